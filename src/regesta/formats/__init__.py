@@ -1,0 +1,1 @@
+"""Bytes to records: find inputs, tell their format, split them and parse each record."""

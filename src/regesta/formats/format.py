@@ -1,0 +1,55 @@
+"""What every input format offers, and the list of formats."""
+
+from collections.abc import Callable, Iterator
+from typing import BinaryIO, Literal
+
+from msgspec import Struct
+
+from regesta.model.record import Parsed, Piece, Record
+from regesta.registry import Registry
+
+Family = Literal["marc", "xml", "data"]
+
+
+class ReadOptions(Struct, frozen=True, omit_defaults=True):
+    """What the user says about an input. Whatever is left out is told from the content."""
+
+    format: str | None = None
+    record: str | None = None  # the record element in XML, or the path to the records in JSON
+    encoding: str | None = None  # of tables and JSON; XML and MARC declare their own
+    delimiter: str | None = None
+    sheet: str | None = None
+    header_row: int | None = None
+    group_by: str | None = None  # rows that share this column's value become one record
+
+
+class Format(Struct, frozen=True):
+    family: Family  # decides which selectors a mapping uses
+    split: Callable[[BinaryIO, str, ReadOptions], Iterator[Piece]]  # stream, origin, options
+    parse: Callable[[Record], Parsed]  # raises BadRecord
+    preset: str | None = None  # the mapping that applies when the user names none
+
+
+FORMATS: Registry[Format] = Registry(
+    "format",
+    "regesta.formats",
+    {
+        "marc": "regesta.formats.marc.iso2709:FORMAT",
+        "marcxml": "regesta.formats.marc.marcxml:FORMAT",
+        "marcjson": "regesta.formats.marc.marcjson:FORMAT",
+        "marctext": "regesta.formats.marc.marctext:FORMAT",
+        "dc": "regesta.formats.xml.vocabularies:DC",
+        "ese": "regesta.formats.xml.vocabularies:ESE",
+        "edm": "regesta.formats.xml.vocabularies:EDM",
+        "lido": "regesta.formats.xml.vocabularies:LIDO",
+        "xml": "regesta.formats.xml.vocabularies:OTHER",
+        "csv": "regesta.formats.table.delimited:CSV",
+        "tsv": "regesta.formats.table.delimited:TSV",
+        "xlsx": "regesta.formats.table.workbook:FORMAT",
+        "json": "regesta.formats.json.reader:FORMAT",
+    },
+)
+
+
+def parse(record: Record) -> Parsed:
+    return FORMATS[record.context.format].parse(record)

@@ -1,0 +1,48 @@
+"""What a mapping makes of a record."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from regesta.model.record import Reject
+
+Fields = dict[str, Any]
+
+DELETED = "_deleted"  # the field that marks a deletion
+
+to_json = msgspec.json.encode
+
+
+class Mapped(Struct, gc=False):
+    """Any number of documents and deletions, or a skip.
+
+    A deletion is a document with the field `_deleted`. It lacks an `id` when only the store can
+    tell which documents came from the record. A skip may carry the deletions that it implies.
+    """
+
+    documents: Sequence[Fields]
+    key: str | None = None  # the record's identity: its envelope's id, else its first document's
+    deleted: bool = False  # the source marks the record as deleted
+    skipped: str | None = None  # the name of the rule that skipped it
+
+
+class Document(Struct, gc=False, array_like=True):
+    """A document or a deletion, encoded for the place that it goes to."""
+
+    id: str | None
+    body: bytes
+    deleted: bool = False
+
+
+class Outcome(Struct, gc=False, array_like=True):
+    """`Mapped`, with its documents encoded."""
+
+    documents: Sequence[Document]
+    key: str | None = None
+    deleted: bool = False
+    skipped: str | None = None
+
+
+Result = Outcome | Reject

@@ -1,0 +1,1 @@
+"""The work itself: convert, run, undo and verify."""

@@ -1,0 +1,1 @@
+"""From regesta.toml to configured parts."""

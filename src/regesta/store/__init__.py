@@ -1,0 +1,1 @@
+"""Records, documents, runs and rejects in SQL."""
