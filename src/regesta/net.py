@@ -1,0 +1,311 @@
+"""The one HTTP client: patient with a struggling server, and careful with secrets."""
+
+import random
+import re
+import ssl
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
+from pathlib import Path
+from typing import Self
+from urllib.parse import quote, quote_plus
+
+import httpx
+from msgspec import Struct
+
+from regesta.errors import ConfigError, RegestaError, UnreachableError
+from regesta.version import VERSION
+
+REPLY_BYTES = 512 * 2**20  # after decompression
+_REDIRECTS = 10
+_BUSY = {429, 503, 529}
+_FAILING = {408, 500, 502, 504, *range(520, 525)}  # 52x: a content network in front of the server
+_SHORTEST_SECRET = 6  # to hide anything shorter would garble every message
+_concealed: set[str] = set()
+
+
+class Patience(Struct, frozen=True):
+    """The seconds to wait before each further try, by the kind of trouble."""
+
+    failing: tuple[float, ...] = (1, 2, 5, 12)  # a server error, or a reply that broke off
+    busy: tuple[float, ...] = (60, 120)  # 429 or 503 without Retry-After
+    silent: tuple[float, ...] = (5,)  # no answer within `timeout`
+    absent: tuple[float, ...] = (0.3, 1)  # nothing listens
+    obeyed: int = 8  # how often Retry-After is obeyed for one request
+    longest: float = 300  # a longer Retry-After is left to a later run
+    timeout: float = 120  # of silence; a whole reply may take ten times as long
+
+
+class Reply(Struct):
+    status: int
+    headers: httpx.Headers
+    body: bytes
+    url: str  # after redirects, and not masked
+    links: dict[str, str] = {}  # of the Link header, by relation
+
+
+class Transient(UnreachableError):
+    """Every try failed. `reply` is the last one, perhaps cut short, if there was any."""
+
+    def __init__(self, message: str, reply: Reply | None = None) -> None:
+        super().__init__(message)
+        self.reply = reply
+
+
+class ComeBackLater(Transient):
+    """The server asked for a wait that is too long to sit out."""
+
+    def __init__(self, address: str, until: datetime) -> None:
+        super().__init__(f"{address} is busy and asked to be left until {until:%F %T} UTC")
+        self.until = until
+
+
+class Terminal(RegestaError):
+    """Asking again would not help."""
+
+    def __init__(self, message: str, reply: Reply | None = None) -> None:
+        super().__init__(message)
+        self.reply = reply
+
+
+class _Setback(Exception):
+    def __init__(self, kind: str, text: str, reply: Reply | None = None) -> None:
+        self.kind = kind  # a field of Patience
+        self.text = text
+        self.reply = reply
+
+
+def conceal(secret: str) -> None:
+    """Have `scrub` and `mask` hide this value from now on, wherever it turns up."""
+    if len(secret) >= _SHORTEST_SECRET:
+        _concealed.update({secret, quote(secret), quote(secret, safe=""), quote_plus(secret)})
+
+
+def scrub(text: str) -> str:
+    for secret in sorted(_concealed, key=len, reverse=True):
+        text = text.replace(secret, "***")
+    return text
+
+
+def mask(url: str) -> str:
+    """The address without its login and without the values of its query."""
+    address, mark, query = re.sub(r"^(\w+://)?[^/]*@", r"\1", url).partition("?")
+    return scrub(address + mark + re.sub(r"=[^&]*", "=***", query))
+
+
+def parse_url(url: str) -> httpx.URL:
+    try:
+        parsed = httpx.URL(url.strip())
+    except httpx.InvalidURL:
+        parsed = httpx.URL()
+    if parsed.scheme not in ("http", "https") or not parsed.host:
+        raise ConfigError(
+            f'"{mask(url.rpartition("@")[2])}" is no web address. It must begin with http:// or '
+            "https://, and / ? # in a password must be written as %2F %3F %23."
+        )
+    return parsed
+
+
+def http_date(text: str) -> datetime | None:
+    try:
+        moment = parsedate_to_datetime(text)
+    except ValueError:
+        return None
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def excerpt(body: bytes) -> str:
+    """The first words of a reply, fit for a message."""
+    text = scrub(body[:4000].decode(errors="replace"))
+    text = re.sub(r"(?is)<(style|script)\b.*?(?:</\1>|$)|<[^>]*>?|[\x00-\x1f\x7f-\x9f]", " ", text)
+    return " ".join(text.split())[:200]
+
+
+class Client:
+    """Talks to the server at `url`. Only that origin gets the login, `headers` and `query`."""
+
+    def __init__(
+        self,
+        url: str,
+        *,
+        headers: Mapping[str, str] | None = None,
+        query: Mapping[str, str] | None = None,
+        contact: str | None = None,
+        ca_file: Path | None = None,
+        patience: Patience | None = None,
+        sleep: Callable[[float], object] | None = None,
+        reply_bytes: int = REPLY_BYTES,
+    ) -> None:
+        home = parse_url(url)
+        self._login = httpx.BasicAuth(home.username, home.password) if home.userinfo else None
+        self._home = home.copy_with(username=None, password=None)
+        self._headers = _checked(headers or {})
+        self._query = dict(query or {})
+        self._patience = patience or Patience()
+        self._sleep = sleep or time.sleep
+        self._reply_bytes = reply_bytes
+        self.url = str(self._home)  # without the login
+        self.address = mask(url)  # for messages
+        conceal(home.password)
+        agent = f"regesta/{VERSION}" + (f" ({quote(contact, safe=' @:/+<>,')})" if contact else "")
+        self._http = httpx.Client(
+            headers={"User-Agent": agent, "Accept-Encoding": "gzip"},
+            timeout=httpx.Timeout(self._patience.timeout, connect=15),
+            verify=_trust(ca_file),
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._http.close()
+
+    def request(
+        self,
+        method: str = "GET",
+        url: str | None = None,
+        *,
+        params: Mapping[str, str] | None = None,
+        content: bytes | None = None,
+        headers: Mapping[str, str] | None = None,
+        accept: Callable[[Reply], bool] | None = None,
+    ) -> Reply:
+        """The reply, if its status is 2xx or `accept` finds an answer in it all the same.
+
+        `url` defaults to the client's own, and `params` join its query. Any request may be sent
+        more than once.
+        """
+        target = self._home if url is None else self._resolve(self._home, url)
+        if params:
+            target = target.copy_merge_params(params)
+        tries: Counter[str] = Counter()
+        while True:
+            try:
+                return self._judge(self._follow(method, target, content, headers or {}), accept)
+            except _Setback as setback:
+                self._sleep(self._wait(setback, tries[setback.kind]))
+                tries[setback.kind] += 1
+
+    def _judge(self, reply: Reply, accept: Callable[[Reply], bool] | None) -> Reply:
+        if 200 <= reply.status < 300 or (accept and accept(reply)):
+            return reply
+        text = f"answered {reply.status} {httpx.codes.get_reason_phrase(reply.status)}".strip()
+        if words := excerpt(reply.body):
+            text += f' ("{words}")'
+        if reply.status in _BUSY:
+            raise _Setback("busy" if _retry_after(reply) is None else "obeyed", text, reply)
+        if reply.status in _FAILING:
+            raise _Setback("failing", text, reply)
+        if reply.status in (401, 403):
+            text += ". Check the login or key, or ask the provider for access."
+        raise Terminal(f"{self.address} {text}", reply)
+
+    def _wait(self, setback: _Setback, tries: int) -> float:
+        if setback.kind == "obeyed" and setback.reply:
+            seconds = _retry_after(setback.reply) or 0
+            if seconds > self._patience.longest:
+                raise ComeBackLater(self.address, datetime.now(UTC) + timedelta(seconds=seconds))
+            if tries < self._patience.obeyed:
+                return seconds
+        elif tries < len(waits := getattr(self._patience, setback.kind)):
+            return float(waits[tries]) * random.uniform(1, 1.25)
+        raise Transient(f"{self.address} {setback.text}", setback.reply) from None
+
+    def _follow(
+        self, method: str, url: httpx.URL, content: bytes | None, headers: Mapping[str, str]
+    ) -> Reply:
+        for _ in range(_REDIRECTS):
+            reply = self._send(method, url, content, headers)
+            if reply.status not in (301, 302, 303, 307, 308) or "location" not in reply.headers:
+                return reply
+            url = self._resolve(url, reply.headers["location"])
+            if method != "GET" and (reply.status == 303 or not self._is_home(url)):
+                raise Terminal(f"{self.address} redirects to {mask(str(url))}; check the address")
+        raise Terminal(f"{self.address} redirects in a circle; ask the provider for access")
+
+    def _send(
+        self, method: str, url: httpx.URL, content: bytes | None, headers: Mapping[str, str]
+    ) -> Reply:
+        login = None
+        if self._is_home(url):
+            login, headers = self._login, {**self._headers, **headers}
+            if missing := {key: text for key, text in self._query.items() if key not in url.params}:
+                url = url.copy_merge_params(missing)
+        try:
+            with self._http.stream(method, url, content=content, headers=headers, auth=login) as it:
+                return self._read(it)
+        except httpx.ConnectError as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                raise Terminal(
+                    f"{self.address} has a certificate that is not trusted ({error}). "
+                    "If your institution issued it, name its authority's file as ca_file."
+                ) from None
+            raise _Setback("absent", f"cannot be reached: {error}") from None
+        except httpx.TimeoutException:
+            raise _Setback("silent", "did not answer in time") from None
+        except httpx.TransportError as error:
+            raise _Setback("failing", f"broke off: {scrub(str(error))}") from None
+
+    def _read(self, response: httpx.Response) -> Reply:
+        links = {rel: link["url"] for rel, link in response.links.items() if rel}
+        reply = Reply(response.status_code, response.headers, b"", str(response.url), links)
+        packing = response.headers.get("content-encoding", "").lower()
+        if "," in packing or packing in ("br", "zstd"):  # one chunk could unpack to gigabytes
+            raise Terminal(f"{self.address} sent a compression that was not asked for")
+        deadline = time.monotonic() + 10 * self._patience.timeout
+        chunks, size = [], 0
+        try:
+            for chunk in response.iter_bytes():
+                chunks.append(chunk)
+                size += len(chunk)
+                if size > self._reply_bytes:
+                    raise Terminal(f"{self.address} sent over {self._reply_bytes:,} bytes at once")
+                if time.monotonic() > deadline:
+                    raise _Setback("silent", "did not finish its answer in time")
+        except (httpx.NetworkError, httpx.ProtocolError, httpx.DecodingError) as error:
+            reply.body = b"".join(chunks)
+            raise _Setback("failing", f"broke off its reply: {error}", reply) from None
+        reply.body = b"".join(chunks)
+        return reply
+
+    def _resolve(self, base: httpx.URL, link: str) -> httpx.URL:
+        try:
+            return parse_url(str(base.join(link)))
+        except (httpx.InvalidURL, ValueError, ConfigError):
+            raise Terminal(f'{self.address} points to "{mask(link)}", no web address') from None
+
+    def _is_home(self, url: httpx.URL) -> bool:
+        home = self._home
+        upgraded = url.scheme == "https" and url.port is None and home.port is None
+        return url.host == home.host and (
+            upgraded or (url.scheme, url.port) == (home.scheme, home.port)
+        )
+
+
+def _retry_after(reply: Reply) -> float | None:
+    text = reply.headers.get("retry-after", "").strip()
+    if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", text):
+        return float(text)
+    if until := http_date(text):
+        now = http_date(reply.headers.get("date", "")) or datetime.now(UTC)  # its clock, not ours
+        return max((until - now).total_seconds(), 0)
+    return None
+
+
+def _checked(headers: Mapping[str, str]) -> dict[str, str]:
+    for name, value in headers.items():
+        if not re.fullmatch(r"[\w-]+", name, re.ASCII) or re.search(r"[^ -~]", value.strip()):
+            raise ConfigError(f'the header "{name}" must be one line of plain ASCII')
+    return {name: value.strip() for name, value in headers.items()}
+
+
+def _trust(ca_file: Path | None) -> ssl.SSLContext | bool:
+    try:
+        return ssl.create_default_context(cafile=ca_file) if ca_file else True
+    except OSError as error:
+        raise ConfigError(f"{ca_file} is no readable file of certificates: {error}") from None
