@@ -1,0 +1,119 @@
+"""Cataloguing: the punctuation and filing habits of catalogue records."""
+
+import re
+from functools import lru_cache
+
+from regesta.mapping.functions.text import fold
+from regesta.mapping.step import step
+
+_SEPARATORS = " /:;,=\t\r\n\u00a0،؛，：；／"
+_CLOSING = {"[": "]", "(": ")"}
+_ABBREVIATION_LIST = """
+    abb abt al anm approx assn aufl ausg bd bde bearb bl bros ca calif cent co col comp corp dept
+    diagr diagrs dipl div dr ed eds enl erw esq etc facsim facsims fig figs fl geb gest govt hg
+    hrsg ill illus inc ing inst introd jahrg jahrh jg jh jhd jr kt ltd mass mfg mr mrs ms natl no
+    nos nr off pl pp print prof pt pts pub publ rev sen ser soc sr st str suppl taf tr trans univ
+    usw verb verl verm vol vols wash überarb übers
+"""
+_ABBREVIATIONS = frozenset(_ABBREVIATION_LIST.split())
+# These are also plain words, and abbreviations only after a capitalised name: "Boston, Mass."
+_ALSO_WORDS = frozenset({"cent", "fig", "figs", "mass", "off", "print", "pub", "wash"})
+_LAST_WORD = re.compile(r"(?<![\w'’])[^\W\d_]+\Z")
+_NOT_FILED = re.compile("\x98[^\x98\x9c]*\x9c|<<[^<>]*>>|^¬[^¬]*¬")
+_APOSTROPHES = re.compile("['’ʼʻʹʺ\\[\\]]")
+_PUNCTUATION = re.compile(r"[\s!-/:-@\[-`{-¿\u2010-\u205e\u3001-\u3003\u3008-\u3011]+")
+_ARTICLES = {
+    "de": r"(?:der|die|das|ein|eine) ",
+    "en": r"(?:the|an?) ",
+    "fr": r"(?:les?|la|une?) |l['’]",
+    "nl": r"(?:de|het|een|['’]t) ",
+}
+
+
+@step
+def trim_punctuation(value: str) -> str:
+    """Remove the punctuation that only separates one part of a description from the next.
+
+    An initial, an abbreviation and an ellipsis keep their dots. A bracket without its partner
+    goes, and so do square brackets around the whole value.
+
+    Example: ["Weirs and locks /", "Rivers."] | trim_punctuation -> ["Weirs and locks", "Rivers"]
+    Example: ["Moss, Ada B.,", "2nd ed."] | trim_punctuation -> ["Moss, Ada B.", "2nd ed."]
+    Example: ["[Leipzig :", "Reclam],"] | trim_punctuation -> ["Leipzig", "Reclam"]
+    """
+    value = value.rstrip(_SEPARATORS)
+    if "[" in value or "]" in value or "(" in value or ")" in value:
+        value = _without_stray_brackets(_without_full_stop(value)).rstrip(_SEPARATORS)
+    return _without_full_stop(value) if value[-1:] == "." else value
+
+
+def _without_full_stop(value: str) -> str:
+    if value[-1:] != "." or _needs_dot(value[-14:]):
+        return value
+    return value[:-1].rstrip(_SEPARATORS)
+
+
+@lru_cache(maxsize=4096)
+def _needs_dot(ending: str) -> bool:
+    if ending.endswith(".."):
+        return ending.endswith("...")
+    found = _LAST_WORD.search(ending[:-1])
+    if not found:
+        return False
+    word, before = found[0], ending[: found.start()]
+    if len(word) == 1:
+        return word.isupper() or word.islower()  # scripts without case have no initials
+    if word.lower() in _ALSO_WORDS:
+        return word.istitle() and before.endswith((", ", ". "))
+    return word.lower() in _ABBREVIATIONS and not word.isupper()
+
+
+def _without_stray_brackets(value: str) -> str:
+    for opening, closing in _CLOSING.items():
+        surplus = value.count(opening) - value.count(closing)
+        if surplus > 0:
+            value = value[1:] if value[0] == opening else _closed(value, opening, closing)
+        elif surplus < 0 and value[-1] == closing:
+            value = value[:-1]
+    if value[:1] == "[" and value.find("]") == len(value) - 1:
+        return value[1:-1].strip()
+    return value.strip()
+
+
+def _closed(value: str, opening: str, closing: str) -> str:
+    """A bracket opened in the middle was closed in a part that was not selected."""
+    if value[-1] == opening:
+        return value[:-1]
+    return value + closing if value.rfind(opening) > value.rfind(closing) else value
+
+
+def _known_languages(*languages: str) -> None:
+    if unknown := set(languages) - set(_ARTICLES):
+        raise ValueError(f'no articles are known for "{min(unknown)}": use {", ".join(_ARTICLES)}')
+
+
+@step(check=_known_languages)
+def without_article(value: str, *languages: str) -> str:
+    """Remove a leading article of these languages: `de`, `en`, `fr` or `nl` (English if none).
+
+    Example: ["The weir", "Die Schleuse"] | without_article("en", "de") -> ["weir", "Schleuse"]
+    Example: ["Die casting"] | without_article -> ["Die casting"]
+    """
+    return _articles(languages or ("en",)).sub("", value) or value
+
+
+@lru_cache
+def _articles(languages: tuple[str, ...]) -> re.Pattern[str]:
+    words = "|".join(_ARTICLES[language] for language in languages)
+    return re.compile(f"""^["„“'\\[]?(?:{words})""", re.IGNORECASE)
+
+
+@step
+def sort_key(value: str) -> str:
+    """Make a key to sort by: lower case, without accents, punctuation and words marked non-filing.
+
+    Example: ["<<Die>> Mühle: [ein Roman]"] | sort_key -> ["muhle ein roman"]
+    """
+    if "<<" in value or not value.isascii():
+        value = fold(_NOT_FILED.sub("", value))
+    return _PUNCTUATION.sub(" ", _APOSTROPHES.sub("", value.lower()))

@@ -1,0 +1,80 @@
+"""Objects: values with named parts, as `each`, JSON sources and `from_json` give them."""
+
+from typing import Any
+
+from regesta.mapping.functions.lists import as_text
+from regesta.mapping.step import step
+
+
+def _part(value: Any, name: str) -> list[Any]:
+    part = value.get(name) if isinstance(value, dict) else None
+    if isinstance(part, list):
+        return [item for item in part if item is not None and item != ""]
+    return [] if part is None or part == "" else [part]
+
+
+def _has(value: Any, name: str, choices: tuple[str, ...]) -> bool:
+    part = _part(value, name)
+    return any(as_text(item) in choices for item in part) if choices else bool(part)
+
+
+@step(whole=True)
+def pluck(values: list[Any], name: str, missing: str | None = None) -> list[Any]:
+    """Take one part of each object.
+
+    With `missing`, each object gives exactly one value, so that two lists stay parallel. Such a
+    field also needs `repeats = true`.
+
+    Example: [{"name": "Moss"}, {"name": "Reed"}] | pluck("name") -> ["Moss", "Reed"]
+    Example: [{"name": "Moss"}, {"role": "ill"}] | pluck("role", missing="-") -> ["-", "ill"]
+    """
+    if missing is None:
+        return [item for value in values for item in _part(value, name)]
+    return [(_part(value, name) or (missing,))[0] for value in values]
+
+
+@step(whole=True)
+def where(values: list[Any], name: str, *choices: str) -> list[Any]:
+    """Keep the objects whose part is one of these or, if none is given, that have the part.
+
+    Example: [{"role": "aut"}, {"role": "ill"}] | where("role", "aut", "cre") -> [{"role": "aut"}]
+    Example: [{"role": "aut"}, {"name": "Moss"}] | where("name") -> [{"name": "Moss"}]
+    """
+    return [value for value in values if _has(value, name, choices)]
+
+
+@step(whole=True)
+def where_not(values: list[Any], name: str, *choices: str) -> list[Any]:
+    """Keep the objects that `where` would drop.
+
+    Example: [{"role": "aut"}, {"role": "ill"}] | where_not("role", "aut") -> [{"role": "ill"}]
+    """
+    return [value for value in values if not _has(value, name, choices)]
+
+
+@step(whole=True)
+def unique_by(values: list[Any], name: str) -> list[Any]:
+    """Keep the first of the objects that agree in this part, and drop those without it.
+
+    Example: [{"id": 1, "n": 1}, {"id": 1, "n": 2}] | unique_by("id") -> [{"id": 1, "n": 1}]
+    """
+    seen: dict[str, Any] = {}
+    for value in values:
+        if part := _part(value, name):
+            seen.setdefault(as_text(part[0] if len(part) == 1 else part), value)
+    return list(seen.values())
+
+
+@step(whole=True, single=True)
+def group(values: list[Any], by: str, take: str | None = None) -> list[dict[str, list[Any]]]:
+    """Make one object that lists the objects, or one part of them, under the values of `by`.
+
+    Example: [{"as": "ill", "who": "Moss"}] | group("as", take="who") -> [{"ill": ["Moss"]}]
+    Example: [{"n": 1}, {"n": 2}] | group("n") -> [{"1": [{"n": 1}], "2": [{"n": 2}]}]
+    """
+    groups: dict[str, list[Any]] = {}
+    for value in values:
+        if members := [value] if take is None else _part(value, take):
+            for key in _part(value, by):
+                groups.setdefault(as_text(key), []).extend(members)
+    return [groups] if groups else []
