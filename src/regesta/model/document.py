@@ -11,6 +11,7 @@ from regesta.model.record import Reject
 Fields = dict[str, Any]
 
 DELETED = "_deleted"  # the field that marks a deletion
+CHILDREN = "_childDocuments_"  # the field that holds documents which live and die with this one
 
 to_json = msgspec.json.encode
 

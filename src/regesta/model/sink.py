@@ -1,0 +1,61 @@
+"""The seam between the store's change log and whatever follows it.
+
+One run with a sink goes like this:
+
+1. `open` with the stamp that was stored beside the sink's cursor.
+2. By the `Condition` that it gives, `write` the changes since the cursor, the documents that are
+   `differing`, or all of them. Unless the sink is in step, also delete what is left over: those
+   of its `ids` that the store knows as deleted, and those of its `owned_ids` that are not live.
+3. `commit`, then store the new cursor and `stamp` in one transaction.
+
+A crash between the commit and that transaction leaves a stamp that no longer fits, so the next
+run compares. `verify` is the same comparison, whatever the condition.
+"""
+
+from collections.abc import Iterator, Sequence
+from enum import Enum
+from typing import Protocol
+
+from regesta.model.document import Document
+from regesta.model.writer import Writer
+
+
+class Condition(Enum):
+    IN_STEP = "in step"  # untouched since the stamp: the changes since the cursor are enough
+    CHANGED = "changed"  # written to by others, or ahead of a restored store: compare
+    UNKNOWN = "unknown"  # new, wiped, replaced or restored: write every live document
+
+
+class Sink(Writer, Protocol):
+    """A writer that is kept equal to the store.
+
+    Its `encode` is `to_json`, so bodies go from the store to `write` as they are; what the sink
+    cannot take comes back as a `Refusal`. Making one reaches no server and changes no file, and
+    only `write` and `commit` ever change anything.
+    """
+
+    @property
+    def is_snapshot(self) -> bool:
+        """If so, a commit replaces everything: write all live documents, or do not commit."""
+
+    @property
+    def place(self) -> str:
+        """Its address or path, without secrets."""
+
+    def open(self, stamp: str | None) -> Condition:
+        """Tell how the sink stands to the state that `stamp` describes. Call this first."""
+
+    def stamp(self) -> str:
+        """Describes what the sink holds now, in a short text that only the sink understands."""
+
+    def ids(self) -> Iterator[str]:
+        """Every id that the sink holds as of its last commit, other people's included."""
+
+    def owned_ids(self) -> Iterator[str]:
+        """The ids that are this project's even if it never wrote them.
+
+        In a shared index those that match the `owns` query; in a sink of its own, all.
+        """
+
+    def differing(self, documents: Sequence[Document]) -> Sequence[Document]:
+        """Those of a batch of live documents that the sink lacks, or holds with other content."""

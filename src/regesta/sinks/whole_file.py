@@ -1,0 +1,126 @@
+"""A file that appears whole or not at all."""
+
+import fcntl
+import os
+import re
+import stat
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from errno import EDQUOT, ENOSPC
+from pathlib import Path
+from typing import BinaryIO
+
+from regesta.errors import OutputError
+
+_GZIP_LEVEL = 4  # nearly as small as the default, and much quicker
+_GZIP_FRAME = 16 + zlib.MAX_WBITS
+_DESCRIPTOR = re.compile(r"/dev/stdout|/(?:dev|proc/self)/fd/(\d+)")
+
+
+class WholeFile:
+    """Bytes for `path`, gzipped if it ends in .gz, or for standard output if there is none.
+
+    They go to a hidden draft beside the file, which `commit` puts in its place. Devices and pipes
+    cannot be replaced, and are written directly.
+    """
+
+    def __init__(self, path: Path | None) -> None:
+        self.name = str(path) if path else "standard output"
+        self._draft: Path | None = None
+        is_packed = path and path.suffix.lower() == ".gz"
+        self._gzip = zlib.compressobj(_GZIP_LEVEL, wbits=_GZIP_FRAME) if is_packed else None
+        with self._explaining():
+            self._file = self._open(path)
+
+    def write(self, data: bytes) -> None:
+        with self._explaining():
+            self._file.write(self._gzip.compress(data) if self._gzip else data)
+
+    def commit(self) -> None:
+        with self._explaining():
+            if self._gzip:
+                self._file.write(self._gzip.flush())
+            self._file.flush()
+            if self._draft:
+                os.fsync(self._file.fileno())
+                self._draft.replace(self._target)
+                self._draft = None
+                sync_folder(self._target.parent)
+
+    def close(self) -> None:
+        """Let go of the file; without a commit, the earlier one stays as it was."""
+        if self._draft:
+            self._draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            self._file.close()
+
+    def _open(self, path: Path | None) -> BinaryIO:
+        if path is None:
+            sys.stdout.flush()
+            return _borrow(1)
+        if named := _DESCRIPTOR.fullmatch(str(path)):
+            return _borrow(int(named[1] or 1))
+        if path.is_dir():
+            raise OutputError(f"cannot write {path}: it is a folder. Name a file in it.")
+        if path.exists() and not path.is_file():
+            return path.open("wb")
+        return self._open_draft(path.resolve())
+
+    def _open_draft(self, target: Path) -> BinaryIO:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        prefix = f".{target.name[:60]}."
+        _remove_abandoned_drafts(target.parent, prefix)
+        draft = target.with_name(f"{prefix}{os.urandom(4).hex()}.draft")
+        file = draft.open("xb")
+        self._target, self._draft = target, draft
+        _try_lock(file)
+        if target.exists():
+            with suppress(PermissionError):  # not every file system has modes
+                draft.chmod(stat.S_IMODE(target.stat().st_mode))
+        return file
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except BrokenPipeError:
+            raise  # the reader has had enough, as `head` does: the command ends quietly
+        except OSError as error:
+            cause = error.strerror or str(error)
+            if error.errno in (ENOSPC, EDQUOT):
+                cause = "the disk is full. Make room, or write to another one"
+            raise OutputError(f"cannot write {self.name}: {cause}.") from error
+
+
+def _borrow(descriptor: int) -> BinaryIO:
+    """Write where the shell points, so that `>>` appends and the descriptor stays open."""
+    return open(descriptor, "wb", closefd=False)
+
+
+def _remove_abandoned_drafts(folder: Path, prefix: str) -> None:
+    """A killed process leaves its draft behind, but not its lock on it."""
+    for draft in folder.glob(".*.????????.draft"):
+        if draft.name[: -len("12345678.draft")] == prefix:
+            with suppress(OSError), draft.open("ab") as file:
+                if _try_lock(file):
+                    draft.unlink()
+
+
+def _try_lock(file: BinaryIO) -> bool:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:
+        return False
+    return True
+
+
+def sync_folder(folder: Path) -> None:
+    """Make a rename survive a power cut, where the file system can."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
