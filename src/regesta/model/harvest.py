@@ -2,6 +2,7 @@
 
 A source's records fall into parts: one for each file, or a single one for a server's list. Every
 event carries the state to resume from, which is stored in the same transaction as the event.
+An event that changes the state is stored before the next one is asked for.
 """
 
 from collections.abc import Iterator, Sequence
@@ -13,9 +14,12 @@ from regesta.model.record import Piece
 
 State = dict[str, Any]  # JSON-like, never secret, and empty before the first harvest
 
+STAMPS = "stamps"  # the entry of the given state that holds what was `Stamped`, by name
+MOST_ABSENT = 1_001
+
 
 class Opened(Struct):
-    """A full listing of `part` begins. It may be closed in a later run, after a resumption."""
+    """A full listing of `part` begins, afresh. It may be closed in a later run."""
 
     part: str
     state: State
@@ -30,11 +34,27 @@ class Page(Struct):
 
 
 class Seen(Struct):
-    """Within a listing: the records with these keys still exist, though they are not sent."""
+    """Within a listing: the records with these keys still exist, though they are not sent.
+
+    Before it asks for the next event, the store adds to `unknown` the keys that it has no record
+    for, or only a deletion.
+    """
 
     part: str
     keys: Sequence[str]
     state: State
+    unknown: list[str] = []
+
+
+class Closing(Struct):
+    """Asks what `Closed` would sweep, so that an absence can be confirmed first.
+
+    Before it asks for the next event, the store adds those keys to `absent`, up to `MOST_ABSENT`.
+    """
+
+    part: str
+    state: State
+    absent: list[str] = []
 
 
 class Closed(Struct):
@@ -52,7 +72,22 @@ class Incomplete(Struct):
     state: State
 
 
-Event = Opened | Page | Seen | Closed | Incomplete
+class Removed(Struct):
+    """`part` is no more, as with a deleted file. Its records may turn up in a later part."""
+
+    part: str
+    state: State
+
+
+class Stamped(Struct):
+    """One of many small facts, such as what a file looked like, kept apart from the state."""
+
+    name: str
+    stamp: str | None  # None forgets it
+    state: State
+
+
+Event = Opened | Page | Seen | Closing | Closed | Incomplete | Removed | Stamped
 
 
 class Source(Protocol):
