@@ -246,6 +246,8 @@ class Client:
                     "If your institution issued it, name its authority's file as ca_file."
                 ) from None
             raise _Setback("absent", f"cannot be reached: {error}") from None
+        except httpx.InvalidURL:
+            raise Terminal(f"{self.address} redirects to what is no web address") from None
         except httpx.TimeoutException:
             raise _Setback("silent", "did not answer in time") from None
         except httpx.TransportError as error:
