@@ -1,0 +1,132 @@
+"""Which character set a record is really in. Its leader often lies, so it only breaks ties."""
+
+import re
+from collections.abc import Callable
+from unicodedata import normalize
+
+from regesta.errors import BadRecord
+from regesta.formats.marc import marc8
+
+UNDECLARED_UTF8 = "read as UTF-8, though the leader says MARC-8"
+
+_FEW_DAMAGED_BYTES = 3
+_SUBFIELD_TEXT = re.compile(rb"(\x1f.?|^)([^\x1f]*)", re.DOTALL)
+_ESCAPED_RUN = re.compile("\x1b[\x1b -~]*")
+
+# What a wrong reading produces, and the languages of catalogues hardly ever do.
+_ODD_IN_ANY = r"""
+      \ufffd
+    | (?<=[^\W\d_]) [¡-¬®-³µ¶¸-¿×÷℗♭♯ℓ€] (?=[^\W\d_])    # a symbol inside a word
+    | [¢¥¦¨¬¯²³µ¶¸¹¼½¾℗♭♯] (?=[^\W\d_])                  # or at its start
+    | (?<=[a-z]) [À-ÖØ-ÞŁĐŒƠƯ]                            # a capital after a small letter
+    | (?<!\w) [ÁÂÃÅÆÇØÞŁĐŒƠƯ] (?![^\W\d_]|\.)             # or on its own
+    | (?<=\d) [À-ÖØ-öø-ƿʹ-ʼ] | [À-ÖØ-öø-ƿ♭] (?=\d)        # a letter that touches a number
+"""
+_ODD_IN_MARC8 = rf"""{_ODD_IN_ANY}
+    | (?<![^\W\d_]) (?<![\u0300-\u036f\ufe20-\ufe23]) [\u0300-\u036f\ufe20-\ufe23]  # on no letter
+    | (?<=[A-Za-z]) [\u0300-\u0303\u0306-\u030c\u0315\u0328\u0332\u0333]  # on an unlikely one
+    | \ufe20 (?!.{{1,3}}\ufe21) | \ufe22 (?!.{{1,3}}\ufe23)                # half a ligature
+    | (?<=[b-df-hj-np-tv-xzB-DF-HJ-NP-TV-XZ]) [ñňřťďľščžŕ] (?![aeiouyáéěíóúůýāīū])
+    | [ǎǐǒǧǩǰȟǫǹẁỳḿṕẃĉĝĥĵŝẑṽẙẘḃḋḟḣṗṙṡṫẇẋ]
+"""
+_ODD_IN_LATIN1 = rf"""{_ODD_IN_ANY}
+    | [áâåèæ] (?=[aeiouy]) | ã (?=[aiu]) | ð (?=[cst]) | (?<=[aeiou]) ä (?=n)  # a diacritic first
+    | â (?![a-z]) | ò (?=[a-z]) | ë (?=.ì) | [à-þ] (?=[A-Z]) | [ˆ‰]
+    | (?<=[À-ÿ]{{2}}) [À-ÿ]                                                   # another alphabet
+"""
+
+
+def decode(fields: list[bytes], declares_utf8: bool, repairs: set[str]) -> list[str]:
+    """The text of a record's fields, in each of which 0x1F starts a subfield."""
+    whole = b"\x1e".join(fields)
+    if whole.isascii():
+        if marc8.ESCAPE.search(whole) or (not declares_utf8 and b"&#x" in whole):
+            return _as_marc8(fields, declares_utf8, repairs)
+        return [field.decode() for field in fields]
+    sound, damaged = _utf8_evidence(whole)
+    if sound >= damaged:
+        return _as_utf8(fields, declares_utf8, repairs)
+    if marc8.ESCAPE.search(whole):
+        return _as_marc8(fields, declares_utf8, repairs)
+    if reading := _likelier_reading(fields, declares_utf8):
+        return reading(fields, declares_utf8, repairs)
+    if declares_utf8 and damaged <= sound + _FEW_DAMAGED_BYTES:
+        return _as_utf8(fields, declares_utf8, repairs)
+    raise BadRecord(
+        "the character set cannot be told",
+        "the text is not clearly UTF-8, MARC-8 or Windows-1252; export it as UTF-8",
+    )
+
+
+def _utf8_evidence(data: bytes) -> tuple[int, int]:
+    """How many characters beyond ASCII are sound UTF-8, and how many are damaged."""
+    kept = data.decode(errors="ignore")
+    sound = len(kept) - len(kept.encode("ascii", errors="ignore"))
+    return sound, len(data.decode(errors="replace")) - len(kept)
+
+
+def _likelier_reading(
+    fields: list[bytes], declares_utf8: bool
+) -> Callable[[list[bytes], bool, set[str]], list[str]] | None:
+    """MARC-8 or Windows-1252, whichever gives text that looks like a language."""
+    texts = [text for field in fields for _, text in _SUBFIELD_TEXT.findall(field)]
+    doubtful = [text for text in texts if not _is_utf8(text)]
+    tolerated = sum(byte > 0x7F for text in doubtful for byte in text) / 2
+    as_marc8 = normalize("NFC", "\n".join(map(marc8.decode, doubtful)))
+    odd_marc8 = len(re.findall(_ODD_IN_MARC8, as_marc8, re.VERBOSE))
+    odd_latin1 = len(re.findall(_ODD_IN_LATIN1, _latin1(b"\n".join(doubtful)), re.VERBOSE))
+    if odd_latin1 < odd_marc8:
+        return _as_latin1 if odd_latin1 < tolerated else None
+    if declares_utf8:
+        return _as_marc8 if odd_marc8 < min(odd_latin1, tolerated) else None
+    return _as_marc8 if odd_marc8 <= tolerated or marc8.UNKNOWN not in as_marc8 else None
+
+
+def _as_utf8(fields: list[bytes], declares_utf8: bool, repairs: set[str]) -> list[str]:
+    if not declares_utf8:
+        repairs.add(UNDECLARED_UTF8)
+    if not all(map(_is_utf8, fields)):
+        repairs.add("damaged UTF-8 bytes replaced by U+FFFD")
+    texts = [field.decode(errors="replace") for field in fields]
+    if any(map(marc8.ESCAPE.search, fields)):
+        repairs.add("MARC-8 escapes in UTF-8 text decoded")
+        return [_ESCAPED_RUN.sub(lambda run: marc8.decode(run[0].encode()), t) for t in texts]
+    return texts
+
+
+def _as_marc8(fields: list[bytes], declares_utf8: bool, repairs: set[str]) -> list[str]:
+    if declares_utf8:
+        repairs.add("read as MARC-8, though the leader says UTF-8")
+    return [_by_subfield(field, marc8.decode, repairs) for field in fields]
+
+
+def _as_latin1(fields: list[bytes], _declares_utf8: bool, repairs: set[str]) -> list[str]:
+    repairs.add("read as Windows-1252, which MARC does not provide for")
+    return [_by_subfield(field, _latin1, repairs) for field in fields]
+
+
+def _latin1(data: bytes) -> str:
+    return data.decode("cp1252", errors="replace")
+
+
+def _by_subfield(field: bytes, read: Callable[[bytes], str], repairs: set[str]) -> str:
+    """Escapes end with their subfield, and one pasted from a UTF-8 system stays UTF-8."""
+    if field.isascii() and b"\x1b" not in field and b"&#x" not in field:
+        return field.decode()
+    text = ""
+    for code, data in _SUBFIELD_TEXT.findall(field):
+        is_pasted = not data.isascii() and b"\x1b" not in data and _is_utf8(data)
+        if is_pasted:
+            repairs.add("UTF-8 mixed with another character set")
+        text += _latin1(code) + (data.decode() if is_pasted else read(data))
+    if marc8.UNKNOWN in text:
+        repairs.add("bytes that stand for no character replaced by U+FFFD")
+    return text
+
+
+def _is_utf8(data: bytes) -> bool:
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return False
+    return True

@@ -1,0 +1,56 @@
+"""A mapping's selectors, answered together in one pass over each record."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from regesta.formats.format import parse
+from regesta.formats.marc.answering import passes, take
+from regesta.formats.marc.canonical import to_marcxml
+from regesta.formats.marc.record import LEADER_TAG, ControlField, MarcRecord
+from regesta.formats.marc.selector import Selector
+from regesta.model.record import Header, Record
+
+FAST = False
+
+
+class Selected(Struct, gc=False):
+    values: list[Any]  # for each selector a new list, or () if it gives nothing
+    header: Header | None = None
+    deleted: bool = False
+    repairs: tuple[str, ...] = ()
+
+
+class Selection:
+    """Fields that match one of `hidden`, by tag and tests, are seen by no selector."""
+
+    def __init__(self, selectors: Sequence[Selector], hidden: Sequence[Selector] = ()) -> None:
+        self.selectors = tuple(selectors)
+        self.hidden = tuple(hidden)
+        self._by_tag: dict[str, list[int]] = {}
+        for index, selector in enumerate(self.selectors):
+            for tag in selector.tags if selector.take != "marcxml" else ():
+                self._by_tag.setdefault(tag, []).append(index)
+
+    def read(self, record: Record) -> Selected:
+        """Parse a record in any spelling of MARC and answer the selectors. Raises BadRecord."""
+        parsed = parse(record)
+        values = self.answer(parsed.body) if parsed.body else [()] * len(self.selectors)
+        return Selected(values, parsed.header, parsed.deleted, parsed.repairs)
+
+    def answer(self, marc: MarcRecord) -> list[Any]:
+        marc = self.visible(marc)
+        values = [[to_marcxml(marc)] if s.take == "marcxml" else [] for s in self.selectors]
+        for field in (ControlField(LEADER_TAG, marc.leader), *marc.fields):
+            for index in self._by_tag.get(field.tag, ()):
+                values[index] += take(self.selectors[index], field, marc)
+        return [found or () for found in values]
+
+    def visible(self, marc: MarcRecord) -> MarcRecord:
+        fields = marc.fields
+        for selector in self.hidden:
+            fields = [
+                f for f in fields if not (f.tag in selector.tags and passes(f, selector.tests))
+            ]
+        return MarcRecord(marc.leader, fields)
