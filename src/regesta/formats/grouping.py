@@ -1,0 +1,106 @@
+"""Rows that share a key become one record, wherever in the file they stand."""
+
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+import msgspec
+
+from regesta.errors import BadRecord, ConfigError, OutputError, suggest
+from regesta.formats import limits
+from regesta.model.record import Context, Notice, Parsed, Piece, Place, Record, Reject
+
+_CONTEXT = Context("json")
+_NAMES_KEPT = 1000  # for a suggestion
+
+# A row without a key joins no other, since NULL equals nothing.
+_ROWS_BY_GROUP = """
+    SELECT coalesce(first, rows.rowid) AS position, rows.key, number, line, data
+    FROM rows LEFT JOIN (SELECT key, min(rowid) AS first FROM rows GROUP BY key) USING (key)
+    ORDER BY position, rows.rowid
+"""
+
+
+def grouped(
+    pieces: Iterable[Piece], parse: Callable[[Record], Parsed], column: str, origin: str
+) -> Iterator[Piece]:
+    """Each group is a JSON object: the key, and for every other column a list, an entry a row."""
+    try:
+        with closing(sqlite3.connect("")) as spool:  # a temporary file that removes itself
+            spool.execute("CREATE TABLE rows (key, number, line, data)")
+            yield from _spool(pieces, parse, column, origin, spool)
+            for _, rows in groupby(spool.execute(_ROWS_BY_GROUP), itemgetter(0)):
+                yield _merge(rows, column, origin)
+    except sqlite3.Error as error:
+        raise OutputError(
+            f"{origin}: cannot group the rows: {error}. Set TMPDIR to a folder with more room."
+        ) from None
+
+
+def no_such_column(column: str, known: Iterable[str], origin: str) -> ConfigError:
+    return ConfigError(f'{origin}: no column "{column}" to group by.{suggest(column, known)}')
+
+
+def _spool(
+    pieces: Iterable[Piece],
+    parse: Callable[[Record], Parsed],
+    column: str,
+    origin: str,
+    spool: sqlite3.Connection,
+) -> Iterator[Piece]:
+    names: set[str] = set()
+    for piece in pieces:
+        if not isinstance(piece, Record):
+            yield piece
+            continue
+        try:
+            parsed = parse(piece)
+        except BadRecord as fault:
+            yield Reject(fault.cause, fault.detail, piece.place, piece.data)
+            continue
+        for repair in parsed.repairs:
+            yield Notice(repair, origin)
+        row, place = parsed.body, piece.place
+        if column in row or column in piece.context.columns:
+            names.add(column)
+        elif len(names) < _NAMES_KEPT:
+            names.update(row)
+        values = _key(row.get(column)), place.number, place.line, msgspec.json.encode(row)
+        spool.execute("INSERT INTO rows VALUES (?, ?, ?, ?)", values)
+    if names and column not in names:
+        raise no_such_column(column, names, origin)
+
+
+def _key(value: object) -> str | None:
+    return (str(value).strip() or None) if isinstance(value, str | int | float) else None
+
+
+def _merge(group: Iterator[Any], column: str, origin: str) -> Piece:
+    _, key, number, line, data = next(group)
+    place = Place(origin, number, None, line)
+    if key is None:
+        return Reject("row without a key", f'"{column}" holds no single value', place, data)
+    rows, size = [data], len(data)
+    for *_, data in group:
+        size += len(data)
+        if size > limits.RECORD_BYTES:
+            detail = f'the rows whose "{column}" is "{key}" exceed {limits.RECORD_BYTES:,} bytes'
+            return Reject("record too large", detail, place, b"\n".join(rows))
+        rows.append(data)
+    merged = _by_column([msgspec.json.decode(row) for row in rows])
+    merged[column] = merged[column][0]
+    return Record(msgspec.json.encode(merged), _CONTEXT, place)
+
+
+def _by_column(rows: list[dict[str, Any]]) -> dict[str, Any]:
+    columns: dict[str, Any] = {}
+    for position, row in enumerate(rows):
+        for name, value in row.items():
+            if value is not None and value != "":
+                if name not in columns:
+                    columns[name] = [""] * len(rows)
+                columns[name][position] = value
+    return columns

@@ -1,0 +1,1 @@
+"""JSON: lines, arrays, objects in a row and records nested in an envelope."""

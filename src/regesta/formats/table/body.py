@@ -1,0 +1,140 @@
+"""The rows below the header of a delimited file, read so that damage costs only its own row."""
+
+import csv
+from collections.abc import Iterator
+
+from regesta.formats import limits
+from regesta.formats.table.cells import CellCutter, Row
+from regesta.formats.table.dialect import uses_quoting
+from regesta.formats.table.header import SAMPLE_ROWS, filled
+from regesta.formats.table.lines import Lines
+from regesta.formats.table.rows import Table, encode_cells
+from regesta.model.record import Notice, Piece, Place, Record, Reject
+
+
+class Body:
+    def __init__(self, table: Table, lines: Lines, separator: str, padded: bool) -> None:
+        self._table = table
+        self._lines = lines
+        self._separator = separator
+        self._padded = padded
+        self._cutter = CellCutter(separator, padded)
+        self._quoting: bool | None = None  # open until a quotation mark shows
+        self._widths = {table.width}  # of the rows so far
+        self._line = table.first_line
+
+    def pieces(self) -> Iterator[Piece]:
+        # The hot loop: a full row on one line is dealt with here, all else in `_unusual`.
+        table, separator, padded = self._table, self._separator, self._padded
+        width, context, origin, telling = (
+            table.width,
+            table.context,
+            table.origin,
+            table.telling_starts,
+        )
+        ahead, readline, limit = self._lines.ahead, self._lines.readline, limits.RECORD_BYTES
+        # The reader is handed one line at a time, and fails if it asks for more.
+        handed: list[str] = []
+        reader = csv.reader(
+            iter(handed.pop, None), delimiter=separator, strict=True, skipinitialspace=padded
+        )
+        while line := ahead.popleft() if ahead else readline(limit):
+            try:
+                if padded or '"' in line:
+                    handed.append(line if self._quoting or '"' not in line else "")
+                    cells = next(reader)
+                else:
+                    cells = line.rstrip("\r\n").split(separator)
+                usual = len(cells) == width and cells[0] not in telling and not cells[0].isspace()
+                data = encode_cells(cells) if usual and len(line) < limit else None
+            except (IndexError, csv.Error, UnicodeEncodeError):
+                data = None
+            if data is None:
+                yield from self._unusual(line)
+            else:
+                table.number += 1
+                yield Record(data, context, Place(origin, table.number, None, self._line))
+                self._line += 1
+
+    def _unusual(self, line: str) -> Iterator[Piece]:
+        if len(line) >= limits.RECORD_BYTES:
+            yield self._overlong(line)
+            return
+        if self._quoting is None and '"' in line:
+            text = "".join([line, *self._lines.sample(SAMPLE_ROWS)])
+            self._quoting = uses_quoting(text, self._separator)
+        row = self._cut(line, alone=False)
+        if row.cells is None or self._swallows_rows(row.cells, row.lines):
+            self._lines.put_back(row.lines[1:])
+            yield self._unclosed(line)
+        else:
+            yield from self._judge(row, row.cells)
+            self._line += len(row.lines)
+
+    def _cut(self, line: str, alone: bool) -> Row:
+        if self._quoting and '"' in line:
+            return self._cutter.cut(line, self._lines.take, 0 if alone else self._table.width)
+        cells = line.rstrip("\r\n").split(self._separator)
+        return Row([cell.lstrip(" ") for cell in cells] if self._padded else cells, [line])
+
+    def _judge(self, row: Row, cells: list[str]) -> Iterator[Piece]:
+        table, text = self._table, "".join(row.lines)
+        if len(cells) < table.width and filled(cells):
+            if fault := self._fault_of_short_row(row, len(cells)):
+                yield table.reject(*fault, self._line, text)
+                return
+            self._widths.add(len(cells))
+            yield Notice("read a row with fewer cells than the header has", table.origin)
+        elif row.has_stray_quotes and len(cells) == table.width:
+            yield Notice("kept stray quotation marks as text", table.origin)
+        yield from table.pieces(cells, self._line, text)
+
+    def _fault_of_short_row(self, row: Row, count: int) -> tuple[str, str] | None:
+        counted = f"{count} of {self._table.width} cells"
+        if row.has_stray_quotes:
+            return "quotation marks out of order", f"the row seems to have {counted}"
+        if len(self._widths) == 1 and self._table.number and row.lines[-1][-1] not in "\r\n":
+            return "file cut off", f"the last row has {counted} and no line end"
+        if count == 1 and self._table.width > 2:
+            return "line without separators", "a note, or the rest of a cell that lacks quotes"
+        return None
+
+    def _swallows_rows(self, cells: list[str], lines: list[str]) -> bool:
+        """True if a cell spans lines only because an unpaired mark has met another."""
+        if len(lines) == 1:
+            return False
+        width, mark = self._table.width, self._separator
+        if len(cells) not in self._widths:
+            return self._is_row(lines[-1]) and all(map(self._is_row, lines[1:]))
+        # In prose a space follows the separator.
+        whole = all(line.count(mark) - line.count(mark + " ") == width - 1 for line in lines)
+        return whole and width > 2 and len(lines) > 2
+
+    def _is_row(self, line: str) -> bool:
+        cells = self._cut(line, alone=True).cells
+        if cells is None:  # it may begin a row that has a line break of its own
+            return self._separator + '"' in line or (line.startswith('"') and len(line.strip()) > 1)
+        return len(cells) in self._widths
+
+    def _unclosed(self, first: str) -> Reject:
+        """Reject a line, with those after it that can only be the rest of its open cell."""
+        parts, size = [first], len(first)
+        while size < limits.RECORD_BYTES and (line := self._lines.take()):
+            if self._is_row(line):
+                self._lines.put_back([line])
+                break
+            parts.append(line)
+            size += len(line)
+        start, self._line = self._line, self._line + len(parts)
+        detail = "a cell opens with a quotation mark and does not end with one"
+        if not self._lines.ahead:
+            detail += "; the file may be cut off"
+        return self._table.reject("unclosed quotation mark", detail, start, "".join(parts))
+
+    def _overlong(self, start: str) -> Reject:
+        part = start
+        while part and part[-1] not in "\r\n":
+            part = self._lines.take()
+        self._line += 1
+        detail = f"the limit is {limits.RECORD_BYTES:,} bytes"
+        return self._table.reject("record too large", detail, self._line - 1, start)

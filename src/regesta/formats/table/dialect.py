@@ -1,0 +1,105 @@
+"""How a delimited file is written: its separator, and whether it quotes."""
+
+import csv
+import re
+from collections.abc import Sequence
+
+from regesta.errors import ConfigError
+from regesta.formats.table.cells import CellCutter
+from regesta.formats.table.header import Cells, filled, find_header
+
+SEPARATORS = "\t;|,"  # at a tie, the one that is rarest in prose wins
+NO_SEPARATOR = "\x1f"  # stands in for a separator in a list of one column
+
+_BY_NAME = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
+_DECLARATION = re.compile(r'"?sep=(.)"?[\s,;]*', re.IGNORECASE)
+
+
+def named_separator(name: str) -> str:
+    separator = _BY_NAME.get(name.lower(), name)
+    if len(separator) != 1 or separator in '"\r\n':
+        raise ConfigError(f'--delimiter takes one character or the word "tab", not "{name}"')
+    return separator
+
+
+def declared_separator(line: str) -> str | None:
+    """The separator that Excel's first line `sep=;` names."""
+    declared = _DECLARATION.fullmatch(line)
+    return declared[1] if declared and declared[1] != '"' else None
+
+
+def sampled_rows(lines: Sequence[str], separator: str) -> tuple[list[list[str]], list[int]]:
+    """A rough reading: the rows, and the index of each one's first line and of the next."""
+    rows: list[list[str]] = []
+    starts = [0]
+    while (start := starts[-1]) < len(lines):
+        reader = csv.reader(lines[start:], delimiter=separator, strict=True, skipinitialspace=True)
+        try:
+            rows.append(next(reader))
+            starts.append(start + reader.line_num)
+        except csv.Error:
+            cut = CellCutter(separator, padded=True).cut(lines[start], str, 0)
+            rows.append(cut.cells or lines[start].rstrip("\r\n").split(separator))
+            starts.append(start + 1)
+    return rows, starts
+
+
+def find_separator(lines: Sequence[str]) -> str | None:
+    """The separator under which most rows fit the header, or None for a single column."""
+    text = "".join(lines)
+    fits = {mark: _fit(lines, mark) for mark in SEPARATORS if mark in text}
+    best = max(fits, key=fits.__getitem__, default=None)
+    return best if best and fits[best][0] else None
+
+
+def is_padded(header_line: str, separator: str) -> bool:
+    """True if a space follows every separator, and so belongs to it."""
+    line = header_line.rstrip().rstrip(separator)
+    return 0 < line.count(separator + " ") == line.count(separator)
+
+
+def uses_quoting(text: str, separator: str) -> bool:
+    """Tabs and pipes seldom occur in text, so many programs write them with no quoting at all."""
+    if separator not in "\t|":
+        return True
+    mark = re.escape(separator)
+    cell = re.compile(
+        rf'(?<![^{mark}\r\n])(?: *+"((?:[^"]++|"")*+)"(?![^{mark}\r\n])|[^"{mark}\r\n]*+")'
+    )
+    votes = 0
+    for found in cell.finditer(text):
+        inside = found[1]
+        if inside is None:
+            unclosed = found[0] == '"' and not re.match(rf'[^{mark}\r\n]*"', text[found.end() :])
+            votes -= 1 if unclosed else 2
+        elif separator in inside and re.search("[\r\n]", inside):
+            votes -= 1  # an unpaired mark has met another, rows later
+        else:
+            votes += 4 if re.search(rf'["{mark}\r\n]', inside) else 1
+    return votes >= 0
+
+
+def _fit(lines: Sequence[str], separator: str) -> tuple[int, int, int]:
+    """How many rows fit under the header, how many do so exactly, and how wide it is."""
+    rows, starts = sampled_rows(lines, separator)
+    index = find_header(rows)
+    if index is None or len(rows[index]) < 2:
+        return 0, 0, 0
+    width = len(rows[index])
+    body = [row for row in rows[index:] if filled(row)]
+    exact = sum(len(row) == width for row in body)
+    if _is_list_item(lines[starts[index]], rows, index, separator, exact / len(body)):
+        return 0, 0, 0
+    fitting = sum(len(row) > 1 and not filled(row[width:]) for row in body)
+    return fitting, exact, width
+
+
+def _is_list_item(
+    line: str, rows: Sequence[Cells], index: int, separator: str, regularity: float
+) -> bool:
+    """True if the seeming header is just a value in a single column, as "Blake, William" is."""
+    above = [row for row in rows[:index] if filled(row)]
+    if not above or len(above[0]) > 1 or above[0][0].startswith(("#", "```")):
+        return False
+    set_apart = not filled(rows[index - 1]) or len(rows[index]) > 3
+    return not set_apart and (separator + " " in line or regularity <= 0.5)

@@ -1,0 +1,86 @@
+"""Which row of a table names its columns, and what they are called."""
+
+import re
+from collections.abc import Sequence
+
+from regesta.formats.text import BOM
+
+Cells = Sequence[str]
+
+SAMPLE_ROWS = 200  # the layout of a table is told from this many rows
+_TITLE_ROWS = 30
+
+_NUMBER = re.compile(r"\s*[-+]?\d[\d.,:/ -]*")
+_YEAR = re.compile(r"\s*[12]\d{3}\s*")
+_COMMENT = re.compile(r"#\s.*:|```")
+
+
+def filled(row: Cells) -> int:
+    return sum(1 for cell in row if cell.strip())
+
+
+def find_header(rows: Sequence[Cells]) -> int | None:
+    """The index of the first row that is neither empty nor a title or a note above the table."""
+    counts = [filled(row) for row in rows]
+    used = [index for index, count in enumerate(counts) if count]
+    for index in used[:_TITLE_ROWS]:
+        if not _stands_above_table(rows, counts, index):
+            return index
+    return used[0] if used else None
+
+
+def looks_like_data(row: Cells, below: Sequence[Cells]) -> bool:
+    """True if the row has a year or a number where the rows below it have the same."""
+    for position, cell in enumerate(row):
+        kind = next((k for k in (_YEAR, _NUMBER) if k.fullmatch(cell)), None)
+        column = _column(below, position)
+        if kind and column and all(map(kind.fullmatch, column)):
+            return True
+    return False
+
+
+def column_names(header: Cells) -> tuple[str, ...]:
+    """Trimmed and unique: a blank name becomes `column_3`, and a second `note` `note_2`."""
+    written = [cell.replace(BOM, "").strip() for cell in header]
+    reserved = set(written)
+    names: dict[str, None] = {}
+    repeats: dict[str, int] = {}
+    for position, given in enumerate(written, 1):
+        name = stem = given or f"column_{position}"
+        while name in names or (name != given and name in reserved):
+            repeats[stem] = repeats.get(stem, 1) + 1
+            name = f"{stem}_{repeats[stem]}"
+        names[name] = None
+    return tuple(names)
+
+
+def _stands_above_table(rows: Sequence[Cells], counts: list[int], index: int) -> bool:
+    row, count = rows[index], counts[index]
+    first = next(cell for cell in row if cell.strip())
+    if _COMMENT.match(first):
+        return True
+    following = range(index + 1, min(index + _TITLE_ROWS, len(rows)))
+    at = next((later for later in following if counts[later] > count), None)
+    if at is None:
+        return False
+    wider, below = rows[at], rows[at + 1 :]
+    has_numbers = any(map(_NUMBER.fullmatch, wider))
+    if count == 1:
+        names_second_of_two = has_numbers and len(wider) == 2 and not row[0].strip()
+        wide_rows = sum(later > 1 for later in counts[at:])
+        return not names_second_of_two and 4 * wide_rows > counts[at:].count(1)
+    if has_numbers:
+        return False
+    if first.rstrip().endswith(":") or not counts[at - 1]:
+        return True
+    signs = 2 * count <= counts[at], len(row) < len(wider), _heads_numbers(wider, below)
+    return sum(signs) >= 2
+
+
+def _heads_numbers(row: Cells, below: Sequence[Cells]) -> bool:
+    columns = (_column(below, position) for position, cell in enumerate(row) if cell.strip())
+    return any(column and all(map(_NUMBER.fullmatch, column)) for column in columns)
+
+
+def _column(rows: Sequence[Cells], position: int) -> list[str]:
+    return [row[position] for row in rows if position < len(row) and row[position].strip()]

@@ -1,0 +1,125 @@
+"""Rows as records. A record's bytes are its cells as a JSON array, whatever file it came from."""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from regesta.errors import BadRecord, InputError
+from regesta.formats.format import ReadOptions
+from regesta.formats.table.header import Cells, column_names, filled, find_header, looks_like_data
+from regesta.formats.text import BOM, UNDECODABLE, as_bytes, undecodable
+from regesta.model.record import Context, Notice, Parsed, Piece, Place, Record, Reject
+
+_TOTALS = ("Total", "Totals", "TOTAL", "Sum", "Summe", "Gesamt", "Totaal")
+
+encode_cells = msgspec.json.encode
+_decode_cells = msgspec.json.Decoder(list[str]).decode
+
+
+def parse(record: Record) -> Parsed:
+    try:
+        cells = _decode_cells(record.data)
+    except ValueError as error:
+        raise BadRecord("not a row of a table", str(error)) from None
+    named = zip(record.context.columns, cells)  # noqa: B905 (a short row is fine)
+    return Parsed({name: cell for name, cell in named if cell})
+
+
+class Table:
+    """A table's header, and what becomes of each row below it."""
+
+    def __init__(self, format: str, origin: str, header: Cells, first_line: int) -> None:
+        self.origin = origin
+        self.context = Context(format, columns=column_names(header))
+        self.width = len(header)
+        self.first_line = first_line  # where the rows begin
+        self.number = 0
+        self.notices: list[str] = []
+        self._header = _essence(header)
+        # A full row that begins otherwise needs no closer look.
+        name = header[0].strip()
+        self.telling_starts = {"", header[0], name, BOM + name, f'{BOM}"{name}"', *_TOTALS}
+
+    def pieces(self, cells: list[str], line: int, text: str) -> Iterator[Piece]:
+        """The record for a row, or the reject, or nothing. `text` is the row as it was written."""
+        if not any(map(str.strip, cells)):
+            return
+        if _essence(cells) == self._header:
+            yield Notice("passed over a repeated header", self.origin)
+        elif filled(cells[self.width :]):
+            detail = (
+                f"{len(cells)} cells under {self.width} column names: two rows ran together, a "
+                "separator lacks its quotation marks, or --delimiter or --header-row is needed"
+            )
+            yield self.reject("row with too many cells", detail, line, text)
+        else:
+            if cells[0] in _TOTALS and filled(cells) < self.width:
+                yield Notice("read what may be a row of totals as a record", self.origin)
+            yield self._record(cells[: self.width], line, text)
+
+    def reject(self, cause: str, detail: str, line: int, text: str) -> Reject:
+        return Reject(cause, detail, self._next_place(line), as_bytes(text))
+
+    def _record(self, cells: list[str], line: int, text: str) -> Record | Reject:
+        try:
+            data = encode_cells(cells + [""] * (self.width - len(cells)))
+        except UnicodeEncodeError:
+            return self.reject(UNDECODABLE, undecodable(text) or "", line, text)
+        return Record(data, self.context, self._next_place(line))
+
+    def _next_place(self, line: int) -> Place:
+        self.number += 1
+        return Place(self.origin, self.number, None, line)
+
+
+def open_table(
+    format: str, origin: str, rows: Sequence[Cells], lines: Sequence[int], header_row: int | None
+) -> Table | None:
+    """Find the header in the first rows. `lines` has the line of each, and that of the next."""
+    index = find_header(rows)
+    if index is None:
+        return None
+    if header_row == 0:
+        return Table(format, origin, [""] * max(map(len, rows)), lines[0])
+    if header_row is not None:
+        index = lines.index(header_row) if header_row in lines[:-1] else None
+        if index is None or not filled(rows[index]):
+            raise InputError(f"{origin}: row {header_row} has no column names; check --header-row")
+    header, below = rows[index], rows[index + 1 :]
+    if complaint := undecodable("".join(header)):
+        raise InputError(f"{origin}, line {lines[index]}: {complaint}")
+    if header_row is None and looks_like_data(header, below):
+        raise InputError(
+            f"{origin}: row {lines[index]} looks like data, not like column names. Give "
+            f"--header-row {lines[index]} if it is the header, or --header-row 0 if there is none."
+        )
+    table = Table(format, origin, header, lines[index + 1])
+    if header_row is None and any(map(filled, rows[:index])):
+        table.notices.append("passed over text above the header; --header-row names another row")
+    unnamed = [at for at, name in enumerate(header) if not name.strip()]
+    if any(row[at].strip() for row in below for at in unnamed if at < len(row)):
+        table.notices.append("named a column that has no name by its position, as column_N")
+    return table
+
+
+def as_asked(table: Table, pieces: Iterator[Piece], options: ReadOptions) -> Iterator[Piece]:
+    """The table's notices and its pieces, grouped if the options say so."""
+    for text in table.notices:
+        yield Notice(text, table.origin)
+    if options.group_by:
+        pieces = _grouped(table, pieces, options.group_by)
+    yield from pieces
+
+
+def _grouped(table: Table, pieces: Iterator[Piece], wanted: str) -> Iterator[Piece]:
+    from regesta.formats.grouping import grouped, no_such_column
+
+    names = table.context.columns
+    alike = [name for name in names if name.casefold() == wanted.strip().casefold()]
+    if not alike:
+        raise no_such_column(wanted, names, table.origin)
+    return grouped(pieces, parse, wanted if wanted in alike else alike[0], table.origin)
+
+
+def _essence(cells: Cells) -> list[str]:
+    return [name for cell in cells if (name := cell.strip(f'{BOM}" \t'))]
