@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 
 from support import SHARED, unavailable
 
-pytest_plugins = []
+pytest_plugins = ["support.solr"]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

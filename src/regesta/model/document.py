@@ -14,6 +14,7 @@ DELETED = "_deleted"  # the field that marks a deletion
 CHILDREN = "_childDocuments_"  # the field that holds documents which live and die with this one
 
 to_json = msgspec.json.encode
+from_json = msgspec.json.Decoder(Fields).decode
 
 
 class Mapped(Struct, gc=False):

@@ -7,6 +7,9 @@ from typing import Protocol, runtime_checkable
 from msgspec import Struct
 
 from regesta.errors import ConfigError
+from regesta.model.schema import Role
+
+WEIGHTS: dict[Role, int] = {"title": 10, "identifier": 2, "text": 1}  # the roles that are searched
 
 MOST_CHARACTERS = 1_000
 MOST_TERMS = 64

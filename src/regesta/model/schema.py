@@ -22,6 +22,7 @@ class Field(Struct, frozen=True, omit_defaults=True):
     roles: tuple[Role, ...] = ()
     languages: tuple[str, ...] = ()
     stored: bool = True  # whether an index can give the values back
+    derived: bool = False  # the index adds values of its own: a default, or copies of other fields
 
     @property
     def is_pattern(self) -> bool:
@@ -44,8 +45,15 @@ class Schema(Struct, frozen=True, dict=True):
             (pattern for pattern in self._patterns if pattern.covers(name)), None
         )
 
-    def with_role(self, role: Role) -> list[Field]:
-        return [field for field in self.fields if role in field.roles]
+    def roles_of(self, name: str) -> tuple[Role, ...]:
+        """What a field is for. Under an open schema, facets and years are searched as text too."""
+        field = self.field(name)
+        if field is None:
+            return ("identifier",) if name == self.key else ("text",) if self.open else ()
+        roles = {*field.roles}
+        if self.open and roles & {"facet", "years"} and not roles & {"title", "text"}:
+            return (*field.roles, "text")
+        return field.roles
 
     def extended(self, fields: Iterable[Field]) -> "Schema":
         """This schema with more fields, each of which replaces any other of its name."""

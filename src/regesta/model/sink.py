@@ -16,8 +16,10 @@ from collections.abc import Iterator, Sequence
 from enum import Enum
 from typing import Protocol
 
-from regesta.model.document import Document
-from regesta.model.writer import Writer
+from regesta.errors import BadRecord
+from regesta.model.document import DELETED, Document, from_json, to_json
+from regesta.model.schema import Schema
+from regesta.model.writer import Encode, Refusal, Writer
 
 
 class Condition(Enum):
@@ -59,3 +61,28 @@ class Sink(Writer, Protocol):
 
     def differing(self, documents: Sequence[Document]) -> Sequence[Document]:
         """Those of a batch of live documents that the sink lacks, or holds with other content."""
+
+
+def write_recoded(writer: Writer, documents: Sequence[Document]) -> Sequence[Refusal]:
+    """Write the store's JSON documents to a writer that has an encoding or a schema of its own."""
+    encode, schema = writer.encode, writer.schema()
+    if encode is to_json and schema is None:
+        return writer.write(documents)
+    refusals, recoded, positions = [], [], []
+    for position, document in enumerate(documents):
+        try:
+            recoded.append(_recode(document, encode, schema))
+            positions.append(position)
+        except BadRecord as error:
+            refusals.append(Refusal(position, error.cause, error.detail))
+    refusals += [Refusal(positions[it.index], it.cause, it.detail) for it in writer.write(recoded)]
+    return sorted(refusals, key=lambda refusal: refusal.index)
+
+
+def _recode(document: Document, encode: Encode, schema: Schema | None) -> Document:
+    fields = {"id": document.id, DELETED: True} if document.deleted else from_json(document.body)
+    if schema:
+        schema.check(fields)
+        if (key := schema.id_of(fields)) != document.id:
+            raise BadRecord(f'"{schema.key}" differs from the id', f"{key} is not {document.id}")
+    return Document(document.id, encode(fields), document.deleted)

@@ -95,7 +95,10 @@ def _field(name: str, table: object, base: Schema) -> Field:
         _require(role, get_args(Role), "role", where)
     _require(changes.get("type", "text"), get_args(Type), "type", where)
     default_type = _TYPE_BY_ROLE.get(roles[0], "text") if roles else "text"
-    inherited = base.field(name) or Field(name, default_type, multiple=name != base.key)
+    is_key = name == base.key
+    inherited = base.field(name) or Field(
+        name, default_type, multiple=not is_key, roles=("identifier" if is_key else "text",)
+    )
     return msgspec.structs.replace(inherited, name=name, **changes)
 
 

@@ -1,0 +1,169 @@
+"""The embedded index as a sink, and as something to search."""
+
+import os
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import tantivy
+from msgspec import Struct
+
+from regesta.errors import OutputError
+from regesta.indexes.embedded import layout, words
+from regesta.model.document import Document, to_json
+from regesta.model.projection import Projection
+from regesta.model.query import Hit, Hits, Query
+from regesta.model.schema import Schema
+from regesta.model.settings import read_settings
+from regesta.model.sink import Condition
+from regesta.model.writer import Refusal
+
+_WRITER_BYTES = 48 * 2**20
+_LONGEST_ID = 32_766  # bytes, as in Solr; tantivy would drop a much longer term in silence
+_EDITIONS = "edition-" + "[0-9a-f]" * 16
+
+
+class _Settings(Struct):
+    index: str
+
+
+class _Committed(Struct):
+    """An index as of its last commit, and the mark that went in with that commit."""
+
+    searcher: tantivy.Searcher
+    mark: str
+
+
+class EmbeddedIndex:
+    """Each schema has an edition, a folder of its own. An older one answers until that is in."""
+
+    encode = staticmethod(to_json)
+    needs_ids = True
+    is_snapshot = False
+
+    def __init__(self, table: Mapping[str, Any], folder: Path, schema: Schema) -> None:
+        self._folder = folder / read_settings(table, _Settings).index
+        self._edition = self._folder / f"edition-{layout.fingerprint(schema)}"
+        self._projection = Projection(schema)
+        self._committed: _Committed | None = None
+        self._writer: tantivy.IndexWriter | None = None
+        self.place = str(self._folder)
+
+    def schema(self) -> None:
+        """It takes any field, and searches those that have a role."""
+
+    def open(self, stamp: str | None) -> Condition:
+        self._committed = _read(self._edition)
+        if self._committed is None or stamp is None:
+            return Condition.UNKNOWN
+        return Condition.IN_STEP if self._committed.mark == stamp else Condition.CHANGED
+
+    def stamp(self) -> str:
+        return self._committed.mark if self._committed else ""
+
+    def write(self, documents: Sequence[Document]) -> Sequence[Refusal]:
+        refusals = []
+        with self._explaining():
+            writer = self._writing()
+            for position, document in enumerate(documents):
+                if refusal := self._put(writer, document):
+                    refusals.append(Refusal(position, refusal, (document.id or "")[:80]))
+        return refusals
+
+    def commit(self) -> None:
+        with self._explaining():
+            writer = self._writing()
+            writer.delete_documents_by_query(layout.THE_MARK)
+            writer.add_json(to_json({"is_mark": True, "mark": os.urandom(16).hex()}).decode())
+            writer.commit()
+            self._writer = None
+            writer.wait_merging_threads()
+        self._committed = _read(self._edition)
+        for edition in self._folder.glob(_EDITIONS):
+            if edition != self._edition:
+                shutil.rmtree(edition, ignore_errors=True)
+
+    def close(self) -> None:
+        if self._writer:
+            with suppress(ValueError):
+                self._writer.rollback()
+                self._writer.garbage_collect_files()
+                self._writer.wait_merging_threads()
+        self._writer = self._committed = None
+
+    def ids(self) -> Iterator[str]:
+        if self._committed:
+            searcher, live = self._committed.searcher, tantivy.Query.all_query()
+            for shelf in layout.SHELVES:
+                for entry, _ in searcher.terms_with_prefix("entry", shelf, filter_query=live):
+                    yield layout.id_in(entry)
+
+    def owned_ids(self) -> Iterator[str]:
+        return self.ids()
+
+    def differing(self, documents: Sequence[Document]) -> Sequence[Document]:
+        return [document for document in documents if not self._holds(document)]
+
+    def search(self, query: Query) -> Hits:
+        editions = (self._edition, *self._folder.glob(_EDITIONS), self._edition)
+        committed = next(filter(None, map(_read, editions)), None)  # twice: one may have just left
+        if committed is None:
+            raise OutputError(f'there is no index in {self.place} yet. "regesta run" builds it.')
+        searcher = committed.searcher
+        found: Any = searcher.search(layout.to_clause(query), query.limit or 1, offset=query.offset)
+        best = [Hit(searcher.doc(address)["id"][0], score) for score, address in found.hits]
+        return Hits(found.count, best[: query.limit])
+
+    def _put(self, writer: tantivy.IndexWriter, document: Document) -> str | None:
+        """Replace or delete a document, or tell why not."""
+        if not document.id:
+            return "the document has no id"
+        if len(document.id.encode()) > _LONGEST_ID:
+            return None if document.deleted else f"the id is longer than {_LONGEST_ID:,} bytes"
+        writer.delete_documents_by_term("id", document.id)
+        if not document.deleted:
+            writer.add_json(layout.to_tantivy(document, self._projection))
+        return None
+
+    def _holds(self, document: Document) -> bool:
+        entry = tantivy.Query.term_query(layout.FIELDS, "entry", layout.entry(document), "basic")
+        return bool(self._committed and self._committed.searcher.search(entry, 1).hits)
+
+    def _writing(self) -> tantivy.IndexWriter:
+        if self._writer is None:
+            if self._edition.exists() and _is_damaged(self._edition):
+                shutil.rmtree(self._edition)
+            self._edition.mkdir(parents=True, exist_ok=True)
+            index = tantivy.Index(layout.FIELDS, str(self._edition))
+            index.config_reader("manual")
+            index.register_tokenizer(words.ANALYZER, words.analyzer())
+            self._writer = index.writer(_WRITER_BYTES, num_threads=1)
+        return self._writer
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, ValueError) as error:  # tantivy raises ValueError for everything
+            cause = "another process is writing to it" if "LockBusy" in str(error) else error
+            raise OutputError(f"cannot write the index in {self.place}: {cause}") from error
+
+
+def _read(edition: Path) -> _Committed | None:
+    """None for an edition that is missing, damaged, or has had no commit."""
+    try:
+        searcher = tantivy.Index.open(str(edition)).searcher()
+        marks = searcher.search(layout.THE_MARK, 1).hits
+        return _Committed(searcher, searcher.doc(marks[0][1])["mark"][0]) if marks else None
+    except ValueError:
+        return None
+
+
+def _is_damaged(edition: Path) -> bool:
+    try:
+        tantivy.Index.open(str(edition)).searcher()
+    except ValueError:
+        return True
+    return False

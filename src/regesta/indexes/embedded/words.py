@@ -1,0 +1,51 @@
+"""How text is cut into words, for documents and for queries alike."""
+
+import re
+import unicodedata
+
+import tantivy
+
+ANALYZER = "regesta"
+
+_LONGEST_WORD = 256
+_ACCENTS = re.compile(
+    "[\u0300-\u036f\u1dc0-\u1dff\ufe00-\ufe0f\ufe20-\ufe2f"  # also the ties of transliterations
+    "\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u064b-\u065f\u0640"  # Hebrew and Arabic vowel points
+    "\u02b9-\u02bf\u00ad\u200c-\u200f\u0098\u009c]+"  # ayn and soft signs; invisible marks
+)
+_UNSPACED = re.compile(  # Thai to Khmer, then Japanese, Chinese and Korean
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff"
+    "\uac00-\ud7af\uf900-\ufaff\U00020000-\U000323af]+"
+)
+_HYPHENATED_NUMBER = re.compile(r"-(?<=\d-)[\d-]*[\dx]")
+_NUMBER = re.compile(r"(?<![\d-])\d[\d-]{5,30}[\dx]")
+_PUNCTUATION = re.compile(r"[\W_]+")
+
+
+def analyzer() -> tantivy.TextAnalyzer:
+    """Splits folded text, and folds the letters that Unicode does not take apart, such as ø."""
+    builder = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.simple())
+    builder = builder.filter(tantivy.Filter.remove_long(_LONGEST_WORD))
+    return builder.filter(tantivy.Filter.ascii_fold()).build()
+
+
+def fold(text: str) -> str:
+    """Without case and accents. In a script that has no spaces, each character becomes a word,
+    so that any run of them is found as a phrase.
+    """
+    if text.isascii():
+        return text.lower()
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    return _UNSPACED.sub(lambda run: f" {' '.join(run[0])} ", unicodedata.normalize("NFC", bare))
+
+
+def compact(folded: str) -> str:
+    """An identifier without its hyphens, spaces and other punctuation."""
+    return _PUNCTUATION.sub("", folded)
+
+
+def hyphenated_numbers(folded: str) -> list[str]:
+    """Such as an ISBN in a note, each without its hyphens."""
+    if not _HYPHENATED_NUMBER.search(folded):  # far quicker, and mostly enough
+        return []
+    return [number.replace("-", "") for number in _NUMBER.findall(folded) if "-" in number]

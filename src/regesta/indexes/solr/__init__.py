@@ -1,0 +1,1 @@
+"""Apache Solr, on a core whose configuration is left as it is."""

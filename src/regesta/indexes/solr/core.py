@@ -1,0 +1,174 @@
+"""The connection to one Solr core or collection."""
+
+import re
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+import msgspec
+
+from regesta import net
+from regesta.errors import ConfigError, OutputError, RegestaError, suggest
+from regesta.model.schema import Schema
+from regesta.model.schemas.solr import schema_from_solr
+
+_PATIENCE = net.Patience(busy=(2, 5, 15, 30), timeout=600)  # a large commit is silent for long
+_HANDLER = re.compile(r"(/solr/[^/]+)/(update|select|query|schema|dataimport)(/.*)?$")
+_PLAIN_SEARCH = {  # over whatever defaults the core's /select has
+    "wt": "json",
+    "defType": "lucene",
+    "expandMacros": "false",
+    "facet": "false",
+    "spellcheck": "false",
+    "hl": "false",
+    "group": "false",
+    "start": 0,
+    "shards.tolerant": "false",
+}
+
+
+class Failure(msgspec.Struct):
+    """Solr's own word that it did not carry out an update."""
+
+    status: int
+    message: str
+
+
+class Core:
+    def __init__(
+        self,
+        url: str,
+        user: str | None = None,
+        password: str | None = None,
+        ca_file: Path | None = None,
+    ) -> None:
+        parsed = net.parse_url(url)
+        if parsed.fragment:
+            name = parsed.fragment.strip("/").partition("/")[0]
+            base = net.mask(str(parsed.copy_with(fragment=None))).removesuffix("index.html")
+            raise ConfigError(
+                "that is the address of Solr's admin page. The core itself is at "
+                f"{base.rstrip('/')}/{name if name and name[0] != '~' else 'CORE'}"
+            )
+        parsed = parsed.copy_with(path=_HANDLER.sub(r"\1", parsed.path.rstrip("/")), query=None)
+        if user or password:
+            parsed = parsed.copy_with(
+                username=user or parsed.username, password=password or parsed.password
+            )
+        self._client = net.Client(str(parsed), ca_file=ca_file, patience=_PATIENCE)
+        self._url = self._client.url.rstrip("/")
+        self.address = self._client.address
+
+    @cached_property
+    def schema(self) -> Schema:
+        """The core's fields. Asking for them also shows whether the address is right."""
+        reply = self._send("schema", accept=lambda reply: reply.status == 404)
+        description = _decode(reply).get("schema")
+        if not isinstance(description, dict):
+            raise self._no_core()
+        schema = schema_from_solr(description)
+        return msgspec.structs.replace(schema, open=self._adds_unknown_fields())
+
+    def select(self, params: Mapping[str, Any]) -> dict[str, Any]:
+        reply = self._send(
+            "select",
+            content=urlencode(_PLAIN_SEARCH | dict(params), doseq=True).encode(),
+            headers={"Content-Type": "application/x-www-form-urlencoded; charset=UTF-8"},
+            accept=lambda reply: reply.status == 400,
+        )
+        answer = _decode(reply)
+        if "response" not in answer or answer.get("responseHeader", {}).get("partialResults"):
+            raise OutputError(f"{self.address} did not answer a query in full: {_message(reply)}")
+        return answer
+
+    def update(self, commands: bytes) -> Failure | None:
+        """Post JSON commands. Trouble on the way, or with the login, is raised instead."""
+        reply = self._send(
+            "update",
+            content=commands,
+            headers={"Content-Type": "application/json"},
+            accept=_is_verdict,
+        )
+        if reply.status >= 400:
+            return Failure(reply.status, _message(reply))
+        header = _decode(reply).get("responseHeader")
+        if header is None:
+            raise OutputError(f"{self.address} did not answer as Solr does: {_message(reply)}")
+        if errors := header.get("errors"):  # a core that tolerates bad documents lists them
+            return Failure(
+                400, net.scrub(f"[doc={errors[0].get('id')}] {errors[0].get('message')}")
+            )
+        return None
+
+    def ask(self, path: str, **params: str) -> dict[str, Any]:
+        """The answer of a handler that the core may lack or keep from us; else an empty one."""
+        reply = self._send(path, params=params, accept=lambda reply: reply.status <= 500)
+        return _decode(reply) if reply.status == 200 else {}
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _send(self, path: str, params: Mapping[str, str] | None = None, **more: Any) -> net.Reply:
+        method = "POST" if "content" in more else "GET"
+        params = {"wt": "json", "omitHeader": "false", **(params or {})}
+        try:
+            return self._client.request(method, f"{self._url}/{path}", params=params, **more)
+        except net.Terminal as error:
+            if error.reply and error.reply.status in (401, 403):
+                raise OutputError(
+                    f"{self.address} refused access to /{path} ({error.reply.status}). Check the "
+                    "user and password, and that this user may read the schema, search and update."
+                ) from None
+            raise
+
+    def _adds_unknown_fields(self) -> bool:
+        """True of a "schemaless" core, which is how Solr makes one by default."""
+        config = self.ask("config/updateRequestProcessorChain").get("config", {})
+        return any(
+            str(chain.get("default")).lower() == "true"
+            and re.search("add-schema-fields|AddSchemaFields|IgnoreField", str(chain))
+            for chain in config.get("updateRequestProcessorChain") or ()
+        )
+
+    def _no_core(self) -> RegestaError:
+        """Solr's list of its cores tells a wrong name from a wrong address."""
+        server, _, name = self._url.rpartition("/")
+        if name == "solr" or server.endswith("/"):
+            server, name = self._url if name == "solr" else f"{self._url}/solr", ""
+        reply = self._client.request(
+            url=f"{server}/admin/cores",
+            params={"wt": "json", "indexInfo": "false"},
+            accept=lambda reply: reply.status <= 500,
+        )
+        cores = _decode(reply).get("status")
+        if not isinstance(cores, dict):
+            return OutputError(
+                f"there is no Solr core at {self.address}. Its address is like http://HOST/solr/CORE"
+            )
+        names = {it.get("cloud", {}).get("collection", core) for core, it in cores.items()}
+        if not name:
+            return ConfigError(f"name a core, as in {net.mask(server)}/CORE.{suggest('', names)}")
+        return OutputError(
+            f'Solr at {net.mask(server)} has no core "{name}".{suggest(name, names)}'
+        )
+
+
+def _is_verdict(reply: net.Reply) -> bool:
+    """Some documents make Solr answer 500, so that is not retried blindly; a proxy's 500 is."""
+    return reply.status == 413 or (reply.status in (400, 409, 500) and "error" in _decode(reply))
+
+
+def _decode(reply: net.Reply) -> dict[str, Any]:
+    try:
+        return msgspec.json.decode(reply.body, type=dict[str, Any])
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return {}
+
+
+def _message(reply: net.Reply) -> str:
+    error = _decode(reply).get("error")
+    if isinstance(error, dict):
+        return net.scrub(str(error.get("msg") or str(error.get("trace")).partition("\n")[0]))
+    return net.excerpt(reply.body) or f"status {reply.status}"

@@ -1,0 +1,133 @@
+"""Posting documents to Solr, so that one it refuses costs only itself."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from uuid import uuid4
+
+from regesta.errors import OutputError
+from regesta.indexes.solr.core import Core, Failure
+from regesta.indexes.solr.encoding import SolrEncoder
+from regesta.model.document import Document, to_json
+from regesta.model.schema import Schema
+from regesta.model.writer import Refusal
+
+_MOST_DOCUMENTS = 1_000  # in one request
+_MOST_BYTES = 8 * 2**20
+_MOST_UNEXPLAINED = 20  # server errors in a row, after which the documents cannot be the cause
+_DETAIL_CHARACTERS = 500
+
+_NAMED = re.compile(r"\[doc=(.*?)\] |document id (.*?) to the index", re.DOTALL)
+_FIELD = re.compile(r"""field[ =:]+['"]?([\w.-]+)""")
+
+
+class SolrWriter:
+    needs_ids = True
+
+    def __init__(
+        self,
+        url: str,
+        *,
+        user: str | None = None,
+        password: str | None = None,
+        ca_file: Path | None = None,
+    ) -> None:
+        self.core = Core(url, user, password, ca_file)
+        self.address = self.core.address
+        self._unexplained = 0
+
+    @property
+    def encode(self) -> SolrEncoder:
+        schema = self.core.schema
+        return SolrEncoder(schema.key, schema.field("id") is not None)
+
+    def schema(self) -> Schema:
+        return self.core.schema
+
+    def write(self, documents: Sequence[Document]) -> Sequence[Refusal]:
+        """Solr stops at the first bad document of a request, so a window closes in on that one.
+
+        It shrinks after a failure and doubles after a success, which keeps the work near linear
+        however many are bad. Whatever was in a failed request is sent again, in its order.
+        """
+        refusals = []
+        start, size, suspect = 0, _MOST_DOCUMENTS, -1
+        while start < len(documents):
+            window = _fitting(documents[start : start + (1 if start == suspect else size)])
+            failure = self._post(window)
+            if failure and len(window) > 1:
+                position = _named(failure, window)
+                suspect = -1 if position is None else start + position
+                size = len(window) // 2 if position is None else max(position, 1)
+                continue
+            if failure and (failure := self._confirm(failure, window)):
+                refusals.append(Refusal(start, _cause(failure), _shorten(failure.message)))
+            else:
+                size = min(2 * size, _MOST_DOCUMENTS)
+                self._unexplained = 0
+            start += len(window)
+        return refusals
+
+    def commit(self) -> None:
+        if failure := self.core.update(b'{"commit":{}}'):
+            raise OutputError(f"{self.address} could not commit: {_shorten(failure.message)}")
+
+    def close(self) -> None:
+        """There is no rollback, since it would take other people's updates with it."""
+        self.core.close()
+
+    def _post(self, documents: Sequence[Document]) -> Failure | None:
+        if len(documents) == 1 and documents[0].deleted and documents[0].id is None:
+            return Failure(400, "[doc=] a deletion needs an id")
+        commands = [
+            b'"delete":{"id":%s}' % to_json(it.id) if it.deleted else b'"add":{"doc":%s}' % it.body
+            for it in documents
+        ]
+        return self.core.update(b"{%s}" % b",".join(commands))
+
+    def _confirm(self, failure: Failure, alone: Sequence[Document]) -> Failure | None:
+        """Blame a document only if Solr names it, or if the core is sound and fails on it again."""
+        if "[doc=" in failure.message:
+            return failure
+        self._unexplained += failure.status >= 500
+        if self._unexplained > _MOST_UNEXPLAINED or not self._is_sound():
+            raise OutputError(
+                f"{self.address} takes no updates; see Solr's log. {_shorten(failure.message)}"
+            )
+        return self._post(alone)
+
+    def _is_sound(self) -> bool:
+        """Whether the core can delete an id that no document has."""
+        key = self.core.schema.field(self.core.schema.key)
+        nobody = str(1 - 2**31 if key and key.type == "integer" else uuid4())
+        return self._post([Document(nobody, b"", deleted=True)]) is None
+
+
+def _fitting(documents: Sequence[Document]) -> Sequence[Document]:
+    size = 0
+    for count, document in enumerate(documents):
+        size += len(document.body)
+        if size > _MOST_BYTES and count:
+            return documents[:count]
+    return documents
+
+
+def _named(failure: Failure, window: Sequence[Document]) -> int | None:
+    """The position of the document that Solr's message names."""
+    match = _NAMED.search(failure.message)
+    name = match and (match[1] or match[2])
+    return next((n for n, it in enumerate(window) if name and it.id == name), None)
+
+
+def _cause(failure: Failure) -> str:
+    if failure.status == 413:
+        return "the document is larger than Solr or its proxy allows"
+    field = _FIELD.search(failure.message)
+    return f'Solr refused the field "{field[1]}"' if field else "Solr refused the document"
+
+
+def _shorten(message: str) -> str:
+    """Solr quotes a bad value in full, and gives the reason after it."""
+    half = _DETAIL_CHARACTERS // 2
+    is_short = len(message) <= _DETAIL_CHARACTERS
+    return message if is_short else f"{message[:half]} … {message[-half:]}"

@@ -1,0 +1,75 @@
+"""A document as every index sees it: flat, and sorted by role."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+from regesta.model.document import CHILDREN, Fields
+from regesta.model.schema import Role, Schema
+
+Flat = dict[Role, dict[str, list[Any]]]  # the values by role, and then by their field's path
+
+_YEAR = re.compile(r"(?:(?<![\w-])-)?(?<!\d)\d{3,4}(?!\d)")
+_YEAR_ALONE = re.compile(r"\s*(-?\d{1,7})(?:\.0*)?\s*")
+_COMPACT_DATE = re.compile(r"\s*([12]\d{3})[01]\d[0-3]\d\s*")
+
+
+class Projection:
+    """Flattens the documents of one schema. Years become integers; other values stay as they are.
+
+    A role holds for all that is nested in its field, unless the schema lists a deeper path.
+    """
+
+    def __init__(self, schema: Schema) -> None:
+        self._schema = schema
+        self._plan = lru_cache(maxsize=10_000)(self._make_plan)
+
+    def flatten(self, document: Fields) -> Flat:
+        flat: Flat = defaultdict(dict)
+        self._enter(document, "", flat)
+        for path, values in flat.get("years", {}).items():
+            flat["years"][path] = [year for value in values for year in _years(value)]
+        return flat
+
+    def _enter(self, fields: Fields, prefix: str, flat: Flat) -> None:
+        for name, value in fields.items():
+            path = prefix + name
+            roles, may_nest = self._plan(path)
+            if not (roles or may_nest):
+                continue
+            if "point" in roles:  # its coordinates belong together, whatever their shape
+                flat["point"].setdefault(path, []).append(value)
+                continue
+            leaves = [value] if type(value) is str else self._leaves(value, path, flat)
+            for role in roles if leaves else ():
+                flat[role].setdefault(path, []).extend(leaves)
+
+    def _leaves(self, value: Any, path: str, flat: Flat) -> list[Any]:
+        """The plain values in `value`. Objects in it are flattened under their own paths."""
+        leaves = []
+        for item in value if type(value) is list else (value,):
+            if type(item) is dict:
+                self._enter(item, "" if path == CHILDREN else f"{path}.", flat)
+            elif type(item) is list:
+                leaves += self._leaves(item, path, flat)
+            elif item is not None:
+                leaves.append(item)
+        return leaves
+
+    def _make_plan(self, path: str) -> tuple[tuple[Role, ...], bool]:
+        """The roles at a path, and whether there may be others below it."""
+        listed = path
+        while "." in listed and self._schema.field(listed) is None:
+            listed = listed.rpartition(".")[0]
+        below = f"{path}."
+        may_nest = path == CHILDREN or any(it.name.startswith(below) for it in self._schema.fields)
+        return self._schema.roles_of(listed if self._schema.field(listed) else path), may_nest
+
+
+def _years(value: object) -> Iterator[int]:
+    text = str(value)
+    if alone := _YEAR_ALONE.fullmatch(text) or _COMPACT_DATE.fullmatch(text):
+        return iter([int(alone[1])])
+    return map(int, _YEAR.findall(text))

@@ -1,0 +1,222 @@
+"""One real Solr for the whole test session, on loopback, and cores to test with."""
+
+import base64
+import hashlib
+import itertools
+import json
+import os
+import shutil
+import socket
+import subprocess
+import time
+from contextlib import contextmanager
+
+import httpx
+import pytest
+
+from regesta.model.schemas import load_schema
+from support import SHARED, unavailable
+
+CONFIG = """<config><luceneMatchVersion>9.0</luceneMatchVersion>
+<schemaFactory class="ClassicIndexSchemaFactory"/>
+<requestHandler name="/select" class="solr.SearchHandler"/>{extra}</config>"""
+
+TYPES = """
+<fieldType name="string" class="solr.StrField"/>
+<fieldType name="integer" class="solr.LongPointField" docValues="true"/>
+<fieldType name="number" class="solr.FloatPointField"/>
+<fieldType name="boolean" class="solr.BoolField"/>
+<fieldType name="date" class="solr.DatePointField"/>
+<fieldType name="point" class="solr.SpatialRecursivePrefixTreeFieldType"/>
+<fieldType name="vector" class="solr.DenseVectorField" vectorDimension="3"/>
+<fieldType name="text" class="solr.TextField" positionIncrementGap="100"><analyzer>
+  <tokenizer name="icu"/><filter name="icuFolding"/></analyzer></fieldType>
+"""
+
+FINC_2019 = SHARED / "data/schemas/finc-2019"
+
+
+def schema_xml(fields, key="id"):
+    """A schema with a key, the given <field> elements and the types above."""
+    return f"""<schema name="test" version="1.6">{TYPES}
+    <field name="{key}" type="string" required="true"/>{fields}
+    <uniqueKey>{key}</uniqueKey></schema>"""
+
+
+class Core:
+    def __init__(self, server, name):
+        self.server = server
+        self.name = name
+        self.url = f"{server.url}/{name}"
+        self.folder = server.home / name
+
+    def select(self, q="*:*", **params):
+        """Solr's whole reply."""
+        return self.server.get(f"{self.name}/select", **{"q": q, "rows": 100_000, **params})
+
+    def documents(self, q="*:*", **params):
+        return self.select(q, **params)["response"]["docs"]
+
+    def ids(self, q="*:*", **params):
+        return sorted(found["id"] for found in self.documents(q, fl="id", **params))
+
+    def update(self, message):
+        """Post a list of documents or a command, as another program would, and commit."""
+        self.server.http.post(f"{self.url}/update?commit=true", json=message).raise_for_status()
+
+    def wipe(self):
+        self.update({"delete": {"query": "*:*"}})
+
+    def load(self):
+        self.server.get("admin/cores", action="CREATE", name=self.name, instanceDir=self.name)
+
+    def unload(self):
+        self.server.get("admin/cores", action="UNLOAD", core=self.name)
+
+    @contextmanager
+    def down(self):
+        """While this lasts the core does not answer, and its files may be swapped."""
+        self.unload()
+        try:
+            yield
+        finally:
+            self.load()
+
+
+class Solr:
+    def __init__(self, url, home, http):
+        self.url = url
+        self.home = home
+        self.http = http
+        self._numbers = itertools.count(1)
+
+    def get(self, path, **params):
+        reply = self.http.get(f"{self.url}/{path}", params=params)
+        assert reply.is_success, reply.text
+        return reply.json()
+
+    def create(self, schema, config=""):
+        """`schema` is the text of a schema.xml, or a folder of configuration files."""
+        core = Core(self, f"core{next(self._numbers)}")
+        conf = core.folder / "conf"
+        conf.mkdir(parents=True)
+        (conf / "solrconfig.xml").write_text(CONFIG.format(extra=config))
+        if isinstance(schema, str):
+            (conf / "schema.xml").write_text(schema)
+        else:
+            for file in filter(lambda path: path.is_file(), schema.rglob("*")):
+                copy = conf / file.relative_to(schema)
+                copy.parent.mkdir(exist_ok=True)
+                shutil.copyfile(file, copy)
+        core.load()
+        return core
+
+
+@contextmanager
+def running_solr(folder, login=None, keystore=None, verify=True):
+    """Solr with its files under `folder`; `keystore` is a PKCS 12 file with the key "secret"."""
+    program = os.environ.get("SOLR_BIN") or shutil.which("solr")
+    if not program:
+        unavailable("Solr is not installed: put it on PATH, or name its bin/solr as SOLR_BIN")
+    home, port = folder / "home", _free_port()
+    home.mkdir(parents=True)
+    if login:
+        (home / "security.json").write_text(json.dumps(_security(*login)))
+    url = f"{'https' if keystore else 'http'}://127.0.0.1:{port}/solr"
+    command = [program, "start", "-f", "--force", "-p", str(port), "-m", "512m"]
+    with (folder / "output.log").open("wb") as log:
+        process = subprocess.Popen(
+            [*command, "--solr-home", home],
+            env=os.environ | _environment(folder, keystore),
+            stdout=log,
+            stderr=log,
+        )
+    try:
+        with httpx.Client(auth=login, verify=verify, timeout=120, trust_env=False) as http:
+            _await(process, http, url, folder / "output.log")
+            yield Solr(url, home, http)
+    finally:
+        process.kill()
+        process.wait()
+
+
+def _environment(folder, keystore):
+    variables = {
+        "SOLR_JETTY_HOST": "127.0.0.1",
+        "STOP_PORT": str(_free_port()),
+        "SOLR_PID_DIR": str(folder),
+        "SOLR_LOGS_DIR": str(folder / "logs"),
+        "SOLR_ULIMIT_CHECKS": "false",
+        "SOLR_MODULES": "analysis-extras",
+        "SOLR_OPTS": "-XX:TieredStopAtLevel=1",  # starts sooner
+        "GC_TUNE": "-XX:+UseSerialGC",
+    }
+    if keystore:
+        for store in ("KEY", "TRUST"):
+            variables[f"SOLR_SSL_{store}_STORE"] = str(keystore)
+            variables[f"SOLR_SSL_{store}_STORE_PASSWORD"] = "secret"
+        variables |= {"SOLR_SSL_ENABLED": "true", "SOLR_SECURITY_MANAGER_ENABLED": "false"}
+    return variables
+
+
+def _security(user, password):
+    salt = b"a pinch of salt"
+    digest = hashlib.sha256(hashlib.sha256(salt + password.encode()).digest()).digest()
+    credentials = {user: f"{base64.b64encode(digest).decode()} {base64.b64encode(salt).decode()}"}
+    plugin = {"class": "solr.BasicAuthPlugin", "blockUnknown": True, "credentials": credentials}
+    return {"authentication": plugin}
+
+
+def _free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def _await(process, http, url, log):
+    deadline = time.monotonic() + 180
+    while process.poll() is None and time.monotonic() < deadline:
+        try:
+            if http.get(f"{url}/admin/info/system").is_success:
+                return
+        except httpx.TransportError:
+            pass
+        time.sleep(0.2)
+    pytest.fail(f"Solr did not start:\n{log.read_text()[-3000:]}")
+
+
+def _plain_finc():
+    return schema_xml(
+        "".join(
+            f'<{"dynamicField" if field.is_pattern else "field"} name="{field.name}"'
+            f' type="{field.type}" multiValued="{str(field.multiple).lower()}"/>'
+            for field in load_schema("finc").fields
+            if field.name != "id"
+        )
+    )
+
+
+@pytest.fixture(scope="session")
+def solr(tmp_path_factory):
+    with running_solr(tmp_path_factory.mktemp("solr")) as server:
+        yield server
+
+
+@pytest.fixture
+def solr_core(solr):
+    """Makes empty cores: `solr_core(schema_xml('<field name="title" type="text"/>'))`."""
+    cores = []
+
+    def create(schema, config=""):
+        cores.append(solr.create(schema, config))
+        return cores[-1]
+
+    yield create
+    for core in cores:
+        core.unload()
+
+
+@pytest.fixture
+def finc_core(solr_core):
+    """An empty core with Finc's real schema of 2019, or else with its fields on plain types."""
+    return solr_core(FINC_2019 if FINC_2019.is_dir() else _plain_finc())
