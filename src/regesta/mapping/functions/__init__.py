@@ -13,6 +13,12 @@ MODULES = (
     "conditions",
     "cataloguing",
     "identifiers",
+    "years",
+    "languages",
     "objects",
+    "names",
+    "dates",
+    "markup",
+    "coordinates",
     "types",
 )

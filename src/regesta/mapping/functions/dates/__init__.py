@@ -1,0 +1,70 @@
+"""Dates: free text as a range of years."""
+
+from typing import Any
+
+from regesta.errors import BadRecord
+from regesta.mapping.functions.dates.grammar import read_span
+from regesta.mapping.step import step
+
+_MAX_LENGTH = 200  # anything longer is prose, whose years need not date the object
+
+
+def _not_negative(circa: int = 0, reach: int = 0) -> None:
+    if circa < 0 or reach < 0:
+        raise ValueError("a number of years cannot be negative")
+
+
+@step(check=_not_negative)
+def year_range(value: str, circa: int = 0, reach: int = 10) -> dict[str, int] | None:
+    """Read a date in German, English or Dutch as its earliest and latest year.
+
+    It knows centuries and millennia with their halves, thirds and quarters, decades, abbreviated
+    ranges, numeric and ISO dates. Several dates give the range that covers them all. Years BCE are
+    negative. A German century runs from 1701 to 1800, any other from 1700 to 1799. `circa` is the
+    number of years added on each side of an approximate year, and `reach` the number that "before"
+    and "after" cover. It gives nothing where it is unsure: for a number that it cannot explain,
+    a decade without its century, a range that runs backwards, or another calendar.
+
+    Example: ["2. Hälfte 18. Jh."] | year_range -> [{"earliest": 1751, "latest": 1800}]
+    Example: ["c.1806–7"] | year_range(circa=5) -> [{"earliest": 1801, "latest": 1812}]
+    Example: ["5e eeuw v.Chr."] | year_range -> [{"earliest": -500, "latest": -401}]
+    Example: ["before 1880"] | year_range -> [{"earliest": 1870, "latest": 1880}]
+    Example: ["the 60s", "Inv. 1234", "undated"] | year_range -> []
+    """
+    span = read_span(value, circa, reach) if len(value) <= _MAX_LENGTH else None
+    return {"earliest": span[0], "latest": span[1]} if span else None
+
+
+@step(whole=True, single=True)
+def widest(values: list[Any]) -> list[dict[str, int]]:
+    """Make the one range that covers all these ranges or years.
+
+    Example: ["1850s", "1901"] | year_range | widest -> [{"earliest": 1850, "latest": 1901}]
+    Example: [-350, "-300"] | widest -> [{"earliest": -350, "latest": -300}]
+    """
+    ends = [end for value in values for end in _ends(value)]
+    return [{"earliest": min(ends), "latest": max(ends)}] if ends else []
+
+
+@step
+def solr_range(value: Any) -> str:
+    """Write a range of years for Solr's `DateRangeField`. The years keep their numbers.
+
+    Example: ["50 BC - AD 120"] | year_range | solr_range -> ["[-0050 TO 0120]"]
+    """
+    ends = _ends(value)
+    return f"[{_iso_year(min(ends))} TO {_iso_year(max(ends))}]"
+
+
+def _iso_year(year: int) -> str:
+    return f"{year:05}" if year < 0 else f"{year:04}"
+
+
+def _ends(value: Any) -> list[int]:
+    try:
+        if isinstance(value, dict):
+            return [int(value["earliest"]), int(value["latest"])]
+        return [int(value)]
+    except (KeyError, TypeError, ValueError):
+        cause = "a value is no range of years (put year_range before this step)"
+        raise BadRecord(cause, str(value)[:100]) from None

@@ -1,0 +1,87 @@
+"""Cuts the text of a date into tokens."""
+
+import re
+from functools import cache
+
+from regesta.mapping.functions.dates import words
+from regesta.mapping.functions.dates.words import Token
+from regesta.mapping.functions.text import fold
+
+_DAY, _MONTH = r"(?:[0-2]?\d|3[01])", r"(?:0?\d|1[0-2])"
+_CHRIST = r"(?:chr(?:istus|isti|\.? ?geb)?|c|u\.? ?z|d\.? ?z|kr)\b\.?"
+_ORDINAL_END = r"(?:st|nd|rd|th|ste|de|e)"
+
+# Phrases and numeric dates are first respelt as words that the tables have.
+_RESPELLINGS = (
+    (r"[\[\]]", ""),
+    (r"[\u2010-\u2015\u2212]", "–"),
+    (rf"(?<![a-z])(?:(?:v|vor|voor|f)\.? ?{_CHRIST}|b\. ?c\b\.?(?: ?e\b\.?)?)|(?<=\d)ante", " bc "),
+    (rf"(?<![a-z])(?:(?:n|nach|na)\.? ?{_CHRIST}|a\. ?d\b\.?|c\. ?e\b\.?)", " ad "),
+    (r"(?<![a-z])(?:a\. ?h|b\. ?p|d\. ?h)\b\.?", " ah "),
+    (r"\b(?:not|nicht|niet) (?:before|earlier than|vor|voor)\b", "after"),
+    (r"\b(?:not?|nicht|niet) (?:after|later than|nach|na)\b", "before"),
+    (r"\b(?:or|oder|of) (?:later|after|spater|danach)\b", "orlater"),
+    (r"\b(?:or|oder|of) (?:earlier|before|fruher|eerder|vroeger)\b", "orearlier"),
+    (r"\bt/m\b|\btot en met\b|\.\.", "–"),
+    (r"\btwenty.first", "twentyfirst"),
+    (r"(?<![\d.,])(\d{1,3})[.,](\d00)\b(?=.*\bbc\b)", r"\1\2"),
+    (r"^-(\d{4})-\d\d-\d\d(?:t[\d:.+z-]+)?$", r"\1 bc"),
+    (r"(^|[/–-] ?|\b(?:to|bis|tot) )[-–](0\d{3}|\d{1,3})(?![\d.]| [a-z]{3,} \d{4})", r"\1\2 bc"),
+    (rf"(?<!\d)(\d{{4}})([-./]){_MONTH}\2{_DAY}(?!\d)(?:[t ]\d\d:[\d:.+z-]+)?", r" jan \1 "),
+    (r"(?<!\d)(1\d{3}|20\d\d)(?:0\d|1[0-2])(?:[0-2]\d|3[01])(?!\d)", r" jan \1 "),
+    (rf"(?<!\d){_DAY}([-./]) ?{_DAY}\1 ?(\d{{4}})(?!\d)", r" jan \2 "),
+    (rf"(?<![\d.])(?<!\d{{4}}[-–/]){_MONTH}[./](\d{{4}})(?!\d)", r" jan \1 "),
+    (rf"(?<![\d.]){_DAY}\.{_MONTH}\.(?= ?(?:[-–/]|bis))", " jan "),
+    (r"(?<!\d)(1\d|20)(?:--|\?\?|uu|xx|__)(?!\w)", r"\g<1>00-talet"),
+    (r"(?<![\d–-])(1\d\d|20\d)[-?ux_](?! ?\w)", r"\g<1>0er"),
+    (r"\bjaren ['’]?(\d{1,3}0)\b", r"\1er"),
+    (rf"(\d{_ORDINAL_END})[ -]?c\b", r"\1 century"),
+)
+_TOKEN = rf"""
+    (?P<digits>[0-9]+)
+    (?: (?P<plural>['’]?s|-?tal(?:ets?)?)\b | (?P<decade>-?er)\b | (?P<ordinal>{_ORDINAL_END})\b )?
+  | (?P<roman>\b[ivx]+)(?:\.|{_ORDINAL_END})?
+    (?=[ ]?(?:[-–/][ ]?[ivx]+\S*[ ])?(?:jh|jahrh|cent|eeuw))
+  | (?P<word>[^\W0-9_]+)
+  | (?P<sign>[-–/,;&~±<>(])
+"""
+_SIGNS = {"~": words.CIRCA, "±": words.CIRCA, "<": words.BEFORE, ">": words.AFTER}
+_SIGNS |= dict.fromkeys(",;&(", words.AND)
+HYPHEN = Token(words.TO, 1)  # unlike a dash or a slash, it may stand before a month
+
+
+@cache
+def _patterns() -> tuple[list[tuple[re.Pattern[str], str]], re.Pattern[str]]:
+    return [(re.compile(old), new) for old, new in _RESPELLINGS], re.compile(_TOKEN, re.VERBOSE)
+
+
+def tokenise(text: str) -> list[Token]:
+    respellings, token = _patterns()
+    text = " ".join(fold(text).lower().split())
+    for pattern, replacement in respellings:
+        text = pattern.sub(replacement, text)
+    return [_token(found) for found in token.finditer(text) if found[0] not in words.FILLERS]
+
+
+def _token(found: re.Match[str]) -> Token:
+    if found["digits"]:
+        return _number(found)
+    if found["roman"] in words.ROMAN:
+        return Token(words.ORDINAL, words.ROMAN[found["roman"]])
+    if sign := found["sign"]:
+        return HYPHEN if sign == "-" else Token(_SIGNS.get(sign, words.TO))
+    # Another script may well mean another calendar.
+    return words.WORDS.get(found[0], Token(words.OTHER if found[0].isascii() else words.CALENDAR))
+
+
+def _number(found: re.Match[str]) -> Token:
+    number, digits = int(found["digits"]), len(found["digits"])
+    if found["plural"] and number % 100 == 0 and 0 < number < 2000:
+        kind = words.HUNDRED
+    elif found["plural"] or found["decade"]:
+        kind = words.DECADE
+    elif found["ordinal"] and digits < 3:
+        kind = words.ORDINAL
+    else:
+        kind = words.YEAR if digits > 2 else words.SMALL if 0 < number < 32 else words.SHORT
+    return Token(kind, number, digits)

@@ -1,0 +1,171 @@
+"""Languages: their codes and names, and values by their `xml:lang`."""
+
+import re
+from functools import cache, lru_cache
+from typing import Any, Literal, NamedTuple
+
+from regesta.mapping.step import step
+
+_NO_LANGUAGE = frozenset({"und", "zxx", "mis"})
+_WITHDRAWN = {"scc": "srp", "scr": "hrv", "mol": "ron", "iw": "heb", "in": "ind", "ji": "yid"}
+_PLAIN_NAMES = {"ell": "Greek", "arc": "Aramaic", "sgn": "Sign languages", "him": "Western Pahari"}
+# Beside those with a two-letter code, the languages that old records run together in one subfield.
+_OFTEN_CATALOGUED = frozenset(
+    {"grc", "gmh", "goh", "ang", "enm", "fro", "frm", "dum", "nds", "gsw", "hsb", "dsb", "wen"}
+    | {"arc", "syr", "cop", "akk", "egy", "ota", "lad", "mul", "und", "zxx"}
+)
+_NAMES_IN = ("de", "nl", "fr")
+_TAG = re.compile(r"([a-z]{2,3})(?:[-_][a-z0-9]{1,8})*")
+_URI = re.compile(r"https?://\S*/([a-z]{2,3})(?:\.html)?")
+
+
+class Language(NamedTuple):
+    name: str
+    short: str  # ISO 639-1, or "" if it has none
+    marc: str  # ISO 639-2/B
+    long: str  # ISO 639-3
+
+
+@step
+def language_name(value: str) -> list[str]:
+    """Give the English name for a language code, tag or name.
+
+    It reads MARC and ISO 639 codes, also run together, and names in English, German, Dutch and
+    French. An unknown code gives nothing, and so do `und` and `zxx`.
+
+    Example: ["ger", "en_US", "gre", "und"] | language_name -> ["German", "English", "Greek"]
+    Example: ["latita", "Französisch"] | language_name -> ["Latin", "Italian", "French"]
+    """
+    return [language.name for language in _languages(value)]
+
+
+@step
+def language_code(value: str, standard: Literal["639-1", "marc", "639-3"] = "639-1") -> list[str]:
+    """Give the code for whatever `language_name` reads.
+
+    A language without a two-letter code keeps its three letters, as in `xml:lang`.
+
+    Example: ["ger", "de-AT", "Dutch", "grc"] | language_code | unique -> ["de", "nl", "grc"]
+    Example: ["de", "fra"] | language_code("marc") -> ["ger", "fre"]
+    """
+    found = _languages(value)
+    if standard == "639-1":
+        return [language.short or language.long for language in found]
+    return [language.marc if standard == "marc" else language.long for language in found]
+
+
+@step(whole=True, single=True, languages=True)
+def by_language(values: list[Any]) -> list[dict[str, list[Any]]]:
+    """Make one object that lists the values under their `xml:lang`, or under `und`.
+
+    `de`, `de-DE` and `ger` are all `de`. In this example and the next, `@de` stands for `xml:lang`.
+
+    Example: ["Wehr@de-DE", "Weir"] | by_language -> [{"de": ["Wehr"], "und": ["Weir"]}]
+    """
+    groups = _grouped(values)
+    return [groups] if groups else []
+
+
+def _some_language(*languages: str) -> None:
+    if not languages:
+        raise ValueError('name a language, as in in_language("de")')
+    for language in languages:
+        if language not in ("*", "und") and not _languages(language):
+            raise ValueError(f'"{language}" is not a language code')
+
+
+@step(whole=True, languages=True, check=_some_language)
+def in_language(values: list[Any], *languages: str) -> list[Any]:
+    """Keep the values in the first of these languages that has any.
+
+    `und` stands for values without `xml:lang`, and `*` for the language of the first value.
+
+    Example: ["Weir@en", "Wehr@de"] | in_language("nl", "de", "en") -> ["Wehr"]
+    Example: ["Weir@en", "Wehr@de"] | in_language("nl", "*") -> ["Weir"]
+    """
+    groups = _grouped(values)
+    for language in languages:
+        if found := groups.get(next(iter(groups), "") if language == "*" else _key(language)):
+            return found
+    return []
+
+
+def _grouped(values: list[Any]) -> dict[str, list[Any]]:
+    groups: dict[str, dict[str, None]] = {}
+    for value in values:
+        groups.setdefault(_key(getattr(value, "language", None) or ""), {})[str(value)] = None
+    return {language: list(texts) for language, texts in groups.items()}
+
+
+@lru_cache(maxsize=1024)
+def _key(tag: str) -> str:
+    primary = tag.strip().lower().replace("_", "-").partition("-")[0]
+    if len(primary) > 2 and (found := _languages(primary)):
+        return found[0].short or found[0].long
+    return primary or "und"
+
+
+@lru_cache(maxsize=1024)
+def _languages(text: str) -> tuple[Language, ...]:
+    text = text.lower().strip(" .")
+    found = _one(text) or _several(text) or _translated(text)
+    return tuple(language for language in found if language.long not in _NO_LANGUAGE)
+
+
+def _one(text: str) -> list[Language]:
+    coded = _TAG.fullmatch(text) or _URI.fullmatch(text)
+    language = (coded and _by_code().get(coded[1])) or (len(text) > 2 and _by_name().get(text))
+    return [language] if language else []
+
+
+def _several(text: str) -> list[Language]:
+    if len(parts := re.split(r"[,;/+|]", text)) > 1 and len(text) < 100:
+        each = [_one(part.strip()) or _translated(part.strip()) for part in parts if part.strip()]
+        return [found[0] for found in each] if all(each) else []
+    text, known = text.replace(" ", ""), _by_code()
+    codes = [text[start : start + 3] for start in range(0, len(text), 3)]
+    if len(text) % 3 or not all(code in known for code in codes):
+        return []
+    found = [known[code] for code in codes]
+    return found if all(one.short or one.long in _OFTEN_CATALOGUED for one in found) else []
+
+
+def _translated(text: str) -> list[Language]:
+    language = len(text) > 3 and text[0].isalpha() and _by_foreign_name().get(text)
+    return [language] if language else []
+
+
+@cache
+def _by_code() -> dict[str, Language]:
+    import pycountry
+
+    table = {"him": Language(_PLAIN_NAMES["him"], "", "him", "him")}
+    for entry in (*pycountry.language_families, *pycountry.languages):
+        facts = dict(entry)
+        code = facts["alpha_3"]
+        name = _PLAIN_NAMES.get(code) or facts["name"].partition(" (")[0]
+        language = Language(name, facts.get("alpha_2", ""), facts.get("bibliographic", code), code)
+        table |= dict.fromkeys(filter(None, language[1:]), language)
+    return table | {old: table[new] for old, new in _WITHDRAWN.items()}
+
+
+@cache
+def _by_name() -> dict[str, Language]:
+    well_known_last = sorted(_by_code().values(), key=lambda language: bool(language.short))
+    return {language.name.lower(): language for language in well_known_last}
+
+
+@cache
+def _by_foreign_name() -> dict[str, Language]:
+    from gettext import translation
+
+    import pycountry
+
+    well_known = [one for one in _by_code().values() if one.short or one.long in _OFTEN_CATALOGUED]
+    table = {"griechisch": _by_code()["el"], "grieks": _by_code()["el"]}
+    for locale in _NAMES_IN:
+        translate = translation("iso639-3", pycountry.LOCALES_DIR, [locale]).gettext
+        for language in well_known:
+            if entry := pycountry.languages.get(alpha_3=language.long):
+                table.setdefault(translate(entry.name).partition(" (")[0].lower(), language)
+    return table

@@ -1,0 +1,77 @@
+"""Names: of persons, as headings and as they are spoken."""
+
+import re
+
+from regesta.mapping.functions.cataloguing import trim_punctuation
+from regesta.mapping.step import step
+
+_ROLE_LIST = """
+    author editor ed eds illustrator ill translator tr trans compiler comp composer photographer
+    artist painter engraver printer publisher contributor creator performer joint_author
+    verfasser verfasserin verf herausgeber herausgeberin hrsg hg übersetzer übersetzerin übers
+    bearbeiter bearbeiterin bearb mitwirkender mitwirkende mitarb fotograf fotografin maler malerin
+    zeichner zeichnerin stecher komponist komponistin künstler künstlerin hersteller architekt
+    auteur redacteur red vertaler vert fotograaf schilder tekenaar vervaardiger
+"""
+_ROLES = frozenset(role.replace("_", " ") for role in _ROLE_LIST.split())
+_PARTICLES = frozenset({"von", "vom", "van", "zu", "zum", "zur", "de", "der", "den", "ten", "ter"})
+_SUFFIXES = frozenset({"jr", "sr", "jun", "sen", "ii", "iii", "iv"})
+_ASIDE = re.compile(r" ?[(\[<]([^()\[\]<>]*)[)\]>]")
+_DATED = re.compile(r"\d{3}|\d(?:st|nd|rd|th|\.) ?(?:cent|J)|\d ?(?:B\.? ?C|A\.? ?D|v\. ?Chr)")
+_TRAILING_YEARS = re.compile(r" (?:ca\. |[*†-])?\d{3,4}\??(?: ?[-–] ?(?:\d{3,4}\??)?)?$")
+
+
+@step
+def plain_name(value: str) -> str:
+    """Remove dates and roles from a name.
+
+    Example: ["Moss, Ada B., 1871-1940, editor."] | plain_name -> ["Moss, Ada B."]
+    Example: ["Ried, Jan (1602-1660) [Maler]"] | plain_name -> ["Ried, Jan"]
+    """
+    value = _ASIDE.sub(lambda aside: "" if _is_addition(aside[1]) else aside[0], value)
+    name, *others = (_TRAILING_YEARS.sub("", part).strip() for part in value.split(","))
+    # "Moss, Ed" has a forename, and "Moss, ed." a role.
+    kept = [part for part in others if part and (part == "Ed" or not _is_addition(part))]
+    return trim_punctuation(", ".join([name, *kept]))
+
+
+@step
+def forename_first(value: str) -> str:
+    """Turn a heading into the name as it is spoken, without dates and roles.
+
+    Example: ["Moss, Ada B., 1871-1940"] | forename_first -> ["Ada B. Moss"]
+    Example: ["Reed, Tom, Jr.", "Homer"] | forename_first -> ["Tom Reed, Jr.", "Homer"]
+    """
+    surname, *others = plain_name(value).split(", ")
+    if not others or _is_suffix(others[0]):
+        return ", ".join([surname, *others])
+    return ", ".join([f"{others[0]} {surname}", *others[1:]])
+
+
+@step
+def surname_first(value: str) -> str:
+    """Turn a spoken name into a heading. One that is a heading already stays.
+
+    The last word counts as the surname, so do not use this on the names of bodies.
+
+    Example: ["Jan van der Ried"] | surname_first -> ["Ried, Jan van der"]
+    Example: ["Tom Reed Jr.", "Moss, Ada"] | surname_first -> ["Reed, Tom, Jr.", "Moss, Ada"]
+    """
+    name = plain_name(value)
+    words = name.split()
+    suffix = [words.pop()] if len(words) > 2 and _is_suffix(words[-1]) else []
+    words = " ".join(words).rstrip(",").split()
+    if len(words) < 2 or any("," in word for word in words):
+        return name
+    start = len(words) - 1
+    while start > 1 and words[start - 1].istitle() and words[start - 1].lower() in _PARTICLES:
+        start -= 1  # a capital makes the particle part of the surname: "Van Dyke, Ann"
+    return ", ".join([" ".join(words[start:]), " ".join(words[:start]), *suffix])
+
+
+def _is_addition(text: str) -> bool:
+    return text.lower().strip(" .") in _ROLES or bool(_DATED.search(text))
+
+
+def _is_suffix(word: str) -> bool:
+    return word.lower().rstrip(".") in _SUFFIXES
