@@ -116,4 +116,4 @@ def sort_key(value: str) -> str:
     """
     if "<<" in value or not value.isascii():
         value = fold(_NOT_FILED.sub("", value))
-    return _PUNCTUATION.sub(" ", _APOSTROPHES.sub("", value.lower()))
+    return _PUNCTUATION.sub(" ", _APOSTROPHES.sub("", value.lower())).strip()

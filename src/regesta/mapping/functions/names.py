@@ -29,10 +29,15 @@ def plain_name(value: str) -> str:
     Example: ["Ried, Jan (1602-1660) [Maler]"] | plain_name -> ["Ried, Jan"]
     """
     value = _ASIDE.sub(lambda aside: "" if _is_addition(aside[1]) else aside[0], value)
-    name, *others = (_TRAILING_YEARS.sub("", part).strip() for part in value.split(","))
+    name, *others = (_without_years(part.strip()) for part in value.split(","))
     # "Moss, Ed" has a forename, and "Moss, ed." a role.
     kept = [part for part in others if part and (part == "Ed" or not _is_addition(part))]
     return trim_punctuation(", ".join([name, *kept]))
+
+
+def _without_years(part: str) -> str:
+    """In "Jan 1602-1660" the name stays, but "born 1602" is a date as a whole."""
+    return _TRAILING_YEARS.sub("", part) if part[:1].isupper() else part
 
 
 @step
