@@ -1,5 +1,6 @@
 """Rows that share a key become one record, wherever in the file they stand."""
 
+import pickle
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
@@ -11,14 +12,14 @@ import msgspec
 
 from regesta.errors import BadRecord, ConfigError, OutputError, suggest
 from regesta.formats import limits
-from regesta.model.record import Context, Notice, Parsed, Piece, Place, Record, Reject
+from regesta.model.record import Context, Notice, Parsed, Piece, Record, Reject
 
 _CONTEXT = Context("json")
 _NAMES_KEPT = 1000  # for a suggestion
 
 # A row without a key joins no other, since NULL equals nothing.
 _ROWS_BY_GROUP = """
-    SELECT coalesce(first, rows.rowid) AS position, rows.key, number, line, data
+    SELECT coalesce(first, rows.rowid) AS position, rows.key, place, data
     FROM rows LEFT JOIN (SELECT key, min(rowid) AS first FROM rows GROUP BY key) USING (key)
     ORDER BY position, rows.rowid
 """
@@ -30,10 +31,10 @@ def grouped(
     """Each group is a JSON object: the key, and for every other column a list, an entry a row."""
     try:
         with closing(sqlite3.connect("")) as spool:  # a temporary file that removes itself
-            spool.execute("CREATE TABLE rows (key, number, line, data)")
+            spool.execute("CREATE TABLE rows (key, place, data)")
             yield from _spool(pieces, parse, column, origin, spool)
             for _, rows in groupby(spool.execute(_ROWS_BY_GROUP), itemgetter(0)):
-                yield _merge(rows, column, origin)
+                yield _merge(rows, column)
     except sqlite3.Error as error:
         raise OutputError(
             f"{origin}: cannot group the rows: {error}. Set TMPDIR to a folder with more room."
@@ -63,13 +64,13 @@ def _spool(
             continue
         for repair in parsed.repairs:
             yield Notice(repair, origin)
-        row, place = parsed.body, piece.place
+        row = parsed.body
         if column in row or column in piece.context.columns:
             names.add(column)
         elif len(names) < _NAMES_KEPT:
             names.update(row)
-        values = _key(row.get(column)), place.number, place.line, msgspec.json.encode(row)
-        spool.execute("INSERT INTO rows VALUES (?, ?, ?, ?)", values)
+        values = _key(row.get(column)), pickle.dumps(piece.place), msgspec.json.encode(row)
+        spool.execute("INSERT INTO rows VALUES (?, ?, ?)", values)
     if names and column not in names:
         raise no_such_column(column, names, origin)
 
@@ -78,9 +79,9 @@ def _key(value: object) -> str | None:
     return (str(value).strip() or None) if isinstance(value, str | int | float) else None
 
 
-def _merge(group: Iterator[Any], column: str, origin: str) -> Piece:
-    _, key, number, line, data = next(group)
-    place = Place(origin, number, None, line)
+def _merge(group: Iterator[Any], column: str) -> Piece:
+    _, key, first_place, data = next(group)
+    place = pickle.loads(first_place)
     if key is None:
         return Reject("row without a key", f'"{column}" holds no single value', place, data)
     rows, size = [data], len(data)

@@ -37,7 +37,8 @@ def looks_like(head: bytes) -> bool:
     header, body = rows[index], [row for row in rows[index + 1 :] if filled(row)]
     if not body or filled(header) < 2 or any(map(_PROSE.search, header)):
         return False
-    regularity = sum(len(row) == len(header) for row in body) / len(body)
+    width = len(header)
+    regularity = sum(len(row) >= width and not filled(row[width:]) for row in body) / len(body)
     if separator + " " in lines[starts[index]]:  # as in prose
         return regularity > 0.9 and all(len(name.split()) <= 3 for name in header)
     return regularity >= 0.5

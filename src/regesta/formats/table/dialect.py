@@ -66,11 +66,12 @@ def uses_quoting(text: str, separator: str) -> bool:
     cell = re.compile(
         rf'(?<![^{mark}\r\n])(?: *+"((?:[^"]++|"")*+)"(?![^{mark}\r\n])|[^"{mark}\r\n]*+")'
     )
+    second_mark = re.compile(rf'[^{mark}\r\n]*"')
     votes = 0
     for found in cell.finditer(text):
         inside = found[1]
         if inside is None:
-            unclosed = found[0] == '"' and not re.match(rf'[^{mark}\r\n]*"', text[found.end() :])
+            unclosed = found[0] == '"' and not second_mark.match(text, found.end())
             votes -= 1 if unclosed else 2
         elif separator in inside and re.search("[\r\n]", inside):
             votes -= 1  # an unpaired mark has met another, rows later
@@ -80,7 +81,7 @@ def uses_quoting(text: str, separator: str) -> bool:
 
 
 def _fit(lines: Sequence[str], separator: str) -> tuple[int, int, int]:
-    """How many rows fit under the header, how many do so exactly, and how wide it is."""
+    """How many lines fit under the header, how many rows do so exactly, and its width."""
     rows, starts = sampled_rows(lines, separator)
     index = find_header(rows)
     if index is None or len(rows[index]) < 2:
@@ -90,7 +91,11 @@ def _fit(lines: Sequence[str], separator: str) -> tuple[int, int, int]:
     exact = sum(len(row) == width for row in body)
     if _is_list_item(lines[starts[index]], rows, index, separator, exact / len(body)):
         return 0, 0, 0
-    fitting = sum(len(row) > 1 and not filled(row[width:]) for row in body)
+    fitting = sum(
+        starts[at + 1] - starts[at]
+        for at, row in enumerate(rows)
+        if at >= index and len(row) > 1 and not filled(row[width:])
+    )
     return fitting, exact, width
 
 

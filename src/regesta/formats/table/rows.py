@@ -76,15 +76,16 @@ def open_table(
     format: str, origin: str, rows: Sequence[Cells], lines: Sequence[int], header_row: int | None
 ) -> Table | None:
     """Find the header in the first rows. `lines` has the line of each, and that of the next."""
-    index = find_header(rows)
-    if index is None:
-        return None
     if header_row == 0:
-        return Table(format, origin, [""] * max(map(len, rows)), lines[0])
-    if header_row is not None:
+        return Table(format, origin, [""] * max([1, *map(len, rows)]), lines[0])
+    if header_row is None:
+        index = find_header(rows)
+    else:
         index = lines.index(header_row) if header_row in lines[:-1] else None
         if index is None or not filled(rows[index]):
             raise InputError(f"{origin}: row {header_row} has no column names; check --header-row")
+    if index is None:
+        return None
     header, below = rows[index], rows[index + 1 :]
     if complaint := undecodable("".join(header)):
         raise InputError(f"{origin}, line {lines[index]}: {complaint}")

@@ -1,0 +1,76 @@
+"""A sheet's cells as the text that its CSV twin would hold."""
+
+import datetime
+from collections.abc import Iterator
+from decimal import Decimal
+from functools import cached_property
+from itertools import islice
+from zipfile import ZipFile
+
+from python_calamine import CalamineSheet
+
+from regesta.formats.table.header import SAMPLE_ROWS, column_names, filled, find_header
+from regesta.formats.table.xlsx_parts import early_dates
+
+
+class Sheet:
+    def __init__(self, cells: CalamineSheet, package: ZipFile | None) -> None:
+        self.name = cells.name
+        self.height = cells.height
+        self._cells = cells
+        self._package = package
+
+    def rows(self) -> Iterator[list[str]]:
+        """Every row from the sheet's first on, without the empty columns at its left."""
+        if self._cells.start is None:
+            return
+        first_column = self._cells.start[1] + 1
+        for number, row in enumerate(self._cells.iter_rows(), 1):
+            yield [
+                value if isinstance(value, str) else self._text(value, number, column)
+                for column, value in enumerate(row, first_column)
+            ]
+
+    def sample(self, header_row: int | None = None) -> list[list[str]]:
+        """The rows from the first, far enough to show the table's layout."""
+        top = self._cells.start[0] if self._cells.start else 0
+        return list(islice(self.rows(), max(top, header_row or 0) + SAMPLE_ROWS))
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        """The names in its header, if there are rows below it."""
+        rows = self.sample()
+        index = find_header(rows)
+        if index is None or not any(map(filled, rows[index + 1 :])):
+            return ()
+        return column_names([name for name in rows[index] if name.strip()])
+
+    def _text(self, value: object, row: int, column: int) -> str:
+        # The library gives only the time of day for a date before 1900.
+        if isinstance(value, datetime.time):
+            value = self._early_dates.get((row, column), value)
+        return as_text(value)
+
+    @cached_property
+    def _early_dates(self) -> dict[tuple[int, int], datetime.datetime]:
+        is_xlsx = self._package and "xl/workbook.xml" in self._package.namelist()
+        return early_dates(self._package, self.name) if self._package and is_xlsx else {}
+
+
+def as_text(value: object) -> str:
+    match value:
+        case bool():
+            return "TRUE" if value else "FALSE"
+        case float() if value.is_integer() and abs(value) < 2**53:
+            return str(int(value))
+        case float():
+            return format(Decimal(f"{value:.15g}"), "f")  # a spreadsheet shows 15 digits
+        case datetime.datetime():
+            return value.isoformat().removesuffix("T00:00:00")
+        case datetime.date() | datetime.time():
+            return value.isoformat()
+        case datetime.timedelta():
+            minutes, seconds = divmod(round(abs(value).total_seconds()), 60)
+            sign = "-" if value.days < 0 else ""
+            return f"{sign}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    return str(value)

@@ -1,0 +1,43 @@
+"""The format `xlsx`, which also reads XLS and ODS."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import TYPE_CHECKING, BinaryIO
+
+from regesta.formats.format import Format, ReadOptions
+from regesta.formats.table.rows import Table, as_asked, open_table, parse
+from regesta.model.record import Notice, Piece
+
+if TYPE_CHECKING:
+    from regesta.formats.table.sheet import Sheet
+
+
+def split(stream: BinaryIO, origin: str, options: ReadOptions) -> Iterator[Piece]:
+    from regesta.formats.table.book import opened  # parsing a row needs no workbook library
+
+    with opened(stream, origin) as book:
+        chosen, others = ([book.sheet(options.sheet)], []) if options.sheet else book.choose()
+        for sheet in others:
+            yield Notice(f'did not read the sheet "{sheet.name}"; --sheet chooses it', origin)
+        tables = []
+        for sheet in chosen:
+            place = f"{origin}!{sheet.name}" if len(chosen) > 1 else origin
+            rows = sheet.sample(options.header_row)
+            if table := open_table(
+                "xlsx", place, rows, range(1, len(rows) + 2), options.header_row
+            ):
+                tables.append((sheet, table))
+        if len(tables) > 1:
+            yield Notice("read several sheets with the same columns; --sheet chooses one", origin)
+        if tables:
+            pieces = (piece for sheet, table in tables for piece in _pieces(sheet, table))
+            yield from as_asked(tables[0][1], pieces, options)
+
+
+def _pieces(sheet: "Sheet", table: Table) -> Iterator[Piece]:
+    rows = islice(sheet.rows(), table.first_line - 1, None)
+    for line, cells in enumerate(rows, table.first_line):
+        yield from table.pieces(cells, line, "\t".join(cells))
+
+
+FORMAT = Format("data", split, parse)

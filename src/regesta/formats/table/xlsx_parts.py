@@ -1,0 +1,101 @@
+"""What the workbook library does not tell: how large a file would grow, and dates before 1900."""
+
+import datetime
+import re
+from array import array
+from xml.etree.ElementTree import fromstring
+from zipfile import ZipFile
+
+from regesta.errors import InputError
+
+UNPACKED_BYTES = 2**30
+CELLS = 50_000_000  # between A1 and the last cell in use, in all sheets together
+# Below these floors, a workbook may be as well packed and as empty as it likes.
+_SMALL_BYTES, _MOST_EXPANSION = 2**26, 200
+_SMALL_CELLS, _MOST_EMPTINESS = 5_000_000, 50
+
+_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]+)(\d{1,10})["'][^<>]*+(?<!/)>""")
+_NEGATIVE_CELL = re.compile(
+    _CELL.pattern + rb"(?:<(?:\w+:)?f[^v][^<]*+(?:</[\w:]+>)?)?<[\w:]+>(-[\d.]+)<"
+)
+_SHARED_TEXT = re.compile(rb"<(?:\w+:)?si\b")
+_USE_OF_SHARED_TEXT = re.compile(rb"""\bt=["']s["'][^<>]*+>\s*+<[\w:]+>(\d{1,10})<""")
+
+
+def check_size(package: ZipFile, origin: str) -> None:
+    """Refuse a workbook that would fill the memory, as each sheet is loaded as a full grid."""
+    parts = [
+        part
+        for part in package.infolist()
+        if part.filename.lower().endswith((".xml", ".bin", ".rels"))
+    ]
+    packed = sum(part.compress_size for part in parts)
+    most_bytes = min(UNPACKED_BYTES, max(_SMALL_BYTES, _MOST_EXPANSION * packed))
+    size = sum(part.file_size for part in parts)
+    lengths, cells = array("L"), 0
+    for part in sorted(parts, key=lambda part: "sharedstrings" not in part.filename.lower()):
+        if size > most_bytes:
+            break
+        content = package.read(part)
+        if "sharedstrings" in part.filename.lower():
+            lengths = _lengths_of_shared_texts(content)
+            continue
+        uses = (int(use[1]) for use in _USE_OF_SHARED_TEXT.finditer(content))
+        size += sum(lengths[use] for use in uses if use < len(lengths))
+        cells += _grid_size(content, origin)
+    if size > most_bytes or cells > CELLS:
+        limit = f"{most_bytes:,} bytes" if size > most_bytes else f"{CELLS:,} cells"
+        raise InputError(
+            f"{origin}: the workbook expands past the limit of {limit}; save it as CSV"
+        )
+
+
+def early_dates(package: ZipFile, sheet: str) -> dict[tuple[int, int], datetime.datetime]:
+    """By row and column, what each negative number means if it is formatted as a date."""
+    book = fromstring(package.read("xl/workbook.xml"))
+    is_1904 = any(part.get("date1904") in ("1", "true") for part in book)
+    epoch = datetime.datetime(1904, 1, 1) if is_1904 else datetime.datetime(1899, 12, 30)
+    entry = next(part for part in book.iterfind("*/{*}sheet") if part.get("name") == sheet)
+    link = next(value for name, value in entry.items() if name.endswith("}id"))
+    links = fromstring(package.read("xl/_rels/workbook.xml.rels"))
+    target = next(part.get("Target", "") for part in links if part.get("Id") == link)
+    content = package.read(target[1:] if target.startswith("/") else f"xl/{target}")
+    return {
+        (int(row), _column_number(letters)): epoch + datetime.timedelta(seconds=round(days * 86400))
+        for letters, row, written in _NEGATIVE_CELL.findall(content)
+        if (days := float(written)) > -epoch.toordinal() + 1
+    }
+
+
+def _lengths_of_shared_texts(content: bytes) -> "array[int]":
+    lengths, start = array("L"), None
+    for found in _SHARED_TEXT.finditer(content):
+        if start is not None:
+            lengths.append(found.start() - start)
+        start = found.start()
+    lengths.append(len(content) - (start or 0))
+    return lengths
+
+
+def _grid_size(content: bytes, origin: str) -> int:
+    columns, rows, count = set(), set(), 0
+    for count, cell in enumerate(_CELL.finditer(content), 1):  # noqa: B007
+        columns.add(cell[1])
+        rows.add(cell[2])
+    if not count:
+        return 0
+    last_column, last_row = max(columns, key=_column_number), max(map(int, rows))
+    size = _column_number(last_column) * last_row
+    if size > max(_SMALL_CELLS, _MOST_EMPTINESS * count):
+        raise InputError(
+            f"{origin}: a sheet reaches to column {last_column.decode()} and row {last_row} but is "
+            "nearly empty; delete its stray cells"
+        )
+    return size
+
+
+def _column_number(letters: bytes) -> int:
+    number = 0
+    for letter in letters[:4].upper():
+        number = number * 26 + letter - ord("A") + 1
+    return number
