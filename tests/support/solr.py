@@ -10,6 +10,7 @@ import socket
 import subprocess
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import httpx
 import pytest
@@ -115,15 +116,12 @@ class Solr:
 @contextmanager
 def running_solr(folder, login=None, keystore=None, verify=True):
     """Solr with its files under `folder`; `keystore` is a PKCS 12 file with the key "secret"."""
-    program = os.environ.get("SOLR_BIN") or shutil.which("solr")
-    if not program:
-        unavailable("Solr is not installed: put it on PATH, or name its bin/solr as SOLR_BIN")
     home, port = folder / "home", _free_port()
     home.mkdir(parents=True)
     if login:
         (home / "security.json").write_text(json.dumps(_security(*login)))
     url = f"{'https' if keystore else 'http'}://127.0.0.1:{port}/solr"
-    command = [program, "start", "-f", "--force", "-p", str(port), "-m", "512m"]
+    command = [_program(), "start", "-f", "--force", "-p", str(port), "-m", "512m"]
     with (folder / "output.log").open("wb") as log:
         process = subprocess.Popen(
             [*command, "--solr-home", home],
@@ -138,6 +136,18 @@ def running_solr(folder, login=None, keystore=None, verify=True):
     finally:
         process.kill()
         process.wait()
+
+
+def _program():
+    program = os.environ.get("SOLR_BIN") or shutil.which("solr")
+    if not program:
+        unavailable("Solr is not installed: put it on PATH, or name its bin/solr as SOLR_BIN")
+    return Path(program)
+
+
+def default_configset():
+    """What a core has when Solr's own `create` command makes it."""
+    return _program().resolve().parents[1] / "server/solr/configsets/_default/conf"
 
 
 def _environment(folder, keystore):
@@ -185,6 +195,11 @@ def _await(process, http, url, log):
     pytest.fail(f"Solr did not start:\n{log.read_text()[-3000:]}")
 
 
+def create_finc_core(create):
+    """An empty core with Finc's real schema of 2019, or else with its fields on plain types."""
+    return create(FINC_2019 if FINC_2019.is_dir() else _plain_finc())
+
+
 def _plain_finc():
     return schema_xml(
         "".join(
@@ -218,5 +233,4 @@ def solr_core(solr):
 
 @pytest.fixture
 def finc_core(solr_core):
-    """An empty core with Finc's real schema of 2019, or else with its fields on plain types."""
-    return solr_core(FINC_2019 if FINC_2019.is_dir() else _plain_finc())
+    return create_finc_core(solr_core)

@@ -1,6 +1,5 @@
 """A file that appears whole or not at all."""
 
-import fcntl
 import os
 import re
 import stat
@@ -45,6 +44,8 @@ class WholeFile:
             self._file.flush()
             if self._draft:
                 os.fsync(self._file.fileno())
+                if sys.platform == "win32":  # which renames no open file
+                    self._file.close()
                 self._draft.replace(self._target)
                 self._draft = None
                 sync_folder(self._target.parent)
@@ -109,6 +110,10 @@ def _remove_abandoned_drafts(folder: Path, prefix: str) -> None:
 
 
 def _try_lock(file: BinaryIO) -> bool:
+    if sys.platform == "win32":
+        return False
+    import fcntl
+
     try:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except OSError:

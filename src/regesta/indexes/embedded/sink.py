@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import tantivy
+from filelock import FileLock, Timeout
 from msgspec import Struct
 
 from regesta.errors import OutputError
@@ -46,6 +47,7 @@ class EmbeddedIndex:
     def __init__(self, table: Mapping[str, Any], folder: Path, schema: Schema) -> None:
         self._folder = folder / read_settings(table, _Settings).index
         self._edition = self._folder / f"edition-{layout.fingerprint(schema)}"
+        self._lock = FileLock(self._folder / "writer.lock", thread_local=False)
         self._projection = Projection(schema)
         self._committed: _Committed | None = None
         self._writer: tantivy.IndexWriter | None = None
@@ -84,6 +86,7 @@ class EmbeddedIndex:
         for edition in self._folder.glob(_EDITIONS):
             if edition != self._edition:
                 shutil.rmtree(edition, ignore_errors=True)
+        self._lock.release(force=True)
 
     def close(self) -> None:
         if self._writer:
@@ -92,6 +95,7 @@ class EmbeddedIndex:
                 self._writer.garbage_collect_files()
                 self._writer.wait_merging_threads()
         self._writer = self._committed = None
+        self._lock.release(force=True)
 
     def ids(self) -> Iterator[str]:
         if self._committed:
@@ -133,9 +137,11 @@ class EmbeddedIndex:
 
     def _writing(self) -> tantivy.IndexWriter:
         if self._writer is None:
-            if self._edition.exists() and _is_damaged(self._edition):
-                shutil.rmtree(self._edition)
-            self._edition.mkdir(parents=True, exist_ok=True)
+            self._folder.mkdir(parents=True, exist_ok=True)
+            self._lock.acquire(blocking=False)
+            if self._committed is None and _read(self._edition) is None:
+                shutil.rmtree(self._edition, ignore_errors=True)
+            self._edition.mkdir(exist_ok=True)
             index = tantivy.Index(layout.FIELDS, str(self._edition))
             index.config_reader("manual")
             index.register_tokenizer(words.ANALYZER, words.analyzer())
@@ -147,7 +153,7 @@ class EmbeddedIndex:
         try:
             yield
         except (OSError, ValueError) as error:  # tantivy raises ValueError for everything
-            cause = "another process is writing to it" if "LockBusy" in str(error) else error
+            cause = "another process is writing to it" if isinstance(error, Timeout) else error
             raise OutputError(f"cannot write the index in {self.place}: {cause}") from error
 
 
@@ -157,13 +163,8 @@ def _read(edition: Path) -> _Committed | None:
         searcher = tantivy.Index.open(str(edition)).searcher()
         marks = searcher.search(layout.THE_MARK, 1).hits
         return _Committed(searcher, searcher.doc(marks[0][1])["mark"][0]) if marks else None
-    except ValueError:
-        return None
-
-
-def _is_damaged(edition: Path) -> bool:
-    try:
-        tantivy.Index.open(str(edition)).searcher()
-    except ValueError:
-        return True
-    return False
+    except BaseException as error:
+        # Some damage makes tantivy panic, and a panic's class cannot be imported.
+        if isinstance(error, ValueError) or type(error).__name__ == "PanicException":
+            return None
+        raise

@@ -156,10 +156,10 @@ class SolrSink:
         separator = next(mark for mark in map(chr, range(0xE000, 0xF8FF)) if mark not in used)
         found = self._core.select(
             {
-                "q": "{!terms f=$key separator=$separator v=$ids}",
-                "key": key,
-                "separator": separator,
-                "ids": separator.join(ids),
+                "q": "{!terms f=$terms_field separator=$terms_separator v=$terms_list}",
+                "terms_field": key,
+                "terms_separator": separator,
+                "terms_list": separator.join(ids),
                 "fq": "*:*",
                 "fl": "*",
                 "rows": len(ids),

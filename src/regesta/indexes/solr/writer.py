@@ -18,7 +18,7 @@ _MOST_UNEXPLAINED = 20  # server errors in a row, after which the documents cann
 _DETAIL_CHARACTERS = 500
 
 _NAMED = re.compile(r"\[doc=(.*?)\] |document id (.*?) to the index", re.DOTALL)
-_FIELD = re.compile(r"""field[ =:]+['"]?([\w.-]+)""")
+_FIELD = re.compile(r"""field(?: ['"]|=['"]?|: | (?=\S+: ))([\w.-]+)""")
 
 
 class SolrWriter:

@@ -1,0 +1,111 @@
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.sinks import deletion, deliver, document
+
+from regesta.errors import OutputError
+from regesta.model.query import Query
+from regesta.model.schema import OPEN
+from regesta.model.schemas import load_schema
+from regesta.model.sink import Condition
+from regesta.sinks.kinds import open_sink
+
+SALT = document("a", title="Salt", shelf="attic")
+
+KILLED_WHILE_WRITING = """
+import os, pathlib
+from regesta.model.document import Document
+from regesta.model.schema import OPEN
+from regesta.sinks.kinds import open_sink
+sink = open_sink({"index": "index"}, pathlib.Path(), OPEN)
+sink.open(None)
+sink.write([Document("a", b"", True), *(Document(str(n), b'{"t":"x"}') for n in range(2000))])
+os.kill(os.getpid(), 9)
+"""
+
+
+def opened(folder, stamp=None, schema=OPEN, expected=Condition.UNKNOWN):
+    sink = open_sink({"index": "index"}, folder, schema)
+    assert sink.open(stamp) is expected
+    return sink
+
+
+def test_a_killed_writer_leaves_the_last_commit(tmp_path):
+    stamp = deliver(opened(tmp_path), SALT)
+    killed = subprocess.run([sys.executable, "-c", KILLED_WHILE_WRITING], cwd=tmp_path, check=False)
+    assert killed.returncode == -9
+    sink = opened(tmp_path, stamp, expected=Condition.IN_STEP)
+    deliver(sink, document("b"))
+    assert sorted(sink.ids()) == ["a", "b"]
+
+
+def test_after_a_change_of_schema_the_old_index_answers_until_the_new_one_is_in(tmp_path):
+    stamp = deliver(opened(tmp_path), SALT)
+    sink = opened(tmp_path, stamp, load_schema("finc"))
+    sink.write([SALT])
+    assert sink.search(Query("attic")).total == 1
+    sink.commit()
+    assert (sink.search(Query("attic")).total, sink.search(Query("salt")).total) == (0, 1)
+    assert len(list((tmp_path / "index").glob("edition-*"))) == 1
+
+
+@pytest.mark.parametrize("pattern", ["meta.json", "*.term", "*.store", "*.idx"])
+def test_a_damaged_index_is_rebuilt(tmp_path, pattern):
+    stamp = deliver(opened(tmp_path), SALT)
+    for path in (tmp_path / "index").rglob(pattern):
+        path.write_bytes(b"damaged")
+    sink = opened(tmp_path, stamp)
+    deliver(sink, SALT)
+    assert sink.search(Query("salt")).total == 1
+
+
+def test_a_second_writer_is_refused(tmp_path):
+    first = opened(tmp_path)
+    first.write([SALT])
+    with pytest.raises(OutputError, match="another process is writing"):
+        opened(tmp_path).write([SALT])
+    first.close()
+
+
+def test_searching_before_the_first_run_says_what_to_do(tmp_path):
+    with pytest.raises(OutputError, match='"regesta run" builds it'):
+        opened(tmp_path).search(Query("salt"))
+
+
+def test_an_overlong_id_costs_only_its_document(tmp_path):
+    sink = opened(tmp_path)
+    refusals = sink.write([SALT, document("x" * 70_000)])
+    sink.commit()
+    assert ([it.index for it in refusals], list(sink.ids())) == ([1], ["a"])
+
+
+def test_any_run_of_characters_is_found_in_a_script_without_spaces(tmp_path):
+    sink = opened(tmp_path)
+    deliver(
+        sink, document("a", title="東日本大震災のﾃﾞｰﾀ2011年"), document("b", title="한국의 도서관")
+    )
+    texts = ["震災", "本", "データ", "2011", "震本", "テータ", "한국"]
+    assert [sink.search(Query(text)).total for text in texts] == [1, 1, 1, 1, 0, 0, 1]
+
+
+def test_a_hyphenated_number_in_any_text_is_found_without_its_hyphens(tmp_path):
+    sink = opened(tmp_path)
+    deliver(sink, document("a", note="ISBN 3-16-148410-X (pbk.)"))
+    assert sink.search(Query("316148410x")).total == 1
+
+
+@settings(max_examples=15)
+@given(st.lists(st.lists(st.tuples(st.sampled_from("abc"), st.integers(0, 2))), max_size=3))
+def test_the_last_change_to_an_id_counts(tmp_path_factory, runs):
+    sink, live = opened(tmp_path_factory.mktemp("index")), {}
+    for run in runs:
+        changes = [document(id, n=n) if n else deletion(id) for id, n in run]
+        deliver(sink, *changes)
+        live = {
+            id: it for id, it in (live | {it.id: it for it in changes}).items() if not it.deleted
+        }
+    assert sorted(sink.ids()) == sorted(live)
+    assert sink.differing(list(live.values())) == []

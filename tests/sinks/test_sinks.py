@@ -1,0 +1,172 @@
+"""What every sink must do, on the embedded index, a real Solr and a file."""
+
+import shutil
+from contextlib import contextmanager
+
+import pytest
+from support.sinks import deletion, deliver, document
+
+from regesta.errors import ConfigError
+from regesta.model.schema import OPEN
+from regesta.model.schemas import load_schema
+from regesta.model.sink import Condition
+from regesta.sinks.kinds import open_sink
+
+SALT = document("a", title="Salt", author=["Ahl, Ida", "Berg, Jo"], allfields=["Salt"])
+BREAD = document("b,1 ${x}", title="Bread")
+RYE = document(BREAD.id, title="Rye bread")
+
+
+class Place:
+    """Where a sink keeps its documents. Each `run` has a new sink, as each night does."""
+
+    def __init__(self, settings, folder, core=None):
+        self.settings, self.folder, self.core = settings, folder, core
+        self.data = core.folder / "data" if core else folder / "out"
+
+    @contextmanager
+    def run(self, stamp=None):
+        sink = open_sink(self.settings, self.folder, load_schema("finc"))
+        try:
+            self.condition = sink.open(stamp)
+            yield sink
+        finally:
+            sink.close()
+
+    def deliver(self, *documents, stamp=None):
+        with self.run(stamp) as sink:
+            return deliver(sink, *documents)
+
+    @contextmanager
+    def at_rest(self):
+        if self.core:
+            with self.core.down():
+                yield self.data
+        else:
+            yield self.data
+
+
+@pytest.fixture(params=["index", "solr", "file"])
+def place(request, tmp_path):
+    if request.param == "solr":
+        core = request.getfixturevalue("finc_core")
+        return Place({"solr": core.url, "owns": "*:*"}, tmp_path, core)
+    return Place({request.param: "out/catalogue"}, tmp_path)
+
+
+def test_a_new_sink_is_unknown_and_looking_changes_nothing(place):
+    with place.run() as sink:
+        assert (list(sink.ids()), list(sink.differing([SALT]))) == ([], [SALT])
+    assert place.condition is Condition.UNKNOWN
+    assert list(place.folder.iterdir()) == []
+
+
+def test_a_sink_holds_what_was_committed_and_stays_in_step(place):
+    stamp = place.deliver(SALT, BREAD)
+    with place.run(stamp) as sink:
+        assert place.condition is Condition.IN_STEP
+        assert sorted(sink.ids()) == sorted(sink.owned_ids()) == ["a", BREAD.id]
+        assert list(sink.differing([SALT, BREAD])) == []
+        assert sink.stamp() == stamp
+
+
+def test_content_is_compared(place):
+    fewer = document("a", title="Salt", allfields=["Salt"])
+    absent = document("c", title="Oil")
+    with place.run(place.deliver(SALT, BREAD)) as sink:
+        assert list(sink.differing([fewer, SALT, RYE, absent])) == [fewer, RYE, absent]
+
+
+def test_changes_replace_and_delete(place):
+    stamp = place.deliver(deletion("a"), RYE, deletion("never"), stamp=place.deliver(SALT, BREAD))
+    with place.run(stamp) as sink:
+        assert place.condition is Condition.IN_STEP
+        assert (list(sink.ids()), list(sink.differing([RYE, BREAD]))) == ([BREAD.id], [BREAD])
+
+
+def test_nothing_shows_before_the_commit(place):
+    stamp = place.deliver(SALT)
+    with place.run(stamp) as sink:
+        sink.write([deletion("a"), BREAD])
+    with place.run(stamp) as sink:
+        assert list(sink.ids()) == ["a"]
+
+
+def test_a_wiped_sink_is_noticed(place):
+    stamp = place.deliver(SALT)
+    with place.at_rest() as data:
+        shutil.rmtree(data)
+    with place.run(stamp):
+        assert place.condition is Condition.UNKNOWN
+
+
+def test_a_sink_restored_from_an_older_copy_is_noticed(place, tmp_path):
+    stamp = place.deliver(SALT, BREAD)
+    with place.at_rest() as data:
+        shutil.copytree(data, tmp_path / "copy")
+    stamp = place.deliver(SALT, RYE, stamp=stamp)
+    with place.at_rest() as data:
+        shutil.rmtree(data)
+        shutil.copytree(tmp_path / "copy", data)
+    with place.run(stamp) as sink:
+        assert place.condition is not Condition.IN_STEP
+        assert list(sink.differing([SALT, RYE])) == [RYE]
+
+
+def test_a_sink_ahead_of_a_restored_store_is_noticed(place):
+    old_stamp = place.deliver(SALT, BREAD)
+    place.deliver(SALT, RYE, stamp=old_stamp)
+    with place.run(old_stamp) as sink:
+        assert place.condition is not Condition.IN_STEP
+        assert list(sink.differing([SALT, BREAD])) == [BREAD]
+
+
+def test_a_stamp_from_another_kind_of_sink_is_not_trusted(place):
+    place.deliver(SALT)
+    for stamp in ("7", "{}", "0123abcd"):
+        with place.run(stamp):
+            assert place.condition is not Condition.IN_STEP
+
+
+def test_a_snapshot_that_was_only_touched_is_in_step_but_an_edited_one_is_not(tmp_path):
+    place = Place({"file": "out.xml"}, tmp_path)
+    stamp = place.deliver(BREAD)
+    text = (tmp_path / "out.xml").read_bytes()
+    for content, differing in [(text, []), (text.replace(b"Bread", b"Broad"), [BREAD])]:
+        (tmp_path / "out.xml").write_bytes(content)
+        with place.run(stamp) as sink:
+            assert list(sink.differing([BREAD])) == differing
+            assert (place.condition is Condition.IN_STEP) == (not differing)
+
+
+def test_each_run_with_changes_leaves_a_numbered_file(tmp_path):
+    place = Place({"changes": "out"}, tmp_path)
+    stamp = place.deliver(stamp=place.deliver(SALT))
+    (tmp_path / "out/00000001.jsonl").unlink()  # its reader has taken it
+    place.deliver(deletion("a"), stamp=stamp)
+    assert place.condition is Condition.IN_STEP
+    files = {path.name: path.read_text() for path in (tmp_path / "out").iterdir()}
+    assert files == {"00000002.jsonl": '{"id":"a","_deleted":true}\n'}
+    with place.run(stamp):
+        assert place.condition is Condition.UNKNOWN
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({}, "one of: changes, file, index, solr"),
+        ({"sorl": "http://127.0.0.1/solr/a"}, 'Did you mean "solr"'),
+        ({"solr": "http://127.0.0.1/solr/a", "own": "x"}, 'Did you mean "owns"'),
+        ({"solr": "http://127.0.0.1/solr/a", "owns": " "}, '"owns" is empty'),
+        ({"solr": "127.0.0.1/solr/a"}, "must begin with http"),
+        ({"solr": "http://127.0.0.1/solr/a", "file": "a"}, "a sink of their own"),
+        ({"file": ["a"]}, '"file" must be text'),
+        ({"file": ""}, '"file" is empty'),
+        ({"file": "."}, "is a folder"),
+        ({"file": "a", "format": "jsonlines"}, 'Did you mean "jsonl"'),
+        ({"index": "a", "owns": "x"}, 'no setting "owns"'),
+    ],
+)
+def test_a_mistake_in_a_sinks_table_is_named(tmp_path, settings, message):
+    with pytest.raises(ConfigError, match=message):
+        open_sink(settings, tmp_path, OPEN)
