@@ -16,7 +16,7 @@ class ReadOptions(Struct, frozen=True, omit_defaults=True):
 
     format: str | None = None
     record: str | None = None  # the record element in XML, or the path to the records in JSON
-    encoding: str | None = None  # of tables and JSON; XML and MARC declare their own
+    encoding: str | None = None  # of tables and JSON, or of XML that declares the wrong one
     delimiter: str | None = None
     sheet: str | None = None
     header_row: int | None = None

@@ -1,0 +1,125 @@
+"""Compressed files and archives, told by their content and read in place."""
+
+import re
+import zlib
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+from regesta.errors import InputError
+from regesta.formats.streams import HEAD_BYTES, Meter, Source
+
+if TYPE_CHECKING:
+    from zipfile import ZipFile, ZipInfo
+
+# A member's name with its content, or with the reason why that cannot be had.
+Member = tuple[str, Source | str]
+
+_BZIP2 = re.compile(rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)")
+_TAR_BLOCK = 512
+_ZIP_ENCRYPTED = 0x1
+_WORKBOOK_PARTS = frozenset({"xl/workbook.xml", "xl/workbook.bin"})
+
+
+def is_zip(head: bytes) -> bool:
+    return head.startswith((b"PK\x03\x04", b"PK\x05\x06"))
+
+
+def is_tar(head: bytes) -> bool:
+    return head[257:263] in (b"ustar\x00", b"ustar ") and b"\x00" in head[:257]
+
+
+def decompressed(source: Source, meter: Meter) -> Source | None:
+    """What a gzip, bzip2 or xz stream holds, or None if it is none of these."""
+    faults: tuple[type[Exception], ...] = (EOFError, OSError, zlib.error)
+    stream: Any
+    if source.head.startswith(b"\x1f\x8b"):
+        import gzip
+
+        stream = gzip.open(source.buffered())  # noqa: SIM115 (it owns no file)
+    elif _BZIP2.match(source.head):
+        import bz2
+
+        stream = bz2.open(source.buffered())  # noqa: SIM115
+    elif source.head.startswith(b"\xfd7zXZ\x00"):
+        import lzma
+
+        stream, faults = lzma.open(source.buffered()), (*faults, lzma.LZMAError)  # noqa: SIM115
+    else:
+        return None
+    # Unlike read, read1 hands over all that was unpacked before a fault.
+    return Source(stream.read1, meter.add_unpacked, faults)
+
+
+def open_zip(file: BinaryIO, origin: str) -> "ZipFile":
+    import zipfile
+
+    try:
+        return zipfile.ZipFile(file)
+    except (zipfile.BadZipFile, NotImplementedError, OSError, ValueError) as fault:
+        raise InputError(
+            f"{origin}: the zip file is cut off or damaged ({fault}). Fetch it again."
+        ) from None
+
+
+def is_workbook(archive: "ZipFile", head: bytes) -> bool:
+    is_open_document = b"mimetypeapplication/vnd.oasis.opendocument.spreadsheet" in head[:100]
+    return is_open_document or not _WORKBOOK_PARTS.isdisjoint(archive.namelist())
+
+
+def zip_members(archive: "ZipFile", size: int, meter: Meter) -> Iterator[Member]:
+    """`size` is the archive's own: members that overlap cannot claim more packed bytes."""
+    for entry in archive.infolist():
+        meter.add_packed(max(0, min(entry.compress_size, size - meter.packed)))
+        name = entry.filename.replace("\\", "/")
+        if not name.endswith("/"):
+            yield name, _zip_content(archive, entry, meter)
+    meter.add_packed(max(0, size - meter.packed))
+
+
+def _zip_content(archive: "ZipFile", entry: "ZipInfo", meter: Meter) -> Source | str:
+    from lzma import LZMAError
+    from zipfile import BadZipFile
+
+    if entry.flag_bits & _ZIP_ENCRYPTED:
+        return "is protected by a password. Unpack the archive yourself."
+    faults = (BadZipFile, EOFError, OSError, ValueError, zlib.error, LZMAError)
+    try:
+        stream: Any = archive.open(entry)
+    except (*faults, NotImplementedError) as fault:
+        return f"cannot be unpacked ({fault}). Unpack the archive yourself, or fetch it again."
+    return Source(stream.read1, meter.add_unpacked, faults)
+
+
+def tar_members(source: Source) -> Iterator[Member]:
+    """Sets `source.damage` if the archive does not end as it should."""
+    import tarfile
+
+    try:
+        archive: Any = tarfile.open(fileobj=source.buffered(), mode="r|")  # noqa: SIM115
+        while entry := archive.next():
+            archive.members.clear()  # or memory would grow with every member
+            if entry.issparse():
+                yield entry.name, "is stored as a sparse file. Unpack the archive yourself."
+            elif entry.isfile():
+                yield entry.name, _tar_content(archive.fileobj, entry.size)
+        # tarfile takes a missing or garbled header for the end; a true end has a second blank one.
+        if archive.fileobj.read(_TAR_BLOCK) != bytes(_TAR_BLOCK):
+            raise tarfile.ReadError("the end of the tar archive is missing")
+        while archive.fileobj.read(HEAD_BYTES):  # a compressor's checksum comes last
+            pass
+    except tarfile.TarError as fault:
+        source.damage = source.damage or str(fault)
+
+
+def _tar_content(stream: BinaryIO, size: int) -> Source:
+    """Reads the archive directly, since `extractfile` withholds the last bytes before a cut."""
+
+    def read(wanted: int) -> bytes:
+        nonlocal size
+        chunk = stream.read(min(wanted, size))
+        if size and not chunk:
+            raise EOFError("the tar archive breaks off")
+        size -= len(chunk)
+        return chunk
+
+    return Source(read, faults=(EOFError,))

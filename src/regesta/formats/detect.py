@@ -1,0 +1,78 @@
+"""Tell a format from a file's first bytes."""
+
+import codecs
+import re
+from pkgutil import resolve_name
+
+from regesta.errors import InputError
+from regesta.formats.format import ReadOptions
+
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_XML = re.compile(rb"(?:\xef\xbb\xbf)?[\x00-\x20]*<[?!A-Za-z_\x80-\xff]")
+# Servers print warnings before the page. After a quote or a separator, it is a table's cell.
+_XML_AFTER_TEXT = re.compile(rb"(?<![\"',;\t|])<\?xml\s+version")
+_BINARY = re.compile(rb"[\x00-\x08\x0e-\x19]")
+_OLD_WORKBOOK = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+_NOT_RECORDS = {
+    b"%PDF-": "a PDF document. Ask for an export of the records.",
+    b"\x89PNG": "an image. Name the file that has the records.",
+    b"\xff\xd8\xff": "an image. Name the file that has the records.",
+    b"7z\xbc\xaf": "a 7-Zip archive. Unpack it, or pack it as zip or tar.",
+    b"Rar!\x1a": "a RAR archive. Unpack it, or pack it as zip or tar.",
+    b"\x28\xb5\x2f\xfd": "compressed with Zstandard. Pipe it in: zstd -dc FILE | regesta convert -",
+}
+# In the order of asking. A reader is imported only when its turn comes.
+_READERS = {
+    "marc": "regesta.formats.marc.iso2709",
+    "marcjson": "regesta.formats.marc.marcjson",
+    "json": "regesta.formats.json.reader",
+    "marctext": "regesta.formats.marc.marctext",
+}
+_TABLES = "regesta.formats.table.delimited"
+_TABLE_SUFFIXES = {"csv": "csv", "tsv": "tsv", "tab": "tsv"}
+_PACKED_SUFFIX = re.compile(r"\.(gz|bz2|xz)$")
+
+
+def detect(head: bytes, origin: str, options: ReadOptions) -> str:
+    """The name of the format. All XML is "xml" here: its splitter tells each record's kind."""
+    if not head.removeprefix(codecs.BOM_UTF8).strip():
+        raise InputError(f"{origin}: is empty. Check the export or download that made it.")
+    if options.format:
+        return options.format
+    for signature, description in _NOT_RECORDS.items():
+        if head.startswith(signature):
+            raise InputError(f"{origin}: is {description}")
+    if head.startswith(_OLD_WORKBOOK):
+        return "xlsx"
+    if found := _by_content(head) or _as_table(head, origin, options):
+        return found
+    raise InputError(
+        f"{origin}: no records recognised: it is not MARC, XML, JSON or a table. "
+        "If it is one of these, name the format with --from."
+    )
+
+
+def _by_content(head: bytes) -> str | None:
+    if head.startswith(_UTF16_MARKS):
+        head = head.decode("utf-16", "ignore").encode()
+    if _XML.match(head):
+        return "xml"
+    for name, module in _READERS.items():
+        if _looks_like(module, head):
+            return name
+    return "xml" if _XML_AFTER_TEXT.search(head, 0, 4096) else None
+
+
+def _as_table(head: bytes, origin: str, options: ReadOptions) -> str | None:
+    """A table of one column looks like any text, so there the name or an option decides."""
+    is_wide = head.startswith(_UTF16_MARKS) or options.encoding
+    if not is_wide and len(_BINARY.findall(head)) * 50 > len(head):
+        return None
+    suffix = _PACKED_SUFFIX.sub("", origin.lower()).rpartition(".")[2]
+    if suffix in _TABLE_SUFFIXES:
+        return _TABLE_SUFFIXES[suffix]
+    return "csv" if options.delimiter or options.header_row or _looks_like(_TABLES, head) else None
+
+
+def _looks_like(module: str, head: bytes) -> bool:
+    return bool(resolve_name(f"{module}:looks_like")(head))

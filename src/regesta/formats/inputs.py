@@ -1,0 +1,221 @@
+"""Files, folders, archives and streams to records."""
+
+import os
+import shutil
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import BinaryIO
+
+from regesta.errors import InputError
+from regesta.formats import archives, limits
+from regesta.formats.detect import detect
+from regesta.formats.format import FORMATS, ReadOptions
+from regesta.formats.paths import find_files, is_clutter, is_companion
+from regesta.formats.streams import ExpansionError, Meter, Source
+from regesta.model.record import Notice, Piece, Place, Record, Reject
+
+__all__ = ["find_files", "read_file", "read_found_file", "read_inputs", "read_stream"]
+
+OnRead = Callable[[int], None] | None  # told each further count of bytes, as they lie on disk
+
+UNREADABLE = "nothing could be read from the file"
+DAMAGED = "the file is cut off or damaged"
+_COMPANION = "a file that holds no records, such as a README or an image, was passed over"
+_OPEN_ENDED = frozenset({"csv", "tsv", "marctext"})  # a cut record of theirs looks whole
+
+
+def read_inputs(
+    paths: Iterable[str], options: ReadOptions, on_read: OnRead = None
+) -> Iterator[Piece]:
+    """Read files, folders and patterns in turn; "-" is standard input."""
+    files_by_path = {path: [] if path == "-" else find_files([path]) for path in paths}
+    done: set[str] = set()
+    for path, files in files_by_path.items():
+        files = [file for file in files if os.path.realpath(file) not in done]
+        done.update(map(os.path.realpath, files))
+        if path == "-":
+            yield from read_stream(sys.stdin.buffer, "standard input", options, on_read)
+        elif files == [Path(os.path.expanduser(path))]:  # noqa: PTH111
+            yield from read_file(files[0], options, on_read=on_read)
+        elif files:
+            pieces = (p for file in files for p in read_found_file(file, options, None, on_read))
+            yield from _some_records(pieces, path)
+
+
+def read_file(
+    path: Path, options: ReadOptions, origin: str | None = None, on_read: OnRead = None
+) -> Iterator[Piece]:
+    """Read a file that the user named. If it has no records, that is an InputError."""
+    origin = _printable(origin or str(path))
+    try:
+        with path.open("rb") as file:
+            seekable = file if file.seekable() else None
+            yield from _Input(origin, options, on_read).read(file, seekable)
+    except OSError as fault:
+        raise InputError(f"{origin}: cannot be read: {fault.strerror or fault}.") from None
+
+
+def read_found_file(
+    path: Path, options: ReadOptions, origin: str | None = None, on_read: OnRead = None
+) -> Iterator[Piece]:
+    """Read a file from a folder or pattern. If it has no records, that is a Reject."""
+    origin = _printable(origin or str(path))
+    if is_companion(path.name):
+        yield Notice(_COMPANION, origin)
+        return
+    try:
+        yield from read_file(path, options, origin, on_read)
+    except InputError as error:
+        yield _unreadable(origin, str(error))
+
+
+def read_stream(
+    stream: BinaryIO, origin: str, options: ReadOptions, on_read: OnRead = None
+) -> Iterator[Piece]:
+    return _Input(origin, options, on_read).read(stream, None)
+
+
+class _Input:
+    """One file or stream, with all that is packed inside it."""
+
+    def __init__(self, origin: str, options: ReadOptions, on_read: OnRead) -> None:
+        if options.format:
+            FORMATS[options.format]  # a misspelt name is the user's mistake, not the file's
+        self._origin = origin
+        self._options = options
+        self._meter = Meter(origin, on_read)
+
+    def read(self, stream: BinaryIO, seekable: BinaryIO | None) -> Iterator[Piece]:
+        source = Source(stream.read, self._meter.add_packed)
+        if seekable and archives.is_zip(source.head):
+            yield from self._zip(seekable, source.head, self._origin, 0)
+        else:
+            yield from self._unpack(source, self._origin, 0)
+
+    def _unpack(self, source: Source, origin: str, depth: int) -> Iterator[Piece]:
+        if depth > limits.PACKING_DEPTH:
+            raise InputError(
+                f"{origin}: is packed more than {limits.PACKING_DEPTH} levels deep. "
+                "Unpack it yourself."
+            )
+        if inner := archives.decompressed(source, self._meter):
+            return _checked(self._unpack(inner, origin, depth + 1), source, origin)
+        if archives.is_tar(source.head):
+            members = self._members(archives.tar_members(source), origin, depth)
+            return _checked(members, source, origin)
+        if archives.is_zip(source.head):
+            return _checked(self._spooled_zip(source, origin, depth), source, origin)
+        return self._split(source, origin)
+
+    def _split(self, source: Source, origin: str) -> Iterator[Piece]:
+        try:
+            name = detect(source.head, origin, self._options)
+        except InputError:
+            if source.damage:
+                raise _cut_off(source, origin) from None
+            raise
+        pieces = FORMATS[name].split(source.buffered(), origin, self._options)
+        return _checked(pieces, source, origin, last_is_suspect=name in _OPEN_ENDED)
+
+    def _spooled_zip(self, source: Source, origin: str, depth: int) -> Iterator[Piece]:
+        """A zip file's table of contents comes last, so a stream must be put down first."""
+        from tempfile import TemporaryFile
+
+        with TemporaryFile() as file:
+            shutil.copyfileobj(source.buffered(), file)
+            yield from self._zip(file, source.head, origin, depth)
+
+    def _zip(self, file: BinaryIO, head: bytes, origin: str, depth: int) -> Iterator[Piece]:
+        size = 0 if depth else file.seek(0, os.SEEK_END)
+        with ExitStack() as stack:
+            archive = stack.enter_context(archives.open_zip(file, origin))
+            if not archives.is_workbook(archive, head):
+                members = archives.zip_members(archive, size, self._meter)
+                yield from self._members(members, origin, depth)
+                return
+            self._meter.add_packed(max(0, size - self._meter.packed))
+            self._meter.add_unpacked(sum(entry.file_size for entry in archive.infolist()))
+        file.seek(0)
+        yield from FORMATS["xlsx"].split(file, origin, self._options)
+
+    def _members(
+        self, members: Iterator[archives.Member], origin: str, depth: int
+    ) -> Iterator[Piece]:
+        pieces = (
+            piece
+            for name, content in members
+            if not is_clutter(name)
+            for piece in self._member(name, content, origin, depth + 1)
+        )
+        return _some_records(pieces, origin)
+
+    def _member(self, name: str, content: Source | str, outer: str, depth: int) -> Iterator[Piece]:
+        origin = f"{outer}!{_printable(name.removeprefix('./'))}"
+        if is_companion(name):
+            yield Notice(_COMPANION, origin)
+        elif isinstance(content, str):
+            yield _unreadable(origin, content)
+        else:
+            try:
+                yield from self._unpack(content, origin, depth)
+            except ExpansionError:
+                raise
+            except InputError as error:
+                yield _unreadable(origin, str(error))
+
+
+def _checked(
+    pieces: Iterator[Piece], source: Source, origin: str, last_is_suspect: bool = False
+) -> Iterator[Piece]:
+    """See to it that the pieces of a damaged source end in one Reject without a key."""
+    last: Piece | None = None
+    try:
+        for piece in pieces:
+            if last is not None and type(piece) is Notice:
+                yield piece
+                continue
+            if last is not None:
+                yield last
+            last = piece
+    except InputError as error:
+        if last is not None:
+            yield last
+        if source.damage and not isinstance(error, ExpansionError):
+            raise _cut_off(source, origin) from None
+        raise
+    if source.damage and (type(last) is Reject or (type(last) is Record and last_is_suspect)):
+        yield Reject(DAMAGED, source.damage, last.place, last.data)
+        return
+    if last is not None:
+        yield last
+    if source.damage:
+        yield Reject(DAMAGED, source.damage, Place(origin), b"")
+
+
+def _some_records(pieces: Iterator[Piece], origin: str) -> Iterator[Piece]:
+    """Pass on the pieces of many files, unless not one of the files could be read."""
+    held: list[Piece] = []
+    for piece in pieces:
+        held.append(piece)
+        if type(piece) is Record or (type(piece) is Reject and piece.cause != UNREADABLE):
+            yield from held
+            yield from pieces
+            return
+    first = next((piece for piece in held if type(piece) is Reject), None)
+    reason = f"{first.place}: {first.detail}" if first else "Name the files that have the records."
+    raise InputError(f"{origin}: none of its files has records. {reason}")
+
+
+def _cut_off(source: Source, origin: str) -> InputError:
+    return InputError(f"{origin}: is cut off or damaged ({source.damage}). Fetch it again.")
+
+
+def _unreadable(origin: str, message: str) -> Reject:
+    return Reject(UNREADABLE, message.removeprefix(f"{origin}: "), Place(origin), b"")
+
+
+def _printable(name: str) -> str:
+    """A name that is not UTF-8 could be neither reported nor stored."""
+    return name.encode("utf-8", "backslashreplace").decode()

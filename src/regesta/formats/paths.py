@@ -1,0 +1,82 @@
+"""Which files a path, a folder or a pattern stands for."""
+
+import glob
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from regesta.errors import ConfigError, InputError, suggest
+
+_WILDCARD = re.compile(r"[*?\[]")
+_CLUTTER = re.compile(
+    r"\..*[^.].*|~\$.*|#.*#|.*~|__MACOSX|Thumbs\.db|desktop\.ini|.*\.rejects\.jsonl", re.I | re.S
+)
+_COMPANION = re.compile(
+    r"(read_?me|lies_?mich|leesmij|licen[cs]e|copying|change(s|log)|notice|checksums?|\w+sums"
+    r"|bagit|bag-info|(tag)?manifest-\w+)([._-]\w\w)?(\.(txt|text|html?))?"
+    r"|.*\.(md|rst|pdf|docx?|odt|rtf|log|md5|sha\d*|(md5|sha\d+)sum|asc|sig"
+    r"|jpe?g|jp2|png|gif|tiff?|webp|svg|bmp|mp[34]|wav|xsd|xslt?|dtd|rn[cg]|sch|css)",
+    re.I | re.S,
+)
+
+
+def is_clutter(name: str) -> bool:
+    """Whether a "/"-separated path is of a hidden file, a lock, a backup or our own rejects."""
+    return any(_CLUTTER.fullmatch(part) for part in name.split("/"))
+
+
+def is_companion(name: str) -> bool:
+    """Whether a file of this name comes along with records without holding any."""
+    return bool(_COMPANION.fullmatch(name.rpartition("/")[2]))
+
+
+def find_files(
+    paths: Iterable[str], folder: Path = Path(), *, missing_ok: bool = False
+) -> list[Path]:
+    """The files that `paths` name, each once. Relative paths start from `folder`."""
+    files: dict[str, Path] = {}
+    for path in paths:
+        found = list(_expand(path, folder))
+        if not found and not missing_ok:
+            raise ConfigError(_why_nothing(path, folder))
+        for file in found:
+            files.setdefault(os.path.realpath(file), file)
+    return list(files.values())
+
+
+def _expand(path: str, folder: Path) -> Iterator[Path]:
+    path = os.path.expanduser(path)  # noqa: PTH111 (Path.expanduser fails on "~$book.xlsx")
+    if os.path.exists(folder / path):  # noqa: PTH110 (Path.exists fails on an overlong name)
+        yield from _walk(folder / path, set())
+        return
+    matches = glob.glob(path, root_dir=folder, recursive=True)  # noqa: PTH207 (may be absolute)
+    spelt_out = Path(path).parts
+    for match in sorted(map(Path, matches)):
+        if not any(is_clutter(part) for part in match.parts if part not in spelt_out):
+            yield from _walk(folder / match, set())
+
+
+def _walk(path: Path, visited: set[Path]) -> Iterator[Path]:
+    if not path.is_dir():
+        yield path
+    elif path.resolve() not in visited:  # links may lead in a circle
+        visited.add(path.resolve())
+        try:
+            entries = sorted(path.iterdir())
+        except OSError as fault:
+            raise InputError(f"{path}: cannot list the folder: {fault.strerror}.") from None
+        for entry in entries:
+            if not is_clutter(entry.name):
+                yield from _walk(entry, visited)
+
+
+def _why_nothing(path: str, folder: Path) -> str:
+    full = folder / path
+    if os.path.isdir(full):  # noqa: PTH112
+        return f'the folder "{full}" holds no files. Name the folder that has the records.'
+    if _WILDCARD.search(path):
+        return f'no file matches "{full}". Check the pattern; "**" reaches into subfolders.'
+    neighbours = glob.glob("*", root_dir=full.parent)  # noqa: PTH207
+    hint = suggest(full.name, neighbours)
+    return f'no file "{full}".{hint if "Did you mean" in hint else " Check the path."}'

@@ -1,0 +1,1 @@
+"""XML: records are cut as bytes, and each is then parsed alone and strictly."""

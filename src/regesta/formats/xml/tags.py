@@ -1,0 +1,103 @@
+"""Tags, attributes and namespaces, read from bytes without a parser."""
+
+import re
+import sys
+from collections.abc import Mapping
+
+from msgspec import Struct, field
+
+from regesta.formats.xml.namespaces import PREFIXES, usual_prefix
+from regesta.model.record import Context
+
+PREFIX = rb"(?:[\w.-]++:)?"
+NAME = rb"[A-Za-z_\x80-\xff][^\x00-\x20<>/\"'=&]*+"
+ATTRIBUTES = rb"(?:[^<>\"'/]++|\"[^<\"]*+\"|'[^<']*+'|/(?!>))*+"
+COMMENTS = rb"(?:\s++|<!--.*?-->|<\?.*?\?>)*+"
+# Groups: the whole tag, "/" of an end tag, name, attributes, "/" of an empty element.
+TAG = re.compile(rb"\s*+(<(/?)(%b)(%b)(/?)>)" % (NAME, ATTRIBUTES))
+CHILD = re.compile(rb"%b<(%b)(%b)(/?)>" % (COMMENTS, NAME, ATTRIBUTES), re.S)
+
+Tag = re.Match[bytes]
+
+_ATTRIBUTE = re.compile(rb"(?<!\S)([^\s=]++)\s*+=\s*+(?:\"([^\"]*+)\"|'([^']*+)')")
+_REFERENCE = re.compile(
+    rb"&(?:#x([0-9a-fA-F]{1,6})|#([0-9]{1,7})|([\w.-]++));|<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.S
+)
+_PREDEFINED = {b"amp": b"&", b"lt": b"<", b"gt": b">", b"quot": b'"', b"apos": b"'"}
+_DOCTYPE_PART = re.compile(
+    rb"<!--.*?-->|<!ENTITY\s++([^\s%]++)\s++(?:\"([^\"]*+)\"|'([^']*+)')\s*+>", re.S
+)
+_NAMESPACE_ENTITY_BYTES = 500
+
+
+def local_name(name: bytes) -> bytes:
+    return name.rpartition(b":")[2]
+
+
+def as_text(data: bytes) -> str:
+    return data.decode("utf-8", "replace")
+
+
+def unescape(data: bytes, entities: Mapping[bytes, bytes] = _PREDEFINED) -> bytes:
+    """Resolve references and CDATA sections. What is unknown stays as it is."""
+
+    def resolve(found: re.Match[bytes]) -> bytes:
+        hexadecimal, decimal, name, section = found.groups()
+        if section is not None:
+            return section
+        if name:
+            return entities.get(name, found[0])
+        code = int(hexadecimal, 16) if hexadecimal else int(decimal)
+        return chr(code).encode("utf-8", "surrogatepass") if code <= sys.maxunicode else found[0]
+
+    return _REFERENCE.sub(resolve, data)
+
+
+def attributes(data: bytes, entities: Mapping[bytes, bytes] = _PREDEFINED) -> dict[str, str]:
+    return {
+        as_text(name): as_text(unescape(double or single, entities))
+        for name, double, single in _ATTRIBUTE.findall(data)
+    }
+
+
+class Scope(Struct, frozen=True):
+    """What an element inherits."""
+
+    namespaces: dict[str, str] = field(default_factory=dict)
+    language: str = ""
+    entities: str = ""
+    # RDF spells its namespaces with entities.
+    short_entities: dict[bytes, bytes] = field(default_factory=lambda: _PREDEFINED)
+
+    def inside(self, tag_attributes: bytes) -> "Scope":
+        if b"xml" not in tag_attributes:
+            return self
+        found = attributes(tag_attributes, self.short_entities)
+        declared = {
+            name[len("xmlns:") :]: uri
+            for name, uri in found.items()
+            if name == "xmlns" or (name.startswith("xmlns:") and name != "xmlns:xml")
+        }
+        language = found.get("xml:lang", self.language)
+        return Scope(self.namespaces | declared, language, self.entities, self.short_entities)
+
+    def uri(self, name: bytes) -> str:
+        prefix = as_text(name.rpartition(b":")[0])
+        return self.namespaces.get(prefix, PREFIXES.get(prefix, ""))
+
+    def vocabulary(self, name: bytes) -> str | None:
+        """The usual prefix of a name's namespace, whichever prefix the name itself has."""
+        return usual_prefix(self.uri(name))
+
+    def context(self, format: str, envelope: str = "", parent: str = "") -> Context:
+        namespaces = tuple(sorted(item for item in self.namespaces.items() if item[1]))
+        return Context(format, envelope, namespaces, self.language, self.entities, parent=parent)
+
+
+def scope_of_doctype(doctype: bytes) -> Scope:
+    """Only internal entities are kept, so no parser ever learns of an external one."""
+    declared = [found for found in _DOCTYPE_PART.finditer(doctype) if found[1]]
+    values = {found[1]: found[2] or found[3] or b"" for found in declared}
+    short = {name: value for name, value in values.items() if len(value) < _NAMESPACE_ENTITY_BYTES}
+    entities = as_text(b"".join(found[0] for found in declared))
+    return Scope(entities=entities, short_entities=short | _PREDEFINED)

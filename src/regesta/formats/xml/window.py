@@ -1,0 +1,207 @@
+"""A moving window on an XML document, which finds tags and the ends of elements."""
+
+import re
+from collections.abc import Callable
+from enum import Enum, auto
+
+from regesta.formats import limits
+from regesta.formats.xml.tags import TAG, Tag
+
+CHUNK_BYTES = 256 * 2**10
+LOOKAHEAD_BYTES = 16 * 2**10  # enough to see what an element begins with
+KEPT_BYTES = 2**20  # of what was passed, in case it turns out to be a damaged record
+
+_DOCTYPE = re.compile(
+    rb"<!DOCTYPE(?:[^\[>\"']++|\"[^\"]*+\"|'[^']*+')*+"
+    rb"(?:\[(?:[^\]\"'<]++|<!--.*?-->|<|\"[^\"]*+\"|'[^']*+')*+\]\s*+)?>",
+    re.I | re.S,
+)
+_SECTION = re.compile(rb"<!--|<!\[CDATA\[|<\?")
+_TERMINATORS = {b"<!--": b"-->", b"<![CDATA[": b"]]>", b"<?": b"?>"}
+_DECLARATION = re.compile(rb"<\?xml\s")
+_REST_OF_END_TAG = re.compile(rb"\s*+>")
+_AFTER_NAME = frozenset(b" \t\r\n/>")
+_OPEN, _SLASH, _CLOSE = b"</>"
+
+
+class Other(Enum):
+    """What stands between tags."""
+
+    TEXT = auto()
+    COMMENT = auto()  # or a processing instruction
+    DECLARATION = auto()
+    DOCTYPE = auto()
+    BROKEN = auto()  # a "<" that begins nothing
+    END = auto()
+
+
+class Ending(Enum):
+    """How the search for an element's end tag came out."""
+
+    CLOSED = auto()
+    INTERRUPTED = auto()  # by the start of its neighbour
+    MISSING = auto()  # the document ends first
+    TOO_FAR = auto()
+
+
+class Window:
+    """`data[position:]` is unread. Any call may drop what lies before and shift all indexes."""
+
+    def __init__(self, read: Callable[[int], bytes] | None, data: bytes = b"") -> None:
+        self._read = read  # None once the document's end is in `data`
+        self.data = data
+        self.position = 0
+        self.offset = 0  # of data[0] in the document
+        self.keep_from = 0  # an offset in the document
+        self._last_terminator: dict[bytes, int] = {}
+
+    def grow(self) -> bool:
+        """Read on, unless the end or the limit is reached. Doubling keeps rescans linear."""
+        unread = len(self.data) - self.position
+        if self._read is None or unread > limits.RECORD_BYTES:
+            return False
+        chunk = self._read(max(CHUNK_BYTES, unread))
+        if not chunk:
+            self._read = None
+            return False
+        wanted = max(self.keep_from - self.offset, self.position - KEPT_BYTES, 0)
+        dropped = min(self.position, wanted)
+        self.data = self.data[dropped:] + chunk
+        self.position -= dropped
+        self.offset += dropped
+        self._last_terminator.clear()
+        return True
+
+    def tag(self) -> Tag | None:
+        """The tag that comes next, if one does. The position moves to its "<"."""
+        while len(self.data) - self.position < LOOKAHEAD_BYTES and self.grow():
+            pass
+        found = TAG.match(self.data, self.position)
+        while not found and self._may_be_half_a_tag() and self.grow():
+            found = TAG.match(self.data, self.position)
+        if found:
+            self.position = found.start(1)
+        return found
+
+    def _may_be_half_a_tag(self) -> bool:
+        start = self.data.find(b"<", self.position)
+        return start < 0 or self.data.find(b"<", start + 1) < 0
+
+    def other(self) -> tuple[Other, bytes]:
+        """Pass what comes next, which is no tag."""
+        while not (found := self._measure_other()):
+            if not self.grow():
+                found = Other.BROKEN, self.position + 1
+                break
+        start, self.position = self.position, found[1]
+        return found[0], self.data[start : self.position]
+
+    def _measure_other(self) -> tuple[Other, int] | None:
+        data, start = self.data, self.position
+        if start >= len(data):
+            return Other.END, start
+        if data[start] != _OPEN:
+            end = data.find(b"<", start)
+            return Other.TEXT, len(data) if end < 0 else end
+        if section := _SECTION.match(data, start):
+            if (end := self._section_end(section)) < 0:
+                return None
+            if _DECLARATION.match(data, start):
+                return Other.DECLARATION, end
+            return Other.TEXT if section[0] == b"<![CDATA[" else Other.COMMENT, end
+        if data[start : start + 9].upper() == b"<!DOCTYPE":
+            doctype = _DOCTYPE.match(data, start)
+            return (Other.DOCTYPE, doctype.end()) if doctype else None
+        return Other.BROKEN, start + 1
+
+    def _section_end(self, section: re.Match[bytes]) -> int:
+        terminator = _TERMINATORS[section[0]]
+        if terminator not in self._last_terminator:  # so that each unclosed one costs no scan
+            self._last_terminator[terminator] = self.data.rfind(terminator)
+        if self._last_terminator[terminator] < section.end():
+            return -1
+        return self.data.find(terminator, section.end()) + len(terminator)
+
+    def find_end(
+        self, name: bytes, skip: int, neighbour: re.Pattern[bytes] | None, patience: int
+    ) -> tuple[int, Ending]:
+        """Where the element at the position ends; its start tag is `skip` bytes long.
+
+        A start tag of the same name may be a child's, or a neighbour's if an end tag is missing.
+        It is a neighbour's if `neighbour` matches there, or if the element is still open
+        `patience` bytes later.
+        """
+        while not (found := self._scan(name, skip, neighbour, patience, False)):
+            if not self.grow():
+                found = self._scan(name, skip, neighbour, patience, True)
+                break
+        end, ending = found or (len(self.data), Ending.MISSING)
+        return end, Ending.TOO_FAR if end - self.position > limits.RECORD_BYTES else ending
+
+    def _scan(
+        self, name: bytes, skip: int, neighbour: re.Pattern[bytes] | None, patience: int, last: bool
+    ) -> tuple[int, Ending] | None:
+        # The hot path. One search for the bare name meets start and end tags alike.
+        data = self.data
+        find = data.find
+        at = plain_until = self.position + skip
+        size, sure_until = len(name), len(data) - (0 if last else LOOKAHEAD_BYTES)
+        depth, first_inner = 1, 0
+        while (hit := find(name, at)) >= 0:
+            at = hit + size
+            if at >= len(data):
+                break
+            before = data[hit - 1]
+            is_end = before == _SLASH and data[hit - 2] == _OPEN
+            if not (is_end or before == _OPEN) or data[at] not in _AFTER_NAME:
+                continue
+            if find(b"!", plain_until, hit) >= 0 or find(b"?", plain_until, hit) >= 0:
+                plain_until = self._past_sections(plain_until, hit, last)
+                if plain_until < 0:
+                    return None
+                if plain_until > hit:
+                    at = plain_until
+                    continue
+            plain_until = hit
+            if first_inner and hit - first_inner > patience:
+                return first_inner, Ending.INTERRUPTED
+            if is_end:
+                if data[at] == _CLOSE:
+                    at += 1
+                elif rest := _REST_OF_END_TAG.match(data, at):
+                    at = rest.end()
+                else:
+                    continue
+                depth -= 1
+                if not depth:
+                    return at, Ending.CLOSED
+            elif hit > sure_until:
+                return None
+            elif not patience or (neighbour and neighbour.match(data, hit - 1)):
+                return hit - 1, Ending.INTERRUPTED
+            elif not ((inner := TAG.match(data, hit - 1)) and inner[5]):
+                depth += 1
+                if not neighbour:
+                    first_inner = first_inner or hit - 1
+        return (first_inner, Ending.INTERRUPTED) if last and first_inner else None
+
+    def _past_sections(self, at: int, until: int, last: bool) -> int:
+        """`until`, or the end of the comment or CDATA that covers it; -1 if that is unread."""
+        data = self.data
+        if data.find(b"<!", at, until) >= 0 or data.find(b"<?", at, until) >= 0:
+            while section := _SECTION.search(data, at, until):
+                end = self._section_end(section)
+                if end < 0 and not last:
+                    return -1
+                at = max(end, section.end())
+        return max(at, until)
+
+    def skip_to(self, pattern: re.Pattern[bytes]) -> bool:
+        """Move to the next match, or else to the end of the document."""
+        while not (found := pattern.search(self.data, self.position)):
+            self.position = max(self.position, len(self.data) - LOOKAHEAD_BYTES)
+            if not self.grow():
+                self.position = len(self.data)
+                return False
+        self.position = found.start()
+        return True
