@@ -66,12 +66,21 @@ class EmbeddedIndex:
         return self._committed.mark if self._committed else ""
 
     def write(self, documents: Sequence[Document]) -> Sequence[Refusal]:
-        refusals = []
+        refusals, latest = [], {}
+        for position, document in enumerate(documents):
+            if document.id and len(document.id.encode()) <= _LONGEST_ID:
+                latest[document.id] = document
+            elif not document.deleted:
+                cause = f"the id is missing, or longer than {_LONGEST_ID:,} bytes"
+                refusals.append(Refusal(position, cause, (document.id or "")[:80]))
         with self._explaining():
             writer = self._writing()
-            for position, document in enumerate(documents):
-                if refusal := self._put(writer, document):
-                    refusals.append(Refusal(position, refusal, (document.id or "")[:80]))
+            # One deletion for the batch, since each costs over a kilobyte until the commit.
+            earlier = tantivy.Query.term_set_query(layout.FIELDS, "id", list(latest))
+            writer.delete_documents_by_query(earlier)
+            for document in latest.values():
+                if not document.deleted:
+                    writer.add_json(layout.to_tantivy(document, self._projection))
         return refusals
 
     def commit(self) -> None:
@@ -120,17 +129,6 @@ class EmbeddedIndex:
         best = [Hit(searcher.doc(address)["id"][0], score) for score, address in found.hits]
         return Hits(found.count, best[: query.limit])
 
-    def _put(self, writer: tantivy.IndexWriter, document: Document) -> str | None:
-        """Replace or delete a document, or tell why not."""
-        if not document.id:
-            return "the document has no id"
-        if len(document.id.encode()) > _LONGEST_ID:
-            return None if document.deleted else f"the id is longer than {_LONGEST_ID:,} bytes"
-        writer.delete_documents_by_term("id", document.id)
-        if not document.deleted:
-            writer.add_json(layout.to_tantivy(document, self._projection))
-        return None
-
     def _holds(self, document: Document) -> bool:
         entry = tantivy.Query.term_query(layout.FIELDS, "entry", layout.entry(document), "basic")
         return bool(self._committed and self._committed.searcher.search(entry, 1).hits)
@@ -152,9 +150,13 @@ class EmbeddedIndex:
     def _explaining(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, ValueError) as error:  # tantivy raises ValueError for everything
-            cause = "another process is writing to it" if isinstance(error, Timeout) else error
-            raise OutputError(f"cannot write the index in {self.place}: {cause}") from error
+        except Timeout:
+            raise OutputError(f"another process is writing the index in {self.place}.") from None
+        except (OSError, ValueError) as error:  # tantivy raises ValueError, and hides the cause
+            raise OutputError(
+                f"cannot write the index in {self.place}. Check that the disk has room and that "
+                f"you may write there. ({error})"
+            ) from error
 
 
 def _read(edition: Path) -> _Committed | None:
