@@ -146,7 +146,13 @@ class Walk:
         is_whole_payload = self._is_payload and not parents and local not in recognise.COLLECTIONS
         if not (format or is_record or is_whole_payload):
             return None
-        kind = "edm" if format == "edm" else "plain" if format or not document.selection else "selected"
+        kind = (
+            "edm"
+            if format == "edm"
+            else "plain"
+            if format or not document.selection
+            else "selected"
+        )
         patience = 0 if format in _NEVER_NESTED or kind == "selected" else KEPT_BYTES
         return Shape(kind, outer.context(document.format or format or "xml"), scope, patience)
 
@@ -164,8 +170,13 @@ class Walk:
             neighbour = OAI_RECORD if shape.kind == "oai" else None
             end, ending = window.find_end(name, len(opening), neighbour, shape.patience)
         start = window.position
-        if selection and shape.kind == "selected" and (
-            ending is not Ending.CLOSED or selection.has_other_name_in(window.data, start + 1, end)
+        if (
+            selection
+            and shape.kind == "selected"
+            and (
+                ending is not Ending.CLOSED
+                or selection.has_other_name_in(window.data, start + 1, end)
+            )
         ):
             scope, format = self._frames[-1].scope, shape.context.format
             place = self._document.next_place
@@ -241,7 +252,9 @@ class Walk:
             scope = shape.scope.inside(payload[1] or b"")
             start = payload.start(2) - 1
             end = data.rfind(b"</", start, data.rfind(b"metadata>"))
-            return self._payload(data[start:end] if end > 0 else data[start:], offset + start, scope)
+            return self._payload(
+                data[start:end] if end > 0 else data[start:], offset + start, scope
+            )
         key = b"%b %d" % (payload[0], hash(shape.context))
         if key not in self._payloads:
             if len(self._payloads) >= _MOST_SHAPES:
@@ -258,7 +271,9 @@ class Walk:
             child = CHILD.match(payload.string, payload.end())
             if not child or not selection or selection.has_name(local_name(child[1])):
                 return _has_several_children(payload)
-        return bool(selection and not selection.has_name(b"record") and not selection.has_name(local))
+        return bool(
+            selection and not selection.has_name(b"record") and not selection.has_name(local)
+        )
 
     def _oai_context(self, shape: Shape, format: str) -> Context:
         inherited = shape.context
@@ -433,7 +448,7 @@ class Walk:
         """A file of bare records, or of whole documents, may break off in a start tag."""
         window = self._window
         if window.data.find(b">", window.position) < 0:
-            self._frames.append(Frame(b"…", Scope(), window.offset + window.position - 1))
+            self._frames.append(Frame(b"...", Scope(), window.offset + window.position - 1))
             self._parents.append(b"")
         return iter(())
 
@@ -511,7 +526,11 @@ def _has_several_children(payload: Tag) -> bool:
     if not first:
         return False
     window.position = first.start(1) - 1
-    end = first.end() if first[3] else window.find_end(first[1], first.end() - window.position, None, 0)[0]
+    end = (
+        first.end()
+        if first[3]
+        else window.find_end(first[1], first.end() - window.position, None, 0)[0]
+    )
     return bool(CHILD.match(payload.string, end))
 
 
