@@ -37,6 +37,7 @@ TWINS = {
     "title with a comma over semicolons": "Papers, March\n" + SEMICOLONS,
     "comments": "# Exported: May 1, 2024\n# Source: port\n" + CLEAN,
     "labels": "Exported:,2024-05-01,\n" + CLEAN,
+    "units": "id,title,year\n,,-\n" + BODY,
     "empty rows": "\n" + CLEAN.replace("\n", "\n\n   \n") + ",,\n,,\n",
     "trailing separators": CLEAN.replace("\n", ",,\n"),
     "trailing separators below the header": "id,title,year\n" + BODY.replace("\n", ",\n"),
@@ -85,6 +86,26 @@ def test_a_single_column_keeps_its_commas():
         "Abbey, Edwin",
         "Moore, Henry",
     ]
+
+
+def test_a_single_column_of_keywords_is_no_table_under_a_title():
+    assert read_as("csv", "words\na, b, c, d\ne, f\n").bodies[0] == {"words": "a, b, c, d"}
+
+
+@pytest.mark.parametrize("gap", ["", "\n"])
+def test_an_overfull_first_row_is_not_taken_for_the_header(gap):
+    reading = read_as("csv", f"id,title\n{gap}a,Rope,tar,canvas\nb,Map\n")
+    assert (reading.ids, reading.causes) == (["b"], ["row with too many cells"])
+
+
+def test_marc_tags_pass_for_column_names():
+    assert read_as("csv", "001,245$a\n12345,Map\n").bodies == [{"001": "12345", "245$a": "Map"}]
+
+
+def test_a_row_of_totals_is_read_and_named():
+    reading = read_as("csv", CLEAN + "Total,,1804\n")
+    assert reading.ids == ["a1", "a2", "Total"]
+    assert reading.notices == ["read what may be a row of totals as a record"]
 
 
 def test_a_table_without_a_header_names_the_option():

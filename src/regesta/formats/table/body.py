@@ -62,7 +62,7 @@ class Body:
             return
         if self._quoting is None and '"' in line:
             text = "".join([line, *self._lines.sample(SAMPLE_ROWS)])
-            self._quoting = uses_quoting(text, self._separator)
+            self._quoting = uses_quoting(text, self._separator, self._table.width)
         row = self._cut(line, alone=False)
         if row.cells is None or self._swallows_rows(row.cells, row.lines):
             self._lines.put_back(row.lines[1:])

@@ -20,6 +20,18 @@ from regesta.errors import ConfigError, InputError, suggest
 from regesta.formats.table.sheet import Sheet
 from regesta.formats.table.xlsx_parts import UNPACKED_BYTES, check_size
 
+# What the workbook, zip and XML libraries raise for a damaged file.
+_DAMAGE = (
+    CalamineError,
+    BadZipFile,
+    zlib.error,
+    EOFError,
+    RuntimeError,
+    ValueError,
+    KeyError,
+    ParseError,
+)
+
 
 @contextmanager
 def opened(stream: BinaryIO, origin: str) -> Iterator["Book"]:
@@ -34,7 +46,7 @@ def opened(stream: BinaryIO, origin: str) -> Iterator["Book"]:
             yield Book(workbook, package, origin)
     except PasswordError:
         raise InputError(f"{origin}: the workbook has a password; save it without") from None
-    except (CalamineError, BadZipFile, zlib.error, EOFError, ParseError) as error:
+    except _DAMAGE as error:
         raise InputError(
             f"{origin}: not a workbook, or a damaged one ({error}). If it is text, give --from csv."
         ) from None

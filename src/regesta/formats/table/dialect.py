@@ -12,6 +12,7 @@ SEPARATORS = "\t;|,"  # at a tie, the one that is rarest in prose wins
 NO_SEPARATOR = "\x1f"  # stands in for a separator in a list of one column
 
 _BY_NAME = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
+_LINE_END = re.compile(r"[\r\n]+")
 _DECLARATION = re.compile(r'"?sep=(.)"?[\s,;]*', re.IGNORECASE)
 
 
@@ -58,7 +59,7 @@ def is_padded(header_line: str, separator: str) -> bool:
     return 0 < line.count(separator + " ") == line.count(separator)
 
 
-def uses_quoting(text: str, separator: str) -> bool:
+def uses_quoting(text: str, separator: str, width: int) -> bool:
     """Tabs and pipes seldom occur in text, so many programs write them with no quoting at all."""
     if separator not in "\t|":
         return True
@@ -73,11 +74,20 @@ def uses_quoting(text: str, separator: str) -> bool:
         if inside is None:
             unclosed = found[0] == '"' and not second_mark.match(text, found.end())
             votes -= 1 if unclosed else 2
-        elif separator in inside and re.search("[\r\n]", inside):
+        elif _spans_whole_rows(text, found, separator, width):
             votes -= 1  # an unpaired mark has met another, rows later
         else:
             votes += 4 if re.search(rf'["{mark}\r\n]', inside) else 1
     return votes >= 0
+
+
+def _spans_whole_rows(text: str, cell: re.Match[str], separator: str, width: int) -> bool:
+    if not _LINE_END.search(cell[0]) or (separator, width) == ("|", 2):  # too likely by chance
+        return False
+    start = max(text.rfind(end, 0, cell.start()) for end in "\r\n") + 1
+    end = _LINE_END.search(text, cell.end())
+    lines = _LINE_END.split(text[start : end.start() if end else None])
+    return all(line.count(separator) == width - 1 for line in lines)
 
 
 def _fit(lines: Sequence[str], separator: str) -> tuple[int, int, int]:
@@ -107,4 +117,6 @@ def _is_list_item(
     if not above or len(above[0]) > 1 or above[0][0].startswith(("#", "```")):
         return False
     set_apart = not filled(rows[index - 1]) or len(rows[index]) > 3
-    return not set_apart and (separator + " " in line or regularity <= 0.5)
+    if separator + " " in line:
+        return not set_apart or regularity < 0.9
+    return regularity <= 0.5

@@ -12,6 +12,8 @@ _TITLE_ROWS = 30
 
 _NUMBER = re.compile(r"\s*[-+]?\d[\d.,:/ -]*")
 _YEAR = re.compile(r"\s*[12]\d{3}\s*")
+_MARC_TAG = re.compile(r"\s*\d{3}[\W_]{0,3}[a-z]?\s*")
+_UNIT = re.compile(r"\s*[(\[]?([cmk]?m|k?g|in|%|€|\$|EUR|USD|-+)?[)\]]?\s*")
 _COMMENT = re.compile(r"#\s.*:|```")
 
 
@@ -31,12 +33,19 @@ def find_header(rows: Sequence[Cells]) -> int | None:
 
 def looks_like_data(row: Cells, below: Sequence[Cells]) -> bool:
     """True if the row has a year or a number where the rows below it have the same."""
+    if 2 * sum(1 for cell in row if _MARC_TAG.fullmatch(cell)) > filled(row):
+        return False
     for position, cell in enumerate(row):
         kind = next((k for k in (_YEAR, _NUMBER) if k.fullmatch(cell)), None)
         column = _column(below, position)
         if kind and column and all(map(kind.fullmatch, column)):
             return True
     return False
+
+
+def holds_only_units(row: Cells) -> bool:
+    """True of a second header row, such as `,,cm,kg`."""
+    return 0 < filled(row) < len(row) and all(map(_UNIT.fullmatch, row))
 
 
 def column_names(header: Cells) -> tuple[str, ...]:
@@ -69,12 +78,21 @@ def _stands_above_table(rows: Sequence[Cells], counts: list[int], index: int) ->
         names_second_of_two = has_numbers and len(wider) == 2 and not row[0].strip()
         wide_rows = sum(later > 1 for later in counts[at:])
         return not names_second_of_two and 4 * wide_rows > counts[at:].count(1)
-    if has_numbers:
+    if has_numbers or _mostly_fit(below or rows[index + 1 : at], row):
         return False
-    if first.rstrip().endswith(":") or not counts[at - 1]:
+    if first.rstrip().endswith(":") or (
+        not counts[at - 1] and (count == 2 or len(row) < len(wider))
+    ):
         return True
     signs = 2 * count <= counts[at], len(row) < len(wider), _heads_numbers(wider, below)
     return sum(signs) >= 2
+
+
+def _mostly_fit(rows: Sequence[Cells], header: Cells) -> bool:
+    """True if most rows have values only under the header's names."""
+    named = {at for at, name in enumerate(header) if name.strip()}
+    used = [{at for at, cell in enumerate(row) if cell.strip()} for row in rows if filled(row)]
+    return 2 * sum(columns <= named for columns in used) > len(used)
 
 
 def _heads_numbers(row: Cells, below: Sequence[Cells]) -> bool:

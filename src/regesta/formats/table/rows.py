@@ -6,7 +6,14 @@ import msgspec
 
 from regesta.errors import BadRecord, InputError
 from regesta.formats.format import ReadOptions
-from regesta.formats.table.header import Cells, column_names, filled, find_header, looks_like_data
+from regesta.formats.table.header import (
+    Cells,
+    column_names,
+    filled,
+    find_header,
+    holds_only_units,
+    looks_like_data,
+)
 from regesta.formats.text import BOM, UNDECODABLE, as_bytes, undecodable
 from regesta.model.record import Context, Notice, Parsed, Piece, Place, Record, Reject
 
@@ -78,12 +85,7 @@ def open_table(
     """Find the header in the first rows. `lines` has the line of each, and that of the next."""
     if header_row == 0:
         return Table(format, origin, [""] * max([1, *map(len, rows)]), lines[0])
-    if header_row is None:
-        index = find_header(rows)
-    else:
-        index = lines.index(header_row) if header_row in lines[:-1] else None
-        if index is None or not filled(rows[index]):
-            raise InputError(f"{origin}: row {header_row} has no column names; check --header-row")
+    index = find_header(rows) if header_row is None else _named_row(origin, rows, lines, header_row)
     if index is None:
         return None
     header, below = rows[index], rows[index + 1 :]
@@ -94,13 +96,22 @@ def open_table(
             f"{origin}: row {lines[index]} looks like data, not like column names. Give "
             f"--header-row {lines[index]} if it is the header, or --header-row 0 if there is none."
         )
-    table = Table(format, origin, header, lines[index + 1])
+    has_units = len(below) > 1 and holds_only_units(below[0])
+    table = Table(format, origin, header, lines[index + 1 + has_units])
     if header_row is None and any(map(filled, rows[:index])):
         table.notices.append("passed over text above the header; --header-row names another row")
+    if has_units:
+        table.notices.append("passed over a row of units below the header")
     unnamed = [at for at, name in enumerate(header) if not name.strip()]
     if any(row[at].strip() for row in below for at in unnamed if at < len(row)):
         table.notices.append("named a column that has no name by its position, as column_N")
     return table
+
+
+def _named_row(origin: str, rows: Sequence[Cells], lines: Sequence[int], line: int) -> int:
+    if line not in lines[:-1] or not filled(rows[lines.index(line)]):
+        raise InputError(f"{origin}: row {line} has no column names; check --header-row")
+    return lines.index(line)
 
 
 def as_asked(table: Table, pieces: Iterator[Piece], options: ReadOptions) -> Iterator[Piece]:
