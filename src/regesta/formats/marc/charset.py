@@ -5,35 +5,13 @@ from collections.abc import Callable
 from unicodedata import normalize
 
 from regesta.errors import BadRecord
-from regesta.formats.marc import marc8
+from regesta.formats.marc import marc8, oddities
 
 UNDECLARED_UTF8 = "read as UTF-8, though the leader says MARC-8"
 
 _FEW_DAMAGED_BYTES = 3
 _SUBFIELD_TEXT = re.compile(rb"(\x1f.?|^)([^\x1f]*)", re.DOTALL)
 _ESCAPED_RUN = re.compile("\x1b[\x1b -~]*")
-
-# What a wrong reading produces, and the languages of catalogues hardly ever do.
-_ODD_IN_ANY = r"""
-      \ufffd
-    | (?<=[^\W\d_]) [¡-¬®-³µ¶¸-¿×÷℗♭♯ℓ€] (?=[^\W\d_])    # a symbol inside a word
-    | [¢¥¦¨¬¯²³µ¶¸¹¼½¾℗♭♯] (?=[^\W\d_])                  # or at its start
-    | (?<=[a-z]) [À-ÖØ-ÞŁĐŒƠƯ]                            # a capital after a small letter
-    | (?<!\w) [ÁÂÃÅÆÇØÞŁĐŒƠƯ] (?![^\W\d_]|\.)             # or on its own
-    | (?<=\d) [À-ÖØ-öø-ƿʹ-ʼ] | [À-ÖØ-öø-ƿ♭] (?=\d)        # a letter that touches a number
-"""
-_ODD_IN_MARC8 = rf"""{_ODD_IN_ANY}
-    | (?<![^\W\d_]) (?<![\u0300-\u036f\ufe20-\ufe23]) [\u0300-\u036f\ufe20-\ufe23]  # on no letter
-    | (?<=[A-Za-z]) [\u0300-\u0303\u0306-\u030c\u0315\u0328\u0332\u0333]  # on an unlikely one
-    | \ufe20 (?!.{{1,3}}\ufe21) | \ufe22 (?!.{{1,3}}\ufe23)                # half a ligature
-    | (?<=[b-df-hj-np-tv-xzB-DF-HJ-NP-TV-XZ]) [ñňřťďľščžŕ] (?![aeiouyáéěíóúůýāīū])
-    | [ǎǐǒǧǩǰȟǫǹẁỳḿṕẃĉĝĥĵŝẑṽẙẘḃḋḟḣṗṙṡṫẇẋ]
-"""
-_ODD_IN_LATIN1 = rf"""{_ODD_IN_ANY}
-    | [áâåèæ] (?=[aeiouy]) | ã (?=[aiu]) | ð (?=[cst]) | (?<=[aeiou]) ä (?=n)  # a diacritic first
-    | â (?![a-z]) | ò (?=[a-z]) | ë (?=.ì) | [à-þ] (?=[A-Z]) | [ˆ‰]
-    | (?<=[À-ÿ]{{2}}) [À-ÿ]                                                   # another alphabet
-"""
 
 
 def decode(fields: list[bytes], declares_utf8: bool, repairs: set[str]) -> list[str]:
@@ -73,8 +51,8 @@ def _likelier_reading(
     doubtful = [text for text in texts if not _is_utf8(text)]
     tolerated = sum(byte > 0x7F for text in doubtful for byte in text) / 2
     as_marc8 = normalize("NFC", "\n".join(map(marc8.decode, doubtful)))
-    odd_marc8 = len(re.findall(_ODD_IN_MARC8, as_marc8, re.VERBOSE))
-    odd_latin1 = len(re.findall(_ODD_IN_LATIN1, _latin1(b"\n".join(doubtful)), re.VERBOSE))
+    odd_marc8 = oddities.in_marc8(as_marc8)
+    odd_latin1 = oddities.in_latin1(_latin1(b"\n".join(doubtful)))
     if odd_latin1 < odd_marc8:
         return _as_latin1 if odd_latin1 < tolerated else None
     if declares_utf8:

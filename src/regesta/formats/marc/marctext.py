@@ -26,7 +26,7 @@ def looks_like(head: bytes) -> bool:
     return not start.startswith((b"<", b"{", b"[")) and bool(_FIRST_FIELD.search(first_lines))
 
 
-class _Lines:
+class _Pending:
     """The lines of one record, as far as they have been read."""
 
     def __init__(self, place: Place) -> None:
@@ -57,11 +57,10 @@ class _Lines:
 
 
 def split(stream: BinaryIO, origin: str, options: ReadOptions) -> Iterator[Piece]:
-    current: _Lines | None = None
+    current: _Pending | None = None
     number = offset = 0
     after_gap = False
-    lines = iter(lambda: stream.readline(limits.RECORD_BYTES + 1), b"")
-    for line_number, line in enumerate(lines, 1):
+    for line_number, line in enumerate(_lines(stream), 1):
         is_gap = not line.removeprefix(BOM_UTF8).strip(b" \t\r\n\x1a")
         if not is_gap:
             tag = field[1] if (field := _FIELD.match(line)) else b""
@@ -69,12 +68,17 @@ def split(stream: BinaryIO, origin: str, options: ReadOptions) -> Iterator[Piece
                 if current:
                     yield current.piece()
                 number += 1
-                current = _Lines(Place(origin, number, offset, line_number))
+                current = _Pending(Place(origin, number, offset, line_number))
             current.add(line, tag)
         after_gap = is_gap
         offset += len(line)
     if current:
         yield current.piece()
+
+
+def _lines(stream: BinaryIO) -> Iterator[bytes]:
+    while up_to_line_feed := stream.readline(limits.RECORD_BYTES + 1):
+        yield from up_to_line_feed.splitlines(keepends=True)
 
 
 def parse(record: Record) -> Parsed:

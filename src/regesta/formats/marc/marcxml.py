@@ -36,21 +36,15 @@ def parse(record: Record) -> Parsed:
         return parsed
     repairs = set(parsed.repairs)
     try:
-        found = list(_fields(_sole_record(parsed.body), repairs))
+        found = list(_fields(parsed.body, repairs))
     except BadRecord as error:
-        raise BadRecord(error.cause, error.detail, parsed.header and parsed.header.id) from None
+        key = parsed.header.id if parsed.header else None
+        raise BadRecord(error.cause, error.detail, key) from None
     leader = next((item for item in found if isinstance(item, str)), None)
     if leader is not None:
         found.remove(leader)
     fields = [ControlField(LEADER_TAG, item) if isinstance(item, str) else item for item in found]
     return mended(leader, fields, repairs, parsed.header, parsed.deleted)
-
-
-def _sole_record(element: "_Element") -> "_Element":
-    """Some repositories wrap each record in a collection."""
-    if _name(element) == "collection" and len(children := element.findall("*")) == 1:
-        return children[0]
-    return element
 
 
 def _fields(parent: "_Element", repairs: set[str]) -> Iterator[Field | str]:

@@ -3,23 +3,22 @@
 from collections.abc import Sequence
 from typing import Any
 
-from msgspec import Struct
-
 from regesta.formats.format import parse
 from regesta.formats.marc.answering import passes, take
 from regesta.formats.marc.canonical import to_marcxml
 from regesta.formats.marc.record import LEADER_TAG, ControlField, MarcRecord
+from regesta.formats.marc.selected import Selected
 from regesta.formats.marc.selector import Selector
-from regesta.model.record import Header, Record
+from regesta.model.record import Record
 
-FAST = False
+__all__ = ["FAST", "Selected", "Selection"]
 
-
-class Selected(Struct, gc=False):
-    values: list[Any]  # for each selector a new list, or () if it gives nothing
-    header: Header | None = None
-    deleted: bool = False
-    repairs: tuple[str, ...] = ()
+try:
+    from regesta.formats.marc.compiled.scanner import Scanner
+except ImportError:  # installed without a C compiler
+    FAST = False
+else:
+    FAST = True
 
 
 class Selection:
@@ -28,6 +27,7 @@ class Selection:
     def __init__(self, selectors: Sequence[Selector], hidden: Sequence[Selector] = ()) -> None:
         self.selectors = tuple(selectors)
         self.hidden = tuple(hidden)
+        self._scanner = Scanner(self.selectors, self.hidden) if FAST else None
         self._by_tag: dict[str, list[int]] = {}
         for index, selector in enumerate(self.selectors):
             for tag in selector.tags if selector.take != "marcxml" else ():
@@ -35,6 +35,11 @@ class Selection:
 
     def read(self, record: Record) -> Selected:
         """Parse a record in any spelling of MARC and answer the selectors. Raises BadRecord."""
+        selected = self._scanner.read(record) if self._scanner else None
+        return selected or self.read_slowly(record)
+
+    def read_slowly(self, record: Record) -> Selected:
+        """The same as `read`, always through the conforming reader."""
         parsed = parse(record)
         values = self.answer(parsed.body) if parsed.body else [()] * len(self.selectors)
         return Selected(values, parsed.header, parsed.deleted, parsed.repairs)

@@ -1,0 +1,9 @@
+from collections.abc import Sequence
+
+from regesta.formats.marc.selected import Selected
+from regesta.formats.marc.selector import Selector
+from regesta.model.record import Record
+
+class Scanner:
+    def __init__(self, selectors: Sequence[Selector], hidden: Sequence[Selector]) -> None: ...
+    def read(self, record: Record) -> Selected | None: ...

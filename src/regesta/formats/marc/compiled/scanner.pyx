@@ -1,0 +1,123 @@
+# cython: language_level=3, auto_pickle=False
+"""Answers selectors straight from the bytes of MARCXML and of ISO 2709 in UTF-8.
+
+A record is first cut into spans, and strings are made only of the spans that a selector takes.
+No byte is read without a check against the end of its buffer. A function that returns False or
+NULL has met something unusual: the record then goes to the conforming reader, which alone rejects
+records and makes all but two kinds of repair.
+"""
+
+cimport cython
+from cpython.mem cimport PyMem_Free, PyMem_Realloc
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
+from libc.string cimport memchr, memcmp, memcpy
+
+from regesta.formats.marc import canonical
+from regesta.formats.marc.charset import UNDECLARED_UTF8
+from regesta.formats.marc.compiled.roots import is_sound_root
+from regesta.formats.marc.mending import MISSING_INDICATOR
+from regesta.formats.marc.selected import Selected
+from regesta.formats.marc.text import NONFILING_INDICATOR, filing_form, tidy
+from regesta.formats.xml.envelope import open_envelope
+
+# Names are compared with literals, which takes no call only if `inline` is more than a hint.
+cdef extern from *:
+    """
+    #ifdef __GNUC__
+    #undef CYTHON_INLINE
+    #define CYTHON_INLINE inline __attribute__((always_inline))
+    #endif
+    """
+
+include "text.pxi"
+include "spans.pxi"
+include "iso2709.pxi"
+include "marcxml.pxi"
+include "rules.pxi"
+include "canonical.pxi"
+include "answering.pxi"
+
+
+@cython.final
+cdef class Scanner:
+    cdef RulesByTag rules, hidden
+    cdef list whole_record  # the positions of the selectors that take the record as MARCXML
+    cdef Py_ssize_t width
+    cdef Spans spare
+    cdef object known_context
+    cdef bytes known_root
+
+    def __init__(self, selectors, hidden):
+        self.width = len(selectors)
+        self.whole_record = [i for i, each in enumerate(selectors) if each.take == "marcxml"]
+        self.rules = RulesByTag((i, s) for i, s in enumerate(selectors) if s.take != "marcxml")
+        self.hidden = RulesByTag(enumerate(hidden))
+
+    def read(self, record):
+        """The record's answers, or None if it is one for the conforming reader."""
+        # Tidying runs Python code, so another thread may come in before this call is over.
+        cdef Spans spans = self.spare
+        self.spare = None
+        if spans is None:
+            spans = Spans()
+        selected = self.scan(spans, record.data, record.context)
+        self.spare = spans
+        return selected
+
+    cdef object scan(self, Spans spans, bytes data, context):
+        cdef Text payload = Text(<Bytes><const char*>data, len(data))
+        cdef Py_ssize_t start, end
+        header = None
+        spans.clear(payload.size)
+        format = context.format
+        if format == "marc":
+            if not scan_iso2709(spans, payload):
+                return None
+        elif format == "marcxml":
+            if context.envelope:
+                opened = open_envelope(data)
+                if opened is None:
+                    return None
+                header, start, end = opened
+                if not 0 <= start <= end <= payload.size:
+                    return None
+                payload = Text(payload.start + start, end - start)
+            if not self.scan_xml(spans, payload, context):
+                return None
+        else:
+            return None
+        if spans.needs_mending():
+            return None
+        cdef bint deleted = spans.values[0].raw.start[5] in b"dD"
+        return Selected(self.answer(spans), header, deleted, spans.repairs)
+
+    cdef bint scan_xml(self, Spans spans, Text payload, context) except -1:
+        cdef Cursor xml = Cursor(payload.start, payload.start + payload.size, Text(NULL, 0))
+        cdef Text root = read_root(&xml)
+        if not root.size:
+            return False
+        if context is not self.known_context or not equals(root, self.known_root):
+            start_tag = to_bytes(root)
+            if not is_sound_root(start_tag, context):
+                return False
+            self.known_context, self.known_root = context, start_tag
+        return scan_marcxml(spans, &xml)
+
+    cdef list answer(self, Spans spans):
+        cdef list values = [()] * self.width
+        cdef Field* field
+        cdef Rule rule
+        cdef Py_ssize_t index
+        for index in range(1, spans.field_count):
+            field = &spans.fields[index]
+            for rule in self.hidden.of(field):
+                field.is_hidden |= passes(spans, field, rule)
+        for index in range(spans.field_count):
+            field = &spans.fields[index]
+            if field.is_hidden:
+                continue
+            for rule in self.rules.of(field):
+                values[rule.position] = take(spans, field, rule, values[rule.position])
+        for index in self.whole_record:
+            values[index] = [to_marcxml(spans)]
+        return values

@@ -1,0 +1,159 @@
+# A record as positions in its own bytes. The leader is its first field and its first value.
+
+
+cdef struct Value:  # a subfield, or the text of a control field
+    Text raw
+    Text tidy  # its start is NULL until it is asked for
+    Byte code
+    Byte holds
+
+
+cdef struct Field:
+    Byte[3] tag
+    Byte[2] indicators
+    bint is_control
+    bint is_hidden
+    int number  # the tag's, or -1 if it has letters
+    Py_ssize_t first, last  # its values are those from `first` up to `last`
+
+
+cdef inline Text tag_of(Field* field) noexcept:
+    return Text(&field.tag[0], 3)
+
+
+cdef void* grown(void* block, Py_ssize_t* room, Py_ssize_t needed, size_t item_size) except NULL:
+    cdef Py_ssize_t wanted = max(needed, 2 * room[0], 256)
+    block = PyMem_Realloc(block, wanted * item_size)
+    if block == NULL:
+        raise MemoryError
+    room[0] = wanted
+    return block
+
+
+@cython.final
+cdef class Buffer:
+    cdef Byte* start
+    cdef Py_ssize_t size, room
+
+    def __dealloc__(self):
+        PyMem_Free(self.start)
+
+    cdef inline int reserve(self, Py_ssize_t more) except -1:
+        if self.size + more >= self.room:
+            self.start = <Byte*>grown(self.start, &self.room, self.size + more + 1, 1)
+        return 0
+
+    cdef inline int add(self, Text text) except -1:
+        self.reserve(text.size)
+        memcpy(self.start + self.size, text.start, text.size)
+        self.size += text.size
+        return 0
+
+    cdef inline int write(self, const char* literal) except -1:
+        return self.add(Text(<Bytes>literal, len(literal)))
+
+    cdef inline str flush(self):
+        cdef Text text = Text(self.start, self.size)
+        self.size = 0
+        return to_str(text)
+
+
+@cython.final
+cdef class Spans:
+    cdef Field* fields
+    cdef Value* values
+    cdef Py_ssize_t field_count, field_room, value_count, value_room
+    cdef Buffer unescaped  # values point into it, so it must not move while a record is read
+    cdef Buffer out  # the answer that is being put together
+    cdef list tidied  # keeps alive the strings that values point into
+    cdef tuple repairs
+
+    def __cinit__(self):
+        self.unescaped, self.out, self.tidied = Buffer(), Buffer(), []
+
+    def __dealloc__(self):
+        PyMem_Free(self.fields)
+        PyMem_Free(self.values)
+
+    cdef int clear(self, Py_ssize_t record_size) except -1:
+        self.field_count = self.value_count = self.unescaped.size = self.out.size = 0
+        self.unescaped.reserve(record_size)  # unescaping never makes text longer
+        self.repairs = ()
+        if self.tidied:
+            self.tidied = []
+        return 0
+
+    cdef inline Field* add_field(self, Bytes tag, bint is_control) except NULL:
+        if self.field_count == self.field_room:
+            self.fields = <Field*>grown(self.fields, &self.field_room, 0, sizeof(Field))
+        cdef Field* field = &self.fields[self.field_count]
+        self.field_count += 1
+        memcpy(field.tag, tag, 3)
+        field.number = number_of(tag, 3)
+        field.is_control, field.is_hidden = is_control, False
+        field.first = field.last = self.value_count
+        return field
+
+    cdef inline Value* add_value(self, Field* field, Byte code) except NULL:
+        if self.value_count == self.value_room:
+            self.values = <Value*>grown(self.values, &self.value_room, 0, sizeof(Value))
+        cdef Value* value = &self.values[self.value_count]
+        self.value_count += 1
+        field.last = self.value_count
+        value.code, value.holds, value.tidy.start = code, 0, NULL
+        return value
+
+    cdef inline Text tidy(self, Value* value) except *:
+        if not value.holds & UNTIDY:
+            return trimmed(value.raw)
+        if value.tidy.start == NULL:
+            value.tidy = self.keep(tidy(to_str(value.raw)))
+        return value.tidy
+
+    cdef Text keep(self, str string) except *:
+        self.tidied.append(string)
+        return utf8_of(string)
+
+    cdef bint needs_mending(self) noexcept:
+        """Whether `mending.mended` might change or refuse the record."""
+        cdef Py_ssize_t index, position, filled = 0, barred = 0
+        cdef bint has_capitals = False, has_small_letters = False
+        cdef Field* field
+        cdef Value* value = &self.values[0]
+        if self.field_count < 2 or value.holds or value.raw.size != 24:
+            return True
+        if not trimmed(value.raw).size:
+            return True
+        for index in range(1, self.field_count):
+            field = &self.fields[index]
+            if not has_fitting_tag(field):
+                return True
+            if field.is_control:
+                continue
+            for position in range(field.first, field.last):
+                value = &self.values[position]
+                if value.raw.size:
+                    filled += 1
+                    barred += value.raw.start[0] == c'|'
+                if not has_small_letters and 0 <= field.number < 900:
+                    has_capitals |= c'A' <= value.code <= c'Z'
+                    has_small_letters = c'a' <= value.code <= c'z'
+        return 2 * barred > filled or (has_capitals and not has_small_letters)
+
+
+cdef inline bint has_fitting_tag(Field* field) noexcept:
+    cdef Bytes tag = field.tag
+    if field.number >= 0:
+        return field.number > 0 and field.is_control == (field.number < 10)
+    if memcmp(tag, b"LDR", 3) == 0 or memcmp(tag, b"00", 2) == 0:
+        return False
+    return is_alphanumeric(tag[0]) and is_alphanumeric(tag[1]) and is_alphanumeric(tag[2])
+
+
+cdef inline int number_of(Bytes digits, int count) noexcept:
+    cdef int index, number = 0
+    for index in range(count):
+        if not is_digit(digits[index]):
+            return -1
+        number = 10 * number + digits[index] - c'0'
+    return number

@@ -1,0 +1,146 @@
+# Runs of UTF-8: checking them, and telling which need more than trimming.
+
+ctypedef unsigned char Byte
+ctypedef const Byte* Bytes
+
+
+cdef struct Text:
+    Bytes start
+    Py_ssize_t size
+
+
+cdef enum:  # what a text holds
+    WIDE = 1  # characters beyond ASCII
+    MARKUP = 2  # & < >
+    UNTIDY = 4  # something that `tidy` may change, other than outer spaces
+    NOT_XML = 8  # control characters that XML forbids or rewrites
+
+cdef enum:
+    END_OF_RECORD = 0x1D
+    END_OF_FIELD = 0x1E
+    DELIMITER = 0x1F
+    ESCAPE = 0x1B
+
+cdef Byte[256] IS_PLAIN = [0x20 <= byte < 0x7F and byte not in b"&<>" for byte in range(256)]
+
+
+cdef inline bint is_digit(Byte byte) noexcept:
+    return c'0' <= byte <= c'9'
+
+
+cdef inline bint is_alphanumeric(Byte byte) noexcept:
+    return is_digit(byte) or c'a' <= (byte | 0x20) <= c'z'
+
+
+cdef inline bint is_mark(Byte byte) noexcept:
+    """Whether the byte can be an indicator or a subfield code, and needs no escaping as one."""
+    return IS_PLAIN[byte] and byte != c'"'
+
+
+cdef inline bint is_settled(unsigned int point) noexcept:
+    """Common characters that are no white space, and that NFC leaves alone in any company."""
+    return (
+        0xA1 <= point <= 0x2FF  # Latin
+        or 0x388 <= point <= 0x482  # Greek and Cyrillic
+        or 0x5D0 <= point <= 0x5EA  # Hebrew
+        or 0x620 <= point <= 0x64A  # Arabic
+        or 0x1E00 <= point <= 0x1EFF  # more Latin
+        or 0x2010 <= point <= 0x2027  # dashes and quotation marks
+        or 0x3041 <= point <= 0x3096  # Hiragana
+        or 0x30A1 <= point <= 0x30FF  # Katakana
+        or 0x4E00 <= point <= 0x9FFF  # Han
+        or 0xAC00 <= point <= 0xD7A3  # Hangul
+    )
+
+
+cdef inline bint is_xml_character(unsigned int point) noexcept:
+    if point < 0x20:
+        return point == c'\t' or point == c'\n' or point == c'\r'
+    return point < 0xD800 or 0xE000 <= point < 0xFFFE or 0x10000 <= point <= 0x10FFFF
+
+
+cdef inline Bytes skip_wide(Bytes at, Bytes end, Byte* holds) noexcept:
+    """Past one character of several bytes, in its shortest form and legal in XML."""
+    cdef int size = 2 if at[0] < 0xE0 else 3 if at[0] < 0xF0 else 4
+    cdef unsigned int point = at[0] & (0x7F >> size)
+    cdef int index
+    if not 0xC2 <= at[0] <= 0xF4 or end - at < size:
+        return NULL
+    for index in range(1, size):
+        if at[index] & 0xC0 != 0x80:
+            return NULL
+        point = point << 6 | at[index] & 0x3F
+    if size != utf8_size(point) or not is_xml_character(point):
+        return NULL
+    holds[0] |= WIDE if is_settled(point) else WIDE | UNTIDY
+    return at + size
+
+
+cdef inline int utf8_size(unsigned int point) noexcept:
+    return 1 if point < 0x80 else 2 if point < 0x800 else 3 if point < 0x10000 else 4
+
+
+cdef inline Byte* write_utf8(Byte* out, unsigned int point) noexcept:
+    cdef int size = utf8_size(point)
+    cdef int index
+    for index in range(size - 1, 0, -1):
+        out[index] = 0x80 | point & 0x3F
+        point >>= 6
+    out[0] = point if size == 1 else (0xF00 >> size) & 0xFF | point
+    return out + size
+
+
+cdef inline Bytes skip_plain(Bytes at, Bytes end) noexcept:
+    while end - at >= 4 and IS_PLAIN[at[0]] & IS_PLAIN[at[1]] & IS_PLAIN[at[2]] & IS_PLAIN[at[3]]:
+        at += 4
+    while at < end and IS_PLAIN[at[0]]:
+        at += 1
+    return at
+
+
+cdef inline Bytes skip_text(Bytes at, Bytes end, Byte* holds) noexcept:
+    """Check unescaped text up to `end` or a subfield delimiter, and note what it holds."""
+    while at != NULL:
+        at = skip_plain(at, end)
+        if at == end or at[0] == DELIMITER:
+            break
+        if at[0] == ESCAPE:
+            return NULL
+        if at[0] >= 0x80:
+            at = skip_wide(at, end, holds)
+            continue
+        if at[0] in b"&<>":
+            holds[0] |= MARKUP
+            if at[0] == c'<' and end - at > 1 and at[1] == c'<':
+                holds[0] |= UNTIDY
+        else:
+            holds[0] |= UNTIDY if at[0] in b"\t\n\x7f" else UNTIDY | NOT_XML
+        at += 1
+    return at
+
+
+cdef inline Text trimmed(Text text) noexcept:
+    while text.size and text.start[text.size - 1] == c' ':
+        text.size -= 1
+    while text.size and text.start[0] == c' ':
+        text = Text(text.start + 1, text.size - 1)
+    return text
+
+
+cdef inline bint equals(Text text, bytes other) except -1:
+    return text.size == len(other) and memcmp(text.start, <const char*>other, text.size) == 0
+
+
+cdef inline bytes to_bytes(Text text):
+    return (<const char*>text.start)[:text.size]
+
+
+cdef inline str to_str(Text text):
+    return PyUnicode_DecodeUTF8(<const char*>text.start, text.size, NULL)
+
+
+cdef inline Text utf8_of(str string) except *:
+    """The bytes last as long as the string."""
+    cdef Text text
+    text.start = <Bytes>PyUnicode_AsUTF8AndSize(string, &text.size)
+    return text
