@@ -1,1 +1,64 @@
-"""The command line."""
+"""The command line. Each command is a module of its own, imported only when it is called."""
+
+import gc
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from regesta.errors import RegestaError
+from regesta.version import VERSION
+
+COMMANDS = {
+    "convert": "Stream files through a mapping, to a file or to Solr.",
+    "check": "Validate mappings and run their examples.",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"regesta.cli.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except RegestaError as error:
+            click.echo(f"regesta: {error}", err=True)
+            ctx.exit(error.exit_status)
+        except BrokenPipeError:  # the reader, such as `head`, has had enough
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(1)
+        except OSError as error:
+            subject = f"{error.filename}: " if error.filename else ""
+            click.echo(f"regesta: {subject}{error.strerror or error}.", err=True)
+            ctx.exit(1)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(VERSION, prog_name="regesta")
+def group() -> None:
+    """Turn library, archive and museum records into one search index.
+
+    \b
+    Exit status: 0 done; 1 failed; 2 wrong call or configuration;
+    3 finished, with rejects, a hold or an incomplete harvest.
+    """
+
+
+def main() -> None:
+    gc.set_threshold(50_000, 10, 100)  # records make many short-lived objects, and no cycles
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # tidy up as after Ctrl-C
+    group(prog_name="regesta")

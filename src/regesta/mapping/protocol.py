@@ -24,6 +24,7 @@ class Remarks(Struct):
 
     repairs: Counter[str] = field(default_factory=Counter)
     misses: Counter[tuple[str, str]] = field(default_factory=Counter)  # (table, value)
+    warnings: Counter[str] = field(default_factory=Counter)
 
 
 class Mapping(Protocol):

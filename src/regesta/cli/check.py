@@ -1,0 +1,40 @@
+"""regesta check"""
+
+import click
+
+from regesta.cli.options import mapping_option, param_option
+from regesta.cli.summary import counted
+from regesta.errors import ConfigError
+from regesta.mapping.protocol import Params
+from regesta.pipeline.check import Checked, check
+
+
+@click.command("check")
+@click.argument("files", nargs=-1, metavar="[MAPPING]...")
+@mapping_option
+@param_option
+@click.option("--show", is_flag=True, help="Print the merged rules, each with its file and line.")
+def command(files: tuple[str, ...], mapping: tuple[str, ...], params: Params, show: bool) -> None:
+    """Validate mappings and run their examples.
+
+    Several mappings are layers, as in convert.
+
+    \b
+    Example:
+      regesta check marc-finc extra.toml --show
+    """
+    if not files + mapping:
+        raise ConfigError("name a mapping to check.")
+    _print(check(files + mapping, params=params), show)
+
+
+def _print(checked: Checked, show: bool) -> None:
+    if show:
+        click.echo(checked.merged)
+    if checked.failures:
+        raise ConfigError("\n".join(checked.failures))
+    click.echo(
+        f"{' + '.join(checked.layers)}: {counted(checked.fields, 'field')}, "
+        f"{counted(checked.examples, 'example')} passed.",
+        err=True,
+    )

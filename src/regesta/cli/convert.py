@@ -1,0 +1,52 @@
+"""regesta convert"""
+
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+
+from regesta.cli.options import (
+    jobs_option,
+    mapping_option,
+    param_option,
+    reading_options,
+    report_option,
+)
+from regesta.cli.progress import reading_progress
+from regesta.cli.summary import print_summary, write_report
+from regesta.pipeline.convert import convert
+
+
+@click.command("convert")
+@click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
+@mapping_option
+@param_option
+@click.option("-o", "--output", metavar="PATH|URL", help="A file or a Solr core. [default: stdout]")
+@click.option("--to", metavar="FORMAT", help="jsonl, json, solr-xml, csv or tsv.")
+@click.option("--schema", metavar="FILE", help='Check documents against a Solr schema, or "finc".')
+@click.option("--rejects", metavar="FILE", help="Where to keep rejected records.")
+@click.option("--ca-file", metavar="FILE", help="The certificate authority of an HTTPS Solr.")
+@report_option
+@jobs_option
+@reading_options
+def command(inputs: tuple[str, ...], report_file: Path | None, **options: Any) -> None:
+    """Stream files through a mapping, to a file or to Solr.
+
+    INPUT is a file, an archive, a folder, a glob, or - for standard input. Its format is told
+    from the content, and without -m that format's preset applies.
+
+    \b
+    Examples:
+      regesta convert catalogue.mrc -o catalogue.jsonl
+      regesta convert dump/ -m marc-finc -m extra.toml --param source_id=3 \\
+          -o http://localhost:8983/solr/finc
+    """
+    started = time.monotonic()
+    documents_on_terminal = options["output"] in (None, "-") and sys.stdout.isatty()
+    with reading_progress(inputs, shown=not documents_on_terminal) as on_read:
+        report = convert(inputs, on_read=on_read, **options)
+    print_summary(report, seconds=time.monotonic() - started)
+    write_report(report_file, report.as_dict())
+    sys.exit(report.exit_status)

@@ -1,0 +1,75 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from regesta.formats.format import ReadOptions
+from regesta.mapping.protocol import Params
+
+
+def _parse_params(ctx: click.Context, option: click.Parameter, given: tuple[str, ...]) -> Params:
+    values: dict[str, list[str]] = {}
+    for pair in given:
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise click.BadParameter(f'write NAME=VALUE, not "{pair}".')
+        values.setdefault(name.strip(), []).append(value)
+    return {name: found[0] if len(found) == 1 else found for name, found in values.items()}
+
+
+mapping_option = click.option(
+    "-m",
+    "--mapping",
+    multiple=True,
+    metavar="MAPPING",
+    help="A preset or a mapping file; repeat it for layers.",
+)
+param_option = click.option(
+    "--param",
+    "params",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=_parse_params,
+    help="A parameter of the mapping; repeat a name for several values.",
+)
+jobs_option = click.option(
+    "-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="Processes. [default: all cores]"
+)
+report_option = click.option(
+    "--report",
+    "report_file",
+    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    help="Write the counts to this file, as JSON.",
+)
+
+_READING_OPTIONS = (
+    click.option("--from", "format", metavar="FORMAT", help="The input's format."),
+    click.option("--record", metavar="NAME", help="The XML element or JSON path of the records."),
+    click.option("--encoding", metavar="NAME", help="Of tables and JSON. [default: utf-8]"),
+    click.option("--delimiter", metavar="CHARACTER", help="What separates a table's columns."),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+    click.option(
+        "--header-row",
+        type=click.IntRange(min=0),
+        metavar="N",
+        help="The row with the column names; 0 if there is none.",
+    ),
+    click.option("--group-by", metavar="COLUMN", help="Rows with one value here are one record."),
+)
+
+
+def reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options about the input, and pass them on as one argument, `reading`."""
+
+    @wraps(command)
+    def with_reading(**arguments: Any) -> None:
+        given = {name: arguments.pop(name) for name in ReadOptions.__struct_fields__}
+        command(reading=ReadOptions(**given), **arguments)
+
+    for option in reversed(_READING_OPTIONS):
+        option(with_reading)
+    return with_reading

@@ -1,0 +1,21 @@
+"""Lookups."""
+
+from regesta.mapping.step import step
+from regesta.mapping.tables import Table
+
+
+@step
+def lookup(
+    value: str, table: Table, default: str | None = None, keep: bool = False
+) -> str | list[str] | None:
+    """Translate by a table. A miss is counted, then dropped, kept or replaced by the default.
+
+    Example: ["IMAGE", "3D"] | lookup("types") -> ["Photograph"]
+    Example: ["IMAGE", "3D"] | lookup("types", default="Other") -> ["Photograph", "Other"]
+    Example: ["IMAGE", "3D"] | lookup("types", keep=true) -> ["Photograph", "3D"]
+    """
+    found = table.entries.get(value)
+    if found is not None:
+        return found
+    table.misses[table.name, value] += 1
+    return value if keep else default

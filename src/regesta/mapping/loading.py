@@ -1,0 +1,76 @@
+"""From the names of presets and files to a mapping that is ready to run."""
+
+from pathlib import Path
+
+from xxhash import xxh3_128
+
+from regesta.formats.format import FORMATS
+from regesta.mapping.native.layers import PRESETS, preset_names, read_layers
+from regesta.mapping.native.mapping import NativeMapping
+from regesta.mapping.native.merge import check_params, merge
+from regesta.mapping.passthrough import pass_through
+from regesta.mapping.protocol import Mapping, MappingSpec, Params, Remarks
+from regesta.model.document import Mapped, to_json
+from regesta.model.record import Record
+from regesta.version import VERSION
+
+
+def load_mapping(spec: MappingSpec) -> Mapping:
+    """Read, check and compile a mapping, and run the examples in the user's own layers."""
+    if not spec.layers:
+        return PresetByFormat(spec.params)
+    layers = read_layers(spec.layers, Path(spec.folder))
+    rules = merge(layers)
+    check_params(spec.params, rules.params)
+    mapping = NativeMapping(rules, spec.params)
+    if any(layer.examples and not layer.is_preset for layer in layers):
+        from regesta.mapping.native.examples import insist_on_examples
+
+        insist_on_examples(layers)
+    return mapping
+
+
+class PresetByFormat:
+    """Gives each record its format's preset, and passes it through if there is none."""
+
+    unique_ids = True
+
+    def __init__(self, params: Params) -> None:
+        if params:
+            layers = read_layers(preset_names(), Path())
+            check_params(params, {name: "" for layer in layers for name in layer.params})
+        self._params = params
+        self._presets: dict[str, NativeMapping | None] = {}
+        self._remarks = Remarks()
+
+    @property
+    def fingerprint(self) -> str:
+        digest = xxh3_128(to_json([VERSION, sorted(self._params.items())]))
+        for path in sorted(PRESETS.rglob("*")):
+            if path.is_file() and path.suffix != ".pyc":
+                digest.update(path.read_bytes())
+        return digest.hexdigest()
+
+    def for_format(self, record_format: str) -> NativeMapping | None:
+        if record_format not in self._presets:
+            name = FORMATS[record_format].preset
+            preset = name and NativeMapping(merge(read_layers([name], Path())), self._params)
+            self._presets[record_format] = preset or None
+        return self._presets[record_format]
+
+    def missing_for_index(self, record_format: str) -> list[str]:
+        preset = self.for_format(record_format)
+        return preset.missing_for_index(record_format) if preset else []
+
+    def apply(self, record: Record) -> Mapped:
+        preset = self.for_format(record.context.format)
+        return preset.apply(record) if preset else pass_through(record, self._remarks)
+
+    def take_remarks(self) -> Remarks:
+        remarks, self._remarks = self._remarks, Remarks()
+        for preset in filter(None, self._presets.values()):
+            more = preset.take_remarks()
+            remarks.repairs.update(more.repairs)
+            remarks.misses.update(more.misses)
+            remarks.warnings.update(more.warnings)
+        return remarks

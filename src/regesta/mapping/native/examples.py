@@ -1,0 +1,89 @@
+"""Runs the examples that stand in mapping files."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from regesta.errors import BadRecord, ConfigError, suggest
+from regesta.mapping.native.mapping import NativeMapping
+from regesta.mapping.native.merge import check_params, merge
+from regesta.mapping.native.rules import Example, Layer
+from regesta.model.document import DELETED, to_json
+from regesta.model.record import Context, Place, Record
+
+_OAI_RECORD = re.compile(r"<record\b[^>]*>\s*<header\b")
+
+
+class Verdict(Struct):
+    example: Example
+    faults: list[str]
+
+    def __str__(self) -> str:
+        return f"{self.example.origin}: the example fails: {'; '.join(self.faults)}."
+
+
+def run_examples(layers: Sequence[Layer], presets: bool = True) -> Iterator[Verdict]:
+    """Try each layer's examples on the mapping as far as that layer, with default parameters."""
+    for count, layer in enumerate(layers, 1):
+        if not layer.examples or (layer.is_preset and not presets):
+            continue
+        rules = merge(layers[:count])
+        plain = NativeMapping(rules, {})
+        for example in layer.examples:
+            try:
+                check_params(example.params, rules.params)
+            except ConfigError as error:
+                raise example.origin.error(str(error)) from None
+            mapping = NativeMapping(rules, example.params) if example.params else plain
+            yield Verdict(example, list(_faults(example, mapping)))
+
+
+def insist_on_examples(layers: Sequence[Layer]) -> None:
+    failed = [str(verdict) for verdict in run_examples(layers, presets=False) if verdict.faults]
+    if failed:
+        raise ConfigError("\n".join(failed))
+
+
+def _faults(example: Example, mapping: NativeMapping) -> Iterator[str]:
+    try:
+        mapped = mapping.apply(_record(example, mapping))
+    except BadRecord as reject:
+        if not example.rejected:
+            yield f"the record is rejected ({reject})"
+        return
+    if example.rejected:
+        yield "the record is not rejected"
+    elif mapped.skipped != example.skipped:
+        wanted = f'skipped as "{example.skipped}"' if example.skipped else "kept"
+        found = f'skipped as "{mapped.skipped}"' if mapped.skipped else "kept"
+        yield f"the record is {found}, not {wanted}"
+    elif not mapped.skipped:
+        known = [*mapping.rules.fields, DELETED]
+        for name, expected in example.expect.items():
+            found = mapped.documents[0].get(name, [])
+            if name not in known:
+                yield f'there is no field "{name}".{suggest(name, known)}'.rstrip(".")
+            elif found != expected:
+                yield f"{name} is {_show(found)}, not {_show(expected)}"
+
+
+def _show(value: Any) -> str:
+    return "absent" if value == [] else to_json(value).decode()
+
+
+def _record(example: Example, mapping: NativeMapping) -> Record:
+    text = example.record.strip("\n")
+    record_format = mapping.reader.example_format
+    context = Context(record_format)
+    if text.lstrip().startswith("<"):
+        from regesta.formats.xml.vocabularies import PREFIXES
+
+        text = text.strip()
+        context = Context(
+            "marcxml" if record_format == "marctext" else record_format,
+            envelope="oai" if _OAI_RECORD.match(text) else "",
+            namespaces=tuple((PREFIXES | mapping.rules.namespaces).items()),
+        )
+    return Record(text.encode(), context, Place("example", 1))

@@ -1,0 +1,224 @@
+"""Writes a program as Python functions. They must agree with `trace`, which is the plain version.
+
+Of the mapping's own text only field names enter the code, as literals; all else is in variables.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import count
+from typing import Any
+
+from regesta.errors import BadRecord
+from regesta.mapping.native import program as ir
+from regesta.mapping.native.origin import Origin
+from regesta.mapping.values import as_text, distinct, holds, spread
+from regesta.model.document import Fields
+from regesta.model.record import Header, Record
+
+_FILE = "<mapping>"
+
+
+class Generated:
+    """`document` gives a record's fields or the name of its skip; `identity` only its ids."""
+
+    document: Callable[[Any, Record, Header | None], Fields | str]
+    identity: Callable[[Any, Record, Header | None], Fields]
+
+    def __init__(self, program: ir.Program) -> None:
+        code = _Code()
+        code.function("document", program.fields, program.skips)
+        code.function("identity", program.identity, ())
+        exec(compile("\n".join(code.lines), _FILE, "exec"), code.globals)
+        self.document, self.identity = code.globals["document"], code.globals["identity"]
+        self._step_on_line = code.step_on_line
+
+    def blame(self, error: Exception) -> BadRecord:
+        """The reject for an exception in the generated code, naming the step that raised it."""
+        frame = error.__traceback__
+        while frame and frame.tb_frame.f_code.co_filename != _FILE:
+            frame = frame.tb_next
+        if frame and frame.tb_lineno in self._step_on_line:
+            return ir.step_failure(*self._step_on_line[frame.tb_lineno], error)
+        return BadRecord("a selector failed", f"{type(error).__name__}: {error}")
+
+
+class _Code:
+    """Each method that returns text has written lines that leave a list in that variable.
+
+    Lists are shared between variables, so none is ever changed. An empty one may be None.
+    """
+
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self.step_on_line: dict[int, tuple[ir.Step, Origin]] = {}
+        helpers = (as_text, distinct, holds, spread)
+        self.globals: dict[str, Any] = {helper.__name__: helper for helper in helpers}
+        self._depth = 0
+        self._numbers = count()
+        self._variables: dict[ir.Field, str] = {}
+
+    def function(self, name: str, fields: Sequence[ir.Field], skips: Sequence[ir.Skip]) -> None:
+        self._variables.clear()
+        with self._block(f"def {name}(node, record, header)"):
+            for skip in skips:
+                self._fields(skip.needs, "node")
+                with self._conditions(skip.conditions, (), "node"):
+                    self._write(f"return {self._constant(skip.name)}")
+            self._write(f"return {self._object(fields, 'node')}")
+
+    def _object(self, fields: Sequence[ir.Field], node: str) -> str:
+        self._fields(fields, node)
+        target = self._assign("{}")
+        for field in fields:
+            if not field.hidden:
+                values = self._variables[field]
+                value = f"{values}[0]" if field.single else values
+                self._write(f"if {values}: {target}[{field.name!r}] = {value}")
+        return target
+
+    def _fields(self, fields: Iterable[ir.Field], node: str) -> None:
+        for field in fields:
+            if field not in self._variables:
+                self._fields(field.needs, node)
+                self._variables[field] = self._field(field, node)
+
+    def _field(self, field: ir.Field, node: str) -> str:
+        if field.single:
+            values = self._either(field.chains, node)
+            if len(field.chains) > 1 or not field.chains[0].is_single:
+                self._write(f"if {values}: {values} = {values}[:1]")
+        else:
+            values = self._all(field.chains, node)
+            if not field.repeats:
+                unique = f"[*dict.fromkeys({values})]" if field.is_text else f"distinct({values})"
+                self._write(f"if {values} and len({values}) > 1: {values} = {unique}")
+        if field.required:
+            self._write(f"if not {values}: raise {self._constant(field)}.missing()")
+        return values
+
+    def _input(self, source: ir.Input, node: str) -> str:
+        match source:
+            case ir.Select(slot=None):
+                return self._assign(f"{self._constant(source.read)}({node})")
+            case ir.Select():
+                return self._assign(f"{node}[{source.slot}]")
+            case ir.About():
+                return self._assign(f"{self._constant(source.read)}(record, header)")
+            case ir.Constant():
+                return self._assign(f"[*{self._constant(source.values)}]")
+            case ir.FieldValues():
+                return self._assign(self._variables[source.field])
+            case ir.Template():
+                return self._template(source, node)
+            case ir.Either():
+                return self._either(source.alternatives, node)
+            case ir.Each():
+                return self._each(source, node)
+            case ir.Chain():
+                return self._chain(source, node)
+
+    def _all(self, sources: Sequence[ir.Input], node: str) -> str:
+        values = self._input(sources[0], node)
+        for source in sources[1:]:
+            more = self._input(source, node)
+            self._write(f"if {more}: {values} = {values} + {more} if {values} else {more}")
+        return values
+
+    def _either(self, sources: Sequence[ir.Input], node: str) -> str:
+        values = self._input(sources[0], node)
+        for source in sources[1:]:
+            with self._block(f"if not {values}"):
+                self._write(f"{values} = {self._input(source, node)}")
+        return values
+
+    def _template(self, template: ir.Template, node: str) -> str:
+        parts = [self._input(part, node) for part in template.parts]
+        text = " + ".join(
+            f"{values}[0]" if part.is_text else f"as_text({values}[0])"
+            for part, values in zip(template.parts, parts, strict=True)
+        )
+        return self._assign(f"spread({text}) if {' and '.join(parts)} else None")
+
+    def _each(self, each: ir.Each, node: str) -> str:
+        alternatives = [ir.Either(matches, False) for matches in each.matches]
+        nodes = self._all(alternatives, node) if alternatives else f"[{node}]"
+        objects, inner = self._assign("[]"), f"node{next(self._numbers)}"
+        with self._block(f"for {inner} in {nodes} or ()"):
+            made = self._object(each.fields, inner)
+            self._write(f"if {made}: {objects}.append({made})")
+        return objects
+
+    def _chain(self, chain: ir.Chain, node: str) -> str:
+        if not (chain.when or chain.unless):
+            return self._steps(chain, self._all(chain.inputs, node))
+        values = self._assign("None")
+        with self._conditions(chain.when, chain.unless, node):
+            self._write(f"{values} = {self._steps(chain, self._all(chain.inputs, node))}")
+        return values
+
+    @contextmanager
+    def _conditions(
+        self, when: Sequence[ir.Chain], unless: Sequence[ir.Chain], node: str
+    ) -> Iterator[None]:
+        with ExitStack() as blocks:
+            for negation, conditions in (("", when), ("not ", unless)):
+                for condition in conditions:
+                    values = self._chain(condition, node)
+                    test = values if condition.is_text else f"({values} and holds({values}))"
+                    blocks.enter_context(self._block(f"if {negation}{test}"))
+            yield
+
+    def _steps(self, chain: ir.Chain, values: str) -> str:
+        is_text = all(source.is_text for source in chain.inputs)
+        for step in chain.steps:
+            if step.wants_text and not is_text:
+                self._write(f"if {values}: {values} = [*map(as_text, {values})]")
+            call = ", ".join(["{}", *map(self._constant, step.arguments)])
+            call = f"{self._constant(step.function)}({call})"
+            if step.traits.on_empty:
+                self._call(f"{values} = {call.format(f'{values} or []')}", step, chain)
+            elif step.traits.whole:
+                self._call(f"if {values}: {values} = {call.format(values)}", step, chain)
+            else:
+                self._each_value(values, call.format("value"), step, chain)
+            is_text = step.gives_text(is_text)
+        return values
+
+    def _each_value(self, values: str, call: str, step: ir.Step, chain: ir.Chain) -> None:
+        keep = "if value and (value := value.strip()): results.append(value)"
+        with self._block(f"if {values}"):
+            self._write("results = []")
+            with self._block(f"for value in {values}"):
+                if step.gives == "any":
+                    self._call(f"results += spread({call})", step, chain)
+                else:
+                    self._call(f"value = {call}", step, chain)
+                    if step.gives == "texts":
+                        self._write("if type(value) is list: results += spread(value)")
+                        keep = f"el{keep}"
+                    self._write(keep)
+            self._write(f"{values} = results")
+
+    def _call(self, line: str, step: ir.Step, chain: ir.Chain) -> None:
+        self._write(line)
+        self.step_on_line[len(self.lines)] = step, chain.origin
+
+    def _constant(self, value: Any) -> str:
+        name = f"constant{next(self._numbers)}"
+        self.globals[name] = value
+        return name
+
+    def _assign(self, expression: str) -> str:
+        name = f"values{next(self._numbers)}"
+        self._write(f"{name} = {expression}")
+        return name
+
+    def _write(self, line: str) -> None:
+        self.lines.append("    " * self._depth + line)
+
+    @contextmanager
+    def _block(self, head: str) -> Iterator[None]:
+        self._write(f"{head}:")
+        self._depth += 1
+        yield
+        self._depth -= 1

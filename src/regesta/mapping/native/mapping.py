@@ -1,0 +1,94 @@
+"""A mapping in the native dialect, ready to run."""
+
+from contextlib import suppress
+from typing import Any
+
+from msgspec import Struct
+from xxhash import xxh3_128_hexdigest
+
+from regesta.errors import BadRecord
+from regesta.mapping.native.bind import bind
+from regesta.mapping.native.generate import Generated
+from regesta.mapping.native.resources import Resources
+from regesta.mapping.native.rules import Rules
+from regesta.mapping.native.selectors.reader import Reading, open_reader
+from regesta.mapping.native.trace import RuleTrace, Tracer
+from regesta.mapping.protocol import Params, Remarks
+from regesta.model.document import DELETED, Fields, Mapped, to_json
+from regesta.model.record import Record
+from regesta.version import VERSION
+
+
+class Trace(Struct):
+    """How a record was mapped, or why it was rejected."""
+
+    result: Mapped | BadRecord
+    rules: list[RuleTrace]
+
+
+class NativeMapping:
+    def __init__(self, rules: Rules, params: Params) -> None:
+        self.rules = rules
+        self._remarks = Remarks()
+        self._resources = Resources(rules, params)
+        self.reader = open_reader(rules, self._remarks.warnings)
+        self.program = bind(rules, self.reader, self._resources)
+        self.reader.seal()
+        self._generated = Generated(self.program)
+        self._missing_for_index = []
+        for name in rules.index_needs:
+            with name.origin.blamed():
+                if not self._resources.param(name.text):
+                    self._missing_for_index.append(name.text)
+        self.unique_ids = "id" in rules.fields
+        ingredients = [VERSION, self._resources.texts, sorted(self._resources.params.items())]
+        self.fingerprint = xxh3_128_hexdigest(to_json(ingredients))
+
+    def missing_for_index(self, record_format: str) -> list[str]:
+        return self._missing_for_index
+
+    def apply(self, record: Record) -> Mapped:
+        return self._map(record, self.reader.read(record), self._generated)
+
+    def trace(self, record: Record) -> Trace:
+        """What `apply` gives, reached by plain Python, with each rule's values on the way."""
+        tracer = Tracer(self.program)
+        try:
+            return Trace(self._map(record, self.reader.read_plainly(record), tracer), tracer.rules)
+        except BadRecord as reject:
+            return Trace(reject, tracer.rules)
+
+    def take_remarks(self) -> Remarks:
+        counters = (self._remarks.repairs, self._resources.misses, self._remarks.warnings)
+        remarks = Remarks(*(counter.copy() for counter in counters))  # type: ignore[arg-type]
+        for counter in counters:
+            counter.clear()
+        return remarks
+
+    def _map(self, record: Record, reading: Reading, code: Generated | Tracer) -> Mapped:
+        node, header = reading.values, reading.header
+        if reading.repairs:
+            self._remarks.repairs.update(reading.repairs)
+        if reading.deleted:
+            deletion = self._deletion(record, reading, code)
+            if not header and self.unique_ids and "id" not in deletion:
+                raise BadRecord("the record is marked as deleted, but has no id")
+            return Mapped([deletion], header.id if header else deletion.get("id"), deleted=True)
+        try:
+            document = code.document(node, record, header)
+        except Exception as error:
+            reject = error if isinstance(error, BadRecord) else self._generated.blame(error)
+            reject.key = header.id if header else self._deletion(record, reading, code).get("id")
+            raise reject from None
+        if type(document) is dict and document:
+            return Mapped([document], header.id if header else document.get("id"))
+        deletion = self._deletion(record, reading, code)
+        key = header.id if header else deletion.get("id")
+        skip = str(document or "no field has a value")
+        return Mapped([deletion] if "id" in deletion else [], key, skipped=skip)
+
+    def _deletion(self, record: Record, reading: Reading, code: Generated | Tracer) -> Fields:
+        identity: dict[str, Any] = {}
+        with suppress(Exception):  # a deleted, skipped or bad record need not have a usable id
+            identity = code.identity(reading.values, record, reading.header)
+        return identity | {DELETED: True}

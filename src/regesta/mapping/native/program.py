@@ -1,0 +1,148 @@
+"""A mapping with every name resolved: what is generated as code, and what is traced."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from regesta.errors import BadRecord
+from regesta.mapping.native.origin import Origin
+from regesta.mapping.step import Traits
+from regesta.model.record import Header, Record
+
+Values = list[Any]
+
+
+class Select(Struct, frozen=True):
+    """Takes values from the current node: the record, or one match of an `each`."""
+
+    text: str
+    read: Callable[[Any], Values]
+    is_text: bool = True
+    slot: int | None = None  # set if `read(node)` is just `node[slot]`
+
+
+class About(Struct, frozen=True):
+    """Takes values from the record as a whole, or from its envelope."""
+
+    text: str
+    read: Callable[[Record, Header | None], Values]
+    is_text: bool = True
+
+
+class Constant(Struct, frozen=True):
+    text: str
+    values: Values
+    is_text: bool = True
+
+
+class FieldValues(Struct, frozen=True):
+    text: str
+    field: "Field"
+
+    @property
+    def is_text(self) -> bool:
+        return self.field.is_text
+
+
+class Template(Struct, frozen=True):
+    """The first value of each part, strung together; nothing if a part is empty."""
+
+    text: str
+    parts: tuple[Constant | FieldValues, ...]
+    is_text: bool = True
+
+
+class Either(Struct, frozen=True):
+    """The first of the alternatives that gives a value."""
+
+    alternatives: tuple["Input", ...]
+    is_text: bool
+
+
+class Each(Struct, frozen=True):
+    """One object for each node that `matches` give; with none, one for the current node."""
+
+    matches: tuple[tuple[Select, ...], ...]  # each entry holds alternatives
+    fields: tuple["Field", ...]
+    is_text: bool = False
+
+
+class Step(Struct, frozen=True):
+    text: str
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
+    traits: Traits
+    wants_text: bool  # other values are turned into text first
+    # How far the result can be trusted: tidy text or None, that or a list of it, or not at all.
+    # A step on the whole list gives "same" (what it got, or text), "texts" or "any".
+    gives: Literal["text", "texts", "same", "any"]
+
+    def gives_text(self, got_text: bool) -> bool:
+        return got_text or self.wants_text if self.gives == "same" else self.gives != "any"
+
+
+class Chain(Struct, frozen=True):
+    origin: Origin
+    inputs: tuple["Input", ...]
+    steps: tuple[Step, ...] = ()
+    when: tuple["Chain", ...] = ()
+    unless: tuple["Chain", ...] = ()
+
+    @property
+    def is_text(self) -> bool:
+        is_text = all(source.is_text for source in self.inputs)
+        for step in self.steps:
+            is_text = step.gives_text(is_text)
+        return is_text
+
+    @property
+    def is_single(self) -> bool:
+        if self.steps:
+            return self.steps[-1].traits.single
+        (first, *others) = self.inputs
+        if isinstance(first, Each):
+            return not first.matches
+        return not others and isinstance(first, Chain) and first.is_single
+
+
+Input = Select | About | Constant | FieldValues | Template | Either | Each | Chain
+
+
+class Field(Struct, frozen=True, eq=False):
+    name: str
+    path: str  # the name, after those of the objects around it
+    chains: tuple[Chain, ...]  # for a single value, each is a fallback for those before it
+    needs: tuple["Field", ...]  # the fields beside it that it reads
+    is_text: bool
+    single: bool
+    required: bool
+    hidden: bool
+    repeats: bool
+
+    def missing(self) -> BadRecord:
+        return BadRecord(f'no value for the required field "{self.path}"', str(self.origin))
+
+    @property
+    def origin(self) -> Origin:
+        return self.chains[0].origin
+
+
+class Skip(Struct, frozen=True):
+    name: str
+    conditions: tuple[Chain, ...]
+    needs: tuple[Field, ...]
+
+
+class Program(Struct, frozen=True):
+    fields: tuple[Field, ...]
+    skips: tuple[Skip, ...]
+
+    @property
+    def identity(self) -> tuple[Field, ...]:
+        """The fields that a deletion has."""
+        return tuple(field for field in self.fields if field.name in ("id", "record_id"))
+
+
+def step_failure(step: Step, origin: Origin, error: Exception) -> BadRecord:
+    return BadRecord(f"{origin}: {step.text} failed", f"{type(error).__name__}: {error}")

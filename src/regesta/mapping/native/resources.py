@@ -1,0 +1,82 @@
+"""What a mapping's chains can call on: parameters, tables and steps."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from regesta.errors import suggest
+from regesta.mapping.native.layers import read_text
+from regesta.mapping.native.program import Step
+from regesta.mapping.native.rules import Rules, Written
+from regesta.mapping.native.steps import Function, bind_step, find_step, python_steps
+from regesta.mapping.native.syntax import Call, parse_call, parse_literal
+from regesta.mapping.protocol import Params
+from regesta.mapping.tables import Entries, Table, read_entries
+from regesta.mapping.values import spread
+
+
+class Resources:
+    def __init__(self, rules: Rules, params: Params) -> None:
+        self.params = rules.params | {name: params[name] for name in params if name in rules.params}
+        self.misses: Counter[tuple[str, str]] = Counter()
+        self.texts = list(rules.texts)  # every file that was read
+        self._declared_tables = rules.tables
+        self._tables: dict[str | Path, Table] = {}
+        self._own_steps: dict[str, Function] = {}
+        for file in rules.python:
+            with file.origin.blamed():
+                source = self._read(file.folder / file.text)
+            self._own_steps |= python_steps(source, str(file.folder / file.text))
+
+    def param(self, name: str) -> list[str]:
+        if name not in self.params:
+            cure = suggest(name, self.params) or " Declare it under [params]."
+            raise ValueError(f'no parameter "{name}".{cure}')
+        return spread(self.params[name])
+
+    def argument(self, text: str) -> Any:
+        """The value of a literal, or of `param("name")`."""
+        call = parse_call(text)
+        if not (call and call.name == "param" and len(call.arguments) == 1):
+            return parse_literal(text)
+        values = self.param(str(parse_literal(call.arguments[0])))
+        if len(values) > 1:
+            raise ValueError(f"{text} has several values, but an argument takes one.")
+        return values[0] if values else ""
+
+    def step(self, call: Call, folder: Path) -> Step:
+        function = find_step(call.name, self._own_steps)
+        return bind_step(call, function, self.argument, lambda name: self._table(name, folder))
+
+    def _table(self, name: str, folder: Path) -> Table:
+        key = name if name in self._declared_tables else folder / name
+        if key not in self._tables:
+            if isinstance(key, Path) and not key.is_file():
+                known = [*self._declared_tables, *(path.name for path in folder.glob("*.csv"))]
+                raise ValueError(f'no table or file "{name}".{suggest(name, known)}')
+            entries = self._entries(key) if isinstance(key, Path) else self._declared_entries(key)
+            self._tables[key] = Table(name, entries, self.misses)
+        return self._tables[key]
+
+    def _declared_entries(self, name: str) -> Entries:
+        entries: Entries = {}
+        for part in self._declared_tables[name]:
+            if isinstance(part, Written):
+                with part.origin.blamed():
+                    entries |= self._entries(part.folder / part.text)
+            else:
+                entries |= part
+        return entries
+
+    def _entries(self, path: Path) -> Entries:
+        text = self._read(path)
+        try:
+            return read_entries(text)
+        except ValueError as error:
+            raise ValueError(f"in {path}, {error}") from None
+
+    def _read(self, path: Path) -> str:
+        if not path.is_file():
+            raise ValueError(f'no file "{path}".')
+        self.texts.append(read_text(path))
+        return self.texts[-1]

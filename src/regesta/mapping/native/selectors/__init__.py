@@ -1,0 +1,1 @@
+"""What a selector means in each family of formats."""

@@ -1,0 +1,93 @@
+"""What the language asks of a family of formats. A wrong selector raises `ValueError`."""
+
+from collections import Counter
+from collections.abc import Callable
+from pkgutil import resolve_name
+from typing import Any, Protocol
+
+from msgspec import Struct
+
+from regesta.errors import BadRecord, suggest
+from regesta.formats.format import parse
+from regesta.mapping.native.program import Select
+from regesta.mapping.native.rules import Rules
+from regesta.model.record import Header, Parsed, Record
+
+_READERS = {
+    "marc": "marc:MarcReader",
+    **dict.fromkeys(("dc", "ese", "edm", "lido", "xml"), "xml:XmlReader"),
+    **dict.fromkeys(("csv", "tsv", "xlsx", "json", "sql"), "data:DataReader"),
+}
+
+
+class Reading(Protocol):
+    @property
+    def values(self) -> Any:
+        """The node that the document's own selectors read."""
+
+    @property
+    def header(self) -> Header | None: ...
+    @property
+    def deleted(self) -> bool: ...
+    @property
+    def repairs(self) -> tuple[str, ...]: ...
+
+
+class PlainReading(Struct, gc=False):
+    values: Any
+    header: Header | None
+    deleted: bool
+    repairs: tuple[str, ...]
+
+
+class Nodes(Protocol):
+    """Makes selectors for one kind of node: the record, or the matches of one `each`."""
+
+    def select(self, text: str, languages: bool) -> Select: ...
+
+    def cells(self, text: str) -> Callable[[Any], list[Any]]:
+        """Like `select`, but blanks keep their positions."""
+
+    def inner(self) -> "Nodes":
+        """For the fields of an `each`."""
+
+    def matches(self, text: str, inner: Any) -> Select:
+        """Select the nodes that the selectors of `inner` will read."""
+
+
+class Reader(Protocol):
+    @property
+    def root(self) -> Nodes: ...
+    @property
+    def example_format(self) -> str: ...
+
+    def seal(self) -> None:
+        """All selectors have been made."""
+
+    def read(self, record: Record) -> Reading: ...
+
+    def read_plainly(self, record: Record) -> Reading:
+        """The same, without any compiled code."""
+
+    def body(self, record: Record) -> Any:
+        """The whole record, for a Python step."""
+
+
+def open_reader(rules: Rules, warnings: Counter[str]) -> Reader:
+    assert rules.format
+    name = rules.format.text
+    if name not in _READERS:
+        raise rules.format.origin.error(f'no format "{name}".{suggest(name, _READERS)}')
+    if rules.hide and name != "marc":
+        raise rules.hide[0].origin.error('"hide" works on MARC only.')
+    reader: Reader = resolve_name(f"{__package__}.{_READERS[name]}")(rules, warnings)
+    return reader
+
+
+def parse_foreign(record: Record, expected: str) -> Parsed:
+    """Of a record in another format, only a deletion without metadata is of use."""
+    if record.context.envelope:
+        parsed = parse(record)
+        if parsed.deleted and parsed.body is None:
+            return parsed
+    raise BadRecord(f'the mapping reads "{expected}", but the record is "{record.context.format}"')

@@ -1,0 +1,146 @@
+"""XML selectors: XPath 1.0 from the record's root."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+from unicodedata import normalize
+
+from lxml import etree
+
+from regesta.formats.format import FORMATS
+from regesta.formats.xml.parse import parse_xml
+from regesta.formats.xml.vocabularies import ALIASES, PREFIXES
+from regesta.mapping.native.program import Select
+from regesta.mapping.native.rules import Rules
+from regesta.mapping.native.selectors.paths import expand
+from regesta.mapping.native.selectors.reader import PlainReading, Reading, parse_foreign
+from regesta.mapping.native.selectors.xpath import compile_xpath
+from regesta.mapping.step import Tagged
+from regesta.mapping.values import as_text, tidy_text
+from regesta.model.record import Record
+
+_DUBLIN_CORE = ("dc", "ese", "edm")
+_XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
+
+
+class XmlReader:
+    def __init__(self, rules: Rules, warnings: Counter[str]) -> None:
+        assert rules.format
+        self.root = self
+        self.example_format = self._format = rules.format.text
+        self._short_names = rules.paths
+        self._prefixes = PREFIXES | rules.namespaces
+        self._declared = rules.namespaces
+        self.paths: list[str] = []
+        # An unprefixed name depends on the record's namespace, so each has its own compilation.
+        self._compiled: dict[str, list[etree.XPath]] = {}
+        self._current: list[etree.XPath] = []
+
+    def select(self, text: str, languages: bool) -> Select:
+        slot = self._add(text)
+
+        def read(node: Any) -> list[str]:
+            found = self._current[slot](node)
+            if not found and type(found) is list:
+                return []
+            return [
+                value for item in _items(found) if (value := normalize("NFC", _text(item)).strip())
+            ]
+
+        def read_tagged(node: Any) -> list[str]:
+            tagged = (_tagged(item, node) for item in _items(self._current[slot](node)))
+            return list(filter(None, tagged))
+
+        return Select(text, read_tagged if languages else read)
+
+    def cells(self, text: str) -> Callable[[Any], list[Any]]:
+        slot = self._add(text)
+        return lambda node: list(map(_text, _items(self._current[slot](node))))
+
+    def inner(self) -> "XmlReader":
+        return self
+
+    def matches(self, text: str, inner: "XmlReader") -> Select:
+        if re.search(r"(@[\w:.*-]+|text\(\))$", text):
+            raise ValueError(f'"each" needs elements, and {text} gives text.')
+        slot = self._add(text)
+        return Select(text, lambda node: _items(self._current[slot](node)), is_text=False)
+
+    def seal(self) -> None:
+        used = [p for p in ALIASES if p not in self._declared and self._uses(p)]
+        self._aliases = {alias: PREFIXES[prefix] for prefix in used for alias in ALIASES[prefix]}
+        self._alias_tags = [f"{{{alias}}}*" for alias in self._aliases]
+
+    def read(self, record: Record) -> Reading:
+        readable = self._can_read(record.context.format)
+        parsed = parse_xml(record) if readable else parse_foreign(record, self._format)
+        root: Any = etree.Element("deleted") if parsed.body is None else parsed.body
+        if self._aliases:
+            for element in list(root.iter(*self._alias_tags)):
+                alias, _, name = element.tag[1:].partition("}")
+                element.tag = f"{{{self._aliases[alias]}}}{name}"
+        namespace = root.tag[1:].rpartition("}")[0]
+        if namespace not in self._compiled:
+            self._compiled[namespace] = [self._compile(path, namespace) for path in self.paths]
+        self._current = self._compiled[namespace]
+        return PlainReading(root, parsed.header, parsed.deleted, parsed.repairs)
+
+    read_plainly = read
+
+    def body(self, record: Record) -> Any:
+        return parse_xml(record).body
+
+    def _add(self, text: str) -> int:
+        path = expand(text, self._short_names)
+        if path.startswith("/"):
+            raise ValueError(f"a path starts at the record's root: write .{path}, not {path}.")
+        if path not in self.paths:
+            self._compile(path, "urn:any")
+            self.paths.append(path)
+        return self.paths.index(path)
+
+    def _compile(self, path: str, namespace: str) -> etree.XPath:
+        if self._format in _DUBLIN_CORE:
+            return compile_xpath(path, self._prefixes, PREFIXES["dc"], loose_attributes=False)
+        is_lido = self._format == "lido"
+        prefixes = self._prefixes | {"lido": namespace} if is_lido else self._prefixes
+        return compile_xpath(path, prefixes, namespace, loose_attributes=is_lido)
+
+    def _uses(self, prefix: str) -> bool:
+        is_own = prefix == "dc" and self._format in _DUBLIN_CORE
+        return is_own or any(f"{prefix}:" in path for path in self.paths)
+
+    def _can_read(self, record_format: str) -> bool:
+        if self._format == "xml":
+            return record_format == "marcxml" or FORMATS[record_format].family == "xml"
+        kin = _DUBLIN_CORE if self._format in _DUBLIN_CORE else (self._format,)
+        return record_format == "xml" or record_format in kin
+
+
+def serialize(record: Record) -> str:
+    """The record without its envelope, with the namespaces that it needs."""
+    return etree.tostring(parse_xml(record).body, encoding="unicode", with_tail=False)
+
+
+def _items(found: Any) -> list[Any]:
+    if type(found) is list:
+        return found
+    if isinstance(found, float):
+        return [] if found != found else [as_text(int(found) if found.is_integer() else found)]
+    return ["true"] if found is True else [found] if found else []
+
+
+def _text(item: Any) -> str:
+    if type(item) is str:
+        return item
+    return "".join(item.itertext()) if len(item) else item.text or ""
+
+
+def _tagged(item: Any, node: Any) -> Tagged:
+    text = Tagged(tidy_text(_text(item)))
+    element = node if isinstance(item, str) else item
+    while element is not None and element.get(_XML_LANG) is None:
+        element = element.getparent()
+    text.language = "" if element is None else element.get(_XML_LANG).strip()
+    return text

@@ -1,0 +1,32 @@
+"""The mapping for formats that have no preset: each record becomes a document as it is."""
+
+from regesta.formats.format import FORMATS
+from regesta.mapping.protocol import Remarks
+from regesta.mapping.values import as_text, tidy_deep
+from regesta.model.document import DELETED, Fields, Mapped
+from regesta.model.record import Parsed, Record
+
+
+def pass_through(record: Record, remarks: Remarks) -> Mapped:
+    record_format = FORMATS[record.context.format]
+    parsed = record_format.parse(record)
+    if parsed.repairs:
+        remarks.repairs.update(parsed.repairs)
+    document = _content(parsed) if record_format.family == "xml" else parsed.body
+    document = tidy_deep(document)
+    key = document.get("id")
+    if isinstance(key, int | float):
+        key = document["id"] = as_text(key)
+    deleted = document.get(DELETED) is True
+    return Mapped([document], key if key and isinstance(key, str) else None, deleted)
+
+
+def _content(parsed: Parsed) -> Fields:
+    from regesta.formats.xml.data import to_data
+
+    content = {DELETED: True} if parsed.deleted else to_data(parsed.body)
+    if parsed.header is None:
+        return content
+    if "id" in content:  # the envelope's id takes that name
+        content["metadata_id"] = content.pop("id")
+    return {"id": parsed.header.id, **content}

@@ -1,0 +1,89 @@
+"""The unit of work: a batch of records in, encoded documents out."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec import Struct, field
+
+from regesta.errors import BadRecord
+from regesta.mapping.loading import load_mapping
+from regesta.mapping.protocol import Mapping, MappingSpec, Remarks
+from regesta.model.document import DELETED, Document, Fields, Outcome, Result, to_json
+from regesta.model.record import Notice, Piece, Record, Reject
+from regesta.model.schema import Schema
+from regesta.model.writer import Encode
+
+BATCH_BYTES = 512 * 2**10
+BATCH_RECORDS = 1000
+
+_KEPT_MAPPINGS = 4
+_mappings: dict[bytes, Mapping] = {}
+
+
+class Job(Struct, frozen=True):
+    """All that a worker needs to know, apart from the records."""
+
+    mapping: MappingSpec
+    encode: Encode = to_json
+    schema: Schema | None = None
+    needs_ids: bool = False
+    token: bytes = field(default_factory=lambda: os.urandom(16))
+
+    def load(self) -> Mapping:
+        """The mapping, loaded once in each process. A new job reads its files anew."""
+        if self.token not in _mappings:
+            if len(_mappings) >= _KEPT_MAPPINGS:
+                del _mappings[next(iter(_mappings))]
+            _mappings[self.token] = load_mapping(self.mapping)
+        return _mappings[self.token]
+
+
+class Batch(Struct):
+    results: list[Result]  # one for each record, in order
+    remarks: Remarks
+
+
+def map_batch(job: Job, records: Sequence[Record]) -> Batch:
+    mapping = job.load()
+    results: list[Result] = []
+    for record in records:
+        key = None
+        try:
+            mapped = mapping.apply(record)
+            key = mapped.key
+            documents = [_encode(job, fields) for fields in mapped.documents]
+            results.append(Outcome(documents, key, mapped.deleted, mapped.skipped))
+        except BadRecord as bad:
+            results.append(Reject(bad.cause, bad.detail, record.place, record.data, bad.key or key))
+    return Batch(results, mapping.take_remarks())
+
+
+def _encode(job: Job, fields: Fields) -> Document:
+    deleted = fields.get(DELETED) is True
+    if job.schema is None:
+        identifier = fields.get("id")
+    else:
+        job.schema.check(fields)
+        identifier = job.schema.id_of(fields)
+    if type(identifier) is not str or not identifier:
+        if job.needs_ids and not deleted:
+            raise BadRecord('the document has no "id", which an index needs')
+        identifier = None
+    try:
+        return Document(identifier, job.encode(fields), deleted)
+    except (TypeError, ValueError, OverflowError, RecursionError) as error:
+        raise BadRecord("the document holds a value that cannot be written", str(error)) from None
+
+
+def batched(pieces: Iterable[Piece]) -> Iterator[list[Piece]]:
+    batch: list[Piece] = []
+    size = 0
+    for piece in pieces:
+        batch.append(piece)
+        if not isinstance(piece, Notice):
+            size += len(piece.data)
+        if size >= BATCH_BYTES or len(batch) >= BATCH_RECORDS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

@@ -1,0 +1,187 @@
+"""The pipeline without the store: files in, documents out."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from regesta.errors import ConfigError
+from regesta.formats.format import ReadOptions
+from regesta.formats.inputs import read_inputs
+from regesta.mapping.protocol import Mapping, MappingSpec, Params
+from regesta.model.document import Document, Fields, Outcome, Result, from_json
+from regesta.model.record import Notice, Piece, Record, Reject
+from regesta.model.schemas import load_schema
+from regesta.model.writer import Writer
+from regesta.pipeline.batch import Job, batched, map_batch
+from regesta.pipeline.clashes import Clashes
+from regesta.pipeline.pool import Pool
+from regesta.pipeline.reject_file import RejectFile, default_path
+from regesta.pipeline.report import Report
+from regesta.sinks.formats import open_file_writer
+
+Name = str | os.PathLike[str]
+Names = Name | Iterable[Name]
+
+
+def convert(
+    inputs: Names,
+    output: Name | None = None,
+    *,
+    mapping: Names = (),
+    params: Params | None = None,
+    reading: ReadOptions | None = None,
+    to: str | None = None,
+    schema: Name | None = None,
+    rejects: Name | None = None,
+    ca_file: Name | None = None,
+    jobs: int | None = None,
+    on_read: Callable[[int], None] | None = None,
+) -> Report:
+    """Stream records through a mapping to a file, to a Solr core or to standard output."""
+    paths = as_names(inputs)
+    job = Job(MappingSpec(as_names(mapping), params or {}))
+    loaded = job.load()
+    given_schema = load_schema(os.fspath(schema)) if schema else None
+    target = _target(output, paths)
+    file = target if isinstance(target, Path) else None
+    with ExitStack() as stack:
+        writer = stack.enter_context(closing(_open_writer(target, to, ca_file)))
+        kept = stack.enter_context(closing(RejectFile(Path(rejects or default_path(file)))))
+        clashes = stack.enter_context(closing(Clashes()))
+        pool = stack.enter_context(Pool(jobs))
+        schema_in_force = given_schema or writer.schema()
+        job = replace(job, encode=writer.encode, schema=schema_in_force, needs_ids=writer.needs_ids)
+        delivery = _Delivery(writer, kept, clashes if loaded.unique_ids else None)
+        pieces = read_inputs(paths, reading or ReadOptions(), on_read)
+        if writer.needs_ids:
+            pieces = _safe_for_index(pieces, loaded)
+        for batch, mapped in pool.map(partial(map_batch, job), _tasks(pieces)):
+            delivery.deliver(batch, mapped.results)
+            delivery.report.add_remarks(mapped.remarks)
+        return delivery.finish()
+
+
+def documents(
+    inputs: Names,
+    *,
+    mapping: Names = (),
+    params: Params | None = None,
+    reading: ReadOptions | None = None,
+) -> Iterator[Fields | Reject]:
+    """Each document, deletion and reject in turn, for a program that does its own writing."""
+    job = Job(MappingSpec(as_names(mapping), params or {}))
+    job.load()
+    for batch, records in _tasks(read_inputs(as_names(inputs), reading or ReadOptions())):
+        for _, result in _in_order(batch, map_batch(job, records).results):
+            if isinstance(result, Reject):
+                yield result
+            elif isinstance(result, Outcome) and result.skipped is None:
+                yield from (from_json(document.body) for document in result.documents)
+
+
+def as_names(names: Names) -> tuple[str, ...]:
+    several = [names] if isinstance(names, str | os.PathLike) else names
+    return tuple(os.fspath(name) for name in several)
+
+
+def _target(output: Name | None, inputs: Sequence[str]) -> Path | str | None:
+    """A file, a Solr address, or None for standard output."""
+    name = os.fspath(output or "-")
+    if name == "-":
+        return None
+    if name.lower().startswith(("http://", "https://")):
+        return name
+    if Path(name).resolve() in {Path(path).resolve() for path in inputs}:
+        raise ConfigError(f"{name} is both input and output. Write to another file.")
+    return Path(name)
+
+
+def _open_writer(target: Path | str | None, to: str | None, ca_file: Name | None) -> Writer:
+    if not isinstance(target, str):
+        return open_file_writer(target, to)
+    if to not in (None, "solr"):
+        raise ConfigError(f"--to {to} is for files. Leave it out when writing to Solr.")
+    from regesta.indexes.solr.writer import SolrWriter
+
+    return SolrWriter(target, ca_file=Path(ca_file) if ca_file else None)
+
+
+def _safe_for_index(pieces: Iterable[Piece], mapping: Mapping) -> Iterator[Piece]:
+    for piece in pieces:
+        if isinstance(piece, Record) and (unset := mapping.missing_for_index(piece.context.format)):
+            raise ConfigError(
+                f"writing to an index needs --param {unset[0]}=…, or the records of different "
+                "sources would overwrite each other."
+            )
+        yield piece
+
+
+def _tasks(pieces: Iterable[Piece]) -> Iterator[tuple[list[Piece], list[Record]]]:
+    for batch in batched(pieces):
+        yield batch, [piece for piece in batch if type(piece) is Record]
+
+
+def _in_order(batch: list[Piece], results: list[Result]) -> Iterable[tuple[Piece, Result | Notice]]:
+    """Pair each piece with what became of it. What was no record stands for itself."""
+    if len(batch) == len(results):
+        return zip(batch, results, strict=True)
+    remaining = iter(results)
+    return [(piece, next(remaining) if isinstance(piece, Record) else piece) for piece in batch]
+
+
+class _Delivery:
+    """Hands documents to the writer, and counts each record once the writer has answered."""
+
+    def __init__(self, writer: Writer, rejects: RejectFile, clashes: Clashes | None) -> None:
+        self.report = Report()
+        self._writer = writer
+        self._rejects = rejects
+        self._clashes = clashes
+
+    def deliver(self, batch: list[Piece], results: list[Result]) -> None:
+        outcomes = []
+        for piece, result in _in_order(batch, results):
+            if isinstance(result, Notice):
+                self.report.add_notice(result)
+            elif isinstance(result, Reject):
+                self._reject(result)
+            elif isinstance(piece, Record):
+                if result.skipped is not None and not self._writer.needs_ids:
+                    result.documents = ()  # only an index holds an earlier version to remove
+                outcomes.append((piece, result))
+        documents: list[Document] = [d for _, outcome in outcomes for d in outcome.documents]
+        refusals = {id(documents[r.index]): r for r in self._writer.write(documents)}
+        for record, outcome in outcomes:
+            refused = refusals and [refusals[id(d)] for d in outcome.documents if id(d) in refusals]
+            if refused:
+                cause, detail = refused[0].cause, refused[0].detail
+                self._reject(Reject(cause, detail, record.place, record.data, outcome.key))
+            else:
+                self._count(record, outcome)
+
+    def finish(self) -> Report:
+        self._writer.commit()
+        self._rejects.remove_stale()
+        for clash in self._clashes.find() if self._clashes else ():
+            self.report.clashes.add(1, clash)
+        return self.report
+
+    def _count(self, record: Record, outcome: Outcome) -> None:
+        if outcome.skipped is not None:
+            self.report.add_skip(outcome.skipped)
+        elif outcome.deleted:
+            self.report.deleted += 1
+        else:
+            self.report.written += 1
+            if self._clashes:
+                for document in outcome.documents:
+                    self._clashes.add(document, record.place)
+
+    def _reject(self, reject: Reject) -> None:
+        self._rejects.write(reject)
+        self.report.add_reject(reject)
+        self.report.rejects_file = str(self._rejects.path)

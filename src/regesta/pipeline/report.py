@@ -1,0 +1,124 @@
+"""What became of the records: every one that was read is counted exactly once."""
+
+from collections import Counter
+from typing import Any, Self
+
+from msgspec import Struct, field
+
+from regesta.mapping.protocol import Remarks
+from regesta.model.record import Notice, Reject
+
+SAMPLES = 3
+MISSED_VALUES = 1000  # kept for each table; the rest are counted together
+FINISHED_WITH_FAULTS = 3
+
+_COUNTS = ("written", "unchanged", "deleted", "skipped", "rejected", "swept")
+
+
+class Group(Struct):
+    """Things of one kind: how many, and the first few."""
+
+    count: int = 0
+    samples: list[str] = []
+
+    def add(self, count: int, *samples: str) -> None:
+        self.count += count
+        self.samples += samples[: SAMPLES - len(self.samples)]
+
+
+class Misses(Struct):
+    """The values that one lookup table lacks."""
+
+    count: int = 0
+    values: Counter[str] = field(default_factory=Counter)
+
+    def add(self, value: str, count: int) -> None:
+        self.count += count
+        self.values[value] += count
+        if len(self.values) > 2 * MISSED_VALUES:
+            self.values = Counter(dict(self.values.most_common(MISSED_VALUES)))
+
+
+class Report(Struct):
+    written: int = 0
+    unchanged: int = 0
+    deleted: int = 0
+    skipped: int = 0
+    rejected: int = 0
+    swept: int = 0  # vanished from their source, and so not among those read
+    new_rejects: int = 0
+    causes: dict[str, Group] = {}
+    skips: Counter[str] = field(default_factory=Counter)
+    repairs: Counter[str] = field(default_factory=Counter)
+    notices: dict[str, Group] = {}
+    misses: dict[str, Misses] = {}
+    warnings: set[str] = set()
+    clashes: Group = field(default_factory=Group)  # ids that different records share
+    rejects_file: str | None = None
+
+    @property
+    def read(self) -> int:
+        return self.written + self.unchanged + self.deleted + self.skipped + self.rejected
+
+    @property
+    def exit_status(self) -> int:
+        return FINISHED_WITH_FAULTS if self.new_rejects or self.clashes.count else 0
+
+    def add_skip(self, name: str) -> None:
+        self.skipped += 1
+        self.skips[name] += 1
+
+    def add_reject(self, reject: Reject, new: bool = True) -> None:
+        """A reject that an earlier run has reported is counted, but is no news."""
+        self.rejected += 1
+        if new:
+            self.new_rejects += 1
+            sample = f"{reject.place}: {reject.detail}" if reject.detail else str(reject.place)
+            self.causes.setdefault(reject.cause, Group()).add(1, sample)
+
+    def add_notice(self, notice: Notice) -> None:
+        self.notices.setdefault(notice.text, Group()).add(1, notice.origin)
+
+    def add_remarks(self, remarks: Remarks) -> None:
+        self.repairs.update(remarks.repairs)
+        self.warnings.update(remarks.warnings)
+        for (table, value), count in remarks.misses.items():
+            if table not in self.misses:
+                self.misses[table] = Misses()
+            self.misses[table].add(value, count)
+
+    def __iadd__(self, other: "Report") -> Self:
+        for name in (*_COUNTS, "new_rejects"):
+            setattr(self, name, getattr(self, name) + getattr(other, name))
+        for ours, theirs in ((self.causes, other.causes), (self.notices, other.notices)):
+            for name, group in theirs.items():
+                ours.setdefault(name, Group()).add(group.count, *group.samples)
+        for table, misses in other.misses.items():
+            total = self.misses.setdefault(table, Misses())
+            total.count += misses.count
+            total.values.update(misses.values)
+        self.clashes.add(other.clashes.count, *other.clashes.samples)
+        self.skips.update(other.skips)
+        self.repairs.update(other.repairs)
+        self.warnings |= other.warnings
+        return self
+
+    def as_dict(self) -> dict[str, Any]:
+        def groups(named: dict[str, Group]) -> dict[str, Any]:
+            return {name: {"count": g.count, "samples": g.samples} for name, g in named.items()}
+
+        return {
+            "read": self.read,
+            **{name: getattr(self, name) for name in _COUNTS},
+            "causes": groups(self.causes),
+            "skips": dict(self.skips),
+            "repairs": dict(self.repairs),
+            "notices": groups(self.notices),
+            "lookup_misses": {
+                table: {"count": misses.count, "values": dict(misses.values.most_common(100))}
+                for table, misses in self.misses.items()
+            },
+            "warnings": sorted(self.warnings),
+            "id_clashes": {"count": self.clashes.count, "samples": self.clashes.samples},
+            "rejects_file": self.rejects_file,
+        }
