@@ -60,6 +60,12 @@ def test_a_cell_gives_the_record_of_its_csv_twin(value, text):
     assert (record.context.columns, record.place.line) == (("id", "v"), 3)
 
 
+def test_a_number_too_large_for_its_time_format_names_the_row():
+    content = workbook(Data=[["id", "v"], ["a", datetime.timedelta(hours=30)]])
+    with pytest.raises(InputError, match='row 2 of the sheet "Data"'):
+        read_as("xlsx", edited(content, b">1.25<", b">9783161484100<"))
+
+
 def test_titles_and_empty_rows_are_passed_over():
     content = workbook(Data=[["Port papers"], [], *TABLE[:2], [], TABLE[0], TABLE[2]])
     assert read_as("xlsx", content).bodies == [

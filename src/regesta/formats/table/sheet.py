@@ -1,31 +1,36 @@
 """A sheet's cells as the text that its CSV twin would hold."""
 
 import datetime
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from functools import cached_property
-from itertools import islice
+from itertools import count, islice
 from zipfile import ZipFile
 
 from python_calamine import CalamineSheet
 
+from regesta.errors import InputError
 from regesta.formats.table.header import SAMPLE_ROWS, column_names, filled, find_header
 from regesta.formats.table.xlsx_parts import early_dates
 
 
 class Sheet:
-    def __init__(self, cells: CalamineSheet, package: ZipFile | None) -> None:
+    def __init__(self, cells: CalamineSheet, package: ZipFile | None, origin: str) -> None:
         self.name = cells.name
         self.height = cells.height
         self._cells = cells
         self._package = package
+        self._origin = origin
 
     def rows(self) -> Iterator[list[str]]:
         """Every row from the sheet's first on, without the empty columns at its left."""
         if self._cells.start is None:
             return
         first_column = self._cells.start[1] + 1
-        for number, row in enumerate(self._cells.iter_rows(), 1):
+        rows = self._cells.iter_rows()
+        for number in count(1):
+            if (row := self._next(rows, number)) is None:
+                return
             yield [
                 value if isinstance(value, str) else self._text(value, number, column)
                 for column, value in enumerate(row, first_column)
@@ -44,6 +49,17 @@ class Sheet:
         if index is None or not any(map(filled, rows[index + 1 :])):
             return ()
         return column_names([name for name in rows[index] if name.strip()])
+
+    def _next(self, rows: Iterator[Sequence[object]], number: int) -> Sequence[object] | None:
+        try:
+            return next(rows, None)
+        except BaseException as error:  # the library's panic has no class that can be imported
+            if type(error).__name__ not in ("PanicException", "OverflowError"):
+                raise
+            raise InputError(
+                f'{self._origin}: row {number} of the sheet "{self.name}" has a number too large '
+                "for the date or time format of its cell; format it as a number"
+            ) from None
 
     def _text(self, value: object, row: int, column: int) -> str:
         # The library gives only the time of day for a date before 1900.
