@@ -12,37 +12,78 @@ from regesta.version import VERSION as __version__
 if TYPE_CHECKING:
     from regesta.errors import BadRecord, ConfigError, RegestaError
     from regesta.formats.format import ReadOptions
+    from regesta.mapping.protocol import MappingSpec
     from regesta.mapping.step import step
     from regesta.model.record import Reject
+    from regesta.pipeline.backup import backup, restore
     from regesta.pipeline.check import check
     from regesta.pipeline.convert import convert, documents
+    from regesta.pipeline.export import export, published
+    from regesta.pipeline.rejects import rejects
     from regesta.pipeline.report import Report
+    from regesta.pipeline.run import run
+    from regesta.pipeline.status import status
+    from regesta.pipeline.undo import undo
+    from regesta.pipeline.verify import verify
+    from regesta.project.loading import load_project
+    from regesta.project.project import Project, ProjectSink, ProjectSource
+    from regesta.search.finding import find
 
 _HOMES = {
     "BadRecord": "errors",
     "ConfigError": "errors",
+    "MappingSpec": "mapping.protocol",
+    "Project": "project.project",
+    "ProjectSink": "project.project",
+    "ProjectSource": "project.project",
     "ReadOptions": "formats.format",
     "RegestaError": "errors",
     "Reject": "model.record",
     "Report": "pipeline.report",
+    "backup": "pipeline.backup",
     "check": "pipeline.check",
     "convert": "pipeline.convert",
     "documents": "pipeline.convert",
+    "export": "pipeline.export",
+    "find": "search.finding",
+    "load_project": "project.loading",
+    "published": "pipeline.export",
+    "rejects": "pipeline.rejects",
+    "restore": "pipeline.backup",
+    "run": "pipeline.run",
+    "status": "pipeline.status",
     "step": "mapping.step",
+    "undo": "pipeline.undo",
+    "verify": "pipeline.verify",
 }
 
 __all__ = [
     "BadRecord",
     "ConfigError",
+    "MappingSpec",
+    "Project",
+    "ProjectSink",
+    "ProjectSource",
     "ReadOptions",
     "RegestaError",
     "Reject",
     "Report",
     "__version__",
+    "backup",
     "check",
     "convert",
     "documents",
+    "export",
+    "find",
+    "load_project",
+    "published",
+    "rejects",
+    "restore",
+    "run",
+    "status",
     "step",
+    "undo",
+    "verify",
 ]
 
 

@@ -14,6 +14,15 @@ from regesta.version import VERSION
 
 COMMANDS = {
     "convert": "Stream files through a mapping, to a file or to Solr.",
+    "run": "Harvest, map and index what changed in a project.",
+    "status": "Show how the sources and sinks stand.",
+    "search": "Find documents in the project's index.",
+    "export": "Write every live document.",
+    "rejects": "List rejected records, by cause.",
+    "verify": "Compare the sinks with the store, and repair them.",
+    "undo": "Take back the last run.",
+    "backup": "Copy the store to one file.",
+    "restore": "Fill the store from a backup.",
     "check": "Validate mappings and run their examples.",
 }
 

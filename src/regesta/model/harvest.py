@@ -5,7 +5,9 @@ event carries the state to resume from, which is stored in the same transaction 
 An event that changes the state is stored before the next one is asked for.
 """
 
+import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any, Protocol
 
 from msgspec import Struct
@@ -93,3 +95,10 @@ Event = Opened | Page | Seen | Closing | Closed | Incomplete | Removed | Stamped
 class Source(Protocol):
     def harvest(self, state: State) -> Iterator[Event]:
         """Tell what has changed since `state`. Raises a `RegestaError` if the source fails."""
+
+
+@lru_cache(maxsize=1024)
+def path_order(part: str) -> tuple[Any, ...]:
+    """Later parts win. They sort as people number them, 9 before 10, and the nameless one last."""
+    pieces = re.split(r"([0-9]+)", part)
+    return not part, [int(each) if odd % 2 else each for odd, each in enumerate(pieces)], part

@@ -1,1 +1,1 @@
-"""From regesta.toml to configured parts."""
+"""`regesta.toml` to configured parts."""

@@ -1,0 +1,54 @@
+"""What the commands on a project share: finding it, and telling about its sinks and holds."""
+
+import shlex
+import sys
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import click
+import msgspec
+
+from regesta.cli.summary import say
+from regesta.pipeline.follow import SinkReport
+from regesta.project.loading import PROJECT_FILE, load_project
+from regesta.store.holds import Hold
+
+project_option = click.option(
+    "-p",
+    "--project",
+    default=PROJECT_FILE,
+    metavar="FILE",
+    show_default=True,
+    callback=lambda context, option, path: load_project(path),
+    help="The project file.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def print_json(value: Any) -> None:
+    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
+
+
+def show(line: str) -> None:
+    """Print to standard output. A record's text must not steer the terminal."""
+    click.echo("".join(c if c.isprintable() else repr(c)[1:-1] for c in line))
+
+
+def hold_lines(holds: Iterable[Hold]) -> Iterable[str]:
+    names = {}
+    for hold in holds:
+        names[hold.name] = f"--accept {shlex.quote(hold.name)}"
+        yield f"held: {hold}"
+    if names:
+        yield f"If that is as it should be: regesta run {' '.join(names.values())}"
+
+
+def print_sinks(sinks: Mapping[str, SinkReport]) -> None:
+    for name, sink in sinks.items():
+        if sink.failure:
+            say(f"sink {name} failed, and will catch up on a later run: {sink.failure.message}")
+            continue
+        counts = {"written": sink.written, "deleted": sink.deleted, "refused": sink.refused}
+        done = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
+        found = f" It was {sink.found}." if sink.found else ""
+        say(f"sink {name}: {done or 'nothing to write'}.{found}")

@@ -1,0 +1,40 @@
+"""regesta search"""
+
+import click
+
+from regesta.cli.project_output import json_option, print_json, project_option, show
+from regesta.cli.summary import counted, say
+from regesta.project.project import Project
+from regesta.search.finding import find, title_of
+
+
+@click.command("search")
+@click.argument("text", nargs=-1, required=True)
+@click.option("-n", "--limit", default=10, show_default=True, help="The most hits to show.")
+@click.option("--offset", default=0, help="The number of hits to pass over.")
+@click.option("--sink", metavar="NAME", help="The index to ask. [default: the first]")
+@project_option
+@json_option
+def command(
+    text: tuple[str, ...],
+    limit: int,
+    offset: int,
+    sink: str | None,
+    project: Project,
+    as_json: bool,
+) -> None:
+    """Find the documents that have all the words and "quoted phrases", the best first.
+
+    \b
+    Examples:
+      regesta search weirs locks
+      regesta search '"river Elbe"' --json
+    """
+    found = find(project, " ".join(text), limit, offset, sink)
+    for document in found.documents:
+        if as_json:
+            print_json(document)
+        else:
+            show(f"{document['id']}  {title_of(document, project.schema)}".rstrip())
+    shown = f", {len(found.documents):,} shown" if len(found.documents) < found.total else ""
+    say(f"{counted(found.total, 'hit')}{shown}.")

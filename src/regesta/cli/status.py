@@ -1,0 +1,74 @@
+"""regesta status"""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+import click
+
+from regesta.cli.project_output import hold_lines, json_option, print_json, project_option, show
+from regesta.cli.summary import counted
+from regesta.pipeline.status import RunStatus, SinkStatus, SourceStatus, Status, status
+from regesta.project.project import Project
+
+
+@click.command("status")
+@project_option
+@json_option
+def command(project: Project, as_json: bool) -> None:
+    """Show how the sources and sinks stand.
+
+    It reads only the store, and works during a run.
+
+    \b
+    Example:
+      regesta status --json | jq -e .healthy
+    """
+    found = status(project)
+    if as_json:
+        print_json(found.as_dict())
+        return
+    for line in _lines(found):
+        show(line)
+
+
+def _lines(found: Status) -> Iterator[str]:
+    yield f"{counted(found.documents, 'document')} in {found.store}"
+    yield _run(found.last_run)
+    for name, source in found.sources.items():
+        yield from _source(name, source)
+    for name, sink in found.sinks.items():
+        yield from _sink(name, sink)
+    if found.clashes:
+        yield f"different records share {counted(found.clashes, 'id')}"
+        yield from (f"  {clash}" for clash in found.first_clashes)
+    yield from hold_lines(found.holds)
+
+
+def _run(run: RunStatus | None) -> str:
+    if run is None:
+        return "the project has not run yet"
+    end = f"exit status {run.exit_status}" if run.finished else "still at work, or killed"
+    return f"last {run.command}: began {_when(run.started)}, {end}"
+
+
+def _source(name: str, source: SourceStatus) -> Iterator[str]:
+    rejects = f", {counted(source.rejects, 'reject')}" if source.rejects else ""
+    documents = counted(source.documents, "document")
+    yield f"source {name}: {documents}{rejects}; last success {_when(source.last_success)}"
+    if source.spared:
+        spared = counted(source.spared, "record")
+        yield f"  {spared} no longer listed, but kept until a harvest is free of doubt"
+    if source.problem:
+        yield f"  problem: {source.problem}"
+
+
+def _sink(name: str, sink: SinkStatus) -> Iterator[str]:
+    lag = f"{counted(sink.lag, 'change')} behind" if sink.lag else "up to date"
+    refused = f", {sink.refused:,} refused" if sink.refused else ""
+    yield f"sink {name}: {lag}{refused}; last success {_when(sink.last_success)}"
+    if sink.problem:
+        yield f"  problem: {sink.problem}"
+
+
+def _when(moment: datetime | None) -> str:
+    return moment.astimezone().strftime("%Y-%m-%d %H:%M %Z") if moment else "never"

@@ -1,0 +1,51 @@
+"""A copy of the store in one SQLite file, wherever the store itself is."""
+
+import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from regesta.errors import ConfigError
+from regesta.project.project import Project
+from regesta.sinks.whole_file import sync_folder
+from regesta.store.copying import copy_store
+from regesta.store.database import NoStore, Store
+from regesta.store.runs import last_run
+
+
+def backup(project: Project, file: str | os.PathLike[str]) -> None:
+    """The copy shows one moment, even while a run goes on. The file appears whole or not at all."""
+    path = Path(file)
+    _refuse_the_store_itself(project, path)
+    if path.is_dir():
+        raise ConfigError(f"{path} is a folder. Name a file in it, such as {path / 'store.db'}.")
+    with project.open_store() as store:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=f".{path.name[:60]}.", dir=path.parent) as folder:
+            draft = Path(folder, "draft")
+            with Store(draft, create=True) as copy:
+                copy_store(store, copy)
+            draft.chmod(0o600)
+            draft.replace(path)
+    sync_folder(path.parent)
+
+
+def restore(project: Project, file: str | os.PathLike[str], replace: bool = False) -> None:
+    """Fill the project's store from a backup. The next run puts the sinks right."""
+    path = Path(file)
+    _refuse_the_store_itself(project, path)
+    try:
+        copy = Store(path)
+    except NoStore:
+        raise ConfigError(f"{path} is missing, or is no backup of a store.") from None
+    with copy, project.open_store(create=True) as store, store.locked():
+        with store.reading() as transaction:
+            if last_run(transaction) and not replace:
+                raise ConfigError(
+                    f"the store at {store.place} is in use. Add --replace to give up what it holds."
+                )
+        copy_store(copy, store)
+
+
+def _refuse_the_store_itself(project: Project, path: Path) -> None:
+    if isinstance(project.store, Path) and path.resolve() == project.store.resolve():
+        raise ConfigError(f"{path} is the store itself. Name another file.")

@@ -1,0 +1,93 @@
+"""A source during one run: its number in the store, its mapping, and the work done on it."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct, field
+
+from regesta.errors import ConfigError
+from regesta.mapping.protocol import Remarks
+from regesta.model.harvest import Source
+from regesta.model.record import Record, Reject
+from regesta.pipeline.batch import Job, map_batch
+from regesta.pipeline.report import Report
+from regesta.project.project import Project, ProjectSource
+from regesta.store.packing import Packer, Verdict, number_for
+from regesta.store.sources import Enrolment, enrol, source_row
+from regesta.store.transaction import Row, Transaction
+
+TASK_RECORDS = 1_000
+TASK_BYTES = 2**20
+COMMIT_RECORDS = 4_000  # each commit rewrites much of the indexes, so they are far apart
+COMMIT_BYTES = 24 * 2**20
+
+
+class Feed(Struct):
+    name: str
+    source: Source
+    job: Job
+    enrolment: Enrolment
+    needs_prefix: bool  # its documents go to an index that others share
+    number: int = 0
+    report: Report = field(default_factory=Report)
+
+    def count(self, outcome: Verdict | Row) -> None:
+        """A mapped record counts as unchanged until one of its documents is published."""
+        if outcome.cause is not None:
+            self.report.rejected += 1
+        elif outcome.fate == "skipped":
+            self.report.add_skip(outcome.rule or "")
+        elif outcome.fate == "deleted":
+            self.report.deleted += 1
+        else:
+            self.report.unchanged += 1
+
+    def check_format(self, record_format: str) -> None:
+        if self.needs_prefix and (unset := self.job.load().missing_for_index(record_format)):
+            raise ConfigError(
+                f'writing to Solr needs params = {{ {unset[0]} = "…" }} under'
+                f" [sources.{self.name}], or it could overwrite the documents of other sources."
+            )
+
+
+def load_feeds(project: Project) -> list[Feed]:
+    """Every mapping is loaded, and so checked, before anything is written."""
+    needs_prefix = any(each.is_shared for each in project.sinks)
+    return [_feed(each, needs_prefix) for each in project.sources]
+
+
+def enrol_feeds(transaction: Transaction, feeds: Sequence[Feed], run: int) -> None:
+    numbers = enrol(transaction, [feed.enrolment for feed in feeds], run)
+    for feed, number in zip(feeds, numbers, strict=True):
+        feed.number = number
+        for record_format in source_row(transaction, number).formats.split():
+            feed.check_format(record_format)
+
+
+def _feed(given: ProjectSource, needs_prefix: bool) -> Feed:
+    job = Job(given.mapping, needs_ids=True)
+    mapping = job.load()
+    kind, fingerprint = type(given.source).__name__, number_for(mapping.fingerprint)
+    enrolment = Enrolment(given.name, kind, given.location, mapping.unique_ids, fingerprint)
+    return Feed(given.name, given.source, job, enrolment, needs_prefix)
+
+
+class Task(Struct):
+    job: Job
+    packer: Packer
+    pieces: Sequence[Record | Reject]
+    is_stored: bool = False  # so that the pieces themselves need no packing
+
+
+class Done(Struct):
+    verdicts: list[Verdict]
+    data: list[bytes]
+    remarks: Remarks
+
+
+def work(task: Task) -> Done:
+    """All that a worker does: map, hash and compress."""
+    batch = map_batch(task.job, [piece for piece in task.pieces if isinstance(piece, Record)])
+    mapped = iter(batch.results)
+    results = [next(mapped) if isinstance(piece, Record) else piece for piece in task.pieces]
+    data = [] if task.is_stored else task.packer.data(task.pieces)
+    return Done(task.packer.verdicts(results), data, batch.remarks)

@@ -1,0 +1,154 @@
+"""Bringing a sink level with the store's change log."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+
+from msgspec import Struct
+
+from regesta.errors import RegestaError
+from regesta.model.document import Document
+from regesta.model.sink import Condition, Sink
+from regesta.pipeline.leftovers import Leftovers
+from regesta.project.project import Project, ProjectSink
+from regesta.store import documents, sinks
+from regesta.store.database import Store, StoreError
+from regesta.store.holds import Hold
+from regesta.store.runs import now
+from regesta.store.transaction import Row, Transaction, chunks, storable
+
+
+class Failure(Struct, frozen=True):
+    """Why a source or a sink could not be served. The others were."""
+
+    message: str
+    exit_status: int = 1
+
+    @classmethod
+    def of(cls, error: Exception, project: Project) -> "Failure":
+        if isinstance(error, StoreError):
+            raise error
+        status = error.exit_status if isinstance(error, RegestaError) else 1
+        return cls(storable(project.secrets.hide(str(error))), status)
+
+
+class SinkReport(Struct):
+    written: int = 0
+    deleted: int = 0
+    refused: int = 0
+    found: str = ""  # how it was found, if not as the last run left it
+    hold: Hold | None = None
+    failure: Failure | None = None
+
+
+_FOUND = {
+    Condition.CHANGED: "changed by others, or ahead of the store",
+    Condition.UNKNOWN: "wiped, replaced or restored",
+}
+
+
+def follow(
+    project: Project, store: Store, target: ProjectSink, run: int, compare: bool = False
+) -> SinkReport:
+    """The cursor moves only after the sink has committed. With `compare`, no stamp is trusted."""
+    with store.reading() as transaction:
+        row = sinks.find_sinks(transaction, project.sink_places)[target.name]
+    report = SinkReport()
+    try:
+        with closing(target.sink):
+            _Follower(store, target.sink, row, run, report).catch_up(compare)
+    except (RegestaError, OSError) as error:
+        failure = Failure.of(error, project)
+        report = SinkReport(failure=failure, hold=report.hold)
+        with store.writing() as transaction:
+            sinks.set_sink(transaction, row.id, problem=failure.message)
+    return report
+
+
+def undeleted(transaction: Transaction, sink: Sink, since: int) -> Iterator[list[str]]:
+    """Ids that the sink holds, though this project wrote and then deleted them."""
+    for ids in chunks(sink.ids()):
+        yield documents.deleted_ids(transaction, map(storable, ids), since)
+
+
+class _Follower:
+    def __init__(self, store: Store, sink: Sink, row: Row, run: int, report: SinkReport) -> None:
+        self._store, self._sink, self._row, self._run = store, sink, row, run
+        self._report = report
+        self._leftovers = Leftovers(store, sink, row, run)
+
+    def catch_up(self, compare: bool) -> None:
+        condition = self._sink.open(self._row.stamp)
+        if self._row.stamp is not None:
+            self._report.found = _FOUND.get(condition, "")
+        if compare and condition is Condition.IN_STEP:
+            condition = Condition.CHANGED
+        self._report.hold = self._leftovers.survey(condition is not Condition.IN_STEP)
+        if self._sink.is_snapshot and self._leftovers.must_stay:
+            return  # a new file would drop them
+        with self._store.reading() as transaction:
+            cursor = documents.last_change(transaction)
+            is_due = self._send_what_is_due(transaction, condition, cursor)
+        if is_due:
+            self._sink.commit()
+        values = {"cursor": cursor, "stamp": self._sink.stamp(), "last_success": now()}
+        with self._store.writing() as transaction:
+            sinks.set_sink(transaction, self._row.id, problem=None, **values)
+            if is_due:
+                sinks.forget_refusals(transaction, self._row.id, before=self._run)
+            self._leftovers.forget_released(transaction)
+
+    def _send_what_is_due(self, transaction: Transaction, condition: Condition, last: int) -> bool:
+        cursor, since = self._row.cursor, self._row.since
+        is_in_step = condition is Condition.IN_STEP
+        if self._sink.is_snapshot:
+            if is_due := not is_in_step or cursor != last:
+                self._send(documents.live_documents(transaction))
+            return is_due
+        older = documents.changes_between(transaction, 0, cursor, deletions_after=cursor)
+        if condition is Condition.UNKNOWN:
+            self._send(older)
+        else:
+            if condition is Condition.CHANGED:
+                self._send(self._differing(transaction, older))
+            self._send(self._refused_before(transaction))
+        self._send(documents.changes_between(transaction, cursor, last, deletions_after=since))
+        if not is_in_step and cursor > since:
+            self._send(map(_deletions, self._undeleted(transaction)))
+        self._send(map(_deletions, self._leftovers.released(transaction)))
+        report = self._report
+        return not is_in_step or bool(report.written or report.deleted or report.refused)
+
+    def _differing(
+        self, transaction: Transaction, batches: Iterable[list[Document]]
+    ) -> Iterator[list[Document]]:
+        for batch in batches:
+            found = self._sink.differing(batch)
+            refused = sinks.refused_among(transaction, self._row.id, [d.id or "" for d in found])
+            yield [document for document in found if document.id not in refused]
+
+    def _refused_before(self, transaction: Transaction) -> Iterator[list[Document]]:
+        """They are offered again, as the sink's schema may have been put right."""
+        for ids in sinks.refused_ids(transaction, self._row.id):
+            yield documents.unchanged_since(transaction, ids, self._row.cursor)
+
+    def _undeleted(self, transaction: Transaction) -> Iterator[list[str]]:
+        for ids in undeleted(transaction, self._sink, self._row.since):
+            just_sent = set(documents.deleted_ids(transaction, ids, self._row.cursor))
+            yield [each for each in ids if each not in just_sent]
+
+    def _send(self, batches: Iterable[Sequence[Document]]) -> None:
+        for batch in filter(None, batches):
+            refusals = self._sink.write(batch)
+            refused = {refusal.index for refusal in refusals}
+            taken = [each.deleted for index, each in enumerate(batch) if index not in refused]
+            self._report.deleted += sum(taken)
+            self._report.written += len(taken) - sum(taken)
+            self._report.refused += len(refused)
+            if refusals:
+                noted = [(batch[each.index].id or "", each.cause, each.detail) for each in refusals]
+                with self._store.writing() as transaction:
+                    sinks.note_refusals(transaction, self._row.id, self._run, noted)
+
+
+def _deletions(ids: Sequence[str]) -> list[Document]:
+    return [documents.deletion(each) for each in ids]

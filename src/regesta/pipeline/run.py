@@ -1,0 +1,131 @@
+"""The nightly run: harvest, map, publish, and bring every sink level."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+
+from regesta.errors import ConfigError, RegestaError, suggest
+from regesta.model.record import Reject
+from regesta.pipeline.feed import Feed, enrol_feeds, load_feeds
+from regesta.pipeline.follow import Failure, follow
+from regesta.pipeline.intake import Intake
+from regesta.pipeline.pool import Pool
+from regesta.pipeline.remap import remap
+from regesta.pipeline.report import SAMPLES, Report
+from regesta.pipeline.run_report import RunReport, SourceReport
+from regesta.project.project import Project
+from regesta.store import faults, holds, runs, sinks, sources
+from regesta.store.database import Store
+from regesta.store.publishing import publish
+from regesta.store.sweeping import count_spared, sweep
+from regesta.store.tidying import tidy
+from regesta.store.transaction import Row, Transaction, storable
+
+_SHORTFALLS_KEPT = 3
+
+
+def run(
+    project: Project,
+    accept: Collection[str] = (),
+    jobs: int | None = None,
+    on_read: Callable[[int], None] | None = None,
+) -> RunReport:
+    """Bring the store level with the sources, and the sinks with the store.
+
+    `accept` names the sources and sinks whose holds are released. A source or a sink that fails
+    is noted in the report, and the others go on.
+    """
+    feeds = load_feeds(project)
+    with project.open_store(create=True) as store, store.locked():
+        with store.writing() as transaction:
+            report = RunReport(runs.begin_run(transaction, "run"))
+            enrol_feeds(transaction, feeds, report.run)
+            targets = sinks.enrol_sinks(transaction, project.sink_places)
+            for name in [accept] if isinstance(accept, str) else accept:
+                if not _accept(transaction, name, targets):
+                    report.notes.append(f'Nothing of "{name}" was held, so nothing was accepted.')
+        with Pool(jobs) as pool:
+            for feed in feeds:
+                intake = Intake(store, pool, feed, report.run, on_read)
+                source = report.sources[feed.name] = _harvest(project, store, feed, intake)
+                remap(store, pool, feed, report.run)
+                sweep(store, feed.number, report.run, not (source.failure or source.incomplete))
+        _publish(store, feeds, report)
+        follow_all(project, store, report)
+        with store.writing() as transaction:
+            _report_faults(transaction, feeds, targets, report)
+            tidy(transaction)
+            runs.finish_run(transaction, report.run, report.exit_status)
+    return report
+
+
+def follow_all(project: Project, store: Store, report: RunReport) -> None:
+    for target in project.sinks:
+        followed = report.sinks[target.name] = follow(project, store, target, report.run)
+        if followed.hold:
+            report.holds.append(followed.hold)
+
+
+def _accept(transaction: Transaction, name: str, targets: dict[str, Row]) -> bool:
+    known = sources.all_sources(transaction)
+    names = [*(source.name for source in known), *targets]
+    if name not in names:
+        raise ConfigError(f'--accept: there is no source or sink "{name}".{suggest(name, names)}')
+    released = [holds.accept(transaction, source.id) for source in known if source.name == name]
+    is_only_source = [source.name for source in known] == [name] and not any(released)
+    for sink, row in targets.items():
+        if sink == name or is_only_source:  # then what a sink owns can only be this source's
+            released.append(sinks.accept_leftovers(transaction, row))
+    return any(released)
+
+
+def _harvest(project: Project, store: Store, feed: Feed, intake: Intake) -> SourceReport:
+    report = SourceReport(feed.report)
+    try:
+        intake.take_all()
+    except (RegestaError, OSError) as error:
+        report.failure = Failure.of(error, project)
+    report.incomplete = [storable(project.secrets.hide(cause)) for cause in intake.shortfalls]
+    values: dict[str, object] = {"harvest": None, "problem": None, "last_success": runs.now()}
+    if report.failure:
+        values = {"problem": report.failure.message}
+    elif report.incomplete:
+        values = {"harvest": None, "problem": "; ".join(report.incomplete[:_SHORTFALLS_KEPT])}
+    with store.writing() as transaction:
+        sources.set_source(transaction, feed.number, **values)
+    return report
+
+
+def _publish(store: Store, feeds: Sequence[Feed], report: RunReport) -> None:
+    published = publish(store, report.run)
+    report.holds += published.holds
+    for feed in feeds:
+        feed.report.written = published.written[feed.number]
+        feed.report.unchanged = max(0, feed.report.unchanged - feed.report.written)
+        feed.report.swept = published.swept.pop(feed.number, 0)
+    report.records.swept = published.swept.total()  # of sources that have left the project
+
+
+def _report_faults(
+    transaction: Transaction, feeds: Sequence[Feed], targets: dict[str, Row], report: RunReport
+) -> None:
+    """They come from the store, so that those found by a run that was killed are not lost."""
+    total = report.records
+    for feed in feeds:
+        counted = feed.report.rejected
+        _add_rejects(feed.report, faults.rejects_of(transaction, feed.number, only_new=True))
+        feed.report.rejected = max(counted, feed.report.new_rejects)
+        report.sources[feed.name].spared = count_spared(transaction, feed.number)
+        total += feed.report
+    refused = Report()
+    for name, row in targets.items():
+        _add_rejects(refused, faults.refusals_of(transaction, row.id, name, only_new=True))
+    report.refusals = refused.causes
+    total += refused
+    total.written = max(0, total.written - refused.rejected)
+    count, first = faults.find_clashes(transaction, only_new=True, limit=SAMPLES)
+    total.clashes.add(count, *map(str, first))
+    faults.mark_reported(transaction)
+
+
+def _add_rejects(report: Report, rejects: Iterable[Reject]) -> None:
+    for reject in rejects:
+        report.add_reject(reject)

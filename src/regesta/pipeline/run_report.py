@@ -1,0 +1,60 @@
+"""What a run did, source by source and sink by sink."""
+
+from typing import Any
+
+import msgspec
+from msgspec import Struct, field
+
+from regesta.pipeline.follow import Failure, SinkReport
+from regesta.pipeline.report import FINISHED_WITH_FAULTS, Group, Report
+from regesta.store.holds import Hold
+
+
+class SourceReport(Struct):
+    records: Report = field(default_factory=Report)
+    incomplete: list[str] = []  # why the harvest stopped short
+    spared: int = 0  # records that it no longer lists, and that stay because of a reject
+    failure: Failure | None = None
+
+
+class RunReport(Struct):
+    run: int
+    records: Report = field(default_factory=Report)  # of all sources, with clashes and refusals
+    sources: dict[str, SourceReport] = {}
+    sinks: dict[str, SinkReport] = {}
+    holds: list[Hold] = []
+    refusals: dict[str, Group] = {}  # the new ones, by cause
+    notes: list[str] = []
+
+    @property
+    def failures(self) -> list[Failure]:
+        parts: list[SourceReport | SinkReport] = [*self.sources.values(), *self.sinks.values()]
+        return [part.failure for part in parts if part.failure]
+
+    @property
+    def exit_status(self) -> int:
+        if self.failures:
+            return max(failure.exit_status for failure in self.failures)
+        if self.holds or any(source.incomplete for source in self.sources.values()):
+            return FINISHED_WITH_FAULTS
+        return self.records.exit_status
+
+    def as_dict(self) -> dict[str, Any]:
+        sources = {
+            name: source.records.as_dict()
+            | {"incomplete": source.incomplete, "spared": source.spared, "failure": source.failure}
+            for name, source in self.sources.items()
+        }
+        whole: dict[str, Any] = msgspec.to_builtins(
+            self.records.as_dict()
+            | {
+                "held": sum(hold.count for hold in self.holds),
+                "run": self.run,
+                "exit_status": self.exit_status,
+                "holds": self.holds,
+                "notes": self.notes,
+                "sources": sources,
+                "sinks": self.sinks,
+            }
+        )
+        return whole

@@ -1,0 +1,111 @@
+"""How a project stands. It reads only the store, and may be called during a run."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from regesta.pipeline.report import SAMPLES
+from regesta.project.project import Project
+from regesta.store import documents, faults, runs, sinks
+from regesta.store.database import NoStore
+from regesta.store.holds import Hold, stored_holds
+from regesta.store.sources import all_sources, match_sources
+from regesta.store.sweeping import count_spared
+from regesta.store.transaction import Row, Transaction
+
+
+class SourceStatus(Struct):
+    documents: int = 0
+    last_success: datetime | None = None
+    problem: str | None = None  # of its last harvest
+    rejects: int = 0
+    spared: int = 0  # records that it no longer lists, and that stay because of a reject
+
+
+class SinkStatus(Struct):
+    place: str
+    lag: int = 0  # documents whose latest change it has not taken
+    last_success: datetime | None = None
+    problem: str | None = None
+    refused: int = 0
+
+
+class RunStatus(Struct):
+    number: int
+    command: str
+    started: datetime | None
+    finished: datetime | None  # None while it is at work, or if it was killed
+    exit_status: int | None
+
+
+class Status(Struct):
+    store: str
+    sources: dict[str, SourceStatus]
+    sinks: dict[str, SinkStatus]
+    documents: int = 0
+    holds: list[Hold] = []
+    clashes: int = 0
+    first_clashes: list[faults.Clash] = []
+    last_run: RunStatus | None = None
+
+    @property
+    def is_healthy(self) -> bool:
+        """Nothing waits for a person or for another run. Known rejects do not count."""
+        sources = all(each.last_success and not each.problem for each in self.sources.values())
+        targets = all(not each.lag and not each.problem for each in self.sinks.values())
+        return sources and targets and not self.holds
+
+    def as_dict(self) -> dict[str, Any]:
+        return {"healthy": self.is_healthy, **msgspec.to_builtins(self)}
+
+
+def status(project: Project) -> Status:
+    found = Status(
+        "",
+        {each.name: SourceStatus() for each in project.sources},
+        {name: SinkStatus(place) for name, place in project.sink_places.items()},
+    )
+    try:
+        with project.open_store() as store, store.reading() as transaction:
+            found.store = store.place
+            _fill_in(found, project, transaction)
+    except NoStore as error:
+        found.store = error.place
+    return found
+
+
+def stored_sources(project: Project, transaction: Transaction) -> dict[str, Row]:
+    """By their names in the project file, which may have changed since the last run."""
+    return match_sources(project.sources, all_sources(transaction))
+
+
+def _fill_in(found: Status, project: Project, transaction: Transaction) -> None:
+    live, rejects = documents.count_live(transaction), faults.count_rejects(transaction)
+    found.documents = sum(live.values())
+    for name, row in stored_sources(project, transaction).items():
+        found.sources[name] = SourceStatus(
+            live.get(row.id, 0),
+            _moment(row.last_success),
+            row.problem,
+            rejects.get(row.id, 0),
+            count_spared(transaction, row.id),
+        )
+    found.holds = list(stored_holds(transaction).values())
+    stored = sinks.find_sinks(transaction, project.sink_places)
+    for name, sink in found.sinks.items():
+        sink.lag = found.documents
+        if row := stored.get(name):
+            sink.lag = documents.count_changes(transaction, row.cursor, row.since)
+            sink.last_success, sink.problem = _moment(row.last_success), row.problem
+            sink.refused = faults.count_refusals(transaction, row.id)
+            found.holds += filter(None, [sinks.hold_of(row)])
+    found.clashes, found.first_clashes = faults.find_clashes(transaction, False, SAMPLES)
+    if run := runs.last_run(transaction):
+        times = _moment(run.started), _moment(run.finished)
+        found.last_run = RunStatus(run.id, run.command, *times, run.status)
+
+
+def _moment(seconds: int | None) -> datetime | None:
+    return None if seconds is None else datetime.fromtimestamp(seconds, UTC)

@@ -1,0 +1,49 @@
+"""Taking back the last run that changed something."""
+
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from regesta.errors import ConfigError, RegestaError
+from regesta.pipeline.follow import SinkReport
+from regesta.pipeline.rehearsal import Forecast, rehearse
+from regesta.pipeline.run import follow_all
+from regesta.pipeline.run_report import RunReport
+from regesta.project.project import Project
+from regesta.store.history import TakenBack, take_back
+from regesta.store.runs import begin_run, finish_run
+from regesta.store.sinks import enrol_sinks
+
+
+class UndoReport(Struct):
+    undone: TakenBack
+    sinks: dict[str, SinkReport]
+    next_run: Forecast | str  # or why it could not even start
+    exit_status: int
+
+    def as_dict(self) -> dict[str, Any]:
+        whole: dict[str, Any] = msgspec.to_builtins(self)
+        return whole
+
+
+def undo(project: Project, jobs: int | None = None) -> UndoReport:
+    """Publish the earlier documents again, as new changes. Sources and mappings stay as they are.
+
+    So the next run repeats the changes, unless their cause is put right first.
+    """
+    with project.open_store() as store, store.locked():
+        with store.writing() as transaction:
+            report = RunReport(begin_run(transaction, "undo"))
+            enrol_sinks(transaction, project.sink_places)
+            if (undone := take_back(transaction, report.run)) is None:
+                raise RegestaError("there is no run left to take back.")
+        follow_all(project, store, report)
+        with store.writing() as transaction:
+            finish_run(transaction, report.run, report.exit_status)
+        try:
+            with rehearse(project, store, jobs) as rehearsal:
+                next_run: Forecast | str = rehearsal.forecast()
+        except ConfigError as error:
+            next_run = str(error)
+    return UndoReport(undone, report.sinks, next_run, report.exit_status)

@@ -1,0 +1,157 @@
+"""Reading a project file. Every part is checked, and none is contacted."""
+
+import hashlib
+import re
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from regesta.errors import ConfigError
+from regesta.mapping.protocol import MappingSpec, Params
+from regesta.model.schema import OPEN, Schema
+from regesta.model.schemas import load_schema, schema_from_table
+from regesta.model.settings import read_settings
+from regesta.project.project import STATE_FOLDER, STORE_FILE, Project, ProjectSink, ProjectSource
+from regesta.project.secrets import Secrets
+from regesta.sinks.kinds import open_sink
+from regesta.sources.registry import open_source
+
+PROJECT_FILE = "regesta.toml"
+
+_MAPPING_KEYS = ("mapping", "params")
+
+
+class _File(Struct):
+    sources: dict[str, Any] = {}
+    sinks: dict[str, Any] = {}
+    store: str | None = None
+    schema: str | dict[str, Any] | None = None
+
+
+class _MappingSettings(Struct):
+    mapping: str | list[str] = []
+    params: dict[str, Any] = {}
+
+
+def load_project(path: Path | str = PROJECT_FILE) -> Project:
+    """The project in a file, or in a folder's regesta.toml."""
+    path = Path(path)
+    if path.is_dir():
+        path /= PROJECT_FILE
+    return _Loader(path).load()
+
+
+class _Loader:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._folder = path.absolute().parent
+        self._secrets = Secrets()
+        own = "" if path.name == PROJECT_FILE else path.stem  # projects may share a folder
+        self._state = Path(STATE_FOLDER, own)
+
+    def load(self) -> Project:
+        content = _read_toml(self._path)
+        with self._blaming():
+            file = read_settings(content, _File)
+            if not file.sources:
+                raise ConfigError('there is no source. Add one: [sources.main] files = "data/*"')
+            store = self._store(file.store)
+        sources = [self._source(name, table) for name, table in file.sources.items()]
+        with self._blaming():
+            schema = self._schema(file.schema, sources)
+        tables = file.sinks or {"index": {"index": str(self._state / "index")}}
+        sinks = [self._sink(name, table, schema) for name, table in tables.items()]
+        with self._blaming():
+            return Project(store, sources, sinks, schema, self._secrets)
+
+    def _store(self, setting: str | None) -> Path | str:
+        if setting is None:
+            return self._folder / self._state / STORE_FILE
+        location: str = self._secrets.fill_in(setting)
+        if re.match(r"sqlite:///", location):
+            return self._folder / location.removeprefix("sqlite:///")
+        is_path = not re.search(r"://|=|@", location)
+        return self._folder / Path(location).expanduser() if is_path else location
+
+    def _source(self, name: str, table: Any) -> ProjectSource:
+        with self._blaming(f"[sources.{name}]"):
+            settings = self._settings(table, "sources")
+            own = {key: settings.pop(key) for key in _MAPPING_KEYS if key in settings}
+            mapping = read_settings(own, _MappingSettings)
+            layers = [mapping.mapping] if isinstance(mapping.mapping, str) else mapping.mapping
+            spec = MappingSpec(tuple(layers), _params(mapping.params), str(self._folder))
+            written = {key: table[key] for key in settings}
+            location = hashlib.sha256(msgspec.json.encode(written, order="sorted")).hexdigest()
+            return ProjectSource(name, open_source(settings, self._folder), spec, location)
+
+    def _sink(self, name: str, table: Any, schema: Schema) -> ProjectSink:
+        with self._blaming(f"[sinks.{name}]"):
+            settings = self._settings(table, "sinks")
+            return ProjectSink(name, open_sink(settings, self._folder, schema), "solr" in settings)
+
+    def _settings(self, table: Any, section: str) -> dict[str, Any]:
+        if not isinstance(table, dict):
+            raise ConfigError(f"this must be a table with a name, such as [{section}.main].")
+        settings: dict[str, Any] = self._secrets.fill_in(table)
+        if settings != table and any("://" in str(value) for value in settings.values()):
+            from regesta.net import conceal  # slow to import, and files do not need it
+
+            for secret in self._secrets:
+                conceal(secret)
+        return settings
+
+    def _schema(self, setting: str | dict[str, Any] | None, sources: list[ProjectSource]) -> Schema:
+        if setting is not None:
+            table = {"extends": setting} if isinstance(setting, str) else setting
+            return schema_from_table(table, self._folder)
+        if any(_may_write_finc(source.mapping) for source in sources):
+            return msgspec.structs.replace(load_schema("finc"), open=True)
+        return OPEN
+
+    @contextmanager
+    def _blaming(self, table: str = "") -> Iterator[None]:
+        try:
+            yield
+        except ConfigError as error:
+            where = f"{self._path}, {table}" if table else self._path
+            raise ConfigError(self._secrets.hide(f"{where}: {error}")) from None
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except FileNotFoundError:
+        raise ConfigError(
+            f"there is no project file {path}. Change to the project's folder, or name the file."
+        ) from None
+    except OSError as error:
+        raise ConfigError(f"cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise ConfigError(f"{path} is not UTF-8. Save it in that encoding.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{path} is not valid TOML: {error}.") from None
+
+
+def _params(table: dict[str, Any]) -> Params:
+    def text(name: str, value: Any) -> str:
+        if isinstance(value, dict | list):
+            raise ConfigError(f'the parameter "{name}" must be text, a number or a list of them.')
+        return str(value).lower() if isinstance(value, bool) else str(value)
+
+    return {
+        name: [text(name, each) for each in value] if isinstance(value, list) else text(name, value)
+        for name, value in table.items()
+    }
+
+
+def _may_write_finc(spec: MappingSpec) -> bool:
+    """With no mapping, the presets that apply are Finc's."""
+    from regesta.mapping.native.layers import read_layers
+
+    layers = read_layers(spec.layers, Path(spec.folder))
+    return not layers or any(layer.is_preset and "-finc" in layer.name for layer in layers)

@@ -1,0 +1,65 @@
+"""A project: sources, their mappings, a store and sinks. It need not come from a file."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from regesta.errors import ConfigError, suggest
+from regesta.mapping.protocol import MappingSpec
+from regesta.model.harvest import Source
+from regesta.model.schema import OPEN, Schema
+from regesta.model.sink import Sink
+from regesta.project.secrets import Secrets
+from regesta.store.database import Store
+
+STATE_FOLDER = ".regesta"
+STORE_FILE = "store.sqlite"
+
+
+@dataclass(frozen=True)
+class ProjectSource:
+    name: str
+    source: Source
+    mapping: MappingSpec = field(default_factory=MappingSpec)
+    location: str = ""  # a digest of its settings, by which the store knows it under a new name
+
+
+@dataclass(frozen=True)
+class ProjectSink:
+    name: str
+    sink: Sink
+    is_shared: bool = False  # others may write to it too, so ids need a prefix of their own
+
+
+@dataclass(frozen=True)
+class Project:
+    """Between sources, the one that is listed first wins an id."""
+
+    store: Path | str  # a SQLite file or a PostgreSQL URL
+    sources: Sequence[ProjectSource]
+    sinks: Sequence[ProjectSink] = ()
+    schema: Schema = OPEN
+    secrets: Secrets = field(default_factory=Secrets)
+
+    def __post_init__(self) -> None:
+        for noun, parts in (("sources", self.sources), ("sinks", self.sinks)):
+            names = [part.name for part in parts]
+            if twice := [name for name in names if names.count(name) > 1]:
+                raise ConfigError(f'two {noun} are called "{twice[0]}".')
+        first: dict[str, str] = {}
+        for each in self.sinks:
+            if (other := first.setdefault(each.sink.place, each.name)) != each.name:
+                raise ConfigError(f'the sinks "{other}" and "{each.name}" write to one place.')
+
+    def open_store(self, create: bool = False) -> Store:
+        return Store(self.store, create)
+
+    def sink(self, name: str) -> ProjectSink:
+        by_name = {each.name: each for each in self.sinks}
+        if name not in by_name:
+            raise ConfigError(f'the project has no sink "{name}".{suggest(name, by_name)}')
+        return by_name[name]
+
+    @property
+    def sink_places(self) -> Mapping[str, str]:
+        return {each.name: self.secrets.hide(each.sink.place) for each in self.sinks}

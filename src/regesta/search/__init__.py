@@ -1,0 +1,1 @@
+"""A query, answered by an index and filled in from the store."""

@@ -1,0 +1,50 @@
+"""Searching a project's documents."""
+
+from contextlib import closing
+
+from msgspec import Struct
+
+from regesta.errors import ConfigError
+from regesta.model.document import Fields, from_json
+from regesta.model.projection import Projection
+from regesta.model.query import Index, Query
+from regesta.model.schema import Schema
+from regesta.project.project import Project
+from regesta.store.documents import find_documents
+
+
+class Found(Struct):
+    total: int  # as the index counts, which may include other people's documents
+    documents: list[Fields]  # the best first
+    scores: list[float]
+
+
+def find(
+    project: Project, text: str, limit: int = 10, offset: int = 0, sink: str | None = None
+) -> Found:
+    """Ask the first sink that is an index, or the one named. All fields are given, private too."""
+    query = Query(text, limit, offset)
+    candidates = [project.sink(sink)] if sink else project.sinks
+    index = next((each.sink for each in candidates if isinstance(each.sink, Index)), None)
+    if index is None:
+        raise ConfigError(
+            "only an index can be searched. Add one to the project file:"
+            ' [sinks.index] index = ".regesta/index"'
+        )
+    with project.open_store() as store, closing(index):
+        hits = index.search(query)
+        with store.reading() as transaction:
+            live = find_documents(transaction, [hit.id for hit in hits.best])
+    scores = {hit.id: hit.score for hit in hits.best}
+    return Found(
+        hits.total,
+        [from_json(each.body) for each in live],
+        [scores[each.id or ""] for each in live],
+    )
+
+
+def title_of(document: Fields, schema: Schema) -> str:
+    """The first value with the role of a title, else that of a field so named."""
+    titles = Projection(schema).flatten(document).get("title", {})
+    values = next(iter(titles.values()), None) or document.get("title") or ""
+    return " ".join(str(values[0] if isinstance(values, list) else values).split())

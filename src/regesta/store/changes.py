@@ -1,0 +1,117 @@
+"""What publishing the pending ids would change. Nothing here writes."""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+from msgspec import Struct
+from sqlalchemy import select
+
+from regesta.store.sources import all_sources
+from regesta.store.tables import documents, pending, records, versions
+from regesta.store.transaction import Row, Transaction
+from regesta.store.winners import (
+    NO_OFFERS,
+    Candidate,
+    Contest,
+    contests,
+    deliveries_of,
+    latest_deliveries,
+)
+
+WHOLE = ""  # among losses, the document itself rather than one of its fields
+
+PENDING = select(pending.c.document, pending.c.held, pending.c.accepted)
+
+_PUBLISHED = select(
+    documents.c.id, documents.c.source, documents.c.version, versions.c.hash, versions.c.record
+).join(versions, versions.c.id == documents.c.version)
+
+_read_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+_EMPTY = (b"null", b"[]", b'""')
+
+
+class Change(Struct, gc=False):
+    document: str
+    old: Row | None  # what is published: its source, version, hash and record
+    new: Candidate | None
+    contest: Contest
+    accepted: Sequence[str] = ()
+    losses: Sequence[str] = ()  # of the source that `old` is from
+
+    @property
+    def is_visible(self) -> bool:
+        return (self.old and self.old.hash) != (self.new and self.new.hash)
+
+    @property
+    def leaves_its_source(self) -> bool:
+        old = self.old
+        return old is not None and all(each.source != old.source for each in self.contest.offers)
+
+
+def changes_of(transaction: Transaction, rows: Sequence[Row]) -> list[Change]:
+    """For a page of `PENDING`."""
+    ids = [row[0] for row in rows]
+    sources = {row.id: row for row in all_sources(transaction) if row.rank is not None}
+    found = contests(transaction, ids, sources)
+    published = {row[0]: row for row in transaction.among(_PUBLISHED, documents.c.id, ids)}
+    changes = []
+    for document, _, accepted in rows:
+        contest = found.get(document, NO_OFFERS)
+        new = contest.offers[0] if contest.offers else None
+        released = msgspec.json.decode(accepted) if accepted else ()
+        changes.append(Change(document, published.get(document), new, contest, released))
+    _find_losses(transaction, [each for each in changes if each.old and each.is_visible])
+    return changes
+
+
+def all_changes(transaction: Transaction, published_only: bool = False) -> Iterator[list[Change]]:
+    query = PENDING
+    if published_only:
+        query = query.where(select(documents).where(documents.c.id == pending.c.document).exists())
+    for rows in transaction.pages(query, pending.c.document):
+        yield changes_of(transaction, rows)
+
+
+def bodies(transaction: Transaction, numbers: Sequence[int]) -> dict[int, bytes]:
+    """The JSON of versions, by their numbers."""
+    rows = transaction.among(select(versions.c.id, versions.c.body), versions.c.id, numbers)
+    return {number: transaction.unpack(body) for number, body in rows}
+
+
+def field_names(body: bytes) -> set[str]:
+    fields = _read_fields(body)
+    return {name for name, value in fields.items() if len(value) > 4 or bytes(value) not in _EMPTY}
+
+
+def _find_losses(transaction: Transaction, changes: Sequence[Change]) -> None:
+    rewritten = []
+    for change in changes:
+        if change.leaves_its_source:
+            change.losses = (WHOLE,)
+        elif change.old and change.new:
+            rewritten.append((change, change.old.version, change.new.version))
+    found = bodies(transaction, [number for _, *both in rewritten for number in both])
+    for change, old, new in rewritten:
+        change.losses = sorted(field_names(found[old]) - field_names(found[new]) - {WHOLE})
+
+
+def removal_causes(transaction: Transaction, removals: Sequence[Change]) -> list[str]:
+    """For each: "deleted" or "skipped", "replaced" by documents with other ids, or "swept"."""
+    numbers = [change.old.record for change in removals if change.old]
+    keys = dict(transaction.among(select(records.c.id, records.c.key), records.c.id, numbers))
+    latest = latest_deliveries(deliveries_of(transaction, set(keys.values())))
+    query = select(versions.c.document, records.c.fate).where(versions.c.hash.is_(None))
+    query = query.join(records, records.c.id == versions.c.record).where(records.c.gone.is_(None))
+    marked = dict(transaction.among(query, versions.c.document, [c.document for c in removals]))
+    listed = {row.id for row in all_sources(transaction) if row.rank is not None}
+
+    def cause(document: str, old: Row) -> str:
+        if old.source not in listed:
+            return "swept"
+        if successor := latest.get((old.source, keys[old.record])):
+            return "replaced" if successor.fate == "mapped" else str(successor.fate)
+        if document in marked:
+            return "skipped" if marked[document] == "skipped" else "deleted"
+        return "swept"
+
+    return [cause(change.document, change.old) for change in removals]

@@ -1,0 +1,150 @@
+"""Opening a store, and its transactions."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from threading import local
+from types import TracebackType
+from typing import Self
+
+from sqlalchemy import Connection, inspect, select
+from sqlalchemy.exc import DBAPIError
+
+from regesta.errors import ConfigError, RegestaError
+from regesta.store.engines import backend_for
+from regesta.store.packing import Unpacker
+from regesta.store.tables import REVISIONS, counters, metadata, revision
+from regesta.store.transaction import Transaction
+
+
+class StoreError(RegestaError):
+    """The store itself failed, so no source or sink can go on."""
+
+
+class NoStore(RegestaError):
+    """The project has never run."""
+
+    def __init__(self, place: str) -> None:
+        super().__init__(f"there is no store at {place} yet. `regesta run` makes it.")
+        self.place = place
+
+
+class _OfThisThread(local):
+    def __init__(self) -> None:
+        self.unpacker = Unpacker()
+        self.rehearsal: Transaction | None = None
+
+
+class Store:
+    """A SQLite file, given as a path, or a PostgreSQL database, given as a URL."""
+
+    def __init__(self, location: Path | str, create: bool = False) -> None:
+        self._backend = backend_for(location)
+        self._thread = _OfThisThread()
+        self.place = self._backend.place
+        try:
+            self._bring_up_to_date(create)
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._backend.engine.dispose()
+
+    @contextmanager
+    def reading(self) -> Iterator[Transaction]:
+        """Sees the store as of one moment, and holds up no writer."""
+        with self._transaction(writes=False) as transaction:
+            yield transaction
+
+    @contextmanager
+    def writing(self) -> Iterator[Transaction]:
+        with self._transaction(writes=True) as transaction:
+            yield transaction
+            if transaction is not self._thread.rehearsal:
+                transaction.connection.commit()
+
+    @contextmanager
+    def rehearsal(self) -> Iterator[None]:
+        """All that this thread writes meanwhile is seen by no other, and is taken back."""
+        with self._transaction(writes=True) as transaction:
+            self._thread.rehearsal = transaction
+            try:
+                yield
+            finally:
+                self._thread.rehearsal = None
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other runs out. Readers, enrichers and curators go on."""
+        with self._explaining(), self._backend.run_lock():
+            yield
+
+    @contextmanager
+    def _transaction(self, writes: bool) -> Iterator[Transaction]:
+        if self._thread.rehearsal:
+            yield self._thread.rehearsal
+            return
+        with self._explaining(), self._backend.engine.connect() as connection:
+            self._backend.begin(connection, writes)
+            yield Transaction(connection, self._thread.unpacker)
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except DBAPIError as error:
+            cause = str(error.orig).strip().partition("\n")[0]
+            raise StoreError(f"the store at {self.place} cannot be used: {cause}") from None
+        except self._backend.engine.dialect.loaded_dbapi.Error as error:
+            raise StoreError(f"the store at {self.place} cannot be used: {error}") from None
+
+    def _bring_up_to_date(self, create: bool) -> None:
+        found = None
+        if self._backend.may_exist():
+            with self.reading() as transaction:
+                found = _revision(transaction.connection)
+        if found == REVISIONS[-1]:
+            return
+        if found is None and not create:
+            raise NoStore(self.place)
+        if found is not None and found not in REVISIONS:
+            raise ConfigError(
+                f"the store at {self.place} was written by a newer release of regesta."
+                " Upgrade regesta, or restore a backup."
+            )
+        self._backend.prepare()
+        with self.writing() as transaction:
+            self._backend.exclude_other_migrations(transaction.connection)
+            self._create_or_migrate(transaction)
+
+    def _create_or_migrate(self, transaction: Transaction) -> None:
+        connection = transaction.connection
+        if _revision(connection) is not None:
+            from regesta.store.migrations import migrate
+
+            migrate(connection)
+            return
+        if taken := sorted(set(inspect(connection).get_table_names()) & set(metadata.tables)):
+            raise ConfigError(
+                f'{self.place} is no store, and has a table "{taken[0]}" already.'
+                " Give the project an empty database."
+            )
+        metadata.create_all(connection, checkfirst=False)
+        transaction.insert(revision, [(REVISIONS[-1],)])
+        transaction.insert(counters, [("change", 0)])
+
+
+def _revision(connection: Connection) -> str | None:
+    if not inspect(connection).has_table(revision.name):
+        return None
+    found: str | None = connection.scalar(select(revision.c.version_num))
+    return found

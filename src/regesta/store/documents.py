@@ -1,0 +1,97 @@
+"""Published documents, and the log of their changes."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from sqlalchemy import func, select, update
+
+from regesta.model.document import DELETED, Document, to_json
+from regesta.store.merging import merged_bodies
+from regesta.store.tables import counters, documents, versions
+from regesta.store.transaction import Row, Transaction
+
+_c = documents.c
+_IS_CHANGE = counters.c.name == "change"
+_LOG = select(_c.change, _c.id, versions.c.body).outerjoin(versions, versions.c.id == _c.version)
+_LIVE = select(_c.id, versions.c.body).join(versions, versions.c.id == _c.version)
+
+
+def take_change_numbers(transaction: Transaction, count: int) -> range:
+    """Numbers in commit order: the counter's row stays locked until the transaction ends.
+
+    A sequence would let a later number be seen first, and a sink's cursor pass the earlier one.
+    """
+    transaction.execute(update(counters).where(_IS_CHANGE).values(value=counters.c.value + count))
+    last = last_change(transaction)
+    return range(last - count + 1, last + 1)
+
+
+def last_change(transaction: Transaction) -> int:
+    return int(transaction.value(select(counters.c.value).where(_IS_CHANGE)))
+
+
+def log_changes(transaction: Transaction, ids: Iterable[str]) -> None:
+    """Have the sinks take these documents again, if they are live."""
+    take_change_numbers(transaction, 0)  # every writer takes this lock before a document's
+    live = sorted(live_ids(transaction, ids))
+    numbers = take_change_numbers(transaction, len(live))
+    transaction.update(documents, "change", list(zip(numbers, live, strict=True)))
+
+
+def changes_between(
+    transaction: Transaction, after: int, up_to: int, deletions_after: int = 0
+) -> Iterator[list[Document]]:
+    """Batches of documents and deletions, in the order of their latest changes."""
+    query = _LOG.where(_c.change > after, _c.change <= up_to)
+    query = query.where(_c.version.is_not(None) | (_c.change > deletions_after))
+    for rows in transaction.pages(query, _c.change):
+        yield _documents(transaction, [row[1:] for row in rows])
+
+
+def count_changes(transaction: Transaction, after: int, deletions_after: int) -> int:
+    is_due = _c.version.is_not(None) | (_c.change > deletions_after)
+    return transaction.count(documents, _c.change > after, is_due)
+
+
+def count_live(transaction: Transaction) -> dict[int, int]:
+    """By source."""
+    query = select(_c.source, func.count()).where(_c.version.is_not(None)).group_by(_c.source)
+    return dict(transaction.rows(query))
+
+
+def live_documents(transaction: Transaction) -> Iterator[list[Document]]:
+    """Batches in the order of their ids."""
+    for rows in transaction.pages(_LIVE, _c.id):
+        yield _documents(transaction, rows)
+
+
+def find_documents(transaction: Transaction, ids: Sequence[str]) -> list[Document]:
+    """Those that are live, in the order of `ids`."""
+    found = {row[0]: row for row in transaction.among(_LIVE, _c.id, ids)}
+    return _documents(transaction, [found[each] for each in ids if each in found])
+
+
+def unchanged_since(transaction: Transaction, ids: Iterable[str], change: int) -> list[Document]:
+    """The documents and deletions with these ids, but for those that changed after `change`."""
+    rows = transaction.among(_LOG, _c.id, ids)
+    return _documents(transaction, [row[1:] for row in rows if row[0] <= change])
+
+
+def live_ids(transaction: Transaction, ids: Iterable[str]) -> set[str]:
+    query = select(_c.id).where(_c.version.is_not(None))
+    return {each for (each,) in transaction.among(query, _c.id, ids)}
+
+
+def deleted_ids(transaction: Transaction, ids: Iterable[str], after: int) -> list[str]:
+    """Those whose deletion came after the change `after`."""
+    query = select(_c.id, _c.change).where(_c.version.is_(None))
+    return [each for each, change in transaction.among(query, _c.id, ids) if change > after]
+
+
+def deletion(document: str) -> Document:
+    return Document(document, to_json({"id": document, DELETED: True}), True)
+
+
+def _documents(transaction: Transaction, rows: Sequence[Row]) -> list[Document]:
+    mapped = {each: transaction.unpack(body) for each, body in rows if body is not None}
+    whole = merged_bodies(transaction, mapped)
+    return [Document(each, whole[each]) if each in whole else deletion(each) for each, _ in rows]

@@ -1,0 +1,147 @@
+"""The little in which SQLite and PostgreSQL differ: connecting, beginning and locking."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any, Protocol
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, text
+from sqlalchemy.exc import ArgumentError
+
+from regesta.errors import ConfigError, OutputError, RegestaError
+
+_BUSY = (
+    "another run is at work on this project. Wait for it to end;"
+    " `regesta status` shows when it began."
+)
+
+
+class Backend(Protocol):
+    engine: Engine
+    place: str  # without secrets
+
+    def may_exist(self) -> bool: ...
+
+    def prepare(self) -> None:
+        """Make room for a store that may not exist yet."""
+
+    def begin(self, connection: Connection, writes: bool) -> None:
+        """A reader sees one moment throughout."""
+
+    def exclude_other_migrations(self, connection: Connection) -> None: ...
+
+    def run_lock(self) -> AbstractContextManager[None]:
+        """It ends with the process, however that ends."""
+
+
+def backend_for(location: Path | str) -> Backend:
+    return SQLite(location) if isinstance(location, Path) else PostgreSQL(location)
+
+
+class SQLite:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.place = str(path)
+        self.engine = create_engine(
+            URL.create("sqlite", database=str(path)),
+            connect_args={"isolation_level": None, "timeout": 120},
+            hide_parameters=True,
+        )
+        event.listen(self.engine, "connect", self._configure)
+
+    @staticmethod
+    def _configure(connection: Any, _: object) -> None:
+        # A power cut may cost the last commits, never the file. Sinks then show as ahead.
+        for setting in (
+            "page_size = 8192",
+            "journal_mode = WAL",
+            "synchronous = NORMAL",
+            "cache_size = -8000",
+            "wal_autocheckpoint = 8000",
+            "journal_size_limit = 134217728",
+        ):
+            connection.execute(f"PRAGMA {setting}").close()
+
+    def may_exist(self) -> bool:
+        return self._path.is_file()
+
+    def prepare(self) -> None:
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise OutputError(f"cannot make {self._path.parent}: {error.strerror}.") from error
+
+    def begin(self, connection: Connection, writes: bool) -> None:
+        connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+
+    def exclude_other_migrations(self, connection: Connection) -> None:
+        """Every writer has the file to itself."""
+
+    @contextmanager
+    def run_lock(self) -> Iterator[None]:
+        from filelock import FileLock, Timeout
+
+        lock = FileLock(f"{self._path}.lock", timeout=0)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise RegestaError(_BUSY) from None
+        except OSError as error:
+            raise OutputError(f"cannot lock {self._path}: {error.strerror}.") from error
+        try:
+            yield
+        finally:
+            lock.release()
+
+
+class PostgreSQL:
+    _LOCK = "hashtext('regesta ' || :purpose), hashtext(coalesce(current_schema(), ''))"
+
+    def __init__(self, address: str) -> None:
+        url = _postgresql_url(address)
+        self.place = str(URL.create("postgresql", None, None, url.host, url.port, url.database))
+        try:
+            self.engine = create_engine(
+                url, hide_parameters=True, pool_pre_ping=True, connect_args={"connect_timeout": 30}
+            )
+        except ImportError:
+            raise ConfigError(
+                "a PostgreSQL store needs its driver: run `pip install 'psycopg[binary]'`."
+            ) from None
+
+    def may_exist(self) -> bool:
+        return True
+
+    def prepare(self) -> None:
+        """The database is the operator's to make."""
+
+    def begin(self, connection: Connection, writes: bool) -> None:
+        if not writes:
+            connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+
+    def exclude_other_migrations(self, connection: Connection) -> None:
+        lock = text(f"SELECT pg_advisory_xact_lock({self._LOCK})")
+        connection.execute(lock, {"purpose": "migration"})
+
+    @contextmanager
+    def run_lock(self) -> Iterator[None]:
+        purpose = {"purpose": "run"}
+        with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+            if not connection.scalar(text(f"SELECT pg_try_advisory_lock({self._LOCK})"), purpose):
+                raise RegestaError(_BUSY)
+            try:
+                yield
+            finally:
+                connection.execute(text(f"SELECT pg_advisory_unlock({self._LOCK})"), purpose)
+
+
+def _postgresql_url(address: str) -> URL:
+    try:
+        url = make_url(address)
+    except (ArgumentError, ValueError):
+        url = None
+    if url is None or url.get_backend_name() not in ("postgresql", "postgres"):
+        raise ConfigError('"store" must be a path, or a URL like "postgresql://user@host/name".')
+    if "@" in (url.host or ""):
+        raise ConfigError('in the URL of "store", write an @ in the password as %40.')
+    return url.set(drivername="postgresql+psycopg")

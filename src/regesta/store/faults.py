@@ -1,0 +1,88 @@
+"""Rejects, refusals and clashes: kept while they last, and new until they were reported once."""
+
+from collections.abc import Iterator, Mapping
+
+import msgspec
+from msgspec import Struct
+from sqlalchemy import func, select, update
+
+from regesta.model.record import Place, Reject
+from regesta.store.documents import find_documents
+from regesta.store.packing import read_data
+from regesta.store.remapping import place_of
+from regesta.store.tables import clashes, records, refusals
+from regesta.store.transaction import Transaction
+
+_c = records.c
+_STANDING = (_c.cause.is_not(None), _c.missing.is_(None))
+
+
+class Clash(Struct, frozen=True):
+    """Different records that share an id."""
+
+    id: str
+    places: list[str]  # the winner's first
+
+    def __str__(self) -> str:
+        return f'"{self.id}": {self.places[0]} wins over {" and ".join(self.places[1:])}'
+
+
+def rejects_of(
+    transaction: Transaction, source: int, only_new: bool = False, cause: str = ""
+) -> Iterator[Reject]:
+    query = select(_c.id, _c.cause, _c.detail, _c.key, _c.origin, _c.number, _c.byte, _c.line)
+    query = query.add_columns(_c.data).where(_c.source == source, *_STANDING)
+    for rows in transaction.pages(query.where(~_c.reported) if only_new else query, _c.id):
+        for row in rows:
+            if cause in row.cause:
+                data, _ = read_data(transaction.unpack(row.data))
+                yield Reject(row.cause, row.detail, place_of(row), data, row.key)
+
+
+def refusals_of(
+    transaction: Transaction, sink: int, name: str, only_new: bool = False, cause: str = ""
+) -> Iterator[Reject]:
+    """The documents that a sink would not take, as rejects whose key is their id."""
+    c = refusals.c
+    query = select(c.document, c.cause, c.detail).where(c.sink == sink)
+    for rows in transaction.pages(query.where(~c.reported) if only_new else query, c.document):
+        found = find_documents(transaction, [row.document for row in rows])
+        bodies = {document.id: document.body for document in found}
+        for document, why, detail in rows:
+            if cause in why:
+                yield Reject(
+                    why,
+                    detail,
+                    Place(f'"{document}" in the sink {name}'),
+                    bodies.get(document, b""),
+                    document,
+                )
+
+
+def count_rejects(transaction: Transaction) -> Mapping[int, int]:
+    """By source."""
+    query = select(_c.source, func.count()).where(*_STANDING).group_by(_c.source)
+    return dict(transaction.rows(query))
+
+
+def count_refusals(transaction: Transaction, sink: int) -> int:
+    return transaction.count(refusals, refusals.c.sink == sink)
+
+
+def has_unmapped_rejects(transaction: Transaction, source: int) -> bool:
+    query = select(_c.id).where(_c.source == source, *_STANDING, _c.fate.is_(None))
+    return transaction.row(query.limit(1)) is not None
+
+
+def find_clashes(transaction: Transaction, only_new: bool, limit: int) -> tuple[int, list[Clash]]:
+    """How many there are, and the first of them."""
+    conditions = [~clashes.c.reported] if only_new else []
+    query = select(clashes).where(*conditions).order_by(clashes.c.document).limit(limit)
+    first = [Clash(row[0], msgspec.json.decode(row[1])) for row in transaction.rows(query)]
+    return transaction.count(clashes, *conditions), first
+
+
+def mark_reported(transaction: Transaction) -> None:
+    for table, conditions in ((records, _STANDING), (refusals, ()), (clashes, ())):
+        unreported = update(table).where(~table.c.reported, *conditions)
+        transaction.execute(unreported.values(reported=True))

@@ -1,0 +1,113 @@
+"""Publishing the winners of pending ids, but for those that a hold keeps back."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import msgspec
+from msgspec import Struct, field
+from sqlalchemy import delete
+
+from regesta.store.changes import PENDING, Change, changes_of, removal_causes
+from regesta.store.database import Store
+from regesta.store.documents import take_change_numbers
+from regesta.store.holds import Hold, Holds, forget_marks, mark_held, survey
+from regesta.store.runs import now
+from regesta.store.tables import clashes, documents, history, pending
+from regesta.store.transaction import Transaction
+
+_PAGES_AT_ONCE = 10
+
+
+class Published(Struct):
+    holds: Sequence[Hold] = ()
+    written: Counter[int] = field(default_factory=Counter)  # records, by source
+    swept: Counter[int] = field(default_factory=Counter)  # documents, by source
+    added: int = 0
+    updated: int = 0
+    removed: int = 0
+
+
+def publish(store: Store, run: int) -> Published:
+    with store.reading() as transaction:
+        holds = survey(transaction)
+    with store.writing() as transaction:
+        holds.save(transaction)
+        forget_marks(transaction)
+    publisher = _Publisher(holds, run)
+    after = None
+    while True:
+        with store.writing() as transaction:
+            for _ in range(_PAGES_AT_ONCE):
+                if not (rows := transaction.page(PENDING, pending.c.document, after)):
+                    return publisher.published
+                publisher.settle(transaction, changes_of(transaction, rows))
+                after = rows[-1][0]
+
+
+class _Publisher:
+    def __init__(self, holds: Holds, run: int) -> None:
+        self._holds = holds
+        self._run = run
+        self._counted = bytearray()  # a bit for each record, which may have several documents
+        self.published = Published(holds.as_list())
+
+    def settle(self, transaction: Transaction, changes: Sequence[Change]) -> None:
+        held = {c.document: losses for c in changes if (losses := self._holds.keep_back(c))}
+        mark_held(transaction, held.items())
+        free = [change for change in changes if change.document not in held]
+        self._publish(transaction, [change for change in free if change.is_visible])
+        moved = [
+            (change.new.source, change.new.version, change.document)
+            for change in free
+            if change.old and change.new and not change.is_visible
+            if change.old.version != change.new.version
+        ]
+        transaction.update(documents, "source version", moved)
+        _note_clashes(transaction, changes)
+        span = pending.c.document.between(changes[0].document, changes[-1].document)
+        transaction.execute(delete(pending).where(span, pending.c.held.is_(None)))
+
+    def _publish(self, transaction: Transaction, changes: Sequence[Change]) -> None:
+        if not changes:
+            return
+        removals = [change for change in changes if change.new is None]
+        causes = iter(removal_causes(transaction, removals) if removals else ())
+        numbers = take_change_numbers(transaction, len(changes))
+        run, time = self._run, now()
+        rows: list[tuple[object, ...]] = []
+        for number, change in zip(numbers, changes, strict=True):
+            if new := change.new:
+                rows.append((change.document, new.source, new.version, None, number, run, time))
+                self._count_written(new.source, new.record, is_update=change.old is not None)
+            elif old := change.old:
+                cause = next(causes)
+                rows.append((change.document, old.source, None, cause, number, run, time))
+                self.published.removed += 1
+                self.published.swept[old.source] += cause == "swept"
+        transaction.upsert(documents, rows, keep="created")
+        before = [(run, each.document, each.old and each.old.version) for each in changes]
+        transaction.insert(history, before)
+
+    def _count_written(self, source: int, record: int, is_update: bool) -> None:
+        self.published.updated += is_update
+        self.published.added += not is_update
+        byte, bit = record >> 3, 1 << (record & 7)
+        if byte >= len(self._counted):
+            self._counted += bytes(byte + 4096 - len(self._counted))
+        if not self._counted[byte] & bit:
+            self._counted[byte] |= bit
+            self.published.written[source] += 1
+
+
+def _note_clashes(transaction: Transaction, changes: Sequence[Change]) -> None:
+    found = [
+        (change.document, msgspec.json.encode(change.contest.clash).decode(), False)
+        for change in changes
+        if change.contest.clash
+    ]
+    transaction.upsert(clashes, found, keep="reported")
+    if transaction.count(
+        clashes, clashes.c.document.between(changes[0].document, changes[-1].document)
+    ):
+        ended = [change.document for change in changes if not change.contest.clash]
+        transaction.change_among(delete(clashes), clashes.c.document, ended)

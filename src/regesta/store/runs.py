@@ -1,0 +1,26 @@
+"""The list of runs."""
+
+import time
+
+from sqlalchemy import select, update
+
+from regesta.store.tables import runs
+from regesta.store.transaction import Row, Transaction
+
+
+def now() -> int:
+    return int(time.time())
+
+
+def begin_run(transaction: Transaction, command: str) -> int:
+    run = transaction.next_id(runs)
+    transaction.insert(runs, [(run, command, now(), None, None)])
+    return run
+
+
+def finish_run(transaction: Transaction, run: int, status: int) -> None:
+    transaction.execute(update(runs).where(runs.c.id == run).values(finished=now(), status=status))
+
+
+def last_run(transaction: Transaction) -> Row | None:
+    return transaction.row(select(runs).order_by(runs.c.id.desc()).limit(1))

@@ -1,0 +1,63 @@
+"""Deciding which of the records that a source no longer lists have really left it."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import func, select
+
+from regesta.store.database import Store
+from regesta.store.pending import stage_keys
+from regesta.store.tables import records, versions
+from regesta.store.transaction import Row, Transaction
+
+_c = records.c
+_UNDECIDED = (_c.missing.is_not(None), _c.gone.is_(None))
+_NEVER_MAPPED = (_c.cause.is_not(None), _c.fate.is_(None), _c.missing.is_(None))
+
+
+def sweep(store: Store, source: int, run: int, is_complete: bool) -> None:
+    """A missing record stays while a reject may be its new version, or the harvest fell short."""
+    query = select(_c.id, _c.key, _c.fate, _c.missing).where(_c.source == source, *_UNDECIDED)
+    after = newest_nameless = None
+    while True:
+        with store.writing() as transaction:
+            if not (rows := transaction.page(query, _c.id, after)):
+                return
+            if newest_nameless is None:
+                newest_nameless = _newest_nameless_reject(transaction, source)
+            spared_up_to = newest_nameless if is_complete else run
+            gone = _gone(transaction, source, rows, spared_up_to)
+            transaction.update(records, "gone", [(run, row.id) for row in gone])
+            stage_keys(transaction, [row.key for row in gone])
+        after = rows[-1].id
+
+
+def count_spared(transaction: Transaction, source: int) -> int:
+    return transaction.count(records, _c.source == source, *_UNDECIDED)
+
+
+def _newest_nameless_reject(transaction: Transaction, source: int) -> int:
+    """A reject without a key may be any record that was still listed before the reject came."""
+    query = select(func.max(_c.arrived)).where(_c.source == source, *_NEVER_MAPPED)
+    return int(transaction.value(query.where(func.coalesce(_c.key, "") == "")) or 0)
+
+
+def _gone(
+    transaction: Transaction, source: int, rows: Sequence[Row], spared_up_to: int
+) -> list[Row]:
+    query = select(versions.c.record, versions.c.record_id).where(versions.c.record_id.is_not(None))
+    own_ids = dict(transaction.among(query, versions.c.record, [row.id for row in rows]))
+    names = {row.key for row in rows if row.key} | set(own_ids.values())
+    query = select(_c.source, _c.key, _c.fate, _c.arrived).where(_c.missing.is_(None))
+    rejected, renewed = set(), {}  # type: ignore[var-annotated]
+    for other in transaction.among(query, _c.key, names):
+        if other.source == source and other.fate is None:
+            rejected.add(other.key)
+        elif other.source == source:
+            renewed[other.key] = max(other.arrived, renewed.get(other.key, 0))
+
+    def has_left(row: Row) -> bool:
+        if row.fate is None or renewed.get(row.key, 0) >= row.missing:
+            return True
+        return row.missing > spared_up_to and not rejected & {row.key, own_ids.get(row.id)}
+
+    return [row for row in rows if has_left(row)]

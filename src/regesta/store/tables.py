@@ -1,0 +1,257 @@
+"""The store's format. Any change here needs a migration and a new `REVISIONS` entry.
+
+Ids are given out by the run that holds the lock, and times are whole seconds since 1970.
+"""
+
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    column,
+)
+
+REVISIONS = ("0001",)  # oldest first
+
+metadata = MetaData()
+
+Number = BigInteger().with_variant(Integer, "sqlite")
+Name = Text().with_variant(Text(collation="C"), "postgresql")  # sorts alike everywhere
+
+
+def _key(name: str, kind: Any = Number) -> Column[Any]:
+    return Column(name, kind, primary_key=True, autoincrement=False)
+
+
+def _always(name: str, kind: Any = Number) -> Column[Any]:
+    return Column(name, kind, nullable=False)
+
+
+def _maybe(name: str, kind: Any = Number) -> Column[Any]:
+    return Column(name, kind)
+
+
+def _where_set(name: str, condition: str, *columns: str) -> Index:
+    is_set = column(condition).is_not(None)
+    return Index(name, *columns, sqlite_where=is_set, postgresql_where=is_set)
+
+
+revision = Table("regesta_revision", metadata, _key("version_num", Text))
+
+counters = Table("counters", metadata, _key("name", Name), _always("value"))
+
+runs = Table(
+    "runs",
+    metadata,
+    _key("id"),
+    _always("command", Text),
+    _always("started"),
+    _maybe("finished"),
+    _maybe("status"),
+)
+
+sources = Table(
+    "sources",
+    metadata,
+    _key("id"),
+    _always("name", Name),
+    _always("kind", Text),
+    _always("location", Text),  # a digest, by which a renamed source is known again
+    _maybe("rank"),  # its place in the project file; none once it has left the file
+    _always("unique_ids", Boolean),
+    _always("state", Text),  # JSON
+    _always("formats", Text),  # separated by spaces
+    _maybe("mapping"),  # the fingerprint that all its records are mapped with, if they are
+    _maybe("harvest"),  # the run in which an unfinished harvest began
+    _maybe("record_dictionary"),
+    _maybe("document_dictionary"),
+    _maybe("last_success"),
+    _maybe("problem", Text),
+)
+
+stamps = Table("stamps", metadata, _key("source"), _key("name", Name), _always("stamp", Text))
+
+dictionaries = Table("dictionaries", metadata, _key("id"), _always("data", LargeBinary))
+
+parts = Table(
+    "parts",
+    metadata,
+    _key("id"),
+    _always("source"),
+    _always("name", Name),
+    _always("listing"),  # counts how often it was opened
+    Index("parts_by_name", "source", "name", unique=True),
+)
+
+records = Table(
+    "records",
+    metadata,
+    _key("id"),
+    _always("source"),
+    _always("hash", LargeBinary),
+    _always("enveloped", Boolean),  # the key is the source's own, whatever the mapping
+    _always("arrived"),  # the harvest that first brought these bytes
+    # Its latest delivery.
+    _always("part"),
+    _always("listing"),
+    _always("sequence"),
+    _always("delivered"),  # the run
+    _always("origin", Text),
+    _always("number"),
+    _maybe("byte"),
+    _maybe("line"),
+    _maybe("missing"),  # the harvest since which the source no longer lists it
+    _maybe("gone"),  # the run in which it was swept or replaced
+    # What the mapping made of it. A reject keeps the key and fate of its last good mapping.
+    _maybe("mapping"),  # none for what could not even be read as a record
+    _maybe("key", Name),
+    _maybe("fate", Text),  # "mapped", "skipped" or "deleted"
+    _maybe("rule", Text),  # the one that skipped it
+    _maybe("cause", Text),  # why it is rejected
+    _maybe("detail", Text),
+    _always("reported", Boolean),
+    _always("data", LargeBinary),  # bytes and context, packed
+    Index("records_by_hash", "hash"),
+    Index("records_by_key", "key"),
+    Index("records_by_part", "part", "id"),
+    _where_set("records_missing", "missing", "source", "id"),
+    _where_set("records_rejected", "cause", "source", "id"),
+)
+
+versions = Table(
+    "versions",
+    metadata,
+    _key("id"),
+    _always("record"),
+    _always("document", Name),
+    _maybe("record_id", Name),  # the field of that name, where it is not the document's id
+    _maybe("retired"),  # the run in which the record was mapped to something else
+    _maybe("hash", LargeBinary),  # none for a deletion
+    _maybe("body", LargeBinary),  # JSON, packed
+    Index("versions_by_record", "record"),
+    Index("versions_by_document", "document"),
+    _where_set("versions_by_record_id", "record_id", "record_id"),
+    _where_set("versions_retired", "retired", "id"),
+)
+
+pending = Table(
+    "pending",
+    metadata,
+    _key("document", Name),
+    _maybe("held", Text),  # a JSON list of the losses that were held and shown
+    _maybe("accepted", Text),  # and of those that a person has accepted
+    sqlite_with_rowid=False,
+)
+
+# Also the change log: a document keeps only its latest change, so the log is never longer.
+documents = Table(
+    "documents",
+    metadata,
+    _key("id", Name),
+    _always("source"),
+    _maybe("version"),  # none once it is deleted
+    _maybe("removal", Text),  # and why
+    _always("change"),
+    _always("run"),
+    _always("created"),
+    Index("documents_by_change", "change", unique=True),
+    _where_set("documents_removed", "removal", "run"),
+    sqlite_with_rowid=False,
+)
+
+history = Table(
+    "history",
+    metadata,
+    _key("run"),
+    _key("document", Name),
+    _maybe("version"),  # what was published before that run
+    _where_set("history_by_version", "version", "version"),
+    sqlite_with_rowid=False,
+)
+
+holds = Table(
+    "holds",
+    metadata,
+    _key("source"),
+    _key("field", Name),  # empty for removals
+    _always("kind", Text),
+    _always("count"),
+    _always("total"),
+    _always("since"),
+    _always("examples", Text),  # JSON
+)
+
+clashes = Table(
+    "clashes",
+    metadata,
+    _key("document", Name),
+    _always("places", Text),  # JSON, the winner's first
+    _always("reported", Boolean),
+)
+
+sinks = Table(
+    "sinks",
+    metadata,
+    _key("id"),
+    _always("name", Name),
+    _always("place", Text),
+    _always("since"),  # the change at which it joined: it was never sent what was deleted before
+    _always("cursor"),
+    _maybe("stamp", Text),
+    _always("configured"),  # when the project file last named it
+    _maybe("last_success"),
+    _maybe("problem", Text),
+    _maybe("hold", Text),  # JSON
+)
+
+refusals = Table(
+    "refusals",
+    metadata,
+    _key("sink"),
+    _key("document", Name),
+    _always("cause", Text),
+    _always("detail", Text),
+    _always("reported", Boolean),
+    _always("last_run"),
+)
+
+leftovers = Table(
+    "leftovers",
+    metadata,
+    _key("sink"),
+    _key("document", Name),
+    _always("accepted", Boolean),
+    _always("last_run"),
+)
+
+# What an enricher made of an input, which any number of documents may share.
+enrichments = Table(
+    "enrichments", metadata, _key("model", Name), _key("input", Name), _always("fields", Text)
+)
+
+enriched = Table(
+    "enriched",
+    metadata,
+    _key("document", Name),
+    _key("enricher", Name),
+    _always("model", Name),
+    _always("input", Name),
+)
+
+decisions = Table(
+    "decisions",
+    metadata,
+    _key("document", Name),
+    _key("field", Name),
+    _key("quote", Name),
+    _maybe("value", Text),  # JSON that takes the quoted value's place; none to drop it
+    _always("curator", Text),
+    _always("decided"),
+)
