@@ -7,6 +7,7 @@ from regesta.formats.marc.record import LEADER_LENGTH, ControlField, Field, Marc
 
 NAMESPACE = "http://www.loc.gov/MARC21/slim"
 
+_HOLDINGS_008_LENGTH = 32
 _ILLEGAL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -19,6 +20,13 @@ def opening(leader: str) -> str:
     leader = _ILLEGAL.sub(" ", leader).ljust(LEADER_LENGTH)
     neutral = f"00000{leader[5:9]}a2200000{leader[17:20]}4500"
     return f'<record xmlns="{NAMESPACE}"><leader>{escaped(neutral)}</leader>'
+
+
+def padded(tag: str, text: str) -> str:
+    """A fixed-length field with the final blanks that XML writers like to trim."""
+    if tag == "006":
+        return text.ljust(18)
+    return text.ljust(40) if tag == "008" and len(text) > _HOLDINGS_008_LENGTH else text
 
 
 def escaped(text: str) -> str:
@@ -35,7 +43,7 @@ def _quoted(value: str) -> str:
 def _element(field: Field) -> str:
     tag = _quoted(field.tag)
     if isinstance(field, ControlField):
-        return f"<controlfield tag={tag}>{escaped(field.text)}</controlfield>"
+        return f"<controlfield tag={tag}>{escaped(padded(field.tag, field.text))}</controlfield>"
     subfields = "".join(
         f"<subfield code={_quoted(code)}>{escaped(text)}</subfield>"
         for code, text in field.subfields

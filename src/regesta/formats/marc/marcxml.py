@@ -1,6 +1,5 @@
 """MARCXML, with any namespace or none, alone or inside an OAI record."""
 
-import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -12,14 +11,6 @@ from regesta.model.record import Parsed, Piece, Record
 
 if TYPE_CHECKING:
     from lxml.etree import _Element
-
-_FIELD = re.compile(
-    rb"<(?:[\w.-]+:)?(?:(?:controlfield|datafield)\s[^<>]*tag\s*=|leader>)", re.IGNORECASE
-)
-
-
-def looks_like(head: bytes) -> bool:
-    return head.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<") and bool(_FIELD.search(head))
 
 
 def split(stream: BinaryIO, origin: str, options: ReadOptions) -> Iterator[Piece]:

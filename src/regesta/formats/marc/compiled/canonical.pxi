@@ -17,7 +17,7 @@ cdef inline int write_field(Spans spans, Field* field) except -1:
     cdef Py_ssize_t position
     if field.is_control:
         write_after(out, b'<controlfield tag="', tag_of(field))
-        write_after(out, b'">', escaped(spans, &spans.values[field.first]))
+        write_after(out, b'">', control_text(spans, field))
         return out.write(b"</controlfield>")
     write_after(out, b'<datafield tag="', tag_of(field))
     write_after(out, b'" ind1="', Text(&field.indicators[0], 1))
@@ -33,6 +33,14 @@ cdef inline int write_field(Spans spans, Field* field) except -1:
 cdef inline int write_after(Buffer out, const char* markup, Text text) except -1:
     out.write(markup)
     return out.add(text)
+
+
+cdef inline Text control_text(Spans spans, Field* field) except *:
+    cdef Value* value = &spans.values[field.first]
+    cdef int full_size = 18 if field.number == 6 else 40 if field.number == 8 else 0
+    if value.raw.size >= full_size and not value.holds:
+        return value.raw
+    return spans.keep(canonical.escaped(canonical.padded(to_str(tag_of(field)), to_str(value.raw))))
 
 
 cdef inline Text escaped(Spans spans, Value* value) except *:
