@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
+from functools import cache
 from pathlib import Path
 from typing import Self
 from urllib.parse import quote, quote_plus
@@ -306,8 +307,11 @@ def _checked(headers: Mapping[str, str]) -> dict[str, str]:
     return {name: value.strip() for name, value in headers.items()}
 
 
-def _trust(ca_file: Path | None) -> ssl.SSLContext | bool:
+_usual_trust = cache(httpx.create_ssl_context)  # slow to load
+
+
+def _trust(ca_file: Path | None) -> ssl.SSLContext:
     try:
-        return ssl.create_default_context(cafile=ca_file) if ca_file else True
+        return ssl.create_default_context(cafile=ca_file) if ca_file else _usual_trust()
     except OSError as error:
         raise ConfigError(f"{ca_file} is no readable file of certificates: {error}") from None

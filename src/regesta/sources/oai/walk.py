@@ -1,0 +1,127 @@
+"""Following one list from page to page, whatever the server does on the way."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from msgspec import Struct
+
+from regesta import net
+from regesta.errors import InputError
+from regesta.model.record import Notice
+from regesta.sources.novelty import Novelty
+from regesta.sources.oai.answer import Answer
+from regesta.sources.oai.dates import Window
+from regesta.sources.oai.repository import Repository
+from regesta.sources.remote import Stopped
+
+_PAGES_WITHOUT_NEWS = 10
+_NORMAL_GAP = 0.05  # of completeListSize, which is only a hint
+
+
+class Cursor(Struct, omit_defaults=True):
+    """A place in one list."""
+
+    windows: list[Window]  # still to be read; the first is under way
+    started: datetime | None = None  # by the server's clock
+    token: str = ""
+    received: int = 0
+    expected: int = 0
+
+    def rewind(self) -> None:
+        self.token, self.received, self.expected = "", 0, 0
+
+
+class Walk:
+    """Yields a list's pages, having moved `cursor` past each. Raises `Stopped` if it ends short."""
+
+    def __init__(
+        self, repository: Repository, verb: str, set_spec: str | None, cursor: Cursor
+    ) -> None:
+        self._repository = repository
+        self._verb = verb
+        self._set = set_spec
+        self._cursor = cursor
+        self._token_is_old = bool(cursor.token)
+        self._has_restarted = False
+        self._novelty = Novelty()
+        self._without_news = 0
+
+    def __iter__(self) -> Iterator[Answer]:
+        while self._cursor.windows:
+            if (page := self._next_page()) is None:
+                continue
+            problem = self._advance(page) if page.whole else "a page keeps breaking off"
+            yield page
+            if problem:
+                raise Stopped(f"{self._repository.address}: {problem}")
+
+    def _next_page(self) -> Answer | None:
+        """None if the list had to be started again."""
+        if not self._cursor.token:
+            return self._repository.first_page(self._verb, self._set, self._cursor.windows[0])
+        if self._token_is_old:
+            return self._resume()
+        page = self._repository.page_after(self._verb, self._cursor.token)
+        if page.error in ("badResumptionToken", "badArgument"):
+            self._recover_from_expiry()
+            return None
+        self._repository.check(page)
+        return page
+
+    def _resume(self) -> Answer | None:
+        """Servers answer an outdated token in every way: with errors, failures or empty lists."""
+        self._token_is_old = False
+        try:
+            page = self._repository.page_after(self._verb, self._cursor.token)
+            if page.headers and not page.error:
+                return page
+        except net.ComeBackLater:
+            raise
+        except (net.Transient, net.Terminal, InputError):
+            pass
+        self._rewind()
+        return None
+
+    def _recover_from_expiry(self) -> None:
+        cursor, repository = self._cursor, self._repository
+        self._rewind()
+        if not self._has_restarted:
+            self._has_restarted = True
+            return
+        now = repository.now or datetime.now(UTC)
+        smaller = cursor.windows[0].split(repository.earliest, now, repository.by_day)
+        if not smaller:
+            raise Stopped(f"{repository.address}: its tokens expire, even in the shortest list")
+        cursor.windows[:1] = smaller
+
+    def _advance(self, page: Answer) -> str | None:
+        """Move past `page`, or tell why the list is of no use."""
+        cursor = self._cursor
+        new = sum(self._novelty.of([header.id for header, _ in page.headers]))
+        self._without_news = 0 if new else self._without_news + 1
+        if not cursor.token:
+            cursor.started = cursor.started or page.date
+        cursor.expected = cursor.expected or page.size
+        cursor.received += new + page.nameless
+        cursor.token = page.token
+        if not page.token:
+            return self._finish_window(page)
+        if self._without_news >= _PAGES_WITHOUT_NEWS:
+            self._rewind()
+            return f"the list does not end, and {_PAGES_WITHOUT_NEWS} pages brought nothing new"
+        return None
+
+    def _finish_window(self, page: Answer) -> str | None:
+        received, expected = self._cursor.received, self._cursor.expected
+        self._rewind()
+        if expected - received > max(1, expected * _NORMAL_GAP):
+            return f"the list ended after {received:,} of {expected:,} records"
+        if received < expected:
+            text = "a list was a little shorter than the server had announced"
+            page.pieces.append(Notice(text, self._repository.address))
+        del self._cursor.windows[0]
+        return None
+
+    def _rewind(self) -> None:
+        self._cursor.rewind()
+        self._novelty, self._without_news = Novelty(), 0

@@ -1,0 +1,112 @@
+"""What the sources on the web have in common."""
+
+import re
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Generic, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+from xxhash import xxh3_64_hexdigest
+
+from regesta import net
+from regesta.model.harvest import Event, Incomplete, State
+
+PART = ""  # a server's list is not divided
+DAY = 24 * 60 * 60
+
+_SECRET_NAME = re.compile(r"(?i).*(key|token|secret|password|signature)|auth|authorization|sig")
+
+
+class Access(Struct, kw_only=True):
+    """The settings that every source on the web has."""
+
+    headers: dict[str, str] = {}
+    query: dict[str, str | int] = {}
+    contact: str | None = None
+    ca_file: str | None = None
+    sweep_days: Annotated[float, Meta(ge=0)] = 7
+
+
+class Progress(Struct, kw_only=True, omit_defaults=True):
+    identity: str = ""  # a digest of the settings that decide what the list holds
+    swept: float | None = None  # when the last full listing ended, by the local clock
+    not_before: float = 0  # the server asked to be left alone until then
+
+    def state(self) -> State:
+        state: State = msgspec.to_builtins(self)
+        return state
+
+
+class Stopped(Exception):
+    """A list could not be read to its end. The message says why."""
+
+
+AnyProgress = TypeVar("AnyProgress", bound=Progress)
+
+
+class RemoteSource(ABC, Generic[AnyProgress]):
+    progress_type: type[AnyProgress]
+
+    def __init__(
+        self,
+        url: str,
+        access: Access,
+        folder: Path,
+        selection: object,
+        sleep: Callable[[float], object],
+    ) -> None:
+        """`selection` is whatever, besides the address, decides which records come and how."""
+        address = net.parse_url(url)
+        query = {name: str(value) for name, value in access.query.items()}
+        query |= {name: text for name, text in address.params.items() if _is_secret(name)}
+        for name, value in [*query.items(), *access.headers.items()]:
+            if _is_secret(name):
+                net.conceal(value.rpartition(" ")[2])  # without "Bearer"
+                address = address.copy_remove_param(name)
+        public = {name: value for name, value in query.items() if not _is_secret(name)}
+        defining = [str(address.copy_with(username=None, password=None)), public, selection]
+        self._identity = xxh3_64_hexdigest(msgspec.json.encode(defining, order="sorted"))
+        self._sweep_days = access.sweep_days
+        self.connect: Callable[[], net.Client] = lambda: net.Client(
+            str(address),
+            headers=access.headers,
+            query=query,
+            contact=access.contact,
+            ca_file=folder / access.ca_file if access.ca_file else None,
+            sleep=sleep,
+        )
+
+    def harvest(self, state: State) -> Iterator[Event]:
+        progress = msgspec.convert(state, self.progress_type)
+        if progress.identity != self._identity:
+            progress = self.progress_type(identity=self._identity)
+        state = progress.state()
+        with self.connect() as client:
+            try:
+                if time.time() < progress.not_before:
+                    until = datetime.fromtimestamp(progress.not_before, UTC)
+                    raise net.ComeBackLater(client.address, until)
+                for event in self._harvest(client, progress):
+                    state = event.state
+                    yield event
+            except net.ComeBackLater as wait:  # `progress` may be past a page that was not told
+                yield Incomplete(PART, str(wait), state | {"not_before": wait.until.timestamp()})
+            except Stopped as stop:
+                yield Incomplete(PART, net.scrub(str(stop)), progress.state())
+
+    def _sweep_is_due(self, progress: Progress) -> bool:
+        if progress.swept is None:
+            return True
+        early = 0.1  # or a nightly job would miss its day by minutes
+        return not 0 <= (time.time() - progress.swept) / DAY < self._sweep_days * (1 - early)
+
+    @abstractmethod
+    def _harvest(self, client: net.Client, progress: AnyProgress) -> Iterator[Event]: ...
+
+
+def _is_secret(name: str) -> bool:
+    return bool(_SECRET_NAME.fullmatch(name))

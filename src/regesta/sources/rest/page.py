@@ -1,0 +1,199 @@
+"""An API's reply, in JSON or XML: its records, and what it says about the list."""
+
+import json
+import re
+from collections.abc import Hashable
+from io import BytesIO
+from typing import Any
+
+from lxml import etree
+from msgspec import Struct
+
+from regesta import net
+from regesta.errors import BadRecord, ConfigError, InputError, suggest
+from regesta.formats.format import ReadOptions, parse
+from regesta.formats.inputs import read_stream
+from regesta.formats.json.envelope import outline
+from regesta.formats.xml.encoding import utf8_reader
+from regesta.formats.xml.repairs import repair
+from regesta.model.record import Notice, Piece, Record
+from regesta.sources.rest.settings import RestSettings
+from regesta.sources.rest.values import find_in_json, plain_path, text_at
+
+_ERRORS = ("error", "errors", "adlibJSON.diagnostic.error")
+_TOTAL_HEADERS = ("x-total-count", "x-wp-total", "omeka-s-total-results")
+_USUAL_TOTALS = (
+    "total",
+    "totalResults",
+    "totalItems",
+    "totalCount",
+    "total_count",
+    "numFound",
+    "numberOfRecords",
+    "response.numFound",
+    "head.numFound",
+    "hits.total.value",
+    "hits.total",
+    "meta.total",
+    "pagination.total",
+    "partOf.totalItems",
+    "adlibJSON.diagnostic.hits",
+    "diagnostic/hits",
+)
+_XML_PARSER = etree.XMLParser(encoding="utf-8", resolve_entities=False, no_network=True)
+
+
+class RestPage(Struct):
+    reply: net.Reply
+    origin: str
+    envelope: Any  # JSON-like data or an XML element
+    items: list[Any]  # JSON values, or pieces of XML
+    pieces: list[Piece]
+
+    def text(self, path: str) -> str:
+        return "" if isinstance(self.envelope, list) else text_at(self.envelope, path)
+
+    def total(self, path: str | None) -> int | None:
+        """The size that the API states for the whole list. Without a path, look where most do."""
+        if path is None:
+            stated = [*map(self.text, _USUAL_TOTALS), *map(self.reply.headers.get, _TOTAL_HEADERS)]
+        else:
+            stated = [self.text(path)] if path else []
+        return next((int(text) for text in stated if re.fullmatch("[0-9]{1,15}", text or "")), None)
+
+    def ids(self, path: str | None) -> list[str]:
+        """Each item's id, or "" where it has none."""
+        if isinstance(self.envelope, etree._Element):
+            return [text_at(body_of(item), path or ".") for item in self.items]
+        return [
+            text_at(item, (path or "id") if isinstance(item, dict) else ".") for item in self.items
+        ]
+
+    def identities(self, path: str | None) -> list[Hashable]:
+        """What tells the items apart: their ids, else their content."""
+        is_xml = isinstance(self.envelope, etree._Element)
+        ids = [""] * len(self.items) if is_xml and not path else self.ids(path)
+        return [
+            own or (item.data if is_xml else repr(item))
+            for own, item in zip(ids, self.items, strict=True)
+        ]
+
+
+def body_of(piece: Piece) -> Any:
+    try:
+        return parse(piece).body if isinstance(piece, Record) else None
+    except BadRecord:
+        return None  # it is rejected later, when it is mapped
+
+
+class PageReader:
+    """Tells an empty page, which is no error, from a reply that is not a page at all."""
+
+    def __init__(self, settings: RestSettings) -> None:
+        self._settings = settings
+        self._record = settings.record
+        self._has_found_records = False
+        self._root: object = None
+
+    def read(self, reply: net.Reply, origin: str) -> RestPage:
+        if reply.status == 204:
+            return RestPage(reply, origin, None, [], [])
+        if reply.body.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"<"):
+            return self._xml(reply, origin)
+        return self._json(reply, origin)
+
+    def _json(self, reply: net.Reply, origin: str) -> RestPage:
+        try:
+            text = reply.body.decode("utf-8-sig", errors="replace")
+            data = json.loads(text, strict=False)
+        except (ValueError, RecursionError):
+            raise _not_a_page(reply, origin) from None
+        if self._record is None and data:
+            self._record = _records_path(data, text, origin)
+        found = find_in_json(data, plain_path(self._record)) if self._record else []
+        items = [
+            item
+            for value in found
+            for item in (value if isinstance(value, list) else [value] if value else [])
+        ]
+        pieces = self._split(reply, origin) if items and not self._settings.detail else []
+        page = RestPage(reply, origin, data, items, pieces)
+        if items:
+            self._has_found_records = True
+        elif any(value for path in _ERRORS for value in find_in_json(data, path)):
+            raise _not_a_page(reply, origin)
+        elif data and not found and page.total(self._settings.total) != 0:
+            self._explain_missing_list(page, text)
+        return page
+
+    def _explain_missing_list(self, page: RestPage, text: str) -> None:
+        """Raise, unless this is an API that leaves out a list when it is empty."""
+        outlined = outline(text)
+        values = page.envelope.values() if isinstance(page.envelope, dict) else ()
+        has_lists = outlined.lists or any(value and isinstance(value, list) for value in values)
+        if has_lists and not self._has_found_records:
+            hint = suggest(self._record or "", outlined.lists)
+            raise ConfigError(f'{page.origin}: the setting "record" must name the list.{hint}')
+        if not (outlined.counts or (not self._record and [] in values)):
+            raise _not_a_page(page.reply, page.origin)
+
+    def _xml(self, reply: net.Reply, origin: str) -> RestPage:
+        try:
+            pieces, absence = self._split(reply, origin), None
+        except InputError as error:
+            pieces, absence = [], error
+        items = [piece for piece in pieces if not isinstance(piece, Notice)]
+        try:
+            envelope = _envelope(reply.body, origin, [item.data for item in items])
+        except etree.XMLSyntaxError:
+            raise _not_a_page(reply, origin) from None
+        if not items:
+            self._check_empty_xml(envelope, absence, reply, origin)
+        self._root = envelope.tag
+        return RestPage(reply, origin, envelope, items, pieces)
+
+    def _check_empty_xml(
+        self, envelope: etree._Element, absence: InputError | None, reply: net.Reply, origin: str
+    ) -> None:
+        is_page = envelope.tag == (self._root or envelope.tag)
+        if not is_page or list(envelope.iter("{*}html", "{*}error", "{*}Error", "{*}Fault")):
+            raise _not_a_page(reply, origin)
+        branches = [(each.getparent(), each.tag) for each in envelope.iter("*") if len(each)]
+        if len(set(branches)) < len(branches):  # something repeats, so there are records
+            raise ConfigError(str(absence).replace("--record", 'the setting "record":'))
+
+    def _split(self, reply: net.Reply, origin: str) -> list[Piece]:
+        return list(read_stream(BytesIO(reply.body), origin, ReadOptions(record=self._record)))
+
+
+def _records_path(data: Any, text: str, origin: str) -> str | None:
+    if isinstance(data, list):
+        return "."
+    try:
+        return outline(text).records_path(origin)
+    except InputError:
+        return None
+
+
+def _envelope(body: bytes, origin: str, records: list[bytes]) -> etree._Element:
+    """The page without its records, so that one ill-formed record does not spoil it."""
+    read = utf8_reader(BytesIO(body), origin, None)
+    text = b"".join(iter(lambda: read(2**20), b""))
+    parts, position = [], 0
+    for record in records:
+        if (start := text.find(record, position)) >= 0:
+            parts.append(text[position:start])
+            position = start + len(record)
+    rest = b"".join([*parts, text[position:]]).strip()
+    try:
+        return etree.fromstring(rest, _XML_PARSER)
+    except etree.XMLSyntaxError:
+        return etree.fromstring(repair(rest, "")[0], _XML_PARSER)
+
+
+def _not_a_page(reply: net.Reply, origin: str) -> InputError:
+    return InputError(
+        f'{origin} has status {reply.status}, but is no whole list of records ("'
+        f'{net.excerpt(reply.body)}"). Check the address and "record". If this is a check for '
+        "robots, ask the provider for access."
+    )

@@ -1,0 +1,103 @@
+"""Following an API's list to its end, and telling whether that was really the end."""
+
+from collections.abc import Iterator
+
+from regesta import net
+from regesta.errors import ConfigError, InputError
+from regesta.sources.novelty import Novelty
+from regesta.sources.remote import Stopped
+from regesta.sources.rest.page import PageReader, RestPage
+from regesta.sources.rest.paging import Request, paging_of
+from regesta.sources.rest.settings import RestSettings
+
+_PAGES_WITHOUT_NEWS = 10
+
+
+class Walk:
+    """Yields a list's pages. Raises `Stopped` if it ends short."""
+
+    def __init__(self, client: net.Client, settings: RestSettings, params: dict[str, str]) -> None:
+        self._client = client
+        self._settings = settings
+        self._paging = paging_of(settings)
+        self._reader = PageReader(settings)
+        self._params = params
+        self._novelty = Novelty()
+        self._pages = 0
+        self._received = 0
+        self._without_news = 0
+        self._totals: set[int] = set()
+        self._longest = self._latest = 0  # the lengths of pages with news
+
+    @property
+    def may_have_skipped(self) -> bool:
+        """Links often hide offsets, so a total that changed on the way counts as well."""
+        return len(self._totals) > 1 or (self._paging.by_position and self._received > self._latest)
+
+    def __iter__(self) -> Iterator[RestPage]:
+        request: Request | None = self._paging.first(self._params)
+        while request and (page := self._fetch(request)):
+            self._count(page)
+            yield page
+            following = self._paging.after(request, page)
+            request = None if self._is_past_end(page, following == request) else following
+        if self._received < min(self._totals, default=0):
+            raise Stopped(
+                f"{self._client.address}: the list ended after {self._received:,} of "
+                f"{min(self._totals):,} records. Check the paging settings; if the API caps its "
+                'depth, narrow the query; if its total is wrong, set total = "".'
+            )
+
+    def _fetch(self, request: Request) -> RestPage | None:
+        """None if the API refuses a page that lies past the end."""
+        try:
+            reply = self._client.request(url=request.url, params=request.params)
+            self._pages += 1
+            return self._reader.read(reply, f"{self._client.address} page {self._pages}")
+        except net.ComeBackLater:
+            raise
+        except (net.Transient, net.Terminal, InputError) as error:
+            if not self._received:
+                raise
+            if self._paging.by_position and self._means_end(error):
+                return None
+            raise Stopped(f"after {self._received:,} records, {error}") from None
+
+    def _means_end(self, error: Exception) -> bool:
+        if isinstance(error, net.Transient):  # a total that was only guessed is too weak a proof
+            return self._has_all() and bool(self._settings.total)
+        reply = error.reply if isinstance(error, net.Terminal) else None
+        return self._has_all() or (reply is not None and reply.status in (404, 416))
+
+    def _count(self, page: RestPage) -> None:
+        total = page.total(self._settings.total)
+        if total is not None and (page.items or self._pages == 1):
+            self._totals.add(total)
+        if self._settings.total and page.items and not self._totals:
+            raise ConfigError(f'{page.origin} has no number at total = "{self._settings.total}"')
+        if any(self._novelty.of(page.identities(self._settings.id))):
+            self._without_news, self._latest = 0, len(page.items)
+            self._longest = max(self._longest, self._latest)
+            self._received += self._latest
+        else:
+            self._without_news += 1
+
+    def _is_past_end(self, page: RestPage, stands_still: bool) -> bool:
+        """Some APIs repeat the last page, or go on with empty ones. So do those that are capped."""
+        if not self._without_news:
+            return False
+        if self._has_all() or (stands_still and not page.items):
+            return True
+        if self._without_news < _PAGES_WITHOUT_NEWS:
+            return False
+        is_short = self._received < min(self._totals, default=0)  # which is reported at the end
+        if is_short or (page.items and self._latest < self._longest):
+            return True
+        raise Stopped(
+            f"{self._client.address}: after {self._received:,} records the pages bring nothing "
+            'new. Check the paging settings; if this is the end, name the API\'s "total".'
+        )
+
+    def _has_all(self) -> bool:
+        """A total that has been exceeded was not the size of this list."""
+        return bool(self._totals) and min(self._totals) <= self._received <= max(self._totals)
