@@ -6,7 +6,7 @@ from functools import lru_cache
 from regesta.mapping.functions.text import fold
 from regesta.mapping.step import step
 
-_SEPARATORS = " /:;,=\t\r\n\u00a0،؛，：；／"
+_SEPARATORS = " /:;,=\t\r\n\u00a0\u3000،؛，：；／\u200e\u200f\u202a\u202b\u202c"
 _CLOSING = {"[": "]", "(": ")"}
 _ABBREVIATION_LIST = """
     abb abt al anm approx assn aufl ausg bd bde bearb bl bros ca calif cent co col comp corp dept
@@ -85,6 +85,23 @@ def _closed(value: str, opening: str, closing: str) -> str:
     if value[-1] == opening:
         return value[:-1]
     return value + closing if value.rfind(opening) > value.rfind(closing) else value
+
+
+@step(whole=True, single=True)
+def join_parts(values: list[str], separator: str) -> list[str]:
+    """Join the parts of a description, adding the separator only where a record has none.
+
+    Example: ["Weirs", "a history"] | join_parts(" : ") -> ["Weirs : a history"]
+    Example: ["Weirs =", "Wehre /"] | join_parts(" : ") -> ["Weirs = Wehre"]
+    """
+    parts = [
+        part + " "
+        if part.endswith((":", ";", "=", ",", "/"))
+        else _without_full_stop(part) + separator
+        for part in values[:-1]
+    ]
+    whole = trim_punctuation("".join(parts + values[-1:]))
+    return [whole] if whole else []
 
 
 def _known_languages(*languages: str) -> None:

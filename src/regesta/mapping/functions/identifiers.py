@@ -39,6 +39,18 @@ def url_safe(value: str) -> str:
     return sha256(value.encode()).hexdigest()
 
 
+@step(whole=True)
+def local_links(values: list[str]) -> list[str]:
+    """Of control numbers such as MARC's `$w`, keep those of one catalogue, without its code.
+
+    The first value is that code, as field 003 has it. A number without any code is local too.
+
+    Example: ["DE-9", "(OCoLC)17", "(DE-9)b42", "b43"] | local_links -> ["b42", "b43"]
+    """
+    numbers = (number.removeprefix(f"({values[0]})").lstrip() for number in values[1:])
+    return [number for number in numbers if number and not number.startswith("(")]
+
+
 @step
 def isbn(value: str, valid: bool = False) -> list[str]:
     """Take the ISBNs out of a text, without hyphens.

@@ -2,16 +2,12 @@
 
 from collections.abc import Callable
 from math import isfinite
-from typing import Any
-
-from msgspec import json
+from typing import Any, TypeVar
 
 from regesta.mapping.step import step
+from regesta.mapping.values import as_text
 
-
-def as_text(value: Any) -> str:
-    """Text as it is, and anything else as JSON spells it."""
-    return value if isinstance(value, str) else json.encode(value).decode()
+Value = TypeVar("Value")
 
 
 def _not_negative(number: int) -> None:
@@ -20,7 +16,7 @@ def _not_negative(number: int) -> None:
 
 
 @step(whole=True, single=True)
-def first(values: list[Any]) -> list[Any]:
+def first(values: list[Value]) -> list[Value]:
     """Keep the first value.
 
     Example: ["Weirs", "Locks"] | first -> ["Weirs"]
@@ -29,7 +25,7 @@ def first(values: list[Any]) -> list[Any]:
 
 
 @step(whole=True, single=True)
-def last(values: list[Any]) -> list[Any]:
+def last(values: list[Value]) -> list[Value]:
     """Keep the last value.
 
     Example: ["Weirs", "Locks"] | last -> ["Locks"]
@@ -53,7 +49,7 @@ def join(values: list[Any], separator: str = " ") -> list[str]:
 
 
 @step(whole=True, on_empty=True)
-def default(values: list[Any], value: str) -> list[Any]:
+def default(values: list[Value | str], value: str) -> list[Value | str]:
     """Give this value if there is no other.
 
     Example: [] | default("Untitled") -> ["Untitled"]
@@ -73,7 +69,7 @@ def count(values: list[Any]) -> list[int]:
 
 
 @step(whole=True, check=_not_negative)
-def take(values: list[Any], number: int) -> list[Any]:
+def take(values: list[Value], number: int) -> list[Value]:
     """Keep the first few values.
 
     Example: ["a", "b", "c"] | take(2) -> ["a", "b"]
@@ -82,7 +78,7 @@ def take(values: list[Any], number: int) -> list[Any]:
 
 
 @step(whole=True, check=_not_negative)
-def rest(values: list[Any], number: int = 1) -> list[Any]:
+def rest(values: list[Value], number: int = 1) -> list[Value]:
     """Keep all but the first value, or all but the first few.
 
     Example: ["a", "b", "c"] | rest -> ["b", "c"]
@@ -92,7 +88,7 @@ def rest(values: list[Any], number: int = 1) -> list[Any]:
 
 
 @step(whole=True)
-def unique(values: list[Any], ignore_case: bool = False) -> list[Any]:
+def unique(values: list[Value], ignore_case: bool = False) -> list[Value]:
     """Drop repeats now, as the end of a chain does anyway.
 
     Example: ["a", "b", "a"] | unique | join -> ["a b"]
@@ -107,7 +103,7 @@ def unique(values: list[Any], ignore_case: bool = False) -> list[Any]:
 
 
 @step(whole=True)
-def reverse(values: list[Any]) -> list[Any]:
+def reverse(values: list[Value]) -> list[Value]:
     """Put the last value first.
 
     Example: ["a", "b", "c"] | reverse -> ["c", "b", "a"]
@@ -116,7 +112,7 @@ def reverse(values: list[Any]) -> list[Any]:
 
 
 @step(whole=True)
-def sort(values: list[Any]) -> list[Any]:
+def sort(values: list[Value]) -> list[Value]:
     """Sort by size if all values are numbers, and otherwise by alphabet.
 
     Example: ["10", "9"] | sort -> ["9", "10"]
@@ -126,7 +122,7 @@ def sort(values: list[Any]) -> list[Any]:
 
 
 @step(whole=True, single=True)
-def min_(values: list[Any]) -> list[Any]:
+def min_(values: list[Value]) -> list[Value]:
     """Keep the value that sorts first.
 
     Example: ["1901", "987"] | min -> ["987"]
@@ -135,7 +131,7 @@ def min_(values: list[Any]) -> list[Any]:
 
 
 @step(whole=True, single=True)
-def max_(values: list[Any]) -> list[Any]:
+def max_(values: list[Value]) -> list[Value]:
     """Keep the value that sorts last.
 
     Example: ["1901", "987"] | max -> ["1901"]

@@ -11,9 +11,10 @@ _ROLE_LIST = """
     verfasser verfasserin verf herausgeber herausgeberin hrsg hg übersetzer übersetzerin übers
     bearbeiter bearbeiterin bearb mitwirkender mitwirkende mitarb fotograf fotografin maler malerin
     zeichner zeichnerin stecher komponist komponistin künstler künstlerin hersteller architekt
-    auteur redacteur red vertaler vert fotograaf schilder tekenaar vervaardiger
+    bildhauer bildhauerin autor autorin verleger drucker auteur kunstenaar uitgever drukker
+    redacteur red vertaler vert fotograaf schilder tekenaar vervaardiger
 """
-_ROLES = frozenset(role.replace("_", " ") for role in _ROLE_LIST.split())
+_ROLES = frozenset(word.replace("_", " ") for word in _ROLE_LIST.split())
 _PARTICLES = frozenset({"von", "vom", "van", "zu", "zum", "zur", "de", "der", "den", "ten", "ter"})
 _SUFFIXES = frozenset({"jr", "sr", "jun", "sen", "ii", "iii", "iv"})
 _ASIDE = re.compile(r" ?[(\[<]([^()\[\]<>]*)[)\]>]")
@@ -38,6 +39,25 @@ def plain_name(value: str) -> str:
 def _without_years(part: str) -> str:
     """In "Jan 1602-1660" the name stays, but "born 1602" is a date as a whole."""
     return _TRAILING_YEARS.sub("", part) if part[:1].isupper() else part
+
+
+@step
+def role(value: str) -> str | None:
+    """Give the role that follows a name in brackets, in lower case.
+
+    Example: ["Ried, Jan (Maler)", "Moss, A. (Ada)"] | role -> ["maler"]
+    """
+    asides = (aside.lower().strip(" .") for aside in _ASIDE.findall(value))
+    return next((aside for aside in asides if aside in _ROLES), None)
+
+
+@step
+def without_role(value: str) -> str:
+    """Remove the role that `role` finds, and nothing else. This is safe for the names of bodies.
+
+    Example: ["Studio 2000 (Fotograf)"] | without_role -> ["Studio 2000"]
+    """
+    return _ASIDE.sub(lambda aside: "" if role(aside[0]) else aside[0], value)
 
 
 @step

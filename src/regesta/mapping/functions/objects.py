@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from regesta.mapping.functions.lists import as_text
 from regesta.mapping.step import step
+from regesta.mapping.values import as_text
 
 
 def _part(value: Any, name: str) -> list[Any]:

@@ -61,6 +61,15 @@ def boolean(value: str) -> bool | None:
 
 
 @step
+def text(value: str) -> str:
+    """Write a number or a truth value as text.
+
+    Example: [1901, true] | text -> ["1901", "true"]
+    """
+    return value  # a step that asks for text is given text
+
+
+@step
 def to_json(value: Any) -> str:
     r"""Write each value as JSON text.
 
