@@ -82,6 +82,10 @@ def test_windows_1252_is_recognised(text, leader):
     assert title(text.encode("cp1252"), leader) == (text, (repair,))
 
 
+def test_unusual_marc8_is_taken_at_the_leaders_word():
+    assert title(b"\xf6I\xf6N", SAYS_MARC8) == ("I\u0332N\u0332", ())
+
+
 def test_utf8_is_recognised_against_the_leader():
     repair = "read as UTF-8, though the leader says MARC-8"
     assert title("Brücke".encode(), SAYS_MARC8) == ("Brücke", (repair,))

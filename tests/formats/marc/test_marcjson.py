@@ -41,5 +41,9 @@ def test_another_shape_is_rejected(other):
     assert (second, lines(first)) == ("not a MARC-in-JSON record", lines(third))
 
 
+def test_a_comment_does_not_hide_the_format():
+    assert looks_like(f"# exported at noon\n{json.dumps(RECORD)}".encode())
+
+
 def test_other_json_is_not_recognised():
     assert not looks_like(b'{"leader": "Ada", "fields": [{"name": "maths"}]}')

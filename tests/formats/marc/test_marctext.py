@@ -26,6 +26,7 @@ EXPECTED = [["001t1", "008240115s1998    xx", "2451 $aWeirs"], ["001t2"]]
         TWO.replace("\n", "\n\n"),
         TWO.replace("\n", "\n    "),
         TWO.replace("\\", " "),
+        TWO.replace("\n", "  \n"),
         TWO.rstrip(),
     ],
 )

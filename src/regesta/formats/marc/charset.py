@@ -9,7 +9,7 @@ from regesta.formats.marc import marc8, oddities
 
 UNDECLARED_UTF8 = "read as UTF-8, though the leader says MARC-8"
 
-_FEW_DAMAGED_BYTES = 3
+_FEW = 3
 _SUBFIELD_TEXT = re.compile(rb"(\x1f.?|^)([^\x1f]*)", re.DOTALL)
 _ESCAPED_RUN = re.compile("\x1b[\x1b -~]*")
 
@@ -28,7 +28,7 @@ def decode(fields: list[bytes], declares_utf8: bool, repairs: set[str]) -> list[
         return _as_marc8(fields, declares_utf8, repairs)
     if reading := _likelier_reading(fields, declares_utf8):
         return reading(fields, declares_utf8, repairs)
-    if declares_utf8 and damaged <= sound + _FEW_DAMAGED_BYTES:
+    if declares_utf8 and damaged <= sound + _FEW:
         return _as_utf8(fields, declares_utf8, repairs)
     raise BadRecord(
         "the character set cannot be told",
@@ -47,17 +47,21 @@ def _likelier_reading(
     fields: list[bytes], declares_utf8: bool
 ) -> Callable[[list[bytes], bool, set[str]], list[str]] | None:
     """MARC-8 or Windows-1252, whichever gives text that looks like a language."""
-    texts = [text for field in fields for _, text in _SUBFIELD_TEXT.findall(field)]
-    doubtful = [text for text in texts if not _is_utf8(text)]
-    tolerated = sum(byte > 0x7F for text in doubtful for byte in text) / 2
+    parts = [_SUBFIELD_TEXT.findall(field) for field in fields if not field.isascii()]
+    doubtful = [text for part in parts for _, text in part if not _is_utf8(text)]
     as_marc8 = normalize("NFC", "\n".join(map(marc8.decode, doubtful)))
     odd_marc8 = oddities.in_marc8(as_marc8)
-    odd_latin1 = oddities.in_latin1(_latin1(b"\n".join(doubtful)))
-    if odd_latin1 < odd_marc8:
-        return _as_latin1 if odd_latin1 < tolerated else None
+    if not odd_marc8 and not declares_utf8:
+        return _as_marc8
+    together = b"\n".join(doubtful)
+    odd_latin1 = oddities.in_latin1(_latin1(together))
+    tolerated = sum(byte > 0x7F for byte in together) / 2
+    if odd_latin1 < min(odd_marc8, tolerated):
+        return _as_latin1
     if declares_utf8:
         return _as_marc8 if odd_marc8 < min(odd_latin1, tolerated) else None
-    return _as_marc8 if odd_marc8 <= tolerated or marc8.UNKNOWN not in as_marc8 else None
+    is_merely_unusual = odd_marc8 <= _FEW and marc8.UNKNOWN not in as_marc8
+    return _as_marc8 if odd_marc8 <= tolerated or is_merely_unusual else None
 
 
 def _as_utf8(fields: list[bytes], declares_utf8: bool, repairs: set[str]) -> list[str]:

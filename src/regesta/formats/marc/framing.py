@@ -70,6 +70,11 @@ def split(stream: BinaryIO, origin: str, options: ReadOptions) -> Iterator[Piece
             yield piece
 
 
+def too_large(place: Place, data: bytes) -> Reject:
+    detail = f"the limit is {limits.RECORD_BYTES:,} bytes; only the beginning is kept"
+    return Reject("record too large", detail, place, data[:_LONGEST_STATED])
+
+
 def _end_of_irregular(data: bytes, start: int) -> int:
     """The next terminator or leader, or 0 if there is none yet."""
     boundary = _BOUNDARY.search(data, start + 1)
@@ -96,8 +101,7 @@ def _read_on(window: _Window, place: Place) -> tuple[Piece, int]:
     if (end or len(window.data)) <= limits.RECORD_BYTES:
         end = end or len(window.data)
         return Record(window.data[:end], _CONTEXT, place), end
-    detail = f"the limit is {limits.RECORD_BYTES:,} bytes; only the beginning is kept"
-    reject = Reject("the record is too large", detail, place, window.data[:_LONGEST_STATED])
+    reject = too_large(place, window.data)
     while not end and not window.exhausted:
         window.slide(len(window.data) - 64, _CHUNK)
         end = _next_boundary(window.data, 1)

@@ -26,8 +26,7 @@ class _Record(msgspec.Struct):
     leader: str | None = None
 
 
-_DECODER = msgspec.json.Decoder(_Record)
-_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*[\[{]")
+_START = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s*+(?:#|//|```).*+)*+\s*+[\[{]")  # after any comments
 _FIELDS = re.compile(rb'"fields"\s*:\s*\[\s*\{\s*"(?:\d{3}|[A-Z]{3})"\s*:')
 
 
@@ -42,14 +41,15 @@ def split(stream: BinaryIO, origin: str, options: ReadOptions) -> Iterator[Piece
 
 
 def parse(record: Record) -> Parsed:
+    from regesta.formats.json.parse import parse as parse_json
+
+    parsed = parse_json(record)
     try:
-        found = _DECODER.decode(record.data)
+        found = msgspec.convert(parsed.body, _Record)
     except msgspec.ValidationError as error:
         raise BadRecord("not a MARC-in-JSON record", str(error)) from None
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise BadRecord("the record is not valid JSON", str(error)) from None
     fields = [_field(tag, content) for field in found.fields for tag, content in field.items()]
-    return mended(found.leader, fields, set())
+    return mended(found.leader, fields, set(parsed.repairs))
 
 
 def _field(tag: str, content: _Text | _DataField) -> Field:

@@ -8,10 +8,10 @@ from typing import BinaryIO
 from regesta.errors import BadRecord
 from regesta.formats import limits
 from regesta.formats.format import Format, ReadOptions
-from regesta.formats.marc import charset, mnemonics
+from regesta.formats.marc import charset, framing, mnemonics
 from regesta.formats.marc.mending import delimited_field, mended
-from regesta.formats.marc.record import BLANK_LEADER, LEADER_LENGTH, ControlField, Field
-from regesta.model.record import Context, Parsed, Piece, Place, Record, Reject
+from regesta.formats.marc.record import BLANK_LEADER, ControlField, Field
+from regesta.model.record import Context, Parsed, Piece, Place, Record
 
 _CONTEXT = Context("marctext")
 _LEADER_TAGS = (b"LDR", b"000")
@@ -52,8 +52,7 @@ class _Pending:
     def piece(self) -> Piece:
         if len(self.data) <= limits.RECORD_BYTES:
             return Record(bytes(self.data), _CONTEXT, self.place)
-        detail = f"the limit is {limits.RECORD_BYTES:,} bytes; only the beginning is kept"
-        return Reject("the record is too large", detail, self.place, bytes(self.data[:99_999]))
+        return framing.too_large(self.place, bytes(self.data))
 
 
 def split(stream: BinaryIO, origin: str, options: ReadOptions) -> Iterator[Piece]:
@@ -88,7 +87,6 @@ def parse(record: Record) -> Parsed:
     if len(leaders) > 1:
         raise BadRecord("several records run together", "each must start on a line of its own")
     leader = leaders[0].decode("latin-1").replace("\\", " ") if leaders else BLANK_LEADER
-    leader = leader[:LEADER_LENGTH] + leader[LEADER_LENGTH:].rstrip()
     delimited = [content.replace(b"$", b"\x1f") for content in contents]
     texts = charset.decode(delimited, leader[9:10] == "a", repairs)
     fields = [
@@ -105,7 +103,7 @@ def _tags_and_contents(data: bytes, repairs: set[str]) -> tuple[list[bytes], lis
     for line in filter(bytes.strip, data.splitlines()):
         if field := _FIELD.match(line):
             tags.append(field[1])
-            lines.append([line[field.end() :]])
+            lines.append([line[field.end() :].rstrip()])
         elif lines and not re.match(rb"\s*=\w", line):
             repairs.add("wrapped line joined to its field")
             lines[-1].append(line.strip())

@@ -39,8 +39,13 @@ def in_marc8(text: str) -> int:
     """`text` is in NFC."""
     # An é becomes a caron. These letters are Czech or Slovak, which are rich in acutes as well.
     strays = [] if re.search("[áéíóúý]", text) else re.findall("[ěřňľďť]", text)
-    return len(re.findall("|".join(_IN_ANY + _IN_MARC8), text)) + len(strays)
+    return _count(_IN_MARC8, text) + len(strays)
 
 
 def in_latin1(text: str) -> int:
-    return len(re.findall("|".join(_IN_ANY + _IN_LATIN1), text))
+    return _count(_IN_LATIN1, text)
+
+
+def _count(patterns: tuple[str, ...], text: str) -> int:
+    # Each oddity starts beyond ASCII, and looking for that first saves trying them all.
+    return len(re.findall(rf"(?=[^\0-\x7f])(?:{'|'.join(_IN_ANY + patterns)})", text))
