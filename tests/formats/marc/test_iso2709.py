@@ -132,6 +132,10 @@ def test_fields_are_told_apart_by_their_content():
     ]
 
 
+def test_a_field_without_subfields_keeps_the_indicator_that_makes_it_private():
+    assert lines(read(iso2709(b"5410 A donor"), "marc")[0]) == ["5410 $aA donor"]
+
+
 @pytest.mark.parametrize("head", [FIRST, b"\r\n" + FIRST, FIRST[9:] + SECOND, FIRST[:50]])
 def test_binary_marc_is_recognised(head):
     assert looks_like(head)

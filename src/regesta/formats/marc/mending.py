@@ -41,7 +41,8 @@ def mended(
 def delimited_field(tag: str, text: str, repairs: set[str]) -> Field:
     """A field from its indicators and subfields in one text, as ISO 2709 has them."""
     head, *parts = text.split("\x1f")
-    if not parts and (len(head) > 2 or not _is_data_tag(tag)):
+    has_indicators = _is_data_tag(tag) and not head[:2].strip(" 0123456789")
+    if not parts and not has_indicators:
         return ControlField(tag, text)
     subfields = [Subfield(part[0], part[1:]) for part in parts if part]
     if tag.startswith("00") and len(head) > 2:
@@ -70,7 +71,6 @@ def _mended_field(field: Field, repairs: set[str]) -> Field:
         if not _is_data_tag(field.tag):
             return field
         repairs.add(TEXT_WITHOUT_SUBFIELD)
-        # Where a writer ran the indicators into the text, blank ones are trimmed off later.
         return DataField(field.tag, " ", " ", [Subfield("a", field.text)])
     if len(field.subfields) == 1 and field.tag.startswith(("00", LEADER_TAG)):
         repairs.add("control field written as a data field")
