@@ -92,6 +92,12 @@ def test_a_small_gap_is_normal(server, run, mirror):
     assert mirror.notices == ["a list was a little shorter than the server had announced"]
 
 
+def test_a_size_that_is_always_wrong_can_be_ignored(server, run):
+    spoil(server, 1, lambda answer: Answer(answer.body.replace('Size="6"', 'Size="60"')))
+    assert "set check_size = false" in run()
+    assert run(check_size=False) is None
+
+
 def test_an_expired_token_restarts_the_list_with_the_same_date(server, run, mirror):
     run()
     server.fill(6)

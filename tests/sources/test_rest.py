@@ -65,8 +65,15 @@ def test_a_short_page_is_not_the_end(server, run, mirror):
     assert (run("offset"), mirror.read) == (None, ALL.split())
 
 
-@pytest.mark.parametrize("style", ["offset", "page", "ids", "usual link"])
+@pytest.mark.parametrize("style", ["offset", "usual link"])
+def test_a_list_that_shrinks_on_the_way_is_read_again(server, run, mirror, style):
+    server.tamper = lambda start, *_: start == 0 and server.items.pop("1", None) and None
+    assert (run(style), mirror.read) == (None, ["1", "2", "4", "5", "3"])
+
+
+@pytest.mark.parametrize("style", ["offset", "page", "ids"])
 def test_an_absence_is_confirmed_when_the_list_shifts(server, run, mirror, style):
+    server.states_total = False
     run(style)
     server.tamper = lambda start, *_: start == 0 and server.items.pop("1", None) and None
     assert run(style) is None

@@ -15,8 +15,11 @@ _PAGES_OF_SETS = 50  # some repositories have a set for each of a million users
 
 
 class Repository:
-    def __init__(self, client: net.Client, prefix: str, sleep: Callable[[float], object]) -> None:
+    def __init__(
+        self, client: net.Client, prefix: str, check_size: bool, sleep: Callable[[float], object]
+    ) -> None:
         self.address = client.address
+        self.states_true_size = check_size
         self.by_day = True
         self.earliest: datetime | None = None
         self.now: datetime | None = None

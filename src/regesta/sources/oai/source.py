@@ -20,6 +20,7 @@ class OaiSettings(Access, kw_only=True):
     oai: str
     metadata_prefix: str | None = None
     set: str | list[str] = ""
+    check_size: bool = True
 
 
 class OaiSource(RemoteSource[OaiProgress]):
@@ -38,11 +39,12 @@ class OaiSource(RemoteSource[OaiProgress]):
         self.sets = sorted({spec for spec in ([sets] if isinstance(sets, str) else sets) if spec})
         for name in _OAI_ARGUMENTS:
             url = url.copy_remove_param(name)
+        self._check_size = settings.check_size
         self._sleep = sleep
         super().__init__(str(url), settings, folder, [self._prefix, self.sets], sleep)
 
     def repository(self, client: net.Client) -> Repository:
-        return Repository(client, self._prefix, self._sleep)
+        return Repository(client, self._prefix, self._check_size, self._sleep)
 
     def _harvest(self, client: net.Client, progress: OaiProgress) -> Iterator[Event]:
         harvester = Harvester(self.repository(client), self.sets, progress)

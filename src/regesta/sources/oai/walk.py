@@ -114,8 +114,13 @@ class Walk:
     def _finish_window(self, page: Answer) -> str | None:
         received, expected = self._cursor.received, self._cursor.expected
         self._rewind()
+        if not self._repository.states_true_size:
+            expected = received
         if expected - received > max(1, expected * _NORMAL_GAP):
-            return f"the list ended after {received:,} of {expected:,} records"
+            return (
+                f"the list ended after {received:,} of {expected:,} records. "
+                "If this server always overstates its size, set check_size = false."
+            )
         if received < expected:
             text = "a list was a little shorter than the server had announced"
             page.pieces.append(Notice(text, self._repository.address))

@@ -89,8 +89,14 @@ class _Listing:
         self._delivered = Novelty()
 
     def read(self, params: dict[str, str]) -> Iterator[Event]:
+        walk = Walk(self._client, self._settings, params)
+        yield from self._deliver(walk)
+        self.may_have_skipped = walk.may_have_skipped
+        if walk.has_shrunk:
+            yield from self._deliver(Walk(self._client, self._settings, params))
+
+    def _deliver(self, walk: Walk) -> Iterator[Event]:
         settings = self._settings
-        walk = Walk(self._client, settings, params)
         details = settings.detail and Details(self._client, settings.detail, settings.detail_record)
         for page in walk:
             self.started = self.started or net.http_date(page.reply.headers.get("date", ""))
@@ -98,7 +104,6 @@ class _Listing:
                 yield Page(PART, [self._marked(piece) for piece in pieces], self._state)
         if details and details.problem:
             raise Stopped(details.problem)
-        self.may_have_skipped = walk.may_have_skipped
 
     def _new(self, pieces: list[Piece]) -> list[Piece]:
         contents = [piece if isinstance(piece, Notice) else piece.data for piece in pieces]

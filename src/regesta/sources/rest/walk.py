@@ -17,6 +17,7 @@ class Walk:
     """Yields a list's pages. Raises `Stopped` if it ends short."""
 
     def __init__(self, client: net.Client, settings: RestSettings, params: dict[str, str]) -> None:
+        self.has_shrunk = False  # which moves records onto pages that are done
         self._client = client
         self._settings = settings
         self._paging = paging_of(settings)
@@ -72,6 +73,7 @@ class Walk:
     def _count(self, page: RestPage) -> None:
         total = page.total(self._settings.total)
         if total is not None and (page.items or self._pages == 1):
+            self.has_shrunk |= total < max(self._totals, default=0)
             self._totals.add(total)
         if self._settings.total and page.items and not self._totals:
             raise ConfigError(f'{page.origin} has no number at total = "{self._settings.total}"')
