@@ -1,0 +1,1 @@
+"""Files of other tools, run through the one pipeline."""
