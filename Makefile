@@ -1,0 +1,30 @@
+PYTHON ?= python3
+TESTS ?= tests
+BENCH ?=
+
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+READY := .venv/ready
+
+.PHONY: demo test lint bench
+
+$(READY): pyproject.toml setup.py $(wildcard src/regesta/formats/marc/compiled/*.p[xy][ix])
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev,sql]'
+	touch $@
+
+demo: $(READY)
+	rm -rf build/demo && mkdir -p build && cp -R examples/library build/demo
+	cd build/demo && sh demo.sh
+
+test: $(READY)
+	$(BIN)/python -m pytest $(TESTS)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+bench: $(READY)
+	$(BIN)/python -m benchmarks $(BENCH)

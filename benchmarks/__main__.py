@@ -1,0 +1,30 @@
+"""Run all benchmarks, or those that are named: python -m benchmarks [NAME]..."""
+
+import platform
+import sys
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.harness import SHARED, Bench
+
+NAMES = ["marc", "formats"]
+
+
+def main(names: list[str]) -> int:
+    if unknown := set(names) - set(NAMES):
+        sys.exit(f"no benchmark {', '.join(unknown)}. Choose from: {', '.join(NAMES)}.")
+    if not SHARED.is_dir():
+        sys.exit(f"the benchmarks need the real sample data at {SHARED}.")
+    print(f"{platform.machine()}, Python {platform.python_version()}")
+    with TemporaryDirectory(prefix="regesta-bench-") as folder:
+        bench = Bench(Path(folder))
+        for name in names or NAMES:
+            module = import_module(f"benchmarks.{name}")
+            print(f"\n{name}: {module.__doc__}", flush=True)
+            module.run(bench)
+    print(f"\n{bench.missed} goals missed")
+    return 1 if bench.missed else 0
+
+
+sys.exit(main(sys.argv[1:]))

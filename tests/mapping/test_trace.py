@@ -1,0 +1,110 @@
+import tomlkit
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from regesta.errors import BadRecord
+from regesta.mapping.native.trace import Stage
+from support.mappings import load, marc, record
+
+STEPS = ["first", "last", 'join("-")', "upper", 'split(";")', 'match("[a-z]+")', "count", "none"]
+STEPS += [
+    'default("d")',
+    'is("a")',
+    'trim_end(". ")',
+    'lookup("t", keep=true)',
+    "fragile",
+    "unique",
+]
+FRAGILE = (
+    "import regesta\n@regesta.step\ndef fragile(value):\n    return 6 // (len(str(value)) - 2)"
+)
+TEXTS = st.sampled_from(["a", "b", " a. ", "", "a;b; ", "e\u0301", "7", "."])
+
+
+def chains(selectors):
+    selector = st.lists(st.sampled_from(selectors), min_size=1, max_size=2).map(" else ".join)
+    head = st.lists(selector, min_size=1, max_size=2).map(", ".join)
+    steps = st.lists(st.sampled_from(STEPS), max_size=3)
+    return st.builds(lambda first, rest: " | ".join([first, *rest]), head, steps)
+
+
+def mappings(record_format, selectors, each, inner):
+    general = ['value("k")', 'field("base")', 'template("{base}!")']
+    chain = chains(selectors + general)
+    extras = {"when": chain, "unless": chain, "then": st.sampled_from(STEPS)}
+    flags = dict.fromkeys(("required", "hidden", "repeats"), st.booleans())
+    block = st.fixed_dictionaries({"from": chain}, optional=extras)
+    nested = st.dictionaries(st.sampled_from("pq"), chains(inner + general), min_size=1)
+    rule = st.one_of(
+        chain,
+        st.fixed_dictionaries(
+            {"from": st.lists(chain | block, min_size=1, max_size=2)}, optional=extras | flags
+        ),
+        st.fixed_dictionaries({"each": st.sampled_from(each), "fields": nested}, optional=extras),
+    )
+    fields = st.fixed_dictionaries(
+        {"x": rule, "base": chains(selectors)}, optional={"y": rule, "id": chain}
+    )
+    fixed = {"format": record_format, "python": "local.py", "tables": {"t": {"a": ["A", "B"]}}}
+    return st.fixed_dictionaries(
+        {**{key: st.just(value) for key, value in fixed.items()}, "fields": fields},
+        optional={"skip": st.fixed_dictionaries({"s": chain})},
+    )
+
+
+def assert_both_ways_agree(folder, content, sources):
+    (folder / "local.py").write_text(FRAGILE)
+    mapping = load(folder, tomlkit.dumps(content))
+    for source in sources:
+        traced = mapping.trace(source).result
+        try:
+            generated = mapping.apply(source)
+        except BadRecord as reject:
+            generated = reject
+        assert repr(generated) == repr(traced)
+
+
+VALUES = st.recursive(
+    TEXTS | st.sampled_from([None, 0, 1, 10, True, False]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from("ab"), inner),
+    max_leaves=6,
+)
+
+
+@settings(max_examples=200)
+@given(
+    mappings("json", ["a", "b", "a.b", "b[0]"], ["a", "a else b, b"], ["a", "b", "."]),
+    st.lists(st.fixed_dictionaries({"a": VALUES, "b": VALUES}), min_size=3, max_size=3),
+)
+def test_generated_code_and_trace_agree_on_json(tmp_path, content, objects):
+    assert_both_ways_agree(tmp_path, content, map(record, objects))
+
+
+FIELD = st.builds(
+    '<datafield tag="{}" ind1="{}" ind2=" "><subfield code="a">{}</subfield>'
+    '<subfield code="b">{}</subfield></datafield>'.format,
+    st.sampled_from(["100", "700"]),
+    st.sampled_from("01"),
+    TEXTS,
+    TEXTS,
+)
+
+
+@settings(max_examples=200)
+@given(
+    mappings("marc", ["100$a", "700$ab", '.00[ind1="1"]$b'], ["100, 700"], ["$a", "$ab", "ind1"]),
+    st.lists(st.lists(FIELD, min_size=1, max_size=4), min_size=3, max_size=3),
+)
+def test_generated_code_and_trace_agree_on_marc(tmp_path, content, records):
+    leader = "<leader>00000nam a2200000 i 4500</leader>"
+    sources = [record(f"<record>{leader}{''.join(r)}</record>", "marcxml") for r in records]
+    assert_both_ways_agree(tmp_path, content, sources)
+
+
+def test_a_trace_has_the_line_and_the_values_after_each_step(tmp_path):
+    mapping = load(tmp_path, "format = 'marc'\nfields.t = '245$a | upper | first'")
+    (rule,) = mapping.trace(marc("=245  10$aWeirs$aLocks")).rules
+    (chain,) = rule.chains
+    assert (rule.name, chain.origin.line) == ("t", 2)
+    assert chain.inputs == [Stage("245$a", ["Weirs", "Locks"])]
+    assert chain.steps == [Stage("upper", ["WEIRS", "LOCKS"]), Stage("first", ["WEIRS"])]
