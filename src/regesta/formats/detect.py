@@ -29,7 +29,7 @@ _READERS = {
     "marctext": "regesta.formats.marc.marctext",
 }
 _TABLES = "regesta.formats.table.delimited"
-_TABLE_SUFFIXES = {"csv": "csv", "tsv": "tsv", "tab": "tsv"}
+_SUFFIXES = {"csv": "csv", "tsv": "tsv", "tab": "tsv", "json": "json", "jsonl": "json"}
 _PACKED_SUFFIX = re.compile(r"\.(gz|bz2|xz)$")
 
 
@@ -44,7 +44,7 @@ def detect(head: bytes, origin: str, options: ReadOptions) -> str:
             raise InputError(f"{origin}: is {description}")
     if head.startswith(_OLD_WORKBOOK):
         return "xlsx"
-    if found := _by_content(head) or _as_table(head, origin, options):
+    if found := _by_content(head) or _as_text(head, origin, options):
         return found
     raise InputError(
         f"{origin}: no records recognised: it is not MARC, XML, JSON or a table. "
@@ -63,14 +63,14 @@ def _by_content(head: bytes) -> str | None:
     return "xml" if _XML_AFTER_TEXT.search(head, 0, 4096) else None
 
 
-def _as_table(head: bytes, origin: str, options: ReadOptions) -> str | None:
-    """A table of one column looks like any text, so there the name or an option decides."""
+def _as_text(head: bytes, origin: str, options: ReadOptions) -> str | None:
+    """One column, or a garbled start, looks like any text: then the name or an option decides."""
     is_wide = head.startswith(_UTF16_MARKS) or options.encoding
     if not is_wide and len(_BINARY.findall(head)) * 50 > len(head):
         return None
     suffix = _PACKED_SUFFIX.sub("", origin.lower()).rpartition(".")[2]
-    if suffix in _TABLE_SUFFIXES:
-        return _TABLE_SUFFIXES[suffix]
+    if suffix in _SUFFIXES:
+        return _SUFFIXES[suffix]
     return "csv" if options.delimiter or options.header_row or _looks_like(_TABLES, head) else None
 
 

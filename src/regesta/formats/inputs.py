@@ -1,10 +1,8 @@
 """Files, folders, archives and streams to records."""
 
 import os
-import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
 
@@ -117,20 +115,21 @@ class _Input:
                 raise _cut_off(source, origin) from None
             raise
         pieces = FORMATS[name].split(source.buffered(), origin, self._options)
+        pieces = _not_nothing(pieces, origin)
         return _checked(pieces, source, origin, last_is_suspect=name in _OPEN_ENDED)
 
     def _spooled_zip(self, source: Source, origin: str, depth: int) -> Iterator[Piece]:
         """A zip file's table of contents comes last, so a stream must be put down first."""
+        from shutil import copyfileobj
         from tempfile import TemporaryFile
 
         with TemporaryFile() as file:
-            shutil.copyfileobj(source.buffered(), file)
+            copyfileobj(source.buffered(), file)
             yield from self._zip(file, source.head, origin, depth)
 
     def _zip(self, file: BinaryIO, head: bytes, origin: str, depth: int) -> Iterator[Piece]:
         size = 0 if depth else file.seek(0, os.SEEK_END)
-        with ExitStack() as stack:
-            archive = stack.enter_context(archives.open_zip(file, origin))
+        with archives.open_zip(file, origin) as archive:
             if not archives.is_workbook(archive, head):
                 members = archives.zip_members(archive, size, self._meter)
                 yield from self._members(members, origin, depth)
@@ -192,6 +191,15 @@ def _checked(
         yield last
     if source.damage:
         yield Reject(DAMAGED, source.damage, Place(origin), b"")
+
+
+def _not_nothing(pieces: Iterator[Piece], origin: str) -> Iterator[Piece]:
+    for piece in pieces:
+        yield piece
+        if type(piece) is not Notice:
+            yield from pieces
+            return
+    raise InputError(f"{origin}: has no records. Check the export or query that made it.")
 
 
 def _some_records(pieces: Iterator[Piece], origin: str) -> Iterator[Piece]:

@@ -13,9 +13,9 @@ _CLUTTER = re.compile(
     r"\..*[^.].*|~\$.*|#.*#|.*~|__MACOSX|Thumbs\.db|desktop\.ini|.*\.rejects\.jsonl", re.I | re.S
 )
 _COMPANION = re.compile(
-    r"(read_?me|lies_?mich|leesmij|licen[cs]e|copying|change(s|log)|notice|checksums?|\w+sums"
+    r"((read_?me|lies_?mich|leesmij)[^.]*|licen[cs]e|copying|changelog|checksums?|(md5|sha\d+)sums?"
     r"|bagit|bag-info|(tag)?manifest-\w+)([._-]\w\w)?(\.(txt|text|html?))?"
-    r"|.*\.(md|rst|pdf|docx?|odt|rtf|log|md5|sha\d*|(md5|sha\d+)sum|asc|sig"
+    r"|.*\.(md|rst|pdf|docx?|odt|rtf|log|md5|sha\d*|(md5|sha\d+)sum|sig"
     r"|jpe?g|jp2|png|gif|tiff?|webp|svg|bmp|mp[34]|wav|xsd|xslt?|dtd|rn[cg]|sch|css)",
     re.I | re.S,
 )

@@ -6,6 +6,7 @@ from regesta.model.record import Place, Reject
 NO_END_TAG = "the record has no end tag"
 DAMAGED_TAGS = "a record's own tags are damaged"
 ENDS_EARLY = "the file ends early"
+BREAKS_OFF = "it breaks off inside this record"
 SERVER_ERROR = "the server sent an error in place of records"
 EMPTY_SRU_RECORD = "the SRU record holds no XML"
 

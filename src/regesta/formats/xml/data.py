@@ -23,7 +23,7 @@ def to_data(element: Element) -> dict[str, Any]:
     for child in element:
         is_plain = not len(child) and not child.attrib
         value = (child.text or "") if is_plain else to_data(child)
-        data.setdefault(child.tag.rpartition("}")[2], []).append(value)
+        data.setdefault(str(child.tag).rpartition("}")[2], []).append(value)
     return data
 
 

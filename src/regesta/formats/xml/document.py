@@ -1,13 +1,12 @@
 """What is learnt of one file while it is cut, and what to say if it has no records."""
 
-from collections.abc import Iterator
-
 from regesta.errors import InputError
 from regesta.formats.format import ReadOptions
 from regesta.formats.xml.selection import Census, Selection
-from regesta.model.record import Notice, Place
+from regesta.model.record import Context, Notice, Place, Reject
 
 _LIST_ROOTS = frozenset({"OAI-PMH", "searchRetrieveResponse"})
+_MOST_NOTICES = 50
 
 
 class Document:
@@ -20,26 +19,23 @@ class Document:
         self.record_names: set[bytes] = set()  # local names
         self.metadata_prefix = ""
         self.oai_format = ""  # of the latest payload, for deletions, which have none
+        self.oai_contexts: dict[tuple[bytes, Context], Context] = {}  # by payload start tag
         self.refusal = ""  # why there are no records, if the document itself says so
-        self.is_cut_off = False
-        self.notices: dict[str, None] = {}  # each kind once, and only with records
+        self.faults: list[Reject] = []  # of whole pages, so they go last
+        self._notices: dict[str, None] = {}  # each kind once
 
-    def next_place(self, offset: int | None) -> Place:
+    def next_place(self, offset: int) -> Place:
         self.count += 1
         return Place(self.origin, self.count, offset)
 
     def note(self, text: str) -> None:
-        if len(self.notices) < 50:
-            self.notices[text] = None
+        if len(self._notices) < _MOST_NOTICES:
+            self._notices[text] = None
 
-    def take_notices(self) -> Iterator[Notice]:
-        if self.count:
-            yield from (Notice(text, self.origin) for text in self.notices)
-            self.notices.clear()
-
-    def require_records(self) -> None:
+    def conclusion(self) -> list[Notice | Reject]:
         if not self.count:
             raise InputError(f"{self.origin}: {self._why_no_records()}")
+        return [*(Notice(text, self.origin) for text in self._notices), *self.faults]
 
     def _why_no_records(self) -> str:
         roots = self.census.roots
@@ -50,7 +46,7 @@ class Document:
                 "is an HTML page, not records. A server may have sent a login or error page: "
                 "open it in a browser."
             )
-        if self.is_cut_off:
+        if self.faults:
             return "ends before its first record. Fetch or export it again."
         if not roots:
             return "has no XML elements. Check the export or download that made it."

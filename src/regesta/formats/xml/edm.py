@@ -27,8 +27,7 @@ class Resource(Struct, gc=False):
 
 
 def has_many_objects(data: bytes) -> bool:
-    first = _OBJECT.search(data)
-    return bool(first and data.count(first[0][:-1]) > 1)
+    return data.count(b"ProvidedCHO") > 2 and len(_OBJECT.findall(data)) > 1
 
 
 def resources(data: bytes, content: int) -> Iterator[Resource]:
@@ -68,8 +67,10 @@ def by_object(found: list[Resource]) -> tuple[list[list[Resource]], list[Resourc
     return groups, [resource for resource in found if resource.offset not in used]
 
 
-def has_aggregation(group: list[Resource]) -> bool:
-    return any(b"aggregatedCHO" in resource.data for resource in group)
+def is_complete(group: list[Resource]) -> bool:
+    """Whether an object from a file that ends early has come with its aggregation."""
+    has_aggregation = any(b"aggregatedCHO" in resource.data for resource in group)
+    return has_aggregation and all(resource.is_whole for resource in group)
 
 
 def _about(data: bytes, start: int = 0) -> bytes | None:

@@ -1,17 +1,19 @@
 """Records inside records, such as the components of a finding aid."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from regesta.formats import limits
 from regesta.formats.xml import causes
 from regesta.formats.xml.selection import Selection
 from regesta.formats.xml.tags import Scope, Tag, as_text, attributes, local_name
-from regesta.formats.xml.window import KEPT_BYTES, Other, Window
+from regesta.formats.xml.trail import Trail
+from regesta.formats.xml.window import KEPT_BYTES, Other
 from regesta.model.record import Place, Record, Reject
 
 # A parent is whole only after its children. So many of them wait for it, to keep the order.
 _WAITING_BYTES = 16 * 2**20
+_DRAFT_BYTES = 500
 
 
 @dataclass
@@ -29,22 +31,14 @@ class _Draft:
 class NestedRecords:
     """Reads the record at the window's position, and each record in it apart from it."""
 
-    def __init__(
-        self,
-        window: Window,
-        selection: Selection,
-        parents: list[bytes],
-        scope: Scope,
-        format: str,
-        next_place: Callable[[int], Place],
-    ) -> None:
-        self._window = window
+    def __init__(self, trail: Trail, selection: Selection, format: str) -> None:
+        self._trail = trail
+        self._window = trail.window
         self._selection = selection
         self._format = format
-        self._next_place = next_place
-        self._outside = len(parents)
-        self._names = list(parents)  # local names of the open elements
-        self._scopes = [scope] * (len(parents) + 1)
+        self._outside = len(trail.parents)
+        self._names = list(trail.parents)  # local names of the open elements
+        self._scopes = [frame.scope for frame in trail.frames]
         self._open: list[_Draft] = []
         self._waiting: list[_Draft] = []
         self._waiting_bytes = 0
@@ -55,6 +49,8 @@ class NestedRecords:
                 yield from (self._piece(draft) for draft in self._waiting if draft.is_closed)
                 self._waiting = [draft for draft in self._waiting if not draft.is_closed]
                 self._waiting_bytes = 0
+        if self._open and self._trail.is_at_end:
+            self._trail.leave_to(0)  # the open ancestors need no second report
         # What lacks its end tag goes last: the document may have been cut off.
         yield from map(self._piece, sorted(self._waiting, key=lambda draft: not draft.is_closed))
 
@@ -95,7 +91,7 @@ class NestedRecords:
             tag[3],
             len(self._names),
             self._scopes[-1],
-            self._next_place(self._window.offset + tag.start(1)),
+            self._trail.document.next_place(self._trail.offset),
             found.get("id") or found.get("xml:id", ""),
             self._open[-1] if self._open else None,
         )
@@ -105,7 +101,7 @@ class NestedRecords:
     def _end(self, tag: Tag) -> bool:
         """False if the tag ends an element around the outermost record."""
         local = local_name(tag[3])
-        nearest = range(len(self._names) - 1, max(-1, len(self._names) - limits.NESTING), -1)
+        nearest = range(len(self._names) - 1, max(-1, len(self._names) - limits.XML_NESTING), -1)
         depth = next((depth for depth in nearest if self._names[depth] == local), None)
         if depth is None and local in self._names[: self._outside]:
             return False
@@ -125,11 +121,13 @@ class NestedRecords:
         if self._open[-1].depth == depth:
             draft = self._open.pop()
             draft.is_closed = True
-            self._waiting_bytes += len(draft.data) + 500  # with what its description takes
+            self._waiting_bytes += len(draft.data) + _DRAFT_BYTES
 
     def _piece(self, draft: _Draft) -> Record | Reject:
         if len(draft.data) > limits.RECORD_BYTES:
             return causes.too_large(draft.place, bytes(draft.data[:KEPT_BYTES]))
+        if not draft.is_closed and self._trail.is_at_end:
+            return Reject(causes.ENDS_EARLY, causes.BREAKS_OFF, draft.place, bytes(draft.data))
         if not draft.is_closed:
             detail = f"</{as_text(draft.name)}> is missing"
             return Reject(causes.NO_END_TAG, detail, draft.place, bytes(draft.data))

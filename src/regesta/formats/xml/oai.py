@@ -9,7 +9,7 @@ from regesta.formats.xml.recognise import OAI_RECORD
 from regesta.formats.xml.tags import Tag, as_text, attributes, local_name, unescape
 from regesta.formats.xml.window import Ending, Other, Window
 
-VERBS = frozenset(
+_VERBS = frozenset(
     {
         b"GetRecord",
         b"Identify",
@@ -50,7 +50,7 @@ def _note(reply: Reply, window: Window, tag: Tag) -> None:
         reply.is_oai = reply.is_oai or not tag[2]
     elif tag[2] or not reply.is_oai:
         pass
-    elif name in VERBS:
+    elif name in _VERBS:
         reply.verb = reply.verb or name.decode()
     elif name in (b"record", b"header"):
         reply.has_records = True

@@ -56,7 +56,7 @@ def parse_xml(record: Record) -> Parsed:
         raise BadRecord(NO_METADATA, header.id, key=header.id)
     if len(payload) > 1:
         # Some servers put the fields straight into the metadata element.
-        if record.context.format not in ("dc", "ese", "xml") or payload[0].tag.endswith("}dc"):
+        if record.context.format not in ("dc", "ese", "xml") or _local(payload[0]) == "dc":
             raise BadRecord(SEVERAL_PAYLOADS, header.id, key=header.id)
         return Parsed(payload[0].getparent(), header, False, repaired)
     return Parsed(payload[0], header, False, repaired)
@@ -68,7 +68,7 @@ def read_header(record: Record) -> tuple[Header, bool]:
 
 
 def _local(element: Element) -> str:
-    return element.tag.rpartition("}")[2]
+    return str(element.tag).rpartition("}")[2]
 
 
 def _header(record: Element) -> tuple[Header, bool]:

@@ -18,6 +18,7 @@ RECORD_NAMES = frozenset({b"record", b"lido", b"dc", b"mods", b"RDF"})
 # Elements that wrap a list of records, even where one record was asked for.
 COLLECTIONS = frozenset({b"collection", b"lidoWrap", b"modsCollection"})
 OAI_LISTS = frozenset({b"ListRecords", b"GetRecord"})
+LISTS = COLLECTIONS | OAI_LISTS | {b"OAI-PMH", b"searchRetrieveResponse", b"records", b"recordList"}
 # Elements that only records hold. One that stands outside any is the remains of a record.
 RECORD_PARTS = frozenset(
     {b"leader", b"controlfield", b"datafield", b"lidoRecID", b"descriptiveMetadata"}
@@ -62,7 +63,7 @@ def format_of(name: bytes, scope: Scope, data: bytes, content: int) -> str | Non
     if local == b"RDF":
         return "edm" if _is_edm(scope, data, content) else None
     child = CHILD.match(data, content)
-    if not child or local_name(child[1]) in RECORD_NAMES:
+    if not child or local in LISTS or local_name(child[1]) in RECORD_NAMES:
         return None
     inner = scope.inside(child[2])
     if inner.vocabulary(child[1]) not in _DC_VOCABULARIES:
@@ -87,9 +88,8 @@ def _is_edm(scope: Scope, data: bytes, content: int) -> bool:
     return is_declared or data.find(b"ProvidedCHO", content, content + _PEEK_BYTES) >= 0
 
 
-def is_plain_record(name: bytes, scope: Scope, parents: list[bytes]) -> bool:
+def is_plain(local: bytes, parents: list[bytes]) -> bool:
     """Whether an element is beyond doubt a record, though of no format that has a preset."""
-    local = local_name(name)
     if local == b"mods":
         return not parents or parents[-1] == b"modsCollection"
     return local == b"record" and parents == [b"adlibXML", b"recordList"]

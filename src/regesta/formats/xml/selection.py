@@ -25,7 +25,9 @@ class Selection:
         if not self._paths:
             raise ConfigError(f'"{text}" names no record element. Give a name such as "item".')
         self.names = {path[-1] for path in self._paths}
-        self._is_one_name = len(self.names) == 1 and not re.search(r"[*?\[]", text)
+        self.is_one_name = len(self.names) == 1 and not re.search(r"[*?\[]", text)
+        # With one name under one parent, an element of that name further in is a mere part.
+        self.may_nest = not self.is_one_name or any(len(path) == 1 for path in self._paths)
 
     def matches(self, local: bytes, parents: list[bytes]) -> bool:
         return any(
@@ -40,7 +42,7 @@ class Selection:
 
     def has_other_name_in(self, data: bytes, start: int, end: int) -> bool:
         """Whether a record could start in there, under another name than the outer one's."""
-        if self._is_one_name:
+        if self.is_one_name:
             return False
         names = set(_START_TAG_NAME.findall(data, start, end))
         return any(self.has_name(local_name(name)) for name in names)

@@ -38,6 +38,11 @@ def as_text(data: bytes) -> str:
     return data.decode("utf-8", "replace")
 
 
+def plain_text(markup: str) -> str:
+    """A server's words, fit for one line of a message."""
+    return " ".join(re.sub(r"<[^<>]*>", " ", markup).split())[:300]
+
+
 def unescape(data: bytes, entities: Mapping[bytes, bytes] = _PREDEFINED) -> bytes:
     """Resolve references and CDATA sections. What is unknown stays as it is."""
 

@@ -1,0 +1,56 @@
+"""Decide whether a start tag begins a record, and how that is to be cut."""
+
+from regesta.formats.xml import causes, recognise
+from regesta.formats.xml.tags import Scope, Tag, as_text, local_name
+from regesta.formats.xml.trail import Shape, Trail
+from regesta.formats.xml.window import KEPT_BYTES
+
+_MOST_SHAPES = 256
+_NEVER_NESTED = frozenset({"marcxml", "lido"})
+
+
+def learn_shape(trail: Trail, tag: Tag, key: bytes) -> Shape | None:
+    """A record's shape is kept under `key`, for its siblings."""
+    frame = trail.frames[-1]
+    scope = frame.scope.inside(tag[4])
+    shape = None if trail.is_payload else _envelope_shape(trail, tag, scope)
+    shape = shape or _record_shape(trail, tag, scope)
+    if shape:
+        if len(frame.shapes) >= _MOST_SHAPES:
+            frame.shapes.clear()
+        frame.shapes[key] = shape
+        trail.document.record_names.add(local_name(tag[3]))
+        for name in sorted(frame.other_children):
+            trail.document.note(causes.element_outside(as_text(name)))
+    return shape
+
+
+def _envelope_shape(trail: Trail, tag: Tag, scope: Scope) -> Shape | None:
+    local, outer = local_name(tag[3]), trail.frames[-1].scope
+    if recognise.is_oai_record(tag, scope, trail.parent):
+        return Shape("oai", outer.context("xml", "oai"), scope, KEPT_BYTES)
+    if local == b"header" and trail.parent == b"ListIdentifiers":
+        return Shape("header", outer.context("xml", "oai"), scope, 0)
+    if local == b"recordData" and trail.parent == b"record":
+        return Shape("sru", outer.context("xml"), scope, 0)
+    return None
+
+
+def _record_shape(trail: Trail, tag: Tag, scope: Scope) -> Shape | None:
+    local, selection = local_name(tag[3]), trail.document.selection
+    if local == b"record" and trail.parents[-2:] == [b"searchRetrieveResponse", b"records"]:
+        return None
+    if selection and not selection.matches(local, trail.parents):
+        return None
+    format = recognise.format_of(tag[3], scope, tag.string, tag.end())
+    is_whole_payload = trail.is_payload and not trail.parents and local not in recognise.COLLECTIONS
+    if not (format or selection or is_whole_payload or recognise.is_plain(local, trail.parents)):
+        return None
+    context = trail.frames[-1].scope.context(trail.document.format or format or "xml")
+    if format == "edm":
+        return Shape("edm", context, scope, 0)
+    if format in _NEVER_NESTED:
+        return Shape("plain", context, scope, 0)
+    if selection and selection.may_nest:
+        return Shape("nesting", context, scope, 0)
+    return Shape("plain", context, scope, KEPT_BYTES)
