@@ -9,7 +9,8 @@ NONFILING_INDICATOR = {
     **dict.fromkeys(("222", "240", "242", "243", "245", "440", "830"), 2),
 }
 
-_CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufeff\ufffe\uffff]")
+# The other C1 codes stay: they are mostly quotation marks that an earlier conversion has garbled.
+_CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\x88\x89\x98\x9c\ufeff\ufffe\uffff]")
 _LINE_BREAKS = re.compile(r"(?<!\s)\s*?[\t\n\r\x85\u2028\u2029]\s*")
 _BRACKETED = re.compile("<<([^<>]*)>>")
 _NON_SORTING = re.compile("(?:\x98[^\x98\x9c]*\x9c|<<[^<>]*>>) ?")
