@@ -149,6 +149,16 @@ def test_solrs_default_core_takes_unknown_fields(solr_core):
     assert [hit.id for hit in sink.search(Query("red")).best] == ["a"]
 
 
+def test_solrs_default_core_is_kept_from_taking_text_for_numbers(solr_core):
+    core = solr_core(default_configset())
+    first = {"id": "a", "isbn": ["0123456789"], "pages": 12}
+    assert post(core.url, first, {"id": "b", "isbn": ["316148410X"]}) == []
+    assert core.documents(fl="isbn,pages") == [
+        {"isbn": ["0123456789"], "pages": [12]},
+        {"isbn": ["316148410X"]},
+    ]
+
+
 def test_other_peoples_documents_are_listed_but_owned_only_by_query(core, monkeypatch):
     monkeypatch.setattr(solr_sink, "_IDS_PER_PAGE", 2)
     core.update([{"id": str(n), "n": n % 2} for n in range(5)])

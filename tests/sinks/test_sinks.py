@@ -84,6 +84,15 @@ def test_changes_replace_and_delete(place):
         assert (list(sink.ids()), list(sink.differing([RYE, BREAD]))) == ([BREAD.id], [BREAD])
 
 
+def test_a_closed_sink_can_be_opened_again(place):
+    with place.run() as sink:
+        stamp = deliver(sink, SALT)
+        sink.close()
+        assert sink.open(stamp) is Condition.IN_STEP
+        deliver(sink, SALT, BREAD)
+        assert sorted(sink.ids()) == ["a", BREAD.id]
+
+
 def test_nothing_shows_before_the_commit(place):
     stamp = place.deliver(SALT)
     with place.run(stamp) as sink:

@@ -33,7 +33,7 @@ class Sink(Writer, Protocol):
 
     Its `encode` is `to_json`, so bodies go from the store to `write` as they are; what the sink
     cannot take comes back as a `Refusal`. Making one reaches no server and changes no file, and
-    only `write` and `commit` ever change anything.
+    only `write` and `commit` ever change anything. After `close` it can be opened again.
     """
 
     @property

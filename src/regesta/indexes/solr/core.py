@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -57,7 +57,7 @@ class Core:
             parsed = parsed.copy_with(
                 username=user or parsed.username, password=password or parsed.password
             )
-        self._client = net.Client(str(parsed), ca_file=ca_file, patience=_PATIENCE)
+        self._connect = partial(net.Client, str(parsed), ca_file=ca_file, patience=_PATIENCE)
         self._url = self._client.url.rstrip("/")
         self.address = self._client.address
 
@@ -108,7 +108,14 @@ class Core:
         return _decode(reply) if reply.status == 200 else {}
 
     def close(self) -> None:
-        self._client.close()
+        """The next use connects again, and reads the schema anew."""
+        self.__dict__.pop("schema", None)
+        if client := self.__dict__.pop("_client", None):
+            client.close()
+
+    @cached_property
+    def _client(self) -> net.Client:
+        return self._connect()
 
     def _send(self, path: str, params: Mapping[str, str] | None = None, **more: Any) -> net.Reply:
         method = "POST" if "content" in more else "GET"
@@ -128,7 +135,7 @@ class Core:
         config = self.ask("config/updateRequestProcessorChain").get("config", {})
         return any(
             str(chain.get("default")).lower() == "true"
-            and re.search("add-schema-fields|AddSchemaFields|IgnoreField", str(chain))
+            and re.search("add-schema-fields|AddSchemaFields", str(chain))
             for chain in config.get("updateRequestProcessorChain") or ()
         )
 

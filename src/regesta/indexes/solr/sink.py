@@ -94,6 +94,8 @@ class SolrSink:
 
     def close(self) -> None:
         self._writer.close()
+        self._deletions = 0
+        self.__dict__.pop("_search_fields", None)
 
     def ids(self) -> Iterator[str]:
         return self._matching("*:*")

@@ -8,6 +8,7 @@ from uuid import uuid4
 from regesta.errors import OutputError
 from regesta.indexes.solr.core import Core, Failure
 from regesta.indexes.solr.encoding import SolrEncoder
+from regesta.indexes.solr.schemaless import NewTextFields
 from regesta.model.document import Document, to_json
 from regesta.model.schema import Schema
 from regesta.model.writer import Refusal
@@ -35,6 +36,7 @@ class SolrWriter:
         self.core = Core(url, user, password, ca_file)
         self.address = self.core.address
         self._unexplained = 0
+        self._new_fields: NewTextFields | None = None
 
     @property
     def encode(self) -> SolrEncoder:
@@ -50,6 +52,8 @@ class SolrWriter:
         It shrinks after a failure and doubles after a success, which keeps the work near linear
         however many are bad. Whatever was in a failed request is sent again, in its order.
         """
+        if self.core.schema.open:
+            self._introduce_text_fields(documents)
         refusals = []
         start, size, suspect = 0, _MOST_DOCUMENTS, -1
         while start < len(documents):
@@ -75,6 +79,15 @@ class SolrWriter:
     def close(self) -> None:
         """There is no rollback, since it would take other people's updates with it."""
         self.core.close()
+        self._new_fields = None
+
+    def _introduce_text_fields(self, documents: Sequence[Document]) -> None:
+        """Send a sample with words in each new field, and its deletion in the same request."""
+        self._new_fields = self._new_fields or NewTextFields(self.core.schema)
+        if names := self._new_fields.among(documents):
+            id = self._unused_id()
+            sample = to_json(dict.fromkeys(names, "some words") | {self.core.schema.key: id})
+            self._post([Document(id, sample), Document(id, b"", deleted=True)])
 
     def _post(self, documents: Sequence[Document]) -> Failure | None:
         if len(documents) == 1 and documents[0].deleted and documents[0].id is None:
@@ -98,9 +111,11 @@ class SolrWriter:
 
     def _is_sound(self) -> bool:
         """Whether the core can delete an id that no document has."""
+        return self._post([Document(self._unused_id(), b"", deleted=True)]) is None
+
+    def _unused_id(self) -> str:
         key = self.core.schema.field(self.core.schema.key)
-        nobody = str(1 - 2**31 if key and key.type == "integer" else uuid4())
-        return self._post([Document(nobody, b"", deleted=True)]) is None
+        return str(1 - 2**31 if key and key.type == "integer" else uuid4())
 
 
 def _fitting(documents: Sequence[Document]) -> Sequence[Document]:
