@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 
 from support import SHARED, unavailable
 
-pytest_plugins = ["support.solr"]
+pytest_plugins = ["support.mariadb", "support.solr", "support.postgres", "support.projects"]
 
 settings.register_profile(
     "seeded",

@@ -1,0 +1,27 @@
+"""How to add an optional part. The project is on no package index, so its name would not do."""
+
+import json
+import shlex
+import sys
+from importlib.metadata import PackageNotFoundError, distribution
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+
+def install_command(extra: str) -> str:
+    """The command that installs `extra` from where this copy of the project came."""
+    return shlex.join([sys.executable, "-m", "pip", "install", *_requirement(extra)])
+
+
+def _requirement(extra: str) -> list[str]:
+    try:
+        origin = json.loads(distribution("regesta").read_text("direct_url.json") or "{}")
+    except PackageNotFoundError:
+        origin = {}
+    url = origin.get("url", "file:PATH/TO/regesta")
+    if url.startswith("file:") and "vcs_info" not in origin:
+        editable = ["-e"] if origin.get("dir_info", {}).get("editable") else []
+        return [*editable, f"{url2pathname(urlsplit(url).path)}[{extra}]"]
+    if vcs := origin.get("vcs_info"):
+        url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
+    return [f"regesta[{extra}] @ {url}"]

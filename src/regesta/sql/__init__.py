@@ -1,0 +1,1 @@
+"""Users' own SQL databases: connecting to them, and reading their rows."""

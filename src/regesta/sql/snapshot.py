@@ -1,0 +1,130 @@
+"""Reading a database as it was at one moment."""
+
+import pickle
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta, timezone
+from tempfile import TemporaryFile
+from typing import Any
+
+from msgspec import Struct
+from sqlalchemy import Connection, Executable, func, select
+
+from regesta.sql.database import Database
+
+BATCH_ROWS = 1_000
+
+_OPENING = {
+    "mysql": (
+        "SET SESSION net_write_timeout = 86400",  # a stream waits while its rows are stored
+        "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ",
+        "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY",
+    ),
+    "postgresql": (
+        "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
+        "SET cursor_tuple_fraction = 1",
+    ),
+    "sqlite": ("PRAGMA query_only = ON", "BEGIN", "SELECT count(*) FROM sqlite_master"),
+}
+_MYSQL_TINY, _MYSQL_BIT, _MYSQL_DATES = 1, 16, (7, 10, 12)
+
+
+class Rows(Struct):
+    """Some rows of a result, with the driver's own values."""
+
+    columns: tuple[str, ...]
+    rows: list[Sequence[Any]]
+
+
+@contextmanager
+def snapshot(database: Database) -> Iterator["Snapshot"]:
+    with database.connect() as connection:
+        with database.blaming("opening a transaction"):
+            opened = Snapshot(database, connection)
+        yield opened
+
+
+class Snapshot:
+    """A transaction that only reads. `clock` is the database's time at its start, with its zone."""
+
+    def __init__(self, database: Database, connection: Connection) -> None:
+        self.database = database
+        self.connection = connection
+        for statement in _OPENING.get(database.kind, ()):
+            connection.exec_driver_sql(statement).close()
+        self.clock = self._clock()
+
+    def stream(self, query: str | Executable, what: str = "the query") -> Iterator[Rows]:
+        """Batches, at least one. Text is sent just as it is.
+
+        MySQL takes no other query until the last batch has been read: see `spooled`.
+        """
+        with self.database.blaming(what):
+            result = self._execute(query, stream_results=True, max_row_buffer=BATCH_ROWS)
+            columns, mend = tuple(result.keys()), self._mender(result)
+            yield Rows(columns, mend(result.fetchmany(BATCH_ROWS)))
+            while rows := result.fetchmany(BATCH_ROWS):
+                yield Rows(columns, mend(rows))
+
+    def fetch(self, query: str | Executable, what: str = "the query") -> Rows:
+        """A small result, whole."""
+        with self.database.blaming(what):
+            result = self._execute(query)
+            return Rows(tuple(result.keys()), self._mender(result)(result.fetchall()))
+
+    def _execute(self, query: str | Executable, **options: Any) -> Any:
+        if isinstance(query, str):
+            options["no_parameters"] = True
+            return self.connection.exec_driver_sql(query, execution_options=options)
+        return self.connection.execute(query, execution_options=options)
+
+    def _mender(self, result: Any) -> Callable[[Sequence[Any]], list[Sequence[Any]]]:
+        described = result.cursor.description if self.database.kind == "mysql" else ()
+        menders = [(i, m) for i, column in enumerate(described) if (m := _mysql_mender(column))]
+
+        def mend(rows: Sequence[Any]) -> list[Sequence[Any]]:
+            if not menders or not rows:
+                return list(map(tuple, rows))
+            columns: list[Iterable[Any]] = list(zip(*rows, strict=True))
+            for index, mender in menders:
+                columns[index] = map(mender, columns[index])
+            return list(zip(*columns, strict=True))
+
+        return mend
+
+    def _clock(self) -> datetime:
+        if self.database.kind == "mysql":
+            local, universal = self.fetch("SELECT NOW(), UTC_TIMESTAMP()").rows[0]
+            minutes = round((local - universal).total_seconds() / 60)
+            now: datetime = local.replace(tzinfo=timezone(timedelta(minutes=minutes)))
+        else:
+            now = self.connection.execute(select(func.current_timestamp())).scalar_one()
+        return now if now.tzinfo else now.replace(tzinfo=UTC)
+
+
+def _mysql_mender(column: Sequence[Any]) -> Callable[[Any], Any] | None:
+    """TINYINT(1) and BIT(1) are truth values, and a zero date, which comes as text, is NULL."""
+    kind, width = column[1], column[3]
+    if kind == _MYSQL_TINY and width == 1:
+        return _truth
+    if kind == _MYSQL_BIT:
+        return lambda bits: bits and (_truth if width == 1 else int)(int.from_bytes(bits))
+    if kind in _MYSQL_DATES:
+        return lambda value: None if type(value) is str and value.startswith("0000") else value
+    return None
+
+
+def _truth(number: int | None) -> int | None:
+    return bool(number) if number in (0, 1) else number
+
+
+def spooled(batches: Iterable[Rows]) -> Iterator[Rows]:
+    """Read a stream to its end first, into a temporary file, so that other queries can run."""
+    with TemporaryFile() as file:
+        count = 0
+        for batch in batches:
+            pickle.dump(batch, file)
+            count += 1
+        file.seek(0)
+        for _ in range(count):
+            yield pickle.load(file)
