@@ -30,6 +30,8 @@ from regesta.mapping.functions.years import years
         ("River Congress (3rd :", "River Congress (3rd)"),
         ("堰 研 究.", "堰 研 究"),
         ("[", ""),
+        ("Weirs. --", "Weirs"),
+        ("Moss, Ada, 1921 -", "Moss, Ada, 1921 -"),
     ],
 )
 def test_only_separating_punctuation_is_trimmed(text, trimmed):

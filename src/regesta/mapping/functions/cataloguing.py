@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from string import punctuation
 
 from regesta.mapping.functions.text import fold
 from regesta.mapping.step import step
@@ -18,10 +19,12 @@ _ABBREVIATION_LIST = """
 _ABBREVIATIONS = frozenset(_ABBREVIATION_LIST.split())
 # These are also plain words, and abbreviations only after a capitalised name: "Boston, Mass."
 _ALSO_WORDS = frozenset({"cent", "fig", "figs", "mass", "off", "print", "pub", "wash"})
+_LONGEST_WORD = 12
 _LAST_WORD = re.compile(r"(?<![\w'’])[^\W\d_]+\Z")
 _NOT_FILED = re.compile("\x98[^\x98\x9c]*\x9c|<<[^<>]*>>|^¬[^¬]*¬")
-_APOSTROPHES = re.compile("['’ʼʻʹʺ\\[\\]]")
-_PUNCTUATION = re.compile(r"[\s!-/:-@\[-`{-¿\u2010-\u205e\u3001-\u3003\u3008-\u3011]+")
+_WIDE_APOSTROPHES = re.compile("[’ʼʻʹʺ]")
+_WIDE_PUNCTUATION = re.compile("[\x80-¿\u200e-\u205e\u3001-\u3003\u3008-\u3011]")
+_SPACES = bytes.maketrans(punctuation.encode(), b" " * len(punctuation))
 _ARTICLES = {
     "de": r"(?:der|die|das|ein|eine) ",
     "en": r"(?:the|an?) ",
@@ -31,6 +34,7 @@ _ARTICLES = {
 
 
 @step
+@lru_cache(maxsize=2048)  # names, places and subjects repeat, even within one record
 def trim_punctuation(value: str) -> str:
     """Remove the punctuation that only separates one part of a description from the next.
 
@@ -42,30 +46,37 @@ def trim_punctuation(value: str) -> str:
     Example: ["[Leipzig :", "Reclam],"] | trim_punctuation -> ["Leipzig", "Reclam"]
     """
     value = value.rstrip(_SEPARATORS)
+    if value[-1:] == "-" and _ends_in_dash(value):
+        value = value.rstrip(_SEPARATORS + "-")
     if "[" in value or "]" in value or "(" in value or ")" in value:
         value = _without_stray_brackets(_without_full_stop(value)).rstrip(_SEPARATORS)
     return _without_full_stop(value) if value[-1:] == "." else value
 
 
+def _ends_in_dash(value: str) -> bool:
+    """A dash that stands apart is a separator, unless it leaves a date open."""
+    return value.endswith((" -", " --")) and not value.rstrip(" -")[-1:].isdigit()
+
+
 def _without_full_stop(value: str) -> str:
-    if value[-1:] != "." or _needs_dot(value[-14:]):
+    if value[-1:] != "." or _needs_dot(value[:-1]):
         return value
     return value[:-1].rstrip(_SEPARATORS)
 
 
-@lru_cache(maxsize=4096)
-def _needs_dot(ending: str) -> bool:
-    if ending.endswith(".."):
-        return ending.endswith("...")
-    found = _LAST_WORD.search(ending[:-1])
-    if not found:
-        return False
-    word, before = found[0], ending[: found.start()]
+def _needs_dot(text: str) -> bool:
+    before, _, word = text.rpartition(" ")
+    if not word.isalpha():
+        if not (found := _LAST_WORD.search(word[-_LONGEST_WORD:])):
+            return word.endswith("..")
+        word = found[0]
     if len(word) == 1:
         return word.isupper() or word.islower()  # scripts without case have no initials
+    if word.lower() not in _ABBREVIATIONS:
+        return False
     if word.lower() in _ALSO_WORDS:
-        return word.istitle() and before.endswith((", ", ". "))
-    return word.lower() in _ABBREVIATIONS and not word.isupper()
+        return word.istitle() and before.endswith((",", "."))
+    return not word.isupper()
 
 
 def _without_stray_brackets(value: str) -> str:
@@ -94,6 +105,8 @@ def join_parts(values: list[str], separator: str) -> list[str]:
     Example: ["Weirs", "a history"] | join_parts(" : ") -> ["Weirs : a history"]
     Example: ["Weirs =", "Wehre /"] | join_parts(" : ") -> ["Weirs = Wehre"]
     """
+    if len(values) == 1:
+        return [whole] if (whole := trim_punctuation(values[0])) else []
     parts = [
         part + " "
         if part.endswith((":", ";", "=", ",", "/"))
@@ -132,5 +145,7 @@ def sort_key(value: str) -> str:
     Example: ["<<Die>> Mühle: [ein Roman]"] | sort_key -> ["muhle ein roman"]
     """
     if "<<" in value or not value.isascii():
-        value = fold(_NOT_FILED.sub("", value))
-    return _PUNCTUATION.sub(" ", _APOSTROPHES.sub("", value.lower())).strip()
+        value = _WIDE_PUNCTUATION.sub(
+            " ", _WIDE_APOSTROPHES.sub("", fold(_NOT_FILED.sub("", value)))
+        )
+    return b" ".join(value.lower().encode().translate(_SPACES, b"'[]").split()).decode()

@@ -8,14 +8,18 @@ from regesta.mapping.values import as_text
 
 def _part(value: Any, name: str) -> list[Any]:
     part = value.get(name) if isinstance(value, dict) else None
+    if type(part) is str:
+        return [part] if part else []
     if isinstance(part, list):
         return [item for item in part if item is not None and item != ""]
-    return [] if part is None or part == "" else [part]
+    return [] if part is None else [part]
 
 
 def _has(value: Any, name: str, choices: tuple[str, ...]) -> bool:
-    part = _part(value, name)
-    return any(as_text(item) in choices for item in part) if choices else bool(part)
+    for item in _part(value, name):
+        if not choices or (item if type(item) is str else as_text(item)) in choices:
+            return True
+    return False
 
 
 @step(whole=True)
