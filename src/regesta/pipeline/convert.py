@@ -57,7 +57,7 @@ def convert(
         job = replace(job, encode=writer.encode, schema=schema_in_force, needs_ids=writer.needs_ids)
         delivery = _Delivery(writer, kept, clashes if loaded.unique_ids else None)
         pieces = read_inputs(paths, reading or ReadOptions(), on_read)
-        if writer.needs_ids:
+        if isinstance(target, str):
             pieces = _safe_for_index(pieces, loaded)
         for batch, mapped in pool.map(partial(map_batch, job), _tasks(pieces)):
             delivery.deliver(batch, mapped.results)

@@ -73,7 +73,7 @@ def test_selectors(ask, selector, values):
         ("\x98Die\x9c Brücke", "Die Brücke"),
         ("<<Der>> Fluss <Orla> >> Saale", "Der Fluss <Orla> >> Saale"),
         ("one \r\n\t two  three", "one two  three"),
-        ("be\x07ll\x81\ufeff", "bell"),
+        ("be\x07ll\x7f\ufeff", "bell"),
     ],
 )
 def test_values_are_tidy(ask, written, tidy):
