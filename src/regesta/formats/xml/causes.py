@@ -5,6 +5,7 @@ from regesta.model.record import Place, Reject
 
 NO_END_TAG = "the record has no end tag"
 DAMAGED_TAGS = "a record's own tags are damaged"
+UNLIKE_SIBLINGS = "an element is named like the records but holds none of their fields"
 ENDS_EARLY = "the file ends early"
 BREAKS_OFF = "it breaks off inside this record"
 SERVER_ERROR = "the server sent an error in place of records"

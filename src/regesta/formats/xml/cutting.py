@@ -26,7 +26,8 @@ def cut(trail: Trail, tag: Tag, shape: Shape) -> Iterable[Piece | Payload]:
             return NestedRecords(trail, selection, shape.context.format)
     if ending is Ending.TOO_FAR:
         return [_too_large(trail, tag, shape)]
-    if not is_closed:
+    # In SRU, the end tag of the parent may just as well be the payload's.
+    if not is_closed and not (shape.kind == "sru" and ending is Ending.MISSING):
         end = _end_of_list(trail, start, end)
     data, offset = window.data[start:end], window.offset + start
     window.position = end

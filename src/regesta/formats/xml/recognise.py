@@ -5,10 +5,10 @@ import re
 from regesta.formats.xml.namespaces import usual_prefix
 from regesta.formats.xml.tags import (
     ATTRIBUTES,
-    CHILD,
     COMMENTS,
     NAME,
     PREFIX,
+    TAG,
     Scope,
     Tag,
     local_name,
@@ -62,13 +62,36 @@ def format_of(name: bytes, scope: Scope, data: bytes, content: int) -> str | Non
         return "dc"
     if local == b"RDF":
         return "edm" if _is_edm(scope, data, content) else None
-    child = CHILD.match(data, content)
-    if not child or local in LISTS or local_name(child[1]) in RECORD_NAMES:
+    return None if local in LISTS else _format_by_fields(local, scope, data, content)
+
+
+def _format_by_fields(local: bytes, scope: Scope, data: bytes, content: int) -> str | None:
+    """Dublin Core has no record element of its own: a record is what holds the fields."""
+    end = content + _PEEK_BYTES
+    is_declared = not _DC_VOCABULARIES.isdisjoint(map(usual_prefix, scope.namespaces.values()))
+    if not is_declared and data.find(b"purl.org/dc/", content, end) < 0:
         return None
-    inner = scope.inside(child[2])
-    if inner.vocabulary(child[1]) not in _DC_VOCABULARIES:
+    has_fields, depth, is_in_field = False, 0, False
+    for tag in TAG.finditer(data, content, end):
+        if tag[2]:
+            if not depth:
+                has_fields = has_fields and local in (local_name(tag[3]), b"record")
+                break
+            depth -= 1
+            continue
+        if local_name(tag[3]) in (RECORD_NAMES if not depth else (b"record",)):
+            has_fields = has_fields and local == b"record"  # which may lack its end tag
+            break
+        is_field = scope.inside(tag[4]).vocabulary(tag[3]) in _DC_VOCABULARIES
+        if not depth:
+            is_in_field = is_field
+            has_fields = has_fields or is_field
+        elif is_field and not is_in_field and local != b"record":
+            return None  # a list that has a title of its own
+        depth += not tag[5]
+    if not has_fields:
         return None
-    return "ese" if "europeana" in map(usual_prefix, inner.namespaces.values()) else "dc"
+    return "ese" if "europeana" in map(usual_prefix, scope.namespaces.values()) else "dc"
 
 
 def _format_of_record(name: bytes, scope: Scope, data: bytes, content: int) -> str | None:

@@ -49,14 +49,17 @@ def set_aside_from_end(trail: Trail) -> Iterator[Reject]:
 
 def _back_to_list(trail: Trail) -> int:
     """Close what the remains have opened. Gives the offset at which they start."""
-    depth = len(trail.parents)
-    while depth > 1 and not (
-        trail.frames[depth].shapes or trail.parents[depth - 1] in recognise.LISTS
-    ):
-        depth -= 1
-    trail.leave_to(depth)
+    depths = range(len(trail.parents), 0, -1)
+    trail.leave_to(next((depth for depth in depths if _is_list(trail, depth)), len(depths)))
     trail.window.keep_from = max(trail.window.keep_from, trail.frames[-1].content)
     return trail.window.keep_from
+
+
+def _is_list(trail: Trail, depth: int) -> bool:
+    selection, parents = trail.document.selection, trail.parents[:depth]
+    if selection and not selection.may_nest:  # the user has named the list
+        return selection.matches(min(selection.names), parents)
+    return bool(trail.frames[depth].shapes) or parents[-1] in recognise.LISTS
 
 
 def _report(trail: Trail, start: int, is_cut_off: bool) -> Iterator[Reject]:

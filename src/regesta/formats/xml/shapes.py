@@ -4,13 +4,19 @@ from regesta.formats.xml import causes, recognise
 from regesta.formats.xml.tags import Scope, Tag, as_text, local_name
 from regesta.formats.xml.trail import Shape, Trail
 from regesta.formats.xml.window import KEPT_BYTES
+from regesta.model.record import Place, Reject
 
 _MOST_SHAPES = 256
 _NEVER_NESTED = frozenset({"marcxml", "lido"})
 
 
-def learn_shape(trail: Trail, tag: Tag, key: bytes) -> Shape | None:
-    """A record's shape is kept under `key`, for its siblings."""
+def shape_of(trail: Trail, tag: Tag) -> Shape | None:
+    """None for an element that is no record. Siblings that start alike share one answer."""
+    key = tag[1] if b"xmlns" in tag[4] else tag[3]
+    return trail.frames[-1].shapes.get(key) or _learn(trail, tag, key)
+
+
+def _learn(trail: Trail, tag: Tag, key: bytes) -> Shape | None:
     frame = trail.frames[-1]
     scope = frame.scope.inside(tag[4])
     shape = None if trail.is_payload else _envelope_shape(trail, tag, scope)
@@ -20,9 +26,19 @@ def learn_shape(trail: Trail, tag: Tag, key: bytes) -> Shape | None:
             frame.shapes.clear()
         frame.shapes[key] = shape
         trail.document.record_names.add(local_name(tag[3]))
-        for name in sorted(frame.other_children):
-            trail.document.note(causes.element_outside(as_text(name)))
+        _report_earlier_siblings(trail, local_name(tag[3]))
     return shape
+
+
+def _report_earlier_siblings(trail: Trail, record_name: bytes) -> None:
+    frame, document = trail.frames[-1], trail.document
+    for name in sorted(frame.other_children - {record_name}):
+        document.note(causes.element_outside(as_text(name)))
+    start = max(frame.content, trail.window.keep_from)
+    if record_name in frame.other_children and (data := trail.passed_since(start)):
+        place = Place(document.origin, 0, start)
+        document.faults.append(Reject(causes.UNLIKE_SIBLINGS, "", place, data))
+    frame.other_children.clear()
 
 
 def _envelope_shape(trail: Trail, tag: Tag, scope: Scope) -> Shape | None:

@@ -8,13 +8,15 @@ from regesta.formats import limits
 from regesta.formats.xml import causes, recognise, remains
 from regesta.formats.xml.cutting import cut
 from regesta.formats.xml.messages import take_message
-from regesta.formats.xml.shapes import learn_shape
+from regesta.formats.xml.runs import run
+from regesta.formats.xml.shapes import shape_of
 from regesta.formats.xml.tags import NAME, Scope, Tag, as_text, local_name, scope_of_doctype
-from regesta.formats.xml.trail import Frame, Payload, Trail
-from regesta.formats.xml.window import Ending, Other, Window
-from regesta.model.record import Piece, Record, Reject
+from regesta.formats.xml.trail import Frame, Payload, Shape, Trail
+from regesta.formats.xml.window import Other, Window
+from regesta.model.record import Piece, Reject
 
 _SEARCH_BYTES = 16 * 2**20  # a file with no known record so far has none
+_MOST_NAMES = 10
 _NAME = re.compile(NAME)
 _BLANK = b" \t\r\n\xef\xbb\xbf\x00\x1a"  # with byte order marks and padding
 _ENVELOPE_PARTS = frozenset({b"resumptionToken", b"responseDate", b"request"})
@@ -23,44 +25,34 @@ _HTML = frozenset(b"html head body meta link h1 p pre div span font b i table tr
 
 
 def walk(trail: Trail) -> Iterator[Piece]:
-    # One turn of this loop is all that a common record costs.
-    window, document, frames = trail.window, trail.document, trail.frames
-    closed = Ending.CLOSED
-    while True:
+    window, document = trail.window, trail.document
+    is_sure = document.selection or trail.is_payload
+    while is_sure or document.count or window.offset < _SEARCH_BYTES:
         tag = window.tag()
         if tag is None:
             kind, data = window.other()
             if kind is Other.END:
-                break
-            yield from _between(trail, kind, data)
-            continue
-        whole, slash, name, attributes, is_empty = tag.groups()
-        if slash:
-            yield from _close(trail, tag)
-            continue
-        key = whole if b"xmlns" in attributes else name
-        shape = frames[-1].shapes.get(key) or learn_shape(trail, tag, key)
-        if shape is None:
-            yield from _open(trail, tag)
-            if not (document.count or document.selection) and window.offset > _SEARCH_BYTES:
+                _end_document(trail)
                 return
-            continue
-        if shape.kind == "plain" and not is_empty:
-            end, ending = window.find_end(name, len(whole), None, shape.patience)
-            if ending is closed:
-                start, window.position = window.position, end
-                window.keep_from = window.offset + end
-                place = document.next_place(window.offset + start)
-                yield Record(window.data[start:end], shape.context, place)
-                continue
-            tag = window.tag() or tag  # the window may have moved
-        for piece in cut(trail, tag, shape):
-            if isinstance(piece, Payload):
-                yield from _walk_payload(trail, piece)
-            else:
-                yield piece
-        window.keep_from = window.offset + window.position
-    _end_document(trail)
+            yield from _between(trail, kind, data)
+        elif tag[2]:
+            yield from _close(trail, tag)
+        elif shape := shape_of(trail, tag):
+            start = window.position
+            yield from run(trail, tag, shape)
+            if window.position == start:
+                yield from _cut_one(trail, tag, shape)
+            window.keep_from = trail.offset
+        else:
+            yield from _open(trail, tag)
+
+
+def _cut_one(trail: Trail, tag: Tag, shape: Shape) -> Iterator[Piece]:
+    for piece in cut(trail, tag, shape):
+        if isinstance(piece, Payload):
+            yield from _walk_payload(trail, piece)
+        else:
+            yield piece
 
 
 def _walk_payload(outer: Trail, payload: Payload) -> Iterator[Piece]:
@@ -84,6 +76,8 @@ def _open(trail: Trail, tag: Tag) -> Iterable[Piece]:
     if not trail.parents and (local in _VOID_HTML or (document.count and local in _HTML)):
         document.note(causes.TEXT_OUTSIDE)  # a server's warnings
         return ()
+    if trail.parents and trail.frames[-1].shapes and local in document.record_names and not tag[5]:
+        return remains.set_aside_from_inside(trail, is_oai=False)
     _note_other_child(trail, local)
     if not tag[5] and local not in _VOID_HTML:
         _enter(trail, tag)
@@ -96,7 +90,7 @@ def _note_other_child(trail: Trail, local: bytes) -> None:
         return
     if frame.shapes:
         trail.document.note(causes.element_outside(as_text(local)))
-    elif len(frame.other_children) < 10:
+    elif len(frame.other_children) < _MOST_NAMES:
         frame.other_children.add(local)
 
 

@@ -54,6 +54,7 @@ class Window:
         self.offset = 0  # of data[0] in the document
         self.keep_from = 0  # an offset in the document
         self._last_terminator: dict[bytes, int] = {}
+        self._next_section: dict[bytes, int] = {}
 
     def grow(self) -> bool:
         """Read on, unless the end or the limit is reached. Doubling keeps rescans linear."""
@@ -70,6 +71,7 @@ class Window:
         self.position -= dropped
         self.offset += dropped
         self._last_terminator.clear()
+        self._next_section.clear()
         return True
 
     def tag(self) -> Tag | None:
@@ -122,6 +124,16 @@ class Window:
             return -1
         return self.data.find(terminator, section.end()) + len(terminator)
 
+    def plain_until(self) -> int:
+        """How far `data` is sure to be free of comments and CDATA, and a record within limits."""
+        for mark in (b"!", b"?"):  # a search for one byte is many times faster than for two
+            if self._next_section.get(mark, -1) < self.position:
+                at = self.data.find(mark, self.position + 1)
+                while at >= 0 and self.data[at - 1] != _OPEN:
+                    at = self.data.find(mark, at + 1)
+                self._next_section[mark] = len(self.data) if at < 0 else at
+        return min(*self._next_section.values(), self.position + limits.RECORD_BYTES)
+
     def find_end(
         self, name: bytes, skip: int, neighbour: re.Pattern[bytes] | None, patience: int
     ) -> tuple[int, Ending]:
@@ -141,7 +153,7 @@ class Window:
     def _scan(
         self, name: bytes, skip: int, neighbour: re.Pattern[bytes] | None, patience: int, last: bool
     ) -> tuple[int, Ending] | None:
-        # The hot path. One search for the bare name meets start and end tags alike.
+        # One search for the bare name meets start and end tags alike.
         data = self.data
         find = data.find
         at = plain_until = self.position + skip

@@ -54,8 +54,9 @@ def _format_of_payload(payload: Tag, scope: Scope) -> str:
     name, data, content = payload[2], payload.string, payload.end()
     if local_name(name) in recognise.COLLECTIONS and (child := CHILD.match(data, content)):
         name, scope, content = child[1], scope.inside(child[2]), child.end()
-    is_bare_field = scope.vocabulary(name) in ("dc", "dcterms")
-    return recognise.format_of(name, scope, data, content) or ("dc" if is_bare_field else "xml")
+    if scope.vocabulary(name) in ("dc", "dcterms"):
+        return "dc"
+    return recognise.format_of(name, scope, data, content) or "xml"
 
 
 def _format_of_deletions(trail: Trail) -> str:

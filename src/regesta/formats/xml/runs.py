@@ -1,0 +1,54 @@
+"""The hot path: a run of records that start alike and hold nothing out of the ordinary."""
+
+from collections.abc import Iterator
+
+from regesta.formats.xml.tags import Tag
+from regesta.formats.xml.trail import Shape, Trail
+from regesta.formats.xml.wrapped import oai_record
+from regesta.model.record import Place, Record
+
+_OPEN = ord("<")
+
+
+def run(trail: Trail, tag: Tag, shape: Shape) -> Iterator[Record]:
+    """Cut records from the window as it is, and stop before the first that raises any doubt.
+
+    One search for the bare name meets start and end tags alike, so each byte is passed once.
+    """
+    window, document = trail.window, trail.document
+    is_oai = shape.kind == "oai"
+    if tag[5] or not (shape.kind == "plain" or (is_oai and document.oai_format)):
+        return
+    data, limit, offset = window.data, window.plain_until(), window.offset
+    find, startswith = data.find, data.startswith
+    name, lead_in, end_tag = tag[3], tag[0], b"</%b>" % tag[3]
+    size, gap = len(name), len(lead_in) - len(tag[1])
+    context, origin = shape.context, document.origin
+    start, at = window.position, tag.end()
+    depth, may_nest = 1, is_oai  # an OAI record may hold one element of its own name
+    while (hit := find(name, at, limit)) >= 0:
+        at = hit + size
+        if not startswith(end_tag, hit - 2):
+            if data[hit - 1] == _OPEN and not data[at : at + 1].isalpha():
+                if not may_nest or data[at : at + 1] not in b" \t\r\n>":
+                    break
+                depth, may_nest = 2, False
+            elif startswith(b"</", hit - 2) and data[at : at + 1].isspace():
+                break
+            continue
+        if depth == 2:
+            depth = 1
+            continue
+        end = at + 1
+        if is_oai:
+            record = oai_record(trail, shape, data[start:end], offset + start)
+            if not isinstance(record, Record):
+                break
+        else:
+            document.count += 1
+            record = Record(data[start:end], context, Place(origin, document.count, offset + start))
+        window.position = end
+        yield record
+        if not startswith(lead_in, end):
+            break
+        start, at, may_nest = end + gap, end + len(lead_in), is_oai
