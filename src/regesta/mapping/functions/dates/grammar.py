@@ -92,9 +92,15 @@ def _terms(tokens: list[Token]) -> list[_Term]:
     if not found or _DOUBTFUL.search(kinds) or _NUMBER.search(_TERM.sub("", kinds)):
         raise _Unsure
     terms = [_term(match, tokens) for match in found]
-    if words.OTHER in kinds and all(t.core.digits < 4 and not (t.period or t.era) for t in terms):
-        raise _Unsure  # "Lot 350"
+    if words.OTHER in kinds and any(map(_may_be_a_count, terms)):
+        raise _Unsure
     return terms
+
+
+def _may_be_a_count(term: _Term) -> bool:
+    """Among unknown words, as in "Lot 350", three digits alone are no year."""
+    starts_range = term.link is not None and term.link.kind != words.AND
+    return term.core.digits == 3 and not (term.era or starts_range)
 
 
 def _term(match: re.Match[str], tokens: list[Token]) -> _Term:
