@@ -17,15 +17,25 @@ from regesta.pipeline.check import Checked, check
 def command(files: tuple[str, ...], mapping: tuple[str, ...], params: Params, show: bool) -> None:
     """Validate mappings and run their examples.
 
-    Several mappings are layers, as in convert.
+    Several mappings are layers, as in convert. With none, regesta.toml and the mapping of each
+    of its sources are checked.
 
     \b
     Example:
       regesta check marc-finc extra.toml --show
     """
     if not files + mapping:
-        raise ConfigError("name a mapping to check.")
+        _check_project(show)
+        return
     _print(check(files + mapping, params=params), show)
+
+
+def _check_project(show: bool) -> None:
+    from regesta.project.loading import load_project  # slow to import
+
+    for spec in (source.mapping for source in load_project().sources):
+        if spec.layers:
+            _print(check(spec.layers, params=spec.params, folder=spec.folder), show)
 
 
 def _print(checked: Checked, show: bool) -> None:

@@ -5,6 +5,7 @@ import re
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,10 @@ from regesta.model.settings import read_settings
 from regesta.project.project import STATE_FOLDER, STORE_FILE, Project, ProjectSink, ProjectSource
 from regesta.project.secrets import Secrets
 from regesta.sinks.kinds import open_sink
+from regesta.sources.files import FileSource
 from regesta.sources.registry import open_source
 
 PROJECT_FILE = "regesta.toml"
-
-_MAPPING_KEYS = ("mapping", "params")
 
 
 class _File(Struct):
@@ -51,6 +51,7 @@ class _Loader:
         self._path = path
         self._folder = path.absolute().parent
         self._secrets = Secrets()
+        self._has_finc = False
         own = "" if path.name == PROJECT_FILE else path.stem  # projects may share a folder
         self._state = Path(STATE_FOLDER, own)
 
@@ -63,10 +64,11 @@ class _Loader:
             store = self._store(file.store)
         sources = [self._source(name, table) for name, table in file.sources.items()]
         with self._blaming():
-            schema = self._schema(file.schema, sources)
+            schema = self._schema(file.schema)
         tables = file.sinks or {"index": {"index": str(self._state / "index")}}
         sinks = [self._sink(name, table, schema) for name, table in tables.items()]
         with self._blaming():
+            _refuse_circles(sources, sinks)
             return Project(store, sources, sinks, schema, self._secrets)
 
     def _store(self, setting: str | None) -> Path | str:
@@ -81,10 +83,11 @@ class _Loader:
     def _source(self, name: str, table: Any) -> ProjectSource:
         with self._blaming(f"[sources.{name}]"):
             settings = self._settings(table, "sources")
-            own = {key: settings.pop(key) for key in _MAPPING_KEYS if key in settings}
+            own = {key: settings.pop(key) for key in list(settings) if _is_about_mapping(key)}
             mapping = read_settings(own, _MappingSettings)
             layers = [mapping.mapping] if isinstance(mapping.mapping, str) else mapping.mapping
             spec = MappingSpec(tuple(layers), _params(mapping.params), str(self._folder))
+            self._has_finc |= _may_write_finc(spec)
             written = {key: table[key] for key in settings}
             location = hashlib.sha256(msgspec.json.encode(written, order="sorted")).hexdigest()
             return ProjectSource(name, open_source(settings, self._folder), spec, location)
@@ -105,13 +108,11 @@ class _Loader:
                 conceal(secret)
         return settings
 
-    def _schema(self, setting: str | dict[str, Any] | None, sources: list[ProjectSource]) -> Schema:
+    def _schema(self, setting: str | dict[str, Any] | None) -> Schema:
         if setting is not None:
             table = {"extends": setting} if isinstance(setting, str) else setting
             return schema_from_table(table, self._folder)
-        if any(_may_write_finc(source.mapping) for source in sources):
-            return msgspec.structs.replace(load_schema("finc"), open=True)
-        return OPEN
+        return msgspec.structs.replace(load_schema("finc"), open=True) if self._has_finc else OPEN
 
     @contextmanager
     def _blaming(self, table: str = "") -> Iterator[None]:
@@ -135,6 +136,22 @@ def _read_toml(path: Path) -> dict[str, Any]:
         raise ConfigError(f"{path} is not UTF-8. Save it in that encoding.") from None
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"{path} is not valid TOML: {error}.") from None
+
+
+def _refuse_circles(sources: list[ProjectSource], sinks: list[ProjectSink]) -> None:
+    """A document that is read back as a record could never be deleted."""
+    for given, target in product(sources, sinks):
+        source, place = given.source, Path(target.sink.place)
+        if isinstance(source, FileSource) and place.is_absolute() and source.would_read(place):
+            raise ConfigError(
+                f'what the sink "{target.name}" writes would be read again by the source'
+                f' "{given.name}". Let it write to another folder.'
+            )
+
+
+def _is_about_mapping(key: str) -> bool:
+    """Misspellings too, so that they get the right suggestion."""
+    return bool(re.fullmatch(r"(mapp?ings?|param(eter)?s?)", key))
 
 
 def _params(table: dict[str, Any]) -> Params:

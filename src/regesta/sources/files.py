@@ -13,6 +13,7 @@ from xxhash import xxh3_64_hexdigest, xxh3_128
 from regesta.errors import ConfigError, InputError
 from regesta.formats.format import FORMATS, ReadOptions
 from regesta.formats.inputs import find_files, read_found_file
+from regesta.formats.paths import is_clutter
 from regesta.model.harvest import (
     STAMPS,
     Closed,
@@ -31,6 +32,7 @@ from regesta.version import VERSION
 
 UPDATES = ""  # the one part that all files add to in `updates` mode
 
+_BEGUN: State = {"begun": True}  # from then on, an empty folder means that its files have gone
 _PAGE_PIECES = 250
 _PAGE_BYTES = 2**20
 _CLOCK_TICK = 2 * 10**9  # the coarsest file times in use, in nanoseconds
@@ -68,6 +70,16 @@ class FileSource:
         reading = (self._options, mode if self._adds_up else VERSION)
         self._reading = xxh3_64_hexdigest(msgspec.json.encode(reading))
 
+    def would_read(self, path: Path) -> bool:
+        """Whether a file or folder at `path`, if there were one, would be among the sources."""
+        path = path.resolve()
+        for pattern in self._patterns:
+            named = (self._folder / pattern).resolve()
+            for place in (path, *path.parents):
+                if place.match(str(named)) and not is_clutter(path.relative_to(place).as_posix()):
+                    return not is_clutter(place.name)
+        return False
+
     def harvest(self, state: State) -> Iterator[Event]:
         stamps = {
             name: msgspec.json.decode(stamp, type=_Stamp)
@@ -75,13 +87,13 @@ class FileSource:
         }
         found = find_files(self._patterns, self._folder, missing_ok=True)
         files = {self._name(path): path for path in found}
-        if not files and not stamps:
+        if not files and not state:
             raise InputError(f"no file matches {' or '.join(self._patterns)} in {self._folder}.")
         if self._adds_up:
             yield from self._add_up(files, stamps)
             return
         for name in stamps.keys() - files.keys():
-            yield from (Removed(name, {}), Stamped(name, None, {}))
+            yield from (Removed(name, _BEGUN), Stamped(name, None, _BEGUN))
         for name in sorted(files, key=path_order):
             yield from self._visit(name, files[name], stamps.get(name, _Stamp()), set())
 
@@ -106,19 +118,19 @@ class FileSource:
             is_same = (stamp.reading, stamp.digest) == (known.reading, known.digest)
             is_damaged = False
             if is_read := not is_same and _identity(stamp) not in taken_away:
-                yield from (_stamped(name, _Stamp()), Opened(part, {}))
+                yield from (_stamped(name, _Stamp()), Opened(part, _BEGUN))
                 is_damaged = yield from self._pages(part, name, path)
             is_steady = self._look(path, stamp.digest) == stamp
         except OSError as error:
-            yield Incomplete(part, f"{name} cannot be read: {error.strerror}", {})
+            yield Incomplete(part, f"{name} cannot be read: {error.strerror}", _BEGUN)
             return False
         if not is_steady:
-            yield Incomplete(part, f"{name} was still being written", {})
+            yield Incomplete(part, f"{name} was still being written", _BEGUN)
             return False
         if is_damaged:
-            yield Incomplete(part, f"{name} breaks off or cannot be read to its end", {})
+            yield Incomplete(part, f"{name} breaks off or cannot be read to its end", _BEGUN)
         elif is_read and not self._adds_up:
-            yield Closed(part, {})
+            yield Closed(part, _BEGUN)
         is_too_new = time.time_ns() - stamp.touched < _CLOCK_TICK
         yield _stamped(name, msgspec.structs.replace(stamp, touched=0) if is_too_new else stamp)
         return True
@@ -133,9 +145,9 @@ class FileSource:
                 last, size = piece, size + len(piece.data)
                 has_gap = has_gap or (_is_nameless(piece) and not piece.data)
             if len(page) >= _PAGE_PIECES or size >= _PAGE_BYTES:
-                yield Page(part, page, {})
+                yield Page(part, page, _BEGUN)
                 page, size = [], 0
-        yield Page(part, page, {})
+        yield Page(part, page, _BEGUN)
         return has_gap or _is_nameless(last)
 
     def _look(self, path: Path, digest: str) -> _Stamp:
@@ -159,7 +171,7 @@ def _identity(stamp: _Stamp) -> tuple[Any, ...]:
 
 
 def _stamped(name: str, stamp: _Stamp) -> Stamped:
-    return Stamped(name, msgspec.json.encode(stamp).decode(), {})
+    return Stamped(name, msgspec.json.encode(stamp).decode(), _BEGUN)
 
 
 def _date_order(name: str) -> tuple[Any, ...]:

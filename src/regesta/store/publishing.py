@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import msgspec
 from msgspec import Struct, field
-from sqlalchemy import delete
+from sqlalchemy import ColumnElement, Table, delete
 
 from regesta.store.changes import PENDING, Change, changes_of, removal_causes
 from regesta.store.database import Store
@@ -64,8 +64,9 @@ class _Publisher:
         ]
         transaction.update(documents, "source version", moved)
         _note_clashes(transaction, changes)
-        span = pending.c.document.between(changes[0].document, changes[-1].document)
-        transaction.execute(delete(pending).where(span, pending.c.held.is_(None)))
+        transaction.execute(
+            delete(pending).where(_span(pending, changes), pending.c.held.is_(None))
+        )
 
     def _publish(self, transaction: Transaction, changes: Sequence[Change]) -> None:
         if not changes:
@@ -106,8 +107,10 @@ def _note_clashes(transaction: Transaction, changes: Sequence[Change]) -> None:
         if change.contest.clash
     ]
     transaction.upsert(clashes, found, keep="reported")
-    if transaction.count(
-        clashes, clashes.c.document.between(changes[0].document, changes[-1].document)
-    ):
+    if transaction.count(clashes, _span(clashes, changes)):
         ended = [change.document for change in changes if not change.contest.clash]
         transaction.change_among(delete(clashes), clashes.c.document, ended)
+
+
+def _span(table: Table, changes: Sequence[Change]) -> ColumnElement[bool]:
+    return (table.c.document >= changes[0].document) & (table.c.document <= changes[-1].document)

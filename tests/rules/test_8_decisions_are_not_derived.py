@@ -1,0 +1,94 @@
+import shutil
+
+from sqlalchemy import select
+from support.projects import MAPPING, books
+
+import regesta
+from regesta.store import publishing, tables
+from regesta.store.layers import Enrichment, decide, enrich, known_enrichments, withdraw
+from regesta.store.merging import Decision, merge
+
+NOT_PARIS = Decision("b0", "places", "Paris", curator="Ada")
+FOUND = {"places": [{"quote": "Paris", "id": "Q90"}, {"quote": "Troy", "id": "Q22647"}]}
+
+
+def write(library, action, *arguments):
+    with library.project.open_store() as store, store.writing() as transaction:
+        return action(transaction, *arguments)
+
+
+def test_enrichments_add_but_replace_nothing_and_decisions_come_last():
+    mapped = {"title": "Weirs", "topic": ["Rivers"], "place": "Dresdn"}
+    added = [{"title": "Other", "topic": ["Rivers", "Dams"], "colour": "blue"}]
+    decided = [
+        Decision("b0", "place", "Dresdn", "Dresden"),
+        Decision("b0", "colour", "blue"),
+        Decision("b0", "topic", "No longer there"),
+    ]
+
+    assert merge(mapped, added, decided) == {
+        "title": "Weirs",
+        "topic": ["Rivers", "Dams"],
+        "place": "Dresden",
+    }
+
+
+def test_a_write_to_any_layer_reaches_the_sinks(library):
+    library.settings["sinks"] = {"out": {"file": "all.jsonl"}}
+    library.write("data/a.jsonl", books(1))
+    library.run()
+    places = []
+    for step in (
+        (enrich, "entities", "model-1", [Enrichment("b0", "digest", FOUND)]),
+        (decide, NOT_PARIS),
+        (withdraw, NOT_PARIS),
+    ):
+        write(library, *step)
+        assert library.status().sinks["out"].lag == 1
+        library.run()
+        places.append([each["quote"] for each in library.lines("all.jsonl")[0]["places"]])
+
+    assert places == [["Paris", "Troy"], ["Troy"], ["Paris", "Troy"]]
+
+
+def test_an_enrichment_is_known_by_input_and_model_and_its_repeat_is_no_change(library):
+    library.write("data/a.jsonl", books(1))
+    library.run()
+    for lag in (1, 0):
+        write(library, enrich, "entities", "model-1", [Enrichment("b0", "digest", FOUND)])
+        assert library.status().sinks["index"].lag == lag
+        library.run()
+
+    assert write(library, known_enrichments, "model-1", ["digest", "other"]) == {"digest": FOUND}
+    assert write(library, known_enrichments, "model-2", ["digest"]) == {}
+
+
+def test_a_decision_outlasts_remapping_undo_rebuilding_and_deletion(library):
+    library.map_with(MAPPING)
+    library.write("data/a.jsonl", books(2, year="1901"))
+    library.run()
+    write(library, decide, Decision("b0", "title", "Book 0", "Corrected"))
+    library.map_with(MAPPING + "year = 'year | first'")
+    library.run()
+    regesta.undo(library.project)
+    assert library.documents()["b0"] == {"id": "b0", "title": "Corrected"}
+
+    library.write("data/a.jsonl", books(1, 2))
+    library.run()
+    library.write("data/a.jsonl", books(2))
+    shutil.rmtree(library.folder / ".regesta/index")
+    library.run()
+    assert regesta.find(library.project, "corrected").documents == [
+        {"id": "b0", "title": "Corrected"}
+    ]
+
+
+def test_the_time_of_creation_survives_remapping(library, monkeypatch):
+    library.write("data/a.jsonl", books(1, year="1901"))
+    with monkeypatch.context() as patch:
+        patch.setattr(publishing, "now", lambda: 1234)
+        library.run()
+    library.map_with(MAPPING)
+
+    assert library.run().records.written == 1
+    assert write(library, lambda it: it.value(select(tables.documents.c.created))) == 1234

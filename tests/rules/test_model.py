@@ -1,0 +1,246 @@
+"""Whatever happens on the way, a project ends where a clean rebuild of its sources ends.
+
+The expectation is worked out twice: by a plain model of the rules, and by a real rebuild.
+"""
+
+import gzip
+import os
+import random
+import shutil
+import time
+from contextlib import contextmanager
+
+import pytest
+from support.killing import Killer
+from support.projects import Library, oai_xml
+from support.solr import schema_xml
+
+import regesta
+from regesta.errors import RegestaError
+
+SEEDS = range(int(os.environ.get("REGESTA_SEEDS", "3")))
+NIGHTS = 22
+KEYS = [f"k{number}" for number in range(9)]
+SOURCES = ("files", "harvested", "updates")
+
+
+class World:
+    """Three sources as plain lists, and a mapping as three switches.
+
+    A record is (key, number, title), and a deletion has no title.
+    """
+
+    def __init__(self, library, seed):
+        self.library, self.random = library, random.Random(seed)
+        self.order = list(SOURCES)
+        self.names = {source: source for source in SOURCES}
+        self.files = {source: {"0": [self.record()]} for source in SOURCES}
+        self.id_field, self.skips_c, self.suffix = "key", False, ""
+        self.damaged = set()
+
+    def record(self):
+        pick = self.random.choice
+        return pick(KEYS), pick(KEYS), pick(["A", "B", "C", "D", None])
+
+    def change_a_file(self):
+        source = self.random.choice(["files", "harvested"])
+        files, pick = self.files[source], self.random.choice
+        records = files.setdefault(str(self.random.randrange(4)), [])
+        match self.random.randrange(6):
+            case 0 | 1:
+                records += [self.record() for _ in range(self.random.randint(1, 5))]
+            case 2 if records:
+                records[self.random.randrange(len(records))] = self.record()
+            case 3 if records:
+                moved = records.pop(self.random.randrange(len(records)))
+                pick([*files.values(), []]).append(moved)
+            case 4:
+                self.random.shuffle(records)
+            case 5:
+                files[str(self.random.randrange(4))] = files.pop(pick(list(files)))
+
+    def deliver_updates(self):
+        files = self.files["updates"]
+        files[str(len(files))] = [self.record() for _ in range(self.random.randint(1, 4))]
+
+    def edit_the_mapping(self):
+        self.id_field = self.random.choice(["key", "number"])
+        self.skips_c = self.random.random() < 0.4
+        self.suffix = self.random.choice(["", "!"])
+
+    def edit_the_project(self):
+        self.random.shuffle(self.order)
+        source = self.random.choice(SOURCES)
+        self.names[source] = source + self.random.choice(["", "-renamed"])
+
+    def damage_a_file(self):
+        source = self.random.choice(["files", "harvested"])
+        self.damaged.add((source, self.random.choice(list(self.files[source]))))
+
+    def write(self, library):
+        library.sources.clear()
+        for source in self.order:
+            mode = "updates" if source == "updates" else "snapshot"
+            library.sources[self.names[source]] = {"files": source, "mode": mode}
+            library.map_with(self.mapping(source), self.names[source])
+            contents = {
+                f"{name}.gz": self.content(source, name, records)
+                for name, records in self.files[source].items()
+                if records
+            }
+            for path in (library.folder / source).glob("*"):
+                if contents.get(path.name) == path.read_bytes():
+                    del contents[path.name]
+                else:
+                    path.unlink()
+            for name, content in contents.items():
+                library.write(f"{source}/{name}", content)
+        library.save()
+
+    def content(self, source, name, records):
+        if source == "harvested":
+            text = "".join(oai_xml(key, title, number) for key, number, title in records)
+            text = f"<all>{text}</all>"
+        else:
+            text = "".join(
+                f'{{"key": "{key}", "number": "{number}", "title": "{title or "gone"}"}}\n'
+                for key, number, title in records
+            )
+        packed = gzip.compress(text.encode(), mtime=0)
+        return packed[: len(packed) * 3 // 4] if (source, name) in self.damaged else packed
+
+    def mapping(self, source):
+        harvested = source == "harvested"
+        id = {"key": 'meta("id")', "number": "identifier"}[self.id_field]
+        return f"""format = "{"dc" if harvested else "json"}"
+            skip.gone = 'title | is("gone"{', "C"' if self.skips_c else ""})'
+            fields.id = '{id if harvested else self.id_field} | first'
+            fields.title = 'title, value("{source}{self.suffix}") | join(" ")'
+        """
+
+    def expected(self):
+        titles = {}
+        for source in reversed(self.order):
+            latest = {}
+            for _, records in sorted(self.files[source].items(), key=lambda item: int(item[0])):
+                for key, number, title in records:
+                    id = key if self.id_field == "key" else number
+                    identity = key if source == "harvested" else id
+                    latest.pop(identity, None)
+                    latest[identity] = id, title
+            for id, title in latest.values():
+                if title and not (self.skips_c and title == "C"):
+                    titles[id] = f"{title} {source}{self.suffix}"
+        return titles
+
+
+@contextmanager
+def out_of_order(path):
+    """While this lasts nothing can be written under `path`."""
+    aside = path.with_name("aside")
+    path.mkdir(exist_ok=True)
+    path.rename(aside)
+    path.write_text("not a folder")
+    yield
+    path.unlink()
+    aside.rename(path)
+
+
+def patiently(action):
+    """PostgreSQL takes a moment to notice that the holder of its lock has died."""
+    for _ in range(100):
+        try:
+            return action()
+        except RegestaError as error:
+            if "another run" not in str(error):
+                raise
+            time.sleep(0.05)
+    return action()
+
+
+def settle(library):
+    report = patiently(library.run)
+    if report.holds:
+        report = library.run(*{hold.name for hold in report.holds})
+    assert not report.holds
+
+
+def check(world, library, core):
+    world.damaged.clear()
+    world.write(library)
+    settle(library)
+    expected = world.expected()
+    assert library.titles() == expected
+    assert {each["id"]: each["title"] for each in library.lines("file/all.jsonl")} == expected
+    replayed = {}
+    for path in sorted((library.folder / "changes").glob("[0-9]*")):
+        replayed |= {each["id"]: each.get("title") for each in library.lines(path)}
+    assert {id: title for id, title in replayed.items() if title} == expected
+    if core:
+        assert {each["id"]: each["title"] for each in core.documents()} == expected
+    assert regesta.verify(library.project).exit_status == 0
+    assert library.rejects() == []
+
+
+def live_through(library, killer, seed, core=None):
+    world = World(library, seed)
+    chance = world.random
+    library.settings["sinks"] = {
+        "index": {"index": "index"},
+        "file": {"file": "file/all.jsonl"},
+        "changes": {"changes": "changes"},
+    } | ({"core": {"solr": core.url}} if core else {})
+    check(world, library, core)
+    edits = [world.change_a_file] * 7 + [world.deliver_updates, world.edit_the_mapping] * 2
+    kills = 0
+    for night in range(1, NIGHTS + 1):
+        for edit in chance.choices([*edits, world.edit_the_project, world.damage_a_file], k=3):
+            edit()
+        world.write(library)
+        match chance.choice(["kill"] * 5 + ["outage", "outage", "wipe", "undo", "quiet"]):
+            case "kill":
+                patiently(lambda: wait_for_the_lock(library))
+                kills += killer.run(library.folder / "regesta.toml", chance.randint(1, 50))
+            case "outage":
+                sink = chance.choice(list(library.settings["sinks"]))
+                with core.down() if sink == "core" else out_of_order(library.folder / sink):
+                    patiently(library.run)
+            case "wipe":
+                shutil.rmtree(library.folder / "index", ignore_errors=True)
+                patiently(library.run)
+            case "undo":
+                if patiently(library.run).records.written:
+                    regesta.undo(library.project, jobs=1)
+            case "quiet":
+                check(world, library, core)
+        if night == NIGHTS // 2:
+            check(world, library, core)
+    check(world, library, core)
+    assert kills
+
+    rebuilt = Library(library.folder / "rebuilt")
+    world.write(rebuilt)
+    rebuilt.run()
+    assert rebuilt.documents() == library.documents()
+    assert rebuilt.status().clashes == library.status().clashes
+
+
+def wait_for_the_lock(library):
+    with library.project.open_store() as store, store.locked():
+        pass
+
+
+@pytest.fixture(scope="module")
+def killer():
+    with Killer() as killer:
+        yield killer
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_every_sink_ends_equal_to_a_clean_rebuild(plain_library, killer, seed):
+    live_through(plain_library, killer, seed)
+
+
+def test_and_so_does_solr_with_the_store_in_postgresql(tmp_path, postgres, solr_core, killer):
+    core = solr_core(schema_xml('<field name="title" type="string"/>'))
+    live_through(Library(tmp_path, postgres.new_database()), killer, "servers", core)

@@ -1,0 +1,159 @@
+import threading
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import update
+from support.projects import OAI_MAPPING, Library, books, counts, oai_record
+
+import regesta
+from regesta.errors import ConfigError, RegestaError
+from regesta.model.harvest import Page
+from regesta.store import database, tables, tidying
+from regesta.store.database import NoStore, Store, StoreError
+from regesta.store.engines import backend_for
+from regesta.store.migrations import migrate
+
+
+def migrate_to(location, revision):
+    backend = backend_for(location)
+    backend.prepare()
+    with backend.engine.connect() as connection:
+        backend.begin(connection, writes=True)
+        migrate(connection, revision)
+        connection.commit()
+    backend.engine.dispose()
+
+
+@pytest.mark.parametrize("revision", tables.REVISIONS)
+def test_every_released_format_migrates_to_the_tables_in_use(library, store_location, revision):
+    migrate_to(store_location, revision)
+    with Store(store_location) as store, store.reading() as transaction:
+        options = {"version_table": "unused", "compare_type": True}
+        context = MigrationContext.configure(transaction.connection, opts=options)
+        differences = compare_metadata(context, tables.metadata)
+
+    assert [each for each in differences if "regesta_revision" not in str(each)] == []
+    library.write("data/a.jsonl", books(1))
+    assert counts(library.run()) == {"written": 1}
+
+
+def test_an_older_store_is_migrated_when_it_is_opened(store_location, monkeypatch):
+    Store(store_location, create=True).close()
+    asked = []
+    monkeypatch.setattr(database, "REVISIONS", (*tables.REVISIONS, "next"))
+    monkeypatch.setattr("regesta.store.migrations.migrate", asked.append)
+    Store(store_location).close()
+
+    assert len(asked) == 1
+
+
+def test_a_store_of_a_newer_release_is_refused(store_location):
+    with Store(store_location, create=True) as store, store.writing() as transaction:
+        transaction.execute(update(tables.revision).values(version_num="9999"))
+
+    with pytest.raises(ConfigError, match="newer release"):
+        Store(store_location, create=True)
+
+
+def test_commands_that_only_read_make_no_store(library):
+    assert library.status().last_run is None
+    with pytest.raises(NoStore):
+        library.documents()
+    with pytest.raises(NoStore):
+        regesta.undo(library.project)
+    assert not (library.folder / ".regesta").exists()
+
+
+def test_a_second_run_is_refused_while_readers_and_a_backup_go_on(library, tmp_path):
+    library.map_with(OAI_MAPPING)
+    library.play(Page("", [oai_record("oai:1", "Weirs", "b1")], {}))
+    is_midway, may_go_on = threading.Event(), threading.Event()
+
+    def harvest(state):
+        yield Page("", [oai_record("oai:2", "Locks", "b2")], {"token": "2"})
+        is_midway.set()
+        may_go_on.wait(60)
+        yield Page("", [oai_record("oai:3", "Mills", "b3")], {"token": "3"})
+
+    library.scripted.harvest = harvest
+    project = library.project
+    first = threading.Thread(target=regesta.run, args=(project, (), 1))
+    first.start()
+    try:
+        assert is_midway.wait(60)
+        with pytest.raises(RegestaError, match="another run is at work"):
+            library.run()
+        assert (library.titles(), library.status().last_run.finished) == ({"b1": "Weirs"}, None)
+        regesta.backup(project, tmp_path / "copy")
+    finally:
+        may_go_on.set()
+        first.join()
+
+    regesta.restore(project, tmp_path / "copy", replace=True)
+    library.play()
+    assert library.scripted.states == [{"token": "2"}]
+    assert library.titles() == {"b1": "Weirs", "b2": "Locks"}
+
+
+def test_a_backup_moves_a_project_to_either_database(library, tmp_path):
+    original = Library(tmp_path / "original")
+    original.write("data/a.jsonl", books(1500))
+    original.run()
+    regesta.backup(original.project, tmp_path / "copy")
+    regesta.restore(library.project, tmp_path / "copy")
+
+    assert library.documents() == original.documents()
+    with pytest.raises(ConfigError, match="--replace"):
+        regesta.restore(library.project, tmp_path / "copy")
+
+
+def test_a_file_that_is_no_store_is_named(tmp_path):
+    (tmp_path / "notes").write_text("Not a database at all, but long enough to be taken for one.")
+
+    with pytest.raises(StoreError, match="notes cannot be used: file is not a database"):
+        Store(tmp_path / "notes", create=True)
+
+
+def test_a_database_with_other_tables_of_our_names_is_left_alone(postgres):
+    url = postgres.new_database()
+    postgres.execute("CREATE TABLE records (title text)", url.rpartition("/")[2])
+
+    with pytest.raises(ConfigError, match='has a table "records" already'):
+        Store(url, create=True)
+
+
+def test_a_database_that_fails_is_named_without_its_password(postgres):
+    url = postgres.url("missing").replace("postgres@", "postgres:hunter2@")
+    with pytest.raises(StoreError) as caught:
+        Store(url)
+
+    assert 'database "missing" does not exist' in str(caught.value)
+    assert "hunter2" not in str(caught.value)
+
+
+def test_old_deletions_are_forgotten_only_once_every_sink_has_them(library, monkeypatch):
+    def kept():
+        with library.project.open_store() as store, store.reading() as transaction:
+            return transaction.count(tables.documents, tables.documents.c.version.is_(None))
+
+    def age():
+        with library.project.open_store() as store, store.writing() as transaction:
+            transaction.execute(update(tables.runs).values(started=1))
+
+    monkeypatch.setattr(tidying, "UNDOABLE_RUNS", 1)
+    sinks = library.settings["sinks"] = {"one": {"changes": "one"}, "two": {"changes": "two"}}
+    library.write("data/a.jsonl", books(2))
+    library.run()
+    two = sinks.pop("two")
+    for edition in range(2):
+        library.write("data/a.jsonl", books(1, edition=edition))
+        library.run()
+    age()
+    library.run()
+    assert kept() == 1
+
+    sinks["two"] = two
+    library.run()
+    assert kept() == 0
+    assert {"id": "b1", "_deleted": True} in library.lines("two/00000002.jsonl")

@@ -1,0 +1,79 @@
+"""One real PostgreSQL for the whole test session, on loopback, and a store of either kind."""
+
+import itertools
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+from support import unavailable
+
+_NUMBERS = itertools.count(1)
+
+
+class Postgres:
+    def __init__(self, port):
+        self.port = port
+
+    def url(self, database):
+        return f"postgresql://postgres@127.0.0.1:{self.port}/{database}"
+
+    def execute(self, sql, database="postgres"):
+        import psycopg
+
+        with psycopg.connect(self.url(database), autocommit=True) as connection:
+            connection.execute(sql)
+
+    def new_database(self):
+        """The URL of an empty one."""
+        name = f"test{next(_NUMBERS)}"
+        self.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+
+def _programs():
+    initdb = shutil.which("initdb") or max(
+        Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None
+    )
+    if not initdb:
+        unavailable("PostgreSQL is not installed: put its initdb on PATH")
+    return Path(initdb).resolve().parent
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    programs = _programs()
+    with tempfile.TemporaryDirectory() as folder, socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = str(probe.getsockname()[1])
+        probe.close()
+        options = {"cwd": folder, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        if os.geteuid() == 0:  # it refuses to run as root
+            shutil.chown(folder, "nobody")
+            options |= {"user": "nobody", "group": 65534, "extra_groups": []}
+        settings = ["-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C.UTF-8", "--no-sync"]
+        subprocess.run([programs / "initdb", "-D", "data", *settings], check=True, **options)
+        address = ["-h", "127.0.0.1", "-p", port]
+        command = [programs / "postgres", "-D", "data", *address, "-k", folder, "-F"]
+        with subprocess.Popen(command, **options) as server:
+            try:
+                while subprocess.run([programs / "pg_isready", "-q", *address]).returncode:
+                    assert server.poll() is None, "PostgreSQL did not start"
+                    time.sleep(0.05)
+                yield Postgres(port)
+            finally:
+                server.send_signal(signal.SIGINT)
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def store_location(request, tmp_path):
+    """Where a store may be made: a test that asks for this runs on both databases."""
+    if request.param == "sqlite":
+        return tmp_path / ".regesta" / "store.sqlite"
+    return request.getfixturevalue("postgres").new_database()
