@@ -21,6 +21,7 @@ class Traits(Struct, frozen=True):
     on_empty: bool = False
     languages: bool = False
     check: Callable[..., None] | None = None
+    inline: str | None = None
 
 
 class Tagged(str):
@@ -40,6 +41,7 @@ def step(
     on_empty: bool = False,
     languages: bool = False,
     check: Callable[..., None] | None = None,
+    inline: str | None = None,
 ) -> Callable[[Function], Function]: ...
 def step(function: Any = None, /, **traits: Any) -> Any:
     """Mark a function as a step.
@@ -51,6 +53,7 @@ def step(function: Any = None, /, **traits: Any) -> Any:
     - `on_empty`: it is called even if there are no values
     - `languages`: text from XML reaches it as `Tagged`
     - `check`: called with the arguments at load time; raises `ValueError` if they are wrong
+    - `inline`: a tiny built-in's body, with {} for each parameter, which saves the call
     """
 
     def mark(target: Function) -> Function:

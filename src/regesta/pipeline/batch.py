@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 from msgspec import Struct, field
 
@@ -45,13 +46,14 @@ class Batch(Struct):
 
 def map_batch(job: Job, records: Sequence[Record]) -> Batch:
     mapping = job.load()
+    encode = partial(_encode, job)
     results: list[Result] = []
     for record in records:
         key = None
         try:
             mapped = mapping.apply(record)
             key = mapped.key
-            documents = [_encode(job, fields) for fields in mapped.documents]
+            documents = list(map(encode, mapped.documents))
             results.append(Outcome(documents, key, mapped.deleted, mapped.skipped))
         except BadRecord as bad:
             results.append(Reject(bad.cause, bad.detail, record.place, record.data, bad.key or key))
@@ -80,7 +82,7 @@ def batched(pieces: Iterable[Piece]) -> Iterator[list[Piece]]:
     size = 0
     for piece in pieces:
         batch.append(piece)
-        if not isinstance(piece, Notice):
+        if type(piece) is not Notice:
             size += len(piece.data)
         if size >= BATCH_BYTES or len(batch) >= BATCH_RECORDS:
             yield batch

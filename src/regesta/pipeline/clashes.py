@@ -1,18 +1,19 @@
 """Finds different documents that share an id within one file, in bounded memory."""
 
-import marshal
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import IO
 
+from msgspec import msgpack
 from xxhash import xxh3_64_intdigest
 
-from regesta.model.document import Document
-from regesta.model.record import Place
+from regesta.model.document import Outcome
+from regesta.model.record import Record
 
 _BUCKETS = 256
 _HELD = 20_000  # entries, before they go to a temporary file
 
 _Entry = tuple[str, int, int, int]  # id, number of the origin, digest, number of the record
+_decode = msgpack.Decoder(list[_Entry]).decode
 
 
 class Clashes:
@@ -25,15 +26,18 @@ class Clashes:
         self._spill: IO[bytes] | None = None
         self._spilled: list[list[tuple[int, int]]] = [[] for _ in range(_BUCKETS)]
 
-    def add(self, document: Document, place: Place) -> None:
-        if document.id is None or document.deleted:
-            return
-        if place.origin != self._origins[-1]:
-            self._origins.append(place.origin)
-        entry = document.id, len(self._origins) - 1, xxh3_64_intdigest(document.body), place.number
-        self._buckets[hash(document.id) % _BUCKETS].append(entry)
-        self._held += 1
-        if self._held == _HELD:
+    def add(self, written: Sequence[tuple[Record, Outcome]]) -> None:
+        buckets, origins = self._buckets, self._origins
+        for record, outcome in written:
+            place = record.place
+            if place.origin != origins[-1]:
+                origins.append(place.origin)
+            for document in outcome.documents:
+                if (name := document.id) is not None and not document.deleted:
+                    entry = name, len(origins) - 1, xxh3_64_intdigest(document.body), place.number
+                    buckets[hash(name) % _BUCKETS].append(entry)
+        self._held += len(written)
+        if self._held >= _HELD:
             self._write_out()
 
     def find(self) -> Iterator[str]:
@@ -59,12 +63,11 @@ class Clashes:
 
         self._spill = self._spill or TemporaryFile()  # noqa: SIM115
         for bucket, spans in zip(self._buckets, self._spilled, strict=True):
-            spans.append((self._spill.tell(), self._spill.write(marshal.dumps(bucket))))
+            spans.append((self._spill.tell(), self._spill.write(msgpack.encode(bucket))))
             bucket.clear()
         self._held = 0
 
     def _read_back(self, offset: int, size: int) -> list[_Entry]:
         assert self._spill
         self._spill.seek(offset)
-        entries: list[_Entry] = marshal.loads(self._spill.read(size))
-        return entries
+        return _decode(self._spill.read(size))

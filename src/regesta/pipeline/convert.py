@@ -12,12 +12,13 @@ from regesta.errors import ConfigError
 from regesta.formats.format import ReadOptions
 from regesta.formats.inputs import read_inputs
 from regesta.mapping.protocol import Mapping, MappingSpec, Params
-from regesta.model.document import Document, Fields, Outcome, Result, from_json
-from regesta.model.record import Notice, Piece, Record, Reject
+from regesta.model.document import Fields, Outcome, from_json
+from regesta.model.record import Piece, Record, Reject
 from regesta.model.schemas import load_schema
 from regesta.model.writer import Writer
 from regesta.pipeline.batch import Job, batched, map_batch
 from regesta.pipeline.clashes import Clashes
+from regesta.pipeline.delivery import Delivery, in_order
 from regesta.pipeline.pool import Pool
 from regesta.pipeline.reject_file import RejectFile, default_path
 from regesta.pipeline.report import Report
@@ -55,7 +56,7 @@ def convert(
         pool = stack.enter_context(Pool(jobs))
         schema_in_force = given_schema or writer.schema()
         job = replace(job, encode=writer.encode, schema=schema_in_force, needs_ids=writer.needs_ids)
-        delivery = _Delivery(writer, kept, clashes if loaded.unique_ids else None)
+        delivery = Delivery(writer, kept, clashes if loaded.unique_ids else None)
         pieces = read_inputs(paths, reading or ReadOptions(), on_read)
         if isinstance(target, str):
             pieces = _safe_for_index(pieces, loaded)
@@ -76,7 +77,7 @@ def documents(
     job = Job(MappingSpec(as_names(mapping), params or {}))
     job.load()
     for batch, records in _tasks(read_inputs(as_names(inputs), reading or ReadOptions())):
-        for _, result in _in_order(batch, map_batch(job, records).results):
+        for _, result in in_order(batch, map_batch(job, records).results):
             if isinstance(result, Reject):
                 yield result
             elif isinstance(result, Outcome) and result.skipped is None:
@@ -123,65 +124,3 @@ def _safe_for_index(pieces: Iterable[Piece], mapping: Mapping) -> Iterator[Piece
 def _tasks(pieces: Iterable[Piece]) -> Iterator[tuple[list[Piece], list[Record]]]:
     for batch in batched(pieces):
         yield batch, [piece for piece in batch if type(piece) is Record]
-
-
-def _in_order(batch: list[Piece], results: list[Result]) -> Iterable[tuple[Piece, Result | Notice]]:
-    """Pair each piece with what became of it. What was no record stands for itself."""
-    if len(batch) == len(results):
-        return zip(batch, results, strict=True)
-    remaining = iter(results)
-    return [(piece, next(remaining) if isinstance(piece, Record) else piece) for piece in batch]
-
-
-class _Delivery:
-    """Hands documents to the writer, and counts each record once the writer has answered."""
-
-    def __init__(self, writer: Writer, rejects: RejectFile, clashes: Clashes | None) -> None:
-        self.report = Report()
-        self._writer = writer
-        self._rejects = rejects
-        self._clashes = clashes
-
-    def deliver(self, batch: list[Piece], results: list[Result]) -> None:
-        outcomes = []
-        for piece, result in _in_order(batch, results):
-            if isinstance(result, Notice):
-                self.report.add_notice(result)
-            elif isinstance(result, Reject):
-                self._reject(result)
-            elif isinstance(piece, Record):
-                if result.skipped is not None and not self._writer.needs_ids:
-                    result.documents = ()  # only an index holds an earlier version to remove
-                outcomes.append((piece, result))
-        documents: list[Document] = [d for _, outcome in outcomes for d in outcome.documents]
-        refusals = {id(documents[r.index]): r for r in self._writer.write(documents)}
-        for record, outcome in outcomes:
-            refused = refusals and [refusals[id(d)] for d in outcome.documents if id(d) in refusals]
-            if refused:
-                cause, detail = refused[0].cause, refused[0].detail
-                self._reject(Reject(cause, detail, record.place, record.data, outcome.key))
-            else:
-                self._count(record, outcome)
-
-    def finish(self) -> Report:
-        self._writer.commit()
-        self._rejects.remove_stale()
-        for clash in self._clashes.find() if self._clashes else ():
-            self.report.clashes.add(1, clash)
-        return self.report
-
-    def _count(self, record: Record, outcome: Outcome) -> None:
-        if outcome.skipped is not None:
-            self.report.add_skip(outcome.skipped)
-        elif outcome.deleted:
-            self.report.deleted += 1
-        else:
-            self.report.written += 1
-            if self._clashes:
-                for document in outcome.documents:
-                    self._clashes.add(document, record.place)
-
-    def _reject(self, reject: Reject) -> None:
-        self._rejects.write(reject)
-        self.report.add_reject(reject)
-        self.report.rejects_file = str(self._rejects.path)

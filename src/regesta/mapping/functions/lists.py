@@ -15,7 +15,7 @@ def _not_negative(number: int) -> None:
         raise ValueError("the number of values cannot be negative")
 
 
-@step(whole=True, single=True)
+@step(whole=True, single=True, inline="{}[:1]")
 def first(values: list[Value]) -> list[Value]:
     """Keep the first value.
 
@@ -24,7 +24,7 @@ def first(values: list[Value]) -> list[Value]:
     return values[:1]
 
 
-@step(whole=True, single=True)
+@step(whole=True, single=True, inline="{}[-1:]")
 def last(values: list[Value]) -> list[Value]:
     """Keep the last value.
 

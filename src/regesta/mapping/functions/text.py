@@ -23,7 +23,7 @@ def _something_to_replace(old: str, new: str = "") -> None:
         raise ValueError("the text to replace is empty")
 
 
-@step
+@step(inline="{}.rstrip({})")
 def trim_end(value: str, characters: str) -> str:
     """Remove any of these characters from the end.
 
@@ -32,7 +32,7 @@ def trim_end(value: str, characters: str) -> str:
     return value.rstrip(characters)
 
 
-@step
+@step(inline="{}.lstrip({})")
 def trim_start(value: str, characters: str) -> str:
     """Remove any of these characters from the start.
 

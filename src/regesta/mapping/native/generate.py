@@ -55,6 +55,7 @@ class _Code:
         self.globals: dict[str, Any] = {helper.__name__: helper for helper in helpers}
         self._depth = 0
         self._numbers = count()
+        self._last_test: tuple[str, int, int] | None = None  # variable, depth, lines at its end
         self._variables: dict[ir.Field, str] = {}
 
     def function(self, name: str, fields: Sequence[ir.Field], skips: Sequence[ir.Skip]) -> None:
@@ -67,13 +68,13 @@ class _Code:
             self._write(f"return {self._object(fields, 'node')}")
 
     def _object(self, fields: Sequence[ir.Field], node: str) -> str:
-        self._fields(fields, node)
         target = self._assign("{}")
         for field in fields:
+            self._fields([field], node)
             if not field.hidden:
                 values = self._variables[field]
                 value = f"{values}[0]" if field.single else values
-                self._write(f"if {values}: {target}[{field.name!r}] = {value}")
+                self._write_if(values, f"{target}[{field.name!r}] = {value}")
         return target
 
     def _fields(self, fields: Iterable[ir.Field], node: str) -> None:
@@ -86,12 +87,12 @@ class _Code:
         if field.single:
             values = self._either(field.chains, node)
             if len(field.chains) > 1 or not field.chains[0].is_single:
-                self._write(f"if {values}: {values} = {values}[:1]")
+                self._write_if(values, f"{values} = {values}[:1]")
         else:
             values = self._all(field.chains, node)
             if not field.repeats:
                 unique = f"[*dict.fromkeys({values})]" if field.is_text else f"distinct({values})"
-                self._write(f"if {values} and len({values}) > 1: {values} = {unique}")
+                self._write_if(values, f"if len({values}) > 1: {values} = {unique}")
         if field.required:
             self._write(f"if not {values}: raise {self._constant(field)}.missing()")
         return values
@@ -172,13 +173,15 @@ class _Code:
         is_text = all(source.is_text for source in chain.inputs)
         for step in chain.steps:
             if step.wants_text and not is_text:
-                self._write(f"if {values}: {values} = [*map(as_text, {values})]")
-            call = ", ".join(["{}", *map(self._constant, step.arguments)])
-            call = f"{self._constant(step.function)}({call})"
+                self._write_if(values, f"{values} = [*map(as_text, {values})]")
+            arguments = ["{}", *map(self._constant, step.arguments)]
+            call = f"{self._constant(step.function)}({', '.join(arguments)})"
+            call = step.traits.inline.format(*arguments) if step.traits.inline else call
             if step.traits.on_empty:
                 self._call(f"{values} = {call.format(f'{values} or []')}", step, chain)
             elif step.traits.whole:
-                self._call(f"if {values}: {values} = {call.format(values)}", step, chain)
+                with self._if_any(values):
+                    self._call(f"{values} = {call.format(values)}", step, chain)
             else:
                 self._each_value(values, call.format("value"), step, chain)
             is_text = step.gives_text(is_text)
@@ -186,7 +189,7 @@ class _Code:
 
     def _each_value(self, values: str, call: str, step: ir.Step, chain: ir.Chain) -> None:
         keep = "if value and (value := value.strip()): results.append(value)"
-        with self._block(f"if {values}"):
+        with self._if_any(values):
             self._write("results = []")
             with self._block(f"for value in {values}"):
                 if step.gives == "any":
@@ -194,7 +197,8 @@ class _Code:
                 else:
                     self._call(f"value = {call}", step, chain)
                     if step.gives == "texts":
-                        self._write("if type(value) is list: results += spread(value)")
+                        with self._block("if type(value) is list"):
+                            self._write("results += filter(None, map(str.strip, value))")
                         keep = f"el{keep}"
                     self._write(keep)
             self._write(f"{values} = results")
@@ -215,6 +219,20 @@ class _Code:
 
     def _write(self, line: str) -> None:
         self.lines.append("    " * self._depth + line)
+
+    def _write_if(self, values: str, line: str) -> None:
+        with self._if_any(values):
+            self._write(line)
+
+    @contextmanager
+    def _if_any(self, values: str) -> Iterator[None]:
+        """Tests in a row go inside the first, so that an empty field costs only that one."""
+        depth = self._depth
+        self._depth += self._last_test == (values, depth, len(self.lines))
+        with self._block(f"if {values}"):
+            yield
+        self._depth = depth
+        self._last_test = values, depth, len(self.lines)
 
     @contextmanager
     def _block(self, head: str) -> Iterator[None]:
