@@ -11,7 +11,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from support.xml_pages import collection, read, sort_out
+from support.xml_pages import collection, read, reply, sort_out
 
 from regesta.errors import ConfigError, InputError
 from regesta.formats import inputs, limits
@@ -138,7 +138,26 @@ def test_among_others_such_a_file_is_a_reject_and_a_companion_a_notice(lay, path
     lay({**files, "d.zip": zipped(files)})
     outcome = read_paths(path)
     assert (outcome.texts, len(outcome.notices)) == (["a"], 1)
-    assert [(r.cause, r.place.number) for r in outcome.rejects] == [(inputs.UNREADABLE, 0)]
+    assert [(r.cause, r.place.number) for r in outcome.rejects] == [(inputs.EMPTY, 0)]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("[]", inputs.HOLLOW),
+        ("<collection/>", inputs.HOLLOW),
+        (reply('<error code="noRecordsMatch"/>'), inputs.HOLLOW),
+        (reply('<error code="badArgument"/>'), inputs.UNREADABLE),
+        (reply("<ListRecords><resumptionToken/></ListRecords>"), inputs.HOLLOW),
+        (reply("<ListRecords><item>a</item></ListRecords>"), inputs.UNREADABLE),
+        ("<collection>", inputs.UNREADABLE),
+        ("<error>Try again later</error>", inputs.UNREADABLE),
+        ("<html></html>", inputs.UNREADABLE),
+    ],
+)
+def test_an_empty_list_is_told_from_a_file_that_cannot_be_read(lay, content, cause):
+    lay({"d/a.xml": A, "d/b": content.encode()})
+    assert read_paths("d").causes == [cause]
 
 
 def test_a_folder_without_any_record_is_an_error(lay):

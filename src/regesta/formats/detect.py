@@ -5,12 +5,12 @@ import re
 from pkgutil import resolve_name
 
 from regesta.errors import InputError
-from regesta.formats.format import ReadOptions
+from regesta.formats.format import EmptyInput, ReadOptions
 
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _XML = re.compile(rb"(?:\xef\xbb\xbf)?[\x00-\x20]*<[?!A-Za-z_\x80-\xff]")
 # Servers print warnings before the page. After a quote or a separator, it is a table's cell.
-_XML_AFTER_TEXT = re.compile(rb"(?<![\"',;\t|])<\?xml\s+version")
+_XML_AFTER_TEXT = re.compile(rb"(?<![\"',;\t|])<(?:\?xml\s+version|OAI-PMH[\s>])")
 _BINARY = re.compile(rb"[\x00-\x08\x0e-\x19]")
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 _NOT_RECORDS = {
@@ -36,7 +36,7 @@ _PACKED_SUFFIX = re.compile(r"\.(gz|bz2|xz)$")
 def detect(head: bytes, origin: str, options: ReadOptions) -> str:
     """The name of the format. All XML is "xml" here: its splitter tells each record's kind."""
     if not head.removeprefix(codecs.BOM_UTF8).strip():
-        raise InputError(f"{origin}: is empty. Check the export or download that made it.")
+        raise EmptyInput(f"{origin}: is empty. Check the export or download that made it.")
     if options.format:
         return options.format
     for signature, description in _NOT_RECORDS.items():

@@ -5,10 +5,19 @@ from typing import BinaryIO, Literal
 
 from msgspec import Struct
 
+from regesta.errors import InputError
 from regesta.model.record import Parsed, Piece, Record
 from regesta.registry import Registry
 
 Family = Literal["marc", "xml", "data"]
+
+
+class EmptyInput(InputError):
+    """The file has no content at all."""
+
+
+class HollowInput(InputError):
+    """The file is whole and well-formed, and lists no records."""
 
 
 class ReadOptions(Struct, frozen=True, omit_defaults=True):
@@ -47,6 +56,7 @@ FORMATS: Registry[Format] = Registry(
         "tsv": "regesta.formats.table.delimited:TSV",
         "xlsx": "regesta.formats.table.workbook:FORMAT",
         "json": "regesta.formats.json.reader:FORMAT",
+        "sql": "regesta.formats.sql:FORMAT",
     },
 )
 

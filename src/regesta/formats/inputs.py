@@ -9,7 +9,7 @@ from typing import BinaryIO
 from regesta.errors import InputError
 from regesta.formats import archives, limits
 from regesta.formats.detect import detect
-from regesta.formats.format import FORMATS, ReadOptions
+from regesta.formats.format import FORMATS, EmptyInput, HollowInput, ReadOptions
 from regesta.formats.paths import find_files, is_clutter, is_companion
 from regesta.formats.streams import ExpansionError, Meter, Source
 from regesta.model.record import Notice, Piece, Place, Record, Reject
@@ -19,8 +19,11 @@ __all__ = ["find_files", "read_file", "read_found_file", "read_inputs", "read_st
 OnRead = Callable[[int], None] | None  # told each further count of bytes, as they lie on disk
 
 UNREADABLE = "nothing could be read from the file"
+EMPTY = "the file is empty"
+HOLLOW = "the file lists no records"
 DAMAGED = "the file is cut off or damaged"
 _COMPANION = "a file that holds no records, such as a README or an image, was passed over"
+_REFUSALS = frozenset({UNREADABLE, EMPTY, HOLLOW})
 _OPEN_ENDED = frozenset({"csv", "tsv", "marctext"})  # a cut record of theirs looks whole
 
 
@@ -66,7 +69,7 @@ def read_found_file(
     try:
         yield from read_file(path, options, origin, on_read)
     except InputError as error:
-        yield _unreadable(origin, str(error))
+        yield _refusal(origin, error)
 
 
 def read_stream(
@@ -155,14 +158,14 @@ class _Input:
         if is_companion(name):
             yield Notice(_COMPANION, origin)
         elif isinstance(content, str):
-            yield _unreadable(origin, content)
+            yield _refusal(origin, InputError(content))
         else:
             try:
                 yield from self._unpack(content, origin, depth)
             except ExpansionError:
                 raise
             except InputError as error:
-                yield _unreadable(origin, str(error))
+                yield _refusal(origin, error)
 
 
 def _checked(
@@ -199,7 +202,7 @@ def _not_nothing(pieces: Iterator[Piece], origin: str) -> Iterator[Piece]:
         if type(piece) is not Notice:
             yield from pieces
             return
-    raise InputError(f"{origin}: has no records. Check the export or query that made it.")
+    raise HollowInput(f"{origin}: has no records. Check the export or query that made it.")
 
 
 def _some_records(pieces: Iterator[Piece], origin: str) -> Iterator[Piece]:
@@ -207,21 +210,24 @@ def _some_records(pieces: Iterator[Piece], origin: str) -> Iterator[Piece]:
     held: list[Piece] = []
     for piece in pieces:
         held.append(piece)
-        if type(piece) is Record or (type(piece) is Reject and piece.cause != UNREADABLE):
+        if type(piece) is Record or (type(piece) is Reject and piece.cause not in _REFUSALS):
             yield from held
             yield from pieces
             return
     first = next((piece for piece in held if type(piece) is Reject), None)
     reason = f"{first.place}: {first.detail}" if first else "Name the files that have the records."
-    raise InputError(f"{origin}: none of its files has records. {reason}")
+    causes = {piece.cause for piece in held if type(piece) is Reject}
+    error = HollowInput if causes == {HOLLOW} else InputError
+    raise error(f"{origin}: none of its files has records. {reason}")
 
 
 def _cut_off(source: Source, origin: str) -> InputError:
     return InputError(f"{origin}: is cut off or damaged ({source.damage}). Fetch it again.")
 
 
-def _unreadable(origin: str, message: str) -> Reject:
-    return Reject(UNREADABLE, message.removeprefix(f"{origin}: "), Place(origin), b"")
+def _refusal(origin: str, error: InputError) -> Reject:
+    cause = {EmptyInput: EMPTY, HollowInput: HOLLOW}.get(type(error), UNREADABLE)
+    return Reject(cause, str(error).removeprefix(f"{origin}: "), Place(origin), b"")
 
 
 def _printable(name: str) -> str:

@@ -13,7 +13,6 @@ from regesta.model.record import Header
         ("a\x0bb &amp; 𠮷", "ab & 𠮷", repairs.CONTROL_CHARACTERS),
         ("a&#x1F;b&#0;&#9;c", "ab\tc", repairs.CONTROL_CHARACTERS),
         ("R&D &amp; ?a=1&b=2 <![CDATA[&]]>", "R&D & ?a=1&b=2 &", repairs.BARE_AMPERSANDS),
-        ("born <1900, a < b", "born <1900, a < b", repairs.BARE_LESS_THAN),
         ("F&auml;hre&nbsp;&lt;", "Fähre\xa0<", repairs.HTML_ENTITIES),
         ("&#55362;&#57271;", "𠮷", repairs.SURROGATE_PAIRS),
         ("<dcterms:x>a</dcterms:x>", "a", repairs.UNDECLARED_PREFIXES),

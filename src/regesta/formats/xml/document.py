@@ -1,7 +1,7 @@
 """What is learnt of one file while it is cut, and what to say if it has no records."""
 
 from regesta.errors import InputError
-from regesta.formats.format import ReadOptions
+from regesta.formats.format import HollowInput, ReadOptions
 from regesta.formats.xml.selection import Census, Selection
 from regesta.model.record import Context, Notice, Place, Reject
 
@@ -21,6 +21,8 @@ class Document:
         self.oai_format = ""  # of the latest payload, for deletions, which have none
         self.oai_contexts: dict[tuple[bytes, Context], Context] = {}  # by payload start tag
         self.refusal = ""  # why there are no records, if the document itself says so
+        self.matches_nothing = False  # which an OAI server says with an error
+        self.has_text = False  # outside any record
         self.faults: list[Reject] = []  # of whole pages, so they go last
         self._notices: dict[str, None] = {}  # each kind once
 
@@ -34,8 +36,19 @@ class Document:
 
     def conclusion(self) -> list[Notice | Reject]:
         if not self.count:
-            raise InputError(f"{self.origin}: {self._why_no_records()}")
+            error = HollowInput if self._is_hollow() else InputError
+            raise error(f"{self.origin}: {self._why_no_records()}")
         return [*(Notice(text, self.origin) for text in self._notices), *self.faults]
+
+    def _is_hollow(self) -> bool:
+        roots = self.census.roots
+        if self.faults or not roots or "html" in map(str.lower, roots):
+            return False
+        if self.refusal:
+            return self.matches_nothing
+        if _LIST_ROOTS.isdisjoint(roots):
+            return self.census.is_hollow and not self.has_text
+        return not self.record_names and not self.census.has_entries
 
     def _why_no_records(self) -> str:
         roots = self.census.roots
@@ -50,7 +63,6 @@ class Document:
             return "ends before its first record. Fetch or export it again."
         if not roots:
             return "has no XML elements. Check the export or download that made it."
-        is_list = not self.selection and not _LIST_ROOTS.isdisjoint(roots)
-        if is_list or self.census.is_hollow:
+        if self._is_hollow():
             return f"has no records in its <{roots[0]}>. Check the export or query that made it."
         return self.census.advice(self.selection)

@@ -39,6 +39,7 @@ def _oai_error(trail: Trail, tag: Tag) -> None:
     said = f"{code}: {plain_text(text_of(trail.window, tag))}".rstrip(": .")
     document.refusal = f"is an OAI-PMH error reply ({said}). Correct the request."
     if code == "noRecordsMatch":  # how some servers end a list
+        document.matches_nothing = True
         document.note(causes.SERVER_WARNING)
     else:
         document.faults.append(Reject(causes.SERVER_ERROR, said, place, b""))

@@ -9,7 +9,6 @@ from regesta.formats.xml.tags import ATTRIBUTES, NAME
 
 CONTROL_CHARACTERS = "control characters that XML forbids were dropped"
 BARE_AMPERSANDS = 'a bare "&" was read as text'
-BARE_LESS_THAN = 'a bare "<" was read as text'
 HTML_ENTITIES = "HTML entities were read as their characters"
 SURROGATE_PAIRS = "references to surrogate pairs were read as one character"
 UNDECLARED_PREFIXES = "an undeclared prefix was given its usual namespace"
@@ -20,7 +19,6 @@ _UNPARSED = re.compile(rb"(<!\[CDATA\[.*?(?:\]\]>|\Z)|<!--.*?(?:-->|\Z)|<\?.*?(?
 _NUMBERS = re.compile(rb"(?:%b)++" % _NUMBER)
 _NAMED = re.compile(rb"&([A-Za-z][A-Za-z0-9]*+);")
 _BARE_AMPERSAND = re.compile(rb"&(?!#x[0-9a-fA-F]++;|#[0-9]++;|[A-Za-z_][\w.-]*+;)")
-_BARE_LESS_THAN = re.compile(rb"<(?=[0-9=]| ++[0-9]|\s++[^\s<>]*+[^<>]*+<)")  # no tag starts so
 _START_TAG = re.compile(rb"<%b%b" % (NAME, ATTRIBUTES))
 _PREFIX = re.compile(rb"[<\s]([\w.-]++):[\w.-]++(?=\s*=|[\s/]|\Z)")
 _PREDEFINED = frozenset({"amp", "lt", "gt", "quot", "apos"})
@@ -53,7 +51,6 @@ def _mendings(entities: str) -> Iterator[tuple[str, Callable[[bytes], bytes]]]:
     yield SURROGATE_PAIRS, lambda part: _NUMBERS.sub(_join_surrogates, part)
     yield HTML_ENTITIES, lambda part: _NAMED.sub(resolve, part)
     yield BARE_AMPERSANDS, lambda part: _BARE_AMPERSAND.sub(b"&amp;", part)
-    yield BARE_LESS_THAN, lambda part: _BARE_LESS_THAN.sub(b"&lt;", part)
 
 
 def _code(number: bytes) -> int:

@@ -10,6 +10,15 @@ from regesta.model.record import Place, Record
 _OPEN = ord("<")
 
 
+def _can_run(trail: Trail, shape: Shape) -> bool:
+    document = trail.document
+    if shape.kind == "oai":
+        return bool(document.oai_format)  # finding that out may move the window
+    if shape.kind == "nesting":
+        return bool(document.selection and document.selection.is_one_name)
+    return shape.kind == "plain"
+
+
 def run(trail: Trail, tag: Tag, shape: Shape) -> Iterator[Record]:
     """Cut records from the window as it is, and stop before the first that raises any doubt.
 
@@ -17,7 +26,7 @@ def run(trail: Trail, tag: Tag, shape: Shape) -> Iterator[Record]:
     """
     window, document = trail.window, trail.document
     is_oai = shape.kind == "oai"
-    if tag[5] or not (shape.kind == "plain" or (is_oai and document.oai_format)):
+    if tag[5] or not _can_run(trail, shape):
         return
     data, limit, offset = window.data, window.plain_until(), window.offset
     find, startswith = data.find, data.startswith

@@ -9,6 +9,7 @@ from regesta.formats.xml.tags import NAME, as_text, local_name
 
 _START_TAG_NAME = re.compile(rb"<(%b)" % NAME)
 _COMPONENT = re.compile(r"c(\d\d)?")
+_REPLY_LISTS = (b"ListRecords", b"GetRecord", b"ListIdentifiers", b"records")
 _MOST_PATHS = 10_000
 
 
@@ -67,7 +68,14 @@ class Census:
 
     @property
     def is_hollow(self) -> bool:
+        """Whether there is nothing but the root, which then is a list with nothing in it."""
         return all(len(path) == 1 for path in self._counts)
+
+    @property
+    def has_entries(self) -> bool:
+        """Whether the list of an OAI or SRU reply holds more than a token."""
+        entries = (path[2] for path in self._counts if len(path) > 2 and path[1] in _REPLY_LISTS)
+        return any(name != b"resumptionToken" for name in entries)
 
     def advice(self, selection: Selection | None) -> str:
         best = f"--record '{self._likeliest()}'"

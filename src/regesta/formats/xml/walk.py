@@ -121,6 +121,8 @@ def _close(trail: Trail, tag: Tag) -> Iterable[Piece]:
 
 def _between(trail: Trail, kind: Other, data: bytes) -> Iterable[Piece]:
     is_among_records = bool(trail.frames[-1].shapes)
+    if kind in (Other.TEXT, Other.BROKEN) and trail.parents and data.strip():
+        trail.document.has_text = True
     if kind is Other.DECLARATION and not trail.is_payload:
         _end_document(trail)
         trail.frames[0] = Frame(b"", Scope())

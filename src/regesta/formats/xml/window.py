@@ -175,7 +175,7 @@ class Window:
                     at = plain_until
                     continue
             plain_until = hit
-            if first_inner and hit - first_inner > patience:
+            if first_inner and (hit - first_inner > patience or depth > limits.XML_NESTING):
                 return first_inner, Ending.INTERRUPTED
             if is_end:
                 if data[at] == _CLOSE:
