@@ -82,7 +82,7 @@ def batched(pieces: Iterable[Piece]) -> Iterator[list[Piece]]:
     size = 0
     for piece in pieces:
         batch.append(piece)
-        if type(piece) is not Notice:
+        if not isinstance(piece, Notice):
             size += len(piece.data)
         if size >= BATCH_BYTES or len(batch) >= BATCH_RECORDS:
             yield batch
