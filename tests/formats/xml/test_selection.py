@@ -69,6 +69,7 @@ def test_records_may_lie_inside_a_payload():
         ("<export><book><title>a</title><year>1</year></book></export>", None, "--record 'book'"),
         (SHELF, "Item", 'no element "Item". Did you mean "item"'),
         (SHELF, "zzz", "Try --record 'list/item'"),
+        (page(live("x", "<mods><n a='1'/><n/></mods>") * 2), "zzz", "Try --record 'mods'"),
     ],
 )
 def test_the_record_element_is_suggested(document, record, advice):

@@ -14,6 +14,7 @@ class Document:
         self.origin = origin
         self.format = options.format  # the user's word, which counts for every record
         self.selection = Selection(options.record) if options.record else None
+        self.is_exact = options.exact is not None
         self.count = 0
         self.census = Census()
         self.record_names: set[bytes] = set()  # local names

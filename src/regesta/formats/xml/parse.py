@@ -62,6 +62,13 @@ def parse_xml(record: Record) -> Parsed:
     return Parsed(payload[0], header, False, repaired)
 
 
+def parse_whole(record: Record) -> Parsed:
+    """The record with its envelope as the root, whatever that holds."""
+    element, repaired = _parse(record)
+    header, is_deleted = _header(element) if record.context.envelope == "oai" else (None, False)
+    return Parsed(element, header, is_deleted, repaired)
+
+
 def read_header(record: Record) -> tuple[Header, bool]:
     """An OAI record's header and whether it is deleted, be there metadata or not."""
     return _header(_parse(record)[0])

@@ -92,7 +92,7 @@ class Census:
             return components
         parents = {path[:-1] for path in self._counts}
         structured = parents | self._with_attributes
-        repeated = [p for p, n in self._counts.items() if n > self._counts[p[:-1]] and len(p) > 1]
+        repeated = [p for p, n in self._counts.items() if n > max(1, self._counts[p[:-1]])]
         # Records repeat, have parts, and hold the bulk of the document.
         candidates = [path for path in repeated if path in structured]
         if not candidates:

@@ -43,6 +43,8 @@ def _report_earlier_siblings(trail: Trail, record_name: bytes) -> None:
 
 def _envelope_shape(trail: Trail, tag: Tag, scope: Scope) -> Shape | None:
     local, outer = local_name(tag[3]), trail.frames[-1].scope
+    if trail.document.is_exact and not (local == b"record" and _is_named(trail, local)):
+        return None
     if recognise.is_oai_record(tag, scope, trail.parent):
         return Shape("oai", outer.context("xml", "oai"), scope, KEPT_BYTES)
     if local == b"header" and trail.parent == b"ListIdentifiers":
@@ -52,9 +54,15 @@ def _envelope_shape(trail: Trail, tag: Tag, scope: Scope) -> Shape | None:
     return None
 
 
+def _is_named(trail: Trail, local: bytes) -> bool:
+    return trail.document.selection is None or trail.document.selection.has_name(local)
+
+
 def _record_shape(trail: Trail, tag: Tag, scope: Scope) -> Shape | None:
     local, selection = local_name(tag[3]), trail.document.selection
-    if local == b"record" and trail.parents[-2:] == [b"searchRetrieveResponse", b"records"]:
+    is_exact = trail.document.is_exact
+    in_sru_list = trail.parents[-2:] == [b"searchRetrieveResponse", b"records"]
+    if local == b"record" and in_sru_list and not is_exact:
         return None
     if selection and not selection.matches(local, trail.parents):
         return None
@@ -63,10 +71,10 @@ def _record_shape(trail: Trail, tag: Tag, scope: Scope) -> Shape | None:
     if not (format or selection or is_whole_payload or recognise.is_plain(local, trail.parents)):
         return None
     context = trail.frames[-1].scope.context(trail.document.format or format or "xml")
-    if format == "edm":
+    if format == "edm" and not is_exact:
         return Shape("edm", context, scope, 0)
     if format in _NEVER_NESTED:
         return Shape("plain", context, scope, 0)
-    if selection and selection.may_nest:
+    if selection and selection.may_nest and not is_exact:
         return Shape("nesting", context, scope, 0)
     return Shape("plain", context, scope, KEPT_BYTES)
