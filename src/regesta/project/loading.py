@@ -13,7 +13,8 @@ import msgspec
 from msgspec import Struct
 
 from regesta.errors import ConfigError
-from regesta.mapping.protocol import MappingSpec, Params
+from regesta.mapping.loading import declared_reading
+from regesta.mapping.protocol import DswarmSettings, MappingSpec, Params
 from regesta.model.schema import OPEN, Schema
 from regesta.model.schemas import load_schema, schema_from_table
 from regesta.model.settings import read_settings
@@ -36,6 +37,8 @@ class _File(Struct):
 class _MappingSettings(Struct):
     mapping: str | list[str] = []
     params: dict[str, Any] = {}
+    reader: str | None = None
+    allow_hosts: list[str] = []
 
 
 def load_project(path: Path | str = PROJECT_FILE) -> Project:
@@ -51,7 +54,7 @@ class _Loader:
         self._path = path
         self._folder = path.absolute().parent
         self._secrets = Secrets()
-        self._has_finc = False
+        self._preset_schemas: set[str] = set()
         own = "" if path.name == PROJECT_FILE else path.stem  # projects may share a folder
         self._state = Path(STATE_FOLDER, own)
 
@@ -86,10 +89,13 @@ class _Loader:
             own = {key: settings.pop(key) for key in list(settings) if _is_about_mapping(key)}
             mapping = read_settings(own, _MappingSettings)
             layers = [mapping.mapping] if isinstance(mapping.mapping, str) else mapping.mapping
-            spec = MappingSpec(tuple(layers), _params(mapping.params), str(self._folder))
-            self._has_finc |= _may_write_finc(spec)
+            dswarm = DswarmSettings(mapping.reader, tuple(mapping.allow_hosts))
+            spec = MappingSpec(tuple(layers), _params(mapping.params), str(self._folder), dswarm)
+            self._preset_schemas |= _schemas_of_presets(spec)
             written = {key: table[key] for key in settings}
             location = hashlib.sha256(msgspec.json.encode(written, order="sorted")).hexdigest()
+            if "files" in settings:
+                settings = msgspec.to_builtins(declared_reading(spec)) | settings
             return ProjectSource(name, open_source(settings, self._folder), spec, location)
 
     def _sink(self, name: str, table: Any, schema: Schema) -> ProjectSink:
@@ -112,7 +118,10 @@ class _Loader:
         if setting is not None:
             table = {"extends": setting} if isinstance(setting, str) else setting
             return schema_from_table(table, self._folder)
-        return msgspec.structs.replace(load_schema("finc"), open=True) if self._has_finc else OPEN
+        if not self._preset_schemas:
+            return OPEN
+        name = "museum" if self._preset_schemas == {"museum"} else "finc"
+        return msgspec.structs.replace(load_schema(name), open=True)
 
     @contextmanager
     def _blaming(self, table: str = "") -> Iterator[None]:
@@ -151,7 +160,7 @@ def _refuse_circles(sources: list[ProjectSource], sinks: list[ProjectSink]) -> N
 
 def _is_about_mapping(key: str) -> bool:
     """Misspellings too, so that they get the right suggestion."""
-    return bool(re.fullmatch(r"(mapp?ings?|param(eter)?s?)", key))
+    return bool(re.fullmatch(r"(mapp?ings?|param(eter)?s?|reader|allow(ed)?_hosts?)", key))
 
 
 def _params(table: dict[str, Any]) -> Params:
@@ -166,9 +175,10 @@ def _params(table: dict[str, Any]) -> Params:
     }
 
 
-def _may_write_finc(spec: MappingSpec) -> bool:
+def _schemas_of_presets(spec: MappingSpec) -> set[str]:
     """With no mapping, the presets that apply are Finc's."""
     from regesta.mapping.native.layers import read_layers
 
     layers = read_layers(spec.layers, Path(spec.folder))
-    return not layers or any(layer.is_preset and "-finc" in layer.name for layer in layers)
+    presets = [layer.name for layer in layers if layer.is_preset] if layers else ["-finc"]
+    return {schema for schema in ("finc", "museum") for name in presets if f"-{schema}" in name}

@@ -21,4 +21,7 @@ MODULES = (
     "markup",
     "coordinates",
     "types",
+    "museum",
+    "times",
+    "php",
 )

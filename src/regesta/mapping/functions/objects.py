@@ -57,6 +57,15 @@ def where_not(values: list[Any], name: str, *choices: str) -> list[Any]:
 
 
 @step(whole=True)
+def where_any(values: list[Any], *names: str) -> list[Any]:
+    """Keep the objects that have at least one of these parts.
+
+    Example: [{"name": "Moss"}, {"role": "ill"}] | where_any("name", "id") -> [{"name": "Moss"}]
+    """
+    return [value for value in values if any(_part(value, name) for name in names)]
+
+
+@step(whole=True)
 def unique_by(values: list[Any], name: str) -> list[Any]:
     """Keep the first of the objects that agree in this part, and drop those without it.
 
