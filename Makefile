@@ -8,7 +8,7 @@ READY := .venv/ready
 
 .PHONY: demo test lint bench
 
-$(READY): pyproject.toml setup.py $(wildcard src/regesta/formats/marc/compiled/*.p[xy][ix])
+$(READY): pyproject.toml setup.py $(shell find src -name '*.pyx' -o -name '*.pxi')
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev,sql]'
 	touch $@

@@ -1,4 +1,4 @@
-"""Builds the MARC scanner. Without a C compiler the install goes on, and takes the slow path."""
+"""Builds the compiled parts. Without a C compiler the install goes on, and takes the slow path."""
 
 from pathlib import Path
 
@@ -14,4 +14,9 @@ SCANNER = Extension(
     optional=True,
 )
 
-setup(ext_modules=[SCANNER])
+# On its own, because Windows has no memmem and should still get the scanner.
+MEMMEM = Extension(
+    "regesta.formats.xml.memmem", sources=["src/regesta/formats/xml/memmem.pyx"], optional=True
+)
+
+setup(ext_modules=[SCANNER, MEMMEM])

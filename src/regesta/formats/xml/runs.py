@@ -7,6 +7,11 @@ from regesta.formats.xml.trail import Shape, Trail
 from regesta.formats.xml.wrapped import oai_record
 from regesta.model.record import Place, Record
 
+try:
+    from regesta.formats.xml.memmem import find
+except ImportError:  # installed without a C compiler
+    find = bytes.find  # type: ignore[assignment]
+
 _OPEN = ord("<")
 
 
@@ -29,13 +34,13 @@ def run(trail: Trail, tag: Tag, shape: Shape) -> Iterator[Record]:
     if tag[5] or not _can_run(trail, shape):
         return
     data, limit, offset = window.data, window.plain_until(), window.offset
-    find, startswith = data.find, data.startswith
+    startswith = data.startswith
     name, lead_in, end_tag = tag[3], tag[0], b"</%b>" % tag[3]
     size, gap = len(name), len(lead_in) - len(tag[1])
     context, origin = shape.context, document.origin
     start, at = window.position, tag.end()
     depth, may_nest = 1, is_oai  # an OAI record may hold one element of its own name
-    while (hit := find(name, at, limit)) >= 0:
+    while (hit := find(data, name, at, limit)) >= 0:
         at = hit + size
         if not startswith(end_tag, hit - 2):
             if data[hit - 1] == _OPEN and not data[at : at + 1].isalpha():
