@@ -12,7 +12,7 @@ from regesta.version import VERSION as __version__
 if TYPE_CHECKING:
     from regesta.errors import BadRecord, ConfigError, RegestaError
     from regesta.formats.format import ReadOptions
-    from regesta.mapping.protocol import MappingSpec
+    from regesta.mapping.protocol import DswarmSettings, MappingSpec
     from regesta.mapping.step import step
     from regesta.model.record import Reject
     from regesta.pipeline.backup import backup, restore
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "BadRecord": "errors",
     "ConfigError": "errors",
+    "DswarmSettings": "mapping.protocol",
     "MappingSpec": "mapping.protocol",
     "Project": "project.project",
     "ProjectSink": "project.project",
@@ -60,6 +61,7 @@ _HOMES = {
 __all__ = [
     "BadRecord",
     "ConfigError",
+    "DswarmSettings",
     "MappingSpec",
     "Project",
     "ProjectSink",

@@ -5,7 +5,7 @@ import re
 import ssl
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from functools import cache
@@ -138,6 +138,7 @@ class Client:
         patience: Patience | None = None,
         sleep: Callable[[float], object] | None = None,
         reply_bytes: int = REPLY_BYTES,
+        hosts: Collection[str] | None = None,  # the only ones that a redirect may lead to
     ) -> None:
         home = parse_url(url)
         self._login = httpx.BasicAuth(home.username, home.password) if home.userinfo else None
@@ -147,6 +148,7 @@ class Client:
         self._patience = patience or Patience()
         self._sleep = sleep or time.sleep
         self._reply_bytes = reply_bytes
+        self._hosts = hosts
         self.url = str(self._home)  # without the login
         self.address = mask(url)  # for messages
         conceal(home.password)
@@ -225,6 +227,8 @@ class Client:
             if reply.status not in (301, 302, 303, 307, 308) or "location" not in reply.headers:
                 return reply
             url = self._resolve(url, reply.headers["location"])
+            if self._hosts is not None and url.host not in self._hosts:
+                raise Terminal(f"{self.address} redirects to {url.host}, which is not allowed")
             if method != "GET" and (reply.status == 303 or not self._is_home(url)):
                 raise Terminal(f"{self.address} redirects to {mask(str(url))}; check the address")
         raise Terminal(f"{self.address} redirects in a circle; ask the provider for access")

@@ -2,10 +2,10 @@
 
 import click
 
-from regesta.cli.options import mapping_option, param_option
+from regesta.cli.options import dswarm_options, mapping_option, param_option
 from regesta.cli.summary import counted
 from regesta.errors import ConfigError
-from regesta.mapping.protocol import Params
+from regesta.mapping.protocol import DswarmSettings, Params
 from regesta.pipeline.check import Checked, check
 
 
@@ -14,7 +14,14 @@ from regesta.pipeline.check import Checked, check
 @mapping_option
 @param_option
 @click.option("--show", is_flag=True, help="Print the merged rules, each with its file and line.")
-def command(files: tuple[str, ...], mapping: tuple[str, ...], params: Params, show: bool) -> None:
+@dswarm_options
+def command(
+    files: tuple[str, ...],
+    mapping: tuple[str, ...],
+    params: Params,
+    show: bool,
+    dswarm: DswarmSettings,
+) -> None:
     """Validate mappings and run their examples.
 
     Several mappings are layers, as in convert. With none, regesta.toml and the mapping of each
@@ -27,7 +34,7 @@ def command(files: tuple[str, ...], mapping: tuple[str, ...], params: Params, sh
     if not files + mapping:
         _check_project(show)
         return
-    _print(check(files + mapping, params=params), show)
+    _print(check(files + mapping, params=params, dswarm=dswarm), show)
 
 
 def _check_project(show: bool) -> None:
@@ -35,7 +42,9 @@ def _check_project(show: bool) -> None:
 
     for spec in (source.mapping for source in load_project().sources):
         if spec.layers:
-            _print(check(spec.layers, params=spec.params, folder=spec.folder), show)
+            _print(
+                check(spec.layers, params=spec.params, folder=spec.folder, dswarm=spec.dswarm), show
+            )
 
 
 def _print(checked: Checked, show: bool) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from regesta.cli.options import (
+    dswarm_options,
     jobs_option,
     mapping_option,
     param_option,
@@ -24,13 +25,14 @@ from regesta.pipeline.convert import convert
 @mapping_option
 @param_option
 @click.option("-o", "--output", metavar="PATH|URL", help="A file or a Solr core. [default: stdout]")
-@click.option("--to", metavar="FORMAT", help="jsonl, json, solr-xml, csv or tsv.")
+@click.option("--to", metavar="FORMAT", help="jsonl, json, solr-xml, csv, tsv or a d:swarm type.")
 @click.option("--schema", metavar="FILE", help='Check documents against a Solr schema, or "finc".')
 @click.option("--rejects", metavar="FILE", help="Where to keep rejected records.")
 @click.option("--ca-file", metavar="FILE", help="The certificate authority of an HTTPS Solr.")
 @report_option
 @jobs_option
 @reading_options
+@dswarm_options
 def command(inputs: tuple[str, ...], report_file: Path | None, **options: Any) -> None:
     """Stream files through a mapping, to a file or to Solr.
 

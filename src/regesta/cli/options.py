@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from regesta.formats.format import ReadOptions
-from regesta.mapping.protocol import Params
+from regesta.mapping.protocol import DswarmSettings, Params
 
 
 def _parse_params(ctx: click.Context, option: click.Parameter, given: tuple[str, ...]) -> Params:
@@ -26,7 +26,7 @@ mapping_option = click.option(
     "--mapping",
     multiple=True,
     metavar="MAPPING",
-    help="A preset or a mapping file; repeat it for layers.",
+    help="A preset, a mapping file or a d:swarm project; repeat it for layers.",
 )
 param_option = click.option(
     "--param",
@@ -45,6 +45,15 @@ report_option = click.option(
     type=click.Path(dir_okay=False, writable=True, path_type=Path),
     help="Write the counts to this file, as JSON.",
 )
+
+allow_host_option = click.option(
+    "--allow-host",
+    "allowed_hosts",
+    multiple=True,
+    metavar="HOST",
+    help="A host that d:swarm's SQL and HTTP functions may ask; repeat it for several.",
+)
+reader_option = click.option("--reader", metavar="FILE", help="A d:swarm reader configuration.")
 
 _READING_OPTIONS = (
     click.option("--from", "format", metavar="FORMAT", help="The input's format."),
@@ -67,9 +76,19 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def with_reading(**arguments: Any) -> None:
-        given = {name: arguments.pop(name) for name in ReadOptions.__struct_fields__}
+        given = {name: arguments.pop(name, None) for name in ReadOptions.__struct_fields__}
         command(reading=ReadOptions(**given), **arguments)
 
     for option in reversed(_READING_OPTIONS):
         option(with_reading)
     return with_reading
+
+
+def dswarm_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options for a d:swarm project, and pass them on as one argument, `dswarm`."""
+
+    @wraps(command)
+    def with_settings(reader: str | None, allowed_hosts: tuple[str, ...], **arguments: Any) -> None:
+        command(dswarm=DswarmSettings(reader, allowed_hosts), **arguments)
+
+    return reader_option(allow_host_option(with_settings))

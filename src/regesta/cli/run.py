@@ -1,11 +1,14 @@
 """regesta run"""
 
+import inspect
 import sys
 from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
 
 import click
 
-from regesta.cli.options import jobs_option, report_option
+from regesta.cli.options import allow_host_option, jobs_option, report_option
 from regesta.cli.progress import reading_progress
 from regesta.cli.project_output import hold_lines, print_sinks
 from regesta.cli.summary import counted, print_summary, say, write_report
@@ -15,30 +18,53 @@ from regesta.project.loading import PROJECT_FILE, load_project
 
 _MOST_SHORTFALLS = 5
 
+# By the file's suffix. Each takes the file and those options that it names, and gives the status.
+_RUNNERS = {".properties": "regesta.cli.run_tpu:run"}
+
 
 @click.command("run")
 @click.argument("file", default=PROJECT_FILE)
 @click.option(
     "--accept", multiple=True, metavar="SOURCE", help="Release the hold of a source or a sink."
 )
+@click.option(
+    "--projects",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Where a TPU configuration's projects and filters are saved.",
+)
+@allow_host_option
 @report_option
 @jobs_option
-def command(file: str, accept: tuple[str, ...], report_file: Path | None, jobs: int | None) -> None:
+def command(file: str, **options: Any) -> None:
     """Harvest, map and index what changed.
 
     FILE is the project file, regesta.toml by default. Large losses are held until you accept them.
+    FILE may also be the .properties file of d:swarm's TPU.
 
     \b
     Examples:
       regesta run --report last-run.json
       regesta run --accept gbv
+      regesta run conf/config.properties
     """
+    named = _RUNNERS.get(Path(file).suffix.lower())
+    runner = resolve_name(named) if named else _run_project
+    taken = inspect.signature(runner).parameters
+    for option in command.params:
+        if option.name not in taken and options.get(option.name or ""):
+            raise click.UsageError(f"{option.opts[-1]} does not apply to {file}.")
+    sys.exit(runner(Path(file), **{name: options[name] for name in options if name in taken}))
+
+
+def _run_project(
+    file: Path, accept: tuple[str, ...], report_file: Path | None, jobs: int | None
+) -> int:
     project = load_project(file)
     with reading_progress() as on_read:
         report = run(project, accept, jobs, on_read)
     _print(report)
     write_report(report_file, report.as_dict())
-    sys.exit(report.exit_status)
+    return report.exit_status
 
 
 def _print(report: RunReport) -> None:

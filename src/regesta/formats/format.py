@@ -20,6 +20,16 @@ class HollowInput(InputError):
     """The file is whole and well-formed, and lists no records."""
 
 
+class Exact(Struct, frozen=True):
+    """Reading as d:swarm does: XML is cut at the named element alone, a table as declared here."""
+
+    quote: str = '"'
+    escape: str = "\\"
+    ignore_lines: int = 0  # before the header
+    discard_rows: int = 0  # after it
+    at_most_rows: int | None = None
+
+
 class ReadOptions(Struct, frozen=True, omit_defaults=True):
     """What the user says about an input. Whatever is left out is told from the content."""
 
@@ -30,6 +40,7 @@ class ReadOptions(Struct, frozen=True, omit_defaults=True):
     sheet: str | None = None
     header_row: int | None = None
     group_by: str | None = None  # rows that share this column's value become one record
+    exact: Exact | None = None
 
 
 class Format(Struct, frozen=True):

@@ -143,7 +143,7 @@ def _compile(source: str) -> Any:
         try:
             return regex.compile(translated)
         except regex.error as error:
-            raise _wrong(source, error.msg) from None
+            raise _wrong(source, str(error).partition(" at position")[0]) from None
 
 
 def _wrong(source: str, cause: object) -> ValueError:

@@ -2,14 +2,18 @@
 
 from pathlib import Path
 
+from msgspec.structs import asdict, replace
 from xxhash import xxh3_128
 
-from regesta.formats.format import FORMATS
+from regesta.errors import ConfigError
+from regesta.formats.format import FORMATS, ReadOptions
+from regesta.mapping.native.extended import compile_rules
 from regesta.mapping.native.layers import PRESETS, preset_names, read_layers
 from regesta.mapping.native.mapping import NativeMapping
 from regesta.mapping.native.merge import check_params, merge
+from regesta.mapping.native.rules import Layer
 from regesta.mapping.passthrough import pass_through
-from regesta.mapping.protocol import Mapping, MappingSpec, Params, Remarks
+from regesta.mapping.protocol import HasDataModels, Mapping, MappingSpec, Params, Remarks
 from regesta.model.document import Mapped, to_json
 from regesta.model.record import Record
 from regesta.version import VERSION
@@ -18,16 +22,54 @@ from regesta.version import VERSION
 def load_mapping(spec: MappingSpec) -> Mapping:
     """Read, check and compile a mapping, and run the examples in the user's own layers."""
     if not spec.layers:
+        _refuse_reader(spec)
         return PresetByFormat(spec.params)
-    layers = read_layers(spec.layers, Path(spec.folder))
+    layers = load_layers(spec)
+    if len(layers) == 1 and layers[0].base:
+        check_params(spec.params, {})
+        return layers[0].base.mapping
     rules = merge(layers)
     check_params(spec.params, rules.params)
-    mapping = NativeMapping(rules, spec.params)
+    mapping = compile_rules(rules, spec.params)
     if any(layer.examples and not layer.is_preset for layer in layers):
         from regesta.mapping.native.examples import insist_on_examples
 
         insist_on_examples(layers)
     return mapping
+
+
+def load_layers(spec: MappingSpec) -> list[Layer]:
+    """All d:swarm projects among them become one layer, the lowest."""
+    layers = read_layers(spec.layers, Path(spec.folder))
+    if not any(layer.project for layer in layers):
+        _refuse_reader(spec)
+        return layers
+    from regesta.mapping.dswarm.layer import as_layer, load_projects
+
+    return [as_layer(load_projects(layers, spec)), *(each for each in layers if not each.project)]
+
+
+def reading_for(mapping: Mapping, given: ReadOptions | None) -> ReadOptions:
+    """What the user says about the input, on top of what the mapping says."""
+    own = mapping.reading if isinstance(mapping, HasDataModels) else ReadOptions()
+    said = {name: value for name, value in asdict(given or own).items() if value is not None}
+    return replace(own, **said)
+
+
+def declared_reading(spec: MappingSpec) -> ReadOptions:
+    """What a mapping says about its input, without compiling it."""
+    layers = read_layers(spec.layers, Path(spec.folder))
+    if first := next((layer.project for layer in layers if layer.project), None):
+        from regesta.mapping.dswarm.files import read_project
+        from regesta.mapping.dswarm.mapping import reading_of
+
+        return reading_of({str(first): read_project(first)}, spec)
+    return ReadOptions()
+
+
+def _refuse_reader(spec: MappingSpec) -> None:
+    if spec.dswarm.reader:
+        raise ConfigError("a reader configuration needs a d:swarm project as the mapping.")
 
 
 class PresetByFormat:

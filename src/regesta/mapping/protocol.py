@@ -1,14 +1,25 @@
 """What the pipeline asks of a mapping, whatever its dialect."""
 
 from collections import Counter
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from msgspec import Struct, field
 
+from regesta.formats.format import ReadOptions
 from regesta.model.document import Mapped
+from regesta.model.output_model import OutputModel
 from regesta.model.record import Record
 
 Params = dict[str, str | list[str]]
+
+
+class DswarmSettings(Struct, frozen=True):
+    """What a d:swarm project among the layers is told."""
+
+    reader: str | None = None  # a file that replaces its own reader configuration
+    allowed_hosts: tuple[str, ...] = ()  # for its SQL and HTTP functions
+    skip_filters: tuple[str, ...] | None = None  # files that replace its own skip filter
+    for_export: bool = False  # keep what only d:swarm's export types can hold
 
 
 class MappingSpec(Struct, frozen=True):
@@ -17,6 +28,7 @@ class MappingSpec(Struct, frozen=True):
     layers: tuple[str, ...] = ()  # presets and files; with none, each format's preset applies
     params: Params = field(default_factory=dict)
     folder: str = "."  # where relative paths start
+    dswarm: DswarmSettings = DswarmSettings()
 
 
 class Remarks(Struct):
@@ -44,3 +56,13 @@ class Mapping(Protocol):
 
     def take_remarks(self) -> Remarks:
         """Hand over what was noticed since the last call."""
+
+
+@runtime_checkable
+class HasDataModels(Protocol):
+    """A mapping that also describes its input and its output, as a d:swarm project does."""
+
+    @property
+    def reading(self) -> ReadOptions: ...
+    @property
+    def output_model(self) -> OutputModel: ...

@@ -1,20 +1,24 @@
 """The native dialect's rules for values: text is trimmed NFC, and blanks and repeats vanish."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 from unicodedata import normalize
 
 from regesta.model.document import to_json
 
+_SERIALISED = re.compile(r'\s*[aOs]:\d+:["{]')  # by PHP, whose counts of bytes NFC would spoil
+
 
 def tidy_text(text: str) -> str:
-    return normalize("NFC", text).strip()
+    composed = normalize("NFC", text)
+    return (composed if composed is text or not _SERIALISED.match(text) else text).strip()
 
 
 def tidy_deep(value: Any) -> Any:
     """Tidy all text within a value, and keep its shape."""
     if isinstance(value, str):
-        return normalize("NFC", value).strip()
+        return tidy_text(value)
     if isinstance(value, dict):
         return {key: tidy_deep(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -49,3 +53,10 @@ def distinct(values: list[Any]) -> list[Any]:
 def holds(values: list[Any]) -> bool:
     """Whether a condition is met: it gives a value, and one that is not false."""
     return any(value is not False for value in values)
+
+
+def one_line(text: str | None) -> str:
+    """XML text that is to stay verbatim: only tabs and line feeds, its layout, are taken out."""
+    if not text or not text.strip(" \t\n\r"):
+        return ""
+    return text.replace("\t", "").replace("\n", " ")

@@ -53,11 +53,19 @@ def map_batch(job: Job, records: Sequence[Record]) -> Batch:
         try:
             mapped = mapping.apply(record)
             key = mapped.key
+            if mapped.deleted and job.needs_ids:
+                mapped.documents = [_as_deletion(fields) for fields in mapped.documents]
             documents = list(map(encode, mapped.documents))
             results.append(Outcome(documents, key, mapped.deleted, mapped.skipped))
         except BadRecord as bad:
             results.append(Reject(bad.cause, bad.detail, record.place, record.data, bad.key or key))
     return Batch(results, mapping.take_remarks())
+
+
+def _as_deletion(fields: Fields) -> Fields:
+    """d:swarm maps a deleted record like any other, but an index must lose it."""
+    ids = {name: fields[name] for name in ("id", "record_id") if type(fields.get(name)) is str}
+    return fields if DELETED in fields else ids | {DELETED: True}
 
 
 def _encode(job: Job, fields: Fields) -> Document:

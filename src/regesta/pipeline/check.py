@@ -1,15 +1,13 @@
 """Validates a mapping and runs its examples, without reading a record."""
 
-from pathlib import Path
-
 from msgspec import Struct
 
+from regesta.mapping.loading import load_layers
 from regesta.mapping.native.examples import run_examples
-from regesta.mapping.native.layers import read_layers
-from regesta.mapping.native.mapping import NativeMapping
+from regesta.mapping.native.extended import compile_rules
 from regesta.mapping.native.merge import check_params, merge
 from regesta.mapping.native.show import show_rules
-from regesta.mapping.protocol import Params
+from regesta.mapping.protocol import DswarmSettings, MappingSpec, Params
 from regesta.pipeline.convert import Name, Names, as_names
 
 
@@ -21,12 +19,20 @@ class Checked(Struct):
     merged: str  # all layers as one mapping, with the origin of each rule
 
 
-def check(mapping: Names, *, params: Params | None = None, folder: Name = ".") -> Checked:
+def check(
+    mapping: Names,
+    *,
+    params: Params | None = None,
+    folder: Name = ".",
+    dswarm: DswarmSettings | None = None,
+) -> Checked:
     """A mistake in the mapping raises `ConfigError`; an example that fails is listed."""
-    layers = read_layers(as_names(mapping), Path(folder))
+    layers = load_layers(
+        MappingSpec(as_names(mapping), {}, str(folder), dswarm or DswarmSettings())
+    )
     rules = merge(layers)
     check_params(params or {}, rules.params)
-    NativeMapping(rules, params or {})
+    compile_rules(rules, params or {})
     verdicts = list(run_examples(layers))
     failures = [str(verdict) for verdict in verdicts if verdict.faults]
     names = [layer.name for layer in layers]

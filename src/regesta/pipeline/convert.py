@@ -11,8 +11,10 @@ from msgspec.structs import replace
 from regesta.errors import ConfigError
 from regesta.formats.format import ReadOptions
 from regesta.formats.inputs import read_inputs
-from regesta.mapping.protocol import Mapping, MappingSpec, Params
+from regesta.mapping.loading import reading_for
+from regesta.mapping.protocol import DswarmSettings, HasDataModels, Mapping, MappingSpec, Params
 from regesta.model.document import Fields, Outcome, from_json
+from regesta.model.output_model import OutputModel
 from regesta.model.record import Piece, Record, Reject
 from regesta.model.schemas import load_schema
 from regesta.model.writer import Writer
@@ -32,9 +34,10 @@ def convert(
     inputs: Names,
     output: Name | None = None,
     *,
-    mapping: Names = (),
+    mapping: Names | Job = (),
     params: Params | None = None,
     reading: ReadOptions | None = None,
+    dswarm: DswarmSettings | None = None,
     to: str | None = None,
     schema: Name | None = None,
     rejects: Name | None = None,
@@ -44,20 +47,20 @@ def convert(
 ) -> Report:
     """Stream records through a mapping to a file, to a Solr core or to standard output."""
     paths = as_names(inputs)
-    job = Job(MappingSpec(as_names(mapping), params or {}))
+    job = mapping if isinstance(mapping, Job) else _job(mapping, params, dswarm, _is_export(to))
     loaded = job.load()
     given_schema = load_schema(os.fspath(schema)) if schema else None
     target = _target(output, paths)
     file = target if isinstance(target, Path) else None
     with ExitStack() as stack:
-        writer = stack.enter_context(closing(_open_writer(target, to, ca_file)))
+        writer = stack.enter_context(closing(_open_writer(target, to, ca_file, loaded)))
         kept = stack.enter_context(closing(RejectFile(Path(rejects or default_path(file)))))
         clashes = stack.enter_context(closing(Clashes()))
         pool = stack.enter_context(Pool(jobs))
         schema_in_force = given_schema or writer.schema()
         job = replace(job, encode=writer.encode, schema=schema_in_force, needs_ids=writer.needs_ids)
         delivery = Delivery(writer, kept, clashes if loaded.unique_ids else None)
-        pieces = read_inputs(paths, reading or ReadOptions(), on_read)
+        pieces = read_inputs(paths, reading_for(loaded, reading), on_read)
         if isinstance(target, str):
             pieces = _safe_for_index(pieces, loaded)
         for batch, mapped in pool.map(partial(map_batch, job), _tasks(pieces)):
@@ -72,11 +75,11 @@ def documents(
     mapping: Names = (),
     params: Params | None = None,
     reading: ReadOptions | None = None,
+    dswarm: DswarmSettings | None = None,
 ) -> Iterator[Fields | Reject]:
     """Each document, deletion and reject in turn, for a program that does its own writing."""
-    job = Job(MappingSpec(as_names(mapping), params or {}))
-    job.load()
-    for batch, records in _tasks(read_inputs(as_names(inputs), reading or ReadOptions())):
+    job = _job(mapping, params, dswarm, for_export=False)
+    for batch, records in _tasks(read_inputs(as_names(inputs), reading_for(job.load(), reading))):
         for _, result in in_order(batch, map_batch(job, records).results):
             if isinstance(result, Reject):
                 yield result
@@ -87,6 +90,18 @@ def documents(
 def as_names(names: Names) -> tuple[str, ...]:
     several = [names] if isinstance(names, str | os.PathLike) else names
     return tuple(os.fspath(name) for name in several)
+
+
+def _job(
+    mapping: Names, params: Params | None, dswarm: DswarmSettings | None, for_export: bool
+) -> Job:
+    settings = replace(dswarm or DswarmSettings(), for_export=for_export)
+    return Job(MappingSpec(as_names(mapping), params or {}, dswarm=settings))
+
+
+def _is_export(to: str | None) -> bool:
+    """d:swarm's exports go by their media types."""
+    return "/" in (to or "")
 
 
 def _target(output: Name | None, inputs: Sequence[str]) -> Path | str | None:
@@ -101,7 +116,14 @@ def _target(output: Name | None, inputs: Sequence[str]) -> Path | str | None:
     return Path(name)
 
 
-def _open_writer(target: Path | str | None, to: str | None, ca_file: Name | None) -> Writer:
+def _open_writer(
+    target: Path | str | None, to: str | None, ca_file: Name | None, mapping: Mapping
+) -> Writer:
+    if to and _is_export(to) and not isinstance(target, str):
+        from regesta.sinks.dswarm_exports import open_export
+
+        model = mapping.output_model if isinstance(mapping, HasDataModels) else OutputModel()
+        return open_export(target, to, model)
     if not isinstance(target, str):
         return open_file_writer(target, to)
     if to not in (None, "solr"):

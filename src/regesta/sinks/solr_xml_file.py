@@ -21,23 +21,23 @@ def to_solr_xml(document: Fields) -> bytes:
         return _doc(document).encode()
     if "id" not in document:
         raise BadRecord("a deletion without an id cannot be written as Solr XML")
-    return f"<id>{_text(document['id'])}</id>".encode()
+    return f"<id>{xml_text(document['id'])}</id>".encode()
 
 
 def _doc(document: Fields) -> str:
     lines = ["<doc>"]
     for name, values in document.items():
-        start = f'  <field name="{_text(name)}">'
+        start = f'  <field name="{xml_text(name)}">'
         for value in values if isinstance(values, list) else (values,):
             if name == CHILDREN and isinstance(value, dict):
                 lines.append(_doc(value))
             elif value is not None:
-                lines.append(f"{start}{_text(value)}</field>")
+                lines.append(f"{start}{xml_text(value)}</field>")
     lines.append("</doc>")
     return "\n".join(lines)
 
 
-def _text(value: Any) -> str:
+def xml_text(value: Any) -> str:
     if not isinstance(value, str):
         value = to_json(value).decode().strip('"')
     return _SPECIAL.sub(_escape, value)

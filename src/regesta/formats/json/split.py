@@ -185,7 +185,11 @@ class _Splitter:
         line, text, start = scanner.line(), scanner.text, scanner.at
         for key in scanner.members():
             step = "*" if path.partition(".")[0] == "*" else key
-            if path == step or path.startswith(step + "."):
+            if path.startswith("**."):  # that key at any depth
+                yield from self._follow(
+                    "" if key == path[3:] else path, f"{walked}{key}.", depth + 1
+                )
+            elif path == step or path.startswith(step + "."):
                 yield from self._follow(path[len(step) + 1 :], f"{walked}{step}.", depth + 1)
             else:
                 self._pass_over(walked + key)

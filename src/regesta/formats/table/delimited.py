@@ -45,6 +45,11 @@ def looks_like(head: bytes) -> bool:
 
 
 def split(stream: BinaryIO, origin: str, options: ReadOptions) -> Iterator[Piece]:
+    if options.exact:
+        from regesta.formats.table import exact
+
+        yield from exact.split(stream, origin, options, options.exact)
+        return
     with as_text(stream, origin, options.encoding) as text:
         lines = Lines(text)
         first = lines.take().lstrip(BOM)

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from regesta.errors import suggest
+from regesta.mapping.native import verbatim
 from regesta.mapping.native.program import (
     Chain,
     Constant,
@@ -25,7 +26,7 @@ from regesta.mapping.native.steps import keeping_language
 from regesta.mapping.native.syntax import Call, parse_call, parse_chain, parse_steps
 from regesta.mapping.values import spread
 
-_GENERAL = ("field", "value", "param", "template", "meta", "pair", "raw", "record")
+_GENERAL = ("field", "value", "param", "template", "meta", "pair", "raw", "record", "dswarm")
 
 
 def bind(rules: Rules, reader: Reader, resources: Resources) -> Program:
@@ -70,7 +71,12 @@ class _Scope:
             rule = self._rules[name]
             self._open[name] = []
             chains = tuple(map(self._chain, rule.blocks))
-            is_id = name == "id" and self._outer is None
+            kept = [block.origin.file in self._resources.verbatim for block in rule.blocks]
+            chains = tuple(
+                verbatim.without_blanks(chain) if is_kept else chain
+                for chain, is_kept in zip(chains, kept, strict=True)
+            )
+            is_id = name == "id" and self._outer is None and not (kept[0] and self._resources.base)
             if is_id:
                 chains = tuple(Chain(c.origin, (c,), (general.AS_TEXT,)) for c in chains)
             self._bound[name] = Field(
@@ -82,7 +88,7 @@ class _Scope:
                 single=is_id or chains[0].is_single,
                 required=is_id or rule.required,
                 hidden=rule.hidden,
-                repeats=rule.repeats,
+                repeats=rule.repeats or kept[0],
             )
         return self._bound[name]
 
@@ -92,7 +98,8 @@ class _Scope:
         with source.origin.blamed():
             selectors, calls = parse_chain(source.text)
             steps, languages = self._steps(calls, source, languages)
-            inputs = tuple(self._either(alternatives, languages) for alternatives in selectors)
+            is_verbatim = source.origin.file in self._resources.verbatim
+            inputs = tuple(self._either(each, languages, is_verbatim) for each in selectors)
         return Chain(source.origin, inputs, steps)
 
     def _block(self, block: Block, languages: bool) -> Chain:
@@ -111,7 +118,8 @@ class _Scope:
     ) -> tuple[tuple[Step, ...], bool]:
         """The steps, and whether their input must carry its language."""
         steps: list[Step] = []
-        for step in reversed([self._resources.step(call, source.folder) for call in calls]):
+        is_verbatim = source.origin.file in self._resources.verbatim
+        for step in reversed([self._resources.step(c, source.folder, is_verbatim) for c in calls]):
             languages = languages or step.traits.languages
             steps.insert(0, keeping_language(step) if languages else step)
         return tuple(steps), languages
@@ -131,12 +139,14 @@ class _Scope:
         inner = _Scope(block.fields, nodes, self._reader, self._resources, self)
         return Each(matches, inner.fields())
 
-    def _either(self, alternatives: list[str], languages: bool) -> Input:
-        inputs = tuple(self._selector(text, languages) for text in alternatives)
+    def _either(self, alternatives: list[str], languages: bool, is_verbatim: bool) -> Input:
+        inputs = tuple(self._selector(text, languages, is_verbatim) for text in alternatives)
         return inputs[0] if len(inputs) == 1 else Either(inputs, all(i.is_text for i in inputs))
 
-    def _selector(self, text: str, languages: bool) -> Input:
+    def _selector(self, text: str, languages: bool, is_verbatim: bool) -> Input:
         call = parse_call(text) if text.startswith(tuple(f"{n}(" for n in _GENERAL)) else None
+        if call is None and is_verbatim:
+            return verbatim.select(text, self._nodes, self._reader)
         if call is None:
             return self._nodes.select(text, languages)
         if call.name == "pair":
@@ -151,6 +161,10 @@ class _Scope:
         name = str(arguments[0])
         if call.name == "param":
             return Constant(text, self._resources.param(name))
+        if call.name == "dswarm":
+            if self._resources.base is None:
+                raise ValueError(f"{text} needs a d:swarm project among the layers.")
+            return self._resources.base.select(name)
         if call.name == "meta":
             return general.meta(text, name)
         return self._template(text, name) if call.name == "template" else self._reference(name)

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from regesta.errors import BadRecord, ConfigError, suggest
+from regesta.mapping.native.extended import compile_rules
 from regesta.mapping.native.mapping import NativeMapping
 from regesta.mapping.native.merge import check_params, merge
 from regesta.mapping.native.rules import Example, Layer
@@ -30,13 +31,13 @@ def run_examples(layers: Sequence[Layer], presets: bool = True) -> Iterator[Verd
         if not layer.examples or (layer.is_preset and not presets):
             continue
         rules = merge(layers[:count])
-        plain = NativeMapping(rules, {})
+        plain = compile_rules(rules, {})
         for example in layer.examples:
             try:
                 check_params(example.params, rules.params)
             except ConfigError as error:
                 raise example.origin.error(str(error)) from None
-            mapping = NativeMapping(rules, example.params) if example.params else plain
+            mapping = compile_rules(rules, example.params) if example.params else plain
             yield Verdict(example, list(_faults(example, mapping)))
 
 

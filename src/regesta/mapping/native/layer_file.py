@@ -16,7 +16,7 @@ Item = TypeVar("Item")
 
 _FILE_KEYS = (
     *("format", "extends", "python", "params", "index_needs", "paths", "namespaces", "tables"),
-    *("hide", "fields", "replace", "append", "drop", "skip", "example"),
+    *("hide", "fields", "replace", "append", "drop", "skip", "example", "verbatim"),
 )
 _BLOCK_KEYS = ("from", "each", "fields", "then", "when", "unless")
 _FLAGS = ("required", "hidden", "repeats")
@@ -35,6 +35,7 @@ def parse_layer(text: str, name: str, folder: Path, is_preset: bool = False) -> 
         name=name,
         is_preset=is_preset,
         texts=[text],
+        verbatim={name} if top.flag("verbatim") else set(),
         format=top.optional("format", _Node.written),
         extends=top.items("extends", _Node.written),
         python=top.items("python", _Node.written),

@@ -54,7 +54,13 @@ def _find(name: str, folder: Path) -> Path:
 def _read_layer(path: Path) -> Layer:
     is_preset = path.is_relative_to(PRESETS)
     name = path.stem if is_preset else _short_name(path)
+    if is_dswarm_file(path):
+        return Layer(name=name, is_preset=False, project=path)
     return parse_layer(read_text(path), name, path.parent, is_preset)
+
+
+def is_dswarm_file(path: Path) -> bool:
+    return path.name.lower().endswith((".json", ".json.gz"))
 
 
 def _short_name(path: Path) -> str:

@@ -19,9 +19,11 @@ def merge(layers: Sequence[Layer]) -> Rules:
         _merge_skips(rules, layer)
         _merge_settings(rules, layer)
     top = Origin(layers[-1].name, 1)
+    if rules.base and rules.format is None:
+        rules.format = rules.base.format
     if rules.format is None:
         raise top.error('say what the mapping reads, such as format = "marc", or what it extends.')
-    if not rules.fields:
+    if not rules.fields and not rules.base:
         raise top.error("the mapping has no [fields].")
     return rules
 
@@ -96,5 +98,7 @@ def _merge_settings(rules: Rules, layer: Layer) -> None:
     rules.index_needs += layer.index_needs
     rules.python += layer.python
     rules.texts += layer.texts
+    rules.verbatim |= layer.verbatim
+    rules.base = layer.base or rules.base
     for name, parts in layer.tables.items():
         rules.tables[name] = rules.tables.get(name, []) + parts

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from regesta.errors import suggest
+from regesta.mapping.native import verbatim
 from regesta.mapping.native.layers import read_text
 from regesta.mapping.native.program import Step
 from regesta.mapping.native.rules import Rules, Written
@@ -20,6 +21,7 @@ class Resources:
         self.params = rules.params | {name: params[name] for name in params if name in rules.params}
         self.misses: Counter[tuple[str, str]] = Counter()
         self.texts = list(rules.texts)  # every file that was read
+        self.verbatim, self.base = rules.verbatim, rules.base
         self._declared_tables = rules.tables
         self._tables: dict[str | Path, Table] = {}
         self._own_steps: dict[str, Function] = {}
@@ -44,9 +46,11 @@ class Resources:
             raise ValueError(f"{text} has several values, but an argument takes one.")
         return values[0] if values else ""
 
-    def step(self, call: Call, folder: Path) -> Step:
-        function = find_step(call.name, self._own_steps)
-        return bind_step(call, function, self.argument, lambda name: self._table(name, folder))
+    def step(self, call: Call, folder: Path, is_verbatim: bool = False) -> Step:
+        own = verbatim.STEPS | self._own_steps if is_verbatim else self._own_steps
+        function = find_step(call.name, own)
+        step = bind_step(call, function, self.argument, lambda name: self._table(name, folder))
+        return verbatim.untidied(step) if is_verbatim else step
 
     def _table(self, name: str, folder: Path) -> Table:
         key = name if name in self._declared_tables else folder / name

@@ -1,13 +1,16 @@
 """A mapping as it was written: the rule tree, with the file and line of each part."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct, field
 
 from regesta.mapping.native.origin import Origin
 from regesta.mapping.protocol import Params
 from regesta.mapping.tables import Entries
+
+if TYPE_CHECKING:
+    from regesta.mapping.dswarm.layer import ProjectBase
 
 
 class Written(Struct, frozen=True):
@@ -66,6 +69,8 @@ class Rules(Struct, kw_only=True):
     tables: dict[str, list[Entries | Written]] = {}  # a later part overrides an earlier one
     python: list[Written] = []
     texts: list[str] = []  # the files as they were read, for the fingerprint
+    verbatim: set[str] = set()  # the files whose chains keep values as they are
+    base: "ProjectBase | None" = None  # the d:swarm projects below the native layers
 
 
 class Layer(Rules, kw_only=True):
@@ -73,6 +78,7 @@ class Layer(Rules, kw_only=True):
 
     name: str
     is_preset: bool
+    project: Path | None = None  # set for a d:swarm file, which is not read yet
     extends: list[Written] = []
     drop: list[Written] = []
     replace: dict[str, Rule] = {}

@@ -74,6 +74,10 @@ def parse_literal(text: str) -> str | int | float | bool:
     raise ValueError(f'text needs quotation marks: write "{text}".')
 
 
+def quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
+
+
 def split(text: str, separator: str) -> list[str]:
     """Cut at each separator that stands outside quotation marks and brackets."""
     parts: list[str] = []

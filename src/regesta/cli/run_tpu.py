@@ -1,0 +1,36 @@
+"""regesta run, for a TPU configuration"""
+
+import time
+from pathlib import Path
+from textwrap import wrap
+
+from regesta.cli.progress import reading_progress
+from regesta.cli.summary import counted, print_summary, say, write_report
+from regesta.compat.tpu.configuration import read_configuration
+from regesta.compat.tpu.run import run_tpu
+
+
+def run(
+    file: Path,
+    report_file: Path | None,
+    jobs: int | None,
+    projects: Path | None = None,
+    allowed_hosts: tuple[str, ...] = (),
+) -> int:
+    started = time.monotonic()
+    configuration = read_configuration(file, projects, allowed_hosts)
+    with reading_progress() as on_read:
+        report = run_tpu(configuration, jobs, on_read)
+    print_summary(report.records, seconds=time.monotonic() - started)
+    for failure in report.failures:
+        say(f"  failed: {failure}")
+    if configuration.results:
+        say(f"{counted(len(report.exports), 'export')} in {configuration.results}.")
+    else:
+        say("Nothing was kept. Set results.folder, and results.persistInFolder=true.")
+    if configuration.without_effect:
+        for line in wrap(f"Without effect here: {', '.join(configuration.without_effect)}.", 100):
+            say(line)
+    files = {"exports": [str(path) for path in report.exports], "failures": report.failures}
+    write_report(report_file, report.records.as_dict() | files)
+    return report.exit_status

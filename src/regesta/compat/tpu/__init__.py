@@ -1,0 +1,1 @@
+"""The configuration of d:swarm's Task Processing Unit, run as one conversion for each file."""

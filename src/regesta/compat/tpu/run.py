@@ -1,0 +1,91 @@
+"""Converts each file of the watch folder into an export of its own."""
+
+import os
+import re
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from uuid import NAMESPACE_URL, uuid5
+
+from msgspec import Struct, field
+
+from regesta.compat.tpu.configuration import Configuration
+from regesta.errors import InputError
+from regesta.pipeline.batch import Job
+from regesta.pipeline.convert import convert
+from regesta.pipeline.pool import Pool, available_cores
+from regesta.pipeline.reject_file import SUFFIX
+from regesta.pipeline.report import Report
+from regesta.sinks.dswarm_exports import extension_of
+
+_LARGE_BYTES = 8 * 2**20  # a file that repays having all processes to itself
+
+
+class TpuReport(Struct):
+    records: Report = field(default_factory=Report)
+    exports: list[Path] = []
+    failures: list[str] = []  # one for each file of which nothing could be read
+
+    @property
+    def exit_status(self) -> int:
+        return 1 if self.failures else self.records.exit_status
+
+
+def run_tpu(
+    configuration: Configuration,
+    jobs: int | None = None,
+    on_read: Callable[[int], None] | None = None,
+) -> TpuReport:
+    job = Job(configuration.mapping)
+    job.load()
+    jobs = jobs or min(configuration.threads or available_cores(), available_cores())
+    numbered = list(enumerate(configuration.inputs(), 1))
+    small = [task for task in numbered if task[1].stat().st_size < _LARGE_BYTES]
+    with Pool(jobs) as pool:
+        convert_small = partial(_convert, configuration, job, 1, None)
+        reports = dict(pool.map(convert_small, ((task, task) for task in small)))
+    total = TpuReport()
+    for task in numbered:
+        report = reports.get(task) or _convert(configuration, job, jobs, on_read, task)
+        total.records += report.records
+        total.records.rejects_file = total.records.rejects_file or report.records.rejects_file
+        total.exports += report.exports
+        total.failures += report.failures
+    return total
+
+
+def _convert(
+    configuration: Configuration,
+    job: Job,
+    jobs: int,
+    on_read: Callable[[int], None] | None,
+    task: tuple[int, Path],
+) -> TpuReport:
+    number, source = task
+    results = configuration.results
+    export = results / _export_name(configuration, source, number) if results else None
+    # Not among the exports, which other programs load one and all.
+    rejects = configuration.file.with_name(f"{configuration.file.stem}-{number}{SUFFIX}")
+    try:
+        records = convert(
+            source,
+            export or os.devnull,
+            mapping=job,
+            to=configuration.export_type,
+            rejects=rejects,
+            jobs=jobs,
+            on_read=on_read,
+        )
+    except InputError as error:
+        return TpuReport(failures=[str(error)])
+    if records.rejects_file:
+        records.rejects_file = str(rejects.with_name(f"{configuration.file.stem}-*{SUFFIX}"))
+    return TpuReport(records, [export] if export else [])
+
+
+def _export_name(configuration: Configuration, source: Path, number: int) -> str:
+    """d:swarm drew the input model's id at random. Made from the name, it lets a rerun replace."""
+    output_model = re.sub(r"[^\w.-]", "_", configuration.output_model_id) or "output"
+    input_model = f"DataModel-{uuid5(NAMESPACE_URL, os.fsencode(source.name).hex())}"
+    extension = extension_of(configuration.export_type)
+    return f"export-of-{output_model}-{input_model}-{number}.{extension}"

@@ -1,0 +1,116 @@
+"""d:swarm's two XML exports."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+from xml.sax.saxutils import quoteattr
+
+from regesta.errors import BadRecord
+from regesta.model.document import Document, Fields
+from regesta.model.output_model import ABOUT, CLASS, Attribute, OutputModel, split_uri
+from regesta.sinks.file_writer import FileWriter
+from regesta.sinks.solr_xml_file import xml_text
+
+_DECLARATION = b"<?xml version='1.0' encoding='UTF-8'?>\n"
+_NAME = re.compile(r"[^\W\d][\w.-]*")
+
+
+class XmlEncoder:
+    """A record as an element. The namespace of the record class is declared around it, as ns1."""
+
+    def __init__(self, model: OutputModel) -> None:
+        self._model = model
+        self._own = split_uri(model.record_class)[0]
+
+    def __call__(self, document: Fields) -> bytes:
+        record_class = listed(document.get(CLASS, self._model.record_class))[0]
+        start, end = _tags(record_class, self._own)
+        return f"{start}{self._content(document, self._model.attributes)}{end}".encode()
+
+    def _content(self, fields: Fields, attributes: dict[str, Attribute]) -> str:
+        parts: list[str] = []
+        for name, values in fields.items():
+            if name not in (ABOUT, CLASS):
+                attribute = attributes.get(name) or Attribute(self._own + name)
+                start, end = _tags(attribute.uri, self._own)
+                for value in listed(values):
+                    is_object = type(value) is dict
+                    text = (
+                        self._content(value, attribute.attributes) if is_object else xml_text(value)
+                    )
+                    parts += (start, text, end)
+        return "".join(parts)
+
+
+def listed(values: Any) -> list[Any]:
+    return values if type(values) is list else [values]
+
+
+@lru_cache(maxsize=4096)
+def _tags(uri: str, own: str) -> tuple[str, str]:
+    namespace, name = split_uri(uri)
+    if not _NAME.fullmatch(name):
+        raise BadRecord(f'"{name}" cannot be the name of an XML element')
+    if not namespace:
+        return f"<{name}>", f"</{name}>"
+    if namespace == own:
+        return f"<ns1:{name}>", f"</ns1:{name}>"
+    return f"<ns2:{name}{_declaration('ns2', namespace)}>", f"</ns2:{name}>"
+
+
+def _declaration(prefix: str, namespace: str) -> str:
+    return f" xmlns:{prefix}={quoteattr(namespace.removesuffix('#'))}" if namespace else ""
+
+
+class DswarmXmlWriter(FileWriter):
+    """A single record is the root itself, so the first one waits for a second."""
+
+    def __init__(self, path: Path | None, model: OutputModel) -> None:
+        super().__init__(path)
+        self.encode = XmlEncoder(model)
+        namespace = split_uri(model.record_class)[0]
+        self._declaration = _declaration("ns1", namespace).encode()
+        self._root = f"{'ns1:' if namespace else ''}{split_uri(model.record_class)[1]}s".encode()
+        self.head = b"%b<%b%b>\n" % (_DECLARATION, self._root, self._declaration)
+        self.tail = b"</%b>\n" % self._root
+        self._waiting: list[Document] = []
+
+    def write(self, documents: Sequence[Document]) -> tuple[()]:
+        self._waiting += documents
+        if self._is_started or len(self._waiting) > 1:
+            super().write(self._waiting)
+            self._waiting = []
+        return ()
+
+    def commit(self) -> None:
+        if self._waiting:
+            start, _, rest = self._waiting[0].body.partition(b">")
+            self.head, self.tail = _DECLARATION, b"%b%b>%b\n" % (start, self._declaration, rest)
+        super().commit()
+
+
+def _solr_doc(document: Fields) -> bytes:
+    return f"<doc>{''.join(_solr_fields(document))}</doc>".encode()
+
+
+def _solr_fields(document: Fields) -> Iterator[str]:
+    for name, values in document.items():
+        if name not in (ABOUT, CLASS):
+            start = f'<field name="{xml_text(split_uri(name)[1])}">'
+            for value in listed(values):
+                if type(value) is dict:
+                    raise BadRecord(f'Solr update XML cannot hold the nested field "{name}"')
+                yield f"{start}{xml_text(value)}</field>"
+
+
+class SolrAddWriter(FileWriter):
+    """One <add> with every record, whether it has an id or not."""
+
+    encode = staticmethod(_solr_doc)
+    head = _DECLARATION + b"<add>\n"
+    tail = b"</add>\n"
+
+    def __init__(self, path: Path | None, model: OutputModel) -> None:
+        super().__init__(path)
