@@ -32,6 +32,7 @@ class _File(Struct):
     sinks: dict[str, Any] = {}
     store: str | None = None
     schema: str | dict[str, Any] | None = None
+    web: dict[str, Any] = {}
 
 
 class _MappingSettings(Struct):
@@ -72,7 +73,7 @@ class _Loader:
         sinks = [self._sink(name, table, schema) for name, table in tables.items()]
         with self._blaming():
             _refuse_circles(sources, sinks)
-            return Project(store, sources, sinks, schema, self._secrets)
+            return Project(store, sources, sinks, schema, self._secrets, self._folder, file.web)
 
     def _store(self, setting: str | None) -> Path | str:
         if setting is None:

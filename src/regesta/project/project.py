@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from regesta.errors import ConfigError, suggest
 from regesta.mapping.protocol import MappingSpec
@@ -40,6 +41,8 @@ class Project:
     sinks: Sequence[ProjectSink] = ()
     schema: Schema = OPEN
     secrets: Secrets = field(default_factory=Secrets)
+    folder: Path = Path()  # where the paths in its settings start
+    web: Mapping[str, Any] = field(default_factory=dict)  # the server reads and checks these
 
     def __post_init__(self) -> None:
         for noun, parts in (("sources", self.sources), ("sinks", self.sinks)):

@@ -1,0 +1,1 @@
+"""What `regesta serve` answers: thin views over what visitors may see."""

@@ -1,0 +1,69 @@
+"""What is checked of every request, and added to every reply."""
+
+import re
+from collections.abc import Iterable
+from ipaddress import ip_address
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+_HOST = re.compile(r"(?:https?://)?(?:\[([0-9a-f:.]+)\]|([\w.-]+?)\.?)(?::\d*)?/?")
+_UNKNOWN_HOST = """\
+This server does not answer to that name.
+If it should, list the name in regesta.toml: [web] names = ["collection.example.org"]
+"""
+_SAFE_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'self'; object-src 'none'; base-uri 'none';"
+        " form-action 'self'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+}
+
+
+class KnownHosts:
+    """Keeps out a foreign web page that points its own name at this machine (DNS rebinding).
+
+    An address in numbers cannot be pointed elsewhere, so it always passes.
+    """
+
+    def __init__(self, app: ASGIApp, names: Iterable[str]) -> None:
+        self._app = app
+        self._names = {"localhost", *map(_name_in, names)} - {""}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        app = self._app
+        if scope["type"] == "http" and not self._knows(Headers(scope=scope).get("host", "")):
+            app = PlainTextResponse(_UNKNOWN_HOST, 400)
+        await app(scope, receive, send)
+
+    def _knows(self, header: str) -> bool:
+        name = _name_in(header)
+        try:
+            return name in self._names or bool(ip_address(name))
+        except ValueError:
+            return False
+
+
+def _name_in(host: str) -> str:
+    found = _HOST.fullmatch(host.lower())
+    return (found[1] or found[2]) if found else ""
+
+
+class SafeHeaders:
+    """A reply that needs another policy sets that header itself."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in _SAFE_HEADERS.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        await self._app(scope, receive, send_with_headers)

@@ -1,0 +1,82 @@
+"""Putting an application on a port. All of regesta's servers start here."""
+
+import errno
+import os
+import socket
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from importlib.util import find_spec
+from ipaddress import ip_address
+from typing import TYPE_CHECKING
+
+from regesta.errors import ConfigError, RegestaError
+from regesta.extras import install_command
+
+if TYPE_CHECKING:
+    from starlette.types import ASGIApp
+
+_LIBRARIES = ("fastapi", "strawberry", "uvicorn")
+_SECONDS_TO_FINISH = 10
+
+
+def require_web_extra() -> None:
+    """Call this before importing an application."""
+    if not all(map(find_spec, _LIBRARIES)):
+        raise ConfigError(f"serving needs the web extra. Install it: {install_command('web')}")
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Port 0 takes any free one."""
+    try:
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        family, *_, address = min(found, key=lambda each: each[0] != socket.AF_INET)
+        return socket.create_server(address, family=family, backlog=2048)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise RegestaError(
+                f"port {port} is in use. End the program that has it, or choose another: --port N"
+            ) from None
+        if isinstance(error, socket.gaierror) or error.errno == errno.EADDRNOTAVAIL:
+            raise ConfigError(f'"{host}" is not an address of this machine.') from None
+        cause = os.strerror(error.errno or 0)
+        raise RegestaError(f"cannot listen on {host}, port {port}: {cause}.") from None
+
+
+def is_loopback(listener: socket.socket) -> bool:
+    return ip_address(listener.getsockname()[0]).is_loopback
+
+
+def address_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def serve_app(
+    app: "ASGIApp",
+    listener: socket.socket,
+    names: Iterable[str] = (),
+    on_ready: Callable[[str], None] | None = None,
+) -> None:
+    """Answer until Ctrl-C or SIGTERM. `on_ready` gets the address, once it takes requests.
+
+    On loopback, or if there are `names`, a request must name this machine or one of them.
+    """
+    import uvicorn
+
+    from regesta.web.guards import KnownHosts
+
+    names = list(names)
+    if names or is_loopback(listener):
+        app = KnownHosts(app, names)
+    # Request lines hold visitors' searches and addresses, so none is logged.
+    config = uvicorn.Config(
+        app,
+        log_level="warning",
+        server_header=False,
+        ws="none",
+        timeout_graceful_shutdown=_SECONDS_TO_FINISH,
+    )
+    with suppress(KeyboardInterrupt), listener:
+        if on_ready:
+            on_ready(address_of(listener))
+        uvicorn.Server(config).run([listener])
