@@ -10,7 +10,7 @@ from regesta.model.record import Place, Record
 try:
     from regesta.formats.xml.memmem import find
 except ImportError:  # installed without a C compiler
-    find = bytes.find  # type: ignore[assignment]
+    find = bytes.find
 
 _OPEN = ord("<")
 
