@@ -12,6 +12,8 @@ from regesta.version import VERSION as __version__
 if TYPE_CHECKING:
     from regesta.errors import BadRecord, ConfigError, RegestaError
     from regesta.formats.format import ReadOptions
+    from regesta.insight.init.project import init
+    from regesta.insight.profile import profile
     from regesta.mapping.protocol import DswarmSettings, MappingSpec
     from regesta.mapping.step import step
     from regesta.model.record import Reject
@@ -47,7 +49,9 @@ _HOMES = {
     "documents": "pipeline.convert",
     "export": "pipeline.export",
     "find": "search.finding",
+    "init": "insight.init.project",
     "load_project": "project.loading",
+    "profile": "insight.profile",
     "published": "pipeline.export",
     "rejects": "pipeline.rejects",
     "restore": "pipeline.backup",
@@ -77,7 +81,9 @@ __all__ = [
     "documents",
     "export",
     "find",
+    "init",
     "load_project",
+    "profile",
     "published",
     "rejects",
     "restore",

@@ -14,6 +14,7 @@ from regesta.version import VERSION
 
 COMMANDS = {
     "convert": "Stream files through a mapping, to a file or to Solr.",
+    "init": "Look at the data, and write a project that runs.",
     "run": "Harvest, map and index what changed in a project.",
     "status": "Show how the sources and sinks stand.",
     "search": "Find documents in the project's index.",
@@ -23,6 +24,7 @@ COMMANDS = {
     "undo": "Take back the last run.",
     "backup": "Copy the store to one file.",
     "restore": "Fill the store from a backup.",
+    "profile": "Show what the records' fields hold.",
     "check": "Validate mappings and run their examples.",
 }
 

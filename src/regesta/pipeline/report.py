@@ -35,6 +35,9 @@ class Misses(Struct):
     def add(self, value: str, count: int) -> None:
         self.count += count
         self.values[value] += count
+        self.trim()
+
+    def trim(self) -> None:
         if len(self.values) > 2 * MISSED_VALUES:
             self.values = Counter(dict(self.values.most_common(MISSED_VALUES)))
 

@@ -51,6 +51,28 @@ def wkt_point(
     return [point for point in points if point]
 
 
+@step(whole=True, single=True)
+def wkt_centre(values: list[Any]) -> list[str]:
+    """Give the centre of a box as a WKT point. The four values are south, west, north and east.
+
+    A box whose west lies east of its east crosses the 180th meridian. Anything but four possible
+    coordinates gives nothing.
+
+    Example: [50, 12, 52, 14.5] | wkt_centre -> ["POINT(13.25 51)"]
+    Example: [-20, 176, -16, -178] | wkt_centre -> ["POINT(179 -18)"]
+    """
+    texts = [text for value in values if _patterns()[0].fullmatch(text := _tidy(value))]
+    sides = [side.degrees for side in map(_coordinate, texts) if side]
+    if len(values) != 4 or len(sides) != 4:
+        return []
+    south, west, north, east = sides
+    if max(abs(south), abs(north)) > 90 or max(abs(west), abs(east)) > 180:
+        return []
+    longitude = (west + east) / 2 + (180 if west > east else 0)
+    longitude -= 360 if longitude > 180 else 0
+    return [f"POINT({_decimal(longitude)} {_decimal((south + north) / 2)})"]
+
+
 @cache
 def _patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
     between = rf"(?: ?[,;/] ?| |(?<={_SIDE})|(?={_SIDE}))"

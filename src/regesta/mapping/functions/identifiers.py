@@ -4,6 +4,9 @@ import re
 from base64 import urlsafe_b64encode
 from collections.abc import Iterator
 from operator import mul
+from typing import Any
+
+import msgspec
 
 from regesta.mapping.step import step
 
@@ -37,6 +40,19 @@ def url_safe(value: str) -> str:
     from hashlib import sha256
 
     return sha256(value.encode()).hexdigest()
+
+
+@step(whole=True, single=True)
+def digest(values: list[Any]) -> list[str]:
+    """Make a short id that depends on these values alone, for records that have none.
+
+    It is the first 20 hexadecimal digits of the SHA-256 of their JSON, with sorted keys.
+
+    Example: ["https://example.org/coin/7"] | digest -> ["6fbcdcfbf009d420aa79"]
+    """
+    from hashlib import sha256
+
+    return [sha256(msgspec.json.encode(values, order="sorted")).hexdigest()[:20]] if values else []
 
 
 @step(whole=True)

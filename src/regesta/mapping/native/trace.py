@@ -19,6 +19,7 @@ class Stage(Struct):
 
     text: str
     values: Values
+    fields: tuple[str, ...] = ()  # the rules whose values a selector gives, by their names
 
 
 class ChainTrace(Struct):
@@ -117,10 +118,13 @@ class Tracer:
                 return next(filter(None, found), [])
             case ir.Each():
                 text = ", ".join(" else ".join(m.text for m in group) for group in source.matches)
-                log.append(Stage(text, objects := self._each(source, node)))
+                objects = self._each(source, node)
+                log.append(Stage(text, objects, tuple(field.path for field in source.fields)))
                 return objects
             case _:
-                log.append(Stage(source.text, values := self._select(source, node)))
+                parts = source.parts if isinstance(source, ir.Template) else (source,)
+                fields = tuple(it.field.path for it in parts if isinstance(it, ir.FieldValues))
+                log.append(Stage(source.text, values := self._select(source, node), fields))
                 return values
 
     def _select(

@@ -13,7 +13,7 @@ from regesta.sources.oai.progress import OaiProgress
 from regesta.sources.oai.repository import Repository
 from regesta.sources.remote import Access, RemoteSource
 
-_OAI_ARGUMENTS = ("verb", "metadataPrefix", "set", "identifier", "resumptionToken", "from", "until")
+OAI_ARGUMENTS = ("verb", "metadataPrefix", "set", "identifier", "resumptionToken", "from", "until")
 
 
 class OaiSettings(Access, kw_only=True):
@@ -37,7 +37,7 @@ class OaiSource(RemoteSource[OaiProgress]):
         self._prefix = settings.metadata_prefix or url.params.get("metadataPrefix") or "oai_dc"
         sets = settings.set or url.params.get("set") or []
         self.sets = sorted({spec for spec in ([sets] if isinstance(sets, str) else sets) if spec})
-        for name in _OAI_ARGUMENTS:
+        for name in OAI_ARGUMENTS:
             url = url.copy_remove_param(name)
         self._check_size = settings.check_size
         self._sleep = sleep

@@ -64,8 +64,12 @@ class XmlReader:
     def matches(self, text: str, inner: "XmlReader") -> Select:
         if re.search(r"(@[\w:.*-]+|text\(\))$", text):
             raise ValueError(f'"each" needs elements, and {text} gives text.')
+        return Select(text, self.locator(text), is_text=False)
+
+    def locator(self, text: str) -> Callable[[Any], list[Any]]:
+        """Gives the elements that a path leads to, or else its texts."""
         slot = self._add(text)
-        return Select(text, lambda node: _items(self._current[slot](node)), is_text=False)
+        return lambda node: _items(self._current[slot](node))
 
     def seal(self) -> None:
         used = [p for p in ALIASES if p not in self._declared and self._uses(p)]

@@ -1,0 +1,88 @@
+"""regesta init"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from regesta.cli.columns import print_json, print_lines, wrapped
+from regesta.cli.options import jobs_option, reading_options
+from regesta.cli.progress import reading_progress
+from regesta.cli.summary import counted
+from regesta.insight.init.project import Setup, SourceSetup, init
+from regesta.insight.wording import format_name, some
+from regesta.model.schema import Role
+
+_MOST_FIELDS = 25
+_MOST_LEFT_OUT = 10
+_ROLES: dict[Role, str] = {
+    "title": "title",
+    "facet": "facets",
+    "years": "years",
+    "point": "coordinates",
+    "image": "images",
+    "visible": "published",
+}
+
+
+@click.command("init")
+@click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
+@click.option("--json", "as_json", is_flag=True, help="Print the guesses as JSON.")
+@jobs_option
+@reading_options
+def command(inputs: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Look at the data, and write a working regesta.toml in this folder.
+
+    INPUT is a file, an archive, a folder, a glob, or the address of an OAI-PMH repository. For
+    tables, JSON and XML that has no preset, it also writes a mapping. It overwrites nothing.
+
+    \b
+    Examples:
+      regesta init data/
+      regesta init objects.xlsx https://repository.example.org/oai
+    """
+    with reading_progress([each for each in inputs if "://" not in each]) as on_read:
+        setup = init(inputs, on_read=on_read, **options)
+    if as_json:
+        print_json(setup)
+    else:
+        print_lines(_lines(setup))
+
+
+def _lines(setup: Setup) -> Iterator[str]:
+    for source in setup.sources:
+        noun = f"{format_name(source.format)} record".strip()
+        size = f"{noun}s" if source.records is None else counted(source.records, noun)
+        yield f"source {source.name}: {size}"
+        for label, text in _guesses(source):
+            yield from wrapped(f"  {label:<13}", text)
+        yield ""
+    for cause in setup.left_out[:_MOST_LEFT_OUT]:
+        yield from wrapped("left out: ", cause)
+    if rest := setup.left_out[_MOST_LEFT_OUT:]:
+        yield f"left out: {counted(len(rest), 'more file')}, which --json lists"
+    yield f"Wrote {some(setup.written)}."
+    if any(source.is_drafted for source in setup.sources):
+        yield "Check the guesses, above all what is public, under [schema.fields]."
+    yield "Next: regesta run"
+
+
+def _guesses(source: SourceSetup) -> Iterator[tuple[str, str]]:
+    for name, value in source.settings.items():
+        if name != "params":
+            yield name, some(value) if isinstance(value, list) else str(value)
+    if source.is_drafted:
+        yield "key", source.key or "none, so ids are a digest of the content"
+    for role, label in _ROLES.items():
+        if fields := source.roles.get(role):
+            yield label, ", ".join(fields)
+    if source.public:
+        yield "public", some(source.public, _MOST_FIELDS)
+    by_reason = defaultdict(list)
+    for field, reason in source.private.items():
+        by_reason[reason].append(field)
+    for reason, fields in sorted(by_reason.items(), reverse=True):
+        because = f"looks like {reason}" if reason else "not known to be harmless"
+        yield "private", f"{some(fields, _MOST_FIELDS)} ({because})"
+    yield from (("note", note) for note in source.notes)

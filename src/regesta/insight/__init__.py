@@ -1,0 +1,1 @@
+"""Answers about the data and the project: init, profile, plan and why."""

@@ -1,0 +1,1 @@
+"""From a look at the data to a project that runs."""

@@ -1,0 +1,103 @@
+"""What a source field's name and values give away."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+from regesta.insight.init import vocabulary
+from regesta.insight.source_fields import keys_of
+from regesta.insight.tally import FieldTally, Tally
+from regesta.mapping.functions.text import fold
+
+LINK = re.compile(r"(https?://|urn:|ark:)\S+", re.I).fullmatch
+
+_SAMPLE = 200  # of the commonest values
+_WORD = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+")
+_ANY_NAMESPACE = re.compile(r'\*\[local-name\(\)="(.*?)"\]')
+_SIGN = r"(?:[€$£¥]|EUR|USD|GBP|CHF|DM|Euro)"
+_MONEY = re.compile(rf"{_SIGN} ?[\d.,' –-]+|[\d.,' –-]+ ?{_SIGN}", re.I).fullmatch
+_PHONE = re.compile(r"\+\d[\d ()/-]{8,20}").fullmatch
+_MOSTLY = 0.8
+
+
+@dataclass
+class Clue:
+    selector: str
+    steps: list[str]  # the names of its keys, or of its elements and attribute
+    tally: FieldTally
+    fill_rate: float
+
+    @cached_property
+    def words(self) -> list[str]:
+        """Those of its whole path."""
+        return [word for step in self.steps for word in words_in(step)]
+
+    @cached_property
+    def subject(self) -> list[str]:
+        """The words of the last step that says anything, as "title" does in title.value."""
+        telling = (
+            [word for word in words_in(step) if word not in vocabulary.FILLERS]
+            for step in reversed(self.steps)
+        )
+        return next(filter(None, telling), [])
+
+    @cached_property
+    def sample(self) -> list[tuple[str, int]]:
+        return self.tally.commonest.counts.most_common(_SAMPLE)
+
+    @property
+    def is_nested_attribute(self) -> bool:
+        return "/@" in self.selector
+
+    @property
+    def is_descriptive(self) -> bool:
+        """Every word of its name is one that catalogues show to their visitors."""
+        telling = set(self.words) - vocabulary.FILLERS
+        return bool(telling) and telling <= vocabulary.DESCRIPTIVE and not self.is_nested_attribute
+
+    @cached_property
+    def secret(self) -> str | None:
+        """What it seems to hold, if that is nobody else's business."""
+        name = " ".join(self.words)
+        for what, pattern in vocabulary.PRIVATE.items():
+            if pattern.search(name):
+                return what
+        if self.tally.emails or self.share(_PHONE) > 0.5:
+            return vocabulary.CONTACT
+        return vocabulary.MONEY if self.share(_MONEY) > 0.5 else None
+
+    def has(self, words: frozenset[str]) -> bool:
+        return not words.isdisjoint(self.words)
+
+    def share(self, test: Callable[[str], object]) -> float:
+        """Of its commonest values, those that pass."""
+        total = sum(count for _, count in self.sample)
+        return sum(count for value, count in self.sample if test(value)) / (total or 1)
+
+    def is_mostly(self, test: Callable[[str], object]) -> bool:
+        return self.share(test) >= _MOSTLY
+
+
+def words_in(name: str) -> list[str]:
+    plain = name if name.isascii() else "".join(_folded(letter) for letter in name)
+    return [word.lower() for word in _WORD.findall(plain)]
+
+
+def _folded(letter: str) -> str:
+    return fold(letter).upper() if letter.isupper() else fold(letter)
+
+
+def clues_in(tally: Tally, is_xml: bool) -> list[Clue]:
+    """In the order in which the fields first appear."""
+    return [
+        Clue(
+            name, _xml_steps(name) if is_xml else keys_of(name), each, each.records / tally.records
+        )
+        for name, each in tally.fields.items()
+    ]
+
+
+def _xml_steps(selector: str) -> list[str]:
+    steps = _ANY_NAMESPACE.sub(r"\1", selector).split("/")
+    return [step.removeprefix("@").rpartition(":")[2] for step in steps]

@@ -1,0 +1,70 @@
+"""The `[schema]` that all of a project's sources share."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from regesta.insight.init import toml_text
+from regesta.insight.init.found import free_name
+from regesta.model.schema import Role
+from regesta.model.schemas import load_schema
+
+
+class Entry(Struct, frozen=True):
+    role: Role | None  # None is not searched
+    public: bool
+
+
+Entries = dict[str, Entry]  # by the path below a field, such as ".name"; "" is the field itself
+
+
+class SchemaDraft:
+    def __init__(self, base: str | None) -> None:
+        self._base_name = base
+        self._base = load_schema(base) if base else None
+        self._fields: dict[str, Entries] = {}
+
+    def claim(self, wish: str, entries: Entries, source: str, own: set[str]) -> str:
+        """A name for a field, which joins `own`, the names that its source has so far.
+
+        Sources share a name only where they agree about it. Otherwise one source's public
+        "author" would make another's column of e-mail addresses public.
+        """
+        name = free_name(wish, own)
+        while not self._agrees(name, entries):
+            name = free_name(f"{source}_{name}", own)
+        own.add(name)
+        if not self._is_in_base(name):
+            self._fields[name] = entries
+        return name
+
+    def lines(self) -> Iterator[str]:
+        listed = {
+            name + path: it for name, each in self._fields.items() for path, it in each.items()
+        }
+        if self._base_name and (listed or self._base_name != "finc"):
+            yield from ("", "[schema]", f'extends = "{self._base_name}"', "open = true")
+        if listed:
+            yield ""
+            yield from toml_text.comment(
+                "What each field is for, and what visitors may see. These are guesses. A field that"
+                " is not listed is kept and searched, but stays private."
+            )
+            yield "[schema.fields]"
+        for path, entry in listed.items():
+            table: dict[str, object] = {} if entry.role == "text" else {"role": entry.role or []}
+            table |= {"public": True} if entry.public else {}
+            yield f"{toml_text.key(path)} = {toml_text.value(table)}"
+
+    def _is_in_base(self, name: str) -> bool:
+        fields = self._base.fields if self._base else ()
+        is_parent = any(field.name.startswith(f"{name}.") for field in fields)
+        return is_parent or bool(self._base and self._base.field(name))
+
+    def _agrees(self, name: str, entries: Entries) -> bool:
+        if not self._is_in_base(name):
+            return self._fields.get(name, entries) == entries
+        field, entry = self._base and self._base.field(name), entries.get("")
+        if not (field and entry) or len(entries) > 1 or field.type == "object":
+            return False
+        return field.public == entry.public and entry.role in (None, "text", *field.roles)

@@ -1,0 +1,100 @@
+"""Where each value of a document came from. It is worked out anew, and never stored."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from regesta.errors import BadRecord
+from regesta.mapping.loading import PresetByFormat
+from regesta.mapping.native.mapping import Trace
+from regesta.mapping.native.trace import ChainTrace, RuleTrace, Stage
+from regesta.mapping.protocol import Mapping
+from regesta.model.document import DELETED, Fields
+from regesta.model.record import Record
+
+
+class Input(Struct, omit_defaults=True):
+    """A selector that gave values, and what its rule did with them."""
+
+    selector: str
+    values: list[Any]
+    file: str
+    line: int
+    steps: list[str] = []
+    conditions: list["Input"] = []  # those that the rule asked for, and that held
+    inputs: list["Input"] = []  # of the hidden or nested fields that the selector stands for
+
+
+class Derivation(Struct):
+    field: str
+    value: Any
+    inputs: list[Input]  # none where the record passes through as it is
+
+
+def rules_for(mapping: Mapping, record: Record) -> Mapping | None:
+    """The mapping that really applies; None if the record passes through."""
+    if isinstance(mapping, PresetByFormat):
+        return mapping.for_format(record.context.format)
+    return mapping
+
+
+def trace(mapping: Mapping, record: Record) -> Trace:
+    """A mapping that cannot trace gives its result alone."""
+    if tracing := getattr(rules_for(mapping, record), "trace", None):
+        traced: Trace = tracing(record)
+        return traced
+    try:
+        return Trace(mapping.apply(record), [])
+    except BadRecord as bad:
+        return Trace(bad, [])
+
+
+def derivations(document: Fields, rules: Iterable[RuleTrace]) -> list[Derivation]:
+    lineage = _Lineage(rules, shown=set(document))
+    fields = (name for name in document if name != DELETED)
+    return [Derivation(name, document[name], lineage.of(name)) for name in fields]
+
+
+def skip_conditions(skip: str, rules: Iterable[RuleTrace]) -> list[Input]:
+    return _Lineage(rules, shown=set()).of(f"skip.{skip}")
+
+
+class _Lineage:
+    def __init__(self, rules: Iterable[RuleTrace], shown: set[str]) -> None:
+        self._shown = shown  # fields that have an entry of their own
+        self._chains: dict[str, list[ChainTrace]] = defaultdict(list)
+        for rule in rules:
+            self._chains[rule.name] += rule.chains
+
+    def of(self, field: str) -> list[Input]:
+        return _merged(each for chain in self._chains[field] for each in self._inputs(chain))
+
+    def _inputs(
+        self, chain: ChainTrace, steps: Iterable[str] = (), conditions: Iterable[Input] = ()
+    ) -> Iterator[Input]:
+        """`steps` and `conditions` are those of the chains around this one."""
+        if not chain.values:
+            return
+        steps = [*(step.text for step in chain.steps if step.text != "as text"), *steps]
+        held = [*conditions, *(each for it in chain.conditions for each in self._inputs(it))]
+        giving = [source for source in chain.inputs if source.values]
+        for source in giving or chain.inputs[:1]:  # a step such as `default` needs no value
+            if isinstance(source, Stage):
+                behind = [name for name in source.fields if name not in self._shown]
+                inputs = [each for name in behind for each in self.of(name)]
+                file, line = chain.origin.file, chain.origin.line
+                yield Input(source.text, list(source.values), file, line, steps, held, inputs)
+            else:
+                yield from self._inputs(source, steps, held)
+
+
+def _merged(inputs: Iterable[Input]) -> list[Input]:
+    """A rule within `each` runs once for each match, and is told once."""
+    by_rule: dict[tuple[Any, ...], Input] = {}
+    for each in inputs:
+        first = by_rule.setdefault((each.selector, each.file, each.line, *each.steps), each)
+        if first is not each:
+            first.values += each.values
+    return list(by_rule.values())
