@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 
 from msgspec import Struct, field
 
@@ -46,7 +45,6 @@ class Batch(Struct):
 
 def map_batch(job: Job, records: Sequence[Record]) -> Batch:
     mapping = job.load()
-    encode = partial(_encode, job)
     results: list[Result] = []
     for record in records:
         key = None
@@ -55,7 +53,9 @@ def map_batch(job: Job, records: Sequence[Record]) -> Batch:
             key = mapped.key
             if mapped.deleted and job.needs_ids:
                 mapped.documents = [_as_deletion(fields) for fields in mapped.documents]
-            documents = list(map(encode, mapped.documents))
+            documents = []
+            for fields in mapped.documents:  # a comprehension would cost a call for each record
+                documents.append(_encode(job, fields))
             results.append(Outcome(documents, key, mapped.deleted, mapped.skipped))
         except BadRecord as bad:
             results.append(Reject(bad.cause, bad.detail, record.place, record.data, bad.key or key))

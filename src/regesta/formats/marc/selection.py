@@ -1,6 +1,6 @@
 """A mapping's selectors, answered together in one pass over each record."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from regesta.formats.format import parse
@@ -9,7 +9,7 @@ from regesta.formats.marc.canonical import to_marcxml
 from regesta.formats.marc.record import LEADER_TAG, ControlField, MarcRecord
 from regesta.formats.marc.selected import Selected
 from regesta.formats.marc.selector import Selector
-from regesta.model.record import Record
+from regesta.model.record import Parsed, Record
 
 __all__ = ["FAST", "Selected", "Selection"]
 
@@ -24,7 +24,13 @@ else:
 class Selection:
     """Fields that match one of `hidden`, by tag and tests, are seen by no selector."""
 
-    def __init__(self, selectors: Sequence[Selector], hidden: Sequence[Selector] = ()) -> None:
+    def __init__(
+        self,
+        selectors: Sequence[Selector],
+        hidden: Sequence[Selector] = (),
+        parse: Callable[[Record], Parsed] = parse,
+    ) -> None:
+        self._parse = parse
         self.selectors = tuple(selectors)
         self.hidden = tuple(hidden)
         self._scanner = Scanner(self.selectors, self.hidden) if FAST else None
@@ -40,7 +46,7 @@ class Selection:
 
     def read_slowly(self, record: Record) -> Selected:
         """The same as `read`, always through the conforming reader."""
-        parsed = parse(record)
+        parsed = self._parse(record)
         values = self.answer(parsed.body) if parsed.body else [()] * len(self.selectors)
         return Selected(values, parsed.header, parsed.deleted, parsed.repairs)
 

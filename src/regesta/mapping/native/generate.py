@@ -16,6 +16,8 @@ from regesta.model.document import Fields
 from regesta.model.record import Header, Record
 
 _FILE = "<mapping>"
+_UNIQUE = "if len({0}) > 1: {0} = distinct({0})"
+_UNIQUE_TEXT = "if 1 < len({0}) > len({{*{0}}}): {0} = [*dict.fromkeys({0})]"
 
 
 class Generated:
@@ -91,8 +93,7 @@ class _Code:
         else:
             values = self._all(field.chains, node)
             if not field.repeats:
-                unique = f"[*dict.fromkeys({values})]" if field.is_text else f"distinct({values})"
-                self._write_if(values, f"if len({values}) > 1: {values} = {unique}")
+                self._write_if(values, (_UNIQUE_TEXT if field.is_text else _UNIQUE).format(values))
         if field.required:
             self._write(f"if not {values}: raise {self._constant(field)}.missing()")
         return values

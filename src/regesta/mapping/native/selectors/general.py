@@ -13,7 +13,7 @@ from regesta.mapping.step import Traits
 from regesta.mapping.values import spread
 from regesta.model.record import Header, Record
 
-AS_TEXT = Step("as text", list, (), Traits(whole=True), wants_text=True, gives="texts")
+AS_TEXT = Step("as text", list, (), Traits(whole=True, inline="{}"), wants_text=True, gives="texts")
 
 _META: dict[str, Callable[[Record, Header | None], Any]] = {
     "id": lambda _, header: header and header.id,

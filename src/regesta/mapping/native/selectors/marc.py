@@ -18,9 +18,9 @@ from regesta.formats.marc.selection import Selection
 from regesta.formats.marc.selector import FieldTest, Selector
 from regesta.mapping.native.program import Select
 from regesta.mapping.native.rules import Rules
-from regesta.mapping.native.selectors.reader import PlainReading, Reading, parse_foreign
+from regesta.mapping.native.selectors.reader import Reading, parse_foreign
 from regesta.mapping.native.syntax import parse_literal, split
-from regesta.model.record import Context, Parsed, Record
+from regesta.model.record import Parsed, Record
 
 _TEST = r'\[((?:"[^"]*"|[^\]"])*)\]'
 _SELECTOR = re.compile(
@@ -140,6 +140,8 @@ def _whole_fields(text: str) -> Selector:
 
 class MarcReader:
     example_format = "marctext"
+    read: Callable[[Record], Reading]
+    read_plainly: Callable[[Record], Reading]
 
     def __init__(self, rules: Rules, warnings: Counter[str]) -> None:
         self.root = _Slots(within_field=False)
@@ -147,24 +149,11 @@ class MarcReader:
         for written in rules.hide:
             with written.origin.blamed():
                 self.hidden += map(_whole_fields, split(written.text, ","))
-        self._known_context: Context | None = None
 
     def seal(self) -> None:
         self.selectors = self.root.selectors()
-        self._selection = Selection(self.selectors, self.hidden)
-
-    def read(self, record: Record) -> Reading:
-        if record.context is not self._known_context:
-            if FORMATS[record.context.format].family != "marc":
-                return self.read_plainly(record)
-            self._known_context = record.context
-        return self._selection.read(record)
-
-    def read_plainly(self, record: Record) -> Reading:
-        parsed = self._parse(record)
-        empty: list[Any] = [None] * len(self.selectors)
-        values = empty if parsed.body is None else self._selection.answer(parsed.body)
-        return PlainReading(values, parsed.header, parsed.deleted, parsed.repairs)
+        self._selection = Selection(self.selectors, self.hidden, self._parse)
+        self.read, self.read_plainly = self._selection.read, self._selection.read_slowly
 
     def body(self, record: Record) -> Any:
         return self._selection.visible(self._parse(record).body)

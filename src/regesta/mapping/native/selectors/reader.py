@@ -64,9 +64,9 @@ class Reader(Protocol):
     def seal(self) -> None:
         """All selectors have been made."""
 
-    def read(self, record: Record) -> Reading: ...
+    def read(self, record: Record, /) -> Reading: ...
 
-    def read_plainly(self, record: Record) -> Reading:
+    def read_plainly(self, record: Record, /) -> Reading:
         """The same, without any compiled code."""
 
     def body(self, record: Record) -> Any:
