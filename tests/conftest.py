@@ -8,7 +8,13 @@ from hypothesis import HealthCheck, settings
 
 from support import SHARED, unavailable
 
-pytest_plugins = ["support.mariadb", "support.solr", "support.postgres", "support.projects"]
+pytest_plugins = [
+    "support.mariadb",
+    "support.solr",
+    "support.postgres",
+    "support.projects",
+    "support.databases",
+]
 
 settings.register_profile(
     "seeded",

@@ -14,10 +14,12 @@ def pass_through(record: Record, remarks: Remarks) -> Mapped:
         remarks.repairs.update(parsed.repairs)
     document = _content(parsed) if record_format.family == "xml" else parsed.body
     document = tidy_deep(document)
-    key = document.get("id")
+    header = parsed.header
+    key = document.setdefault("id", header.id) if header else document.get("id")
     if isinstance(key, int | float):
         key = document["id"] = as_text(key)
     deleted = document.get(DELETED) is True
+    key = header.id if header else key
     return Mapped([document], key if key and isinstance(key, str) else None, deleted)
 
 

@@ -15,6 +15,7 @@ class Context(Struct, frozen=True, omit_defaults=True, cache_hash=True):
     entities: str = ""  # declarations from the document's internal DTD subset
     columns: tuple[str, ...] = ()  # a table's header
     parent: str = ""  # the id of the record that this one was nested in
+    key: tuple[str, ...] = ()  # the columns that identify a database's row; its envelope is "row"
 
 
 class Place(Struct, frozen=True, gc=False, array_like=True):

@@ -12,6 +12,7 @@ _BUILT_IN = {
     "files": "regesta.sources.files:FileSource",
     "oai": "regesta.sources.oai.source:OaiSource",
     "rest": "regesta.sources.rest.source:RestSource",
+    "sql": "regesta.sources.sql.source:SqlSource",
 }
 
 SOURCES: Registry[Callable[[Mapping[str, Any], Path], Source]] = Registry(

@@ -3,14 +3,15 @@
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta, timezone
 from tempfile import TemporaryFile
 from typing import Any
 
 from msgspec import Struct
-from sqlalchemy import Connection, Executable, func, select
+from sqlalchemy import Connection, Executable
 
+from regesta.sql.clock import read_clock
 from regesta.sql.database import Database
+from regesta.sql.leniency import make_lenient
 
 BATCH_ROWS = 1_000
 
@@ -52,7 +53,8 @@ class Snapshot:
         self.connection = connection
         for statement in _OPENING.get(database.kind, ()):
             connection.exec_driver_sql(statement).close()
-        self.clock = self._clock()
+        make_lenient(connection)
+        self.clock = read_clock(connection, database.kind)
 
     def stream(self, query: str | Executable, what: str = "the query") -> Iterator[Rows]:
         """Batches, at least one. Text is sent just as it is.
@@ -91,15 +93,6 @@ class Snapshot:
             return list(zip(*columns, strict=True))
 
         return mend
-
-    def _clock(self) -> datetime:
-        if self.database.kind == "mysql":
-            local, universal = self.fetch("SELECT NOW(), UTC_TIMESTAMP()").rows[0]
-            minutes = round((local - universal).total_seconds() / 60)
-            now: datetime = local.replace(tzinfo=timezone(timedelta(minutes=minutes)))
-        else:
-            now = self.connection.execute(select(func.current_timestamp())).scalar_one()
-        return now if now.tzinfo else now.replace(tzinfo=UTC)
 
 
 def _mysql_mender(column: Sequence[Any]) -> Callable[[Any], Any] | None:

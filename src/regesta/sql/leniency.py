@@ -1,0 +1,43 @@
+"""One odd value must not end a whole result, as some drivers would have it."""
+
+from functools import cache
+from typing import Any
+
+from sqlalchemy import Connection
+
+
+def make_lenient(connection: Connection) -> None:
+    driver: Any = connection.connection.driver_connection
+    if connection.dialect.driver == "pysqlite":
+        driver.text_factory = _decode
+    elif connection.dialect.driver == "psycopg":
+        for name in ("date", "timestamp", "timestamptz"):
+            driver.adapters.register_loader(name, _time_or_text(name))
+
+
+def _decode(data: bytes) -> str:
+    """Text that is not UTF-8 fails later, when its own row is written."""
+    return data.decode(errors="surrogateescape")
+
+
+@cache
+def _time_or_text(type_name: str) -> type:
+    """PostgreSQL has "infinity" and years BC, and Python does not."""
+    from psycopg import DataError, adapters
+    from psycopg.adapt import Loader
+    from psycopg.pq import Format
+
+    strict = adapters.get_loader(adapters.types[type_name].oid, Format.TEXT)
+
+    class TimeOrText(Loader):
+        def __init__(self, oid: int, context: Any = None) -> None:
+            assert strict
+            self._load = strict(oid, context).load
+
+        def load(self, data: Any) -> Any:
+            try:
+                return self._load(data)
+            except DataError:
+                return bytes(data).decode()
+
+    return TimeOrText
