@@ -26,7 +26,9 @@ def run(bench: Bench) -> None:
     label = f"{SLUB_RECORDS:,} records"
     bench.report(f"{label}: first run", first.cpu, "CPU s")
     bench.report(f"{label}: first run against convert", first.cpu / convert.cpu, "x", at_most=2.2)
-    bench.report(f"{label}: quiet night against first run", quiet.cpu / first.cpu, "x", at_most=0.05)
+    bench.report(
+        f"{label}: quiet night against first run", quiet.cpu / first.cpu, "x", at_most=0.05
+    )
     bench.report(f"{label}: largest process", first.megabytes, "MB")
     growth = round(first.megabytes / tenth.megabytes, 1)  # peaks differ by a few per cent anyway
     bench.report(f"{label}: memory against a tenth of them", growth, "x", at_most=1)

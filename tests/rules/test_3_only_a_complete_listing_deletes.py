@@ -48,6 +48,15 @@ def test_a_file_of_no_bytes_deletes_nothing(library):
     assert len(library.documents()) == 4
 
 
+def test_a_well_formed_list_of_no_records_is_complete(library):
+    library.write("data/a.jsonl", books(2))
+    library.write("data/b.json", '[{"id": "b2"}]')
+    library.run()
+    library.write("data/b.json", "[]")
+
+    assert counts(library.run()) == {"swept": 1}
+
+
 def test_a_record_that_turned_bad_keeps_its_last_good_version_while_others_go(library):
     library.map_with(MAPPING)
     library.write("data/a.jsonl", books(3))

@@ -163,6 +163,12 @@ def test_a_day_without_updates_is_a_quiet_night(updates, name, content):
     assert (updates.run().exit_status, updates.rejects()) == (0, [])
 
 
+def test_an_error_page_in_the_place_of_an_update_is_reported(updates):
+    updates.write("data/daily.xml", "<html><body>Bad gateway</body></html>")
+
+    assert updates.run().exit_status == 3
+
+
 def test_a_cut_update_that_is_completed_leaves_no_reject(updates):
     updates.write("data/daily.jsonl", [*edit("Weirs"), '{"id": "b1", "tit'])
     assert updates.run().exit_status == 3

@@ -84,7 +84,8 @@ class _Follower:
             condition = Condition.CHANGED
         self._report.hold = self._leftovers.survey(condition is not Condition.IN_STEP)
         if self._sink.is_snapshot and self._leftovers.must_stay:
-            return  # a new file would drop them
+            self._report.found = "left as it is, as a new file would drop documents in doubt"
+            return
         with self._store.reading() as transaction:
             cursor = documents.last_change(transaction)
             is_due = self._send_what_is_due(transaction, condition, cursor)

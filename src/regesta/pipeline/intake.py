@@ -24,7 +24,7 @@ from regesta.pipeline.pool import Pool
 from regesta.pipeline.recognition import Recognition
 from regesta.store import sources
 from regesta.store.database import Store
-from regesta.store.deliveries import Delivery, Ledger
+from regesta.store.deliveries import Delivery, Ledger, has_delivered
 from regesta.store.packing import Packer, hash_of
 from regesta.store.transaction import Transaction, storable
 
@@ -53,9 +53,11 @@ class Intake:
             sources.set_source(transaction, feed.number, harvest=row.harvest or run)
             self._given = sources.load_state(transaction, feed.number)
             self._packer = sources.packer_for(transaction, feed.number)
+            self._is_first = not has_delivered(transaction, feed.number)
         self._state: str = row.state
         self._formats = set(row.formats.split())
-        self._ledger = Ledger(feed.number, feed.enrolment.mapping, run, row.harvest or run)
+        mapping, since = feed.enrolment.mapping, row.harvest or run
+        self._ledger = Ledger(feed.number, mapping, run, since, self._is_first)
         self._recognition = Recognition(store, feed.number)
         self._until_training = sources.SAMPLES
         self._has_ended = False
@@ -134,8 +136,9 @@ class Intake:
         return pieces
 
     def _task(self, bundle: _Bundle, pieces: Sequence[Record | Reject]) -> Task:
-        pages = [(s.part, s.deliveries) for s in bundle.steps if isinstance(s, _Delivered)]
-        self._recognition.recognise(pages)
+        if pieces and not self._is_first:
+            pages = [(s.part, s.deliveries) for s in bundle.steps if isinstance(s, _Delivered)]
+            self._recognition.recognise(pages)
         new = [p for p, each in zip(pieces, bundle.deliveries, strict=True) if each.known is None]
         return Task(self._feed.job, self._packer if new else Packer(), new)
 

@@ -70,7 +70,8 @@ def _accept(transaction: Transaction, name: str, targets: dict[str, Row]) -> boo
     if name not in names:
         raise ConfigError(f'--accept: there is no source or sink "{name}".{suggest(name, names)}')
     released = [holds.accept(transaction, source.id) for source in known if source.name == name]
-    is_only_source = [source.name for source in known] == [name] and not any(released)
+    listed = [source.name for source in known if source.rank is not None]
+    is_only_source = listed == [name] and not any(released)
     for sink, row in targets.items():
         if sink == name or is_only_source:  # then what a sink owns can only be this source's
             released.append(sinks.accept_leftovers(transaction, row))

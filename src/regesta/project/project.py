@@ -41,6 +41,7 @@ class Project:
     sinks: Sequence[ProjectSink] = ()
     schema: Schema = OPEN
     secrets: Secrets = field(default_factory=Secrets)
+    file: Path | None = None  # the regesta.toml that it was loaded from
     folder: Path = Path()  # where the paths in its settings start
     web: Mapping[str, Any] = field(default_factory=dict)  # the server reads and checks these
 

@@ -12,7 +12,7 @@ from xxhash import xxh3_64_hexdigest, xxh3_128
 
 from regesta.errors import ConfigError, InputError
 from regesta.formats.format import FORMATS, ReadOptions
-from regesta.formats.inputs import find_files, read_found_file
+from regesta.formats.inputs import EMPTY, HOLLOW, find_files, read_found_file
 from regesta.formats.paths import is_clutter
 from regesta.model.harvest import (
     STAMPS,
@@ -140,6 +140,8 @@ class FileSource:
         page: list[Piece] = []
         size, has_gap, last = 0, False, None
         for piece in read_found_file(path, self._options, name):
+            if isinstance(piece, Reject) and self._is_just_empty(piece):
+                piece = Notice("a file has no records", piece.place.origin)
             page.append(piece)
             if not isinstance(piece, Notice):
                 last, size = piece, size + len(piece.data)
@@ -149,6 +151,10 @@ class FileSource:
                 page, size = [], 0
         yield Page(part, page, _BEGUN)
         return has_gap or _is_nameless(last)
+
+    def _is_just_empty(self, reject: Reject) -> bool:
+        """In a snapshot a file of no bytes is a failed export, but a day may have no updates."""
+        return reject.cause == HOLLOW or (reject.cause == EMPTY and self._adds_up)
 
     def _look(self, path: Path, digest: str) -> _Stamp:
         stat = path.stat()

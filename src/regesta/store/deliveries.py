@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, func, or_, select, update
 from regesta.model.harvest import MOST_ABSENT
 from regesta.model.record import Place
 from regesta.store.packing import Verdict
-from regesta.store.pending import stage_keys
+from regesta.store.pending import stage, stage_keys
 from regesta.store.sources import set_source
 from regesta.store.tables import counters, parts, records, versions
 from regesta.store.transaction import Row, Transaction, storable
@@ -55,6 +55,10 @@ def records_like(
     return found
 
 
+def has_delivered(transaction: Transaction, source: int) -> bool:
+    return transaction.row(select(parts).where(parts.c.source == source).limit(1)) is not None
+
+
 def version_rows(first_id: int, record: int, verdict: Verdict) -> list[tuple[Any, ...]]:
     return [
         (number, record, each.document, each.record_id, None, each.hash, each.body)
@@ -73,7 +77,8 @@ def outcome_columns(verdict: Verdict) -> tuple[str | None, ...]:
 class Ledger:
     """Writes the events of one harvest, some at a time."""
 
-    def __init__(self, source: int, mapping: int, run: int, harvest: int) -> None:
+    def __init__(self, source: int, mapping: int, run: int, harvest: int, is_first: bool) -> None:
+        self._is_first = is_first  # then any record that a new one supersedes is staged already
         self._source, self._mapping, self._run, self._harvest = source, mapping, run, harvest
         self._current: _Part | None = None
         self._last_delivered: _Part | None = None
@@ -120,6 +125,8 @@ class Ledger:
         self._transaction.insert(versions, made)
         columns = "part listing sequence delivered origin number byte line missing gone"
         self._transaction.update(records, columns, again)
+        if self._is_first:
+            stage(self._transaction, [document for _, _, document, *_ in made])
         self._follow_up(part, deliveries)
 
     def confirm(self, name: str, keys: Sequence[str]) -> list[str]:
@@ -177,7 +184,8 @@ class Ledger:
 
     def _follow_up(self, part: _Part, deliveries: Sequence[Delivery]) -> None:
         outcomes = [each.verdict or each.known for each in deliveries]
-        self._keys += [outcome.key for outcome in outcomes if outcome]
+        if not self._is_first:
+            self._keys += [outcome.key for outcome in outcomes if outcome]
         if any(
             each.known and each.known.mapping not in (self._mapping, None) for each in deliveries
         ):

@@ -4,15 +4,17 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from sqlalchemy import func, select, update
 
-from regesta.model.document import DELETED, Document, to_json
+from regesta.model.document import DELETED, Dated, Document, to_json
 from regesta.store.merging import merged_bodies
-from regesta.store.tables import counters, documents, versions
+from regesta.store.tables import counters, documents, runs, versions
 from regesta.store.transaction import Row, Transaction
 
 _c = documents.c
 _IS_CHANGE = counters.c.name == "change"
-_LOG = select(_c.change, _c.id, versions.c.body).outerjoin(versions, versions.c.id == _c.version)
-_LIVE = select(_c.id, versions.c.body).join(versions, versions.c.id == _c.version)
+_UPDATED = select(runs.c.started).where(runs.c.id == _c.run).scalar_subquery()
+_CONTENT = (_c.id, versions.c.body, _c.created, _UPDATED)
+_LOG = select(_c.change, *_CONTENT).outerjoin(versions, versions.c.id == _c.version)
+_LIVE = select(*_CONTENT).join(versions, versions.c.id == _c.version)
 
 
 def take_change_numbers(transaction: Transaction, count: int) -> range:
@@ -25,13 +27,18 @@ def take_change_numbers(transaction: Transaction, count: int) -> range:
     return range(last - count + 1, last + 1)
 
 
+def lock_log(transaction: Transaction) -> None:
+    """Every writer does so before it touches a document, so that no two can deadlock."""
+    take_change_numbers(transaction, 0)
+
+
 def last_change(transaction: Transaction) -> int:
     return int(transaction.value(select(counters.c.value).where(_IS_CHANGE)))
 
 
 def log_changes(transaction: Transaction, ids: Iterable[str]) -> None:
     """Have the sinks take these documents again, if they are live."""
-    take_change_numbers(transaction, 0)  # every writer takes this lock before a document's
+    lock_log(transaction)
     live = sorted(live_ids(transaction, ids))
     numbers = take_change_numbers(transaction, len(live))
     transaction.update(documents, "change", list(zip(numbers, live, strict=True)))
@@ -92,6 +99,11 @@ def deletion(document: str) -> Document:
 
 
 def _documents(transaction: Transaction, rows: Sequence[Row]) -> list[Document]:
-    mapped = {each: transaction.unpack(body) for each, body in rows if body is not None}
+    mapped = {each: transaction.unpack(body) for each, body, _, _ in rows if body is not None}
     whole = merged_bodies(transaction, mapped)
-    return [Document(each, whole[each]) if each in whole else deletion(each) for each, _ in rows]
+    return [
+        Dated(each, whole[each], False, created, max(created, updated or 0))
+        if each in whole
+        else deletion(each)
+        for each, _, created, updated in rows
+    ]

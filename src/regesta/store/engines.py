@@ -54,7 +54,6 @@ class SQLite:
         # A power cut may cost the last commits, never the file. Sinks then show as ahead.
         for setting in (
             "page_size = 8192",
-            "journal_mode = WAL",
             "synchronous = NORMAL",
             "cache_size = -8000",
             "wal_autocheckpoint = 8000",
@@ -89,6 +88,8 @@ class SQLite:
         except OSError as error:
             raise OutputError(f"cannot lock {self._path}: {error.strerror}.") from error
         try:
+            with self.engine.connect() as connection:  # only now, so that a backup is a plain file
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL").close()
             yield
         finally:
             lock.release()
@@ -105,9 +106,10 @@ class PostgreSQL:
                 url, hide_parameters=True, pool_pre_ping=True, connect_args={"connect_timeout": 30}
             )
         except ImportError:
-            raise ConfigError(
-                "a PostgreSQL store needs its driver: run `pip install 'psycopg[binary]'`."
-            ) from None
+            from regesta.extras import install_command
+
+            cure = install_command("sql")
+            raise ConfigError(f"a PostgreSQL store needs its driver. Run: {cure}") from None
 
     def may_exist(self) -> bool:
         return True

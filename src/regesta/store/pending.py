@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import ColumnElement, exists, select
+from sqlalchemy import ColumnElement, Insert, exists, select
 
 from regesta.store.tables import pending, records, versions
-from regesta.store.transaction import Transaction, chunks
+from regesta.store.transaction import CHUNK, Transaction
 
 
 def stage(transaction: Transaction, ids: Iterable[str]) -> None:
@@ -14,15 +14,19 @@ def stage(transaction: Transaction, ids: Iterable[str]) -> None:
 
 def stage_keys(transaction: Transaction, keys: Iterable[str | None]) -> None:
     """Stage the documents of all records with these keys, since one may supersede another."""
-    for chunk in chunks({key for key in keys if key is not None}):
-        stage_where(transaction, records.c.key.in_(chunk))
+    distinct = {key for key in keys if key is not None}
+    transaction.for_chunks(_staging(records.c.key.in_(CHUNK)), distinct)
 
 
 def stage_where(transaction: Transaction, condition: ColumnElement[bool]) -> None:
+    transaction.execute(_staging(condition))
+
+
+def _staging(condition: ColumnElement[bool]) -> Insert:
     ids = (
         select(versions.c.document)
         .join(records, versions.c.record == records.c.id)
         .where(condition, ~exists().where(pending.c.document == versions.c.document))
         .distinct()
     )
-    transaction.execute(pending.insert().from_select(["document"], ids))
+    return pending.insert().from_select(["document"], ids)

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Table, delete
 
 from regesta.store.changes import PENDING, Change, changes_of, removal_causes
 from regesta.store.database import Store
-from regesta.store.documents import take_change_numbers
+from regesta.store.documents import lock_log, take_change_numbers
 from regesta.store.holds import Hold, Holds, forget_marks, mark_held, survey
 from regesta.store.runs import now
 from regesta.store.tables import clashes, documents, history, pending
@@ -52,6 +52,7 @@ class _Publisher:
         self.published = Published(holds.as_list())
 
     def settle(self, transaction: Transaction, changes: Sequence[Change]) -> None:
+        lock_log(transaction)
         held = {c.document: losses for c in changes if (losses := self._holds.keep_back(c))}
         mark_held(transaction, held.items())
         free = [change for change in changes if change.document not in held]

@@ -8,7 +8,9 @@ from regesta.store.tables import documents, history, parts, records, runs, sinks
 from regesta.store.transaction import Transaction
 
 UNDOABLE_RUNS = 5
-KEPT_SECONDS = 90 * 24 * 3600  # for deletions, and for sinks that have left the project file
+KEPT_SECONDS = (
+    90 * 24 * 3600
+)  # for deletions, and for sources and sinks that have left the project file
 
 
 def tidy(transaction: Transaction) -> None:
@@ -37,7 +39,8 @@ def _forget_history(transaction: Transaction) -> None:
 
 
 def _forget_sources(transaction: Transaction) -> None:
-    for (source,) in transaction.rows(select(sources.c.id).where(sources.c.rank.is_(None))):
+    is_old = func.coalesce(sources.c.last_success, 0) < now() - KEPT_SECONDS
+    for (source,) in transaction.rows(select(sources.c.id).where(sources.c.rank.is_(None), is_old)):
         own = versions.c.record.in_(select(records.c.id).where(records.c.source == source))
         if not transaction.row(select(versions.c.id).where(own, _is_needed()).limit(1)):
             transaction.execute(delete(versions).where(own))

@@ -4,7 +4,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, Executable, Table, func, select
+from sqlalchemy import (
+    BindParameter,
+    ColumnElement,
+    Connection,
+    CursorResult,
+    Executable,
+    Table,
+    bindparam,
+    func,
+    select,
+)
 
 from regesta.store.packing import Unpacker
 from regesta.store.tables import dictionaries
@@ -13,6 +23,9 @@ Item = TypeVar("Item")
 Row = Any  # SQLAlchemy's row: a tuple whose columns are also attributes
 
 BATCH = 500
+
+# Values that were put into a statement would live as long as it does: until a garbage collection.
+CHUNK: BindParameter[Any] = bindparam("chunk", expanding=True)
 
 
 def chunks(items: Iterable[Item], size: int = BATCH) -> Iterator[list[Item]]:
@@ -55,14 +68,15 @@ class Transaction:
 
     def among(self, query: Any, column: ColumnElement[Any], values: Iterable[Any]) -> list[Row]:
         """The rows of `query` whose `column` has one of `values`."""
-        found: list[Row] = []
-        for chunk in chunks(values):
-            found += self.rows(query.where(column.in_(chunk)))
-        return found
+        results = self.for_chunks(query.where(column.in_(CHUNK)), values)
+        return [row for result in results for row in result.all()]
 
     def change_among(self, change: Any, column: ColumnElement[Any], values: Iterable[Any]) -> None:
-        for chunk in chunks(values):
-            self.execute(change.where(column.in_(chunk)))
+        self.for_chunks(change.where(column.in_(CHUNK)), values)
+
+    def for_chunks(self, statement: Executable, values: Iterable[Any]) -> list[CursorResult[Any]]:
+        """Execute a statement that uses `CHUNK`, for some of the values at a time."""
+        return [self.connection.execute(statement, {"chunk": chunk}) for chunk in chunks(values)]
 
     def page(self, query: Any, column: ColumnElement[Any], after: Any) -> Sequence[Row]:
         """The next rows in the order of `column`, from the start if `after` is None."""
