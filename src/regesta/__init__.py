@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from regesta.errors import BadRecord, ConfigError, RegestaError
     from regesta.formats.format import ReadOptions
     from regesta.insight.init.project import init
+    from regesta.insight.plan import plan
     from regesta.insight.profile import profile
+    from regesta.insight.why import why
     from regesta.mapping.protocol import DswarmSettings, MappingSpec
     from regesta.mapping.step import step
     from regesta.model.record import Reject
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from regesta.pipeline.check import check
     from regesta.pipeline.convert import convert, documents
     from regesta.pipeline.export import export, published
+    from regesta.pipeline.load import load
     from regesta.pipeline.rejects import rejects
     from regesta.pipeline.report import Report
     from regesta.pipeline.run import run
@@ -50,7 +53,9 @@ _HOMES = {
     "export": "pipeline.export",
     "find": "search.finding",
     "init": "insight.init.project",
+    "load": "pipeline.load",
     "load_project": "project.loading",
+    "plan": "insight.plan",
     "profile": "insight.profile",
     "published": "pipeline.export",
     "rejects": "pipeline.rejects",
@@ -60,6 +65,7 @@ _HOMES = {
     "step": "mapping.step",
     "undo": "pipeline.undo",
     "verify": "pipeline.verify",
+    "why": "insight.why",
 }
 
 __all__ = [
@@ -82,7 +88,9 @@ __all__ = [
     "export",
     "find",
     "init",
+    "load",
     "load_project",
+    "plan",
     "profile",
     "published",
     "rejects",
@@ -92,6 +100,7 @@ __all__ = [
     "step",
     "undo",
     "verify",
+    "why",
 ]
 
 

@@ -3,8 +3,8 @@ import shutil
 import pytest
 from support.projects import MAPPING, Scripted, books, counts, holds
 
+import regesta
 from regesta.pipeline import remap
-from regesta.pipeline.rehearsal import rehearse
 
 
 def test_a_mapping_edit_remaps_without_the_source(library):
@@ -97,23 +97,16 @@ def test_a_rehearsal_tells_what_the_run_then_does_and_changes_nothing(library):
     library.run()
     before = library.documents()
     library.map_with(MAPPING + "place = 'place | first'")
-    project = library.project
-    with project.open_store() as store, store.locked(), rehearse(project, store, 1) as rehearsal:
-        free = {each.id: each.new for each in rehearsal.proposals() if not each.is_held}
-        foreseen = holds(rehearsal)
+    foreseen = regesta.plan(library.project, jobs=1)
 
     assert library.documents() == before
-    assert free == {
-        "b150": b'{"id":"b150","title":"Book 150","place":"Meissen"}',
-        "b151": b'{"id":"b151","title":"Book 151","place":"Meissen"}',
-    }
+    assert (foreseen.updated.count, foreseen.held) == (152, 150)
     report = library.run()
     assert counts(report) == {"written": 2, "unchanged": 150}
-    assert holds(report) == foreseen == [("main", "field", 150, 150)]
+    assert holds(report) == holds(foreseen) == [("main", "field", 150, 150)]
 
 
 def test_a_project_needs_no_file(store_location):
-    import regesta
     from regesta.model.harvest import Page
     from regesta.model.record import Context, Place, Record
 

@@ -25,6 +25,10 @@ COMMANDS = {
     "backup": "Copy the store to one file.",
     "restore": "Fill the store from a backup.",
     "profile": "Show what the records' fields hold.",
+    "migrate": "Turn another tool's files into regesta's own.",
+    "plan": "Show what the edited mappings would change.",
+    "why": "Tell one record's story.",
+    "load": "Insert or update mapped records in a database's table.",
     "check": "Validate mappings and run their examples.",
 }
 

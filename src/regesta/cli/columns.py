@@ -1,5 +1,6 @@
 """Text for a person to read on standard output, cut to the terminal's width."""
 
+import json
 import shutil
 import textwrap
 from collections.abc import Iterable, Iterator
@@ -19,11 +20,11 @@ def cut(text: str, length: int) -> str:
     return text if len(text) <= length else f"{text[: max(1, length - 1)]}…"
 
 
-def quoted(value: Any, length: int) -> str:
+def quoted(value: Any) -> str:
     """A value as JSON; of a list, the items."""
     items = value if isinstance(value, list) and value else [value]
-    texts = (msgspec.json.format(msgspec.json.encode(each), indent=0).decode() for each in items)
-    return cut(", ".join(texts), length)
+    texts = (json.dumps(each, ensure_ascii=False, default=str) for each in items)
+    return ", ".join(texts)
 
 
 def wrapped(lead: str, text: str) -> Iterator[str]:

@@ -136,7 +136,7 @@ def _mapping(mapping: MappingProfile, unread: list[FieldProfile]) -> Iterator[st
     yield from ("", f"Rules that never fire: {len(mapping.silent_rules):,}")
     column = max((len(rule.name) for rule in mapping.silent_rules), default=0)
     for rule in mapping.silent_rules:
-        yield f"  {rule.name:<{column}}  {rule.file}, line {rule.line}"
+        yield f"  {rule.name:<{column}}  {rule.origin}"
     yield from ("", f"Lookup misses: {sum(each.count for each in mapping.lookup_misses):,}")
     for misses in mapping.lookup_misses:
         yield f'  not in table "{misses.table}": {misses.count:,}'

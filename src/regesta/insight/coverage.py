@@ -15,6 +15,7 @@ from regesta.insight.source_fields import source_fields
 from regesta.insight.tally import MOST_FIELDS
 from regesta.mapping.native import program as ir
 from regesta.mapping.native.mapping import NativeMapping
+from regesta.mapping.native.origin import Origin
 from regesta.mapping.native.trace import ChainTrace, RuleTrace, Stage, Tracer
 from regesta.mapping.protocol import Mapping
 from regesta.model.document import DELETED
@@ -27,6 +28,11 @@ class RulePlace(Struct, frozen=True, order=True):
     file: str
     line: int
     name: str  # of the field, or "skip.NAME"
+    origin: str  # the file and line, in the dialect's words
+
+    @classmethod
+    def of(cls, name: str, origin: Origin) -> "RulePlace":
+        return cls(origin.file, origin.line, name, str(origin))
 
 
 class Coverage(Struct):
@@ -68,7 +74,7 @@ def cover(job: Job, records: Sequence[Record], fired: Iterable[RulePlace]) -> Co
     for record in live:
         rules = rules_for(mapping, record)
         with suppress(BadRecord):  # it has been counted
-            if isinstance(rules, NativeMapping):
+            if type(rules) is NativeMapping:
                 _follow_native(rules, record, coverage)
             else:
                 _follow_other(mapping, record, coverage)
@@ -136,15 +142,14 @@ def _prepared(mapping: NativeMapping) -> tuple[Reach, dict[object, set[RulePlace
         each: set(_places(each.path, each.chains)) for each in program.fields
     }
     for skip in program.skips:
-        origin = skip.conditions[0].origin
-        places[skip.name] = {RulePlace(origin.file, origin.line, f"skip.{skip.name}")}
+        places[skip.name] = {RulePlace.of(f"skip.{skip.name}", skip.conditions[0].origin)}
     return reach_of(mapping), places
 
 
 def _places(name: str, inputs: Iterable[ir.Input]) -> Iterator[RulePlace]:
     for source in inputs:
         if isinstance(source, ir.Chain):
-            yield RulePlace(source.origin.file, source.origin.line, name)
+            yield RulePlace.of(name, source.origin)
             yield from _places(name, source.inputs)
         elif isinstance(source, ir.Each):
             for inner in source.fields:
@@ -155,7 +160,7 @@ def _outcomes(rules: Iterable[RuleTrace]) -> Iterator[tuple[RulePlace, bool]]:
     for rule in rules:
         is_skip = rule.name.startswith("skip.")
         for chain in rule.chains[:1] if is_skip else _chains(rule.chains):
-            place = RulePlace(chain.origin.file, chain.origin.line, rule.name)
+            place = RulePlace.of(rule.name, chain.origin)
             yield place, bool(rule.values if is_skip else chain.values)
 
 

@@ -11,6 +11,7 @@ from regesta.mapping.loading import PresetByFormat
 from regesta.mapping.native.mapping import Trace
 from regesta.mapping.native.trace import ChainTrace, RuleTrace, Stage
 from regesta.mapping.protocol import Mapping
+from regesta.mapping.values import holds
 from regesta.model.document import DELETED, Fields
 from regesta.model.record import Record
 
@@ -20,6 +21,7 @@ class Input(Struct, omit_defaults=True):
 
     selector: str
     values: list[Any]
+    origin: str  # the rule's file and line, in its dialect's words
     file: str
     line: int
     steps: list[str] = []
@@ -57,8 +59,11 @@ def derivations(document: Fields, rules: Iterable[RuleTrace]) -> list[Derivation
     return [Derivation(name, document[name], lineage.of(name)) for name in fields]
 
 
-def skip_conditions(skip: str, rules: Iterable[RuleTrace]) -> list[Input]:
-    return _Lineage(rules, shown=set()).of(f"skip.{skip}")
+def skip_conditions(rules: list[RuleTrace]) -> list[Input]:
+    for rule in rules:
+        if rule.name.startswith("skip.") and rule.values:
+            return _Lineage(rules, shown=set()).of(rule.name)
+    return []
 
 
 class _Lineage:
@@ -69,23 +74,23 @@ class _Lineage:
             self._chains[rule.name] += rule.chains
 
     def of(self, field: str) -> list[Input]:
-        return _merged(each for chain in self._chains[field] for each in self._inputs(chain))
+        giving = (chain for chain in self._chains[field] if chain.values)
+        return _merged(each for chain in giving for each in self._inputs(chain))
 
     def _inputs(
         self, chain: ChainTrace, steps: Iterable[str] = (), conditions: Iterable[Input] = ()
     ) -> Iterator[Input]:
         """`steps` and `conditions` are those of the chains around this one."""
-        if not chain.values:
-            return
         steps = [*(step.text for step in chain.steps if step.text != "as text"), *steps]
-        held = [*conditions, *(each for it in chain.conditions for each in self._inputs(it))]
+        met = (condition for condition in chain.conditions if holds(condition.values))
+        held = [*conditions, *(each for condition in met for each in self._inputs(condition))]
         giving = [source for source in chain.inputs if source.values]
-        for source in giving or chain.inputs[:1]:  # a step such as `default` needs no value
+        for source in giving or chain.inputs[:1] or [Stage("", [])]:  # `default` needs no value
             if isinstance(source, Stage):
                 behind = [name for name in source.fields if name not in self._shown]
                 inputs = [each for name in behind for each in self.of(name)]
-                file, line = chain.origin.file, chain.origin.line
-                yield Input(source.text, list(source.values), file, line, steps, held, inputs)
+                place = str(chain.origin), chain.origin.file, chain.origin.line
+                yield Input(source.text, list(source.values), *place, steps, held, inputs)
             else:
                 yield from self._inputs(source, steps, held)
 

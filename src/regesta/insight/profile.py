@@ -12,6 +12,7 @@ from regesta.formats.format import ReadOptions
 from regesta.formats.inputs import read_inputs
 from regesta.insight.coverage import Coverage, RulePlace, cover
 from regesta.insight.tally import Counted, FieldTally, Tally, count_batch, record_batches
+from regesta.mapping.loading import reading_for
 from regesta.mapping.protocol import MappingSpec, Params
 from regesta.model.record import Piece, Record
 from regesta.pipeline.batch import Job
@@ -103,22 +104,19 @@ def profile(
     paths, layers = as_names(inputs), as_names(mapping)
     if params and not layers:
         raise ConfigError("parameters belong to a mapping. Name one with -m.")
-    pieces = read_inputs(paths, reading or ReadOptions(), on_read)
-    spec = MappingSpec(layers, params or {}) if layers else None
-    return profile_of(pieces, paths, spec, top, jobs)
+    job = Job(MappingSpec(layers, params or {})) if layers else None
+    options = reading_for(job.load(), reading) if job else reading or ReadOptions()
+    return profile_of(read_inputs(paths, options, on_read), paths, job, top, jobs)
 
 
 def profile_of(
     pieces: Iterable[Piece],
     inputs: Sequence[str],
-    spec: MappingSpec | None,
+    job: Job | None,
     top: int = 10,
     jobs: int | None = None,
 ) -> Profile:
     """The same for records from anywhere, which `inputs` only describes."""
-    job = Job(spec) if spec else None
-    if job:
-        job.load()
     report, coverage, tallies = Report(), Coverage(), dict[str, Tally]()
     tasks = ((None, (batch, [*coverage.fired])) for batch in record_batches(pieces, report))
     with Pool(jobs) as pool:
@@ -139,7 +137,7 @@ def profile_of(
         report.causes,
         report.notices,
         [_format(kind, tally, read, top) for kind, tally in tallies.items()],
-        _mapping(spec, coverage) if spec else None,
+        _mapping(job.mapping, coverage) if job else None,
     )
 
 

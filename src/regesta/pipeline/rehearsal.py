@@ -3,73 +3,81 @@
 It is the run's own code in a transaction that is taken back, so the two cannot disagree.
 """
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from regesta.pipeline.feed import enrol_feeds, load_feeds
+from regesta.pipeline.feed import Feed, enrol_feeds, load_feeds
 from regesta.pipeline.pool import Pool
 from regesta.pipeline.remap import remap
-from regesta.pipeline.report import Report
+from regesta.pipeline.report import Group
 from regesta.project.project import Project
-from regesta.store.changes import all_changes, bodies
+from regesta.store.changes import Change, all_changes, bodies
 from regesta.store.database import Store
-from regesta.store.holds import Hold, survey
+from regesta.store.faults import Clash, reported_clashes
+from regesta.store.holds import survey
 from regesta.store.runs import begin_run
 from regesta.store.sources import source_row
 from regesta.store.sweeping import sweep
 from regesta.store.transaction import Transaction
 
 
-class Proposal(Struct):
-    """A change to the mapped layer of one document."""
+class Proposal(Struct, gc=False):
+    """A change to the mapped layer of one document, whether or not a hold keeps it back."""
 
     id: str
-    old: bytes | None  # JSON; None for an addition
-    new: bytes | None  # None for a removal
-    is_held: bool
+    is_addition: bool
+    bodies: tuple[bytes, bytes] | None  # the old JSON and the new; None if it comes or goes
 
 
-class Forecast(Struct):
-    added: int = 0
-    updated: int = 0
-    removed: int = 0
-    holds: list[Hold] = []
+Note = Callable[[list[Proposal]], None]
 
 
 class Rehearsal:
     """The store as it would be just before publishing. `transaction` shows its new rejects too."""
 
-    def __init__(self, transaction: Transaction, remapped: dict[str, Report]) -> None:
+    def __init__(self, transaction: Transaction, feeds: Sequence[Feed], note: Note) -> None:
         self.transaction = transaction
-        self.remapped = remapped  # by source; `unchanged` counts all that were mapped
-        self._holds = survey(transaction)
-        self.holds = self._holds.as_list()
+        self.feeds = feeds  # in their reports, `unchanged` counts all that were mapped
+        self.clashes = Group()  # those that no run has reported
+        self._kinds: dict[object, Change] = {}  # one for all that a hold would treat alike
+        self._counts: Counter[object] = Counter()
+        holds = survey(transaction, self._watched(note))
+        self.holds = holds.as_list()
+        self.held = sum(
+            self._counts[kind] for kind, it in self._kinds.items() if holds.keep_back(it)
+        )
 
-    def proposals(self) -> Iterator[Proposal]:
+    def _watched(self, note: Note) -> Iterator[list[Change]]:
         for page in all_changes(self.transaction):
-            changes = [change for change in page if change.is_visible]
-            numbers = [side.version for each in changes for side in (each.old, each.new) if side]
-            found = bodies(self.transaction, numbers)
-            for change in changes:
-                old, new = (found[s.version] if s else None for s in (change.old, change.new))
-                yield Proposal(change.document, old, new, bool(self._holds.keep_back(change)))
+            self._count_clashes(page)
+            note([self._proposal(change) for change in page if change.is_visible])
+            yield page
 
-    def forecast(self) -> Forecast:
-        forecast = Forecast(holds=self.holds)
-        for page in all_changes(self.transaction):
-            for change in page:
-                if change.is_visible and not self._holds.keep_back(change):
-                    forecast.added += not change.old
-                    forecast.removed += not change.new
-                    forecast.updated += bool(change.old and change.new)
-        return forecast
+    def _proposal(self, change: Change) -> Proposal:
+        old, new, both = change.old, change.new, change.bodies
+        if old and change.losses:
+            kind = old.source, *change.losses, None, *change.accepted
+            if kind not in self._kinds:
+                self._kinds[kind] = replace(change, bodies=None)
+            self._counts[kind] += 1
+        if old and new and not both:  # another source takes the id over
+            found = bodies(self.transaction, [old.version, new.version])
+            both = found[old.version], found[new.version]
+        return Proposal(change.document, old is None, both)
+
+    def _count_clashes(self, page: Sequence[Change]) -> None:
+        places = {each.document: each.contest.clash for each in page if each.contest.clash}
+        for document in sorted(places.keys() - reported_clashes(self.transaction, places)):
+            self.clashes.add(1, str(Clash(document, list(places[document]))))
 
 
 @contextmanager
-def rehearse(project: Project, store: Store, jobs: int | None = None) -> Iterator[Rehearsal]:
-    """Call this with the store locked."""
+def rehearse(project: Project, store: Store, jobs: int | None, note: Note) -> Iterator[Rehearsal]:
+    """Call this with the store locked. `note` is told every change, some at a time."""
     feeds = load_feeds(project)
     with store.rehearsal(), store.writing() as transaction:
         run = begin_run(transaction, "rehearsal")
@@ -78,4 +86,4 @@ def rehearse(project: Project, store: Store, jobs: int | None = None) -> Iterato
             for feed in feeds:
                 remap(store, pool, feed, run)
                 sweep(store, feed.number, run, not source_row(transaction, feed.number).harvest)
-        yield Rehearsal(transaction, {feed.name: feed.report for feed in feeds})
+        yield Rehearsal(transaction, feeds, note)

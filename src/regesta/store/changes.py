@@ -37,6 +37,7 @@ class Change(Struct, gc=False):
     contest: Contest
     accepted: Sequence[str] = ()
     losses: Sequence[str] = ()  # of the source that `old` is from
+    bodies: tuple[bytes, bytes] | None = None  # the old JSON and the new, if it stays in its source
 
     @property
     def is_visible(self) -> bool:
@@ -92,6 +93,7 @@ def _find_losses(transaction: Transaction, changes: Sequence[Change]) -> None:
             rewritten.append((change, change.old.version, change.new.version))
     found = bodies(transaction, [number for _, *both in rewritten for number in both])
     for change, old, new in rewritten:
+        change.bodies = found[old], found[new]
         change.losses = sorted(field_names(found[old]) - field_names(found[new]) - {WHOLE})
 
 

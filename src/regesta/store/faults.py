@@ -1,6 +1,6 @@
 """Rejects, refusals and clashes: kept while they last, and new until they were reported once."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import msgspec
 from msgspec import Struct
@@ -80,6 +80,11 @@ def find_clashes(transaction: Transaction, only_new: bool, limit: int) -> tuple[
     query = select(clashes).where(*conditions).order_by(clashes.c.document).limit(limit)
     first = [Clash(row[0], msgspec.json.decode(row[1])) for row in transaction.rows(query)]
     return transaction.count(clashes, *conditions), first
+
+
+def reported_clashes(transaction: Transaction, ids: Iterable[str]) -> set[str]:
+    query = select(clashes.c.document).where(clashes.c.reported)
+    return {each for (each,) in transaction.among(query, clashes.c.document, ids)}
 
 
 def mark_reported(transaction: Transaction) -> None:

@@ -101,10 +101,10 @@ def forget_marks(transaction: Transaction) -> None:
     transaction.execute(update(pending).where(pending.c.held.is_not(None)).values(held=None))
 
 
-def survey(transaction: Transaction) -> Holds:
+def survey(transaction: Transaction, pages: Iterable[list[Change]] | None = None) -> Holds:
     """The holds that the pending changes call for, judged before any of them is published."""
     tallies: dict[int, _Tally] = defaultdict(_Tally)
-    for changes in all_changes(transaction, published_only=True):
+    for changes in pages or all_changes(transaction, published_only=True):
         for change in changes:
             if change.old:
                 tallies[change.old.source].add(change)

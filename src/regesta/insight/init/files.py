@@ -1,5 +1,6 @@
 """Sorting files into sources: by the input that named them, their format and their columns."""
 
+import glob
 import os
 import re
 from collections import Counter, defaultdict
@@ -158,6 +159,10 @@ def _found(group: _Group, shares_input: bool, folder: Path, reading: ReadOptions
     found = Found(
         _name(group, shares_input), {**settings}, group.format, group.formats.total(), read
     )
+    if shares_input and not any(
+        glob.has_magic(each) or (folder / each).is_dir() for each in patterns
+    ):
+        found.notes.append("New files beside these are read only once `files` names them.")
     family = FORMATS[group.format].family if group.format else ""
     for other, count in group.formats.items():
         if group.format not in ("", other) and not family == FORMATS[other].family == "data":

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field
 from itertools import count
+from typing import Any
 
 from regesta.mapping.functions.text import fold
 from regesta.model.record import Piece
@@ -16,7 +17,7 @@ class Found:
     """Records of one kind, which will be one source."""
 
     name: str  # a wish
-    settings: dict[str, str | int | list[str]]  # its table in the project file, free of secrets
+    settings: dict[str, Any]  # its table in the project file, free of secrets
     format: str  # as a mapping calls it; empty for several formats that all have presets
     records: int | None
     read: Callable[[], Iterable[Piece]]  # may be called several times

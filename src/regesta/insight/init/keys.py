@@ -38,6 +38,8 @@ class Key(Struct):
 
 def find_key(found: Found, tally: Tally, clues: Sequence[Clue], pool: Pool) -> Key:
     """Each candidate is tried on every record, by the very rule that the mapping would have."""
+    if found.format == "sql":
+        return Key('meta("id")', ['meta("id")'])
     if tally.enveloped == tally.records:
         return Key('meta("id")', ['meta("id") | digest'])
     whole = "raw() | squish" if found.format == "xml" else "."

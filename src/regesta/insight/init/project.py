@@ -32,6 +32,10 @@ from regesta.project.loading import PROJECT_FILE
 SCOUTS = {
     "http": "regesta.insight.init.oai:find_repository",
     "https": "regesta.insight.init.oai:find_repository",
+    **dict.fromkeys(
+        ("mysql", "mariadb", "postgresql", "postgres", "sqlite", "mssql", "oracle"),
+        "regesta.insight.init.sql:find_tables",
+    ),
 }
 
 _MUSEUM = "lido-museum"
@@ -183,7 +187,7 @@ def _project_lines(sources: Sequence[SourceSetup]) -> Iterator[str]:
         if source.is_drafted:
             how = "Their ids get their prefix in the mapping."
         else:
-            how = "source_id is part of every id: to keep the ids, keep it."
+            how = "To change source_id is to change every id."
         yield from ("", *toml_text.comment(f"{what[0].upper()}{what[1:]}. {how}"))
         yield f"[sources.{source.name}]"
         yield from (f"{key} = {toml_text.value(value)}" for key, value in source.settings.items())

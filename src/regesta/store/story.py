@@ -1,0 +1,82 @@
+"""All that the store knows under one name. Every query uses an index and has a limit."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+from sqlalchemy import select
+
+from regesta.store.packing import read_data
+from regesta.store.tables import (
+    clashes,
+    documents,
+    parts,
+    pending,
+    records,
+    refusals,
+    runs,
+    versions,
+)
+from regesta.store.transaction import Row, Transaction
+
+MOST_ROWS = 50  # a careless export gives one id to thousands of records
+_MOST_REJECTS_SEARCHED = 500
+
+_r, _v = records.c, versions.c
+
+
+def records_named(transaction: Transaction, name: str) -> list[Row]:
+    """Those with this key or own id, or with a document of this id."""
+    numbers: list[int] = []
+    for column, number in ((_r.key, _r.id), (_v.record_id, _v.record), (_v.document, _v.record)):
+        query = select(number).where(column == name).limit(MOST_ROWS)
+        numbers += [each for (each,) in transaction.rows(query)]
+    return records_numbered(transaction, list(dict.fromkeys(numbers))[:MOST_ROWS])
+
+
+def records_numbered(transaction: Transaction, numbers: Sequence[int]) -> list[Row]:
+    """In these rows, `part` is the part's name."""
+    columns = [column for column in records.c if column is not _r.part]
+    query = select(*columns, parts.c.name.label("part")).join(parts, parts.c.id == _r.part)
+    return transaction.among(query, _r.id, numbers)
+
+
+def rejects_with(transaction: Transaction, source: int, text: str) -> Iterator[Row]:
+    """A rejected record may have no id to be found by, so the first of them are searched."""
+    query = (
+        select(_r.id, _r.missing, _r.data)
+        .where(_r.source == source, _r.cause.is_not(None))
+        .order_by(_r.id)
+    )
+    for row in transaction.rows(query.limit(_MOST_REJECTS_SEARCHED)):
+        if row.missing is None and text.encode() in read_data(transaction.unpack(row.data))[0]:
+            yield from records_numbered(transaction, [row.id])
+
+
+def versions_of(transaction: Transaction, record: int) -> Sequence[Row]:
+    query = select(_v.id, _v.document, _v.hash, _v.retired).where(_v.record == record)
+    return transaction.rows(query.limit(MOST_ROWS))
+
+
+def document_named(transaction: Transaction, name: str) -> Row | None:
+    """With the `record` and `hash` of the published version, if there is one."""
+    query = select(documents, _v.record, _v.hash).outerjoin(versions, _v.id == documents.c.version)
+    return transaction.row(query.where(documents.c.id == name))
+
+
+def waiting_change(transaction: Transaction, document: str) -> Row | None:
+    return transaction.row(select(pending).where(pending.c.document == document))
+
+
+def clash_over(transaction: Transaction, document: str) -> list[str]:
+    places = transaction.value(select(clashes.c.places).where(clashes.c.document == document))
+    return msgspec.json.decode(places or "[]", type=list[str])
+
+
+def refusal_of(transaction: Transaction, sink: int, document: str) -> Row | None:
+    c = refusals.c
+    return transaction.row(select(refusals).where(c.sink == sink, c.document == document))
+
+
+def start_of(transaction: Transaction, run: int) -> Any:
+    return transaction.value(select(runs.c.started).where(runs.c.id == run))
