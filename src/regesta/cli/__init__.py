@@ -18,6 +18,7 @@ COMMANDS = {
     "run": "Harvest, map and index what changed in a project.",
     "status": "Show how the sources and sinks stand.",
     "search": "Find documents in the project's index.",
+    "serve": "Show the collection to visitors, with a GraphQL API.",
     "export": "Write every live document.",
     "rejects": "List rejected records, by cause.",
     "verify": "Compare the sinks with the store, and repair them.",

@@ -34,7 +34,7 @@ _ROLES: dict[Role, str] = {
 def command(inputs: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Look at the data, and write a working regesta.toml in this folder.
 
-    INPUT is a file, an archive, a folder, a glob, or the address of an OAI-PMH repository. For
+    INPUT is a file, an archive, a folder, a glob, a database URL, or an OAI-PMH address. For
     tables, JSON and XML that has no preset, it also writes a mapping. It overwrites nothing.
 
     \b

@@ -63,10 +63,14 @@ def convert(
         pieces = read_inputs(paths, reading_for(loaded, reading), on_read)
         if isinstance(target, str):
             pieces = _safe_for_index(pieces, loaded)
-        for batch, mapped in pool.map(partial(map_batch, job), _tasks(pieces)):
-            delivery.deliver(batch, mapped.results)
-            delivery.report.add_remarks(mapped.remarks)
-        return delivery.finish()
+        return deliver_all(pieces, job, pool, delivery)
+
+
+def deliver_all(pieces: Iterable[Piece], job: Job, pool: Pool, delivery: Delivery) -> Report:
+    for batch, mapped in pool.map(partial(map_batch, job), _tasks(pieces)):
+        delivery.deliver(batch, mapped.results)
+        delivery.report.add_remarks(mapped.remarks)
+    return delivery.finish()
 
 
 def documents(

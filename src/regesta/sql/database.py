@@ -21,7 +21,8 @@ _DRIVERS = {
 _CONNECT_SECONDS = 30
 _BUSY_SECONDS = 120
 _LONGEST_MESSAGE = 300
-_SECRET_OPTION = re.compile("pass|pwd|secret|token|odbc_connect", re.IGNORECASE)
+_LOGIN = re.compile(r"([\w+]+://[^:/]*:)(.*)(?=@[^@/?=&]*(?:/|$))", re.DOTALL)
+SECRET_OPTION = re.compile("pass|pwd|secret|token|odbc_connect", re.IGNORECASE)
 
 
 def is_database_url(text: str) -> bool:
@@ -34,7 +35,9 @@ class Database:
     """Nothing is contacted until `connect`. A relative SQLite path starts at `folder`."""
 
     def __init__(self, url: str | URL, folder: Path = Path()) -> None:
-        self.url = _complete(url, folder)
+        given = _parsed(url)
+        self.scheme = given.drivername.lower()
+        self.url = _in_folder(given.set(drivername=_DRIVERS.get(self.scheme, self.scheme)), folder)
         backend = self.url.get_backend_name()
         self.kind = "mysql" if backend == "mariadb" else backend
         place = (self.url.host, self.url.port, self.url.database)
@@ -78,7 +81,7 @@ class Database:
         cause = getattr(error, "orig", None) or error
         is_numbered = len(cause.args) == 2 and isinstance(cause.args[0], int)
         text = str(cause.args[1] if is_numbered else cause).partition("\nLINE ")[0]
-        options = [str(v) for name, v in self.url.query.items() if _SECRET_OPTION.search(name)]
+        options = [str(v) for name, v in self.url.query.items() if SECRET_OPTION.search(name)]
         for secret in filter(None, [self.url.password, *options]):
             text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text)
         return " ".join(text.split())[:_LONGEST_MESSAGE].rstrip(".") or type(cause).__name__
@@ -111,24 +114,25 @@ class Database:
         return {name: value for name, value in options.items() if name not in self.url.query}
 
 
-def _complete(given: str | URL, folder: Path) -> URL:
-    if isinstance(given, str) and given.lower().startswith("jdbc:"):
+def _parsed(given: str | URL) -> URL:
+    if isinstance(given, URL):
+        return given
+    if given.lower().startswith("jdbc:"):
         raise ConfigError('write the database URL without "jdbc:", as mysql://user@host/name.')
+    if login := _LOGIN.match(given):  # a password comes as it is typed, with any @ in it
+        given = login[1] + login[2].replace("@", "%40") + given[login.end() :]
     try:
-        url = make_url(given)
+        return make_url(given)
     except (ArgumentError, ValueError):
         raise ConfigError(
             "a database URL looks like mysql://user:password@host/name,"
             " postgresql://user:password@host/name or sqlite:///file.db."
         ) from None
-    if "@" in (url.host or "") or (url.host and "@" in (url.database or "")):
-        raise ConfigError("in a database URL, write an @ in the password as %40, and a / as %2F.")
-    scheme = url.drivername.lower()
-    url = url.set(drivername=_DRIVERS.get(scheme, scheme))
-    if url.get_backend_name() == "sqlite":
-        if url.host or not url.database:
-            raise ConfigError(
-                "write sqlite:///file.db, or sqlite:////folder/file.db from the root."
-            )
-        return url.set(database=str(folder / Path(url.database).expanduser()))
-    return url
+
+
+def _in_folder(url: URL, folder: Path) -> URL:
+    if url.get_backend_name() != "sqlite":
+        return url
+    if url.host or not url.database:
+        raise ConfigError("write sqlite:///file.db, or sqlite:////folder/file.db from the root.")
+    return url.set(database=str(folder / Path(url.database).expanduser()))

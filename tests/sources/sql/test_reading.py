@@ -2,10 +2,10 @@
 
 import pytest
 from sqlalchemy import Engine, event
-
-from regesta.errors import ConfigError
 from support.databases import only_on, reading
 from support.projects import counts
+
+from regesta.errors import ConfigError
 
 FONDS = """
 CREATE TABLE fonds (id INTEGER PRIMARY KEY, title VARCHAR(50), office VARCHAR(9));
@@ -186,7 +186,6 @@ def test_a_mistake_is_named_before_a_row_is_stored(database, tmp_path, settings,
         ({"table": "t", "children": {"c": {"table": "c"}}}, "children.c: say how its rows belong"),
         ({"table": "t", "time_zone": "Tokio"}, 'no time zone "Tokio"'),
         ({"table": "t", "sql": "jdbc:mysql://host/name"}, 'without "jdbc:"'),
-        ({"table": "t", "sql": "mysql://ann:p@ss@host/name"}, "as %40"),
     ],
 )
 @only_on("sqlite")

@@ -1,5 +1,6 @@
 """A database as sources: its tables of records, each with the rows that belong to it."""
 
+import json
 import re
 from itertools import islice
 from pathlib import Path
@@ -70,6 +71,7 @@ def _found(moment: Snapshot, root: sql.Table, others: list[sql.Table]) -> Found:
     stamps = [c.name for c in root.columns if _STAMP.search(c.name) and _holds_times(c)]
     settings |= {"changed": stamps[0]} if stamps else {}
     settings |= {"children": children} if (children := _children(root, others, database)) else {}
+    settings = json.loads(json.dumps(settings))  # reflected names are no plain strings
     source = SqlSource({"sql": database.url.render_as_string(False), **settings}, Path())
     pages = (event for event in source.harvest({}) if isinstance(event, Page))
     sample = list(islice((piece for page in pages for piece in page.pieces), _SAMPLE))
@@ -93,7 +95,7 @@ def _children(root: sql.Table, others: list[sql.Table], database: Database) -> d
         for on in [] if _is_private(table) else _references(table, root):
             child = {"table": table.name, "on": {own: its for its, own in on.items()}}
             onward = {
-                free_name(other.name, table.c): named
+                free_name(other.name, table.c.keys()): named
                 for other in others
                 for link in _references(table, other)
                 if (named := _names_of(other, link, database))

@@ -1,0 +1,78 @@
+"""Files in, rows out: the pipeline of `convert`, with a database's table at its end."""
+
+from collections import abc
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from pathlib import Path
+
+from regesta.errors import ConfigError
+from regesta.formats.format import ReadOptions
+from regesta.formats.inputs import read_inputs
+from regesta.formats.times import zone_named
+from regesta.mapping.native.mapping import NativeMapping
+from regesta.mapping.native.rules import Block, Rule
+from regesta.mapping.protocol import MappingSpec, Params
+from regesta.pipeline.batch import Job
+from regesta.pipeline.clashes import Clashes
+from regesta.pipeline.convert import Name, Names, as_names, deliver_all
+from regesta.pipeline.delivery import Delivery
+from regesta.pipeline.pool import Pool
+from regesta.pipeline.reject_file import RejectFile, default_path
+from regesta.pipeline.report import Report
+from regesta.sinks.sql.layout import Layout
+from regesta.sinks.sql.loader import Shape
+from regesta.sinks.sql.writer import SqlWriter
+from regesta.sql.database import Database
+
+
+def load(
+    inputs: Names,
+    into: str,
+    table: str,
+    *,
+    key: str | Iterable[str] = (),
+    mapping: Names = (),
+    params: Params | None = None,
+    stamp: str | None = None,
+    created: str | None = None,
+    links: abc.Mapping[str, str] | None = None,
+    time_zone: str = "UTC",
+    reading: ReadOptions | None = None,
+    rejects: Name | None = None,
+    jobs: int | None = None,
+    on_read: Callable[[int], None] | None = None,
+) -> Report:
+    """Insert or update mapped records in an existing table. A second load changes nothing."""
+    job = Job(MappingSpec(as_names(mapping), params or {}))
+    loaded = job.load()
+    shape = _shape(loaded.rules.fields) if isinstance(loaded, NativeMapping) else {}
+    try:
+        zone = zone_named(time_zone)
+    except ValueError as error:
+        raise ConfigError(f"--time-zone: {error}") from None
+    layout = Layout(table, as_names(key), stamp, created, links or {}, zone, shape)
+    pieces = read_inputs(as_names(inputs), reading or ReadOptions(), on_read)
+    with (
+        closing(SqlWriter(Database(into), layout)) as writer,
+        closing(RejectFile(Path(rejects or default_path(None)))) as kept,
+        closing(Clashes()) as clashes,
+        Pool(jobs) as pool,
+    ):
+        report = deliver_all(pieces, job, pool, Delivery(writer, kept, clashes))
+    report.unchanged = min(writer.unchanged, report.written)
+    report.written -= report.unchanged
+    report.warnings |= writer.warnings
+    return report
+
+
+def _shape(rules: abc.Mapping[str, Rule]) -> Shape:
+    return {name: _shape(_inner(rule.blocks)) for name, rule in rules.items() if not rule.hidden}
+
+
+def _inner(blocks: Iterable[object]) -> dict[str, Rule]:
+    """The fields of the objects that these blocks make."""
+    rules: dict[str, Rule] = {}
+    for block in blocks:
+        if isinstance(block, Block):
+            rules |= block.fields | _inner(block.sources)
+    return rules

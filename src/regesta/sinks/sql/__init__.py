@@ -1,0 +1,1 @@
+"""Writing documents as rows of tables that exist already."""
