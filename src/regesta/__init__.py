@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from regesta.insight.why import why
     from regesta.mapping.protocol import DswarmSettings, MappingSpec
     from regesta.mapping.step import step
+    from regesta.model.geography import Box, MapView
+    from regesta.model.query import NotReady, Query
     from regesta.model.record import Reject
     from regesta.pipeline.backup import backup, restore
     from regesta.pipeline.check import check
@@ -32,16 +34,24 @@ if TYPE_CHECKING:
     from regesta.pipeline.verify import verify
     from regesta.project.loading import load_project
     from regesta.project.project import Project, ProjectSink, ProjectSource
+    from regesta.search.catalogue import Catalogue
     from regesta.search.finding import find
+    from regesta.search.heatmaps import heatmap
+    from regesta.search.solr_schema import solr_schema
 
 _HOMES = {
     "BadRecord": "errors",
+    "Box": "model.geography",
+    "Catalogue": "search.catalogue",
     "ConfigError": "errors",
     "DswarmSettings": "mapping.protocol",
+    "MapView": "model.geography",
     "MappingSpec": "mapping.protocol",
+    "NotReady": "model.query",
     "Project": "project.project",
     "ProjectSink": "project.project",
     "ProjectSource": "project.project",
+    "Query": "model.query",
     "ReadOptions": "formats.format",
     "RegestaError": "errors",
     "Reject": "model.record",
@@ -52,6 +62,7 @@ _HOMES = {
     "documents": "pipeline.convert",
     "export": "pipeline.export",
     "find": "search.finding",
+    "heatmap": "search.heatmaps",
     "init": "insight.init.project",
     "load": "pipeline.load",
     "load_project": "project.loading",
@@ -61,6 +72,7 @@ _HOMES = {
     "rejects": "pipeline.rejects",
     "restore": "pipeline.backup",
     "run": "pipeline.run",
+    "solr_schema": "search.solr_schema",
     "status": "pipeline.status",
     "step": "mapping.step",
     "undo": "pipeline.undo",
@@ -70,12 +82,17 @@ _HOMES = {
 
 __all__ = [
     "BadRecord",
+    "Box",
+    "Catalogue",
     "ConfigError",
     "DswarmSettings",
+    "MapView",
     "MappingSpec",
+    "NotReady",
     "Project",
     "ProjectSink",
     "ProjectSource",
+    "Query",
     "ReadOptions",
     "RegestaError",
     "Reject",
@@ -87,6 +104,7 @@ __all__ = [
     "documents",
     "export",
     "find",
+    "heatmap",
     "init",
     "load",
     "load_project",
@@ -96,6 +114,7 @@ __all__ = [
     "rejects",
     "restore",
     "run",
+    "solr_schema",
     "status",
     "step",
     "undo",

@@ -39,6 +39,9 @@ class Patience(Struct, frozen=True):
     timeout: float = 120  # of silence; a whole reply may take ten times as long
 
 
+HASTE = Patience((0.2,), (0.5,), (), (0.2,), obeyed=0, timeout=30)  # while somebody waits
+
+
 class Reply(Struct):
     status: int
     headers: httpx.Headers

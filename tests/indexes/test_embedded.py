@@ -46,9 +46,9 @@ def test_after_a_change_of_schema_the_old_index_answers_until_the_new_one_is_in(
     stamp = deliver(opened(tmp_path), SALT)
     sink = opened(tmp_path, stamp, load_schema("finc"))
     sink.write([SALT])
-    assert sink.search(Query("attic")).total == 1
+    assert sink.reader().search(Query("attic")).total == 1
     sink.commit()
-    assert (sink.search(Query("attic")).total, sink.search(Query("salt")).total) == (0, 1)
+    assert (sink.reader().search(Query("attic")).total, sink.reader().search(Query("salt")).total) == (0, 1)
     assert len(list((tmp_path / "index").glob("edition-*"))) == 1
 
 
@@ -59,7 +59,7 @@ def test_a_damaged_index_is_rebuilt(tmp_path, pattern):
         path.write_bytes(b"damaged")
     sink = opened(tmp_path, stamp)
     deliver(sink, SALT)
-    assert sink.search(Query("salt")).total == 1
+    assert sink.reader().search(Query("salt")).total == 1
 
 
 def test_a_second_writer_is_refused(tmp_path):
@@ -72,7 +72,7 @@ def test_a_second_writer_is_refused(tmp_path):
 
 def test_searching_before_the_first_run_says_what_to_do(tmp_path):
     with pytest.raises(OutputError, match='"regesta run" builds it'):
-        opened(tmp_path).search(Query("salt"))
+        opened(tmp_path).reader().search(Query("salt"))
 
 
 def test_an_overlong_id_costs_only_its_document(tmp_path):
@@ -88,13 +88,13 @@ def test_any_run_of_characters_is_found_in_a_script_without_spaces(tmp_path):
         sink, document("a", title="東日本大震災のﾃﾞｰﾀ2011年"), document("b", title="한국의 도서관")
     )
     texts = ["震災", "本", "データ", "2011", "震本", "テータ", "한국"]
-    assert [sink.search(Query(text)).total for text in texts] == [1, 1, 1, 1, 0, 0, 1]
+    assert [sink.reader().search(Query(text)).total for text in texts] == [1, 1, 1, 1, 0, 0, 1]
 
 
 def test_a_hyphenated_number_in_any_text_is_found_without_its_hyphens(tmp_path):
     sink = opened(tmp_path)
     deliver(sink, document("a", note="ISBN 3-16-148410-X (pbk.)"))
-    assert sink.search(Query("316148410x")).total == 1
+    assert sink.reader().search(Query("316148410x")).total == 1
 
 
 @settings(max_examples=15)

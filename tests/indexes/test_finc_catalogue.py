@@ -58,7 +58,7 @@ def test_four_sources_are_found_by_title_author_isbn_and_facet(
     assert facet("source_id", "collection:mteo") == {"0": 159}  # from the second layer
 
     catalogue = open_sink({"solr": finc_core.url}, tmp_path, load_schema("finc"))
-    hits = catalogue.search(Query("mckenna 978-0-7953-0512-2 pebbles"))
+    hits = catalogue.reader().search(Query("mckenna 978-0-7953-0512-2 pebbles"))
     catalogue.close()
     assert [hit.id for hit in hits.best] == ["finc-4-EBL155778"]
 

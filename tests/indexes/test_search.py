@@ -39,7 +39,7 @@ def catalogue(request, tmp_path_factory):
 
 
 def found(index, text, **more):
-    return [hit.id for hit in index.search(Query(text, **more)).best]
+    return [hit.id for hit in index.reader().search(Query(text, **more)).best]
 
 
 @pytest.mark.parametrize(
@@ -87,18 +87,18 @@ def test_a_search_finds(catalogue, text, ids):
 
 def test_hits_are_counted_and_paged(catalogue):
     assert isinstance(catalogue, Index)
-    hits = catalogue.search(Query("salt"))
+    hits = catalogue.reader().search(Query("salt"))
     assert hits.best[0].score > hits.best[1].score > 0
     assert found(catalogue, "salt", limit=1, offset=1) == ["note"]
     assert found(catalogue, "salt", offset=5) == []
-    everything = catalogue.search(Query("", limit=0))
+    everything = catalogue.reader().search(Query("", limit=0))
     assert (everything.total, everything.best) == (8, [])
 
 
 @settings(max_examples=60)
 @given(st.text(st.sampled_from([*'"\\/(){}[]^~*?:!+-&|$ a1x震é²'])) | st.text(max_size=30))
 def test_no_text_is_an_error_or_matches_everything(catalogue, text):
-    assert catalogue.search(Query(f"{text} tsunami")).total <= 1
+    assert catalogue.reader().search(Query(f"{text} tsunami")).total <= 1
 
 
 @pytest.mark.parametrize("engine", ["index", "solr"])

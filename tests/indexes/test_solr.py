@@ -116,7 +116,7 @@ def test_children_live_and_die_with_their_root(solr_core):
     sink = sink_on(core)
     deliver(sink, family, document("b"))
     assert (core.ids(), list(sink.ids())) == (["a", "a1", "b"], ["a", "b"])
-    assert sink.search(Query()).total == 2
+    assert sink.reader().search(Query()).total == 2
     edited = document("a", _childDocuments_=[{"id": "a1", "s": "other"}])
     assert [sink.differing([it]) for it in (family, edited)] == [[], [edited]]
     deliver(sink, deletion("a"))
@@ -146,7 +146,7 @@ def test_solrs_default_core_takes_unknown_fields(solr_core):
     stamp = deliver(sink, family)
     sink = sink_on(core, stamp, Condition.IN_STEP)
     assert (list(sink.ids()), sink.differing([family])) == (["a"], [])
-    assert [hit.id for hit in sink.search(Query("red")).best] == ["a"]
+    assert [hit.id for hit in sink.reader().search(Query("red")).best] == ["a"]
 
 
 def test_solrs_default_core_is_kept_from_taking_text_for_numbers(solr_core):

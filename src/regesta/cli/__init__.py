@@ -19,6 +19,8 @@ COMMANDS = {
     "status": "Show how the sources and sinks stand.",
     "search": "Find documents in the project's index.",
     "serve": "Show the collection to visitors, with a GraphQL API.",
+    "heatmap": "Draw where the documents are, as PNG or GeoJSON.",
+    "schema": "Show or add the fields that a Solr core lacks.",
     "export": "Write every live document.",
     "rejects": "List rejected records, by cause.",
     "verify": "Compare the sinks with the store, and repair them.",
@@ -63,8 +65,24 @@ class _Commands(click.Group):
             ctx.exit(1)
 
 
+def _print_version(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        from regesta.formats.marc.selection import FAST, SLOW_PATH
+
+        click.echo(f"regesta, version {VERSION}")
+        click.echo("MARC is read on the fast path." if FAST else SLOW_PATH)
+        ctx.exit()
+
+
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(VERSION, prog_name="regesta")
+@click.option(
+    "--version",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_print_version,
+    help="Show the version and exit.",
+)
 def group() -> None:
     """Turn library, archive and museum records into one search index.
 

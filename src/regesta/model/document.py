@@ -38,6 +38,13 @@ class Document(Struct, gc=False, array_like=True):
     deleted: bool = False
 
 
+class Dated(Document, gc=False, array_like=True):
+    """A live document with its times in the store, in seconds since 1970."""
+
+    created: int = 0
+    updated: int = 0
+
+
 class Outcome(Struct, gc=False, array_like=True):
     """`Mapped`, with its documents encoded."""
 

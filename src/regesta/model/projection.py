@@ -30,7 +30,7 @@ class Projection:
         flat: Flat = defaultdict(dict)
         self._enter(document, "", flat)
         for path, values in flat.get("years", {}).items():
-            flat["years"][path] = [year for value in values for year in _years(value)]
+            flat["years"][path] = [year for value in values for year in years_in(value)]
         return flat
 
     def _enter(self, fields: Fields, prefix: str, flat: Flat) -> None:
@@ -60,15 +60,16 @@ class Projection:
 
     def _make_plan(self, path: str) -> tuple[tuple[Role, ...], bool]:
         """The roles at a path, and whether there may be others below it."""
-        listed = path
-        while "." in listed and self._schema.field(listed) is None:
-            listed = listed.rpartition(".")[0]
+        listed = self._schema.listed(path)
         below = f"{path}."
-        may_nest = path == CHILDREN or any(it.name.startswith(below) for it in self._schema.fields)
-        return self._schema.roles_of(listed if self._schema.field(listed) else path), may_nest
+        may_nest = path == CHILDREN or any(
+            it.name.startswith(below) or (it.is_pattern and "." in it.name)
+            for it in self._schema.fields
+        )
+        return self._schema.roles_of(listed.name if listed else path), may_nest
 
 
-def _years(value: object) -> Iterator[int]:
+def years_in(value: object) -> Iterator[int]:
     text = str(value)
     if alone := _YEAR_ALONE.fullmatch(text) or _COMPACT_DATE.fullmatch(text):
         return iter([int(alone[1])])

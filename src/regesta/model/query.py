@@ -1,12 +1,14 @@
 """What is asked of an index, and what it answers."""
 
 import re
-from collections.abc import Sequence
-from typing import Protocol, runtime_checkable
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal, Protocol, get_args, runtime_checkable
 
 from msgspec import Struct
 
-from regesta.errors import ConfigError
+from regesta.errors import ConfigError, UnreachableError, suggest
+from regesta.model.document import to_json
+from regesta.model.geography import Box, Heatmap, MapView
 from regesta.model.schema import Role
 
 WEIGHTS: dict[Role, int] = {"title": 10, "identifier": 2, "text": 1}  # the roles that are searched
@@ -14,16 +16,36 @@ WEIGHTS: dict[Role, int] = {"title": 10, "identifier": 2, "text": 1}  # the role
 MOST_CHARACTERS = 1_000
 MOST_TERMS = 64
 DEEPEST_HIT = 100_000
+MOST_FACETS = 32
+MOST_FACET_VALUES = 1_000  # to count in one facet, and to filter by
+MOST_IDS = 10_000
+FURTHEST_YEAR = 9_999_999
+
+Sort = Literal[
+    "relevance", "title", "-title", "year", "-year", "created", "-created", "updated", "-updated"
+]
 
 _QUOTATION_MARKS = re.compile('["“”„«»]')
 
 
 class Query(Struct, frozen=True):
-    """Documents that have all the words and "quoted phrases" of `text`; with no text, all."""
+    """Documents that meet every condition; with none, all."""
 
-    text: str = ""
+    text: str = ""  # words and "quoted phrases"
     limit: int = 10
     offset: int = 0
+    sort: Sort = "relevance"  # a minus reverses the order; what lacks a value comes last
+
+    filters: Mapping[str, Sequence[str]] = {}  # by facet, the values of which one must be there
+    years: tuple[int | None, int | None] | None = None  # both included; BCE is negative
+    box: Box | None = None
+    ids: Sequence[str] | None = None
+    completing: bool = False  # only titles are searched, and the last word may be unfinished
+
+    facets: Sequence[str] = ()  # each is counted without its own filter, to show the alternatives
+    facet_limit: int = 20
+    count_years: bool = False
+    heatmap: MapView | None = None
 
     def __post_init__(self) -> None:
         if len(self.text) > MOST_CHARACTERS or len(self.terms()) > MOST_TERMS:
@@ -33,29 +55,90 @@ class Query(Struct, frozen=True):
             )
         if min(self.limit, self.offset) < 0 or self.offset + self.limit > DEEPEST_HIT:
             raise ConfigError(f"a search can show hits 1 to {DEEPEST_HIT:,} only.")
+        if self.sort not in get_args(Sort):
+            raise ConfigError(f'no order "{self.sort}".{suggest(self.sort, get_args(Sort))}')
+        if any(abs(year or 0) > FURTHEST_YEAR for year in self.years or ()):
+            raise ConfigError("a year has at most seven digits.")
+        if len(self.ids or ()) > MOST_IDS:
+            raise ConfigError(f"a search can be kept to at most {MOST_IDS:,} ids.")
+        self._check_facets()
+        try:
+            to_json([self.text, dict(self.filters), self.facets, self.ids])
+        except UnicodeEncodeError:
+            raise ConfigError("the search is not valid Unicode text.") from None
 
-    def terms(self) -> list[str]:
-        """The words and phrases that must match. Nothing else in the text has a meaning."""
+    def _check_facets(self) -> None:
+        if any(isinstance(it, str) for it in (self.facets, self.ids, *self.filters.values())):
+            raise ConfigError("give facets, their values and ids as lists.")
+        if max(len(self.facets), len(self.filters)) > MOST_FACETS:
+            raise ConfigError(f"a search can use at most {MOST_FACETS} facets.")
+        chosen = sum(map(len, self.filters.values()))
+        if self.facet_limit < 1 or max(self.facet_limit, chosen) > MOST_FACET_VALUES:
+            raise ConfigError(f"a search can count or choose 1 to {MOST_FACET_VALUES:,} values.")
+
+    def terms(self) -> dict[str, bool]:
+        """The words and phrases that must match, and whether each is quoted.
+
+        Nothing else in the text has a meaning.
+        """
         parts = _QUOTATION_MARKS.split(self.text)
-        terms: list[str] = []
+        terms: dict[str, bool] = {}
         for number, part in enumerate(parts):
             is_quoted = number % 2 == 1 and number < len(parts) - 1
-            terms += [" ".join(part.split())] if is_quoted else part.split()
-        return [term for term in dict.fromkeys(terms) if any(map(str.isalnum, term))]
+            terms |= (
+                {" ".join(part.split()): True} if is_quoted else dict.fromkeys(part.split(), False)
+            )
+        return {term: it for term, it in terms.items() if any(map(str.isalnum, term))}
+
+    def chosen(self) -> dict[str, Sequence[str]]:
+        """The filters that have values."""
+        return {name: values for name, values in self.filters.items() if values}
+
+
+class Visit(Struct, frozen=True):
+    """Makes a search a visitor's: of public fields and visible documents, less those withheld."""
+
+    withheld: frozenset[str] = frozenset()
 
 
 class Hit(Struct, frozen=True):
     id: str
-    score: float
+    score: float  # 0 unless the order is by relevance
+
+
+class Count(Struct, frozen=True):
+    value: str
+    documents: int
 
 
 class Hits(Struct, frozen=True):
     total: int
-    best: Sequence[Hit]  # the page that was asked for, best first
+    best: Sequence[Hit]  # the page that was asked for
+    facets: dict[str, list[Count]] = {}  # the most frequent first
+    years: dict[int, int] = {}  # documents by their earliest year, in order
+    heatmap: Heatmap | None = None
+
+
+def ranked(counts: Iterable[tuple[str, int]]) -> list[Count]:
+    return [Count(*it) for it in sorted(counts, key=lambda it: (-it[1], it[0]))]
+
+
+class NotReady(UnreachableError):
+    """The index cannot answer until a run has built it, or has brought it up to date."""
+
+
+class Reader(Protocol):
+    """Knows ids, scores and counts; the store has what is shown. Threads may share one."""
+
+    def search(self, query: Query, visit: Visit | None = None) -> Hits:
+        """Without a visit it is the operator's search, which sees everything."""
+
+    def close(self) -> None: ...
 
 
 @runtime_checkable
 class Index(Protocol):
-    """A sink that can be searched. It knows ids and scores; the store has what is shown."""
+    """A sink that can be searched."""
 
-    def search(self, query: Query) -> Hits: ...
+    def reader(self) -> Reader:
+        """It holds up no writer. Take a new one after a commit."""

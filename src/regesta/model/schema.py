@@ -55,6 +55,29 @@ class Schema(Struct, frozen=True, dict=True):
             return (*field.roles, "text")
         return field.roles
 
+    def listed(self, path: str) -> Field | None:
+        """The field that a path goes by: its own, else the nearest that it is nested in."""
+        while "." in path:
+            patterns = (it for it in self._patterns if "." in it.name and it.covers(path))
+            if field := self._named.get(path) or next(patterns, None):
+                return field
+            path = path.rpartition(".")[0]
+        return self.field(path)
+
+    def is_public(self, path: str) -> bool:
+        """Only what is listed as public, and the id, by which a visitor asks for a document."""
+        if path in ("id", self.key):
+            return True
+        field = self.listed(path)
+        return bool(field and field.public) and _NEVER_PUBLIC not in path.split(".")
+
+    def with_role(self, role: Role) -> list[Field]:
+        return [field for field in self.fields if role in field.roles]
+
+    def shows(self, role: Role) -> bool:
+        """Whether a public field has this role."""
+        return any(self.is_public(field.name) for field in self.with_role(role))
+
     def extended(self, fields: Iterable[Field]) -> "Schema":
         """This schema with more fields, each of which replaces any other of its name."""
         by_name = {field.name: field for field in (*self.fields, *fields)}
@@ -130,6 +153,7 @@ class Schema(Struct, frozen=True, dict=True):
         return {}
 
 
+_NEVER_PUBLIC = "fullrecord"  # it holds the private fields too
 _MOST_NAMES_REMEMBERED = 10_000  # data may use its own values as field names
 _MOST_HINTS = 50  # finding a similar name is slow
 

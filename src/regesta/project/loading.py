@@ -73,7 +73,8 @@ class _Loader:
         sinks = [self._sink(name, table, schema) for name, table in tables.items()]
         with self._blaming():
             _refuse_circles(sources, sinks)
-            return Project(store, sources, sinks, schema, self._secrets, self._folder, file.web)
+            parts = (store, sources, sinks, schema, self._secrets, self._folder, file.web)
+            return Project(*parts, file=self._path.absolute())
 
     def _store(self, setting: str | None) -> Path | str:
         if setting is None:
@@ -102,7 +103,8 @@ class _Loader:
     def _sink(self, name: str, table: Any, schema: Schema) -> ProjectSink:
         with self._blaming(f"[sinks.{name}]"):
             settings = self._settings(table, "sinks")
-            return ProjectSink(name, open_sink(settings, self._folder, schema), "solr" in settings)
+            is_shared = "solr" in settings or "opensearch" in settings
+            return ProjectSink(name, open_sink(settings, self._folder, schema), is_shared)
 
     def _settings(self, table: Any, section: str) -> dict[str, Any]:
         if not isinstance(table, dict):

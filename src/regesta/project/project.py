@@ -23,6 +23,7 @@ class ProjectSource:
     source: Source
     mapping: MappingSpec = field(default_factory=MappingSpec)
     location: str = ""  # a digest of its settings, by which the store knows it under a new name
+    id_field: str = "id"  # the field that tells its documents apart
 
 
 @dataclass(frozen=True)
@@ -41,9 +42,9 @@ class Project:
     sinks: Sequence[ProjectSink] = ()
     schema: Schema = OPEN
     secrets: Secrets = field(default_factory=Secrets)
-    file: Path | None = None  # the regesta.toml that it was loaded from
     folder: Path = Path()  # where the paths in its settings start
     web: Mapping[str, Any] = field(default_factory=dict)  # the server reads and checks these
+    file: Path | None = None  # the regesta.toml that it was loaded from
 
     def __post_init__(self) -> None:
         for noun, parts in (("sources", self.sources), ("sinks", self.sinks)):

@@ -1,4 +1,4 @@
-"""Searching a project's documents."""
+"""The operator's searches, which see private fields and hidden documents too."""
 
 from contextlib import closing
 
@@ -24,15 +24,9 @@ def find(
 ) -> Found:
     """Ask the first sink that is an index, or the one named. All fields are given, private too."""
     query = Query(text, limit, offset)
-    candidates = [project.sink(sink)] if sink else project.sinks
-    index = next((each.sink for each in candidates if isinstance(each.sink, Index)), None)
-    if index is None:
-        raise ConfigError(
-            "only an index can be searched. Add one to the project file:"
-            ' [sinks.index] index = ".regesta/index"'
-        )
-    with project.open_store() as store, closing(index):
-        hits = index.search(query)
+    _, index = index_of(project, sink)
+    with project.open_store() as store, closing(index.reader()) as reader:
+        hits = reader.search(query)
         with store.reading() as transaction:
             live = find_documents(transaction, [hit.id for hit in hits.best])
     scores = {hit.id: hit.score for hit in hits.best}
@@ -40,6 +34,17 @@ def find(
         hits.total,
         [from_json(each.body) for each in live],
         [scores[each.id or ""] for each in live],
+    )
+
+
+def index_of(project: Project, sink: str | None) -> tuple[str, Index]:
+    """The first sink that is an index, or the one named, and its name."""
+    for each in [project.sink(sink)] if sink else project.sinks:
+        if isinstance(each.sink, Index):
+            return each.name, each.sink
+    raise ConfigError(
+        "only an index can be searched. Add one to the project file:"
+        ' [sinks.index] index = ".regesta/index"'
     )
 
 

@@ -12,6 +12,7 @@ from regesta.registry import Registry
 _BUILT_IN = {
     "index": "regesta.indexes.embedded.sink:EmbeddedIndex",
     "solr": "regesta.indexes.solr.sink:SolrSink",
+    "opensearch": "regesta.indexes.opensearch.sink:OpenSearchSink",
     "file": "regesta.sinks.snapshot:SnapshotFile",
     "changes": "regesta.sinks.changes:ChangeFiles",
 }

@@ -39,7 +39,9 @@ def replaced_bodies(
     transaction: Transaction, ids: Iterable[str], since: int
 ) -> dict[str, list[bytes]]:
     """By id, the mapped documents that the runs from the time `since` have replaced."""
-    recent = [each for (each,) in transaction.rows(select(runs.c.id).where(runs.c.started >= since))]
+    recent = [
+        each for (each,) in transaction.rows(select(runs.c.id).where(runs.c.started >= since))
+    ]
     query = select(history.c.document, versions.c.body).where(history.c.run.in_(recent))
     query = query.join(versions, versions.c.id == history.c.version)
     found = defaultdict(list)

@@ -12,10 +12,11 @@ from filelock import FileLock, Timeout
 from msgspec import Struct
 
 from regesta.errors import OutputError
-from regesta.indexes.embedded import layout, words
+from regesta.indexes import words
+from regesta.indexes.embedded import layout
+from regesta.indexes.embedded.reader import EmbeddedReader
+from regesta.indexes.entry import Entries, fingerprint
 from regesta.model.document import Document, to_json
-from regesta.model.projection import Projection
-from regesta.model.query import Hit, Hits, Query
 from regesta.model.schema import Schema
 from regesta.model.settings import read_settings
 from regesta.model.sink import Condition
@@ -23,18 +24,10 @@ from regesta.model.writer import Refusal
 
 _WRITER_BYTES = 48 * 2**20
 _LONGEST_ID = 32_766  # bytes, as in Solr; tantivy would drop a much longer term in silence
-_EDITIONS = "edition-" + "[0-9a-f]" * 16
 
 
 class _Settings(Struct):
     index: str
-
-
-class _Committed(Struct):
-    """An index as of its last commit, and the mark that went in with that commit."""
-
-    searcher: tantivy.Searcher
-    mark: str
 
 
 class EmbeddedIndex:
@@ -46,10 +39,11 @@ class EmbeddedIndex:
 
     def __init__(self, table: Mapping[str, Any], folder: Path, schema: Schema) -> None:
         self._folder = folder / read_settings(table, _Settings).index
-        self._edition = self._folder / f"edition-{layout.fingerprint(schema)}"
+        self._edition = self._folder / f"edition-{fingerprint(schema)}"
         self._lock = FileLock(self._folder / "writer.lock", thread_local=False)
-        self._projection = Projection(schema)
-        self._committed: _Committed | None = None
+        self._schema = schema
+        self._entries = Entries(schema)
+        self._committed: layout.Committed | None = None
         self._writer: tantivy.IndexWriter | None = None
         self.place = str(self._folder)
 
@@ -57,7 +51,7 @@ class EmbeddedIndex:
         """It takes any field, and searches those that have a role."""
 
     def open(self, stamp: str | None) -> Condition:
-        self._committed = _read(self._edition)
+        self._committed = layout.read(self._edition)
         if self._committed is None or stamp is None:
             return Condition.UNKNOWN
         return Condition.IN_STEP if self._committed.mark == stamp else Condition.CHANGED
@@ -80,7 +74,7 @@ class EmbeddedIndex:
             writer.delete_documents_by_query(earlier)
             for document in latest.values():
                 if not document.deleted:
-                    writer.add_json(layout.to_tantivy(document, self._projection))
+                    writer.add_json(layout.to_tantivy(document, self._entries))
         return refusals
 
     def commit(self) -> None:
@@ -91,8 +85,8 @@ class EmbeddedIndex:
             writer.commit()
             self._writer = None
             writer.wait_merging_threads()
-        self._committed = _read(self._edition)
-        for edition in self._folder.glob(_EDITIONS):
+        self._committed = layout.read(self._edition)
+        for edition in self._folder.glob(layout.EDITIONS):
             if edition != self._edition:
                 shutil.rmtree(edition, ignore_errors=True)
         self._lock.release(force=True)
@@ -110,8 +104,8 @@ class EmbeddedIndex:
         if self._committed:
             searcher, live = self._committed.searcher, tantivy.Query.all_query()
             for shelf in layout.SHELVES:
-                for entry, _ in searcher.terms_with_prefix("entry", shelf, filter_query=live):
-                    yield layout.id_in(entry)
+                for receipt, _ in searcher.terms_with_prefix("receipt", shelf, filter_query=live):
+                    yield layout.id_in(receipt)
 
     def owned_ids(self) -> Iterator[str]:
         return self.ids()
@@ -119,25 +113,18 @@ class EmbeddedIndex:
     def differing(self, documents: Sequence[Document]) -> Sequence[Document]:
         return [document for document in documents if not self._holds(document)]
 
-    def search(self, query: Query) -> Hits:
-        editions = (self._edition, *self._folder.glob(_EDITIONS), self._edition)
-        committed = next(filter(None, map(_read, editions)), None)  # twice: one may have just left
-        if committed is None:
-            raise OutputError(f'there is no index in {self.place} yet. "regesta run" builds it.')
-        searcher = committed.searcher
-        found: Any = searcher.search(layout.to_clause(query), query.limit or 1, offset=query.offset)
-        best = [Hit(searcher.doc(address)["id"][0], score) for score, address in found.hits]
-        return Hits(found.count, best[: query.limit])
+    def reader(self) -> EmbeddedReader:
+        return EmbeddedReader(self._edition, self._schema)
 
     def _holds(self, document: Document) -> bool:
-        entry = tantivy.Query.term_query(layout.FIELDS, "entry", layout.entry(document), "basic")
-        return bool(self._committed and self._committed.searcher.search(entry, 1).hits)
+        same = tantivy.Query.term_query(layout.FIELDS, "receipt", layout.receipt(document), "basic")
+        return bool(self._committed and self._committed.searcher.search(same, 1).hits)
 
     def _writing(self) -> tantivy.IndexWriter:
         if self._writer is None:
             self._folder.mkdir(parents=True, exist_ok=True)
             self._lock.acquire(blocking=False)
-            if self._committed is None and _read(self._edition) is None:
+            if self._committed is None and layout.read(self._edition) is None:
                 shutil.rmtree(self._edition, ignore_errors=True)
             self._edition.mkdir(exist_ok=True)
             index = tantivy.Index(layout.FIELDS, str(self._edition))
@@ -157,16 +144,3 @@ class EmbeddedIndex:
                 f"cannot write the index in {self.place}. Check that the disk has room and that "
                 f"you may write there. ({error})"
             ) from error
-
-
-def _read(edition: Path) -> _Committed | None:
-    """None for an edition that is missing, damaged, or has had no commit."""
-    try:
-        searcher = tantivy.Index.open(str(edition)).searcher()
-        marks = searcher.search(layout.THE_MARK, 1).hits
-        return _Committed(searcher, searcher.doc(marks[0][1])["mark"][0]) if marks else None
-    except BaseException as error:
-        # Some damage makes tantivy panic, and a panic's class cannot be imported.
-        if isinstance(error, ValueError) or type(error).__name__ == "PanicException":
-            return None
-        raise

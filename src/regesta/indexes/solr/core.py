@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from copy import copy
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from regesta.model.schemas.solr import schema_from_solr
 
 _PATIENCE = net.Patience(busy=(2, 5, 15, 30), timeout=600)  # a large commit is silent for long
 _HANDLER = re.compile(r"(/solr/[^/]+)/(update|select|query|schema|dataimport)(/.*)?$")
+_CACHED = ("description", "schema", "_client")
 _PLAIN_SEARCH = {  # over whatever defaults the core's /select has
     "wt": "json",
     "defType": "lucene",
@@ -61,14 +63,26 @@ class Core:
         self._url = self._client.url.rstrip("/")
         self.address = self._client.address
 
+    def for_searching(self) -> "Core":
+        """A connection of its own, which does not keep a visitor waiting."""
+        twin = copy(self)
+        for cached in _CACHED:
+            twin.__dict__.pop(cached, None)
+        twin._connect = partial(self._connect, patience=net.HASTE)
+        return twin
+
     @cached_property
-    def schema(self) -> Schema:
-        """The core's fields. Asking for them also shows whether the address is right."""
+    def description(self) -> dict[str, Any]:
+        """The Schema API's. Asking for it also shows whether the address is right."""
         reply = self._send("schema", accept=lambda reply: reply.status == 404)
         description = _decode(reply).get("schema")
         if not isinstance(description, dict):
             raise self._no_core()
-        schema = schema_from_solr(description)
+        return description
+
+    @cached_property
+    def schema(self) -> Schema:
+        schema = schema_from_solr(self.description)
         return msgspec.structs.replace(schema, open=self._adds_unknown_fields())
 
     def select(self, params: Mapping[str, Any]) -> dict[str, Any]:
@@ -102,6 +116,31 @@ class Core:
             )
         return None
 
+    def add_to_schema(self, commands: Mapping[str, Any]) -> bool:
+        """All of them or none. False if the schema is not managed, or not mutable."""
+        reply = self._send(
+            "schema",
+            content=msgspec.json.encode(commands),
+            headers={"Content-Type": "application/json"},
+            accept=lambda reply: reply.status == 400,
+        )
+        if reply.status == 400 and b"not editable" not in reply.body:
+            details = _decode(reply).get("error", {}).get("details") or ()
+            causes = [it.strip() for detail in details for it in detail.get("errorMessages", ())]
+            cause = net.scrub(causes[0]) if causes else _message(reply)
+            raise OutputError(f"{self.address} left its schema as it was: {cause}")
+        return reply.status != 400
+
+    def count(self, query: str) -> int:
+        return int(self.select({"q": query, "fq": "*:*", "rows": 0})["response"]["numFound"])
+
+    @property
+    def roots(self) -> str:
+        """A filter that leaves out child documents. It needs no more than `_root_` indexed."""
+        if not any(field.name == "_root_" for field in self.schema.fields):
+            return "*:*"
+        return f"(*:* -_root_:*) OR {{!join from=_root_ to={self.schema.key} v='*:*'}}"
+
     def ask(self, path: str, **params: str) -> dict[str, Any]:
         """The answer of a handler that the core may lack or keep from us; else an empty one."""
         reply = self._send(path, params=params, accept=lambda reply: reply.status <= 500)
@@ -109,9 +148,10 @@ class Core:
 
     def close(self) -> None:
         """The next use connects again, and reads the schema anew."""
-        self.__dict__.pop("schema", None)
-        if client := self.__dict__.pop("_client", None):
+        if client := self.__dict__.get("_client"):
             client.close()
+        for cached in _CACHED:
+            self.__dict__.pop(cached, None)
 
     @cached_property
     def _client(self) -> net.Client:

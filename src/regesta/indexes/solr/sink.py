@@ -1,7 +1,6 @@
 """A Solr core that follows the store, and may be shared with other writers."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +8,15 @@ import msgspec
 from msgspec import Struct
 
 from regesta.errors import ConfigError
+from regesta.indexes.entry import Entries, fingerprint
+from regesta.indexes.solr import search_fields
+from regesta.indexes.solr.additions import Additions, missing_from
 from regesta.indexes.solr.comparison import family, is_same
-from regesta.indexes.solr.search import SearchField, search_fields, to_lucene
+from regesta.indexes.solr.reader import SolrReader
+from regesta.indexes.solr.syntax import Request
 from regesta.indexes.solr.writer import SolrWriter
 from regesta.model.document import Document, Fields, from_json, to_json
-from regesta.model.query import Hit, Hits, Query
-from regesta.model.schema import Schema
+from regesta.model.schema import Field, Schema
 from regesta.model.settings import read_settings
 from regesta.model.sink import Condition, write_recoded
 from regesta.model.writer import Refusal
@@ -39,6 +41,7 @@ class _Stamp(Struct):
     count: int
     version: int | None  # None where the core does not tell, or is not to be trusted
     committed_at: int
+    layout: str | None  # of the search fields, if the core has them
 
 
 class SolrSink:
@@ -57,6 +60,8 @@ class SolrSink:
         self._core = self._writer.core
         self._owns = settings.owns
         self._roles = schema
+        self._entries = Entries(schema)
+        self._layout = fingerprint(schema)
         self._known: _Stamp | None = None  # the core as we found it, or as we last left it
         self._deletions = 0
         self.place = self._core.address
@@ -73,7 +78,7 @@ class SolrSink:
         if now == then and now.version is not None:
             return Condition.IN_STEP
         is_older = now.committed_at < then.committed_at
-        if now.place != then.place or is_older or not now.count:
+        if (now.place, now.layout) != (then.place, then.layout) or is_older or not now.count:
             return Condition.UNKNOWN
         return Condition.CHANGED
 
@@ -82,6 +87,10 @@ class SolrSink:
 
     def write(self, documents: Sequence[Document]) -> Sequence[Refusal]:
         self._deletions += sum(document.deleted for document in documents)
+        if search_fields.are_in(self._core.schema):
+            documents = [
+                search_fields.added_to(it, self._entries, self._layout) for it in documents
+            ]
         return write_recoded(self._writer, documents)
 
     def commit(self) -> None:
@@ -95,7 +104,6 @@ class SolrSink:
     def close(self) -> None:
         self._writer.close()
         self._deletions = 0
-        self.__dict__.pop("_search_fields", None)
 
     def ids(self) -> Iterator[str]:
         return self._matching("*:*")
@@ -107,33 +115,31 @@ class SolrSink:
         pages = range(0, len(documents), _DOCUMENTS_PER_PAGE)
         return [it for n in pages for it in self._differing(documents[n : n + _DOCUMENTS_PER_PAGE])]
 
-    def search(self, query: Query) -> Hits:
-        key = self._core.schema.key
-        found = self._core.select(
-            {
-                "q": to_lucene(query, self._search_fields),
-                "q.op": "OR",
-                "fq": self._roots,
-                "fl": f"{key},score",
-                "sort": f"score desc,{key} asc",
-                "start": query.offset,
-                "rows": query.limit,
-            }
-        )["response"]
-        return Hits(found["numFound"], [Hit(str(it[key]), it["score"]) for it in found["docs"]])
+    def reader(self) -> SolrReader:
+        return SolrReader(self._core.for_searching(), self._roles, self._owns)
+
+    def additions(self, seen: Iterable[Field]) -> Additions:
+        """What the core lacks for the project's schema and for other fields that documents have."""
+        return missing_from(self._core, self._roles, seen)
+
+    def add(self, additions: Additions) -> bool:
+        """False if the core's schema is not managed."""
+        return self._core.add_to_schema(additions.commands())
 
     def _observe(self) -> _Stamp:
-        _ = self._core.schema  # says so if there is no such core
+        layout = self._layout if search_fields.are_in(self._core.schema) else None
         index = self._core.ask("admin/luke", show="index", numTerms="0").get("index", {})
-        count = self._core.select({"q": "*:*", "fq": "*:*", "rows": 0})["response"]["numFound"]
+        count = self._core.count("*:*")
         committed_at = int(index.get("userData", {}).get("commitTimeMSec", 0))
         is_whole = index.get("numDocs") == count  # else it is one shard of several
         version = index.get("version") if is_whole else None
-        return _Stamp(self.place, self._owns, count, version, committed_at if is_whole else 0)
+        return _Stamp(
+            self.place, self._owns, count, version, committed_at if is_whole else 0, layout
+        )
 
     def _matching(self, query: str) -> Iterator[str]:
         key = self._core.schema.key
-        params = {"q": query, "fq": self._roots, "fl": key, "sort": f"{key} asc"}
+        params = {"q": query, "fq": self._core.roots, "fl": key, "sort": f"{key} asc"}
         previous, cursor = None, "*"
         while cursor != previous:
             page = self._core.select(params | {"rows": _IDS_PER_PAGE, "cursorMark": cursor})
@@ -154,32 +160,9 @@ class SolrSink:
                 yield document
 
     def _stored(self, ids: list[str]) -> dict[str, Fields]:
-        key, used = self._core.schema.key, set("".join(ids))
-        separator = next(mark for mark in map(chr, range(0xE000, 0xF8FF)) if mark not in used)
+        key, request = self._core.schema.key, Request()
+        among = request.among(key, ids)
         found = self._core.select(
-            {
-                "q": "{!terms f=$terms_field separator=$terms_separator v=$terms_list}",
-                "terms_field": key,
-                "terms_separator": separator,
-                "terms_list": separator.join(ids),
-                "fq": "*:*",
-                "fl": "*",
-                "rows": len(ids),
-            }
+            request.params | {"q": among, "fq": "*:*", "fl": "*", "rows": len(ids)}
         )
         return {str(it[key]): it for it in found["response"]["docs"]}
-
-    @property
-    def _roots(self) -> str:
-        """A filter that leaves out child documents. It needs no more than `_root_` indexed."""
-        schema = self._core.schema
-        if not any(field.name == "_root_" for field in schema.fields):
-            return "*:*"
-        return f"(*:* -_root_:*) OR {{!join from=_root_ to={schema.key} v='*:*'}}"
-
-    @cached_property
-    def _search_fields(self) -> list[SearchField]:
-        core = self._core.schema
-        in_use = self._core.ask("admin/luke", numTerms="0", includeIndexFieldFlags="false")
-        names = in_use.get("fields") or [field.name for field in core.fields]
-        return search_fields(names, self._roles, core)

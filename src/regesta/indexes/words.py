@@ -1,7 +1,8 @@
-"""How text is cut into words, for documents and for queries alike."""
+"""How text is cut into words, for documents and queries and on every engine alike."""
 
 import re
 import unicodedata
+from itertools import pairwise
 
 import tantivy
 
@@ -30,13 +31,30 @@ def analyzer() -> tantivy.TextAnalyzer:
 
 
 def fold(text: str) -> str:
-    """Without case and accents. In a script that has no spaces, each character becomes a word,
-    so that any run of them is found as a phrase.
+    """Without case and accents. In a script that has no spaces, each character and each pair
+    of neighbours becomes a word, so that any run of them is found as a phrase.
     """
     if text.isascii():
         return text.lower()
     bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
-    return _UNSPACED.sub(lambda run: f" {' '.join(run[0])} ", unicodedata.normalize("NFC", bare))
+    return _UNSPACED.sub(_with_bigrams, unicodedata.normalize("NFC", bare))
+
+
+def _with_bigrams(run: re.Match[str]) -> str:
+    text = run[0]
+    return "".join(f" {a} {a}{b}" for a, b in pairwise(text)) + f" {text[-1]} "
+
+
+def tokens(folded: str) -> list[str]:
+    """Of a term to search for. A run's first and last character are implied by their bigrams."""
+    found = analyzer().analyze(folded)
+    if (
+        len(found) > 2
+        and _UNSPACED.fullmatch("".join(found))
+        and len(found[1]) == len(found[-2]) == 2
+    ):
+        return found[1:-1]
+    return found
 
 
 def compact(folded: str) -> str:

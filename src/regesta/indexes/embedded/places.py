@@ -1,0 +1,80 @@
+"""Points in tantivy, which has no notion of them."""
+
+from collections.abc import Iterator, Sequence
+
+import tantivy
+from tantivy import FieldType, Occur
+from tantivy import Query as Clause
+
+from regesta.model.document import Fields
+from regesta.model.geography import LEVELS, Box, Point, cell_numbers, part
+
+CELLS = {level: f"cell_{level}" for level in LEVELS}
+
+_BITS = 26  # of each coordinate in a strip, which is to 60 cm
+
+
+def add_fields(builder: tantivy.SchemaBuilder) -> None:
+    for name in CELLS.values():
+        builder.add_unsigned_field(name, fast=True)
+    for name in ("x", "y"):
+        builder.add_float_field(name, fast=True)
+    builder.add_boolean_field("is_scattered", indexed=True)
+    builder.add_unsigned_field("strip", indexed=True)
+
+
+def fields_of(points: Sequence[Point]) -> Fields:
+    """Ranges on x and y alone would let two points, each half right, pass for one in a box.
+
+    So each point of a scattered document is also filed in strips, north to south, of every width.
+    """
+    fields: Fields = dict(zip(CELLS.values(), cell_numbers(points), strict=True))
+    fields["x"], fields["y"] = zip(*points, strict=True)
+    if len(points) > 1:
+        places = [_place(*point) for point in points]
+        fields["is_scattered"] = True
+        fields["strip"] = {_strip(n, x, y) for x, y in places for n in range(0, _BITS, 2)}
+    return fields
+
+
+def around(schema: tantivy.Schema, box: Box) -> Clause:
+    """All that have a point in the box, and perhaps some scattered ones that do not."""
+    ranges = [_range(schema, "x", it.west, it.east) for it in box.halves()]
+    return _any(ranges).and_must_match(_range(schema, "y", box.south, box.north))
+
+
+def within(schema: tantivy.Schema, box: Box, searcher: tantivy.Searcher) -> Clause:
+    if not searcher.doc_freq("is_scattered", True):
+        return around(schema, box)
+    scattered = Clause.term_query(schema, "is_scattered", True, "basic")
+    strips = [
+        Clause.range_query(schema, "strip", FieldType.Unsigned, *ends, use_inverted_index=True)
+        for half in box.halves()
+        for ends in _strips(half)
+    ]
+    return _any([around(schema, box).and_must_not_match(scattered), *strips])
+
+
+def _strips(box: Box) -> Iterator[tuple[int, int]]:
+    """The fewest stretches of strips that make up a box."""
+    (x, south), (east, north) = _place(box.west, box.south), _place(box.east, box.north)
+    while x <= east:
+        widest = max(n for n in range(0, _BITS, 2) if x % 2**n == 0 and x + 2**n <= east + 1)
+        yield _strip(widest, x, south), _strip(widest, x, north)
+        x += 2**widest
+
+
+def _place(x: float, y: float) -> tuple[int, int]:
+    return part(x, 180, 2**_BITS), part(y, 90, 2**_BITS)
+
+
+def _strip(width_bits: int, x: int, y: int) -> int:
+    return (width_bits << _BITS | x >> width_bits) << _BITS | y
+
+
+def _range(schema: tantivy.Schema, name: str, least: float, most: float) -> Clause:
+    return Clause.range_query(schema, name, FieldType.Float, float(least), float(most))
+
+
+def _any(clauses: list[Clause]) -> Clause:
+    return Clause.boolean_query([(Occur.Should, clause) for clause in clauses])

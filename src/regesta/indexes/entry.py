@@ -1,0 +1,150 @@
+"""A document as the search fields that all engines share."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import Any
+
+from xxhash import xxh3_64_hexdigest
+
+from regesta.indexes import words
+from regesta.model.disclosure import Disclosure
+from regesta.model.document import CHILDREN, Dated, Document, Fields, to_json
+from regesta.model.geography import points_in
+from regesta.model.projection import Flat, Projection
+from regesta.model.query import WEIGHTS
+from regesta.model.schema import Role, Schema
+
+PRIVATE = "private_"  # before a role's name: the twin field that only the operator searches
+WORDED = ("title", "text", "private_title", "private_text")
+IDENTIFIERS = ("identifier", "private_identifier")
+SORTED_BY = {
+    "title": "sort_title",
+    "year": "first_year",
+    "created": "created",
+    "updated": "updated",
+}
+VISITOR, OPERATOR = "visitor", "operator"
+
+_VERSION = 2  # raise it when a change here, in `words` or in an engine's layout needs a rebuild
+_BETWEEN_VALUES = "\x1e"
+_LONGEST_VALUE = 1_000  # of a facet or an identifier
+_SORTED_CHARACTERS = 64
+_LEADING_PUNCTUATION = re.compile(r"^[\W_]+")
+
+
+def fingerprint(schema: Schema) -> str:
+    """Changes when the same documents would be indexed differently."""
+    fields = sorted((field.name, field.roles, field.public) for field in schema.fields)
+    return xxh3_64_hexdigest(to_json([_VERSION, schema.open, schema.key, fields]))
+
+
+@lru_cache(maxsize=10_000)
+def facet_key(path: str) -> str:
+    """A name that every engine takes."""
+    plain = re.sub("[^a-zA-Z0-9_]", "_", path)
+    return path if plain == path else f"{plain}_{xxh3_64_hexdigest(path.encode())[:8]}"
+
+
+def facet_value(value: object) -> str:
+    return str(value).lower() if type(value) is bool else str(value).strip()[:_LONGEST_VALUE]
+
+
+class Entries:
+    """Makes the entries of one schema's documents. An entry has only the fields with values."""
+
+    def __init__(self, schema: Schema) -> None:
+        self._flatten = Projection(schema).flatten
+        self._disclosure = Disclosure(schema)
+        self._is_public = self._disclosure.is_public
+        single: tuple[Role, ...] = ("title", "years", "point")
+        self._shown = {role for role in single if schema.shows(role)}
+
+    def make(self, document: Document, fields: Fields) -> Fields:
+        is_visible = self._disclosure.is_visible(fields)
+        fields, hidden = self._without_hidden_children(fields)
+        flat = self._flatten(fields)
+        entry = self._words(document.id or "", flat, hidden, is_visible)
+        entry["audience"] = [OPERATOR, VISITOR] if is_visible else [OPERATOR]
+        entry["facet"] = {
+            facet_key(path): list({*map(facet_value, values)} - {""})
+            for path, values in flat["facet"].items()
+        }
+        if title := next(iter(self._values(flat, "title")), None):
+            key = _LEADING_PUNCTUATION.sub("", words.fold(str(title)[: 2 * _SORTED_CHARACTERS]))
+            entry["sort_title"] = key[:_SORTED_CHARACTERS] or "~"
+        if years := self._values(flat, "years"):
+            entry["first_year"], entry["last_year"] = min(years), max(years)
+        if points := [it for value in self._values(flat, "point") for it in points_in(value)]:
+            entry["point"] = list(dict.fromkeys(points))
+        if isinstance(document, Dated):
+            entry["created"], entry["updated"] = document.created, document.updated
+        return entry
+
+    def _values(self, flat: Flat, role: Role) -> list[Any]:
+        """These have no private twin: private fields count only if no public one has the role."""
+        takes_all = role not in self._shown
+        return [
+            value
+            for path, values in flat[role].items()
+            if takes_all or self._is_public(path)
+            for value in values
+        ]
+
+    def _without_hidden_children(self, fields: Fields) -> tuple[Fields, list[Fields]]:
+        if CHILDREN not in fields:
+            return fields, []
+        children = fields[CHILDREN]
+        shown, hidden = [], []
+        for child in children if type(children) is list else [children]:
+            if type(child) is dict and self._disclosure.is_visible(child):
+                child, below = self._without_hidden_children(child)
+                shown.append(child)
+                hidden += below
+            else:
+                hidden.append(child)
+        return fields | {CHILDREN: shown}, hidden
+
+    def _words(self, id: str, flat: Flat, hidden: list[Fields], is_visible: bool) -> Fields:
+        """All of a hidden document is private, so that its words do not even sway the ranking."""
+        public: dict[Role, list[Any]] = {"title": [], "text": [], "identifier": []}
+        private: dict[Role, list[Any]] = {"title": [], "text": [], "identifier": []}
+        (public if is_visible else private)["identifier"].append(id)
+        is_public = self._is_public
+        for role in WEIGHTS:
+            for path, values in flat[role].items():
+                (public if is_visible and is_public(path) else private)[role] += values
+        for role, by_path in self._flatten({CHILDREN: hidden}).items() if hidden else ():
+            if role in private:
+                private[role] += (value for values in by_path.values() for value in values)
+        return _searched(public, "") | _searched(private, PRIVATE)
+
+
+def tokenised(entry: Fields) -> Fields:
+    """For a server, which then need only split at spaces to have the embedded index's words."""
+    analyze = words.analyzer().analyze
+    return entry | {
+        name: [" ".join(analyze(value)) for value in entry[name]]
+        for name in WORDED
+        if name in entry
+    }
+
+
+def _searched(values: Mapping[Role, list[Any]], prefix: str) -> Fields:
+    title, text, identifier = map(_folded, (values["title"], values["text"], values["identifier"]))
+    entry: Fields = {}
+    if title:
+        entry[prefix + "title"] = title.split(_BETWEEN_VALUES)
+    if text:
+        entry[prefix + "text"] = text.split(_BETWEEN_VALUES)
+    compact = {words.compact(it)[:_LONGEST_VALUE] for it in identifier.split(_BETWEEN_VALUES)}
+    compact.update(words.hyphenated_numbers(f"{title} {text} {identifier}"))
+    if found := list(compact - {""}):
+        entry[prefix + "identifier"] = found
+    return entry
+
+
+def _folded(values: Iterable[Any]) -> str:
+    """Values are folded in one go, and parted again so that no phrase runs across two."""
+    distinct = {str(value): None for value in values if type(value) is not bool}
+    return words.fold(_BETWEEN_VALUES.join(distinct))

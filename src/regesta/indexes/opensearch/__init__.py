@@ -1,0 +1,1 @@
+"""OpenSearch, by those of its requests that Elasticsearch shares."""

@@ -1,0 +1,103 @@
+"""The connection to one index."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from regesta import net
+from regesta.errors import ConfigError, OutputError
+from regesta.model.document import to_json
+
+PATIENCE = net.Patience(busy=(2, 5, 15, 30), timeout=600)
+
+_SCROLL_LIFE = "10m"  # between two pages
+
+
+class Fault(OutputError):
+    """The server's own word that it did not carry out a request."""
+
+    def __init__(self, address: str, status: int, error: Any) -> None:
+        self.status = status
+        self.kind = error.get("type", "") if isinstance(error, dict) else ""
+        super().__init__(f"{address} answered {status}: {reason_of(error)}")
+
+
+class Connection:
+    def __init__(
+        self, url: str, ca_file: Path | None = None, patience: net.Patience = PATIENCE
+    ) -> None:
+        name = net.parse_url(url).path.rstrip("/").rpartition("/")[2]
+        if not name or name[0] in "_-+" or any(mark in name for mark in "*,"):
+            raise ConfigError("name one index, as in http://localhost:9200/catalogue.")
+        self._url, self._ca_file, self._patience = url.rstrip("/"), ca_file, patience
+        self.address = self._client.address
+
+    def for_searching(self) -> "Connection":
+        """A connection of its own, which does not keep a visitor waiting."""
+        return Connection(self._url, self._ca_file, net.HASTE)
+
+    def send(
+        self, method: str, path: str, body: Mapping[str, Any] | bytes | None = None, **params: str
+    ) -> dict[str, Any]:
+        """Bytes are lines of JSON."""
+        kind = "x-ndjson" if isinstance(body, bytes) else "json"
+        reply = self._client.request(
+            method,
+            f"{self._client.url}/{path}".rstrip("/"),
+            params=params,
+            content=body if body is None or isinstance(body, bytes) else to_json(body),
+            headers={"Content-Type": f"application/{kind}"},
+            accept=lambda reply: reply.status in (400, 404, 413),
+        )
+        try:
+            answer = msgspec.json.decode(reply.body or b"{}", type=dict[str, Any])
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            text = f"this is not how OpenSearch answers: {net.excerpt(reply.body)}"
+            raise Fault(self.address, reply.status, text) from None
+        if reply.status >= 400:
+            raise Fault(self.address, reply.status, answer.get("error"))
+        if answer.get("timed_out") or answer.get("_shards", {}).get("failed"):
+            raise OutputError(f"{self.address} answered only in part. Check the cluster's health.")
+        return answer
+
+    def read(
+        self, path: str, body: Mapping[str, Any] | None = None, **params: str
+    ) -> dict[str, Any] | None:
+        """None if there is no such index yet."""
+        try:
+            return self.send("GET" if body is None else "POST", path, body, **params)
+        except Fault as fault:
+            if fault.kind == "index_not_found_exception":
+                return None
+            raise
+
+    def scroll(self, search: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+        """Every hit, as of one moment."""
+        page = self.read("_search", search, scroll=_SCROLL_LIFE)
+        while page and page["hits"]["hits"]:
+            yield from page["hits"]["hits"]
+            more = {"scroll": _SCROLL_LIFE, "scroll_id": page["_scroll_id"]}
+            page = self.send("POST", "../_search/scroll", more)
+        if page:
+            with suppress(Fault):  # it may be gone already
+                self.send("DELETE", "../_search/scroll", {"scroll_id": page["_scroll_id"]})
+
+    def close(self) -> None:
+        """The next use connects again."""
+        if client := self.__dict__.pop("_client", None):
+            client.close()
+
+    @cached_property
+    def _client(self) -> net.Client:
+        return net.Client(self._url, ca_file=self._ca_file, patience=self._patience)
+
+
+def reason_of(error: Any) -> str:
+    if isinstance(error, dict):
+        cause = next(iter(error.get("root_cause") or ()), error)
+        error = cause.get("reason") or cause.get("type")
+    return net.scrub(str(error or "no reason was given"))[:500]

@@ -1,0 +1,45 @@
+"""What a document becomes in OpenSearch: itself, with its search fields under one more key."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from regesta.indexes.entry import IDENTIFIERS, WORDED, Entries, tokenised
+from regesta.model.document import Document, Fields, from_json
+from regesta.model.geography import LEVELS, cell_numbers
+from regesta.model.query import DEEPEST_HIT
+
+KEY = "regesta"
+
+_CELLS = [f"cell_{level}" for level in LEVELS]
+
+
+def field(name: str) -> str:
+    return f"{KEY}.{name}"
+
+
+def new_index() -> dict[str, Any]:
+    """The documents' own fields are kept but not mapped, so that no two can clash in type."""
+    settings = {"refresh_interval": -1, "max_result_window": DEEPEST_HIT}  # a commit refreshes
+    return {"settings": settings, "mappings": {"dynamic": False} | mapping(())}
+
+
+def mapping(facet_keys: Iterable[str]) -> dict[str, Any]:
+    keyword = {"type": "keyword"}
+    properties = {
+        **{it: {"type": "text", "analyzer": "whitespace"} for it in WORDED},
+        **dict.fromkeys((*IDENTIFIERS, "id", "layout", "audience", "sort_title"), keyword),
+        **{it: {"type": "long"} for it in ("first_year", "last_year", "created", "updated")},
+        **{it: {"type": "long", "index": False} for it in _CELLS},
+        "point": {"type": "geo_point"},
+        "facet": {"properties": dict.fromkeys(facet_keys, keyword)},
+    }
+    return {"properties": {KEY: {"properties": properties}}}
+
+
+def to_source(document: Document, entries: Entries, layout: str) -> Fields:
+    fields = from_json(document.body)
+    entry = tokenised(entries.make(document, fields))
+    entry["id"], entry["layout"] = document.id, layout
+    if points := entry.get("point"):
+        entry |= zip(_CELLS, cell_numbers(points), strict=True)
+    return fields | {KEY: entry}

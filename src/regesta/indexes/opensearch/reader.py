@@ -1,0 +1,166 @@
+"""A `Query` on OpenSearch."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from regesta.indexes.entry import OPERATOR, SORTED_BY, VISITOR, facet_key, facet_value, fingerprint
+from regesta.indexes.inflection import languages_of
+from regesta.indexes.opensearch.connection import Connection
+from regesta.indexes.opensearch.layout import field
+from regesta.indexes.wording import Match, readings
+from regesta.model.geography import Box, Grid
+from regesta.model.query import Hit, Hits, NotReady, Query, Visit, ranked
+from regesta.model.schema import Schema
+
+Clause = dict[str, Any]
+
+_MOST_YEARS = 20_000
+_MOST_CELLS = 60_000  # that are not empty, with those outside the grid; the server allows 65,535
+_MARGIN = 1e-7  # degrees; points are rounded by nearly as much, and a box must have an area
+
+
+class OpenSearchReader:
+    def __init__(self, index: Connection, schema: Schema) -> None:
+        self._index = index
+        self._languages = languages_of(schema)
+        self._is_current = {"term": {field("layout"): fingerprint(schema)}}
+        self._is_ready = False
+
+    def search(self, query: Query, visit: Visit | None = None) -> Hits:
+        if visit and not self._is_ready:
+            self._check_layout()
+        filters = {
+            name: {"terms": {_facet(name): [*map(facet_value, values)]}}
+            for name, values in query.chosen().items()
+        }
+        grid = Grid.over(query.heatmap) if query.heatmap else None
+        conditions = [*self._scope(visit), *_conditions(query)]
+        answer = self._ask(
+            {
+                "query": {"bool": {"must": self._text(query, visit), "filter": conditions}},
+                "post_filter": _all(filters.values()),
+                "aggs": dict(_aggregations(query, filters, grid)),
+                "sort": [_order(query), {field("id"): "asc"}],
+                "from": query.offset,
+                "size": query.limit,
+                "_source": False,
+                "track_total_hits": True,
+            }
+        )
+        found, counted = answer["hits"], answer.get("aggregations", {})
+        return Hits(
+            found["total"]["value"],
+            [Hit(it["_id"], it["_score"] or 0) for it in found["hits"]],
+            {name: ranked(_buckets(counted, f"facet_{n}")) for n, name in enumerate(query.facets)},
+            dict(sorted(_buckets(counted, "years"))),
+            grid.fill(_buckets(counted, "cells")) if grid else None,
+        )
+
+    def close(self) -> None:
+        self._index.close()
+
+    def _ask(self, search: Mapping[str, Any]) -> dict[str, Any]:
+        if (answer := self._index.read("_search", search)) is None:
+            raise NotReady(f'there is no index at {self._index.address}. "regesta run" builds it.')
+        return answer
+
+    def _check_layout(self) -> None:
+        def has(clause: Clause) -> bool:
+            return bool(self._ask({"query": clause, "size": 0})["hits"]["total"]["value"])
+
+        if not has(self._is_current) and has({"exists": {"field": field("layout")}}):
+            raise NotReady(
+                f'{self._index.address} has another schema\'s fields. "regesta run" renews them.'
+            )
+        self._is_ready = True
+
+    def _scope(self, visit: Visit | None) -> Iterator[Clause]:
+        """What was indexed under another schema could show what this one keeps private."""
+        yield {"term": {field("audience"): VISITOR if visit else OPERATOR}}
+        if visit:
+            yield self._is_current
+            yield {"bool": {"must_not": {"terms": {field("id"): list(visit.withheld)}}}}
+
+    def _text(self, query: Query, visit: Visit | None) -> Clause:
+        found = readings(query, self._languages, visit is not None)
+        if found is None:
+            return {"match_all": {}}
+        every = ([_any(map(_clause, it)) for it in reading] for reading in found)
+        return _any({"bool": {"must": clauses}} for clauses in every)
+
+
+def _clause(match: Match) -> Clause:
+    name, words, boost = field(match.field), match.words, match.weight
+    if match.kind == "any":
+        return {"constant_score": {"filter": {"terms": {name: words}}, "boost": boost}}
+    if match.kind == "phrase":
+        return {"match_phrase": {name: {"query": " ".join(words), "boost": boost}}}
+    return {
+        "prefix" if match.kind == "prefix" else "term": {name: {"value": words[0], "boost": boost}}
+    }
+
+
+def _conditions(query: Query) -> Iterator[Clause]:
+    if query.ids is not None:
+        yield {"terms": {field("id"): query.ids}}
+    earliest, latest = query.years or (None, None)
+    if earliest is not None:
+        yield {"range": {field("last_year"): {"gte": earliest}}}
+    if latest is not None:
+        yield {"range": {field("first_year"): {"lte": latest}}}
+    if query.box:
+        yield _within(query.box)
+
+
+def _within(box: Box) -> Clause:
+    def edges(it: Box) -> dict[str, float]:
+        return {
+            "left": max(it.west - _MARGIN, -180),
+            "bottom": max(it.south - _MARGIN, -90),
+            "right": min(it.east + _MARGIN, 180),
+            "top": min(it.north + _MARGIN, 90),
+        }
+
+    return _any({"geo_bounding_box": {field("point"): edges(half)}} for half in box.halves())
+
+
+def _aggregations(
+    query: Query, filters: Mapping[str, Clause], grid: Grid | None
+) -> Iterator[tuple[str, Clause]]:
+    for number, name in enumerate(query.facets):
+        others = (clause for other, clause in filters.items() if other != name)
+        yield f"facet_{number}", _counting(_facet(name), query.facet_limit, others)
+    if query.count_years:
+        yield "years", _counting(field("first_year"), _MOST_YEARS, filters.values())
+    if grid:
+        inside = [*filters.values(), _within(grid.box)]
+        yield "cells", _counting(field(f"cell_{grid.level}"), _MOST_CELLS, inside)
+
+
+def _counting(name: str, most: int, conditions: Iterable[Clause]) -> Clause:
+    return {"filter": _all(conditions), "aggs": {"by": {"terms": {"field": name, "size": most}}}}
+
+
+def _buckets(counted: Mapping[str, Any], name: str) -> list[tuple[Any, int]]:
+    buckets = counted[name]["by"]["buckets"] if name in counted else ()
+    return [(bucket["key"], bucket["doc_count"]) for bucket in buckets]
+
+
+def _order(query: Query) -> Clause:
+    if query.sort == "relevance":
+        return {"_score": "desc"}
+    name = SORTED_BY[query.sort.removeprefix("-")]
+    return {field(name): "desc" if query.sort.startswith("-") else "asc"}
+
+
+def _facet(name: str) -> str:
+    return field(f"facet.{facet_key(name)}")
+
+
+def _all(clauses: Iterable[Clause]) -> Clause:
+    return {"bool": {"filter": list(clauses)}}
+
+
+def _any(clauses: Iterable[Clause]) -> Clause:
+    listed = list(clauses)
+    return {"bool": {"should": listed}} if listed else {"match_none": {}}

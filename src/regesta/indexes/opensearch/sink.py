@@ -1,0 +1,191 @@
+"""An OpenSearch index that follows the store."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from regesta import net
+from regesta.errors import ConfigError, OutputError, UnreachableError
+from regesta.indexes.entry import Entries, fingerprint
+from regesta.indexes.opensearch import layout
+from regesta.indexes.opensearch.connection import PATIENCE, Connection, Fault, reason_of
+from regesta.indexes.opensearch.reader import OpenSearchReader
+from regesta.model.document import Document, from_json, to_json
+from regesta.model.schema import Schema
+from regesta.model.settings import read_settings
+from regesta.model.sink import Condition
+from regesta.model.writer import Refusal
+
+_LONGEST_ID = 512  # bytes; a longer one fails the whole request
+_MOST_BYTES = 8 * 2**20  # in one request
+_IDS_PER_PAGE = 10_000
+_DOCUMENTS_PER_PAGE = 250
+
+_Action = tuple[int, bytes]  # a document's position, and its lines in a bulk request
+
+
+class _Settings(Struct):
+    opensearch: str
+    owns: str | None = None
+    user: str | None = None
+    password: str | None = None
+    ca_file: str | None = None
+
+
+class _Stamp(Struct):
+    """Each shard numbers its writes, so their sum tells whether anybody has written."""
+
+    owns: str | None
+    layout: str
+    indexes: list[str]  # their UUIDs; an alias may stand for several
+    writes: int
+
+
+class OpenSearchSink:
+    encode = staticmethod(to_json)
+    needs_ids = True
+    is_snapshot = False
+
+    def __init__(self, table: Mapping[str, Any], folder: Path, schema: Schema) -> None:
+        settings = read_settings(table, _Settings)
+        if settings.owns is not None and not settings.owns.strip():
+            raise ConfigError('"owns" is empty. Give a query such as "*:*", or remove it.')
+        url = net.parse_url(settings.opensearch)
+        if settings.user or settings.password:
+            url = url.copy_with(
+                username=settings.user or url.username, password=settings.password or url.password
+            )
+        self._index = Connection(str(url), folder / settings.ca_file if settings.ca_file else None)
+        self._owns = settings.owns
+        self._schema, self._entries, self._layout = schema, Entries(schema), fingerprint(schema)
+        self._known: _Stamp | None = None  # the index as we found it, or as we last left it
+        self._mapped: set[str] | None = None  # the facets; None until the index is sure to exist
+        self.place = self._index.address
+
+    def schema(self) -> None:
+        """It takes any field, and searches those that have a role."""
+
+    def open(self, stamp: str | None) -> Condition:
+        now = self._known = self._observe()
+        try:
+            then = msgspec.json.decode(stamp or "", type=_Stamp)
+        except msgspec.DecodeError:
+            return Condition.UNKNOWN
+        is_same_index = (now.indexes, now.layout) == (then.indexes, then.layout)
+        if not (now.indexes and is_same_index) or now.writes < then.writes:
+            return Condition.UNKNOWN
+        return Condition.IN_STEP if now == then else Condition.CHANGED
+
+    def stamp(self) -> str:
+        return to_json(self._known or self._observe()).decode()
+
+    def write(self, documents: Sequence[Document]) -> Sequence[Refusal]:
+        refusals, actions, facets = [], [], set()
+        for position, document in enumerate(documents):
+            target = to_json({"_id": document.id})
+            if not document.id or len(document.id.encode()) > _LONGEST_ID:
+                cause = f"the id is missing, or longer than {_LONGEST_ID} bytes"
+                refusals += (
+                    [] if document.deleted else [Refusal(position, cause, (document.id or "")[:80])]
+                )
+            elif document.deleted:
+                actions.append((position, b'{"delete":%s}\n' % target))
+            else:
+                source = layout.to_source(document, self._entries, self._layout)
+                facets.update(source[layout.KEY]["facet"])
+                actions.append((position, b'{"index":%s}\n%s\n' % (target, to_json(source))))
+        self._prepare(facets)
+        return sorted([*refusals, *self._post(actions)], key=lambda refusal: refusal.index)
+
+    def commit(self) -> None:
+        self._prepare(set())
+        self._index.send("POST", "_refresh")
+        self._known = self._observe()
+
+    def close(self) -> None:
+        self._index.close()
+        self._mapped = None
+
+    def ids(self) -> Iterator[str]:
+        return self._matching({"match_all": {}})
+
+    def owned_ids(self) -> Iterator[str]:
+        return self._matching({"query_string": {"query": self._owns}}) if self._owns else iter(())
+
+    def differing(self, documents: Sequence[Document]) -> Sequence[Document]:
+        found = []
+        for start in range(0, len(documents), _DOCUMENTS_PER_PAGE):
+            page = documents[start : start + _DOCUMENTS_PER_PAGE]
+            asked = {"ids": [it.id for it in page]}
+            reply = self._index.read("_mget", asked) or {}
+            held = {it["_id"]: it.get("_source") for it in reply.get("docs", ())}
+            found += [it for it in page if not _is_same(from_json(it.body), held.get(it.id))]
+        return found
+
+    def reader(self) -> OpenSearchReader:
+        return OpenSearchReader(self._index.for_searching(), self._schema)
+
+    def _observe(self) -> _Stamp:
+        statistics = self._index.read("_stats/docs", level="shards") or {"indices": {}}
+        if "indices" not in statistics:
+            raise OutputError(f"{self.place} did not answer as OpenSearch does.")
+        indexes = statistics["indices"].values()
+        copies = (it for index in indexes for shard in index["shards"].values() for it in shard)
+        writes = sum(it["seq_no"]["max_seq_no"] + 1 for it in copies if it["routing"]["primary"])
+        return _Stamp(self._owns, self._layout, sorted(index["uuid"] for index in indexes), writes)
+
+    def _prepare(self, facets: set[str]) -> None:
+        if self._mapped is None and self._index.read("_settings") is None:
+            self._index.send("PUT", "", layout.new_index())
+        if self._mapped is None or not facets <= self._mapped:
+            self._index.send("PUT", "_mapping", layout.mapping(facets))
+            self._mapped = facets | (self._mapped or set())
+
+    def _post(self, actions: Sequence[_Action]) -> Iterator[Refusal]:
+        """Halves what is too large for one request."""
+        if not actions:
+            return
+        is_alone = len(actions) == 1
+        if is_alone or sum(len(lines) for _, lines in actions) <= _MOST_BYTES:
+            try:
+                yield from self._bulk(actions)
+                return
+            except Fault as fault:
+                if fault.status != 413:
+                    raise
+        if is_alone:
+            yield Refusal(
+                actions[0][0], "the document is larger than OpenSearch or its proxy allows", ""
+            )
+        else:
+            yield from self._post(actions[: len(actions) // 2])
+            yield from self._post(actions[len(actions) // 2 :])
+
+    def _bulk(self, actions: Sequence[_Action]) -> list[Refusal]:
+        """If the server is too busy for some, all go again, so that they keep their order."""
+        body = b"".join(lines for _, lines in actions)
+        for wait in (0, *PATIENCE.busy):
+            time.sleep(wait)
+            items = self._index.send("POST", "_bulk", body)["items"]
+            results = zip(actions, (it for item in items for it in item.values()), strict=True)
+            failed = {position: it for (position, _), it in results if "error" in it}
+            faults = [it for it in failed.values() if it["status"] != 400]
+            if not faults:
+                cause = "OpenSearch refused the document"
+                return [Refusal(n, cause, reason_of(it["error"])) for n, it in failed.items()]
+            if faults[0]["status"] not in (429, 503):
+                break
+        raise UnreachableError(f"{self.place} takes no updates: {reason_of(faults[0]['error'])}")
+
+    def _matching(self, query: Mapping[str, Any]) -> Iterator[str]:
+        asked = {"query": query, "size": _IDS_PER_PAGE, "_source": False, "sort": ["_doc"]}
+        return (hit["_id"] for hit in self._index.scroll(asked))
+
+
+def _is_same(sent: dict[str, Any], held: dict[str, Any] | None) -> bool:
+    ours = {layout.KEY: None}
+    return held is not None and sent | ours == held | ours

@@ -1,0 +1,131 @@
+"""A core that is searched by the fields it has, with the roles that the project's schema gives."""
+
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from regesta.errors import ConfigError
+from regesta.indexes.entry import facet_value
+from regesta.indexes.solr.core import Core
+from regesta.indexes.solr.own_words import text_fields, to_lucene
+from regesta.indexes.solr.search_fields import PREFIX
+from regesta.indexes.solr.syntax import NOTHING, Request, any_of, escaped
+from regesta.model.disclosure import YES
+from regesta.model.query import NotReady, Query
+from regesta.model.schema import Field, Role, Schema, Type
+
+_VALID: dict[Type, re.Pattern[str]] = {  # anything else would be an error to Solr
+    "integer": re.compile(r"-?[0-9]{1,9}"),
+    "number": re.compile(r"-?[0-9]{1,20}(\.[0-9]{1,20})?"),
+    "boolean": re.compile("true|false"),
+    "date": re.compile(r"[0-9]{4}-(0[1-9]|1[0-2])-[0-3][0-9]T[0-9:.]{8,12}Z"),
+}
+_CURE = '"regesta schema --apply" and then "regesta run" give it search fields'
+
+
+def can_serve(schema: Schema) -> bool:
+    """Solr holds a nested object as one text, so it cannot tell the paths in it apart."""
+    return not any("." in field.name and {*field.roles} - {"image"} for field in schema.fields)
+
+
+class OwnFields:
+    def __init__(self, core: Core, schema: Schema, owns: str | None, is_visitor: bool) -> None:
+        if not can_serve(schema):
+            raise NotReady(f"{core.address} cannot search nested fields as it is. {_CURE}.")
+        self._core, self._schema, self._is_visitor = core, schema, is_visitor
+        in_use = core.ask("admin/luke", numTerms="0", includeIndexFieldFlags="false").get("fields")
+        names = in_use or [field.name for field in core.schema.fields if not field.is_pattern]
+        self._names = [it for it in names if self._may_use(it) and not it.startswith(PREFIX)]
+        self._text = text_fields(self._names, schema, core.schema)
+        self._years = [it for it in self._with_role("years") if it.type != "point"]
+        self.points = [it.name for it in self._with_role("point") if it.type == "point"]
+        self.first_year = self._years[0].name if self._years else None
+        self.scope = [core.roots]
+        if is_visitor:
+            self.scope += [self._says_yes(it.name) for it in schema.with_role("visible")]
+            self.scope += [owns] if owns else []
+
+    def text(self, query: Query) -> str:
+        return to_lucene(query, self._text)
+
+    def facet(self, name: str) -> str | None:
+        """A schemaless core keeps a whole copy of each text."""
+        if name not in self._names:
+            return None
+        return f"{name}_str" if name in self._sources(f"{name}_str") else name
+
+    def chosen(self, name: str, values: Sequence[str], request: Request) -> str:
+        if (
+            field := self._core.schema.field(target := self.facet(name) or "")
+        ) is None or not target:
+            return NOTHING
+        valid = _VALID.get(field.type)
+        wanted = [it for it in map(facet_value, values) if not valid or valid.fullmatch(it)]
+        return request.among(target, wanted)
+
+    def until(self, year: int) -> str:
+        return any_of(_range(field, year, is_start=False) for field in self._years)
+
+    def since(self, year: int) -> str:
+        return any_of(_range(field, year, is_start=True) for field in self._years)
+
+    def order(self, key: str, direction: str, request: Request) -> str:
+        whole_titles = (it.name for it in self._text if it.role == "title" and it.is_verbatim)
+        title = "title_sort" if "title_sort" in self._names else next(whole_titles, None)
+        if not (name := {"title": title, "year": self.first_year}.get(key)):
+            raise ConfigError(f"{self._core.address} has no field to sort by {key}.")
+        has_one = request.refer(f"{escaped(name)}:[* TO *]")
+        return f"exists(query({has_one})) desc,{name} {direction}"
+
+    def _with_role(self, role: Role) -> list[Field]:
+        """As on the other engines, private fields count only if no public one has the role."""
+        found = []
+        for name in self._names:
+            own = self._core.schema.field(name)
+            listed = self._schema.field(name) or (own if self._schema.open else None)
+            if own and listed and role in listed.roles:
+                found.append(Field(name, own.type))
+        public = [field for field in found if self._schema.is_public(field.name)]
+        return public if self._schema.shows(role) else found
+
+    def _may_use(self, name: str) -> bool:
+        """For a visitor, all that the field holds must be public: copies and nested values too."""
+        if not self._is_visitor:
+            return True
+        nested = (it.name for it in self._schema.fields if it.name.startswith(f"{name}."))
+        parts = (name, *nested, *self._sources(name))
+        return all("*" not in part and self._schema.is_public(part) for part in parts)
+
+    def _sources(self, name: str) -> list[str]:
+        rules = self._core.description.get("copyFields", ())
+        return [rule["source"] for rule in rules if fnmatchcase(name, rule["dest"])]
+
+    def _says_yes(self, name: str) -> str:
+        """The field has a yes, and no other value."""
+        field, flag = self._core.schema.field(name), escaped(name)
+        if field is None or "*" in name:
+            return NOTHING
+        if field.type == "boolean":
+            return f"+{flag}:true -{flag}:false"
+        if field.type in ("integer", "number"):
+            return f"+{flag}:1 -{flag}:{{* TO 1}} -{flag}:{{1 TO *}}"
+        yes = "|".join("".join(f"[{it}{it.upper()}]" for it in word) for word in YES)
+        return f"+{flag}:/{yes}/ -{flag}:/@&~({yes})/"
+
+
+def _range(field: Field, year: int, is_start: bool) -> str:
+    """Text compares as numbers do for four-digit years, and for dates that begin with one."""
+    if field.type in ("integer", "number"):
+        end = str(year)
+    elif field.type in ("date", "object"):  # the latter is a range of dates
+        year = max(min(year, 9999), -9999)
+        day = "01-01T00:00:00Z" if is_start else "12-31T23:59:59.999Z"
+        end = f'"{year:0{4 + (year < 0)}}-{day}"'
+    elif not is_start and year < 0:
+        return NOTHING
+    else:
+        digits = f"{max(min(year, 9999), 0):04}"
+        return f"{escaped(field.name)}:" + (
+            f"[{digits} TO 9999z]" if is_start else f"[0 TO {digits}z]"
+        )
+    return f"{escaped(field.name)}:" + (f"[{end} TO *]" if is_start else f"[* TO {end}]")

@@ -1,0 +1,128 @@
+"""A `Query` on Solr."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from threading import Lock
+from typing import Any
+
+from regesta.indexes.entry import facet_value, fingerprint
+from regesta.indexes.solr import search_fields, spatial
+from regesta.indexes.solr.core import Core
+from regesta.indexes.solr.own_fields import OwnFields
+from regesta.indexes.solr.search_fields import LAYOUT, SearchFields
+from regesta.indexes.solr.syntax import Request
+from regesta.model.document import to_json
+from regesta.model.projection import years_in
+from regesta.model.query import Hit, Hits, Query, Visit, ranked
+from regesta.model.schema import Schema
+
+Fields = SearchFields | OwnFields
+
+_YEARS_OF_DATES = {"start": "1000-01-01T00:00:00Z", "end": "2100-01-01T00:00:00Z", "gap": "+1YEAR"}
+
+
+class SolrReader:
+    def __init__(self, core: Core, schema: Schema, owns: str | None) -> None:
+        self._core, self._schema, self._owns = core, schema, owns
+        self._lock = Lock()
+        self._fields: dict[bool, Fields] = {}  # for visitors, and for the operator
+
+    def search(self, query: Query, visit: Visit | None = None) -> Hits:
+        fields, request = self._fields_for(visit is not None), Request()
+        key = self._core.schema.key
+        view = query.heatmap
+        heatmap = spatial.HeatmapFacet(self._core, fields.points, view) if view else None
+        facets = self._facets(query, fields) | (heatmap.asked() if heatmap else {})
+        params = {
+            "q": fields.text(query),
+            "q.op": "OR",
+            "fq": [*fields.scope, *self._conditions(query, visit, fields, request)],
+            "fl": f"{key},score" if query.sort == "relevance" else key,
+            "sort": f"{_order(query, fields, request)},{key} asc",
+            "start": query.offset,
+            "rows": query.limit,
+        } | ({"json.facet": to_json(facets).decode()} if facets else {})
+        answer = self._core.select(params | request.params)
+        found, counted = answer["response"], answer.get("facets", {})
+        return Hits(
+            found["numFound"],
+            [Hit(str(it[key]), it.get("score", 0)) for it in found["docs"]],
+            {name: ranked(_buckets(counted, f"facet_{n}")) for n, name in enumerate(query.facets)},
+            _years(counted),
+            heatmap.read(counted) if heatmap else None,
+        )
+
+    def close(self) -> None:
+        self._core.close()
+
+    def _fields_for(self, is_visitor: bool) -> Fields:
+        with self._lock:
+            if is_visitor not in self._fields:
+                self._fields[is_visitor] = (
+                    SearchFields(self._schema, is_visitor)
+                    if self._has_search_fields()
+                    else OwnFields(self._core, self._schema, self._owns, is_visitor)
+                )
+            return self._fields[is_visitor]
+
+    def _has_search_fields(self) -> bool:
+        """Those that were filled under another schema could show what this one keeps private."""
+        core = self._core
+        return search_fields.are_in(core.schema) and bool(
+            core.count(f"{LAYOUT}:{fingerprint(self._schema)}") or not core.count("*:*")
+        )
+
+    def _conditions(
+        self, query: Query, visit: Visit | None, fields: Fields, request: Request
+    ) -> Iterator[str]:
+        key = self._core.schema.key
+        for number, (name, values) in enumerate(query.chosen().items()):
+            yield f"{{!tag=filter_{number}}}{fields.chosen(name, values, request)}"
+        if visit and visit.withheld:
+            yield f"*:* -{request.among(key, visit.withheld)}"
+        if query.ids is not None:
+            yield "{!cache=false}" + request.among(key, query.ids)
+        earliest, latest = query.years or (None, None)
+        if earliest is not None:
+            yield fields.since(earliest)
+        if latest is not None:
+            yield fields.until(latest)
+        if query.box:
+            yield spatial.within(self._core, fields.points, query.box, request)
+
+    def _facets(self, query: Query, fields: Fields) -> dict[str, Any]:
+        tags = {name: f"filter_{number}" for number, name in enumerate(query.chosen())}
+        facets: dict[str, Any] = {
+            f"facet_{number}": {"type": "terms", "field": field, "limit": query.facet_limit}
+            | {"refine": True}
+            | ({"domain": {"excludeTags": tags[name]}} if name in tags else {})
+            for number, name in enumerate(query.facets)
+            if (field := fields.facet(name))
+        }
+        if query.count_years and (name := fields.first_year):
+            declared = self._core.schema.field(name)
+            if declared and declared.type in ("date", "object"):
+                facets["years"] = {"type": "range", "field": name, "mincount": 1} | _YEARS_OF_DATES
+            else:
+                facets["years"] = {"type": "terms", "field": name, "limit": -1}
+        return facets
+
+
+def _order(query: Query, fields: Fields, request: Request) -> str:
+    if query.sort == "relevance":
+        return "score desc"
+    direction = "desc" if query.sort.startswith("-") else "asc"
+    return fields.order(query.sort.removeprefix("-"), direction, request)
+
+
+def _buckets(facets: Mapping[str, Any], name: str) -> Iterator[tuple[str, int]]:
+    buckets = facets.get(name, {}).get("buckets", ())
+    return ((facet_value(bucket["val"]), bucket["count"]) for bucket in buckets)
+
+
+def _years(facets: Mapping[str, Any]) -> dict[int, int]:
+    years: Counter[int] = Counter()
+    for value, count in _buckets(facets, "years"):
+        if (year := next(years_in(value), None)) is not None:
+            years[year] += count
+    return dict(sorted(years.items()))

@@ -1,0 +1,172 @@
+"""Points, boxes and the grids of heatmaps. Degrees throughout, longitude first."""
+
+import re
+from collections.abc import Iterable, Iterator
+from math import ceil
+from typing import Any, Self
+
+from msgspec import Struct
+
+from regesta.errors import ConfigError
+
+Point = tuple[float, float]
+
+LEVELS = range(2, 19)  # level n halves the world n times each way; the finest cells are 150 m wide
+MOST_CELLS = 50_000
+
+_NUMBER = r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*"
+_WKT = re.compile(rf"\s*(?:POINT\s*\()?{_NUMBER}\s{_NUMBER}\)?\s*", re.IGNORECASE)
+_LATITUDE_FIRST = re.compile(f"{_NUMBER},{_NUMBER}", re.IGNORECASE)
+_LONGEST_POINT = 100
+
+
+class Box(Struct, frozen=True):
+    """With `west` above `east`, it crosses the antimeridian."""
+
+    west: float = -180
+    south: float = -90
+    east: float = 180
+    north: float = 90
+
+    def __post_init__(self) -> None:
+        is_on_earth = abs(self.west) <= 180 and abs(self.east) <= 180
+        if not (is_on_earth and -90 <= self.south <= self.north <= 90):
+            raise ConfigError(
+                "a box is west, south, east, north: longitudes from -180 to 180, latitudes from"
+                " -90 to 90, and south before north."
+            )
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """From "west,south,east,north". A map that was panned past ±180° is brought back."""
+        try:
+            west, south, east, north = map(float, re.split(r"\s*[,;]\s*|\s+", text.strip()))
+        except ValueError:
+            raise ConfigError("a box is four numbers, such as 5.9,47.3,15,55.1.") from None
+        if east - west >= 360:
+            west, east = -180, 180
+        west, east = (x if abs(x) <= 180 else (x + 180) % 360 - 180 for x in (west, east))
+        return cls(west, south, east, north)
+
+    def halves(self) -> list["Box"]:
+        """Itself, or its parts on both sides of the antimeridian."""
+        if self.west <= self.east:
+            return [self]
+        return [
+            Box(self.west, self.south, 180, self.north),
+            Box(-180, self.south, self.east, self.north),
+        ]
+
+
+class MapView(Struct, frozen=True):
+    """Asks for the finest heatmap that covers `box` with at most so many cells."""
+
+    box: Box = Box()
+    cells: int = 4_096
+
+    def __post_init__(self) -> None:
+        if not 32 <= self.cells <= MOST_CELLS:
+            raise ConfigError(f"a heatmap has 32 to {MOST_CELLS:,} cells.")
+
+
+class Cell(Struct, frozen=True, gc=False):
+    column: int  # from the west
+    row: int  # from the north
+    documents: int
+
+
+class Grid(Struct, frozen=True):
+    """A window of `columns` by `rows` on a world of `across` by `down` cells."""
+
+    across: int
+    down: int
+    left: int  # the world's column, from the west, that it starts at
+    bottom: int  # and row, from the south
+    columns: int
+    rows: int
+
+    @classmethod
+    def over(cls, view: MapView, worlds: Iterable[tuple[int, int]] = ()) -> Self:
+        """`worlds` are the divisions to choose from, coarsest first; by default, `LEVELS`."""
+        grids = [cls._covering(view.box, *it) for it in worlds or ((2**n, 2**n) for n in LEVELS)]
+        return next((it for it in grids[::-1] if it.columns * it.rows <= view.cells), grids[0])
+
+    @classmethod
+    def _covering(cls, box: Box, across: int, down: int) -> Self:
+        left, right = (part(x, 180, across) for x in (box.west, box.east))
+        bottom, top = (part(y, 90, down) for y in (box.south, box.north))
+        columns = right - left + 1 + (across if box.west > box.east else 0)
+        if columns >= across:
+            left, columns = 0, across
+        return cls(across, down, left, bottom, columns, top - bottom + 1)
+
+    @property
+    def level(self) -> int:
+        return self.across.bit_length() - 1
+
+    @property
+    def box(self) -> Box:
+        first, last = self.box_of(0, 0), self.box_of(self.columns - 1, self.rows - 1)
+        return Box(first.west, last.south, last.east, first.north)
+
+    def box_of(self, column: int, row: int) -> Box:
+        width, height = 360 / self.across, 180 / self.down
+        west = (self.left + column) % self.across * width - 180
+        north = (self.bottom + self.rows - row) * height - 90
+        return Box(west, north - height, west + width, north)
+
+    def fill(self, counts: Iterable[tuple[int, int]]) -> "Heatmap":
+        """From counts by the world's cell numbers, of which those outside are left out."""
+        across, left, columns, rows = self.across, self.left, self.columns, self.rows
+        top, cells = self.bottom + rows - 1, []
+        for number, count in sorted(counts):
+            column, row = (number - left) % across, top - number // across
+            if column < columns and 0 <= row < rows:
+                cells.append(Cell(column, row, count))
+        return Heatmap(self, cells)
+
+
+class Heatmap(Struct, frozen=True):
+    """A document counts once in each cell in which it has a point."""
+
+    grid: Grid
+    cells: list[Cell]  # only those that are not empty
+
+
+def part(degrees: float, limit: int, parts: int) -> int:
+    """Which part of ±`limit` has the value. A border belongs to the lower part, as in Solr."""
+    return max(ceil((degrees + limit) / (2 * limit) * parts) - 1, 0)
+
+
+def cell_numbers(points: Iterable[Point]) -> list[set[int]]:
+    """For each of `LEVELS`, the cells that have a point, numbered from the south-west."""
+    finest = LEVELS[-1]
+    places = [(part(x, 180, 2**finest), part(y, 90, 2**finest)) for x, y in points]
+    return [{(y >> finest - n << n) | (x >> finest - n) for x, y in places} for n in LEVELS]
+
+
+def points_in(value: Any) -> Iterator[Point]:
+    """Reads what Solr reads, "POINT(x y)", "x y" and "y,x", and GeoJSON's and named pairs."""
+    pair: Any = None
+    if isinstance(value, str) and len(value) <= _LONGEST_POINT:
+        if found := _WKT.fullmatch(value):
+            pair = found.groups()
+        elif found := _LATITUDE_FIRST.fullmatch(value):
+            pair = found.groups()[::-1]
+    elif isinstance(value, dict):
+        if value.get("type") == "Point":
+            yield from points_in(value.get("coordinates"))
+        longitude = next((value[it] for it in ("lon", "lng", "longitude") if it in value), None)
+        pair = longitude, value.get("lat", value.get("latitude"))
+    elif isinstance(value, list):
+        if len(value) in (2, 3) and all(type(it) in (int, float) for it in value):
+            pair = value[:2]
+        else:
+            for item in value:
+                yield from points_in(item)
+    try:
+        x, y = map(float, pair)
+    except (TypeError, ValueError, OverflowError):
+        return
+    if abs(x) <= 180 and abs(y) <= 90:
+        yield x, y

@@ -1,0 +1,167 @@
+"""The only way in which visitors reach a project's documents."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count
+from threading import Lock
+from typing import Self
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from regesta.errors import ConfigError, RegestaError
+from regesta.indexes import words
+from regesta.model.disclosure import hides_more
+from regesta.model.geography import Heatmap, MapView
+from regesta.model.projection import Projection
+from regesta.model.query import MOST_IDS, NotReady, Query
+from regesta.model.schema import Schema
+from regesta.project.loading import load_project
+from regesta.project.project import Project
+from regesta.search.showcase import Item, Results, Showcase
+
+MOST_SUGGESTIONS = 50
+
+_HITS_PER_SUGGESTION = 3  # many objects share a title
+
+
+class Bar(Struct, frozen=True):
+    first: int  # year
+    last: int
+    documents: int
+
+
+class Catalogue:
+    """Gives only what is public. Make one and share it between threads.
+
+    It follows each finished run, and each edit of the project file. Its methods raise `NotReady`
+    until there is an index to ask, and `ConfigError` for a query that is at fault.
+    """
+
+    def __init__(self, project: Project, sink: str | None = None) -> None:
+        self._sink = sink
+        self._lock = Lock()
+        self._showcase = Showcase(project, sink)
+        self._stand_in: Showcase | None = None  # answers until the index fits an edited schema
+        self._file, self._file_state = project.file, _state_of(project)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def schema(self) -> Schema:
+        return self._current()[0].schema
+
+    @property
+    def facets(self) -> list[str]:
+        """The public facets that the schema lists by name."""
+        return self._current()[0].facets
+
+    def search(self, query: Query) -> Results:
+        showcase, stand_in = self._current()
+        try:
+            results = showcase.search(query)
+        except NotReady:
+            if stand_in is None:
+                raise
+            known = [name for name in query.facets if name in stand_in.facets]
+            results = stand_in.search(replace(query, facets=known))
+            return replace(results, facets={it: results.facets.get(it, []) for it in query.facets})
+        with self._lock:
+            if self._showcase is showcase:
+                self._stand_in = None
+        return results
+
+    def get(self, ids: Sequence[str]) -> list[Item]:
+        """In the order of `ids`, each once. A hidden document is left out like an unknown one."""
+        if len(ids) > MOST_IDS:
+            raise ConfigError(f"ask for at most {MOST_IDS:,} documents at once.")
+        return self._current()[0].get(ids)
+
+    def suggest(self, text: str, limit: int = 10) -> list[str]:
+        """Titles with the words typed so far, the last of which may be unfinished."""
+        if not 1 <= limit <= MOST_SUGGESTIONS:
+            raise ConfigError(f"there are 1 to {MOST_SUGGESTIONS} suggestions at a time.")
+        query = Query(text, limit * _HITS_PER_SUGGESTION, completing=True)
+        if not (typed := _words(text)):
+            return []
+        items, projection = self.search(query).items, Projection(self.schema)
+        titles: dict[str, str] = {}
+        for item in items:
+            if title := max(
+                _titles(item, projection), key=lambda it: _fit(it, typed), default=None
+            ):
+                titles.setdefault(words.fold(title), title)
+        return list(titles.values())[:limit]
+
+    def histogram(self, query: Query, bars: int = 40) -> list[Bar]:
+        """Hits by their earliest year."""
+        years = self.search(replace(query, limit=0, offset=0, facets=(), count_years=True)).years
+        return as_bars(years, bars)
+
+    def heatmap(self, query: Query, view: MapView = MapView()) -> Heatmap:  # noqa: B008
+        heatmap = self.search(replace(query, limit=0, offset=0, facets=(), heatmap=view)).heatmap
+        assert heatmap
+        return heatmap
+
+    def close(self) -> None:
+        for showcase in filter(None, (self._showcase, self._stand_in)):
+            showcase.close()
+
+    def _current(self) -> tuple[Showcase, Showcase | None]:
+        with self._lock:
+            state = _state_of(self._showcase.project)
+            if self._file and state != self._file_state:
+                self._file_state = state
+                try:
+                    self._adopt(Showcase(load_project(self._file), self._sink))
+                except RegestaError as error:
+                    logging.getLogger(__name__).warning("going on as before, since %s", error)
+            return self._showcase, self._stand_in
+
+    def _adopt(self, showcase: Showcase) -> None:
+        """A schema that hides more holds at once, even if searches must then wait for a run."""
+        earlier = self._stand_in or self._showcase
+        self._stand_in = None if hides_more(showcase.schema, earlier.schema) else earlier
+        self._showcase = showcase
+
+
+def as_bars(years: Mapping[int, int], bars: int = 40) -> list[Bar]:
+    """At most so many bars, and at least two, of one round width and with no gaps."""
+    if not years:
+        return []
+    first, last = min(years), max(years)
+    widths = (digit * 10**power for power in count() for digit in (1, 2, 5))
+    width = next(it for it in widths if last // it - first // it < max(bars, 2))
+    sums: Counter[int] = Counter()
+    for year, documents in years.items():
+        sums[year // width] += documents
+    numbers = range(first // width, last // width + 1)
+    return [Bar(n * width, (n + 1) * width - 1, sums[n]) for n in numbers]
+
+
+def _state_of(project: Project) -> tuple[int, int] | None:
+    try:
+        status = project.file.stat() if project.file else None
+    except OSError:
+        return None
+    return status and (status.st_mtime_ns, status.st_size)
+
+
+def _titles(item: Item, projection: Projection) -> Iterator[str]:
+    for values in projection.flatten(item.fields)["title"].values():
+        yield from (" ".join(str(value).split()) for value in values)
+
+
+def _fit(title: str, typed: list[str]) -> int:
+    """Of a document's titles, the one that was meant has most of the words."""
+    own = _words(title)
+    return sum(any(word.startswith(start) for word in own) for start in typed)
+
+
+def _words(text: str) -> list[str]:
+    return words.analyzer().analyze(words.fold(text))

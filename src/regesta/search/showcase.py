@@ -1,0 +1,127 @@
+"""One project's store and index, as visitors see them under one schema."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from threading import Lock
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from regesta.errors import ConfigError, suggest
+from regesta.model.disclosure import Disclosure
+from regesta.model.document import Dated, Fields, from_json
+from regesta.model.geography import Grid, Heatmap
+from regesta.model.query import Count, NotReady, Query, Reader
+from regesta.project.project import Project
+from regesta.search.finding import index_of
+from regesta.search.withholding import Withholding
+from regesta.store.database import NoStore, Store
+from regesta.store.documents import find_documents
+from regesta.store.lag import standing_of
+from regesta.store.transaction import storable
+
+
+class Item(Struct, frozen=True):
+    id: str
+    fields: Fields  # the public ones only
+    created: datetime
+    updated: datetime
+    score: float = 0
+
+
+class Results(Struct, frozen=True):
+    total: int
+    items: list[Item]
+    facets: dict[str, list[Count]]
+    years: dict[int, int]  # documents by their earliest year, in order
+    heatmap: Heatmap | None
+
+
+class Showcase:
+    def __init__(self, project: Project, sink: str | None) -> None:
+        self.project = project
+        self.schema = schema = project.schema
+        name, self._index = index_of(project, sink)
+        self._place = project.sink_places[name]
+        self._disclosure = Disclosure(schema)
+        self._withholding = Withholding(self._disclosure)
+        self._shown = {role: schema.shows(role) for role in ("title", "years", "point")}
+        self._lock = Lock()
+        self._store: Store | None = None
+        self._reader: tuple[str | None, Reader] | None = None  # and the stamp that it is for
+
+    @property
+    def facets(self) -> list[str]:
+        named = (field.name for field in self.schema.with_role("facet") if not field.is_pattern)
+        return [name for name in named if self.schema.is_public(name)]
+
+    def search(self, query: Query) -> Results:
+        permitted = self._permitted(query)
+        store = self._opened()
+        with store.reading() as transaction:  # not held while a server takes its time
+            if (standing := standing_of(transaction, self._place)) is None:
+                raise NotReady('the index is not built yet. "regesta run" builds it.')
+            visit = self._withholding.visit(transaction, standing)
+        hits = self._reader_for(standing.stamp).search(permitted, visit)
+        items = self._items({hit.id: hit.score for hit in hits.best})
+        heatmap = (hits.heatmap or Grid.over(query.heatmap).fill(())) if query.heatmap else None
+        return Results(hits.total, items, hits.facets, hits.years, heatmap)
+
+    def get(self, ids: Sequence[str]) -> list[Item]:
+        return self._items(dict.fromkeys(map(storable, ids), 0))
+
+    def close(self) -> None:
+        with self._lock:
+            if self._store:
+                self._store.close()
+            if self._reader:
+                self._reader[1].close()
+            self._store = self._reader = None
+
+    def _permitted(self, query: Query) -> Query:
+        """A role that only private fields have is as one that no document has."""
+        for name in (*query.facets, *query.filters):
+            field = self.schema.listed(name)
+            if not (field and "facet" in field.roles and self.schema.is_public(name)):
+                raise ConfigError(f'there is no facet "{name}".{suggest(name, self.facets)}')
+        if not self._shown["years"]:
+            has_years = any(year is not None for year in query.years or ())
+            query = replace(
+                query, count_years=False, years=None, ids=() if has_years else query.ids
+            )
+        if not self._shown["point"]:
+            query = replace(query, heatmap=None, box=None, ids=() if query.box else query.ids)
+        role = {"title": "title", "year": "years"}.get(query.sort.removeprefix("-"))
+        return replace(query, sort="relevance") if role and not self._shown[role] else query
+
+    def _items(self, scores: dict[str, float]) -> list[Item]:
+        if not scores:
+            return []
+        with self._opened().reading() as transaction:
+            found = find_documents(transaction, list(scores))
+        items = []
+        for document in found:
+            fields = self._disclosure.public_part(from_json(document.body))
+            if fields is not None and document.id and isinstance(document, Dated):
+                times = (
+                    datetime.fromtimestamp(it, UTC) for it in (document.created, document.updated)
+                )
+                items.append(
+                    Item(document.id, fields, next(times), next(times), scores[document.id])
+                )
+        return items
+
+    def _opened(self) -> Store:
+        with self._lock:
+            try:
+                self._store = self._store or self.project.open_store()
+            except NoStore as error:
+                raise NotReady(str(error)) from None
+            return self._store
+
+    def _reader_for(self, stamp: str | None) -> Reader:
+        """The one it replaces is not closed, as another thread may be using it."""
+        with self._lock:
+            if self._reader is None or self._reader[0] != stamp:
+                self._reader = stamp, self._index.reader()
+            return self._reader[1]

@@ -1,0 +1,101 @@
+"""Giving a project's Solr cores the fields that it needs."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from typing import Any
+
+from msgspec import Struct
+
+from regesta.errors import ConfigError
+from regesta.indexes.solr.comparison import family
+from regesta.indexes.solr.sink import SolrSink
+from regesta.mapping.loading import load_mapping
+from regesta.mapping.native.mapping import NativeMapping
+from regesta.mapping.native.rules import Rule, Written
+from regesta.model.document import from_json
+from regesta.model.schema import Field, Type
+from regesta.project.project import Project
+from regesta.store.database import NoStore
+from regesta.store.documents import live_documents
+
+_TYPE_BY_CLASS: dict[type, Type] = {bool: "boolean", int: "integer", float: "number"}
+_TYPE_BY_STEP: dict[str, Type] = {"wkt_point": "point", "wkt_centre": "point", "timestamp": "date"}
+_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+Z")
+
+
+class Missing(Struct):
+    """What one core lacked."""
+
+    sink: str
+    fields: list[str]
+    xml: str  # their declarations, for a schema file
+    added: bool
+
+
+def solr_schema(project: Project, apply: bool = False, sink: str | None = None) -> list[Missing]:
+    """For each Solr sink, or the one named. With `apply`, a managed schema gets the fields."""
+    candidates = [project.sink(sink)] if sink else project.sinks
+    cores = {each.name: each.sink for each in candidates if isinstance(each.sink, SolrSink)}
+    if not cores:
+        raise ConfigError(
+            'only Solr needs its fields declared, and there is no sink with a "solr" address.'
+        )
+    seen = {field.name: field for field in (*_mapped_fields(project), *_stored_fields(project))}
+    fields = [field for name, field in seen.items() if not name.startswith("_")]
+    found = []
+    for name, core in cores.items():
+        with closing(core):
+            additions = core.additions(fields)
+            added = bool(apply and additions) and core.add(additions)
+        found.append(
+            Missing(name, [it["name"] for it in additions.fields], additions.as_xml(), added)
+        )
+    return found
+
+
+def _mapped_fields(project: Project) -> Iterator[Field]:
+    """So that a core can be made ready before the first run."""
+    for source in project.sources:
+        if isinstance(mapping := load_mapping(source.mapping), NativeMapping):
+            hidden = {it.text for it in mapping.rules.hide}
+            for name, rule in mapping.rules.fields.items():
+                if not rule.hidden and name not in hidden:
+                    yield Field(name, _type_of_rule(rule), multiple=True)
+
+
+def _type_of_rule(rule: Rule) -> Type:
+    block = rule.blocks[0]
+    last = block.then or next(iter(block.sources), None)
+    if not isinstance(last, Written):
+        return "object" if block.fields else "text"
+    steps = re.findall(r"(?:^|\|)\s*(\w+)", last.text)
+    return next((_TYPE_BY_STEP[step] for step in steps[-2:] if step in _TYPE_BY_STEP), "text")
+
+
+def _stored_fields(project: Project) -> Iterator[Field]:
+    types: dict[str, set[Type]] = defaultdict(set)
+    listed = set()
+    with suppress(NoStore), project.open_store() as store, store.reading() as transaction:
+        roots = (from_json(it.body) for batch in live_documents(transaction) for it in batch)
+        for name, value in (it for root in roots for each in family(root) for it in each.items()):
+            if type(value) is list:
+                listed.add(name)
+            values = value if type(value) is list else (value,)
+            types[name].update(_type_of(it) for it in values if it not in (None, ""))
+    return (Field(name, _common(it), name in listed) for name, it in types.items() if it)
+
+
+def _type_of(value: Any) -> Type:
+    if type(value) is not str:
+        return _TYPE_BY_CLASS.get(type(value), "object")
+    if value.startswith("POINT"):
+        return "point"
+    return "date" if _TIMESTAMP.fullmatch(value) else "text"
+
+
+def _common(types: set[Type]) -> Type:
+    if len(types) == 1:
+        return next(iter(types))
+    return "number" if types == {"integer", "number"} else "object" if "object" in types else "text"
