@@ -1,12 +1,22 @@
 import tomlkit
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.mappings import load, marc, record
 
 from regesta.errors import BadRecord
 from regesta.mapping.native.trace import Stage
-from support.mappings import load, marc, record
 
-STEPS = ["first", "last", 'join("-")', "upper", 'split(";")', 'match("[a-z]+")', "count", "none"]
+STEPS = [
+    "first",
+    "last",
+    'join("-")',
+    "join",
+    "upper",
+    'split(";")',
+    'match("[a-z]+")',
+    "count",
+    "none",
+]
 STEPS += [
     'default("d")',
     'is("a")',

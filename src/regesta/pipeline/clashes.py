@@ -1,73 +1,82 @@
-"""Finds different documents that share an id within one file, in bounded memory."""
+"""Finds different documents that share an id within one file, without holding all ids in memory."""
 
+from array import array
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import IO
+from tempfile import SpooledTemporaryFile
 
 from msgspec import msgpack
 from xxhash import xxh3_64_intdigest
 
 from regesta.model.document import Outcome
-from regesta.model.record import Record
+from regesta.model.record import Place, Record
 
 _BUCKETS = 256
-_HELD = 20_000  # entries, before they go to a temporary file
+_HELD_HASHES = 2**15
+_HELD_BYTES = 2**18
 
-_Entry = tuple[str, int, int, int]  # id, number of the origin, digest, number of the record
-_decode = msgpack.Decoder(list[_Entry]).decode
+_Entry = tuple[str, int, Place]  # id, digest of the document, place of its record
+_Span = tuple[int, int]
 
 
 class Clashes:
-    """Entries are spread over buckets by id, so that one bucket at a time can be compared."""
+    """Every entry is logged, but read again only if the hash of some id has come twice.
+
+    The hashes are spread over buckets, so that one bucket at a time can be searched for repeats.
+    """
 
     def __init__(self) -> None:
-        self._buckets: list[list[_Entry]] = [[] for _ in range(_BUCKETS)]
+        self._file = SpooledTemporaryFile(_HELD_BYTES)  # noqa: SIM115
+        self._log: list[_Span] = []
+        self._buckets = [array("q") for _ in range(_BUCKETS)]
+        self._spilled = [array("q") for _ in range(_BUCKETS)]  # offsets and sizes, in turn
         self._held = 0
-        self._origins = [""]
-        self._spill: IO[bytes] | None = None
-        self._spilled: list[list[tuple[int, int]]] = [[] for _ in range(_BUCKETS)]
 
     def add(self, written: Sequence[tuple[Record, Outcome]]) -> None:
-        buckets, origins = self._buckets, self._origins
-        for record, outcome in written:
-            place = record.place
-            if place.origin != origins[-1]:
-                origins.append(place.origin)
-            for document in outcome.documents:
-                if (name := document.id) is not None and not document.deleted:
-                    entry = name, len(origins) - 1, xxh3_64_intdigest(document.body), place.number
-                    buckets[hash(name) % _BUCKETS].append(entry)
-        self._held += len(written)
-        if self._held >= _HELD:
-            self._write_out()
+        entries = [
+            (document.id, xxh3_64_intdigest(document.body), record.place)
+            for record, outcome in written
+            for document in outcome.documents
+            if document.id is not None and not document.deleted
+        ]
+        if entries:
+            self._log.append(self._write(msgpack.encode(entries)))
+        for name, _, place in entries:
+            key = hash(name) ^ hash(place.origin)
+            self._buckets[key % _BUCKETS].append(key)
+        self._held += len(entries)
+        if self._held >= _HELD_HASHES:
+            self._spill()
 
     def find(self) -> Iterator[str]:
         """Describe each document that differs from an earlier one with its id."""
-        for bucket, spans in zip(self._buckets, self._spilled, strict=True):
-            entries = [entry for span in spans for entry in self._read_back(*span)] + bucket
-            if len({entry[0] for entry in entries}) == len(entries):
-                continue
-            firsts: dict[tuple[str, int], _Entry] = {}
-            for entry in entries:
-                identifier, origin, digest, number = entry
-                first = firsts.setdefault((identifier, origin), entry)
-                if first[2] != digest:
-                    where = f"{self._origins[origin]}, records {first[3]} and {number}"
-                    yield f'"{identifier}" in {where}'
+        repeated = set(self._repeated_hashes())
+        firsts: dict[tuple[str, str], tuple[int, int]] = {}
+        for span in self._log if repeated else ():
+            for name, digest, place in msgpack.decode(self._read(*span), type=list[_Entry]):
+                if hash(name) ^ hash(place.origin) in repeated:
+                    known, number = firsts.setdefault((name, place.origin), (digest, place.number))
+                    if known != digest:
+                        yield f'"{name}" in {place.origin}, records {number} and {place.number}'
 
     def close(self) -> None:
-        if self._spill:
-            self._spill.close()
+        self._file.close()
 
-    def _write_out(self) -> None:
-        from tempfile import TemporaryFile
+    def _repeated_hashes(self) -> Iterator[int]:
+        for held, spans in zip(self._buckets, self._spilled, strict=True):
+            hashes = array("q", b"".join(map(self._read, spans[::2], spans[1::2]))) + held
+            if len(set(hashes)) < len(hashes):
+                yield from (key for key, count in Counter(hashes).items() if count > 1)
 
-        self._spill = self._spill or TemporaryFile()  # noqa: SIM115
-        for bucket, spans in zip(self._buckets, self._spilled, strict=True):
-            spans.append((self._spill.tell(), self._spill.write(msgpack.encode(bucket))))
-            bucket.clear()
+    def _spill(self) -> None:
+        for held, spans in zip(self._buckets, self._spilled, strict=True):
+            spans.extend(self._write(held.tobytes()))
+            del held[:]
         self._held = 0
 
-    def _read_back(self, offset: int, size: int) -> list[_Entry]:
-        assert self._spill
-        self._spill.seek(offset)
-        return _decode(self._spill.read(size))
+    def _write(self, data: bytes) -> _Span:
+        return self._file.tell(), self._file.write(data)
+
+    def _read(self, offset: int, size: int) -> bytes:
+        self._file.seek(offset)
+        return self._file.read(size)

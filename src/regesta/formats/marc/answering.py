@@ -38,11 +38,14 @@ def _from_control_field(selector: Selector, field: ControlField) -> list[str]:
 
 
 def _from_data_field(selector: Selector, field: DataField) -> list[str]:
-    if selector.take == "subfields":
-        return _subfields(selector, field)
-    if selector.take == "joined":
-        return [" ".join(filter(None, _subfields(selector, field)))]
-    return [] if selector.take == "span" else _subjects(field, selector.take)
+    if selector.take in ("span", "ind1", "ind2"):
+        return [] if selector.take == "span" else _subjects(field, selector.take)
+    values = _subfields(selector, field)
+    if selector.take != "subfields":
+        values = [" ".join(filter(None, values))]
+    if selector.trim_end and selector.take != "text":
+        values = [value.rstrip(selector.trim_end).rstrip() for value in values]
+    return values
 
 
 def _subfields(selector: Selector, field: DataField) -> list[str]:

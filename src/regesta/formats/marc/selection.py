@@ -11,7 +11,9 @@ from regesta.formats.marc.selected import Selected
 from regesta.formats.marc.selector import Selector
 from regesta.model.record import Parsed, Record
 
-__all__ = ["FAST", "Selected", "Selection"]
+__all__ = ["FAST", "SLOW_PATH", "Selected", "Selection"]
+
+SLOW_PATH = "MARC is read on the slow path. Reinstall regesta with a C compiler to speed it up."
 
 try:
     from regesta.formats.marc.compiled.scanner import Scanner
@@ -56,7 +58,10 @@ class Selection:
         for field in (ControlField(LEADER_TAG, marc.leader), *marc.fields):
             for index in self._by_tag.get(field.tag, ()):
                 values[index] += take(self.selectors[index], field, marc)
-        return [found or () for found in values]
+        return [
+            [" ".join(found)] if found and selector.take == "text" else found or ()
+            for selector, found in zip(self.selectors, values, strict=True)
+        ]
 
     def visible(self, marc: MarcRecord) -> MarcRecord:
         fields = marc.fields

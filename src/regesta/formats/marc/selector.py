@@ -28,14 +28,16 @@ class Selector(Struct, frozen=True):
     - "span": the characters `start` up to `end` of a control field or of the leader
     - "ind1", "ind2", "tag": that part of each field
     - "parts": for each field, a list with the answer of each of `parts` for that field alone
+    - "text": those subfields of all the fields, joined by spaces, in one value; not as a part
     - "marcxml": the whole record as MARCXML, in one value
     """
 
-    take: Literal["subfields", "joined", "span", "ind1", "ind2", "tag", "parts", "marcxml"]
+    take: Literal["subfields", "joined", "span", "ind1", "ind2", "tag", "parts", "text", "marcxml"]
     tags: frozenset[str] = frozenset()  # "LDR" is the leader; a part has no tags
     tests: tuple[FieldTest, ...] = ()
     codes: str = ""
     start: int = 0
     end: int = 0
     filing: bool = False  # leave out the words that do not count in sorting
+    trim_end: str = ""  # ASCII characters to take from the end of "subfields" and "joined" data
     parts: tuple["Selector", ...] = ()

@@ -8,6 +8,8 @@ from contextlib import ExitStack, contextmanager
 from itertools import count
 from typing import Any
 
+from msgspec.structs import replace
+
 from regesta.errors import BadRecord
 from regesta.mapping.native import program as ir
 from regesta.mapping.native.origin import Origin
@@ -42,6 +44,18 @@ class Generated:
         if frame and frame.tb_lineno in self._step_on_line:
             return ir.step_failure(*self._step_on_line[frame.tb_lineno], error)
         return BadRecord("a selector failed", f"{type(error).__name__}: {error}")
+
+
+def _with_first_step_selected(chain: ir.Chain) -> ir.Chain:
+    """Leave the first step to the selectors, if they can all do it."""
+    inputs = []
+    for source in chain.inputs:
+        can = chain.steps and isinstance(source, ir.Select) and source.with_step
+        if not (can and (doing_it := can(chain.steps[0]))):
+            return chain
+        inputs.append(doing_it)
+    steps = chain.steps if chain.steps[0].traits.whole else chain.steps[1:]
+    return replace(chain, inputs=tuple(inputs), steps=steps)
 
 
 class _Code:
@@ -100,10 +114,10 @@ class _Code:
 
     def _input(self, source: ir.Input, node: str) -> str:
         match source:
-            case ir.Select(slot=None):
-                return self._assign(f"{self._constant(source.read)}({node})")
+            case ir.Select() if source.book_slot:
+                return self._assign(f"{node}[{source.book_slot()}]")
             case ir.Select():
-                return self._assign(f"{node}[{source.slot}]")
+                return self._assign(f"{self._constant(source.read)}({node})")
             case ir.About():
                 return self._assign(f"{self._constant(source.read)}(record, header)")
             case ir.Constant():
@@ -151,6 +165,7 @@ class _Code:
         return objects
 
     def _chain(self, chain: ir.Chain, node: str) -> str:
+        chain = _with_first_step_selected(chain)
         if not (chain.when or chain.unless):
             return self._steps(chain, self._all(chain.inputs, node))
         values = self._assign("None")

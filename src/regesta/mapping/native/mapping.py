@@ -33,8 +33,8 @@ class NativeMapping:
         self._resources = Resources(rules, params)
         self.reader = open_reader(rules, self._remarks.warnings)
         self.program = bind(rules, self.reader, self._resources)
-        self.reader.seal()
         self._generated = Generated(self.program)
+        self.reader.seal()
         self._missing_for_index = []
         for name in rules.index_needs:
             with name.origin.blamed():

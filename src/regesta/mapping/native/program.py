@@ -19,7 +19,11 @@ class Select(Struct, frozen=True):
     text: str
     read: Callable[[Any], Values]
     is_text: bool = True
-    slot: int | None = None  # set if `read(node)` is just `node[slot]`
+    # For generated code, where one pass answers all selectors: books a place in that answer.
+    book_slot: Callable[[], int] | None = None
+    # The same selector with a step already applied, if that pass can do it. A step on the whole
+    # list is applied again to what several selectors give, so it must be associative.
+    with_step: Callable[["Step"], "Select | None"] | None = None
 
 
 class About(Struct, frozen=True):

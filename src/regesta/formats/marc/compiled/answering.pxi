@@ -22,7 +22,8 @@ cdef object take(Spans spans, Field* field, Rule rule, found):
     if field.is_control:
         return with_text(found, from_control_field(spans, &spans.values[field.first], rule))
     if rule.take == SUBFIELDS or rule.take == JOINED:
-        return with_subfields(spans, field, rule, found)
+        found = with_subfields(spans, field, rule, found)
+        return with_data(found, spans.out.drain(), rule)
     if rule.take == SPAN:
         return found
     return with_text(found, indicator(field, rule.take == IND2))
@@ -39,6 +40,28 @@ cdef inline object with_text(found, Text text):
     return appended(found, to_str(text)) if text.size else found
 
 
+cdef inline object with_data(found, Text text, Rule rule):
+    if rule.has_trims:
+        while text.size and rule.trims[text.start[text.size - 1]]:
+            text.size -= 1
+        if text.size and not c' ' < text.start[text.size - 1] < 0x80:
+            string = to_str(text).rstrip()  # white space may have come to the end
+            return appended(found, string) if string else found
+    return with_text(found, text)
+
+
+cdef object all_text(Spans spans, RulesByTag rules):
+    cdef Py_ssize_t index
+    cdef Field* field
+    cdef Rule rule
+    for index in range(1, spans.field_count):
+        field = &spans.fields[index]
+        for rule in rules.of(field):
+            if not (field.is_hidden or field.is_control) and passes(spans, field, rule):
+                with_subfields(spans, field, rule, ())
+    return with_text((), spans.out.drain())
+
+
 cdef Text from_control_field(Spans spans, Value* value, Rule rule) except *:
     if rule.take == JOINED and not rule.has_codes:
         return spans.tidy(value)
@@ -51,6 +74,7 @@ cdef Text from_control_field(Spans spans, Value* value, Rule rule) except *:
 
 
 cdef inline object with_subfields(Spans spans, Field* field, Rule rule, found):
+    """Single subfields go to `found`; those to be joined are left in `spans.out`."""
     cdef Py_ssize_t position
     cdef Value* value
     cdef Value* title = title_subfield(spans, field) if rule.filing else NULL
@@ -64,12 +88,12 @@ cdef inline object with_subfields(Spans spans, Field* field, Rule rule, found):
         else:
             text = spans.tidy(value)
         if rule.take == SUBFIELDS:
-            found = with_text(found, text)
+            found = with_data(found, text, rule)
         elif text.size:
             if spans.out.size:
                 spans.out.write(b" ")
             spans.out.add(text)
-    return appended(found, spans.out.flush()) if spans.out.size else found
+    return found
 
 
 cdef Value* title_subfield(Spans spans, Field* field) noexcept:

@@ -9,7 +9,7 @@ cdef str to_marcxml(Spans spans):
         if not spans.fields[index].is_hidden:
             write_field(spans, &spans.fields[index])
     out.write(b"</record>")
-    return out.flush()
+    return to_str(out.drain())
 
 
 cdef inline int write_field(Spans spans, Field* field) except -1:

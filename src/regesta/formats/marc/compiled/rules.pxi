@@ -1,7 +1,7 @@
 # Selectors in a form that is quick to apply, and quick to find by a field's tag.
 
 cdef enum Take:
-    SUBFIELDS, JOINED, SPAN, IND1, IND2, TAG, PARTS, MARCXML
+    SUBFIELDS, JOINED, SPAN, IND1, IND2, TAG, PARTS, TEXT, MARCXML
 
 cdef enum Subject:
     INDICATOR, SUBFIELD, LINKED_TAG
@@ -14,6 +14,7 @@ TAKES = {
     "ind2": IND2,
     "tag": TAG,
     "parts": PARTS,
+    "text": TEXT,
     "marcxml": MARCXML,
 }
 
@@ -42,8 +43,8 @@ cdef class Rule:
     cdef Py_ssize_t position  # among the answers
     cdef Take take
     cdef tuple tests, parts
-    cdef Byte[256] takes_code
-    cdef bint has_codes, filing
+    cdef Byte[256] takes_code, trims
+    cdef bint has_codes, has_trims, filing
     cdef Py_ssize_t start, end
 
     def __init__(self, position, selector):
@@ -53,6 +54,9 @@ cdef class Rule:
         self.parts = tuple([Rule(0, part) for part in selector.parts])
         self.has_codes, self.filing = bool(selector.codes), selector.filing
         self.takes_code = [not self.has_codes or chr(code) in selector.codes for code in range(256)]
+        self.has_trims = bool(selector.trim_end)
+        if self.has_trims:
+            self.trims = [code < 0x80 and chr(code) in selector.trim_end for code in range(256)]
         self.start, self.end = selector.start, selector.end
 
 

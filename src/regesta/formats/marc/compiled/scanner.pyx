@@ -42,6 +42,7 @@ include "answering.pxi"
 cdef class Scanner:
     cdef RulesByTag rules, hidden
     cdef list whole_record  # the positions of the selectors that take the record as MARCXML
+    cdef list texts  # the position and the rule of each selector that takes "text"
     cdef Py_ssize_t width
     cdef Spans spare
     cdef object known_context
@@ -50,7 +51,10 @@ cdef class Scanner:
     def __init__(self, selectors, hidden):
         self.width = len(selectors)
         self.whole_record = [i for i, each in enumerate(selectors) if each.take == "marcxml"]
-        self.rules = RulesByTag((i, s) for i, s in enumerate(selectors) if s.take != "marcxml")
+        self.texts = [(i, RulesByTag([(i, s)])) for i, s in enumerate(selectors) if s.take == "text"]
+        self.rules = RulesByTag(
+            (i, s) for i, s in enumerate(selectors) if s.take not in ("text", "marcxml")
+        )
         self.hidden = RulesByTag(enumerate(hidden))
 
     def read(self, record):
@@ -118,6 +122,8 @@ cdef class Scanner:
                 continue
             for rule in self.rules.of(field):
                 values[rule.position] = take(spans, field, rule, values[rule.position])
+        for index, rules in self.texts:
+            values[index] = all_text(spans, <RulesByTag>rules)
         for index in self.whole_record:
             values[index] = [to_marcxml(spans)]
         return values

@@ -52,10 +52,11 @@ cdef class Buffer:
     cdef inline int write(self, const char* literal) except -1:
         return self.add(Text(<Bytes>literal, len(literal)))
 
-    cdef inline str flush(self):
+    cdef inline Text drain(self) noexcept:
+        """The text lasts until more is added."""
         cdef Text text = Text(self.start, self.size)
         self.size = 0
-        return to_str(text)
+        return text
 
 
 @cython.final

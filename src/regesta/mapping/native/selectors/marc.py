@@ -8,15 +8,18 @@ import re
 import string
 from collections import Counter
 from collections.abc import Callable
+from functools import cached_property, partial
 from operator import itemgetter
 from typing import Any
 
 from msgspec.structs import replace
 
 from regesta.formats.format import FORMATS, parse
-from regesta.formats.marc.selection import Selection
+from regesta.formats.marc.selection import FAST, SLOW_PATH, Selection
 from regesta.formats.marc.selector import FieldTest, Selector
-from regesta.mapping.native.program import Select
+from regesta.mapping.functions.lists import join
+from regesta.mapping.functions.text import trim_end
+from regesta.mapping.native.program import Select, Step
 from regesta.mapping.native.rules import Rules
 from regesta.mapping.native.selectors.reader import Reading, parse_foreign
 from regesta.mapping.native.syntax import parse_literal, split
@@ -104,7 +107,8 @@ class _Slots:
 
     def __init__(self, within_field: bool) -> None:
         self._within_field = within_field
-        self._slots: dict[tuple[Selector, _Slots | None], int] = {}
+        self._written: dict[tuple[Selector, _Slots | None], int] = {}
+        self._booked: dict[tuple[Selector, _Slots | None], int] = {}
 
     def select(self, text: str, languages: bool) -> Select:
         return self._add(text, parse_selector(text, self._within_field), None)
@@ -120,15 +124,36 @@ class _Slots:
     def matches(self, text: str, inner: "_Slots") -> Select:
         return self._add(text, _whole_fields(text), inner)
 
-    def selectors(self) -> tuple[Selector, ...]:
+    def selectors(self, booked: bool = False) -> tuple[Selector, ...]:
+        """As they were written, or as generated code has booked them."""
         return tuple(
-            replace(selector, take="parts", parts=inner.selectors()) if inner else selector
-            for selector, inner in self._slots
+            replace(selector, take="parts", parts=inner.selectors(booked)) if inner else selector
+            for selector, inner in (self._booked if booked else self._written)
         )
 
     def _add(self, text: str, selector: Selector, inner: "_Slots | None") -> Select:
-        slot = self._slots.setdefault((selector, inner), len(self._slots))
-        return Select(text, itemgetter(slot), is_text=inner is None, slot=slot)
+        read = itemgetter(self._written.setdefault((selector, inner), len(self._written)))
+
+        def book_slot(wanted: Selector = selector) -> int:
+            return self._booked.setdefault((wanted, inner), len(self._booked))
+
+        def with_step(step: Step) -> Select | None:
+            wanted = _including(selector, step)
+            return wanted and Select(text, read, book_slot=partial(book_slot, wanted))
+
+        return Select(text, read, inner is None, book_slot, with_step)
+
+
+def _including(selector: Selector, step: Step) -> Selector | None:
+    """The scanner can trim and join, and then makes far fewer strings."""
+    has_only_data = selector.tags and all(tag.isdigit() and tag >= "010" for tag in selector.tags)
+    if selector.take not in ("subfields", "joined") or not has_only_data:
+        return None
+    if step.function is trim_end and step.arguments[0].isascii():
+        return replace(selector, trim_end=step.arguments[0])
+    if step.function is join and step.arguments == (" ",):
+        return replace(selector, take="text")
+    return None
 
 
 def _whole_fields(text: str) -> Selector:
@@ -141,7 +166,6 @@ def _whole_fields(text: str) -> Selector:
 class MarcReader:
     example_format = "marctext"
     read: Callable[[Record], Reading]
-    read_plainly: Callable[[Record], Reading]
 
     def __init__(self, rules: Rules, warnings: Counter[str]) -> None:
         self.root = _Slots(within_field=False)
@@ -152,11 +176,20 @@ class MarcReader:
 
     def seal(self) -> None:
         self.selectors = self.root.selectors()
-        self._selection = Selection(self.selectors, self.hidden, self._parse)
-        self.read, self.read_plainly = self._selection.read, self._selection.read_slowly
+        self.read = Selection(self.root.selectors(booked=True), self.hidden, self._parse).read
+
+    def read_plainly(self, record: Record) -> Reading:
+        return self._selection.read_slowly(record)
+
+    @cached_property
+    def _selection(self) -> Selection:
+        return Selection(self.selectors, self.hidden, self._parse)
 
     def body(self, record: Record) -> Any:
         return self._selection.visible(self._parse(record).body)
+
+    def raw(self) -> Callable[[Record], str]:
+        raise ValueError("raw() would show hidden fields and MARC-8. Write marcxml().")
 
     def _parse(self, record: Record) -> Parsed:
         is_marc = FORMATS[record.context.format].family == "marc"
