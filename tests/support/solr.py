@@ -19,7 +19,7 @@ from regesta.model.schemas import load_schema
 from support import SHARED, unavailable
 
 CONFIG = """<config><luceneMatchVersion>9.0</luceneMatchVersion>
-<schemaFactory class="ClassicIndexSchemaFactory"/>
+<schemaFactory class="{factory}IndexSchemaFactory"/>
 <requestHandler name="/select" class="solr.SearchHandler"/>{extra}</config>"""
 
 TYPES = """
@@ -33,6 +33,8 @@ TYPES = """
 <fieldType name="text" class="solr.TextField" positionIncrementGap="100"><analyzer>
   <tokenizer name="icu"/><filter name="icuFolding"/></analyzer></fieldType>
 """
+
+_QUICK_START = {"SOLR_OPTS": "-XX:TieredStopAtLevel=1", "GC_TUNE": "-XX:+UseSerialGC"}
 
 FINC_2019 = SHARED / "data/schemas/finc-2019"
 
@@ -96,12 +98,13 @@ class Solr:
         assert reply.is_success, reply.text
         return reply.json()
 
-    def create(self, schema, config=""):
+    def create(self, schema, config="", managed=False):
         """`schema` is the text of a schema.xml, or a folder of configuration files."""
         core = Core(self, f"core{next(self._numbers)}")
         conf = core.folder / "conf"
         conf.mkdir(parents=True)
-        (conf / "solrconfig.xml").write_text(CONFIG.format(extra=config))
+        factory = "Managed" if managed else "Classic"
+        (conf / "solrconfig.xml").write_text(CONFIG.format(extra=config, factory=factory))
         if isinstance(schema, str):
             (conf / "schema.xml").write_text(schema)
         else:
@@ -114,24 +117,36 @@ class Solr:
 
 
 @contextmanager
-def running_solr(folder, login=None, keystore=None, verify=True):
-    """Solr with its files under `folder`; `keystore` is a PKCS 12 file with the key "secret"."""
-    home, port = folder / "home", _free_port()
+def running_solr(folder, login=None, keystore=None, verify=True, is_brief=True):
+    """Solr with its files under `folder`; `keystore` is a PKCS 12 file with the key "secret".
+
+    For brief use its JVM is set to start sooner, at the cost of speed.
+    """
+    home, port = folder / "home", free_port()
     home.mkdir(parents=True)
     if login:
         (home / "security.json").write_text(json.dumps(_security(*login)))
     url = f"{'https' if keystore else 'http'}://127.0.0.1:{port}/solr"
-    command = [_program(), "start", "-f", "--force", "-p", str(port), "-m", "512m"]
+    command = [
+        _program(),
+        "start",
+        "-f",
+        "--force",
+        "-p",
+        str(port),
+        "-m",
+        "512m" if is_brief else "2g",
+    ]
     with (folder / "output.log").open("wb") as log:
         process = subprocess.Popen(
             [*command, "--solr-home", home],
-            env=os.environ | _environment(folder, keystore),
+            env=os.environ | _environment(folder, keystore) | (_QUICK_START if is_brief else {}),
             stdout=log,
             stderr=log,
         )
     try:
         with httpx.Client(auth=login, verify=verify, timeout=120, trust_env=False) as http:
-            _await(process, http, url, folder / "output.log")
+            await_answer(process, http, f"{url}/admin/info/system", folder / "output.log")
             yield Solr(url, home, http)
     finally:
         process.kill()
@@ -153,13 +168,11 @@ def default_configset():
 def _environment(folder, keystore):
     variables = {
         "SOLR_JETTY_HOST": "127.0.0.1",
-        "STOP_PORT": str(_free_port()),
+        "STOP_PORT": str(free_port()),
         "SOLR_PID_DIR": str(folder),
         "SOLR_LOGS_DIR": str(folder / "logs"),
         "SOLR_ULIMIT_CHECKS": "false",
         "SOLR_MODULES": "analysis-extras",
-        "SOLR_OPTS": "-XX:TieredStopAtLevel=1",  # starts sooner
-        "GC_TUNE": "-XX:+UseSerialGC",
     }
     if keystore:
         for store in ("KEY", "TRUST"):
@@ -177,22 +190,22 @@ def _security(user, password):
     return {"authentication": plugin}
 
 
-def _free_port():
+def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
 
 
-def _await(process, http, url, log):
+def await_answer(process, http, url, log):
     deadline = time.monotonic() + 180
     while process.poll() is None and time.monotonic() < deadline:
         try:
-            if http.get(f"{url}/admin/info/system").is_success:
+            if http.get(url).is_success:
                 return
         except httpx.TransportError:
             pass
         time.sleep(0.2)
-    pytest.fail(f"Solr did not start:\n{log.read_text()[-3000:]}")
+    pytest.fail(f"the server did not start:\n{log.read_text()[-3000:]}")
 
 
 def create_finc_core(create):
@@ -222,13 +235,19 @@ def solr_core(solr):
     """Makes empty cores: `solr_core(schema_xml('<field name="title" type="text"/>'))`."""
     cores = []
 
-    def create(schema, config=""):
-        cores.append(solr.create(schema, config))
+    def create(schema, config="", managed=False):
+        cores.append(solr.create(schema, config, managed))
         return cores[-1]
 
     yield create
     for core in cores:
         core.unload()
+
+
+@pytest.fixture
+def managed_core(solr_core):
+    """It has only an id, and `regesta schema --apply` can add to it."""
+    return solr_core(schema_xml(""), managed=True)
 
 
 @pytest.fixture
