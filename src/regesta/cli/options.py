@@ -36,6 +36,22 @@ param_option = click.option(
     callback=_parse_params,
     help="A parameter of the mapping; repeat a name for several values.",
 )
+solr_option = click.option("--solr", metavar="URL", help="The core that a data-config.xml fills.")
+database_option = click.option(
+    "--database",
+    "databases",
+    multiple=True,
+    metavar="[NAME=]URL",
+    help="In place of a data-config.xml's data sources, or of the one with that name.",
+)
+request_option = click.option(
+    "--param",
+    "params",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=_parse_params,
+    help="A parameter of the DataImportHandler, such as command=delta-import.",
+)
 jobs_option = click.option(
     "-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="Processes. [default: all cores]"
 )
@@ -52,6 +68,11 @@ allow_host_option = click.option(
     multiple=True,
     metavar="HOST",
     help="A host that d:swarm's SQL and HTTP functions may ask; repeat it for several.",
+)
+projects_option = click.option(
+    "--projects",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Where a TPU configuration's projects and filters are saved.",
 )
 reader_option = click.option("--reader", metavar="FILE", help="A d:swarm reader configuration.")
 

@@ -1,14 +1,21 @@
 """regesta run"""
 
-import inspect
 import sys
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 import click
 
-from regesta.cli.options import allow_host_option, jobs_option, report_option
+from regesta.cli.dispatch import call_with_options
+from regesta.cli.options import (
+    allow_host_option,
+    database_option,
+    jobs_option,
+    projects_option,
+    report_option,
+    request_option,
+    solr_option,
+)
 from regesta.cli.progress import reading_progress
 from regesta.cli.project_output import hold_lines, print_sinks
 from regesta.cli.summary import counted, print_summary, say, write_report
@@ -19,7 +26,7 @@ from regesta.project.loading import PROJECT_FILE, load_project
 _MOST_SHORTFALLS = 5
 
 # By the file's suffix. Each takes the file and those options that it names, and gives the status.
-_RUNNERS = {".properties": "regesta.cli.run_tpu:run"}
+_RUNNERS = {".properties": "regesta.cli.run_tpu:run", ".xml": "regesta.cli.run_dih:run"}
 
 
 @click.command("run")
@@ -27,11 +34,10 @@ _RUNNERS = {".properties": "regesta.cli.run_tpu:run"}
 @click.option(
     "--accept", multiple=True, metavar="SOURCE", help="Release the hold of a source or a sink."
 )
-@click.option(
-    "--projects",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="Where a TPU configuration's projects and filters are saved.",
-)
+@solr_option
+@database_option
+@request_option
+@projects_option
 @allow_host_option
 @report_option
 @jobs_option
@@ -39,35 +45,34 @@ def command(file: str, **options: Any) -> None:
     """Harvest, map and index what changed.
 
     FILE is the project file, regesta.toml by default. Large losses are held until you accept them.
-    FILE may also be the .properties file of d:swarm's TPU.
+    FILE may also be the .properties file of d:swarm's TPU, or a data-config.xml of Solr's
+    DataImportHandler.
 
     \b
     Examples:
       regesta run --report last-run.json
       regesta run --accept gbv
       regesta run conf/config.properties
+      regesta run data-config.xml --solr http://localhost:8983/solr/items --param clean=false
     """
-    named = _RUNNERS.get(Path(file).suffix.lower())
-    runner = resolve_name(named) if named else _run_project
-    taken = inspect.signature(runner).parameters
-    for option in command.params:
-        if option.name not in taken and options.get(option.name or ""):
-            raise click.UsageError(f"{option.opts[-1]} does not apply to {file}.")
-    sys.exit(runner(Path(file), **{name: options[name] for name in options if name in taken}))
+    runner = _RUNNERS.get(Path(file).suffix.lower(), f"{__name__}:run_project")
+    sys.exit(call_with_options(runner, Path(file), options))
 
 
-def _run_project(
+def run_project(
     file: Path, accept: tuple[str, ...], report_file: Path | None, jobs: int | None
 ) -> int:
     project = load_project(file)
     with reading_progress() as on_read:
         report = run(project, accept, jobs, on_read)
-    _print(report)
+    print_run(report)
+    for line in hold_lines(report.holds):
+        say(line)
     write_report(report_file, report.as_dict())
     return report.exit_status
 
 
-def _print(report: RunReport) -> None:
+def print_run(report: RunReport, lister: str = "regesta rejects") -> None:
     for name, source in report.sources.items():
         _print_source(name, source)
     print_sinks(report.sinks)
@@ -80,8 +85,8 @@ def _print(report: RunReport) -> None:
         for sample in report.records.clashes.samples:
             say(f"    {sample}")
     if report.records.new_rejects:
-        say("`regesta rejects` lists all that is rejected.")
-    for line in (*report.notes, *hold_lines(report.holds)):
+        say(f"`{lister}` lists all that is rejected.")
+    for line in report.notes:
         say(line)
 
 

@@ -99,13 +99,13 @@ class _Reading:
         return int(text) or None
 
     def _find(self, kind: str, identifier: str) -> str:
-        """A project's file may also be a native mapping, such as `regesta migrate` writes."""
+        """A path may stand for an id, such as that of the mapping which `regesta migrate` wrote."""
         folders = [self._file.parent / f"{kind}s"]
         if self._saved:
             folders[:0] = [self._saved / f"{kind}s", self._saved, self._saved.parent / f"{kind}s"]
         names = [f"{identifier}.json", f"{identifier}.json.gz"]
-        names += [identifier] if identifier.endswith((".json", ".toml")) else []
-        for path in (folder / name for folder in folders for name in names):
+        paths = [folder / name for folder in folders for name in names]
+        for path in [*paths, self._file.parent / identifier]:
             if path.is_file():
                 return str(path)
         wanted = (self._saved or folders[0]) / names[0]

@@ -74,13 +74,8 @@ class Walk:
 
 
 def _visit(node: Node, state: "_State") -> None:
-    """The hot loop. Its first two branches are short cuts that give what the third would."""
-    if state.only_child and not isinstance(node, dict):
+    if state.reads_one_child and not isinstance(node, dict):
         _visit_children(node, state)
-    elif state.reads_only_text and not isinstance(node, dict) and not len(node):
-        if text := one_line(node.text):
-            for receive in state.text_receivers:
-                receive(text)
     elif state.going_on:
         for name, member in members(node):
             if inner := state.member(name, member):
@@ -89,28 +84,36 @@ def _visit(node: Node, state: "_State") -> None:
                         receive(member)
                 elif inner := inner.judged(member):
                     _visit(member, inner)
-    waiting = state.waiting
-    if waiting or state.at_end:
-        due = sorted(waiting + state.at_end, key=_ORDER)
-        waiting.clear()
-        for _, receive, value in due:
-            receive(value)
+    if state.waiting or state.at_end:
+        _end(state)
 
 
-def _visit_children(node: Node, state: "_State") -> None:
-    tag = inner = None
-    for child in node.iterchildren(state.only_child):
-        if child.tag != tag:
-            tag, inner = child.tag, state.member(child.tag, child)
+def _end(state: "_State") -> None:
+    due = sorted(state.waiting + state.at_end, key=_ORDER)
+    state.waiting.clear()
+    for _, receive, value in due:
+        receive(value)
+
+
+def _visit_children(element: Node, state: "_State") -> None:
+    """The hot loop: what `_visit` does, for XML of which only one kind of child is read."""
+    by_name = state.by_name
+    for child in element[:]:
+        tag = child.tag
+        inner = by_name[tag] if tag in by_name else state.member(tag, child)
+        if inner and inner.attribute:
+            inner = inner.by_attribute.get(child.get(inner.attribute), inner)
+        if inner and inner.tests:
+            inner = inner.judged(child)
         if not inner:
             continue
-        judged = (
-            inner.by_attribute.get(child.get(inner.attribute), inner) if inner.attribute else inner
-        )
-        if judged and judged.tests:
-            judged = judged.judged(child)
-        if judged:
-            _visit(child, judged)
+        if not inner.text_receivers or len(child):
+            _visit(child, inner)
+        elif text := one_line(child.text):
+            for receive in inner.text_receivers:
+                receive(text)
+            if inner.waiting:
+                _end(inner)
 
 
 class _State:
@@ -138,16 +141,16 @@ class _State:
             for at, names, test in each.tests
             if at == depth and names not in settled
         ]
-        self._by_name: dict[str, _State | None] = {}
+        self.by_name: dict[str, _State | None] = {}
         self.by_attribute: dict[str, _State | None] = {}
-        # Short cuts for XML: the one attribute that is tested, and the one member that is read.
+        # Short cuts for XML: the one attribute that is tested, and the one name that is read.
         tested = {names for _, names, _ in self.tests if len(names) == 1} - {(VALUE,), (TYPE,)}
         self.attribute = max(tested, key=self._times_tested)[0] if tested else None
         read = {each.path[depth].name for each in self.going_on}
-        self.reads_only_text = read == {VALUE}
-        reads_values = any(len(each.path) == depth + 1 for each in self.going_on)
-        self.only_child = f"{{*}}{read.pop()}" if len(read) == 1 and not reads_values else None
-        self.text_receivers = [w.receive for w in self.going_on if len(w.path) == depth + 1]
+        ending = [each for each in self.going_on if len(each.path) == depth + 1]
+        self.reads_one_child = len(read) == 1 and not ending
+        only_text = read == {VALUE} and not self.at_end
+        self.text_receivers = [each.receive for each in ending] if only_text else []
 
     def member(self, name: str, member: str | Node) -> "_State | None":
         """The state for a member of this node.
@@ -155,8 +158,8 @@ class _State:
         A name in a namespace must have the step's URI, so that dcterms:title is no dc:title. Only
         where the step's namespace is unknown, as the ones made up by d:swarm are, the name will do.
         """
-        if name in self._by_name:
-            return self._by_name[name]
+        if name in self.by_name:
+            return self.by_name[name]
         local = local_name(name)
         named = [each for each in self.going_on if each.path[self._depth].name == local]
         uri = None if local == name else uri_of(name[1:].rpartition("}")[0], local)
@@ -166,8 +169,8 @@ class _State:
             wrong = {other for other in others if split_uri(other)[0] in known}
             named = [each for each in named if each.path[self._depth].uri not in wrong]
         state = self._walk.state(self._depth + 1, named)
-        if not others and len(self._by_name) < _MOST_KEPT:
-            self._by_name[name] = state
+        if not others and len(self.by_name) < _MOST_KEPT:
+            self.by_name[name] = state
         return state
 
     def judged(self, node: Node) -> "_State | None":

@@ -1,0 +1,48 @@
+"""regesta migrate"""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from regesta.cli.dispatch import call_with_options
+from regesta.cli.options import allow_host_option, jobs_option, projects_option, reader_option
+from regesta.errors import ConfigError
+
+# By the first file's suffix. Each takes the files and those options that it names.
+_MIGRATORS = {
+    ".json": "regesta.cli.migrate_dswarm:migrate_projects",
+    ".properties": "regesta.cli.migrate_dswarm:migrate_tpu",
+}
+
+
+@click.command("migrate")
+@click.argument("files", nargs=-1, required=True, metavar="FILE...", type=Path)
+@click.option(
+    "--records",
+    multiple=True,
+    metavar="INPUT",
+    help="Records on which to prove the result. [default: a TPU's watch folder]",
+)
+@click.option("-o", "--output", type=Path, metavar="FOLDER", help="[default: migrated]")
+@reader_option
+@projects_option
+@allow_host_option
+@jobs_option
+def command(files: tuple[Path, ...], **options: Any) -> None:
+    """Turn another tool's files into regesta's own.
+
+    FILE is a d:swarm project, several that run as one, or a TPU configuration. Each mapping that
+    has an exact equal becomes a native rule, and the rest stay as a layer below. The result is
+    written only if it gives the same documents for your records.
+
+    \b
+    Examples:
+      regesta migrate project.json --records dump.xml
+      regesta migrate config.properties -o mapping
+    """
+    suffix = Path(files[0].name.lower().removesuffix(".gz")).suffix
+    if suffix not in _MIGRATORS:
+        raise ConfigError(f"cannot migrate {files[0]}. Name a file in {', '.join(_MIGRATORS)}.")
+    sys.exit(call_with_options(_MIGRATORS[suffix], files, options))

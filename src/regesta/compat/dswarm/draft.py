@@ -1,0 +1,123 @@
+"""The files of a migration: native rules, and the projects without the mappings behind those."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from regesta.compat.dswarm.chains import Flow, Translator
+from regesta.mapping.dswarm.files import project_content, read_json
+from regesta.mapping.dswarm.rules import Rule
+from regesta.mapping.native.rules import Layer
+from regesta.mapping.protocol import MappingSpec
+
+MAPPING_FILE = "mapping.toml"
+
+_NEEDS_ESCAPES = re.compile(r"[\x00-\x09\x0b-\x1f\x7f]|'''")
+
+
+class NativeField(Struct):
+    rules: list[Rule]
+    flow: Flow
+
+
+def mapping_text(
+    fields: dict[str, NativeField], translator: Translator, record_format: str, extends: list[str]
+) -> str:
+    rules = [line for name, field in fields.items() for line in _rule(name, field)]
+    used = "\n".join(rules)
+    lines = [f"extends = [{', '.join(map(_text, extends))}]"] if extends else []
+    lines += [f'format = "{record_format}"', "verbatim = true  # no value is trimmed or normalised"]
+    namespaces = {p: uri for p, uri in translator.selectors.namespaces.items() if f"{p}:" in used}
+    lines += _table("namespaces", namespaces) if namespaces else []
+    lines += ["", "[fields]", *rules]
+    for name, entries in translator.tables.items():
+        if name in _tables_of(fields):
+            lines += _table(f"tables.{_key(name)}", entries)
+    return "\n".join(lines) + "\n"
+
+
+def remainders(
+    layers: list[Layer], spec: MappingSpec, fields: dict[str, NativeField]
+) -> dict[str, str]:
+    """Each project's file, with the reader and the skip filter that were in force."""
+    moved = [rule for field in fields.values() for rule in field.rules]
+    places = {(rule.origin.file, rule.origin.line) for rule in moved}
+    contents: dict[str, dict[str, Any]] = {}
+    for number, layer in enumerate(layers, 1):
+        assert layer.project
+        content = project_content(layer.project)
+        numbered = enumerate(content["mappings"], 1)
+        content["mappings"] = [each for at, each in numbered if (layer.name, at) not in places]
+        if spec.dswarm.skip_filters is not None:
+            content.pop("skip_filter", None)
+        contents[f"dswarm-{number}.json" if len(layers) > 1 else "dswarm.json"] = content
+    first = next(iter(contents.values()))
+    _keep_attributes(first, moved)
+    if reader := spec.dswarm.reader:
+        first.setdefault("input_data_model", {})["configuration"] = read_json(
+            Path(spec.folder, reader)
+        )
+    for content, name in zip(contents.values(), spec.dswarm.skip_filters or (), strict=False):
+        content["skip_filter"] = read_json(Path(spec.folder, name))
+    return {name: json.dumps(content, indent=1) + "\n" for name, content in contents.items()}
+
+
+def _keep_attributes(project: dict[str, Any], moved: list[Rule]) -> None:
+    """Exports find the URI of a native field in the output schema."""
+    schema = project.setdefault("output_data_model", {}).setdefault("schema", {})
+    uris = dict.fromkeys(rule.output[0].uri for rule in moved)
+    own = [{"attribute_path": {"attributes": [{"uri": uri}]}} for uri in uris]
+    schema["attribute_paths"] = own + schema.get("attribute_paths", [])
+
+
+def _tables_of(fields: dict[str, NativeField]) -> set[str]:
+    def steps(flow: Flow) -> Iterator[str]:
+        yield from flow.steps
+        for inner in () if isinstance(flow.sources, str) else flow.sources:
+            yield from steps(inner)
+
+    called = (step for field in fields.values() for step in steps(field.flow))
+    return {step.split('"')[1] for step in called if step.startswith("lookup(")}
+
+
+def _rule(name: str, field: NativeField) -> Iterator[str]:
+    yield "# " + ", ".join(" ".join(rule.origin.name.split()) for rule in field.rules)
+    flow = field.flow
+    if isinstance(flow.sources, str):
+        yield f"{_key(name)} = {_source(flow)}"
+        return
+    yield f"{_key(name)}.from = ["
+    yield from (f"    {_source(each)}," for each in flow.sources)
+    yield "]"
+    if flow.steps:
+        yield f"{_key(name)}.then = {_text(' | '.join(flow.steps))}"
+
+
+def _source(flow: Flow) -> str:
+    if isinstance(flow.sources, str):
+        return _text(" | ".join([flow.sources, *flow.steps]))
+    then = f", then = {_text(' | '.join(flow.steps))}" if flow.steps else ""
+    return f"{{ from = [{', '.join(map(_source, flow.sources))}]{then} }}"
+
+
+def _table(name: str, entries: dict[str, str]) -> list[str]:
+    return ["", f"[{name}]", *(f"{_key(key)} = {_text(value)}" for key, value in entries.items())]
+
+
+def _key(name: str) -> str:
+    return name if re.fullmatch("[A-Za-z0-9_-]+", name) else _escaped(name)
+
+
+def _text(text: str) -> str:
+    """In single quotes where possible, which keep a pattern as it is."""
+    if _NEEDS_ESCAPES.search(text) or text.startswith("\n"):
+        return _escaped(text)
+    return f"'''{text}'''" if "'" in text or "\n" in text else f"'{text}'"
+
+
+def _escaped(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False).replace("\x7f", r"\u007f")

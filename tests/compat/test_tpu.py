@@ -1,0 +1,117 @@
+import json
+
+import pytest
+from support.dswarm import expression, mapping, project, save
+
+PROPERTIES = {
+    "resource.watchfolder": "source",
+    "configuration.name": "csv.json",
+    "prototype.projectIDs": "one, two",
+    "prototype.projectID": "unused",
+    "prototype.outputDataModelID": "out",
+    "export.mime_type": "application/jsc+ldj",
+    "results.folder": "results",
+    "engine.dswarm.api": "http://dswarm.example/dmp/",
+}
+
+
+@pytest.fixture
+def tpu(tmp_path, regesta):
+    """Runs conf/config.properties from the folder above, with some properties changed."""
+    conf = tmp_path / "conf"
+    save(conf / "projects/one.json", project(mapping("n", "id"), keep={"n": "never"}))
+    save(conf / "projects/two.json", project(mapping("title", "title"), mapping("n", "title")))
+    save(conf / "filters/odd.json", {"expression": expression({"n": "[13]"})})
+    save(conf / "csv.json", {"parameters": {"storage_type": "csv"}})
+    (conf / "source").mkdir()
+    (conf / "source/b.csv").write_text("n;title\n3;Sluices\n")
+    (conf / "source/a.csv").write_text("n;title\n1;Weirs\n2;Locks\n")
+
+    def run(changes=(), *options, command="run"):
+        lines = [f"{key}={value} " for key, value in (PROPERTIES | dict(changes)).items()]
+        (conf / "config.properties").write_text("\n".join(lines))
+        return regesta(command, "conf/config.properties", *options)
+
+    return run
+
+
+def exports(folder):
+    files = sorted(folder.glob("conf/results/*"), key=lambda path: path.stem.rpartition("-")[2])
+    return [[json.loads(line) for line in path.read_text().splitlines()] for path in files]
+
+
+EXPECTED = [
+    [{"id": "1", "title": ["1", "Weirs"]}, {"id": "2", "title": ["2", "Locks"]}],
+    [{"id": "3", "title": ["3", "Sluices"]}],
+]
+
+
+def test_each_file_gets_a_numbered_export_that_a_rerun_replaces(tpu, tmp_path):
+    assert [tpu().status, tpu({"engine.threads": 1}).status] == [0, 0]
+    assert exports(tmp_path) == EXPECTED
+    assert len(list(tmp_path.glob("conf/results/export-of-out-*-[12].ldj"))) == 2
+
+
+def test_many_files_are_shared_among_processes(tpu, tmp_path):
+    for number in range(4, 9):
+        (tmp_path / f"conf/source/c{number}.csv").write_text(f"n;title\n{number};\n")
+    assert tpu({}, "-j", 2).status == 0
+    assert [records[0]["id"] for records in exports(tmp_path)] == list("1345678")
+
+
+def test_the_other_mode_gives_the_same_records_and_lists_what_has_no_effect(tpu, tmp_path):
+    done = tpu({"ingest.do": "true", "export.do": "true", "task.do_export_on_the_fly": "false"})
+    assert exports(tmp_path) == EXPECTED
+    assert "Without effect here: engine.dswarm.api, ingest.do, export.do" in done.stderr
+    assert done.stderr.count("ingest.do") == 1
+
+
+def test_only_the_named_skip_filter_applies(tpu, tmp_path):
+    tpu({"prototype.skipFilterID": "odd"}, "--report", "report.json")
+    assert [[each["id"] for each in records] for records in exports(tmp_path)] == [["1"], ["3"]]
+    report = json.loads((tmp_path / "report.json").read_text())
+    assert (report["read"], report["skipped"], len(report["exports"])) == (3, 1, 2)
+
+
+def test_nothing_is_written_if_results_are_not_to_persist(tpu, tmp_path):
+    done = tpu({"results.persistInFolder": "FALSE"})
+    assert (done.status, exports(tmp_path)) == (0, [])
+    assert "Nothing was kept" in done.stderr
+
+
+def test_projects_can_be_kept_elsewhere(tpu, tmp_path):
+    (tmp_path / "conf/projects").rename(tmp_path / "saved")
+    missing = tpu()
+    assert missing.status == 2
+    assert "-o conf/projects/one.json http://dswarm.example/dmp/projects/one" in missing.stderr
+    assert (tpu({}, "--projects", "saved").status, exports(tmp_path)) == (0, EXPECTED)
+
+
+def test_a_bad_row_is_kept_apart_and_a_bad_file_stops_no_other(tpu, tmp_path):
+    (tmp_path / "conf/source/b.csv").write_text("n;title\n3;Sluices\n4\n")
+    assert (tpu().status, exports(tmp_path)) == (3, EXPECTED)
+    assert json.loads((tmp_path / "conf/config-2.rejects.jsonl").read_text())["data"] == "4\n"
+    (tmp_path / "conf/source/z.csv").write_text("")
+    done = tpu()
+    assert (done.status, exports(tmp_path)) == (1, EXPECTED)
+    assert "z.csv: is empty" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"export.mime_type": "application/trig"}, 'the export type "application/trig"'),
+        ({"prototype.skipFilterID": "lost"}, "the filter lost is missing"),
+        ({"resource.watchfolder": "lost"}, "the watch folder conf/lost is missing"),
+        ({"prototype.projectIDs": ""}, "the project unused is missing"),
+    ],
+)
+def test_a_wrong_configuration_says_what_is_wrong(tpu, changes, message):
+    done = tpu(changes)
+    assert (done.status, message in done.stderr) == (2, True)
+
+
+def test_a_migrated_mapping_can_take_the_place_of_the_projects(tpu, tmp_path):
+    assert tpu({}, "-o", "conf/new", command="migrate").status == 0
+    assert tpu({"prototype.projectIDs": "new/mapping.toml"}).status == 0
+    assert exports(tmp_path) == EXPECTED
