@@ -3,6 +3,7 @@
 import shlex
 import sys
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 import click
@@ -11,6 +12,7 @@ import msgspec
 from regesta.cli.summary import say
 from regesta.pipeline.follow import SinkReport
 from regesta.project.loading import PROJECT_FILE, load_project
+from regesta.project.project import Project
 from regesta.store.holds import Hold
 
 project_option = click.option(
@@ -19,10 +21,18 @@ project_option = click.option(
     default=PROJECT_FILE,
     metavar="FILE",
     show_default=True,
-    callback=lambda context, option, path: load_project(path),
-    help="The project file.",
+    callback=lambda context, option, path: _load(path),
+    help="The project file, or a data-config.xml that has been run.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def _load(path: str) -> Project:
+    if path.lower().endswith(".xml"):
+        from regesta.compat.dih.last_import import last_project
+
+        return last_project(Path(path))
+    return load_project(path)
 
 
 def print_json(value: Any) -> None:

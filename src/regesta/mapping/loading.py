@@ -24,6 +24,10 @@ def load_mapping(spec: MappingSpec) -> Mapping:
     if not spec.layers:
         _refuse_reader(spec)
         return PresetByFormat(spec.params)
+    if spec.layers[0].lower().endswith(".xml") and "schema" in spec.params:
+        from regesta.mapping.dih.mapping import DihMapping
+
+        return DihMapping(spec)
     layers = load_layers(spec)
     if len(layers) == 1 and layers[0].base:
         check_params(spec.params, {})

@@ -8,6 +8,7 @@ from regesta.errors import ConfigError
 from regesta.mapping.protocol import Remarks
 from regesta.model.harvest import Source
 from regesta.model.record import Record, Reject
+from regesta.model.schema import Schema
 from regesta.pipeline.batch import Job, map_batch
 from regesta.pipeline.report import Report
 from regesta.project.project import Project, ProjectSource
@@ -64,7 +65,8 @@ def enrol_feeds(transaction: Transaction, feeds: Sequence[Feed], run: int) -> No
 
 
 def _feed(given: ProjectSource, needs_prefix: bool) -> Feed:
-    job = Job(given.mapping, needs_ids=True)
+    schema = None if given.id_field == "id" else Schema(open=True, key=given.id_field)
+    job = Job(given.mapping, schema=schema, needs_ids=True)
     mapping = job.load()
     kind, fingerprint = type(given.source).__name__, number_for(mapping.fingerprint)
     enrolment = Enrolment(given.name, kind, given.location, mapping.unique_ids, fingerprint)

@@ -4,14 +4,16 @@ import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from tempfile import TemporaryFile
-from typing import Any
+from typing import Any, TypeVar
 
 from msgspec import Struct
 from sqlalchemy import Connection, Executable
 
 from regesta.sql.clock import read_clock
 from regesta.sql.database import Database
-from regesta.sql.leniency import make_lenient
+from regesta.sql.decoders import set_decoders
+
+Batch = TypeVar("Batch")
 
 BATCH_ROWS = 1_000
 
@@ -53,7 +55,7 @@ class Snapshot:
         self.connection = connection
         for statement in _OPENING.get(database.kind, ()):
             connection.exec_driver_sql(statement).close()
-        make_lenient(connection)
+        set_decoders(connection)
         self.clock = read_clock(connection, database.kind)
 
     def stream(self, query: str | Executable, what: str = "the query") -> Iterator[Rows]:
@@ -111,7 +113,7 @@ def _truth(number: int | None) -> int | None:
     return bool(number) if number in (0, 1) else number
 
 
-def spooled(batches: Iterable[Rows]) -> Iterator[Rows]:
+def spooled(batches: Iterable[Batch]) -> Iterator[Batch]:
     """Read a stream to its end first, into a temporary file, so that other queries can run."""
     with TemporaryFile() as file:
         count = 0

@@ -1,0 +1,47 @@
+"""regesta serve"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from regesta.cli.dispatch import call_with_options
+from regesta.cli.options import database_option, request_option, solr_option
+from regesta.cli.summary import say
+from regesta.project.loading import PROJECT_FILE, load_project
+from regesta.web.server import serve
+
+
+@click.command("serve")
+@click.argument("file", default=PROJECT_FILE, type=click.Path(path_type=Path))
+@click.option("--host", metavar="HOST", help="The address to listen on. [default: 127.0.0.1]")
+@click.option(
+    "--port", type=click.IntRange(0, 65_535), metavar="N", help="0 for any. [default: 8000]"
+)
+@solr_option
+@database_option
+@request_option
+def command(file: Path, **options: Any) -> None:
+    """Show a project's public fields to visitors, with GraphQL at /graphql.
+
+    Each finished run shows without a restart. If FILE is a data-config.xml, answer the
+    DataImportHandler's requests at /solr/CORE/dataimport instead.
+
+    \b
+    Examples:
+      regesta serve
+      regesta serve museum.toml --host 0.0.0.0 --port 8080
+      regesta serve data-config.xml --solr http://localhost:8983/solr/items
+    """
+    is_handler = file.suffix.lower() == ".xml"
+    server = "regesta.cli.serve_dih:serve" if is_handler else f"{__name__}:serve_project"
+    call_with_options(server, file, options)
+
+
+def serve_project(file: Path, host: str | None, port: int | None) -> int:
+    serve(load_project(file), host, port, _announce)
+    return 0
+
+
+def _announce(address: str) -> None:
+    say(f"Serving at {address}/graphql (Ctrl-C ends it).")

@@ -1,0 +1,1 @@
+"""Solr's DataImportHandler: a data-config.xml becomes a project, and its requests become runs."""

@@ -1,0 +1,90 @@
+"""The core that the handler filled, with the documents that it left there."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+
+from sqlalchemy import func, select
+
+from regesta.compat.dih.source import Cleaning
+from regesta.indexes.solr.sink import SolrSink
+from regesta.model.schema import OPEN
+from regesta.model.sink import Condition
+from regesta.pipeline.leftovers import strays
+from regesta.pipeline.run_report import RunReport
+from regesta.store import documents, sinks
+from regesta.store.database import Store
+from regesta.store.holds import EXAMPLES, MOST_REMOVALS, Hold, are_too_many
+from regesta.store.runs import now
+from regesta.store.tables import documents as published
+from regesta.store.tables import records
+from regesta.store.transaction import Transaction, chunks, storable
+
+SOURCE, SINK = "dataimport", "solr"
+
+_c = records.c
+_ENOUGH_TO_JUDGE = MOST_REMOVALS * 5 + 1  # in a larger core, the share no longer matters
+
+
+class AdoptedCore(SolrSink):
+    def __init__(self, url: str) -> None:
+        super().__init__({"solr": url}, Path(), OPEN)
+        self.name = self.place.rpartition("/")[2]
+
+    def doomed(self, store: Store, run: int, cleanings: Iterable[Cleaning]) -> list[str]:
+        """What each query would have deleted at its place in the import of that run."""
+        latest = select(_c.key, func.max(_c.number)).where(_c.delivered == run).group_by(_c.key)
+        found: dict[str, None] = {}
+        with closing(self), store.reading() as transaction:
+            for cleaning in cleanings:
+                for ids in chunks(self._matching(cleaning.query)):
+                    numbers = dict(transaction.among(latest, _c.key, map(storable, ids)))
+                    found |= {it: None for it in ids if numbers.get(it, 0) <= cleaning.after}
+        return list(found)
+
+    def remove_adopted(
+        self, store: Store, report: RunReport, cleans_all: bool, is_accepted: bool
+    ) -> None:
+        """Cleaning and deletions reach documents that the store has never had, under its holds."""
+        with closing(self):
+            with store.reading() as transaction:
+                row = sinks.find_sinks(transaction, {SINK: self.place})[SINK]
+                unwanted = self._strays if cleans_all else self._named_as_deleted
+                ids = list(unwanted(transaction, row.since))
+                is_empty = not any(documents.count_live(transaction).values())
+            if not ids:
+                return
+            count, size = len(ids), sum(1 for _ in islice(self.ids(), _ENOUGH_TO_JUDGE))
+            if not is_accepted and (are_too_many(count, size) or (is_empty and count == size)):
+                size = sum(1 for _ in self.ids())
+                report.holds.append(Hold(SOURCE, "leftovers", count, size, now(), ids[:EXAMPLES]))
+                return
+            was_in_step = self.open(row.stamp) is Condition.IN_STEP
+            refused = sum(len(self.write([*map(documents.deletion, it)])) for it in chunks(ids))
+            self.commit()
+            report.sinks[SINK].deleted += count - refused
+            report.sinks[SINK].refused += refused
+            if was_in_step:
+                with store.writing() as transaction:
+                    sinks.set_sink(transaction, row.id, stamp=self.stamp())
+
+    def _strays(self, transaction: Transaction, since: int) -> Iterator[str]:
+        """A document whose row is rejected stays, as its last good version."""
+        rejected = select(_c.key).where(_c.cause.is_not(None), _c.missing.is_(None))
+        for ids in chunks(self.ids()):
+            found = strays(transaction, ids, since)
+            spared = {key for (key,) in transaction.among(rejected, _c.key, found)}
+            yield from (each for each in found if each not in spared)
+
+    def _named_as_deleted(self, transaction: Transaction, since: int) -> Iterator[str]:
+        is_known = select(published).where(published.c.id == _c.key).exists()
+        query = select(_c.key).where(_c.fate == "deleted", _c.gone.is_(None), ~is_known).distinct()
+        for ids in chunks(key for (key,) in transaction.rows(query)):
+            yield from self._present(ids)
+
+    def _present(self, ids: Sequence[str]) -> Iterable[str]:
+        key = self.schema().field(self.schema().key)
+        if key and key.type == "integer":  # Solr refuses to look for anything else
+            ids = [each for each in ids if each.lstrip("-").isdecimal()]
+        return self._stored(list(ids)) if ids else ()

@@ -1,0 +1,151 @@
+"""The keys that a delta-import finds changed or deleted."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from msgspec import Struct
+
+from regesta.compat.dih.entities import Reader
+from regesta.compat.dih.lookups import QueryLookup
+from regesta.compat.dih.statement import NUMBER, for_one_key
+from regesta.errors import BadRecord, InputError
+from regesta.mapping.dih.values import Row, as_text
+from regesta.mapping.dih.variables import DELTA, Scope, parse_text
+from regesta.model.document import Fields
+from regesta.model.record import Notice
+from regesta.model.schema import Schema
+
+_Keys = dict[tuple[str, ...], Row]
+
+
+class Changes(Struct):
+    changed: list[Row]  # keys of the top entity
+    deleted: list[str]  # ids of documents
+
+
+class Delta:
+    """`scope` looks back by the overlap, and `recent` only to the start of the last import."""
+
+    def __init__(self, schema: Schema, scope: Scope, recent: Scope) -> None:
+        self._schema, self._scope, self._recent = schema, scope, recent
+
+    def changes(self, top: Reader) -> Changes:
+        deleted: list[str] = []
+        return Changes(self._collect(top, deleted, is_top=True), deleted)
+
+    def lookup(self, reader: Reader, key: Row, as_listed: bool = False) -> QueryLookup:
+        """Gives the entity's rows for keys like this one; `as_listed`, those of a full import."""
+        if as_listed or not reader.entity.get("deltaImportQuery").strip():
+            columns = self._key_columns(reader, key)
+            tokens = for_one_key(reader.tokens("query"), columns, reader.session.quoting)
+            return QueryLookup(reader.session, tokens, reader.what("query"))
+        for name in parse_text(reader.entity.get("deltaImportQuery")).names():
+            if name.entity == DELTA and name.column not in key:
+                raise reader.entity.origin.error(
+                    f"${{{name.full}}} is not among the changed key's columns: {', '.join(key)}."
+                )
+        tokens = reader.tokens("deltaImportQuery")
+        return QueryLookup(reader.session, tokens, reader.what("deltaImportQuery"))
+
+    def _collect(self, reader: Reader, deleted: list[str], is_top: bool = False) -> list[Row]:
+        """The changed keys of the entity's parent or, at the top, its own."""
+        rows = [row for child in reader.children for row in self._collect(child, deleted)]
+        rows += self._keys(reader, "deltaQuery", self._scope)
+        gone = self._keys(reader, "deletedPkQuery", self._scope)
+        if reader.entity.is_root:
+            rows, doomed = self._settle(
+                reader, self._by_key(reader, rows), self._by_key(reader, gone)
+            )
+            deleted += [each for row in doomed for each in self._ids(reader, row)]
+        return _distinct(rows) if is_top else self._parents(reader, _distinct(rows + gone))
+
+    def _keys(self, reader: Reader, attribute: str, scope: Scope) -> list[Row]:
+        rows = [row for batch in reader.stream(attribute, scope) for row in batch]
+        reader.shared.progress.rows += len(rows)
+        return rows
+
+    def _settle(self, reader: Reader, changed: _Keys, gone: _Keys) -> tuple[list[Row], list[Row]]:
+        """A key in both is deleted, but not an old deletion whose row has come back since."""
+        if gone and self._scope.values != self._recent.values:
+            recent = self._by_key(reader, self._keys(reader, "deletedPkQuery", self._recent))
+            back = self._listed(reader, {key: gone[key] for key in gone if key not in recent})
+            if back:
+                fresh = self._by_key(reader, self._keys(reader, "deltaQuery", self._recent))
+                changed = {key: changed[key] for key in changed if key not in back or key in fresh}
+                gone = {key: gone[key] for key in gone if key not in back}
+        return [row for key, row in changed.items() if key not in gone], list(gone.values())
+
+    def _listed(self, reader: Reader, keys: _Keys) -> set[tuple[str, ...]]:
+        """Those that a full import would still give, if that can be asked."""
+        if keys:
+            lookup = self.lookup(reader, next(iter(keys.values())), as_listed=True)
+            scopes = [self._scope.within(DELTA, row) for row in keys.values()]
+            with suppress(InputError), reader.session.trying():
+                return {key for key, rows in zip(keys, lookup.rows(scopes), strict=True) if rows}
+        return set()
+
+    def _parents(self, reader: Reader, rows: list[Row]) -> list[Row]:
+        if not (tokens := reader.tokens("parentDeltaQuery")):
+            if rows:
+                text = f'changes of "{reader.entity.name}" reach no document: no parentDeltaQuery'
+                reader.shared.notices.append(Notice(text, str(reader.entity.origin)))
+            return []
+        scopes = [
+            self._scope.within(reader.entity.name, self._with_made(reader, it)) for it in rows
+        ]
+        found = QueryLookup(reader.session, tokens, reader.what("parentDeltaQuery")).rows(scopes)
+        return [row for parents in found for row in parents]
+
+    def _by_key(self, reader: Reader, rows: Iterable[Row]) -> _Keys:
+        keys = {}
+        for row in (self._with_made(reader, each) for each in rows):
+            values = [row[column] for _, column in self._key_columns(reader, row)]
+            if None not in values:
+                keys[tuple(map(as_text, values))] = row
+        return keys
+
+    def _with_made(self, reader: Reader, row: Row) -> Row:
+        """Transformers may add columns to a key, but never garble those it has."""
+        return self._transformed(reader, row) | row if reader.rules.transformers else row
+
+    def _transformed(self, reader: Reader, row: Row) -> Row:
+        copy = dict(row)
+        with suppress(BadRecord):  # they were written for whole rows
+            copy = next(iter(reader.rules.transform(copy, self._scope)), copy)
+        return copy
+
+    def _key_columns(self, reader: Reader, row: Row) -> list[tuple[str, str]]:
+        """Each part of the entity's pk, with the column of the row that holds it."""
+        mapped = [it.column for it in reader.entity.fields if it.name == self._schema.key]
+        pk = reader.entity.get("pk") or next(iter(mapped), self._schema.key)
+        pairs = []
+        for part in map(str.strip, pk.split(",")):
+            alike = [column for column in row if _bare(column) == _bare(part)]
+            if not alike:
+                raise reader.entity.origin.error(
+                    f'the delta queries must give pk="{pk}", and give: {", ".join(row)}.'
+                )
+            pairs.append((part, part if part in row else alike[0]))
+        return pairs
+
+    def _ids(self, reader: Reader, row: Row) -> Iterator[str]:
+        """A deleted key is a document's id, or the column from which the fields make one."""
+        written = as_text(row[self._key_columns(reader, row)[0][1]])
+        fields = [it for it in reader.entity.fields if it.name == self._schema.key]
+        names = [name for it in fields for name in parse_text(it.get("template")).names()]
+        document: Fields = {}
+        if all(name.column in row for name in names if name.entity in (reader.entity.name, "")):
+            reader.rules.place(self._transformed(reader, row), self._scope, document)
+        made = self._schema.id_of(document)
+        if made and made != written:
+            yield made
+        if made in (None, written) or not NUMBER.fullmatch(written):
+            yield written
+
+
+def _bare(column: str) -> str:
+    return column.rpartition(".")[2].lower()
+
+
+def _distinct(rows: list[Row]) -> list[Row]:
+    return list({repr(row): row for row in rows}.values())

@@ -1,0 +1,144 @@
+"""An entity during one import: its queries, and its rows with all that lies below them."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from regesta.compat.dih.lookups import CachedLookup, Lookup, QueryLookup, cache_key
+from regesta.compat.dih.request import Progress
+from regesta.compat.dih.session import Session
+from regesta.compat.dih.statement import Statement
+from regesta.compat.dih.tokens import Token, tokenise
+from regesta.errors import BadRecord, InputError, suggest
+from regesta.mapping.dih.config import Entity
+from regesta.mapping.dih.rules import SKIP_DOCUMENT, SKIP_ROW, Rules
+from regesta.mapping.dih.tree import Node
+from regesta.mapping.dih.values import Row, is_true
+from regesta.mapping.dih.variables import Name, Scope, parse_text
+from regesta.model.record import Notice
+from regesta.sql.snapshot import spooled
+
+
+class Surroundings:
+    """What the entities of one import share."""
+
+    def __init__(
+        self, rules: Mapping[str, Rules], session: Callable[[Entity], Session], progress: Progress
+    ) -> None:
+        self.rules = {id(each.entity): (path, each) for path, each in rules.items()}
+        self.session, self.progress = session, progress
+        self.notices: list[Notice] = []
+
+
+class Reader:
+    def __init__(self, entity: Entity, shared: Surroundings) -> None:
+        self.entity, self.shared = entity, shared
+        self.path, self.rules = shared.rules[id(entity)]
+        self.session = shared.session(entity)
+        self.children = [Reader(child, shared) for child in entity.children]
+        self._is_early: bool = bool(self.rules.transformers) and self._needs_transformed_rows()
+        self._lookup = self._own_lookup()
+        self._is_checked = False
+
+    def tokens(self, attribute: str) -> list[Token]:
+        return tokenise(self.entity.get(attribute), self.session.quoting)
+
+    def what(self, attribute: str) -> str:
+        return f'{self.entity.origin}: the {attribute} of "{self.entity.name}"'
+
+    def stream(self, attribute: str, scope: Scope) -> Iterator[list[Row]]:
+        """The rows of one of its queries, some at a time."""
+        if attribute == "query" and isinstance(self._lookup, CachedLookup):
+            yield from self._lookup.rows([scope])
+        elif tokens := self.tokens(attribute):
+            query = Statement(tokens, self.session.quoting).fill(scope)
+            batches = self.session.stream(query, self.what(attribute))
+            for batch in spooled(batches) if self.children else batches:
+                yield self.session.rows(batch)
+
+    def nodes(self, rows: list[Row], scope: Scope) -> list[Node]:
+        self.shared.progress.rows += len(rows)
+        if self._is_early:
+            nodes = [node for row in rows for node in self._transformed(row, scope)]
+        else:
+            nodes = [Node(self.path, row) for row in rows]
+        if nodes and not self._is_checked:
+            self._check_names(nodes[0].row)
+        return nodes
+
+    def complete(self, nodes: Sequence[tuple[Node, Scope]]) -> None:
+        """Add the rows of the sub-entities, for many nodes at once."""
+        parents = [node for node, _ in nodes if not (node.failure or is_skipped(node.row))]
+        wanted = set(map(id, parents))
+        scopes = [s.within(self.entity.name, node.row) for node, s in nodes if id(node) in wanted]
+        for child in self.children:
+            below = []
+            found = child._lookup.rows(scopes)
+            for parent, scope, rows in zip(parents, scopes, found, strict=True):
+                if rows:
+                    parent.below += (made := child.nodes(rows, scope))
+                    below += [(node, scope) for node in made]
+            if child.children:
+                child.complete(below)
+
+    def _transformed(self, row: Row, scope: Scope) -> list[Node]:
+        try:
+            rows = self.rules.transform(row, scope)
+        except BadRecord as bad:
+            if self.entity.is_outer:
+                raise InputError(f"{self.entity.origin}: {bad}") from None
+            return [Node(self.path, row, failure=(bad.cause, bad.detail))]
+        if not rows and self.entity.is_root:  # so that it is counted
+            rows = [row | {SKIP_ROW: True}]
+        return [Node(self.path, each, transformed=True) for each in rows]
+
+    def _needs_transformed_rows(self) -> bool:
+        """Otherwise transforming is left to the mapping, which can redo it after an edit."""
+        written = self.rules.written_columns
+        return (
+            self.entity.is_outer
+            or self.rules.has_python
+            or any(column.startswith("$") for column in written)
+            or any(name.column in written for name in self._names_below())
+            or any(reader._is_early for reader in self._below())
+        )
+
+    def _below(self) -> Iterator["Reader"]:
+        for child in self.children:
+            yield child
+            yield from child._below()
+
+    def _names_below(self) -> Iterator[Name]:
+        """Its columns, as the queries below it name them."""
+        for reader in self._below():
+            key = cache_key(reader.entity)
+            names = [
+                *parse_text(reader.entity.get("query")).names(),
+                *(key[1].names() if key else ()),
+            ]
+            yield from (name for name in names if name.entity in (self.entity.name, ""))
+
+    def _check_names(self, row: Row) -> None:
+        self._is_checked = True
+        known = {*row, *self.rules.written_columns}
+        for name in {*self._names_below(), *self.rules.names()}:
+            if name.entity == self.entity.name and name.column not in known:
+                text = f"${{{name.full}}} is empty, as there is no such column."
+                self._note(text + suggest(name.column, known))
+
+    def _own_lookup(self) -> Lookup:
+        is_forgiving = self.rules.on_error in ("skip", "continue")
+        is_forgiving &= not (self.entity.is_root or self.entity.is_outer)
+        on_error = self._note_failure if is_forgiving else None
+        query = QueryLookup(self.session, self.tokens("query"), self.what("query"), on_error)
+        key = cache_key(self.entity)
+        return CachedLookup(query, self.entity, *key) if key else query
+
+    def _note_failure(self, error: InputError) -> None:
+        text = f'a query of "{self.entity.name}" failed, and onError lets that pass'
+        self.shared.notices.append(Notice(text, str(error)))
+
+    def _note(self, text: str) -> None:
+        self.shared.notices.append(Notice(text, str(self.entity.origin)))
+
+
+def is_skipped(row: Row) -> bool:
+    return is_true(row.get(SKIP_DOCUMENT)) or is_true(row.get(SKIP_ROW))

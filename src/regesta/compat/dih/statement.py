@@ -1,0 +1,124 @@
+"""A query with its variables filled in. No value can end its quotes or add SQL of its own."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from regesta.compat.dih.tokens import HOLE, Quoting, Token, positions, tokenise
+from regesta.errors import InputError
+from regesta.mapping.dih.values import Typed, Value, as_text, to_python
+from regesta.mapping.dih.variables import DELTA, Call, Scope, Variable
+
+NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:E-?[0-9]+)?")
+
+_ITEM = re.compile(rf"{NUMBER.pattern}|'(?:''|[^'])*'")
+_LIST = re.compile(rf"\s*(?:{_ITEM.pattern})(?:\s*,\s*(?:{_ITEM.pattern}))*\s*")
+_NAME = re.compile(r"[\w$]*(?:\.[\w$]+)*")
+_BEFORE_VALUE = re.compile(
+    r"[<>!=]+|[-+*/%|(,]|r?like|ilike|regexp|between|and|limit|offset|interval|when|then|else|select"
+)
+_AFTER_CONDITION = ("group", "having", "window", "order", "limit")
+
+_Write = Callable[[Value], str]
+
+
+class Statement:
+    def __init__(self, tokens: Sequence[Token], quoting: Quoting) -> None:
+        self._parts: list[str | tuple[Variable, _Write]] = []
+        for index, token in enumerate(tokens):
+            first, *others = token.text.split(HOLE)
+            self._add(token.space + first)
+            for variable, text in zip(token.variables, others, strict=True):
+                self._parts.append((_unescaped(variable), _writer(tokens, index, quoting)))
+                self._add(text)
+
+    def fill(self, scope: Scope) -> str:
+        parts = [part if isinstance(part, str) else _fill(*part, scope) for part in self._parts]
+        return "".join(parts).strip()
+
+    def _add(self, text: str) -> None:
+        if self._parts and isinstance(self._parts[-1], str):
+            self._parts[-1] += text
+        elif text:
+            self._parts.append(text)
+
+
+def _fill(variable: Variable, write: _Write, scope: Scope) -> str:
+    try:
+        return write(variable.value(scope))
+    except Exception as error:  # a user's evaluator may raise anything
+        names = ", ".join(name.full for name in variable.names())
+        raise InputError(f"${{{names}}} cannot be put into its query: {error}") from None
+
+
+def _unescaped(variable: Variable) -> Variable:
+    """All values are escaped here, and in this database's way, so escapeSql must not do it too."""
+    if isinstance(variable, Call) and variable.function == "escapeSql":
+        inner = variable.arguments[0]
+        return variable if isinstance(inner, str) else _unescaped(inner)
+    return variable
+
+
+def _writer(tokens: Sequence[Token], index: int, quoting: Quoting) -> _Write:
+    text = tokens[index].text
+    if text[-1] in "'\"`":
+        is_text = text[-1] == "'" or (text[-1] == '"' and quoting.kind == "mysql")
+        return partial(_escape, text[-1], (is_text and quoting.has_escapes) or text[0] in "eE")
+    before = tokens[index - 1].word if index else "="
+    after = tokens[index + 1].text if index + 1 < len(tokens) else ""
+    is_star = before == "*" and tokens[index - 2].word in ("select", ".", ",")
+    if text == HOLE and after != "." and _BEFORE_VALUE.fullmatch(before) and not is_star:
+        return partial(_literal, quoting, before == "(" and tokens[index - 2].word == "in")
+    return _name
+
+
+def _escape(quote: str, has_escapes: bool, value: Value) -> str:
+    text = as_text(value).replace(quote, quote * 2)
+    return text.replace("\\", "\\\\") if has_escapes else text
+
+
+def _literal(quoting: Quoting, may_be_list: bool, value: Value) -> str:
+    if isinstance(value, list):
+        return ", ".join(_literal(quoting, False, item) for item in value) or "NULL"
+    if isinstance(value, Typed) and value.type == "binary":
+        digits = to_python(value).hex()
+        return f"decode('{digits}', 'hex')" if quoting.kind == "postgresql" else f"x'{digits}'"
+    text = as_text(value)
+    if not text:
+        return "NULL"
+    if NUMBER.fullmatch(text) or text in ("true", "false"):
+        return f" {text}" if text[0] == "-" else text  # two minus signs would begin a comment
+    if _LIST.fullmatch(text) and (may_be_list or _ITEM.fullmatch(text)):
+        return ", ".join(_requoted(quoting, item) for item in _ITEM.findall(text))
+    return _quoted(quoting, text)
+
+
+def _requoted(quoting: Quoting, item: str) -> str:
+    return _quoted(quoting, item[1:-1].replace("''", "'")) if item[0] == "'" else item
+
+
+def _quoted(quoting: Quoting, text: str) -> str:
+    return "'" + _escape("'", quoting.has_escapes, text) + "'"
+
+
+def _name(value: Value) -> str:
+    if not _NAME.fullmatch(text := as_text(value)) or "$$" in text:
+        raise ValueError(
+            f"{text[:60]!r} would be run as SQL. Outside quotes, a variable can only be a value,"
+            " a list of values or a name: write the SQL into the query itself."
+        )
+    return text
+
+
+def for_one_key(
+    tokens: list[Token], key: Sequence[tuple[str, str]], quoting: Quoting
+) -> list[Token]:
+    """The query narrowed to a changed key, given as pairs of an expression and a key's column."""
+    tests = " and ".join(f"{expression} = '${{{DELTA}.{column}}}'" for expression, column in key)
+    end = next(iter(positions(tokens, *_AFTER_CONDITION)), len(tokens))
+    if not (wheres := positions(tokens, "where")):
+        return [*tokens[:end], *tokenise(f" where {tests}", quoting), *tokens[end:]]
+    start = wheres[-1] + 1
+    inner = [Token(it.text, it.space, it.depth + 1, it.variables) for it in tokens[start:end]]
+    added = tokenise(f" and {tests}", quoting)
+    return [*tokens[:start], Token("("), *inner, Token(")"), *added, *tokens[end:]]

@@ -1,0 +1,1 @@
+"""The address at which cron jobs call the DataImportHandler."""
