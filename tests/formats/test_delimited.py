@@ -188,7 +188,7 @@ def test_a_huge_cell_is_read():
 def test_a_row_past_the_limit_costs_only_itself(monkeypatch):
     monkeypatch.setattr(limits, "RECORD_BYTES", 100)
     reading = read_as("csv", f"id,text\na,b\nc,{'x' * 350}\nd,e\n")
-    assert (reading.ids, reading.causes) == (["a", "d"], ["record too large"])
+    assert (reading.ids, reading.causes) == (["a", "d"], ["the record is too large"])
 
 
 def test_another_encoding_is_named_and_never_guessed():
@@ -266,3 +266,20 @@ def test_a_broken_row_never_costs_a_neighbour(titles, data):
     bodies = read_as("csv", "id,title,year\r\n" + "".join(lines)).bodies
     for row in rows[:broken] + rows[broken + 1 :]:
         assert dict(zip(["id", "title", "year"], row, strict=True)) in bodies
+
+
+def test_a_table_that_may_lack_its_header_never_loses_a_row_in_silence():
+    with pytest.raises(InputError, match="--header-row 0"):
+        read_as("csv", "INV-9,Mill\nINV-10,Weir\n")
+    (notice,) = read_as("csv", "Ann Visser,painter\nBo Lind,printer\n").notices
+    assert "--header-row 0" in notice
+
+
+def test_a_second_header_in_another_order_does_not_swap_the_values():
+    with pytest.raises(InputError, match="line 3: a second header"):
+        read_as("csv", "id,title\na,Mill\ntitle,id\nWeir,b\n")
+
+
+def test_the_end_mark_of_a_dos_file_is_no_row():
+    reading = read_as("csv", "id,title\r\na,Mill\r\n\x1a")
+    assert (reading.ids, reading.rejects) == (["a"], [])

@@ -41,4 +41,4 @@ def test_an_unknown_column_gets_a_suggestion(format, text):
 def test_a_group_past_the_limit_costs_only_itself(monkeypatch):
     monkeypatch.setattr(limits, "RECORD_BYTES", 200)
     reading = read_as("csv", "id,name\n" + "a,Ann\n" * 50 + "b,Bo\n", group_by="id")
-    assert (reading.ids, reading.causes) == (["b"], ["record too large"])
+    assert (reading.ids, reading.causes) == (["b"], ["the record is too large"])

@@ -218,7 +218,7 @@ def test_deep_nesting_costs_only_its_record(depth):
 def test_a_record_past_the_limit_costs_only_itself(monkeypatch):
     monkeypatch.setattr(limits, "RECORD_BYTES", 1000)
     reading = read_as("json", f'[{B}, {{"text": "{"x" * 2_000_000}"}}, {C}]')
-    assert (reading.ids, reading.causes) == (["b", "c"], ["record too large"])
+    assert (reading.ids, reading.causes) == (["b", "c"], ["the record is too large"])
 
 
 def test_another_encoding_is_named_and_never_guessed():
@@ -286,3 +286,33 @@ def test_damage_never_costs_a_neighbour(records, layout, data):
     items[broken] = items[broken][:start] + junk + items[broken][end:]
     bodies = read_in_small_windows(LAYOUTS[layout](items), 64).bodies
     assert all(record in bodies for record in records[:broken] + records[broken + 1 :])
+
+
+@pytest.mark.parametrize(
+    "broken", ['{"id":"b","t":["x"', '{"id":"b","t":[{"n":1}', '{"id":"b","t":[', '"id":"b","n":1}']
+)
+def test_damage_in_a_minified_array_takes_no_neighbour_with_it(broken):
+    reading = read_as("json", f'[{{"id":"a"}},{broken},{{"id":"c"}},{{"id":"d"}}]')
+    assert (reading.ids, reading.causes) == (["a", "c", "d"], ["broken JSON"])
+
+
+def test_the_children_of_a_broken_record_do_not_pass_for_records():
+    reading = read_as("json", '[{"id":"a",x,"parts":[{"id":"a1"},{"id":"a2"}]},{"id":"b"}]')
+    assert (reading.ids, reading.causes) == (["b"], ["broken JSON"])
+
+
+def test_pages_gathered_in_a_list_give_their_records():
+    assert read_as("json", '[[{"id":"a"},{"id":"b"}],[{"id":"c"}]]').ids == ["a", "b", "c"]
+
+
+def test_records_keyed_by_their_ids_are_pointed_out():
+    (notice,) = read_as("json", '{"a":{"title":"Mill"},"b":{"title":"Weir"}}').notices
+    assert "--record '*'" in notice
+
+
+@pytest.mark.parametrize(
+    ("between", "after", "count"), [(" ,\n", "\n", 0), ("", "", 1), (",,", ",", 2)]
+)
+def test_loose_commas_in_a_list_are_counted(between, after, count):
+    reading = read_as("json", f'[{{"id":"a"}}{between}{{"id":"b"}}{after}]')
+    assert (reading.ids, len(reading.notices)) == (["a", "b"], count)

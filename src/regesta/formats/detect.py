@@ -66,7 +66,7 @@ def _by_content(head: bytes) -> str | None:
 def _as_text(head: bytes, origin: str, options: ReadOptions) -> str | None:
     """One column, or a garbled start, looks like any text: then the name or an option decides."""
     is_wide = head.startswith(_UTF16_MARKS) or options.encoding
-    if not is_wide and len(_BINARY.findall(head)) * 50 > len(head):
+    if not is_wide and len(_BINARY.findall(head)) > max(2, len(head) // 50):
         return None
     suffix = _PACKED_SUFFIX.sub("", origin.lower()).rpartition(".")[2]
     if suffix in _SUFFIXES:

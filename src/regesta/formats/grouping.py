@@ -88,8 +88,7 @@ def _merge(group: Iterator[Any], column: str) -> Piece:
     for *_, data in group:
         size += len(data)
         if size > limits.RECORD_BYTES:
-            detail = f'the rows whose "{column}" is "{key}" exceed {limits.RECORD_BYTES:,} bytes'
-            return Reject("record too large", detail, place, b"\n".join(rows))
+            return limits.too_large(place, b"\n".join(rows))
         rows.append(data)
     merged = _by_column([msgspec.json.decode(row) for row in rows])
     merged[column] = merged[column][0]

@@ -6,6 +6,8 @@ from regesta.mapping.values import as_text, tidy_deep
 from regesta.model.document import DELETED, Fields, Mapped
 from regesta.model.record import Parsed, Record
 
+PARENT = "_parent"  # the id of the record that this one was nested in
+
 
 def pass_through(record: Record, remarks: Remarks) -> Mapped:
     record_format = FORMATS[record.context.format]
@@ -14,6 +16,8 @@ def pass_through(record: Record, remarks: Remarks) -> Mapped:
         remarks.repairs.update(parsed.repairs)
     document = _content(parsed) if record_format.family == "xml" else parsed.body
     document = tidy_deep(document)
+    if record.context.parent:
+        document[PARENT] = record.context.parent
     header = parsed.header
     key = document.setdefault("id", header.id) if header else document.get("id")
     if isinstance(key, int | float):

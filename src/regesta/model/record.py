@@ -5,6 +5,14 @@ from typing import Any
 from msgspec import Struct
 
 
+class Header(Struct, frozen=True, gc=False):
+    """What an envelope says about the record inside it."""
+
+    id: str
+    datestamp: str = ""
+    sets: tuple[str, ...] = ()
+
+
 class Context(Struct, frozen=True, omit_defaults=True, cache_hash=True):
     """What a record needs from its surroundings to be parsed alone. Neighbours share one."""
 
@@ -16,6 +24,7 @@ class Context(Struct, frozen=True, omit_defaults=True, cache_hash=True):
     columns: tuple[str, ...] = ()  # a table's header
     parent: str = ""  # the id of the record that this one was nested in
     key: tuple[str, ...] = ()  # the columns that identify a database's row; its envelope is "row"
+    shared_header: Header | None = None  # of an OAI record that holds this one among others
 
 
 class Place(Struct, frozen=True, gc=False, array_like=True):
@@ -61,14 +70,6 @@ class Notice(Struct, frozen=True):
 
 
 Piece = Record | Reject | Notice
-
-
-class Header(Struct, frozen=True, gc=False):
-    """What an envelope says about the record inside it."""
-
-    id: str
-    datestamp: str = ""
-    sets: tuple[str, ...] = ()
 
 
 class Parsed(Struct):

@@ -100,7 +100,7 @@ def test_a_record_may_be_longer_than_its_leader_can_say():
 def test_a_record_past_the_size_limit_is_refused(monkeypatch):
     monkeypatch.setattr(limits, "RECORD_BYTES", 1_200_000)
     huge = iso2709(b"001big", b"500  $a" + b"x" * 2_500_000)
-    assert ids(FIRST + huge + THIRD) == ["r1", "record too large", "r3"]
+    assert ids(FIRST + huge + THIRD) == ["r1", "the record is too large", "r3"]
 
 
 def test_a_stream_may_deliver_little_at_a_time():

@@ -1,5 +1,6 @@
 from support.xml_pages import read
 
+from regesta.formats import limits
 from regesta.formats.xml import causes
 from regesta.formats.xml.namespaces import PREFIXES
 
@@ -46,3 +47,17 @@ def test_a_cut_document_gives_the_objects_that_have_their_aggregation():
 def test_an_object_with_a_damaged_start_tag_is_a_reject():
     outcome = read(rdf(thing("a"), thing("b")[1:], thing("c")))
     assert (resources_of(outcome), outcome.causes) == ([["a"], ["c"]], [causes.DAMAGED_TAGS])
+
+
+def test_a_dump_may_be_larger_than_a_record(monkeypatch):
+    monkeypatch.setattr(limits, "RECORD_BYTES", 2**18)
+    ids = [str(number) for number in range(4000)]
+    outcome = read(rdf(*map(thing, ids), *map(aggregation, ids), '<edm:Agent rdf:about="maker"/>'))
+    assert resources_of(outcome) == [[id, f"of-{id}", "maker"] for id in ids]
+    assert outcome.rejects == outcome.notices == []
+
+
+def test_a_document_without_its_end_tag_leaves_the_next_alone():
+    first = rdf(thing("a"), aggregation("a"), thing("b")).removesuffix("</rdf:RDF>")
+    outcome = read(f"<all>{first}{rdf(thing('c'))}</all>")
+    assert (resources_of(outcome), outcome.causes) == ([["a", "of-a"], ["c"]], [causes.NO_END_TAG])

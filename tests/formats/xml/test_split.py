@@ -5,7 +5,7 @@ from support.xml_pages import DC, MARC, OAI, collection, dc, deleted, live, marc
 
 from regesta.errors import InputError
 from regesta.formats import limits
-from regesta.formats.xml import causes, parse
+from regesta.formats.xml import causes, parse, repairs
 
 LIDO = "http://www.lido-schema.org"
 ESE = "http://www.europeana.eu/schemas/ese/"
@@ -158,7 +158,7 @@ BAD_TOKEN = reply('<error code="badResumptionToken">Expired.</error>')
         (collection("a")[:54], "ends before its first record"),
         ("<!doctype html><html><body><p>Log in<br></body></html>", "HTML page"),
         ("<a>" * 300, "nested more than 256"),
-        ('<?xml version="1.0" encoding="klingon"?><a/>', 'unknown encoding "klingon"'),
+        ('<?xml version="1.0" encoding="klingon"?><a/>', '"klingon", which is unknown'),
     ],
 )
 def test_a_file_without_records_says_why(document, message):
@@ -201,12 +201,12 @@ def test_a_damaged_empty_element_is_a_reject(damaged):
 def test_a_record_past_the_limit_costs_only_itself(monkeypatch, options):
     monkeypatch.setattr(limits, "RECORD_BYTES", 2**20)
     outcome = read(collection("a", "x" * 5 * 2**20, "c"), **options)
-    assert (outcome.texts, outcome.causes) == (["a", "c"], ["the record is larger than 1 MB"])
+    assert (outcome.texts, outcome.causes) == (["a", "c"], ["the record is too large"])
 
 
 @pytest.mark.parametrize(
     ("declared", "written"),
-    [("ISO-8859-1", "latin-1"), ("UTF-16", "utf-16"), ("UTF-16", "utf-8"), ("UTF-8", "utf-8-sig")],
+    [("ISO-8859-1", "latin-1"), ("UTF-16", "utf-16"), ("UTF-8", "utf-8-sig")],
 )
 def test_other_encodings_become_utf8(declared, written):
     document = f'<?xml version="1.0" encoding="{declared}"?>{collection("Fähre")}'
@@ -222,3 +222,45 @@ def test_an_invalid_byte_costs_one_record(declared):
 
 def test_the_user_can_correct_a_false_declaration():
     assert read(collection("Fähre").encode("cp1252"), encoding="cp1252").texts == ["Fähre"]
+
+
+@pytest.mark.parametrize("section", ["<![CDATA[%s]]>", "<!--%s-->", "<?x %s?>"])
+@pytest.mark.parametrize(
+    "wrap", [collection, lambda *texts: page(*(live("x", dc(t)) for t in texts))]
+)
+def test_a_section_that_a_later_record_closes_costs_only_its_own_record(section, wrap):
+    outcome = read(wrap("a", "b" + section.partition("%")[0], "c", "d" + section % "", "e"))
+    assert (outcome.texts, outcome.causes) == (["a", "c", "d", "e"], [parse.ILL_FORMED])
+
+
+def test_an_unclosed_section_in_a_nested_record_costs_only_that_record():
+    inner = "<c><t><![CDATA[b</t></c><c><t>c</t></c><c><t><![CDATA[d]]></t></c>"
+    outcome = read(f"<ead><c><t>a</t>{inner}</c></ead>", record="c")
+    assert (outcome.texts, outcome.causes) == (["a", "c", "d"], [parse.ILL_FORMED])
+
+
+def test_an_unclosed_comment_between_records_hides_none():
+    outcome = read(f"<collection>{marc('a')}<!-- x {marc('b')}<!-- y -->{marc('c')}</collection>")
+    assert outcome.texts == ["a", "b", "c"]
+    assert causes.MARKUP_OUTSIDE in outcome.notices
+
+
+def test_files_joined_inside_a_wrapper_may_keep_their_declarations():
+    declaration = '<?xml version="1.0"?>\n'
+    outcome = read(f"<collection>{declaration}{marc('a')}{declaration}{marc('b')}</collection>")
+    assert (outcome.texts, outcome.causes) == (["a", "b"], [])
+    assert outcome.notices == [causes.INNER_DECLARATION]
+    outcome = read(page(live("a", declaration + dc("a"))))
+    assert (outcome.texts, outcome.notices) == (["a"], [repairs.INNER_DECLARATION])
+
+
+def test_a_declared_encoding_that_cannot_be_true_is_not_replaced_by_a_guess():
+    document = f'<?xml version="1.0" encoding="UTF-16"?>{collection("Fähre")}'
+    with pytest.raises(InputError, match="--encoding"):
+        read(document)
+    assert read(document, encoding="utf-8").texts == ["Fähre"]
+
+
+def test_a_deleted_header_counts_for_a_payload_of_several_records():
+    withdrawn = live("x", collection("a", "b")).replace("<header>", '<header status="deleted">')
+    assert [parsed.deleted for parsed in read(page(withdrawn)).parsed] == [True]

@@ -32,6 +32,7 @@ class Outline:
 
     lists: list[str] = field(default_factory=list)  # paths to lists of objects
     plain: list[str] = field(default_factory=list)  # the outermost keys with plain values
+    objects: int = 0  # how many of the outermost keys hold an object
     counts: bool = False  # some key states a number of records
     has_neighbour: bool = False  # another value follows the object
 
@@ -55,6 +56,10 @@ class Outline:
 
     def is_identified(self) -> bool:
         return any(map(_IDENTITY.fullmatch, self.plain))
+
+    def holds_only_objects(self) -> bool:
+        """As a file does whose records are keyed by their ids."""
+        return self.objects > 1 and not self.plain and not self.has_neighbour
 
     def doubtful_lists(self) -> list[str]:
         """For an object that is read as one record: the lists that might be meant instead."""
@@ -85,6 +90,7 @@ def _survey(scanner: Scanner, parents: tuple[str, ...], found: Outline) -> None:
     for key in scanner.members():
         first, word = scanner.peek(), _word(key)
         if first == "{" and len(parents) < _DEPTH:
+            found.objects += not parents
             _survey(scanner, (*parents, key), found)
             continue
         if first == "[":

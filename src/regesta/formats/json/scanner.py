@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from regesta.formats import limits
-from regesta.formats.json.damage import CUT_OFF, NOT_JSON, TOO_DEEP, TOO_LARGE, Damage, EndFinder
+from regesta.formats.json.damage import CUT_OFF, NOT_JSON, TOO_DEEP, Damage, EndFinder
 
 WINDOW = 2**18  # characters read at a time
 _MARGIN = 256  # a token this near the window's edge may be incomplete
@@ -26,6 +26,7 @@ class Scanner:
         self.text = "\n"  # so that the first line begins like any other
         self.at = 1
         self.exhausted = False
+        self.gap = ""  # what the latest `peek` moved past
         self._line = 0
         self._counted = 0
 
@@ -40,7 +41,7 @@ class Scanner:
             space = _SPACE.match(self.text, self.at)
             end = space.end() if space else self.at
             if self.exhausted or end + _MARGIN < len(self.text):
-                self.at = end
+                self.gap, self.at = self.text[self.at : end], end
                 return self.text[end : end + 1]
             if end - self.at > WINDOW:
                 self.at = max(self.at, self.text.rfind("\n", self.at, end))
@@ -64,7 +65,7 @@ class Scanner:
                 self._raise_if_final(error)
                 end = len(self.text)
             if end - self.at > limit:
-                raise Damage(TOO_LARGE, f"the limit is {limit:,} bytes")
+                raise Damage(limits.TOO_LARGE, "")
             if self.exhausted or end + _MARGIN < len(self.text):
                 return end
             self._fill()
@@ -102,7 +103,7 @@ class Scanner:
         try:
             self.at = self.value_end(WINDOW)
         except Damage as damage:
-            if damage.cause != TOO_LARGE or depth > limits.NESTING:
+            if damage.cause != limits.TOO_LARGE or depth > limits.NESTING:
                 raise
             for _ in self.members() if first == "{" else self.elements():
                 self.skip(depth + 1)
@@ -111,7 +112,9 @@ class Scanner:
         """Move on to the next value that looks sound. Return what was passed, up to the limit."""
         first = self.text[self.at : self.at + 1]
         indent = _INDENT.search(self.text, max(self.at - _MARGIN, 0), self.at)
-        finder = EndFinder(first, len(indent[1]) if indent else None, outermost)
+        finder = EndFinder(
+            self.text[self.at : self.at + _MARGIN], len(indent[1]) if indent else None, outermost
+        )
         parts, size, passed = [], 0, len(first)
         while True:
             stop = len(self.text) - (0 if self.exhausted else _MARGIN)

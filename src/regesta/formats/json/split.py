@@ -9,7 +9,7 @@ import msgspec
 from regesta.errors import InputError, suggest
 from regesta.formats import limits
 from regesta.formats.format import ReadOptions
-from regesta.formats.json.damage import CUT_OFF, NOT_JSON, TOO_DEEP, Damage
+from regesta.formats.json.damage import CUT_OFF, NOT_JSON, TOO_DEEP, Damage, first_key
 from regesta.formats.json.envelope import opens_list_of_objects, outline
 from regesta.formats.json.scanner import Scanner
 from regesta.formats.text import ENCODING_CURE, UNDECODABLE, as_bytes, as_text, undecodable
@@ -19,7 +19,8 @@ _HEAD = 2**20  # characters in which an envelope shows itself
 _MISSES = 1000  # objects without the path, before it counts as wrong
 _VALUE_BEGINS_LINE = re.compile(r"(?:\A|[\r\n])[ \t]*+[{\[]")
 _RECORDS_FOLLOW = re.compile(r"\[\s*+[{\]]")
-_MEMBER_FOLLOWS = re.compile(r'[ \t]*+,?[ \t]*+"[^"\r\n]*+"[ \t]*+:')
+_MEMBER_FOLLOWS = re.compile(r'[ \t]*+,?[ \t]*+("[^"\r\n]*+")[ \t]*+:')
+_LOOSE_LIST = "passed over a missing or surplus comma, or a comment, in a JSON list"
 
 _reformat = msgspec.json.format
 
@@ -69,6 +70,8 @@ class _Splitter:
         elif doubtful := found.doubtful_lists():
             cure = f"if it only wraps the records, give --record {' or '.join(doubtful[:5])}"
             yield self._notice(f"read the file as one record; {cure}")
+        elif found.holds_only_objects():
+            yield self._notice("read the file as one record; --record '*' reads each of its values")
         yield from self.split(path or "")
         for other, is_list in self._passed.items():
             if is_list:
@@ -110,15 +113,26 @@ class _Splitter:
         return record
 
     def _array(self) -> Iterator[Piece]:
-        for _ in self._scanner.elements():
-            yield self._value()
+        scanner, after_record = self._scanner, False
+        for first in scanner.elements():
+            if after_record and first == "{" and scanner.gap.strip() != ",":
+                yield self._notice(_LOOSE_LIST)
+            if first == "[" and opens_list_of_objects(scanner):  # pages, gathered in a list
+                yield from self._array()
+            else:
+                piece = self._value()
+                after_record = type(piece) is Record
+                yield piece
+        if after_record and scanner.gap.strip():
+            yield self._notice(_LOOSE_LIST)
 
     def _value(self, outermost: bool = False, is_member: bool = False) -> Piece:
         scanner = self._scanner
         try:
             end = scanner.value_end(limits.RECORD_BYTES)
             text = scanner.text[scanner.at : end]
-            if not is_member and _MEMBER_FOLLOWS.match(scanner.text, end):
+            stray = not is_member and _MEMBER_FOLLOWS.match(scanner.text, end)
+            if stray and stray[1] != first_key(text, 0):  # else the next record lacks its brace
                 raise Damage(NOT_JSON, "a key stands outside its object")
             if text[0] != "{" and not is_member and _runs_on(scanner.text, end):
                 raise Damage(NOT_JSON, "expected an object")
@@ -218,6 +232,8 @@ class _Splitter:
         place = self._next_place()
         text = self._scanner.take_damaged(outermost).removesuffix(",")
         self._damage_ends_file = not self._scanner.peek()
+        if damage.cause == limits.TOO_LARGE:
+            return limits.too_large(place, as_bytes(text))
         if damage.cause == CUT_OFF and not self._damage_ends_file:
             damage = Damage(NOT_JSON, "a value is never closed")
         return Reject(damage.cause, damage.detail, place, as_bytes(text))

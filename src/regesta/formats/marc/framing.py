@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 from regesta.formats import limits
 from regesta.formats.format import ReadOptions
-from regesta.model.record import Context, Piece, Place, Record, Reject
+from regesta.model.record import Context, Piece, Place, Record
 
 # A leader and its first directory entry: strict enough to be searched for amid other bytes.
 RECORD_START = re.compile(
@@ -70,11 +70,6 @@ def split(stream: BinaryIO, origin: str, options: ReadOptions) -> Iterator[Piece
             yield piece
 
 
-def too_large(place: Place, data: bytes) -> Reject:
-    detail = f"the limit is {limits.RECORD_BYTES:,} bytes; only the beginning is kept"
-    return Reject("record too large", detail, place, data[:_LONGEST_STATED])
-
-
 def _end_of_irregular(data: bytes, start: int) -> int:
     """The next terminator or leader, or 0 if there is none yet."""
     boundary = _BOUNDARY.search(data, start + 1)
@@ -101,7 +96,7 @@ def _read_on(window: _Window, place: Place) -> tuple[Piece, int]:
     if (end or len(window.data)) <= limits.RECORD_BYTES:
         end = end or len(window.data)
         return Record(window.data[:end], _CONTEXT, place), end
-    reject = too_large(place, window.data)
+    reject = limits.too_large(place, window.data)
     while not end and not window.exhausted:
         window.slide(len(window.data) - 64, _CHUNK)
         end = _next_boundary(window.data, 1)

@@ -8,7 +8,7 @@ from typing import BinaryIO
 from regesta.errors import BadRecord
 from regesta.formats import limits
 from regesta.formats.format import Format, ReadOptions
-from regesta.formats.marc import charset, framing, mnemonics
+from regesta.formats.marc import charset, mnemonics
 from regesta.formats.marc.mending import delimited_field, mended
 from regesta.formats.marc.record import BLANK_LEADER, ControlField, Field
 from regesta.model.record import Context, Parsed, Piece, Place, Record
@@ -52,7 +52,7 @@ class _Pending:
     def piece(self) -> Piece:
         if len(self.data) <= limits.RECORD_BYTES:
             return Record(bytes(self.data), _CONTEXT, self.place)
-        return framing.too_large(self.place, bytes(self.data))
+        return limits.too_large(self.place, bytes(self.data))
 
 
 def split(stream: BinaryIO, origin: str, options: ReadOptions) -> Iterator[Piece]:

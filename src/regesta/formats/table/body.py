@@ -9,7 +9,10 @@ from regesta.formats.table.dialect import uses_quoting
 from regesta.formats.table.header import SAMPLE_ROWS, filled
 from regesta.formats.table.lines import Lines
 from regesta.formats.table.rows import Table, encode_cells
+from regesta.formats.text import as_bytes
 from regesta.model.record import Notice, Piece, Place, Record, Reject
+
+_END_OF_DOS_FILE = "\x1a"
 
 
 class Body:
@@ -57,6 +60,8 @@ class Body:
                 self._line += 1
 
     def _unusual(self, line: str) -> Iterator[Piece]:
+        if line == _END_OF_DOS_FILE:
+            return
         if len(line) >= limits.RECORD_BYTES:
             yield self._overlong(line)
             return
@@ -136,5 +141,4 @@ class Body:
         while part and part[-1] not in "\r\n":
             part = self._lines.take()
         self._line += 1
-        detail = f"the limit is {limits.RECORD_BYTES:,} bytes"
-        return self._table.reject("record too large", detail, self._line - 1, start)
+        return limits.too_large(self._table.next_place(self._line - 1), as_bytes(start))

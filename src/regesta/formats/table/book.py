@@ -17,8 +17,9 @@ from python_calamine import (
 )
 
 from regesta.errors import ConfigError, InputError, suggest
+from regesta.formats import limits
 from regesta.formats.table.sheet import Sheet
-from regesta.formats.table.xlsx_parts import UNPACKED_BYTES, check_size
+from regesta.formats.table.xlsx_parts import check_size
 
 # What the workbook, zip and XML libraries raise for a damaged file.
 _DAMAGE = (
@@ -35,9 +36,9 @@ _DAMAGE = (
 
 @contextmanager
 def opened(stream: BinaryIO, origin: str) -> Iterator["Book"]:
-    content = stream.read(UNPACKED_BYTES + 1)
-    if len(content) > UNPACKED_BYTES:
-        raise InputError(f"{origin}: the limit is {UNPACKED_BYTES:,} bytes; save it as CSV")
+    content = stream.read(limits.WORKBOOK_BYTES + 1)
+    if len(content) > limits.WORKBOOK_BYTES:
+        raise InputError(f"{origin}: the limit is {limits.WORKBOOK_BYTES:,} bytes; save it as CSV")
     try:
         package = ZipFile(BytesIO(content)) if content.startswith(b"PK") else None
         if package:

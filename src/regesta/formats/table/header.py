@@ -14,6 +14,12 @@ _NUMBER = re.compile(r"\s*[-+]?\d[\d.,:/ -]*")
 _YEAR = re.compile(r"\s*[12]\d{3}\s*")
 _MARC_TAG = re.compile(r"\s*\d{3}[\W_]{0,3}[a-z]?\s*")
 _UNIT = re.compile(r"\s*[(\[]?([cmk]?m|k?g|in|%|€|\$|EUR|USD|-+)?[)\]]?\s*")
+_DIGITS = re.compile(r"\d+")
+_USUAL_NAME = re.compile(
+    r"^\w$|\b(id|no|nr|key|code|type?|url|note|text|year|ja[ah]r|datum|file|status)$|[a-z](?-i:Id|ID)$|_id$"
+    r"|(title|titel|name|naam|number|nummer|identifier|date|description|creator|author)s?$",
+    re.IGNORECASE,
+)
 _COMMENT = re.compile(r"#\s.*:|```")
 
 
@@ -32,7 +38,7 @@ def find_header(rows: Sequence[Cells]) -> int | None:
 
 
 def looks_like_data(row: Cells, below: Sequence[Cells]) -> bool:
-    """True if the row has a year or a number where the rows below it have the same."""
+    """True if the row has a year, a number or a code where the rows below it have the same."""
     if 2 * sum(1 for cell in row if _MARC_TAG.fullmatch(cell)) > filled(row):
         return False
     for position, cell in enumerate(row):
@@ -40,7 +46,15 @@ def looks_like_data(row: Cells, below: Sequence[Cells]) -> bool:
         column = _column(below, position)
         if kind and column and all(map(kind.fullmatch, column)):
             return True
+        shapes = {_DIGITS.sub("0", value) for value in (cell, *column)}
+        if len(shapes) == 1 and set(column) - {cell}:  # such as "INV-12" above "INV-13"
+            return True
     return False
+
+
+def has_usual_name(row: Cells) -> bool:
+    """True if a cell is named as only a column would be."""
+    return any(_USUAL_NAME.search(cell.strip()) for cell in row)
 
 
 def holds_only_units(row: Cells) -> bool:

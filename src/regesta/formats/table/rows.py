@@ -11,6 +11,7 @@ from regesta.formats.table.header import (
     column_names,
     filled,
     find_header,
+    has_usual_name,
     holds_only_units,
     looks_like_data,
 )
@@ -44,8 +45,9 @@ class Table:
         self.notices: list[str] = []
         self._header = _essence(header)
         # A full row that begins otherwise needs no closer look.
-        name = header[0].strip()
-        self.telling_starts = {"", header[0], name, BOM + name, f'{BOM}"{name}"', *_TOTALS}
+        self.telling_starts = {"", *header, *_TOTALS}
+        for name in self._header:
+            self.telling_starts |= {name, BOM + name, f'{BOM}"{name}"'}
 
     def pieces(self, cells: list[str], line: int, text: str) -> Iterator[Piece]:
         """The record for a row, or the reject, or nothing. `text` is the row as it was written."""
@@ -53,6 +55,11 @@ class Table:
             return
         if _essence(cells) == self._header:
             yield Notice("passed over a repeated header", self.origin)
+        elif self._is_other_header(_essence(cells)):
+            raise InputError(
+                f"{self.origin}, line {line}: a second header has other columns, or another order. "
+                "Save each table as a file of its own."
+            )
         elif filled(cells[self.width :]):
             detail = (
                 f"{len(cells)} cells under {self.width} column names: two rows ran together, a "
@@ -65,16 +72,19 @@ class Table:
             yield self._record(cells[: self.width], line, text)
 
     def reject(self, cause: str, detail: str, line: int, text: str) -> Reject:
-        return Reject(cause, detail, self._next_place(line), as_bytes(text))
+        return Reject(cause, detail, self.next_place(line), as_bytes(text))
+
+    def _is_other_header(self, names: list[str]) -> bool:
+        return len(set(self._header)) > 1 and set(self._header) <= set(names)
 
     def _record(self, cells: list[str], line: int, text: str) -> Record | Reject:
         try:
             data = encode_cells(cells + [""] * (self.width - len(cells)))
         except UnicodeEncodeError:
             return self.reject(UNDECODABLE, undecodable(text) or "", line, text)
-        return Record(data, self.context, self._next_place(line))
+        return Record(data, self.context, self.next_place(line))
 
-    def _next_place(self, line: int) -> Place:
+    def next_place(self, line: int) -> Place:
         self.number += 1
         return Place(self.origin, self.number, None, line)
 
@@ -100,6 +110,10 @@ def open_table(
     table = Table(format, origin, header, lines[index + 1 + has_units])
     if header_row is None and any(map(filled, rows[:index])):
         table.notices.append("passed over text above the header; --header-row names another row")
+    if header_row is None and not has_usual_name(header):
+        table.notices.append(
+            "took the first row as column names; give --header-row 0 if it is data"
+        )
     if has_units:
         table.notices.append("passed over a row of units below the header")
     unnamed = [at for at, name in enumerate(header) if not name.strip()]

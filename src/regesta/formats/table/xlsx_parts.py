@@ -7,9 +7,8 @@ from xml.etree.ElementTree import fromstring
 from zipfile import ZipFile
 
 from regesta.errors import InputError
+from regesta.formats import limits
 
-UNPACKED_BYTES = 2**30
-CELLS = 50_000_000  # between A1 and the last cell in use, in all sheets together
 # Below these floors, a workbook may be as well packed and as empty as it likes.
 _SMALL_BYTES, _MOST_EXPANSION = 2**26, 200
 _SMALL_CELLS, _MOST_EMPTINESS = 5_000_000, 50
@@ -30,7 +29,7 @@ def check_size(package: ZipFile, origin: str) -> None:
         if part.filename.lower().endswith((".xml", ".bin", ".rels"))
     ]
     packed = sum(part.compress_size for part in parts)
-    most_bytes = min(UNPACKED_BYTES, max(_SMALL_BYTES, _MOST_EXPANSION * packed))
+    most_bytes = min(limits.WORKBOOK_BYTES, max(_SMALL_BYTES, _MOST_EXPANSION * packed))
     size = sum(part.file_size for part in parts)
     lengths, cells = array("L"), 0
     for part in sorted(parts, key=lambda part: "sharedstrings" not in part.filename.lower()):
@@ -43,8 +42,8 @@ def check_size(package: ZipFile, origin: str) -> None:
         uses = (int(use[1]) for use in _USE_OF_SHARED_TEXT.finditer(content))
         size += sum(lengths[use] for use in uses if use < len(lengths))
         cells += _grid_size(content, origin)
-    if size > most_bytes or cells > CELLS:
-        limit = f"{most_bytes:,} bytes" if size > most_bytes else f"{CELLS:,} cells"
+    if size > most_bytes or cells > limits.WORKBOOK_CELLS:
+        limit = f"{most_bytes:,} bytes" if size > most_bytes else f"{limits.WORKBOOK_CELLS:,} cells"
         raise InputError(
             f"{origin}: the workbook expands past the limit of {limit}; save it as CSV"
         )

@@ -1,8 +1,5 @@
 """The words in which the splitter reports what is wrong with a document."""
 
-from regesta.formats import limits
-from regesta.model.record import Place, Reject
-
 NO_END_TAG = "the record has no end tag"
 DAMAGED_TAGS = "a record's own tags are damaged"
 UNLIKE_SIBLINGS = "an element is named like the records but holds none of their fields"
@@ -13,6 +10,7 @@ EMPTY_SRU_RECORD = "the SRU record holds no XML"
 
 TEXT_OUTSIDE = "text outside the records was passed over"
 MARKUP_OUTSIDE = "ill-formed markup outside the records was passed over"
+INNER_DECLARATION = "an XML declaration between the records was passed over"
 SERVER_WARNING = "the server sent a diagnostic along with the records"
 UNUSED_RESOURCES = "EDM resources that belong to no object were passed over"
 NOTHING_SELECTED = "an OAI or SRU record without the record element was passed over"
@@ -20,8 +18,3 @@ NOTHING_SELECTED = "an OAI or SRU record without the record element was passed o
 
 def element_outside(name: str) -> str:
     return f"<{name}> stands among the records but is none, and was passed over"
-
-
-def too_large(place: Place, start: bytes) -> Reject:
-    cause = f"the record is larger than {limits.RECORD_BYTES // 2**20} MB"
-    return Reject(cause, "only its start is kept", place, start)

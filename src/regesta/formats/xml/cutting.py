@@ -2,19 +2,23 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 
+from regesta.formats import limits
 from regesta.formats.xml import causes, edm, wrapped
 from regesta.formats.xml.envelope import identifier_of
 from regesta.formats.xml.nesting import NestedRecords
 from regesta.formats.xml.recognise import OAI_RECORD
 from regesta.formats.xml.tags import Tag, as_text
 from regesta.formats.xml.trail import Payload, Shape, Trail
-from regesta.formats.xml.window import KEPT_BYTES, Ending
+from regesta.formats.xml.window import Ending, Window
 from regesta.model.record import Piece, Record, Reject
 
 
 def cut(trail: Trail, tag: Tag, shape: Shape) -> Iterable[Piece | Payload]:
     window, selection = trail.window, trail.document.selection
+    if shape.kind == "edm" and edm.has_many_objects(_in_view(window, tag)):
+        return _edm_objects(trail, tag, shape)
     end, ending = tag.end(), Ending.CLOSED
     if not tag[5]:
         neighbour = OAI_RECORD if shape.kind == "oai" else None
@@ -24,6 +28,10 @@ def cut(trail: Trail, tag: Tag, shape: Shape) -> Iterable[Piece | Payload]:
         assert selection
         if not is_closed or selection.has_other_name_in(window.data, start + 1, end):
             return NestedRecords(trail, selection, shape.context.format)
+    if shape.kind == "edm" and (
+        ending is Ending.TOO_FAR or edm.has_many_objects(window.data[start:end])
+    ):
+        return _edm_objects(trail, tag, shape)
     if ending is Ending.TOO_FAR:
         return [_too_large(trail, tag, shape)]
     # In SRU, the end tag of the parent may just as well be the payload's.
@@ -31,8 +39,6 @@ def cut(trail: Trail, tag: Tag, shape: Shape) -> Iterable[Piece | Payload]:
         end = _end_of_list(trail, start, end)
     data, offset = window.data[start:end], window.offset + start
     window.position = end
-    if shape.kind == "edm" and edm.has_many_objects(data):
-        return _edm_objects(trail, tag, shape, data, is_closed)
     if not is_closed:
         return [_unclosed(trail, tag, shape, data, offset)]
     if shape.kind == "oai":
@@ -66,10 +72,9 @@ def _unclosed(trail: Trail, tag: Tag, shape: Shape, data: bytes, offset: int) ->
 
 def _too_large(trail: Trail, tag: Tag, shape: Shape) -> Reject:
     window = trail.window
-    start = window.data[window.position : window.position + KEPT_BYTES]
-    reject = causes.too_large(trail.document.next_place(trail.offset), start)
-    if shape.kind == "edm":
-        reject.detail = "have the EDM export written as several files, or as one for each object"
+    reject = limits.too_large(
+        trail.document.next_place(trail.offset), window.data[window.position :]
+    )
     next_record = OAI_RECORD.pattern if shape.kind == "oai" else rb"<%b[\s>]" % re.escape(tag[3])
     end_of_list = b"</%b>" % re.escape(trail.frames[-1].name)
     window.position += 1
@@ -77,23 +82,25 @@ def _too_large(trail: Trail, tag: Tag, shape: Shape) -> Reject:
     return reject
 
 
-def _edm_objects(
-    trail: Trail, root: Tag, shape: Shape, data: bytes, is_closed: bool
-) -> Iterator[Piece]:
-    document, offset = trail.document, trail.offset - len(data)
-    groups, left_over = edm.by_object(list(edm.resources(data, len(root[1]))))
-    for group in groups:
-        if is_closed or edm.is_complete(group):
+def _in_view(window: Window, tag: Tag) -> bytes:
+    """As much of the element at the position as has been read."""
+    end = window.data.find(tag[3], tag.end())
+    return window.data[window.position : end if end >= 0 else None]
+
+
+def _edm_objects(trail: Trail, root: Tag, shape: Shape) -> Iterator[Piece]:
+    document = trail.document
+    trail.window.position += len(root[1])
+    with closing(edm.Graph()) as graph:
+        is_closed = graph.read(trail.window, root[3], trail.frames[-1].name)
+        for group in graph.by_object(only_complete=not is_closed):
             parts = [root[1], *(resource.data for resource in group), b"</%b>" % root[3]]
-            place = document.next_place(offset + group[0].offset)
-            yield Record(b"\n".join(parts), shape.context, place)
-        else:
-            left_over += group
-    remains = b"\n".join(resource.data for resource in left_over)
-    start = offset + min((resource.offset for resource in left_over), default=len(data))
+            yield Record(b"\n".join(parts), shape.context, document.next_place(group[0].offset))
+        rest = graph.left_over()
+    remains, start = (rest.data, rest.offset) if rest else (b"", trail.offset)
     if not is_closed:
         yield _unclosed(trail, root, shape, remains, start)
-    elif not all(resource.is_whole for resource in left_over):
+    elif rest and not rest.is_whole:
         yield Reject(causes.DAMAGED_TAGS, "", document.next_place(start), remains)
-    elif left_over:
+    elif rest:
         document.note(causes.UNUSED_RESOURCES)

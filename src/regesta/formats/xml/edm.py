@@ -1,12 +1,12 @@
 """One RDF document that describes many objects, as one record for each object."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 
 from msgspec import Struct
 
-from regesta.formats.xml.tags import PREFIX, TAG, local_name
+from regesta.formats import limits
+from regesta.formats.xml.tags import PREFIX, TAG, Tag, local_name
 from regesta.formats.xml.window import KEPT_BYTES, Ending, Other, Window
 
 _OBJECT = re.compile(rb"<%bProvidedCHO[\s/>]" % PREFIX)
@@ -16,6 +16,13 @@ _BELONGS_TO = re.compile(
     rb"<%b(?:aggregatedCHO|proxyFor)\s[^<>]*?:resource\s*=\s*[\"']([^\"']*)" % PREFIX
 )
 _LINK_STEPS = 3  # from an aggregation to its image, its service and that one's licence
+_END_OF_ROOT = re.compile(rb"</%bRDF\s*>" % PREFIX)
+_TABLES = """
+    PRAGMA journal_mode = OFF;
+    CREATE TABLE resource (at INTEGER PRIMARY KEY, role, name, data, is_whole);
+    CREATE INDEX by_name ON resource (name);
+    CREATE TABLE used (at INTEGER PRIMARY KEY);
+"""
 
 
 class Resource(Struct, gc=False):
@@ -30,44 +37,92 @@ def has_many_objects(data: bytes) -> bool:
     return data.count(b"ProvidedCHO") > 2 and len(_OBJECT.findall(data)) > 1
 
 
-def resources(data: bytes, content: int) -> Iterator[Resource]:
-    window = Window(None, data)
-    window.position = content
-    while True:
-        tag = window.tag()
-        if tag is None:
-            if window.other()[0] is Other.END:
-                return
-            continue
-        start, end, ending = tag.start(1), tag.end(), Ending.CLOSED
-        if not tag[2] and not tag[5]:
-            patience = KEPT_BYTES if local_name(tag[3]) == b"Description" else 0
-            end, ending = window.find_end(tag[3], end - start, None, patience)
-        if not tag[2]:
-            yield Resource(start, data[start:end], ending is Ending.CLOSED)
-        elif local_name(tag[3]) != b"RDF":  # the end of a resource whose start is damaged
-            yield Resource(start, data[start:end], False)
-        window.position = end
+class Graph:
+    """What belongs to an object may stand anywhere, so the resources wait in a temporary file."""
 
+    def __init__(self) -> None:
+        import sqlite3
 
-def by_object(found: list[Resource]) -> tuple[list[list[Resource]], list[Resource]]:
-    """Each object with its aggregation and all that these refer to; and what is left over."""
-    objects: list[Resource] = []
-    attached: defaultdict[bytes | None, list[Resource]] = defaultdict(list)
-    shared: defaultdict[bytes | None, list[Resource]] = defaultdict(list)
-    for resource in found:
-        if _OBJECT.search(resource.data):
-            objects.append(resource)
+        self._database = sqlite3.connect("")
+        self._database.executescript(_TABLES)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def read(self, window: Window, root: bytes, parent: bytes) -> bool:
+        """Take in the children of `root`, up to its end. False if its end tag is missing."""
+        while True:
+            tag = window.tag()
+            if tag is None:
+                if window.other()[0] is Other.END:
+                    return False
+            elif tag[3] == root and tag[2]:
+                window.position = tag.end()
+                return True
+            elif tag[3] == root or (tag[2] and tag[3] == parent):
+                return False
+            else:
+                self._add(_take_resource(window, tag))
+
+    def by_object(self, only_complete: bool) -> Iterator[list[Resource]]:
+        """Each object with its aggregation and all that these refer to."""
+        query = "SELECT name, at, data, is_whole FROM resource WHERE role = 'object' ORDER BY at"
+        for name, *row in self._database.execute(query):
+            group = self._with_links([Resource(*row), *self._find("attached", name)])
+            if not only_complete or _is_complete(group):
+                used = [(resource.offset,) for resource in group]
+                self._database.executemany("INSERT OR IGNORE INTO used VALUES (?)", used)
+                yield group
+
+    def left_over(self) -> Resource | None:
+        """All that went into no record, as one, and no more of it than a record may hold."""
+        query = "SELECT at, data, is_whole FROM resource WHERE at NOT IN used ORDER BY at"
+        start, kept, are_whole = None, bytearray(), True
+        for offset, data, is_whole in self._database.execute(query):
+            start, are_whole = start or offset, are_whole and bool(is_whole)
+            if len(kept) < limits.RECORD_BYTES:
+                kept += data + b"\n"
+        return None if start is None else Resource(start, bytes(kept[:-1]), are_whole)
+
+    def _add(self, resource: Resource) -> None:
+        if found := _OBJECT.search(resource.data):
+            role, name = "object", _about(resource.data, found.start())
         elif owner := _BELONGS_TO.search(resource.data):
-            attached[owner[1]].append(resource)
+            role, name = "attached", owner[1]
         else:
-            shared[_about(resource.data)].append(resource)
-    groups = [_with_links([one, *attached[_object_id(one)]], shared) for one in objects]
-    used = {resource.offset for group in groups for resource in group}
-    return groups, [resource for resource in found if resource.offset not in used]
+            role, name = "shared", _about(resource.data)
+        row = (resource.offset, role, name, resource.data, resource.is_whole)
+        self._database.execute("INSERT INTO resource VALUES (?, ?, ?, ?, ?)", row)
+
+    def _find(self, role: str, name: bytes | None) -> list[Resource]:
+        query = "SELECT at, data, is_whole FROM resource WHERE name = ? AND role = ?"
+        return [Resource(*row) for row in self._database.execute(query, (name, role))]
+
+    def _with_links(self, group: list[Resource]) -> list[Resource]:
+        members = {resource.offset: resource for resource in group}
+        for _ in range(_LINK_STEPS):
+            links = {link for resource in group for link in _LINK.findall(resource.data)}
+            linked = (resource for link in links for resource in self._find("shared", link))
+            group = [resource for resource in linked if resource.offset not in members]
+            members.update((resource.offset, resource) for resource in group)
+        return [members[offset] for offset in sorted(members)]
 
 
-def is_complete(group: list[Resource]) -> bool:
+def _take_resource(window: Window, tag: Tag) -> Resource:
+    end, ending = tag.end(), Ending.CLOSED
+    if not tag[2] and not tag[5]:
+        patience = KEPT_BYTES if local_name(tag[3]) == b"Description" else 0
+        end, ending = window.find_end(tag[3], len(tag[1]), None, patience)
+    start = window.position
+    if ending is not Ending.CLOSED and (root_end := _END_OF_ROOT.search(window.data, start, end)):
+        end = root_end.start()
+    window.position = end
+    # An end tag is what remains of a resource whose start is damaged.
+    is_whole = ending is Ending.CLOSED and not tag[2]
+    return Resource(window.offset + start, window.data[start:end], is_whole)
+
+
+def _is_complete(group: list[Resource]) -> bool:
     """Whether an object from a file that ends early has come with its aggregation."""
     has_aggregation = any(b"aggregatedCHO" in resource.data for resource in group)
     return has_aggregation and all(resource.is_whole for resource in group)
@@ -77,19 +132,3 @@ def _about(data: bytes, start: int = 0) -> bytes | None:
     tag = TAG.match(data, start)
     about = _ABOUT.search(tag[4]) if tag else None
     return about[1] if about else None
-
-
-def _object_id(resource: Resource) -> bytes | None:
-    found = _OBJECT.search(resource.data)
-    return _about(resource.data, found.start()) if found else None
-
-
-def _with_links(
-    group: list[Resource], shared: dict[bytes | None, list[Resource]]
-) -> list[Resource]:
-    members = {resource.offset: resource for resource in group}
-    for _ in range(_LINK_STEPS):
-        links = {link for resource in group for link in _LINK.findall(resource.data)}
-        group = [r for link in links for r in shared.get(link, ()) if r.offset not in members]
-        members.update((resource.offset, resource) for resource in group)
-    return [members[offset] for offset in sorted(members)]

@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import BinaryIO
 
 from regesta.errors import ConfigError, InputError
@@ -51,11 +52,10 @@ def _declared(head: bytes, origin: str) -> str:
         return "utf-16"
     found = None if head.startswith(codecs.BOM_UTF8) else _DECLARED.search(head)
     name = found[1].decode() if found else "utf-8"
-    try:
-        is_plausible = b"<?xml".decode(name, "ignore") == "<?xml"
-    except (LookupError, UnicodeError):
-        raise InputError(
-            f'{origin}: declares the unknown encoding "{name}". Name its true one with --encoding.'
-        ) from None
-    # The declaration was just read as ASCII, so one that says "UTF-16" is a leftover.
-    return codecs.lookup(name).name if is_plausible else "utf-8"
+    with suppress(LookupError, UnicodeError):
+        if b"<?xml".decode(name, "ignore") == "<?xml":  # as which it was just read
+            return codecs.lookup(name).name
+    raise InputError(
+        f'{origin}: declares the encoding "{name}", which is unknown or untrue. '
+        "Name its true one with --encoding, such as utf-8."
+    )

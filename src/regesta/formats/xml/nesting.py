@@ -8,7 +8,7 @@ from regesta.formats.xml import causes
 from regesta.formats.xml.selection import Selection
 from regesta.formats.xml.tags import Scope, Tag, as_text, attributes, local_name
 from regesta.formats.xml.trail import Trail
-from regesta.formats.xml.window import KEPT_BYTES, Other
+from regesta.formats.xml.window import Other
 from regesta.model.record import Place, Record, Reject
 
 # A parent is whole only after its children. So many of them wait for it, to keep the order.
@@ -60,7 +60,7 @@ class NestedRecords:
         window.keep_from = start
         tag = window.tag()
         if tag is None:
-            kind, data = window.other()
+            kind, data = window.other(within=self._open[-1].name if self._open else b"")
             self._append(data)
             return kind is not Other.END
         self._append(window.data[start - window.offset : window.position])
@@ -125,7 +125,7 @@ class NestedRecords:
 
     def _piece(self, draft: _Draft) -> Record | Reject:
         if len(draft.data) > limits.RECORD_BYTES:
-            return causes.too_large(draft.place, bytes(draft.data[:KEPT_BYTES]))
+            return limits.too_large(draft.place, bytes(draft.data))
         if not draft.is_closed and self._trail.is_at_end:
             return Reject(causes.ENDS_EARLY, causes.BREAKS_OFF, draft.place, bytes(draft.data))
         if not draft.is_closed:

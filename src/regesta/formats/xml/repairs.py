@@ -11,11 +11,13 @@ CONTROL_CHARACTERS = "control characters that XML forbids were dropped"
 BARE_AMPERSANDS = 'a bare "&" was read as text'
 HTML_ENTITIES = "HTML entities were read as their characters"
 SURROGATE_PAIRS = "references to surrogate pairs were read as one character"
+INNER_DECLARATION = "an XML declaration inside a record was dropped"
 UNDECLARED_PREFIXES = "an undeclared prefix was given its usual namespace"
 
 _CONTROL = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]|\xef\xbf[\xbe\xbf]")
 _NUMBER = rb"&#(x[0-9a-fA-F]{1,8}|[0-9]{1,10});"
 _UNPARSED = re.compile(rb"(<!\[CDATA\[.*?(?:\]\]>|\Z)|<!--.*?(?:-->|\Z)|<\?.*?(?:\?>|\Z))", re.S)
+_DECLARATION = re.compile(rb"<\?xml\s[^<>]*\?>")
 _NUMBERS = re.compile(rb"(?:%b)++" % _NUMBER)
 _NAMED = re.compile(rb"&([A-Za-z][A-Za-z0-9]*+);")
 _BARE_AMPERSAND = re.compile(rb"&(?!#x[0-9a-fA-F]++;|#[0-9]++;|[A-Za-z_][\w.-]*+;)")
@@ -31,6 +33,9 @@ def repair(data: bytes, entities: str) -> tuple[bytes, list[str]]:
     if dropped:
         done.append(CONTROL_CHARACTERS)
     parts = _UNPARSED.split(data)
+    if any(map(_DECLARATION.fullmatch, parts)):
+        parts = [b"" if _DECLARATION.fullmatch(part) else part for part in parts]
+        done.append(INNER_DECLARATION)
     for name, mend in _mendings(entities):
         mended = [mend(part) for part in parts[::2]]
         if mended != parts[::2] and name not in done:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from regesta.formats.xml.document import Document
 from regesta.formats.xml.tags import Scope, Tag, local_name
 from regesta.formats.xml.window import Window
-from regesta.model.record import Context, Place
+from regesta.model.record import Context, Header, Place
 
 Kind = Literal["plain", "nesting", "edm", "oai", "header", "sru"]
 
@@ -28,6 +28,7 @@ class Payload(Struct, frozen=True):
     data: bytes
     offset: int
     scope: Scope
+    header: Header | None = None
 
 
 @dataclass

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from msgspec.structs import replace
+
 from regesta.errors import InputError
 from regesta.formats import limits
 from regesta.formats.xml import causes, recognise, remains
@@ -13,9 +15,8 @@ from regesta.formats.xml.shapes import shape_of
 from regesta.formats.xml.tags import NAME, Scope, Tag, as_text, local_name, scope_of_doctype
 from regesta.formats.xml.trail import Frame, Payload, Shape, Trail
 from regesta.formats.xml.window import Other, Window
-from regesta.model.record import Piece, Reject
+from regesta.model.record import Piece, Record, Reject
 
-_SEARCH_BYTES = 16 * 2**20  # a file with no known record so far has none
 _MOST_NAMES = 10
 _NAME = re.compile(NAME)
 _BLANK = b" \t\r\n\xef\xbb\xbf\x00\x1a"  # with byte order marks and padding
@@ -27,7 +28,7 @@ _HTML = frozenset(b"html head body meta link h1 p pre div span font b i table tr
 def walk(trail: Trail) -> Iterator[Piece]:
     window, document = trail.window, trail.document
     is_sure = document.selection or trail.is_payload
-    while is_sure or document.count or window.offset < _SEARCH_BYTES:
+    while is_sure or document.count or window.offset < limits.XML_SEARCH_BYTES:
         tag = window.tag()
         if tag is None:
             kind, data = window.other()
@@ -59,7 +60,11 @@ def _walk_payload(outer: Trail, payload: Payload) -> Iterator[Piece]:
     document, window = outer.document, Window(None, payload.data)
     window.offset = window.keep_from = payload.offset
     count = document.count
-    yield from walk(Trail(document, window, payload.scope))
+    for piece in walk(Trail(document, window, payload.scope)):
+        if (header := payload.header) and isinstance(piece, Record):
+            parent = piece.context.parent or header.id
+            piece.context = replace(piece.context, parent=parent, shared_header=header)
+        yield piece
     if document.count == count:
         document.note(causes.NOTHING_SELECTED)
 
@@ -123,7 +128,9 @@ def _between(trail: Trail, kind: Other, data: bytes) -> Iterable[Piece]:
     is_among_records = bool(trail.frames[-1].shapes)
     if kind in (Other.TEXT, Other.BROKEN) and trail.parents and data.strip():
         trail.document.has_text = True
-    if kind is Other.DECLARATION and not trail.is_payload:
+    if kind is Other.DECLARATION and _goes_on_with_list(trail):
+        trail.document.note(causes.INNER_DECLARATION)
+    elif kind is Other.DECLARATION and not trail.is_payload:
         _end_document(trail)
         trail.frames[0] = Frame(b"", Scope())
     elif kind is Other.DOCTYPE and not trail.parents:
@@ -135,6 +142,14 @@ def _between(trail: Trail, kind: Other, data: bytes) -> Iterable[Piece]:
     elif kind is Other.TEXT and (is_among_records or not trail.parents) and data.strip(_BLANK):
         trail.document.note(causes.TEXT_OUTSIDE)
     return ()
+
+
+def _goes_on_with_list(trail: Trail) -> bool:
+    """Files of one record each are often joined inside a wrapper, declarations and all."""
+    if not (trail.frames[-1].shapes or trail.parent in recognise.LISTS) or not trail.parents:
+        return False
+    tag = trail.window.tag()
+    return bool(tag and remains.is_name_of_record(trail, tag[3]))
 
 
 def _broken_tag(trail: Trail) -> Iterable[Piece]:

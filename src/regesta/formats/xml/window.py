@@ -53,7 +53,7 @@ class Window:
         self.position = 0
         self.offset = 0  # of data[0] in the document
         self.keep_from = 0  # an offset in the document
-        self._last_terminator: dict[bytes, int] = {}
+        self._next_terminator: dict[bytes, tuple[int, int]] = {}  # searched from, found at
         self._next_section: dict[bytes, int] = {}
 
     def grow(self) -> bool:
@@ -70,7 +70,7 @@ class Window:
         self.data = self.data[dropped:] + chunk
         self.position -= dropped
         self.offset += dropped
-        self._last_terminator.clear()
+        self._next_terminator.clear()
         self._next_section.clear()
         return True
 
@@ -89,16 +89,16 @@ class Window:
         start = self.data.find(b"<", self.position)
         return start < 0 or self.data.find(b"<", start + 1) < 0
 
-    def other(self) -> tuple[Other, bytes]:
-        """Pass what comes next, which is no tag."""
-        while not (found := self._measure_other()):
+    def other(self, within: bytes = b"") -> tuple[Other, bytes]:
+        """Pass what comes next, which is no tag. `within` names the record that is open."""
+        while not (found := self._measure_other(within)):
             if not self.grow():
                 found = Other.BROKEN, self.position + 1
                 break
         start, self.position = self.position, found[1]
         return found[0], self.data[start : self.position]
 
-    def _measure_other(self) -> tuple[Other, int] | None:
+    def _measure_other(self, within: bytes) -> tuple[Other, int] | None:
         data, start = self.data, self.position
         if start >= len(data):
             return Other.END, start
@@ -106,8 +106,10 @@ class Window:
             end = data.find(b"<", start)
             return Other.TEXT, len(data) if end < 0 else end
         if section := _SECTION.match(data, start):
-            if (end := self._section_end(section)) < 0:
+            if (end := self._section_end(section, within)) < 0:
                 return None
+            if end == section.end():
+                return Other.BROKEN, start + 1
             if _DECLARATION.match(data, start):
                 return Other.DECLARATION, end
             return Other.TEXT if section[0] == b"<![CDATA[" else Other.COMMENT, end
@@ -116,13 +118,21 @@ class Window:
             return (Other.DOCTYPE, doctype.end()) if doctype else None
         return Other.BROKEN, start + 1
 
-    def _section_end(self, section: re.Match[bytes]) -> int:
-        terminator = _TERMINATORS[section[0]]
-        if terminator not in self._last_terminator:  # so that each unclosed one costs no scan
-            self._last_terminator[terminator] = self.data.rfind(terminator)
-        if self._last_terminator[terminator] < section.end():
-            return -1
-        return self.data.find(terminator, section.end()) + len(terminator)
+    def _section_end(self, section: re.Match[bytes], within: bytes) -> int:
+        """-1 if that is unread. One that was never closed ends right after its opening."""
+        data, opening, start = self.data, section[0], section.end()
+        terminator = _TERMINATORS[opening]
+        since, at = self._next_terminator.get(terminator, (0, -1))
+        if not since <= start <= at:  # so that each unclosed one costs no scan
+            at = data.find(terminator, start)
+            at = len(data) if at < 0 else at
+            self._next_terminator[terminator] = start, at
+        # The terminator in sight may be that of a later section, in another record.
+        if within and _leaves_element(data, start, at, within):
+            return start
+        if not within and opening != b"<![CDATA[" and data.find(opening, start, at) >= 0:
+            return start
+        return at + len(terminator) if at < len(data) else -1
 
     def plain_until(self) -> int:
         """How far `data` is sure to be free of comments and CDATA, and a record within limits."""
@@ -168,7 +178,7 @@ class Window:
             if not (is_end or before == _OPEN) or data[at] not in _AFTER_NAME:
                 continue
             if find(b"!", plain_until, hit) >= 0 or find(b"?", plain_until, hit) >= 0:
-                plain_until = self._past_sections(plain_until, hit, last)
+                plain_until = self._past_sections(plain_until, hit, name, last)
                 if plain_until < 0:
                     return None
                 if plain_until > hit:
@@ -197,12 +207,12 @@ class Window:
                     first_inner = first_inner or hit - 1
         return (first_inner, Ending.INTERRUPTED) if last and first_inner else None
 
-    def _past_sections(self, at: int, until: int, last: bool) -> int:
+    def _past_sections(self, at: int, until: int, name: bytes, last: bool) -> int:
         """`until`, or the end of the comment or CDATA that covers it; -1 if that is unread."""
         data = self.data
         if data.find(b"<!", at, until) >= 0 or data.find(b"<?", at, until) >= 0:
             while section := _SECTION.search(data, at, until):
-                end = self._section_end(section)
+                end = self._section_end(section, name)
                 if end < 0 and not last:
                     return -1
                 at = max(end, section.end())
@@ -217,3 +227,12 @@ class Window:
                 return False
         self.position = found.start()
         return True
+
+
+def _leaves_element(data: bytes, start: int, end: int, name: bytes) -> bool:
+    """Whether a stretch closes a child, and then an element `name` that it has not opened."""
+    first = re.compile(rb"<(/?)%b[\s>]" % re.escape(name)).search(data, start, end)
+    if not first or not first[1]:
+        return False
+    before = TAG.match(data, max(start, data.rfind(b"<", start, first.start())))
+    return bool(before and (before[2] or before[5]) and before.end() <= first.start())

@@ -1,14 +1,29 @@
 """Records in the envelopes of OAI-PMH and SRU."""
 
+import re
+from contextlib import suppress
+
+from regesta.errors import BadRecord
 from regesta.formats.xml import causes, recognise
 from regesta.formats.xml.recognise import OAI_PAYLOAD
 from regesta.formats.xml.selection import Selection
-from regesta.formats.xml.tags import CHILD, Scope, Tag, as_text, local_name, plain_text, unescape
+from regesta.formats.xml.tags import (
+    CHILD,
+    PREFIX,
+    TAG,
+    Scope,
+    Tag,
+    as_text,
+    local_name,
+    plain_text,
+    unescape,
+)
 from regesta.formats.xml.trail import Payload, Shape, Trail
 from regesta.formats.xml.window import LOOKAHEAD_BYTES, Window
-from regesta.model.record import Context, Record, Reject
+from regesta.model.record import Context, Header, Place, Record, Reject
 
 _MOST_CONTEXTS = 256
+_HEADER = re.compile(rb"<(%bheader)[\s>].*?</\1\s*>" % PREFIX, re.S)
 
 
 def oai_record(trail: Trail, shape: Shape, data: bytes, offset: int) -> Record | Payload:
@@ -17,11 +32,11 @@ def oai_record(trail: Trail, shape: Shape, data: bytes, offset: int) -> Record |
     if payload is None:
         context = _context(trail, shape, _format_of_deletions(trail))
         return Record(data, context, document.next_place(offset))
-    if _holds_the_records(payload, document.selection):
+    if _holds_the_records(payload, document.selection) and (header := _live_header(data, shape)):
         start = payload.start(2) - 1
         end = data.rfind(b"</", start, data.rfind(b"metadata>"))
         content = data[start : max(end, payload.end())]
-        return Payload(content, offset + start, shape.scope.inside(payload[1] or b""))
+        return Payload(content, offset + start, shape.scope.inside(payload[1] or b""), header)
     key = (payload[0], shape.context)
     known = document.oai_contexts.get(key)
     if known is None:
@@ -42,6 +57,19 @@ def sru_record(trail: Trail, shape: Shape, content: bytes, offset: int) -> Paylo
         return Payload(content, offset, scope)
     cause = causes.SERVER_ERROR if root else causes.EMPTY_SRU_RECORD
     return Reject(cause, plain_text(as_text(content)), trail.document.next_place(offset), content)
+
+
+def _live_header(data: bytes, shape: Shape) -> Header | None:
+    """None if it is deleted or unusable: then the OAI record stays whole, and is judged so."""
+    from regesta.formats.xml.parse import read_header
+
+    root, header = TAG.match(data), _HEADER.search(data)
+    if root and header:
+        alone = b"%b%b</%b>" % (root[1], header[0], root[3])
+        with suppress(BadRecord):
+            found, is_deleted = read_header(Record(alone, shape.context, Place("")))
+            return None if is_deleted else found
+    return None
 
 
 def _context(trail: Trail, shape: Shape, format: str) -> Context:
@@ -75,7 +103,7 @@ def _format_of_deletions(trail: Trail) -> str:
 
 
 def _holds_the_records(payload: Tag, selection: Selection | None) -> bool:
-    """Whether the records are parts of the payload, so that the header is none of theirs."""
+    """Whether the records are parts of the payload, so that the identifier is none of theirs."""
     local = payload[2].rpartition(b":")[2]
     if local in recognise.COLLECTIONS and (child := CHILD.match(payload.string, payload.end())):
         if _has_sibling(child):
