@@ -20,6 +20,7 @@ from regesta.model.schemas import load_schema
 from regesta.model.writer import Writer
 from regesta.pipeline.batch import Job, batched, map_batch
 from regesta.pipeline.clashes import Clashes
+from regesta.pipeline.deletions import Deletions
 from regesta.pipeline.delivery import Delivery, in_order
 from regesta.pipeline.pool import Pool
 from regesta.pipeline.reject_file import RejectFile, default_path
@@ -67,8 +68,9 @@ def convert(
 
 
 def deliver_all(pieces: Iterable[Piece], job: Job, pool: Pool, delivery: Delivery) -> Report:
+    deletions = Deletions(job)
     for batch, mapped in pool.map(partial(map_batch, job), _tasks(pieces)):
-        delivery.deliver(batch, mapped.results)
+        delivery.deliver(batch, deletions.checked(batch, mapped.results))
         delivery.report.add_remarks(mapped.remarks)
     return delivery.finish()
 
@@ -83,8 +85,9 @@ def documents(
 ) -> Iterator[Fields | Reject]:
     """Each document, deletion and reject in turn, for a program that does its own writing."""
     job = _job(mapping, params, dswarm, for_export=False)
+    deletions = Deletions(job)
     for batch, records in _tasks(read_inputs(as_names(inputs), reading_for(job.load(), reading))):
-        for _, result in in_order(batch, map_batch(job, records).results):
+        for _, result in in_order(batch, deletions.checked(batch, map_batch(job, records).results)):
             if isinstance(result, Reject):
                 yield result
             elif isinstance(result, Outcome) and result.skipped is None:

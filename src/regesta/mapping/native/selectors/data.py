@@ -18,6 +18,8 @@ from regesta.model.record import Record
 
 _PART = re.compile(r'(?P<dots>\.{0,2})(?P<name>"(?:[^"]|"")*"|[^."\[\]]+)|\[(?P<index>\*|-?\d+)\]')
 
+_SCALARS = (int, float, bool)
+
 _Move = Callable[[Any], list[Any]]
 
 
@@ -95,7 +97,19 @@ class _Paths:
 
     def select(self, text: str, languages: bool) -> Select:
         walk = self._walk(text)
-        return Select(text, lambda node: spread(walk(node)), is_text=False)
+
+        def read_column(node: Any) -> list[Any]:
+            """Most selectors name one plain cell, and most of a mapping's time is spent here."""
+            if type(node) is not dict:
+                return spread(walk(node))
+            value = node.get(text)
+            if type(value) is str:
+                value = value.strip() if value.isascii() else tidy_text(value)
+                return [value] if value else []
+            return [] if value is None else [value] if type(value) in _SCALARS else spread(value)
+
+        read = read_column if text.isidentifier() else lambda node: spread(walk(node))
+        return Select(text, read, is_text=False)
 
     def cells(self, text: str) -> _Move:
         walk = self._walk(text)
@@ -145,6 +159,9 @@ class DataReader:
 
     def body(self, record: Record) -> Any:
         return self.read(record).values
+
+    def raw(self) -> Callable[[Record], str]:
+        return lambda record: record.data.decode()
 
     def _match_columns(self, header: tuple[str, ...]) -> None:
         """People retype a table's header, so letter case and spacing do not count."""

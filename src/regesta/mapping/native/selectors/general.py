@@ -18,8 +18,10 @@ AS_TEXT = Step("as text", list, (), Traits(whole=True, inline="{}"), wants_text=
 _META: dict[str, Callable[[Record, Header | None], Any]] = {
     "id": lambda _, header: header and header.id,
     "local_id": lambda _, header: header and header.id.rpartition(":")[2],
-    "datestamp": lambda _, header: header and header.datestamp,
-    "set": lambda _, header: header and header.sets,
+    "datestamp": lambda record, own: (
+        (header := own or record.context.shared_header) and header.datestamp
+    ),
+    "set": lambda record, own: (header := own or record.context.shared_header) and header.sets,
     "parent": lambda record, _: record.context.parent,
     "file": lambda record, _: re.split(r"[/\\!]", record.place.origin)[-1],
 }
@@ -38,17 +40,8 @@ def whole_record(call: Call, reader: Reader) -> About:
         raise ValueError(f"{call.name}() takes no argument.")
     if call.name == "record":
         return About(call.text, lambda record, _: [reader.body(record)], is_text=False)
-    if reader.example_format == "marctext":
-        raise ValueError("raw() would show hidden fields and MARC-8. Write marcxml().")
-    return About(call.text, lambda record, _: spread(_text_of(record)))
-
-
-def _text_of(record: Record) -> str:
-    if record.data.startswith(b"<"):
-        from regesta.mapping.native.selectors.xml import serialize
-
-        return serialize(record)
-    return record.data.decode()
+    text_of = reader.raw()
+    return About(call.text, lambda record, _: spread(text_of(record)))
 
 
 def pair(call: Call, nodes: Nodes, value_of: Callable[[str], Any]) -> Select:

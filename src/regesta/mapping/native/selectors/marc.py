@@ -169,6 +169,7 @@ class MarcReader:
 
     def __init__(self, rules: Rules, warnings: Counter[str]) -> None:
         self.root = _Slots(within_field=False)
+        self._warnings = warnings
         self.hidden: list[Selector] = []
         for written in rules.hide:
             with written.origin.blamed():
@@ -176,7 +177,12 @@ class MarcReader:
 
     def seal(self) -> None:
         self.selectors = self.root.selectors()
-        self.read = Selection(self.root.selectors(booked=True), self.hidden, self._parse).read
+        self._booked = Selection(self.root.selectors(booked=True), self.hidden, self._parse)
+        self.read = self._booked.read if FAST else self._read_and_warn
+
+    def _read_and_warn(self, record: Record) -> Reading:
+        self._warnings[SLOW_PATH] += 1
+        return self._booked.read(record)
 
     def read_plainly(self, record: Record) -> Reading:
         return self._selection.read_slowly(record)

@@ -72,6 +72,9 @@ class Reader(Protocol):
     def body(self, record: Record) -> Any:
         """The whole record, for a Python step."""
 
+    def raw(self) -> Callable[[Record], str]:
+        """What gives the text of the record that was read last."""
+
 
 def open_reader(rules: Rules, warnings: Counter[str]) -> Reader:
     assert rules.format

@@ -36,6 +36,7 @@ class XmlReader:
         # An unprefixed name depends on the record's namespace, so each has its own compilation.
         self._compiled: dict[str, list[etree.XPath]] = {}
         self._current: list[etree.XPath] = []
+        self._as_written: Any = None  # the latest record, unless its namespaces were renamed
 
     def select(self, text: str, languages: bool) -> Select:
         slot = self._add(text)
@@ -80,8 +81,10 @@ class XmlReader:
         readable = self._can_read(record.context.format)
         parsed = parse_xml(record) if readable else parse_foreign(record, self._format)
         root: Any = etree.Element("deleted") if parsed.body is None else parsed.body
+        self._as_written = parsed.body
         if self._aliases:
             for element in list(root.iter(*self._alias_tags)):
+                self._as_written = None
                 alias, _, name = element.tag[1:].partition("}")
                 element.tag = f"{{{self._aliases[alias]}}}{name}"
         namespace = root.tag[1:].rpartition("}")[0]
@@ -94,6 +97,14 @@ class XmlReader:
 
     def body(self, record: Record) -> Any:
         return parse_xml(record).body
+
+    def raw(self) -> Callable[[Record], str]:
+        def serialize(record: Record) -> str:
+            """The record without its envelope, with the namespaces that it needs."""
+            root = self.body(record) if self._as_written is None else self._as_written
+            return etree.tostring(root, encoding="unicode", with_tail=False)
+
+        return serialize
 
     def _add(self, text: str) -> int:
         path = expand(text, self._short_names)
@@ -120,11 +131,6 @@ class XmlReader:
             return record_format == "marcxml" or FORMATS[record_format].family == "xml"
         kin = _DUBLIN_CORE if self._format in _DUBLIN_CORE else (self._format,)
         return record_format == "xml" or record_format in kin
-
-
-def serialize(record: Record) -> str:
-    """The record without its envelope, with the namespaces that it needs."""
-    return etree.tostring(parse_xml(record).body, encoding="unicode", with_tail=False)
 
 
 def _items(found: Any) -> list[Any]:
