@@ -1,5 +1,6 @@
 """Objects: values with named parts, as `each`, JSON sources and `from_json` give them."""
 
+from itertools import groupby
 from typing import Any
 
 from regesta.mapping.step import step
@@ -91,3 +92,20 @@ def group(values: list[Any], by: str, take: str | None = None) -> list[dict[str,
             for key in _part(value, by):
                 groups.setdefault(as_text(key), []).extend(members)
     return [groups] if groups else []
+
+
+@step(whole=True)
+def join_runs(values: list[Any], name: str, by: str, separator: str = " ") -> list[str]:
+    """Join one part of neighbouring objects that agree in another, as the links of a chain do.
+
+    An object without that part ends the run.
+
+    Example: [{"n": 0, "t": "Elbe"}, {"n": 0, "t": "Weir"}] | join_runs("t", "n") -> ["Elbe Weir"]
+    Example: [{"n": 0, "t": "a"}, {"n": 1, "t": "b"}] | join_runs("t", by="n") -> ["a", "b"]
+    """
+    runs = groupby(values, lambda value: _part(value, by) if _part(value, name) else None)
+    return [
+        separator.join(as_text(item) for value in run for item in _part(value, name))
+        for key, run in runs
+        if key is not None
+    ]
