@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from regesta.search.finding import find
     from regesta.search.heatmaps import heatmap
     from regesta.search.solr_schema import solr_schema
+    from regesta.web.server import serve
 
 _HOMES = {
     "BadRecord": "errors",
@@ -73,6 +74,7 @@ _HOMES = {
     "restore": "pipeline.backup",
     "run": "pipeline.run",
     "solr_schema": "search.solr_schema",
+    "serve": "web.server",
     "status": "pipeline.status",
     "step": "mapping.step",
     "undo": "pipeline.undo",
@@ -114,6 +116,7 @@ __all__ = [
     "rejects",
     "restore",
     "run",
+    "serve",
     "solr_schema",
     "status",
     "step",

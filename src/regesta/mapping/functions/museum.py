@@ -11,6 +11,7 @@ from regesta.model.epochs import epoch_of
 _STATED_YEAR = re.compile(r"(-?\d{1,7})(?:\.0+|-\d\d?(?:-\d\d?(?:[T ].*)?)?)?")
 _COMPACT_DATE = re.compile(r"([12]\d{3})\.?[01]\d(?:\.?[0-3]\d)?")
 _OPEN_ENDS = frozenset({-9999, 0, 1, 9999})  # what databases write for "unknown"
+_LONGEST_AROUND_ONE = 500  # "1 to 100" is a real century, and "1 to 1959" is not
 _COUNTRIES_IN = ("en", "de", "nl", "fr", "sv")
 _NO_COUNTRIES = frozenset({"EU", "EZ", "UN", "QO", "XA", "XB", "ZZ"})
 _IIIF_SUFFIX = re.compile(
@@ -36,7 +37,7 @@ def dated(value: Any) -> dict[str, int] | None:
     if earliest is not None and latest is not None and earliest <= latest:
         if not {earliest, latest} & _OPEN_ENDS:
             return {"earliest": earliest, "latest": latest}
-        if not worded and 0 < latest - earliest <= 500:  # "1 to 100" is a real century
+        if not worded and 1 < latest - earliest <= _LONGEST_AROUND_ONE:
             return {"earliest": earliest, "latest": latest}
     known = [year for year in (earliest, latest) if year is not None and year not in _OPEN_ENDS]
     return worded or ({"earliest": known[0], "latest": known[0]} if known else None)
@@ -87,6 +88,6 @@ def iiif_service(value: str) -> str | None:
 
     Example: ["https://i.example/7/full/max/0/default.jpg"] | iiif_service -> ["https://i.example/7"]
     Example: ["https://i.example/7.jpg"] | iiif_service -> []
-    """  # noqa: E501
+    """
     base, found = _IIIF_SUFFIX.subn("", value)
     return base if found else None

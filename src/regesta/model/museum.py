@@ -1,0 +1,43 @@
+"""Reading a document of the museum schema.
+
+A project's own mapping may give one value for a list, or a number for a text. All of it reads.
+"""
+
+from typing import Any
+
+from regesta.model.document import Fields
+from regesta.model.projection import years_in
+
+_BY_LANGUAGE = {"title": "titles", "description": "descriptions"}
+
+
+def texts(fields: Fields, name: str) -> list[str]:
+    return [str(it) for it in _listed(fields.get(name)) if isinstance(it, str | int | float)]
+
+
+def text(fields: Fields, name: str) -> str | None:
+    return next(iter(texts(fields, name)), None)
+
+
+def parts(fields: Fields, name: str) -> list[Fields]:
+    return [it for it in _listed(fields.get(name)) if isinstance(it, dict)]
+
+
+def wording(fields: Fields, name: str, language: str | None = None) -> tuple[str, str | None]:
+    """The "title" or "description" in that language, else the original, and its language."""
+    original = texts(fields, name), text(fields, f"{name}_language")
+    versions = next(iter(parts(fields, _BY_LANGUAGE[name])), {})
+    choices = [original, *((texts(versions, code), code) for code in versions)]
+    given = [choice for choice in choices if choice[0]] or [([""], None)]
+    values, found = next((it for it in given if language and it[1] == language), given[0])
+    return values[0] if name == "title" else "\n".join(values), None if found == "und" else found
+
+
+def year_span(fields: Fields) -> tuple[int, int] | None:
+    ends = [end for it in parts(fields, "years") for name in it for end in texts(it, name)]
+    years = [year for end in ends + texts(fields, "years") for year in years_in(end)]
+    return (min(years), max(years)) if years else None
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]

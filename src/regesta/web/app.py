@@ -1,0 +1,37 @@
+"""The application that `regesta serve` runs."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from anyio.to_thread import current_default_thread_limiter
+from fastapi import FastAPI
+from fastapi.middleware.gzip import GZipMiddleware
+
+from regesta.project.project import Project
+from regesta.search.catalogue import Catalogue
+from regesta.web.graphql import routes as graphql
+from regesta.web.guards import SafeHeaders
+from regesta.web.settings import web_settings
+from regesta.web.site import Site
+
+_ROUTERS = (graphql.router,)
+
+
+def create_app(project: Project) -> FastAPI:
+    """Routes are plain functions, which run in a pool of `[web] threads`."""
+    site = Site(project, web_settings(project), Catalogue(project))
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        current_default_thread_limiter().total_tokens = site.settings.threads
+        with site.catalogue:
+            yield
+
+    # FastAPI's own pages load their scripts from a third party.
+    app = FastAPI(lifespan=lifespan, openapi_url=None, redirect_slashes=False)
+    app.state.site = site
+    app.add_middleware(GZipMiddleware, compresslevel=3)
+    app.add_middleware(SafeHeaders)
+    for router in _ROUTERS:
+        app.include_router(router)
+    return app

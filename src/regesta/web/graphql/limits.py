@@ -1,0 +1,97 @@
+"""How much one request may ask."""
+
+from typing import Any
+
+from graphql import (
+    FieldNode,
+    FragmentSpreadNode,
+    GraphQLError,
+    InlineFragmentNode,
+    OperationDefinitionNode,
+    SelectionSetNode,
+    ValidationRule,
+)
+from strawberry.schema.schema import StrawberryGraphQLCoreExecutionContext
+
+from regesta.model.document import to_json
+
+MOST_BYTES = 2**18
+MOST_TOKENS = 2_500
+DEEPEST = 12
+DEEPEST_INTROSPECTION = 20  # the query that tools send unwraps a type nine times
+LONGEST_PAGE = 100
+MOST_REFERENCES = 1_000
+
+# The cost of a request is counted as it runs, so no alias or fragment can hide any of it.
+BUDGET = 60_000  # each value in the answer costs 1
+SEARCH_COST = 2_500
+LOOKUP_COST = 250
+_CHARACTERS_PER_UNIT = 200
+
+
+class OverBudget(BaseException):
+    """Not an `Exception`, which the executor would put in the place of one field, and go on."""
+
+    def __str__(self) -> str:
+        return (
+            f"The request costs more than {BUDGET:,}. A value costs 1, a lookup {LOOKUP_COST}"
+            f" and a search {SEARCH_COST:,}. Ask for less, or send several requests."
+        )
+
+
+class Budget:
+    def __init__(self) -> None:
+        self._left = BUDGET
+
+    def spend(self, cost: int) -> None:
+        self._left -= cost
+        if self._left < 0:
+            raise OverBudget
+
+    def spend_on(self, value: object) -> None:
+        """For what the executor takes as one value, whatever its size."""
+        self.spend(len(to_json(value)) // _CHARACTERS_PER_UNIT)
+
+
+class CountingExecutor(StrawberryGraphQLCoreExecutionContext):
+    def complete_value(self, kind: Any, fields: Any, info: Any, path: Any, *rest: Any) -> Any:
+        value = rest[0]
+        if not hasattr(kind, "of_type"):  # a wrapped value comes by again
+            length = len(str(path.key)) + (len(value) if isinstance(value, str) else 0)
+            self.context_value.budget.spend(1 + length // _CHARACTERS_PER_UNIT)
+        return super().complete_value(kind, fields, info, path, *rest)
+
+    def handle_field_error(self, *arguments: Any) -> None:
+        self.context_value.budget.spend(LOOKUP_COST)
+        super().handle_field_error(*arguments)
+
+
+class DepthRule(ValidationRule):
+    """Measures each fragment once, however often it is spread."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._depths: dict[str, int] = {}
+
+    def enter_operation_definition(self, node: OperationDefinitionNode, *_: Any) -> None:
+        if self._depth(node.selection_set) > DEEPEST:
+            message = f"The query is nested more than {DEEPEST} fields deep."
+            self.report_error(GraphQLError(message, node))
+
+    def _depth(self, selections: SelectionSetNode | None) -> int:
+        return max(map(self._depth_of, selections.selections), default=0) if selections else 0
+
+    def _depth_of(self, node: object) -> int:
+        if isinstance(node, FieldNode):
+            is_introspection = node.name.value in ("__schema", "__type")
+            allowance = DEEPEST_INTROSPECTION - DEEPEST if is_introspection else 0
+            return 1 + self._depth(node.selection_set) - allowance
+        if isinstance(node, InlineFragmentNode):
+            return self._depth(node.selection_set)
+        assert isinstance(node, FragmentSpreadNode)
+        name = node.name.value
+        if name not in self._depths:
+            self._depths[name] = 0  # a circle is another rule's business
+            if fragment := self.context.get_fragment(name):
+                self._depths[name] = self._depth(fragment.selection_set)
+        return self._depths[name]

@@ -1,0 +1,46 @@
+"""The schema, as an Apollo Federation subgraph."""
+
+from typing import Any
+
+import strawberry
+from strawberry.extensions import AddValidationRules, MaxTokensLimiter, ParserCache, ValidationCache
+from strawberry.federation.schema import FederationAny
+from strawberry.schema.config import StrawberryConfig
+from strawberry.tools import merge_types
+
+from regesta.web.graphql import federation
+from regesta.web.graphql.context import Info
+from regesta.web.graphql.distributions import DistributionQueries
+from regesta.web.graphql.images import Image
+from regesta.web.graphql.limits import MOST_TOKENS, CountingExecutor, DepthRule
+from regesta.web.graphql.object_queries import ObjectQueries
+from regesta.web.graphql.objects import MuseumObject, NamedEntity
+from regesta.web.graphql.scalars import SCALARS
+from regesta.web.graphql.search_queries import SearchQueries
+from regesta.web.graphql.stories import Story
+
+_QUERIES = (DistributionQueries, SearchQueries, ObjectQueries)
+_QUERIES_REMEMBERED = 32
+
+
+class _Subgraph(strawberry.federation.Schema):
+    def entities_resolver(self, info: Info, representations: list[FederationAny]) -> list[Any]:
+        return federation.resolve(info.context, representations)
+
+    def process_errors(self, *_: Any, **__: Any) -> None:
+        """A client's mistakes are not logged, and the server's are when they are masked."""
+
+
+SCHEMA = _Subgraph(
+    merge_types("Query", _QUERIES),
+    types=[MuseumObject, Image, NamedEntity, Story, *SCALARS],  # type: ignore[list-item]
+    extensions=[
+        lambda: MaxTokensLimiter(MOST_TOKENS),
+        lambda: AddValidationRules([DepthRule]),
+        lambda: ParserCache(_QUERIES_REMEMBERED),
+        lambda: ValidationCache(_QUERIES_REMEMBERED),
+    ],
+    execution_context_class=CountingExecutor,
+    config=StrawberryConfig(scalar_map=SCALARS),
+    federation_version="2.3",
+)

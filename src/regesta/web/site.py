@@ -1,0 +1,25 @@
+"""What the routes of one server share."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from regesta.project.project import Project
+from regesta.search.catalogue import Catalogue
+from regesta.web.settings import WebSettings
+
+
+@dataclass(frozen=True)
+class Site:
+    project: Project
+    settings: WebSettings
+    catalogue: Catalogue  # the only way to documents
+
+
+async def _site_of(request: Request) -> Site:
+    site: Site = request.app.state.site
+    return site
+
+
+CurrentSite = Annotated[Site, Depends(_site_of)]
