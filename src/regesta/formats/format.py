@@ -16,6 +16,14 @@ class EmptyInput(InputError):
     """The file has no content at all."""
 
 
+class UnknownRecords(InputError):
+    """XML whose record element has to be named. `likeliest` is a guess at `ReadOptions.record`."""
+
+    def __init__(self, message: str, likeliest: str = "") -> None:
+        super().__init__(message)
+        self.likeliest = likeliest
+
+
 class HollowInput(InputError):
     """The file is whole and well-formed, and lists no records."""
 

@@ -6,16 +6,14 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
-from regesta.pipeline.rehearsal import Proposal, Rehearsal, rehearse
+from regesta.pipeline.rehearsal import Rehearsal, rehearse
 from regesta.pipeline.report import SAMPLES, Group, Report
 from regesta.project.project import Project
 from regesta.store import faults
+from regesta.store.changes import Change
 from regesta.store.holds import Hold
 
 MOST_FIELDS = 1_000  # documents that pass through may use their own values as field names
-
-_read_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
-_EMPTY = (b"null", b"[]", b'""')
 
 
 class Example(Struct):
@@ -71,9 +69,9 @@ def plan(project: Project, examples: int = SAMPLES, jobs: int | None = None) -> 
     """What the next run would publish if the sources brought nothing new."""
     found = Plan()
 
-    def note(proposals: Iterable[Proposal]) -> None:
-        for proposal in proposals:
-            _note(found, proposal, examples)
+    def note(changes: Iterable[Change]) -> None:
+        for change in changes:
+            _note(found, change, examples)
 
     with (
         project.open_store() as store,
@@ -88,36 +86,22 @@ def plan(project: Project, examples: int = SAMPLES, jobs: int | None = None) -> 
     return found
 
 
-def _note(found: Plan, proposal: Proposal, examples: int) -> None:
-    name = proposal.id
-    group = (
-        found.updated if proposal.bodies else found.added if proposal.is_addition else found.removed
-    )
+def _note(found: Plan, change: Change, examples: int) -> None:
+    group = found.added if not change.old else found.updated if change.new else found.removed
     group.count += 1
     if group.count <= examples:
-        group.samples.append(name)
-    if not proposal.bodies:
-        return
-    before, after = map(_read_fields, proposal.bodies)
-    differing = [key for key, value in after.items() if before.get(key) != value]
-    for key in (*differing, *(before.keys() - after.keys())):
-        _note_field(found.fields, key, Example(name, before.get(key), after.get(key)), examples)
-
-
-def _note_field(fields: dict[str, FieldPlan], key: str, change: Example, examples: int) -> None:
-    had, has = _is_filled(change.old), _is_filled(change.new)
-    if not (had or has) or (key not in fields and len(fields) >= MOST_FIELDS):
-        return
-    of_field = fields.get(key) or fields.setdefault(key, FieldPlan())
-    effect = of_field.changed if had and has else of_field.lost if had else of_field.gained
-    effect.count += 1
-    if effect.count <= examples:
-        old, new = (side and msgspec.json.decode(side) for side in (change.old, change.new))
-        effect.examples.append(Example(change.id, old, new))
-
-
-def _is_filled(value: msgspec.Raw | None) -> bool:
-    return value is not None and (len(value) > 4 or bytes(value) not in _EMPTY)
+        group.samples.append(change.document)
+    for name, old, new in change.differences:
+        if old is new or (name not in found.fields and len(found.fields) >= MOST_FIELDS):
+            continue
+        of_field = found.fields.get(name) or found.fields.setdefault(name, FieldPlan())
+        effect = (
+            of_field.gained if old is None else of_field.lost if new is None else of_field.changed
+        )
+        effect.count += 1
+        if effect.count <= examples:
+            values = (None if side is None else msgspec.json.decode(side) for side in (old, new))
+            effect.examples.append(Example(change.document, *values))
 
 
 def _add_remapping(found: Plan, rehearsal: Rehearsal) -> None:

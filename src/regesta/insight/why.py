@@ -55,13 +55,24 @@ class _Teller:
                 r for s in self._listed for r in known.rejects_with(self._transaction, s, name)
             )
             rows = list(islice(found, MOST_RECORDS + 1))
-        rows = self._with_winners(name, rows)
+        rows = self._with_winners(name, self._with_namesakes(name, rows))
         fates = {row.id: self._fate(row, rows) for row in rows}
         rows.sort(key=lambda row: (fates[row.id][0] != "published", row.gone or 0, -row.id))
         records = [self._record(row, *fates[row.id]) for row in rows[:MOST_RECORDS]]
         ids = dict.fromkeys([name, *(each for record in records for each in record.documents)])
         documents = [self._published(row) for row in map(self._document, ids) if row]
         return Story(name, documents, records, len(rows) > MOST_RECORDS, is_by_content)
+
+    def _with_namesakes(self, name: str, rows: list[Row]) -> list[Row]:
+        """Add the other deliveries of these records, such as a deletion or a rejected update."""
+        keys = list(
+            dict.fromkeys((row.source, row.key) for row in rows if row.key not in (None, "", name))
+        )
+        found = {row.id: row for row in rows}
+        for source, key in keys[:MOST_RECORDS]:
+            alike = known.records_named(self._transaction, key)
+            found |= {row.id: row for row in alike if (row.source, row.key) == (source, key)}
+        return list(found.values())
 
     def _with_winners(self, name: str, rows: list[Row]) -> list[Row]:
         """Add the records that are published under these ids."""

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from regesta.pipeline.feed import Feed, enrol_feeds, load_feeds
@@ -15,7 +14,7 @@ from regesta.pipeline.pool import Pool
 from regesta.pipeline.remap import remap
 from regesta.pipeline.report import Group
 from regesta.project.project import Project
-from regesta.store.changes import Change, all_changes, bodies
+from regesta.store.changes import Change, all_changes
 from regesta.store.database import Store
 from regesta.store.faults import Clash, reported_clashes
 from regesta.store.holds import survey
@@ -24,16 +23,7 @@ from regesta.store.sources import source_row
 from regesta.store.sweeping import sweep
 from regesta.store.transaction import Transaction
 
-
-class Proposal(Struct, gc=False):
-    """A change to the mapped layer of one document, whether or not a hold keeps it back."""
-
-    id: str
-    is_addition: bool
-    bodies: tuple[bytes, bytes] | None  # the old JSON and the new; None if it comes or goes
-
-
-Note = Callable[[list[Proposal]], None]
+Note = Callable[[list[Change]], None]
 
 
 class Rehearsal:
@@ -54,20 +44,17 @@ class Rehearsal:
     def _watched(self, note: Note) -> Iterator[list[Change]]:
         for page in all_changes(self.transaction):
             self._count_clashes(page)
-            note([self._proposal(change) for change in page if change.is_visible])
+            self._count_losses(page)
+            note([change for change in page if change.is_visible])
             yield page
 
-    def _proposal(self, change: Change) -> Proposal:
-        old, new, both = change.old, change.new, change.bodies
-        if old and change.losses:
-            kind = old.source, *change.losses, None, *change.accepted
-            if kind not in self._kinds:
-                self._kinds[kind] = replace(change, bodies=None)
-            self._counts[kind] += 1
-        if old and new and not both:  # another source takes the id over
-            found = bodies(self.transaction, [old.version, new.version])
-            both = found[old.version], found[new.version]
-        return Proposal(change.document, old is None, both)
+    def _count_losses(self, page: Sequence[Change]) -> None:
+        for change in page:
+            if change.old and change.losses:
+                kind = change.old.source, *change.losses, None, *change.accepted
+                if kind not in self._kinds:
+                    self._kinds[kind] = replace(change, differences=())
+                self._counts[kind] += 1
 
     def _count_clashes(self, page: Sequence[Change]) -> None:
         places = {each.document: each.contest.clash for each in page if each.contest.clash}
@@ -77,7 +64,7 @@ class Rehearsal:
 
 @contextmanager
 def rehearse(project: Project, store: Store, jobs: int | None, note: Note) -> Iterator[Rehearsal]:
-    """Call this with the store locked. `note` is told every change, some at a time."""
+    """Call this with the store locked. `note` is told every change, held or not, in pages."""
     feeds = load_feeds(project)
     with store.rehearsal(), store.writing() as transaction:
         run = begin_run(transaction, "rehearsal")

@@ -30,6 +30,10 @@ _read_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 _EMPTY = (b"null", b"[]", b'""')
 
 
+# A field's name with its old and new value as JSON, or None where it is absent or empty.
+Difference = tuple[str, msgspec.Raw | None, msgspec.Raw | None]
+
+
 class Change(Struct, gc=False):
     document: str
     old: Row | None  # what is published: its source, version, hash and record
@@ -37,7 +41,7 @@ class Change(Struct, gc=False):
     contest: Contest
     accepted: Sequence[str] = ()
     losses: Sequence[str] = ()  # of the source that `old` is from
-    bodies: tuple[bytes, bytes] | None = None  # the old JSON and the new, if it stays in its source
+    differences: Sequence[Difference] = ()  # if it is rewritten
 
     @property
     def is_visible(self) -> bool:
@@ -80,21 +84,33 @@ def bodies(transaction: Transaction, numbers: Sequence[int]) -> dict[int, bytes]
 
 
 def field_names(body: bytes) -> set[str]:
-    fields = _read_fields(body)
-    return {name for name, value in fields.items() if len(value) > 4 or bytes(value) not in _EMPTY}
+    return {name for name, value in _read_fields(body).items() if _filled(value) is not None}
+
+
+def _filled(value: msgspec.Raw | None) -> msgspec.Raw | None:
+    return value if value is None or len(value) > 4 or bytes(value) not in _EMPTY else None
+
+
+def _differences(old: bytes, new: bytes) -> list[Difference]:
+    before, after = _read_fields(old), _read_fields(new)
+    take = before.pop
+    found = [(name, was, now) for name, now in after.items() if (was := take(name, None)) != now]
+    gone = [(name, was, None) for name, was in before.items()]
+    return [(name, _filled(was), _filled(now)) for name, was, now in (*found, *gone)]
 
 
 def _find_losses(transaction: Transaction, changes: Sequence[Change]) -> None:
-    rewritten = []
+    rewritten = [
+        (each, each.old.version, each.new.version) for each in changes if each.old and each.new
+    ]
+    found = bodies(transaction, [number for _, *both in rewritten for number in both])
+    for change, old, new in rewritten:
+        change.differences = _differences(found[old], found[new])
+        lost = (name for name, was, now in change.differences if now is None and was is not None)
+        change.losses = sorted(filter(None, lost))  # a nameless field is not the WHOLE
     for change in changes:
         if change.leaves_its_source:
             change.losses = (WHOLE,)
-        elif change.old and change.new:
-            rewritten.append((change, change.old.version, change.new.version))
-    found = bodies(transaction, [number for _, *both in rewritten for number in both])
-    for change, old, new in rewritten:
-        change.bodies = found[old], found[new]
-        change.losses = sorted(field_names(found[old]) - field_names(found[new]) - {WHOLE})
 
 
 def removal_causes(transaction: Transaction, removals: Sequence[Change]) -> list[str]:

@@ -1,7 +1,7 @@
 """What is learnt of one file while it is cut, and what to say if it has no records."""
 
 from regesta.errors import InputError
-from regesta.formats.format import HollowInput, ReadOptions
+from regesta.formats.format import HollowInput, ReadOptions, UnknownRecords
 from regesta.formats.xml.selection import Census, Selection
 from regesta.model.record import Context, Notice, Place, Reject
 
@@ -15,6 +15,8 @@ class Document:
         self.format = options.format  # the user's word, which counts for every record
         self.selection = Selection(options.record) if options.record else None
         self.is_exact = options.exact is not None
+        self._encoding_is_given = bool(options.encoding)
+        self._first_encoding = ""
         self.count = 0
         self.census = Census()
         self.record_names: set[bytes] = set()  # local names
@@ -35,10 +37,23 @@ class Document:
         if len(self._notices) < _MOST_NOTICES:
             self._notices[text] = None
 
+    def declare(self, encoding: str) -> None:
+        """All is read in the first encoding. Only UTF-8 would give a wrong one away."""
+        first = self._first_encoding = self._first_encoding or encoding
+        if first not in (encoding, "utf-8") and not self._encoding_is_given:
+            raise InputError(
+                f'{self.origin}: joins documents in "{first}" and in "{encoding}". '
+                "Keep them as separate files."
+            )
+
     def conclusion(self) -> list[Notice | Reject]:
         if not self.count:
-            error = HollowInput if self._is_hollow() else InputError
-            raise error(f"{self.origin}: {self._why_no_records()}")
+            message = f"{self.origin}: {(why := self._why_no_records())}"
+            if self._is_hollow():
+                raise HollowInput(message)
+            if self.selection is None and self.census.roots and why == self.census.advice(None):
+                raise UnknownRecords(message, self.census.likeliest())
+            raise InputError(message)
         return [*(Notice(text, self.origin) for text in self._notices), *self.faults]
 
     def _is_hollow(self) -> bool:

@@ -78,7 +78,7 @@ class Census:
         return any(name != b"resumptionToken" for name in entries)
 
     def advice(self, selection: Selection | None) -> str:
-        best = f"--record '{self._likeliest()}'"
+        best = f"--record '{self.likeliest()}'"
         if selection is None:
             return f"is XML of no known format. Name its record element, probably with {best}."
         names = {as_text(path[-1]) for path in self._counts}
@@ -87,7 +87,7 @@ class Census:
             hint = f" Try {best}."
         return f'has no element "{selection.text}".{hint}'
 
-    def _likeliest(self) -> str:
+    def likeliest(self) -> str:
         if components := self._components():
             return components
         parents = {path[:-1] for path in self._counts}

@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 
 from regesta.errors import BadRecord, InputError
-from regesta.formats.format import FORMATS, ReadOptions, parse
+from regesta.formats.format import FORMATS, ReadOptions, UnknownRecords, parse
 from regesta.formats.inputs import find_files, read_file
 from regesta.formats.paths import is_companion
 from regesta.insight.init.found import Found, plain_name
@@ -32,6 +32,7 @@ class _Group:
     files: list[Path]
     formats: Counter[str]  # the records of each
     shape: set[str]  # columns, keys or record elements; empty where a preset applies
+    reading: ReadOptions
 
     @property
     def format(self) -> str:
@@ -43,7 +44,7 @@ class _Group:
         if not other.formats:  # nothing but deletions
             return "xml" in other.shape and FORMATS[self.format or "xml"].family != "data"
         shared = len(self.shape & other.shape)
-        is_same = self.formats.keys() == other.formats.keys()
+        is_same = (self.formats.keys(), self.reading) == (other.formats.keys(), other.reading)
         return is_same and shared >= _ALIKE * min(len(self.shape), len(other.shape))
 
     def add(self, other: "_Group") -> None:
@@ -72,7 +73,7 @@ def find_in_files(
                 continue
             seen.add(os.path.realpath(file))
             try:
-                glances.append(_glance(given, file, reading, on_read))
+                glances.append(_glance_or_guess(given, file, reading, on_read))
             except InputError as error:
                 if is_named:
                     raise
@@ -86,6 +87,15 @@ def find_in_files(
     return [
         _found(each, times_given[each.given[0]] > 1, folder, reading) for each in groups
     ], left_out
+
+
+def _glance_or_guess(
+    given: str, file: Path, reading: ReadOptions, on_read: Callable[[int], None] | None
+) -> _Group:
+    try:
+        return _glance(given, file, reading, on_read)
+    except UnknownRecords as error:
+        return _glance(given, file, msgspec.structs.replace(reading, record=error.likeliest), None)
 
 
 def _glance(
@@ -107,7 +117,7 @@ def _glance(
     kinds = Counter[str]()
     for name in +live:
         kinds["dc" if name in DUBLIN_CORE else kind_of(name)] += formats[name]
-    return _Group([given], [file], kinds, shape if kinds else set(formats))
+    return _Group([given], [file], kinds, shape if kinds else set(formats), reading)
 
 
 def _shape(record: Record) -> set[str] | None:
@@ -151,11 +161,11 @@ def _in_series(groups: list[_Group]) -> list[_Group]:
 
 def _found(group: _Group, shares_input: bool, folder: Path, reading: ReadOptions) -> Found:
     def read() -> Iterator[Piece]:
-        return (piece for file in group.files for piece in read_file(file, reading))
+        return (piece for file in group.files for piece in read_file(file, group.reading))
 
     patterns = patterns_for(group.given, group.files, folder)
     settings = {"files": patterns[0] if len(patterns) == 1 else patterns}
-    settings |= msgspec.to_builtins(reading)
+    settings |= msgspec.to_builtins(group.reading)
     found = Found(
         _name(group, shares_input), {**settings}, group.format, group.formats.total(), read
     )
@@ -163,6 +173,8 @@ def _found(group: _Group, shares_input: bool, folder: Path, reading: ReadOptions
         glob.has_magic(each) or (folder / each).is_dir() for each in patterns
     ):
         found.notes.append("New files beside these are read only once `files` names them.")
+    if group.reading.record != reading.record:
+        found.notes.append("The record element is a guess. To name another, give --record.")
     family = FORMATS[group.format].family if group.format else ""
     for other, count in group.formats.items():
         if group.format not in ("", other) and not family == FORMATS[other].family == "data":
