@@ -34,7 +34,7 @@ def _run_until(file, moment, accept):
     import regesta
     from regesta.pipeline import intake, remap
     from regesta.sources import files
-    from regesta.store import transaction
+    from regesta.store import remapping, transaction
 
     def tick(*_):
         nonlocal moment
@@ -53,7 +53,7 @@ def _run_until(file, moment, accept):
 
     # Small batches, so that a few records take many transactions.
     files._PAGE_PIECES = intake.TASK_RECORDS = intake.COMMIT_RECORDS = 3
-    remap.TASK_RECORDS = remap.COMMIT_RECORDS = transaction.BATCH = 3
+    remap.TASK_RECORDS = remap.COMMIT_RECORDS = transaction.BATCH = remapping.BATCH = 3
     sys.modules["regesta.store.publishing"]._PAGES_AT_ONCE = 1
     sqlalchemy = sys.modules["sqlalchemy"]
     sqlalchemy.event.listen(sqlalchemy.Engine, "commit", tick)

@@ -110,6 +110,15 @@ class PostgreSQL:
 
             cure = install_command("sql")
             raise ConfigError(f"a PostgreSQL store needs its driver. Run: {cure}") from None
+        event.listen(self.engine, "connect", self._configure)
+
+    @staticmethod
+    def _configure(connection: Any, _: object) -> None:
+        # Every query goes by an index. Tables grow faster than their statistics, with which the
+        # planner would scan a whole table for each batch.
+        for feature in ("enable_seqscan", "enable_hashjoin", "enable_mergejoin", "jit"):
+            connection.execute(f"SET {feature} = off")
+        connection.commit()
 
     def may_exist(self) -> bool:
         return True

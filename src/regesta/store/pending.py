@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import ColumnElement, Insert, exists, select
+from sqlalchemy import ColumnElement, select
 
 from regesta.store.tables import pending, records, versions
-from regesta.store.transaction import CHUNK, Transaction
+from regesta.store.transaction import Transaction
+
+_WITH_RECORDS = versions.join(records, versions.c.record == records.c.id)
 
 
 def stage(transaction: Transaction, ids: Iterable[str]) -> None:
@@ -14,19 +16,12 @@ def stage(transaction: Transaction, ids: Iterable[str]) -> None:
 
 def stage_keys(transaction: Transaction, keys: Iterable[str | None]) -> None:
     """Stage the documents of all records with these keys, since one may supersede another."""
-    distinct = {key for key in keys if key is not None}
-    transaction.for_chunks(_staging(records.c.key.in_(CHUNK)), distinct)
+    query = select(versions.c.document).select_from(_WITH_RECORDS).distinct()
+    rows = transaction.among(query, records.c.key, {key for key in keys if key is not None})
+    stage(transaction, [each for (each,) in rows])
 
 
 def stage_where(transaction: Transaction, condition: ColumnElement[bool]) -> None:
-    transaction.execute(_staging(condition))
-
-
-def _staging(condition: ColumnElement[bool]) -> Insert:
-    ids = (
-        select(versions.c.document)
-        .join(records, versions.c.record == records.c.id)
-        .where(condition, ~exists().where(pending.c.document == versions.c.document))
-        .distinct()
-    )
-    return pending.insert().from_select(["document"], ids)
+    query = select(versions.c.document).select_from(_WITH_RECORDS).where(condition).distinct()
+    for rows in transaction.pages(query, versions.c.document):
+        stage(transaction, [each for (each,) in rows])

@@ -13,7 +13,7 @@ from regesta.store.deliveries import outcome_columns, version_rows
 from regesta.store.packing import Verdict, read_data
 from regesta.store.pending import stage_keys
 from regesta.store.tables import parts, records, versions
-from regesta.store.transaction import Row, Transaction
+from regesta.store.transaction import BATCH, Row, Transaction
 
 _c = records.c
 
@@ -48,9 +48,9 @@ def stale_records(store: Store, source: int, mapping: int) -> Iterator[tuple[Sta
             with store.reading() as transaction:
                 rows = transaction.page(query.where(_c.part == part), _c.id, after)
                 stale = [(Stale(*row[:7]), record_of(transaction, row)) for row in rows]
-            if not rows:
-                break
             yield from ((row, record) for row, record in stale if record)
+            if len(rows) < BATCH:
+                break
             after = rows[-1].id
 
 

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import delete, exists, select, update
 
 from regesta.model.harvest import STAMPS, State
 from regesta.store.packing import Packer, train
@@ -116,8 +116,8 @@ def _note_presence(
 
 def _stage_shared_ids(transaction: Transaction) -> None:
     other = versions.alias()
-    shared = select(other.c.document).group_by(other.c.document).having(func.count() > 1)
-    stage_where(transaction, versions.c.document.in_(shared))
+    rival = (other.c.document == versions.c.document) & (other.c.record != versions.c.record)
+    stage_where(transaction, exists().where(rival))
 
 
 def load_state(transaction: Transaction, source: int) -> State:

@@ -25,7 +25,7 @@ Row = Any  # SQLAlchemy's row: a tuple whose columns are also attributes
 BATCH = 500
 
 # Values that were put into a statement would live as long as it does: until a garbage collection.
-CHUNK: BindParameter[Any] = bindparam("chunk", expanding=True)
+_CHUNK: BindParameter[Any] = bindparam("chunk", expanding=True)
 
 
 def chunks(items: Iterable[Item], size: int = BATCH) -> Iterator[list[Item]]:
@@ -68,14 +68,14 @@ class Transaction:
 
     def among(self, query: Any, column: ColumnElement[Any], values: Iterable[Any]) -> list[Row]:
         """The rows of `query` whose `column` has one of `values`."""
-        results = self.for_chunks(query.where(column.in_(CHUNK)), values)
+        results = self._for_chunks(query.where(column.in_(_CHUNK)), values)
         return [row for result in results for row in result.all()]
 
     def change_among(self, change: Any, column: ColumnElement[Any], values: Iterable[Any]) -> None:
-        self.for_chunks(change.where(column.in_(CHUNK)), values)
+        self._for_chunks(change.where(column.in_(_CHUNK)), values)
 
-    def for_chunks(self, statement: Executable, values: Iterable[Any]) -> list[CursorResult[Any]]:
-        """Execute a statement that uses `CHUNK`, for some of the values at a time."""
+    def _for_chunks(self, statement: Executable, values: Iterable[Any]) -> list[CursorResult[Any]]:
+        """Execute a statement that uses `_CHUNK`, for some of the values at a time."""
         return [self.connection.execute(statement, {"chunk": chunk}) for chunk in chunks(values)]
 
     def page(self, query: Any, column: ColumnElement[Any], after: Any) -> Sequence[Row]:
