@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from support.sinks import deletion, deliver, document
 
 from regesta.errors import OutputError
-from regesta.model.query import Query
+from regesta.model.query import NotReady, Query
 from regesta.model.schema import OPEN
 from regesta.model.schemas import load_schema
 from regesta.model.sink import Condition
@@ -48,7 +48,10 @@ def test_after_a_change_of_schema_the_old_index_answers_until_the_new_one_is_in(
     sink.write([SALT])
     assert sink.reader().search(Query("attic")).total == 1
     sink.commit()
-    assert (sink.reader().search(Query("attic")).total, sink.reader().search(Query("salt")).total) == (0, 1)
+    assert (
+        sink.reader().search(Query("attic")).total,
+        sink.reader().search(Query("salt")).total,
+    ) == (0, 1)
     assert len(list((tmp_path / "index").glob("edition-*"))) == 1
 
 
@@ -71,7 +74,7 @@ def test_a_second_writer_is_refused(tmp_path):
 
 
 def test_searching_before_the_first_run_says_what_to_do(tmp_path):
-    with pytest.raises(OutputError, match='"regesta run" builds it'):
+    with pytest.raises(NotReady, match='"regesta run" builds it'):
         opened(tmp_path).reader().search(Query("salt"))
 
 

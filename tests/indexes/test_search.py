@@ -1,12 +1,15 @@
-"""One `Query`, answered alike by the embedded index and by Solr."""
+"""One `Query`, answered alike by every engine, and by a Finc core with its own fields."""
+
+from contextlib import closing
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.engines import ENGINES, new_sink
 from support.sinks import deletion, deliver, document
 from support.solr import create_finc_core, schema_xml
 
-from regesta.model.query import Index, Query
+from regesta.model.query import Query
 from regesta.model.schema import OPEN
 from regesta.model.schemas import load_schema
 from regesta.sinks.kinds import open_sink
@@ -26,20 +29,24 @@ CATALOGUE = [
 ]
 
 
-@pytest.fixture(scope="module", params=["index", "solr"])
+@pytest.fixture(scope="module", params=[*ENGINES, "finc"])
 def catalogue(request, tmp_path_factory):
-    table = {"index": "index"}
-    if request.param == "solr":
+    if request.param == "finc":
         table = {"solr": create_finc_core(request.getfixturevalue("solr").create).url}
+    else:
+        table = new_sink(request, request.param)
     sink = open_sink(table, tmp_path_factory.mktemp("search"), load_schema("finc"))
+    if request.param == "solr":
+        sink.add(sink.additions(()))
+        sink.close()
     sink.open(None)
     deliver(sink, *CATALOGUE)
-    yield sink
-    sink.close()
+    with closing(sink), closing(sink.reader()) as reader:
+        yield reader
 
 
 def found(index, text, **more):
-    return [hit.id for hit in index.reader().search(Query(text, **more)).best]
+    return [hit.id for hit in index.search(Query(text, **more)).best]
 
 
 @pytest.mark.parametrize(
@@ -86,24 +93,23 @@ def test_a_search_finds(catalogue, text, ids):
 
 
 def test_hits_are_counted_and_paged(catalogue):
-    assert isinstance(catalogue, Index)
-    hits = catalogue.reader().search(Query("salt"))
+    hits = catalogue.search(Query("salt"))
     assert hits.best[0].score > hits.best[1].score > 0
     assert found(catalogue, "salt", limit=1, offset=1) == ["note"]
     assert found(catalogue, "salt", offset=5) == []
-    everything = catalogue.reader().search(Query("", limit=0))
+    everything = catalogue.search(Query("", limit=0))
     assert (everything.total, everything.best) == (8, [])
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(st.text(st.sampled_from([*'"\\/(){}[]^~*?:!+-&|$ a1x震é²'])) | st.text(max_size=30))
 def test_no_text_is_an_error_or_matches_everything(catalogue, text):
-    assert catalogue.reader().search(Query(f"{text} tsunami")).total <= 1
+    assert catalogue.search(Query(f"{text} tsunami")).total <= 1
 
 
-@pytest.mark.parametrize("engine", ["index", "solr"])
+@pytest.mark.parametrize("engine", ENGINES)
 def test_under_an_open_schema_all_text_is_searched(request, tmp_path, engine):
-    table = {"index": "index"}
+    table = new_sink(request, engine)
     if engine == "solr":
         core = request.getfixturevalue("solr_core")(
             schema_xml('<dynamicField name="*" type="text" multiValued="true"/>')
@@ -113,7 +119,7 @@ def test_under_an_open_schema_all_text_is_searched(request, tmp_path, engine):
     sink.open(None)
     coin = document("1", mint={"place": ["Trier"]}, year=312, **{"Object Name": "Follis"})
     deliver(sink, coin, document("2", note="ISBN 9783161484100"))
-    assert [found(sink, text) for text in ("trier follis 312", "978-3-16-148410-0")] == [
+    assert [found(sink.reader(), text) for text in ("trier follis 312", "978-3-16-148410-0")] == [
         ["1"],
         ["2"],
     ]

@@ -160,15 +160,25 @@ def test_years_become_integers(value, years):
 
 
 def test_a_query_is_words_and_phrases():
-    assert Query('salt „rye  bread“ - salt "open end').terms() == [
-        "salt",
-        "rye bread",
-        "open",
-        "end",
-    ]
+    terms = Query('salt „rye  bread“ - salt "open end').terms()
+    assert terms == {"salt": False, "rye bread": True, "open": False, "end": False}
 
 
-@pytest.mark.parametrize("arguments", [{"text": "a" * 1001}, {"limit": -1}, {"offset": 10**9}])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"text": "a" * 1001},
+        {"limit": -1},
+        {"offset": 10**9},
+        {"sort": "colour"},
+        {"years": (0, 10**30)},
+        {"filters": {"a": "not a list"}},
+        {"filters": {"a": ["x"] * 1001}},
+        {"facet_limit": 0},
+        {"ids": ["a"] * 10_001},
+        {"text": "\ud800"},
+    ],
+)
 def test_a_query_past_the_limits_is_refused(arguments):
     with pytest.raises(ConfigError):
         Query(**arguments)

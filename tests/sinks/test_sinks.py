@@ -1,9 +1,10 @@
-"""What every sink must do, on the embedded index, a real Solr and a file."""
+"""What every sink must do, on the embedded index, a real Solr, a real OpenSearch and a file."""
 
 import shutil
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import pytest
+from support.opensearch import Index
 from support.sinks import deletion, deliver, document
 
 from regesta.errors import ConfigError
@@ -37,17 +38,43 @@ class Place:
         with self.run(stamp) as sink:
             return deliver(sink, *documents)
 
-    @contextmanager
-    def at_rest(self):
-        if self.core:
-            with self.core.down():
-                yield self.data
-        else:
-            yield self.data
+    def wipe(self):
+        with self._at_rest():
+            shutil.rmtree(self.data)
+
+    def back_up(self):
+        with self._at_rest():
+            shutil.copytree(self.data, self.folder / "copy")
+
+    def restore(self):
+        with self._at_rest():
+            shutil.rmtree(self.data)
+            shutil.copytree(self.folder / "copy", self.data)
+
+    def _at_rest(self):
+        return self.core.down() if self.core else nullcontext()
 
 
-@pytest.fixture(params=["index", "solr", "file"])
+class OpenSearchPlace(Place):
+    def __init__(self, index, folder):
+        super().__init__({"opensearch": index.url, "owns": "*:*"}, folder)
+        self.index, self.copy = index, Index(index.http)
+
+    def wipe(self):
+        self.index.drop()
+
+    def back_up(self):
+        self.index.copy_to(self.copy)
+
+    def restore(self):
+        self.wipe()
+        self.copy.copy_to(self.index)
+
+
+@pytest.fixture(params=["index", "solr", "opensearch", "file"])
 def place(request, tmp_path):
+    if request.param == "opensearch":
+        return OpenSearchPlace(request.getfixturevalue("opensearch_index"), tmp_path)
     if request.param == "solr":
         core = request.getfixturevalue("finc_core")
         return Place({"solr": core.url, "owns": "*:*"}, tmp_path, core)
@@ -103,20 +130,16 @@ def test_nothing_shows_before_the_commit(place):
 
 def test_a_wiped_sink_is_noticed(place):
     stamp = place.deliver(SALT)
-    with place.at_rest() as data:
-        shutil.rmtree(data)
+    place.wipe()
     with place.run(stamp):
         assert place.condition is Condition.UNKNOWN
 
 
-def test_a_sink_restored_from_an_older_copy_is_noticed(place, tmp_path):
+def test_a_sink_restored_from_an_older_copy_is_noticed(place):
     stamp = place.deliver(SALT, BREAD)
-    with place.at_rest() as data:
-        shutil.copytree(data, tmp_path / "copy")
+    place.back_up()
     stamp = place.deliver(SALT, RYE, stamp=stamp)
-    with place.at_rest() as data:
-        shutil.rmtree(data)
-        shutil.copytree(tmp_path / "copy", data)
+    place.restore()
     with place.run(stamp) as sink:
         assert place.condition is not Condition.IN_STEP
         assert list(sink.differing([SALT, RYE])) == [RYE]
@@ -163,12 +186,14 @@ def test_each_run_with_changes_leaves_a_numbered_file(tmp_path):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({}, "one of: changes, file, index, solr"),
+        ({}, "one of: changes, file, index, opensearch, solr"),
         ({"sorl": "http://127.0.0.1/solr/a"}, 'Did you mean "solr"'),
         ({"solr": "http://127.0.0.1/solr/a", "own": "x"}, 'Did you mean "owns"'),
         ({"solr": "http://127.0.0.1/solr/a", "owns": " "}, '"owns" is empty'),
         ({"solr": "127.0.0.1/solr/a"}, "must begin with http"),
         ({"solr": "http://127.0.0.1/solr/a", "file": "a"}, "a sink of their own"),
+        ({"opensearch": "http://127.0.0.1:9200/"}, "name one index"),
+        ({"opensearch": "http://127.0.0.1:9200/a*"}, "name one index"),
         ({"file": ["a"]}, '"file" must be text'),
         ({"file": ""}, '"file" is empty'),
         ({"file": "."}, "is a folder"),

@@ -93,8 +93,8 @@ class Grid(Struct, frozen=True):
 
     @classmethod
     def _covering(cls, box: Box, across: int, down: int) -> Self:
-        left, right = (part(x, 180, across) for x in (box.west, box.east))
-        bottom, top = (part(y, 90, down) for y in (box.south, box.north))
+        left, right = (column_of(x, across) for x in (box.west, box.east))
+        bottom, top = (row_of(y, down) for y in (box.south, box.north))
         columns = right - left + 1 + (across if box.west > box.east else 0)
         if columns >= across:
             left, columns = 0, across
@@ -133,15 +133,20 @@ class Heatmap(Struct, frozen=True):
     cells: list[Cell]  # only those that are not empty
 
 
-def part(degrees: float, limit: int, parts: int) -> int:
-    """Which part of ±`limit` has the value. A border belongs to the lower part, as in Solr."""
-    return max(ceil((degrees + limit) / (2 * limit) * parts) - 1, 0)
+def column_of(longitude: float, columns: int) -> int:
+    """A point on a border belongs to the west, as in Solr."""
+    return max(ceil((longitude + 180) / 360 * columns) - 1, 0)
+
+
+def row_of(latitude: float, rows: int) -> int:
+    """From the south. A point on a border belongs to the north, as in Solr."""
+    return min(int((latitude + 90) / 180 * rows), rows - 1)
 
 
 def cell_numbers(points: Iterable[Point]) -> list[set[int]]:
     """For each of `LEVELS`, the cells that have a point, numbered from the south-west."""
     finest = LEVELS[-1]
-    places = [(part(x, 180, 2**finest), part(y, 90, 2**finest)) for x, y in points]
+    places = [(column_of(x, 2**finest), row_of(y, 2**finest)) for x, y in points]
     return [{(y >> finest - n << n) | (x >> finest - n) for x, y in places} for n in LEVELS]
 
 

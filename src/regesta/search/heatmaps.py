@@ -37,7 +37,7 @@ def heatmap(
             found = closer
     if not found.cells and not project.schema.with_role("point"):
         raise ConfigError(
-            'no field holds points. Name one under [schema.fields], as in place = { role = "point" }.'
+            'no field holds points. Name one under [schema.fields]: place = { role = "point" }'
         )
     if output and draw:
         with closing(WholeFile(Path(output))) as file:
@@ -61,4 +61,4 @@ def _occupied(heatmap: Heatmap) -> Box:
     columns, rows = [it.column for it in heatmap.cells], [it.row for it in heatmap.cells]
     first = heatmap.grid.box_of(min(columns), min(rows))
     last = heatmap.grid.box_of(max(columns), max(rows))
-    return Box(first.west + 1e-9, last.south + 1e-9, last.east, first.north)
+    return Box(first.west + 1e-9, last.south, last.east, first.north - 1e-9)

@@ -7,7 +7,7 @@ from tantivy import FieldType, Occur
 from tantivy import Query as Clause
 
 from regesta.model.document import Fields
-from regesta.model.geography import LEVELS, Box, Point, cell_numbers, part
+from regesta.model.geography import LEVELS, Box, Point, cell_numbers, column_of, row_of
 
 CELLS = {level: f"cell_{level}" for level in LEVELS}
 
@@ -65,7 +65,7 @@ def _strips(box: Box) -> Iterator[tuple[int, int]]:
 
 
 def _place(x: float, y: float) -> tuple[int, int]:
-    return part(x, 180, 2**_BITS), part(y, 90, 2**_BITS)
+    return column_of(x, 2**_BITS), row_of(y, 2**_BITS)
 
 
 def _strip(width_bits: int, x: int, y: int) -> int:

@@ -24,13 +24,16 @@ def is_same(sent: Fields, stored: Fields, schema: Schema) -> bool:
         if sent.get(name) == stored.get(name):
             continue
         field = schema.field(name) or Field(name)
-        ours, theirs = _values(sent.get(name), field), _values(stored.get(name), field)
+        ours, theirs = (
+            values_as_read(sent.get(name), field),
+            values_as_read(stored.get(name), field),
+        )
         if field.stored and not ({*ours} <= {*theirs} if field.derived else ours == theirs):
             return False
     return True
 
 
-def _values(value: Any, field: Field) -> list[object]:
+def values_as_read(value: Any, field: Field) -> list[object]:
     values = value if isinstance(value, list) else [value]
     return [_as_solr_reads(item, field) for item in values if item not in (None, "")]
 

@@ -28,21 +28,8 @@ class SolrReader:
         self._fields: dict[bool, Fields] = {}  # for visitors, and for the operator
 
     def search(self, query: Query, visit: Visit | None = None) -> Hits:
-        fields, request = self._fields_for(visit is not None), Request()
-        key = self._core.schema.key
-        view = query.heatmap
-        heatmap = spatial.HeatmapFacet(self._core, fields.points, view) if view else None
-        facets = self._facets(query, fields) | (heatmap.asked() if heatmap else {})
-        params = {
-            "q": fields.text(query),
-            "q.op": "OR",
-            "fq": [*fields.scope, *self._conditions(query, visit, fields, request)],
-            "fl": f"{key},score" if query.sort == "relevance" else key,
-            "sort": f"{_order(query, fields, request)},{key} asc",
-            "start": query.offset,
-            "rows": query.limit,
-        } | ({"json.facet": to_json(facets).decode()} if facets else {})
-        answer = self._core.select(params | request.params)
+        key, heatmap = self._core.schema.key, self._heatmap(query, visit)
+        answer = self._core.select(self.parameters(query, visit))
         found, counted = answer["response"], answer.get("facets", {})
         return Hits(
             found["numFound"],
@@ -52,8 +39,30 @@ class SolrReader:
             heatmap.read(counted) if heatmap else None,
         )
 
+    def parameters(self, query: Query, visit: Visit | None) -> dict[str, Any]:
+        """What Solr is asked."""
+        fields, request = self._fields_for(visit is not None), Request()
+        key, heatmap = self._core.schema.key, self._heatmap(query, visit)
+        params = {
+            "q": fields.text(query),
+            "q.op": "OR",
+            "fq": [*fields.scope, *self._conditions(query, visit, fields, request)],
+            "fl": f"{key},score" if query.sort == "relevance" else key,
+            "sort": f"{_order(query, fields, request)},{key} asc",
+            "start": query.offset,
+            "rows": query.limit,
+        }
+        if facets := self._facets(query, fields) | (heatmap.asked() if heatmap else {}):
+            # Not as json.facet, which Solr may ignore once macros are switched off.
+            params |= {"facet": "true", "json": to_json({"facet": facets}).decode()}
+        return params | request.params
+
     def close(self) -> None:
         self._core.close()
+
+    def _heatmap(self, query: Query, visit: Visit | None) -> spatial.HeatmapFacet | None:
+        points = self._fields_for(visit is not None).points
+        return spatial.HeatmapFacet(self._core, points, query.heatmap) if query.heatmap else None
 
     def _fields_for(self, is_visitor: bool) -> Fields:
         with self._lock:
