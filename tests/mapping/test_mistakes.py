@@ -3,10 +3,10 @@ import tomllib
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.mappings import load
 
 from regesta.errors import ConfigError
 from regesta.mapping.native.origin import key_lines
-from support.mappings import load
 
 FINE = 'format = "{}"\n[fields]\nid = \'value("1")\'\n'
 
@@ -127,3 +127,9 @@ def test_any_chain_either_loads_or_is_a_named_mistake(tmp_path, record_format, p
     else:
         outcome = str(mapping.program.fields[1].origin)
     assert "1.toml, line 4" in outcome
+
+
+def test_dropping_a_field_that_another_needs_is_blamed_on_the_drop(tmp_path):
+    base = "format = 'json'\nfields.a = 'a'\nfields.b = 'field(\"a\")'"
+    with pytest.raises(ConfigError, match=r'2\.toml, line 1: "b" needs "a"'):
+        load(tmp_path, base, "drop = ['a']")

@@ -6,9 +6,9 @@ import subprocess
 import sys
 
 import pytest
+from support import accept
 
 import regesta as api
-from support import accept
 
 MAPPING = """format = "json"
 fields.id = 'n'
@@ -177,3 +177,36 @@ def test_documents_gives_a_program_documents_and_rejects(tmp_path, mapping):
 
 def test_the_input_conformance_cases_pass(shared):
     accept("inputs")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["in/a.jsonl", "--rejects", "in/a.jsonl"], "both input and rejects file"),
+        (["in", "-o", "in/a.jsonl"], "both input and output"),
+        (["in/*", "--report", "in/a.jsonl"], "both input and report"),
+        (["in", "-o", "out.json", "--report", "out.json"], "both output and report"),
+        (["in", "-o", "out.xlsx"], "cannot write .xlsx"),
+    ],
+)
+def test_a_destination_that_would_do_harm_is_refused(tmp_path, regesta, arguments, message):
+    (tmp_path / "in").mkdir()
+    source = write_lines(tmp_path / "in/a.jsonl", [{"id": "a"}])
+    done = regesta("convert", *arguments)
+    assert (done.status, source.read_text()) == (2, '{"id": "a"}\n')
+    assert message in done.stderr
+
+
+def test_grouping_is_refused_where_it_would_do_nothing(regesta):
+    done = regesta("convert", "-", "--group-by", "id", stdin=b"<mods><note>a</note></mods>")
+    assert (done.status, "Leave out --group-by" in done.stderr) == (1, True)
+
+
+def test_a_python_step_that_exits_rejects_only_its_record(tmp_path):
+    source = write_lines(tmp_path / "in.jsonl", [{"n": 1}, {"n": 2}])
+    (tmp_path / "s.py").write_text(
+        "import sys, regesta\n@regesta.step\ndef stop(n):\n    return sys.exit(0) if n == 1 else n"
+    )
+    (tmp_path / "m.toml").write_text("format = 'json'\npython = 's.py'\nfields.id = 'n | stop'")
+    report = api.convert(source, tmp_path / "out.jsonl", mapping=tmp_path / "m.toml")
+    assert (report.written, report.rejected) == (1, 1)

@@ -70,3 +70,18 @@ def test_the_records_of_one_payload_share_its_header(convert):
 def test_a_nested_record_passes_through_with_its_parent(convert):
     documents = convert('<ead><c id="a"><c id="b"/></c></ead>', reading=ReadOptions(record="c"))
     assert documents == [{"@id": "a"}, {"@id": "b", "_parent": "a"}]
+
+
+def test_a_project_needs_no_guess(tmp_path, regesta):
+    (tmp_path / "in").mkdir()
+    project = "[sources.a]\nfiles = 'in'\nmode = 'updates'\nparams.source_id = '3'"
+    (tmp_path / "regesta.toml").write_text(project)
+    records = (
+        live("oai:x:1", marc("9")),
+        live("oai:x:9", marc("b")),
+        live("y", collection("c", "d")),
+    )
+    for name, content in (("1.xml", page(*records)), ("2.xml", page(live("z", marc("e")), GONE))):
+        (tmp_path / "in" / name).write_text(content)
+        assert regesta("run").status == 0
+    assert sorted(each["record_id"] for each in regesta("export").documents) == ["9", "c", "d", "e"]

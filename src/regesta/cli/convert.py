@@ -18,6 +18,7 @@ from regesta.cli.options import (
 from regesta.cli.progress import reading_progress
 from regesta.cli.summary import print_summary, write_report
 from regesta.pipeline.convert import convert
+from regesta.pipeline.destinations import check_destinations
 
 
 @click.command("convert")
@@ -46,6 +47,9 @@ def command(inputs: tuple[str, ...], report_file: Path | None, **options: Any) -
           -o http://localhost:8983/solr/finc
     """
     started = time.monotonic()
+    if report_file:
+        files = {"output": options["output"], "rejects file": options["rejects"]}
+        check_destinations(inputs, files | {"report": report_file})
     documents_on_terminal = options["output"] in (None, "-") and sys.stdout.isatty()
     with reading_progress(inputs, shown=not documents_on_terminal) as on_read:
         report = convert(inputs, on_read=on_read, **options)

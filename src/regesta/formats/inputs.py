@@ -117,6 +117,8 @@ class _Input:
             if source.damage:
                 raise _cut_off(source, origin) from None
             raise
+        if self._options.group_by and FORMATS[name].family != "data":
+            raise InputError(f"{origin}: is no table and no JSON. Leave out --group-by.")
         pieces = FORMATS[name].split(source.buffered(), origin, self._options)
         pieces = _not_nothing(pieces, origin)
         return _checked(pieces, source, origin, last_is_suspect=name in _OPEN_ENDED)

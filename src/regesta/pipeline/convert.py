@@ -1,7 +1,7 @@
 """The pipeline without the store: files in, documents out."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
@@ -22,6 +22,7 @@ from regesta.pipeline.batch import Job, batched, map_batch
 from regesta.pipeline.clashes import Clashes
 from regesta.pipeline.deletions import Deletions
 from regesta.pipeline.delivery import Delivery, in_order
+from regesta.pipeline.destinations import check_destinations
 from regesta.pipeline.pool import Pool
 from regesta.pipeline.reject_file import RejectFile, default_path
 from regesta.pipeline.report import Report
@@ -51,8 +52,9 @@ def convert(
     job = mapping if isinstance(mapping, Job) else _job(mapping, params, dswarm, _is_export(to))
     loaded = job.load()
     given_schema = load_schema(os.fspath(schema)) if schema else None
-    target = _target(output, paths)
+    target = _target(output)
     file = target if isinstance(target, Path) else None
+    check_destinations(paths, {"output": file, "rejects file": rejects})
     with ExitStack() as stack:
         writer = stack.enter_context(closing(_open_writer(target, to, ca_file, loaded)))
         kept = stack.enter_context(closing(RejectFile(Path(rejects or default_path(file)))))
@@ -111,15 +113,13 @@ def _is_export(to: str | None) -> bool:
     return "/" in (to or "")
 
 
-def _target(output: Name | None, inputs: Sequence[str]) -> Path | str | None:
+def _target(output: Name | None) -> Path | str | None:
     """A file, a Solr address, or None for standard output."""
     name = os.fspath(output or "-")
     if name == "-":
         return None
     if name.lower().startswith(("http://", "https://")):
         return name
-    if Path(name).resolve() in {Path(path).resolve() for path in inputs}:
-        raise ConfigError(f"{name} is both input and output. Write to another file.")
     return Path(name)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from regesta.errors import ConfigError
 from regesta.model.writer import Writer
 from regesta.registry import Registry
 
@@ -19,12 +20,15 @@ FILE_WRITERS: Registry[Callable[[Path | None], Writer]] = Registry(
 )
 
 _BY_EXTENSION = {".json": "json", ".xml": "solr-xml", ".csv": "csv", ".tsv": "tsv"}
+_NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".mrc", ".parquet", ".zip", ".tar", ".bz2", ".xz")
 
 
 def format_of(path: Path | None) -> str:
     """The format that a file's name promises, else JSON lines."""
     name = path.name.lower().removesuffix(".gz") if path else ""
-    return _BY_EXTENSION.get(Path(name).suffix, "jsonl")
+    if (suffix := Path(name).suffix) in _NOT_WRITTEN:
+        raise ConfigError(f"cannot write {suffix} files. Name a .jsonl, .json, .xml or .csv file.")
+    return _BY_EXTENSION.get(suffix, "jsonl")
 
 
 def open_file_writer(path: Path | None, format: str | None = None) -> Writer:

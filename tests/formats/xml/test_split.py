@@ -264,3 +264,10 @@ def test_a_declared_encoding_that_cannot_be_true_is_not_replaced_by_a_guess():
 def test_a_deleted_header_counts_for_a_payload_of_several_records():
     withdrawn = live("x", collection("a", "b")).replace("<header>", '<header status="deleted">')
     assert [parsed.deleted for parsed in read(page(withdrawn)).parsed] == [True]
+
+
+def test_joined_documents_in_different_encodings_are_not_garbled():
+    first = f'<?xml version="1.0" encoding="ISO-8859-1"?>{collection("Fähre")}'.encode("latin-1")
+    assert read(first + first).texts == ["Fähre", "Fähre"]
+    with pytest.raises(InputError, match="separate files"):
+        read(first + f'<?xml version="1.0"?>{collection("Fähre")}'.encode())

@@ -39,6 +39,11 @@ def utf8_reader(stream: BinaryIO, origin: str, override: str | None) -> Callable
     return transcode
 
 
+def declared_name(declaration: bytes) -> str:
+    found = _DECLARED.match(declaration)
+    return found[1].decode().lower() if found else "utf-8"
+
+
 def _overriding(name: str) -> str:
     try:
         "".encode(name)

@@ -9,6 +9,7 @@ from regesta.errors import InputError
 from regesta.formats import limits
 from regesta.formats.xml import causes, recognise, remains
 from regesta.formats.xml.cutting import cut
+from regesta.formats.xml.encoding import declared_name
 from regesta.formats.xml.messages import take_message
 from regesta.formats.xml.runs import run
 from regesta.formats.xml.shapes import shape_of
@@ -128,6 +129,8 @@ def _between(trail: Trail, kind: Other, data: bytes) -> Iterable[Piece]:
     is_among_records = bool(trail.frames[-1].shapes)
     if kind in (Other.TEXT, Other.BROKEN) and trail.parents and data.strip():
         trail.document.has_text = True
+    if kind is Other.DECLARATION and not trail.is_payload:
+        trail.document.declare(declared_name(data))
     if kind is Other.DECLARATION and _goes_on_with_list(trail):
         trail.document.note(causes.INNER_DECLARATION)
     elif kind is Other.DECLARATION and not trail.is_payload:

@@ -73,7 +73,9 @@ class _Scope:
             chains = tuple(map(self._chain, rule.blocks))
             kept = [block.origin.file in self._resources.verbatim for block in rule.blocks]
             chains = tuple(
-                verbatim.without_blanks(chain) if is_kept else chain
+                verbatim.without_blanks(chain)
+                if is_kept and not self._resources.has_nulls
+                else chain
                 for chain, is_kept in zip(chains, kept, strict=True)
             )
             is_id = name == "id" and self._outer is None and not (kept[0] and self._resources.base)
@@ -145,6 +147,8 @@ class _Scope:
 
     def _selector(self, text: str, languages: bool, is_verbatim: bool) -> Input:
         call = parse_call(text) if text.startswith(tuple(f"{n}(" for n in _GENERAL)) else None
+        if call is None and is_verbatim and self._resources.has_nulls:
+            return verbatim.select_column(text, self._nodes)
         if call is None and is_verbatim:
             return verbatim.select(text, self._nodes, self._reader)
         if call is None:
@@ -178,6 +182,12 @@ class _Scope:
                 list(scope._open.values())[-1].append(field)
                 return FieldValues(f'field("{name}")', field)
             scope = scope._outer
+        if drop := self._resources.dropped.get(name):
+            user = next(reversed(self._open))
+            raise drop.origin.error(
+                f'"{self._prefix}{user}" needs "{name}". Drop that too, or write '
+                f'replace.{name} = {{ from = "…", hidden = true }}.'
+            )
         raise ValueError(f'no field "{name}".{suggest(name, self._field_names())}')
 
     def _field_names(self) -> list[str]:

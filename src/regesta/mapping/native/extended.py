@@ -62,7 +62,7 @@ class ExtendedMapping(NativeMapping):
         self._remarks.repairs.update(reading.repairs)
         try:
             document = code.document(reading.values, record, header)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             reject = error if isinstance(error, BadRecord) else self._generated.blame(error)
             reject.key = key
             raise reject from None

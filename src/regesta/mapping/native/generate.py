@@ -36,7 +36,7 @@ class Generated:
         self.document, self.identity = code.globals["document"], code.globals["identity"]
         self._step_on_line = code.step_on_line
 
-    def blame(self, error: Exception) -> BadRecord:
+    def blame(self, error: BaseException) -> BadRecord:
         """The reject for an exception in the generated code, naming the step that raised it."""
         frame = error.__traceback__
         while frame and frame.tb_frame.f_code.co_filename != _FILE:

@@ -18,6 +18,8 @@ from regesta.model.document import DELETED, Fields, Mapped, to_json
 from regesta.model.record import Record
 from regesta.version import VERSION
 
+NAMED_BY_DATA = "*"  # the rule whose objects are spread over the document
+
 
 class Trace(Struct):
     """How a record was mapped, or why it was rejected."""
@@ -76,11 +78,13 @@ class NativeMapping:
             return Mapped([deletion], header.id if header else deletion.get("id"), deleted=True)
         try:
             document = code.document(node, record, header)
-        except Exception as error:
+        except (Exception, SystemExit) as error:  # a Python step must not end the run
             reject = error if isinstance(error, BadRecord) else self._generated.blame(error)
             reject.key = header.id if header else self._deletion(record, reading, code).get("id")
             raise reject from None
         if type(document) is dict and document:
+            if NAMED_BY_DATA in document:
+                _spread_named_fields(document)
             return Mapped([document], header.id if header else document.get("id"))
         deletion = self._deletion(record, reading, code)
         key = header.id if header else deletion.get("id")
@@ -89,6 +93,16 @@ class NativeMapping:
 
     def _deletion(self, record: Record, reading: Reading, code: Generated | Tracer) -> Fields:
         identity: dict[str, Any] = {}
-        with suppress(Exception):  # a deleted, skipped or bad record need not have a usable id
+        # A deleted, skipped or bad record need not have a usable id.
+        with suppress(Exception, SystemExit):
             identity = code.identity(reading.values, record, reading.header)
         return identity | {DELETED: True}
+
+
+def _spread_named_fields(document: Fields) -> None:
+    found = document.pop(NAMED_BY_DATA)
+    for each in found if isinstance(found, list) else [found]:
+        if not isinstance(each, dict):
+            raise BadRecord(f'the rule "{NAMED_BY_DATA}" must give objects')
+        for name, value in each.items():
+            document.setdefault(name, value)

@@ -39,6 +39,7 @@ def _drop(rules: Rules, name: Written) -> None:
     known = [*rules.fields, *(f"skip.{skip}" for skip in rules.skips), "hide"]
     if name.text in rules.fields:
         del rules.fields[name.text]
+        rules.dropped[name.text] = name
     elif name.text == "hide":
         rules.hide.clear()
     elif name.text in known:

@@ -148,5 +148,5 @@ class Program(Struct, frozen=True):
         return tuple(field for field in self.fields if field.name in ("id", "record_id"))
 
 
-def step_failure(step: Step, origin: Origin, error: Exception) -> BadRecord:
+def step_failure(step: Step, origin: Origin, error: BaseException) -> BadRecord:
     return BadRecord(f"{origin}: {step.text} failed", f"{type(error).__name__}: {error}")

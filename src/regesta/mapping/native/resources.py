@@ -22,6 +22,8 @@ class Resources:
         self.misses: Counter[tuple[str, str]] = Counter()
         self.texts = list(rules.texts)  # every file that was read
         self.verbatim, self.base = rules.verbatim, rules.base
+        self.dropped = rules.dropped
+        self.has_nulls = rules.format is not None and rules.format.text == "sql"
         self._declared_tables = rules.tables
         self._tables: dict[str | Path, Table] = {}
         self._own_steps: dict[str, Function] = {}

@@ -60,6 +60,7 @@ class Rules(Struct, kw_only=True):
 
     format: Written | None = None
     fields: dict[str, Rule] = {}
+    dropped: dict[str, Written] = {}  # fields that a later layer took away
     skips: dict[str, tuple[Written, ...]] = {}
     hide: list[Written] = []
     params: Params = {}

@@ -50,7 +50,7 @@ def python_steps(source: str, file: str) -> dict[str, Function]:
         exec(compile(source, file, "exec"), vars(module))
     except SyntaxError as error:
         raise ConfigError(f"{file}, line {error.lineno}: {error.msg}.") from None
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         lines = [f.lineno for f in extract_tb(error.__traceback__) if f.filename == file]
         raise ConfigError(f"{file}, line {lines[-1]}: {type(error).__name__}: {error}") from None
     return _marked(module)

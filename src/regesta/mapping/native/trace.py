@@ -164,5 +164,5 @@ def _apply(step: ir.Step, values: Values, origin: Origin) -> Values:
         return step.function(values, *step.arguments) if values or step.traits.on_empty else []
     except BadRecord:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise ir.step_failure(step, origin, error) from error
