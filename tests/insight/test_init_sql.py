@@ -36,6 +36,15 @@ def test_a_database_becomes_a_project_that_runs(database, tmp_path):
     assert found["tagging"][0]["tags"] == [{"id": 1, "label": "oak"}]
 
 
+@only_on("sqlite")
+def test_php_arrays_are_unpacked(database, tmp_path):
+    database.run("""CREATE TABLE item (id INTEGER PRIMARY KEY, title, tags);
+        INSERT INTO item VALUES (1, 'Weirs', 'a:2:{i:0;s:3:"oak";i:1;s:3:"elm";}')""")
+    regesta.init(database.url, tmp_path, jobs=1)
+    regesta.run(project := regesta.load_project(tmp_path), jobs=1)
+    assert [each["tags"] for each in regesta.published(project)] == [["oak", "elm"]]
+
+
 def test_the_password_is_left_to_the_environment(mariadb, tmp_path, monkeypatch):
     mariadb.run(ARCHIVE.replace("TIMESTAMP", "DATETIME"))
     mariadb.run(f"GRANT SELECT ON {mariadb.name}.* TO bo@localhost IDENTIFIED BY 'open@sesame'")

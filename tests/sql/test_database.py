@@ -1,3 +1,4 @@
+import gc
 import sys
 
 import pytest
@@ -42,3 +43,16 @@ def test_a_missing_driver_is_installed_from_the_projects_own_path(monkeypatch):
     with pytest.raises(ConfigError, match="pip install") as refusal:
         Database("mariadb://ann@127.0.0.1/archive")
     assert f"{ROOT}[sql]" in str(refusal.value)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_stream_that_breaks_off_ends_quietly(mariadb):
+    with snapshot(Database(mariadb.url)) as moment:
+        (number,) = moment.fetch("SELECT connection_id()").rows[0]
+        batches = moment.stream("SELECT seq, repeat('x', 1000) FROM seq_1_to_1000000")
+        next(batches)
+        mariadb.run(f"KILL {number}")
+        with pytest.raises(UnreachableError, match="lost the connection"):
+            list(batches)
+    del moment, batches
+    gc.collect()

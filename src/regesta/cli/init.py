@@ -71,7 +71,7 @@ def _lines(setup: Setup) -> Iterator[str]:
 def _guesses(source: SourceSetup) -> Iterator[tuple[str, str]]:
     for name, value in source.settings.items():
         if name != "params":
-            yield name, some(value) if isinstance(value, list) else str(value)
+            yield name, some(list(value)) if isinstance(value, list | dict) else str(value)
     if source.is_drafted:
         yield "key", source.key or "none, so ids are a digest of the content"
     for role, label in _ROLES.items():

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, make_url
+from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, NoSuchModuleError, SQLAlchemyError
 
 from regesta.errors import ConfigError, InputError, RegestaError, UnreachableError
@@ -44,6 +44,8 @@ class Database:
         self.address = str(URL.create(backend, None, None, *place))  # without the login
         self.name = Path(self.url.database or backend).name
         self.engine = self._engine()
+        if self.engine.dialect.driver == "pymysql":
+            event.listen(self.engine, "invalidate", _abandon_stream)
 
     @contextmanager
     def connect(self) -> Iterator[Connection]:
@@ -112,6 +114,12 @@ class Database:
         elif self.url.drivername == _DRIVERS["postgresql"]:
             options = {"client_encoding": "utf8", "connect_timeout": _CONNECT_SECONDS}
         return {name: value for name, value in options.items() if name not in self.url.query}
+
+
+def _abandon_stream(connection: Any, *_: object) -> None:
+    """Or PyMySQL, when it is collected, reads on from the closed socket and prints a traceback."""
+    if result := getattr(connection, "_result", None):
+        result.unbuffered_active = False
 
 
 def _parsed(given: str | URL) -> URL:

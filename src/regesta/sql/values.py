@@ -17,7 +17,7 @@ def plain_rows(batch: Rows, zone: tzinfo = UTC) -> list[dict[str, Any]]:
     for index, column in enumerate(columns):
         if not _PLAIN.issuperset(map(type, column)):
             columns[index] = map(plain, column, repeat(zone))
-    return [dict(zip(batch.columns, row, strict=True)) for row in zip(*columns, strict=True)]
+    return list(map(dict, map(zip, repeat(batch.columns), zip(*columns, strict=True))))
 
 
 def plain(value: Any, zone: tzinfo = UTC) -> Any:

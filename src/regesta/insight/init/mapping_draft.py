@@ -19,6 +19,7 @@ from regesta.model.schema import Role
 
 _OWN_NAMES = ("id", "record_id", "fullrecord")
 _SHOWN_ROLES: tuple[Role, ...] = ("image", "years", "point")
+_PHP_ARRAY = re.compile(r"a:\d+:\{")
 _LONGEST_NAME = 3  # steps of an XML path
 
 
@@ -113,7 +114,10 @@ class MappingDraft:
                 "".join(f".{it}" for it in c.steps[1:]): e for c in clues if (e := self._entry(c))
             }
             is_list = key in self._tally.lists
-            yield self._rule(key, selector if is_list else f"{selector} | first", clues, entries)
+            chain = selector if is_list else f"{selector} | first"
+            if len(clues[0].steps) == 1 and any(_PHP_ARRAY.match(it) for it, _ in clues[0].sample):
+                chain = f'{selector} | from_php(invalid="keep")'
+            yield self._rule(key, chain, clues, entries)
 
     def _xml_rules(self) -> Iterator[str]:
         """A field is called by as much of the end of its path as tells it from the others."""

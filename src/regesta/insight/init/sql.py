@@ -115,8 +115,13 @@ def _references(table: sql.Table, other: sql.Table) -> list[dict[str, str]]:
     ]
     if declared or table is other or "id" not in other.c:
         return sorted((on for on in declared if set(on) <= set(other.c.keys())), key=str)
-    hint = re.compile(rf"(\w+_)?({re.escape(other.name.removesuffix('s'))})s?_id", re.I)
-    return [{"id": c.name} for c in table.columns if hint.fullmatch(c.name) and not c.foreign_keys]
+    return [{"id": c.name} for c in table.columns if not c.foreign_keys and _hints(c.name, other)]
+
+
+def _hints(column: str, table: sql.Table) -> bool:
+    """As parent_item_id does at "items", and user_id at "app_user" or "zuser"."""
+    noun = re.fullmatch(r"(?:\w+_)?([a-z]+)_id", column, re.I)
+    return bool(noun and re.fullmatch(rf"(\w+_|[a-z])?{noun[1]}s?", table.name, re.I))
 
 
 def _names_of(table: sql.Table, on: dict[str, str], database: Database) -> dict[str, Any]:

@@ -5,7 +5,6 @@ from typing import Any, Literal
 from regesta.errors import BadRecord
 from regesta.formats.php import serialize, unserialize
 from regesta.mapping.step import step
-from regesta.mapping.values import tidy_deep
 from regesta.model.document import to_json
 
 Invalid = Literal["reject", "keep", "drop"]
@@ -28,7 +27,7 @@ def from_php(value: str, values: bool = False, invalid: Invalid = "reject") -> A
         data = unserialize(value)
     except ValueError as error:
         return _instead(value, invalid, error)
-    return tidy_deep(list(data.values()) if values and isinstance(data, dict) else data)
+    return list(data.values()) if values and isinstance(data, dict) else data
 
 
 @step

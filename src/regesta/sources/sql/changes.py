@@ -75,7 +75,7 @@ class Changes:
             yield from self._in_changed_buckets(node, names, child, f"{path}/{name}")
 
     def named_by(self, statement: Statement, names: Sequence[str]) -> Iterator[Values]:
-        query = statement.whole({**self._reading.values, "since": self._stamp})
+        query = statement.bound({**self._reading.values, "since": self._stamp})
         for batch in self._reading.snapshot.stream(query, statement.what):
             if len(batch.columns) != len(names):
                 wanted = ", ".join(names)

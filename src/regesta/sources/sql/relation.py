@@ -21,15 +21,13 @@ class Relation:
     def __init__(self, snapshot: Snapshot, statement: Statement, values: Mapping[str, Any]) -> None:
         self._snapshot = snapshot
         self._what = statement.what
-        self._whole = inner = statement.whole(values)
+        self._whole = inner = statement.bound(values)
         nothing = select(text("*")).select_from(inner.columns().subquery("q"))
         self.columns = snapshot.fetch(nothing.where(false()), self._what).columns
         self._check_columns()
         # MariaDB ignores the order of an inner query, so it has to be stated outside.
         self.keeps_order = statement.is_ordered_by(self.columns)
         self._order = [text(statement.order)] if statement.order and self.keeps_order else []
-        if self._order:
-            inner = statement.unordered(values)
         self._inner = inner.columns(*map(column, self.columns)).subquery("q")
 
     def named(self, name: str, setting: str) -> str:

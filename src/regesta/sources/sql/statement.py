@@ -38,19 +38,14 @@ class Statement:
             cure = cure or f'Set it: values = {{ {name} = "…" }}.{suggest(name, names)}'
             raise ConfigError(f"{what} has no value for :{name}. {cure}")
 
-    def whole(self, values: Mapping[str, Any]) -> TextClause:
-        return self._bound(len(self._sql), values)
-
-    def unordered(self, values: Mapping[str, Any]) -> TextClause:
-        """Without its closing ORDER BY."""
-        order = self._order()
-        return self._bound(order.start() if order else len(self._sql), values)
-
     @property
     def order(self) -> str:
         """What follows its closing ORDER BY."""
-        order = self._order()
-        return self._sql[order.end() :] if order else ""
+        for found in re.finditer(r"\border\s+by\b", self._code, re.IGNORECASE):
+            before = self._code[: found.start()]
+            if before.count("(") == before.count(")"):
+                return self._sql[found.end() :]
+        return ""
 
     def is_ordered_by(self, columns: tuple[str, ...]) -> bool:
         """Whether its order, if it has one, needs no more than the columns that it gives."""
@@ -58,14 +53,7 @@ class Statement:
         terms = map(_PLAIN_TERM.fullmatch, self.order.split(",") if self.order else ())
         return all(term and term[1].lower() in known for term in terms)
 
-    def _order(self) -> re.Match[str] | None:
-        for found in re.finditer(r"\border\s+by\b", self._code, re.IGNORECASE):
-            before = self._code[: found.start()]
-            if before.count("(") == before.count(")"):
-                return found
-        return None
-
-    def _bound(self, end: int, values: Mapping[str, Any]) -> TextClause:
+    def bound(self, values: Mapping[str, Any]) -> TextClause:
         names = set()
 
         def mark(found: re.Match[str]) -> str:
@@ -75,5 +63,5 @@ class Statement:
             is_safe = self._sql.startswith(":", found.end())
             return found[0] if is_safe else f"\\{found[0]}"
 
-        sql = _PLACEHOLDER.sub(mark, self._sql[:end])
+        sql = _PLACEHOLDER.sub(mark, self._sql)
         return text(sql).bindparams(*(untyped(name, values[name]) for name in names))
