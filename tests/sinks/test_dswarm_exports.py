@@ -57,9 +57,19 @@ def test_attributes_of_one_name_keep_their_namespaces(tmp_path):
 
 
 def test_solr_xml_has_a_doc_for_a_lone_record_without_an_id(tmp_path):
-    root = etree.fromstring(export(tmp_path, "application/solr+update+xml", mappings=FLAT))
+    root = etree.fromstring(export(tmp_path, "application/solr+update+xml"))
     fields = [(field.get("name"), field.text) for field in root.iterfind("doc/field")]
     assert (root.tag, fields) == ("add", [("title", "A & ]]>"), ("topic", "x")])
+
+
+def test_solr_xml_warns_that_it_leaves_out_nested_fields(tmp_path):
+    (tmp_path / "in.xml").write_text(BOOK)
+    settings = {
+        "mapping": save(tmp_path / "p.json", project(*NESTED)),
+        "to": "application/solr+update+xml",
+    }
+    report = regesta.convert(tmp_path / "in.xml", tmp_path / "out", **settings)
+    assert report.warnings == {'Solr update XML leaves out the nested field "people"'}
 
 
 PLAIN = {"title": "A & ]]>", "topic": "x", "people": [{"name": "Weir"}, {"name": "Lock"}]}

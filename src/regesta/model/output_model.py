@@ -17,6 +17,7 @@ class Attribute(Struct):
 class OutputModel(Struct):
     record_class: str = DEFAULT_CLASS
     attributes: dict[str, Attribute] = {}  # by the name of the field
+    nested: frozenset[str] = frozenset()  # the fields that d:swarm mappings fill with objects
 
 
 def split_uri(uri: str) -> tuple[str, str]:

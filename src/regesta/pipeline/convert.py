@@ -63,6 +63,10 @@ def convert(
         schema_in_force = given_schema or writer.schema()
         job = replace(job, encode=writer.encode, schema=schema_in_force, needs_ids=writer.needs_ids)
         delivery = Delivery(writer, kept, clashes if loaded.unique_ids else None)
+        if to and _is_export(to) and isinstance(loaded, HasDataModels):
+            from regesta.sinks.dswarm_exports import omissions
+
+            delivery.report.warnings |= omissions(to, loaded.output_model)
         pieces = read_inputs(paths, reading_for(loaded, reading), on_read)
         if isinstance(target, str):
             pieces = _safe_for_index(pieces, loaded)

@@ -31,6 +31,12 @@ def open_export(path: Path | None, media_type: str, model: OutputModel) -> Write
     return _WRITERS[_known(media_type)](path, model)
 
 
+def omissions(media_type: str, model: OutputModel) -> set[str]:
+    """A warning for each field that the export leaves out, as d:swarm's did."""
+    nested = model.nested if _WRITERS[_known(media_type)] is SolrAddWriter else ()
+    return {f'Solr update XML leaves out the nested field "{name}"' for name in nested}
+
+
 def _known(media_type: str) -> str:
     if media_type.lower() not in _WRITERS:
         raise ConfigError(

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 from xml.sax.saxutils import quoteattr
@@ -91,13 +91,13 @@ class DswarmXmlWriter(FileWriter):
         super().commit()
 
 
-def _solr_doc(document: Fields) -> bytes:
-    return f"<doc>{''.join(_solr_fields(document))}</doc>".encode()
+def _solr_doc(left_out: frozenset[str], document: Fields) -> bytes:
+    return f"<doc>{''.join(_solr_fields(left_out, document))}</doc>".encode()
 
 
-def _solr_fields(document: Fields) -> Iterator[str]:
+def _solr_fields(left_out: frozenset[str], document: Fields) -> Iterator[str]:
     for name, values in document.items():
-        if name not in (ABOUT, CLASS):
+        if name not in left_out:
             start = f'<field name="{xml_text(split_uri(name)[1])}">'
             for value in listed(values):
                 if type(value) is dict:
@@ -108,9 +108,9 @@ def _solr_fields(document: Fields) -> Iterator[str]:
 class SolrAddWriter(FileWriter):
     """One <add> with every record, whether it has an id or not."""
 
-    encode = staticmethod(_solr_doc)
     head = _DECLARATION + b"<add>\n"
     tail = b"</add>\n"
 
     def __init__(self, path: Path | None, model: OutputModel) -> None:
         super().__init__(path)
+        self.encode = partial(_solr_doc, model.nested | {ABOUT, CLASS})

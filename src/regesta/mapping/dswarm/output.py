@@ -29,6 +29,7 @@ class Naming:
         paths = [each for each in schema.attribute_paths if each.multivalue]
         self._multiple = {names_of(each.attribute_path.steps) for each in paths}
         self.fields = {rule: self._name(rule.output) for rule in rules}
+        self.model.nested = frozenset(names[0] for names in self.fields.values() if names[1:])
         for each in schema.attribute_paths:  # for the fields that a native layer adds
             self._name(each.attribute_path.steps)
 
