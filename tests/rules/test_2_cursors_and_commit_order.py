@@ -136,7 +136,8 @@ def test_removals_that_were_accepted_and_undone_are_held_again(library):
     library.run()
     library.run("main")
 
-    assert holds(regesta.undo(library.project).next_run) == [("main", "emptied", 3, 3)]
+    next_run = regesta.undo(library.project).next_run
+    assert (holds(next_run), next_run.removed) == ([("main", "emptied", 3, 3)], 0)
     assert holds(library.run()) == [("main", "emptied", 3, 3)]
     assert len(library.documents()) == 3
 

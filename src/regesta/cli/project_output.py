@@ -9,7 +9,7 @@ from typing import Any
 import click
 import msgspec
 
-from regesta.cli.summary import say
+from regesta.cli.summary import printable, say
 from regesta.pipeline.follow import SinkReport
 from regesta.project.loading import PROJECT_FILE, load_project
 from regesta.project.project import Project
@@ -41,7 +41,7 @@ def print_json(value: Any) -> None:
 
 def show(line: str) -> None:
     """Print to standard output. A record's text must not steer the terminal."""
-    click.echo("".join(c if c.isprintable() else repr(c)[1:-1] for c in line))
+    click.echo(printable(line))
 
 
 def hold_lines(holds: Iterable[Hold]) -> Iterable[str]:

@@ -37,7 +37,11 @@ def say(line: str) -> None:
     """Print to standard error. A record's text must not steer the terminal, or flood it."""
     if len(line) > _LONGEST_LINE:
         line = f"{line[: _LONGEST_LINE // 2]} … {line[-_LONGEST_LINE // 2 :]}"
-    click.echo("".join(c if c.isprintable() else repr(c)[1:-1] for c in line), err=True)
+    click.echo(printable(line), err=True)
+
+
+def printable(line: str) -> str:
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)
 
 
 def _details(report: Report) -> Iterator[str]:

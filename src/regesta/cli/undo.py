@@ -7,8 +7,7 @@ import click
 from regesta.cli.options import jobs_option
 from regesta.cli.project_output import json_option, print_json, print_sinks, project_option
 from regesta.cli.summary import counted, say
-from regesta.pipeline.rehearsal import Forecast
-from regesta.pipeline.undo import undo
+from regesta.pipeline.undo import Forecast, undo
 from regesta.project.project import Project
 
 

@@ -37,9 +37,9 @@ class Rehearsal:
         self._counts: Counter[object] = Counter()
         holds = survey(transaction, self._watched(note))
         self.holds = holds.as_list()
-        self.held = sum(
-            self._counts[kind] for kind, it in self._kinds.items() if holds.keep_back(it)
-        )
+        held = [(it, self._counts[kind]) for kind, it in self._kinds.items() if holds.keep_back(it)]
+        self.held = sum(count for _, count in held)
+        self.held_removals = sum(count for change, count in held if change.new is None)
 
     def _watched(self, note: Note) -> Iterator[list[Change]]:
         for page in all_changes(self.transaction):
@@ -51,7 +51,7 @@ class Rehearsal:
     def _count_losses(self, page: Sequence[Change]) -> None:
         for change in page:
             if change.old and change.losses:
-                kind = change.old.source, *change.losses, None, *change.accepted
+                kind = change.old.source, not change.new, *change.losses, None, *change.accepted
                 if kind not in self._kinds:
                     self._kinds[kind] = replace(change, differences=())
                 self._counts[kind] += 1

@@ -7,13 +7,31 @@ from msgspec import Struct
 
 from regesta.errors import ConfigError, RegestaError
 from regesta.pipeline.follow import SinkReport
-from regesta.pipeline.rehearsal import Forecast, rehearse
+from regesta.pipeline.rehearsal import rehearse
 from regesta.pipeline.run import follow_all
 from regesta.pipeline.run_report import RunReport
 from regesta.project.project import Project
+from regesta.store.changes import Change
+from regesta.store.database import Store
 from regesta.store.history import TakenBack, take_back
+from regesta.store.holds import Hold
 from regesta.store.runs import begin_run, finish_run
 from regesta.store.sinks import enrol_sinks
+
+
+class Forecast(Struct):
+    """Documents, but for those that would be held."""
+
+    added: int = 0
+    updated: int = 0
+    removed: int = 0
+    holds: list[Hold] = []
+
+    def count(self, changes: list[Change]) -> None:
+        for change in changes:
+            self.added += not change.old
+            self.removed += not change.new
+            self.updated += bool(change.old and change.new)
 
 
 class UndoReport(Struct):
@@ -42,8 +60,16 @@ def undo(project: Project, jobs: int | None = None) -> UndoReport:
         with store.writing() as transaction:
             finish_run(transaction, report.run, report.exit_status)
         try:
-            with rehearse(project, store, jobs) as rehearsal:
-                next_run: Forecast | str = rehearsal.forecast()
+            next_run: Forecast | str = _forecast(project, store, jobs)
         except ConfigError as error:
             next_run = str(error)
     return UndoReport(undone, report.sinks, next_run, report.exit_status)
+
+
+def _forecast(project: Project, store: Store, jobs: int | None) -> Forecast:
+    forecast = Forecast()
+    with rehearse(project, store, jobs, forecast.count) as rehearsal:
+        forecast.holds = rehearsal.holds
+        forecast.removed -= rehearsal.held_removals
+        forecast.updated -= rehearsal.held - rehearsal.held_removals
+    return forecast
