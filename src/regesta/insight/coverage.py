@@ -1,24 +1,26 @@
 """How a mapping and its records fit: the fields that it reads, and the rules that give values."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 
 from msgspec import Struct, field
 
 from regesta.errors import BadRecord
-from regesta.formats.format import parse
+from regesta.formats.marc.selection import Selection
 from regesta.insight.lineage import rules_for, trace
-from regesta.insight.reach import Reach, reach_of
-from regesta.insight.source_fields import source_fields
+from regesta.insight.reach import reach_of
+from regesta.insight.source_fields import content_of
 from regesta.insight.tally import MOST_FIELDS
 from regesta.mapping.native import program as ir
 from regesta.mapping.native.mapping import NativeMapping
 from regesta.mapping.native.origin import Origin
+from regesta.mapping.native.selectors.marc import MarcReader
+from regesta.mapping.native.selectors.reader import Reading
 from regesta.mapping.native.trace import ChainTrace, RuleTrace, Stage, Tracer
 from regesta.mapping.protocol import Mapping
-from regesta.model.document import DELETED
+from regesta.model.document import DELETED, Mapped
 from regesta.model.record import Record, Reject
 from regesta.pipeline.batch import Job
 from regesta.pipeline.report import Report
@@ -69,27 +71,28 @@ class Coverage(Struct):
 def cover(job: Job, records: Sequence[Record], fired: Iterable[RulePlace]) -> Coverage:
     """Map a batch. The rules in `fired` are known to give values, and need no tracing."""
     mapping, coverage = job.load(), Coverage(fired=set(fired))
-    live = [record for record in records if _apply(mapping, record, coverage)]
+    results = [_apply(mapping, record, coverage) for record in records]
     coverage.report.add_remarks(mapping.take_remarks())
-    for record in live:
+    for record, mapped in zip(records, results, strict=True):
+        if mapped and mapped.deleted:
+            continue
         rules = rules_for(mapping, record)
-        with suppress(BadRecord):  # it has been counted
+        with suppress(BadRecord if mapped else Exception):  # a reject has been counted
             if type(rules) is NativeMapping:
-                _follow_native(rules, record, coverage)
+                _follower(rules).follow(record, coverage)
             else:
                 _follow_other(mapping, record, coverage)
     mapping.take_remarks()
     return coverage
 
 
-def _apply(mapping: Mapping, record: Record, coverage: Coverage) -> bool:
-    """False for a deletion."""
+def _apply(mapping: Mapping, record: Record, coverage: Coverage) -> Mapped | None:
     report = coverage.report
     try:
         mapped = mapping.apply(record)
     except BadRecord as bad:
         report.add_reject(Reject(bad.cause, bad.detail, record.place, b""))
-        return True
+        return None
     if mapped.deleted:
         report.deleted += 1
     elif mapped.skipped:
@@ -99,19 +102,36 @@ def _apply(mapping: Mapping, record: Record, coverage: Coverage) -> bool:
         for document in (each for each in mapped.documents if DELETED not in each):
             coverage.documents += 1
             coverage.targets.update(document.keys())
-    return not mapped.deleted
+    return mapped
 
 
-def _follow_native(mapping: NativeMapping, record: Record, coverage: Coverage) -> None:
-    reach, places = _prepared(mapping)
-    coverage.rules.update(*places.values())
-    coverage.read.update(reach(record))
-    due = tuple(each for each in mapping.program.fields if not places[each] <= coverage.fired)
-    tracer = Tracer(ir.Program(due, mapping.program.skips))
-    reading = mapping.reader.read(record)
-    with suppress(Exception):  # what made `apply` reject the record
-        tracer.document(reading.values, record, reading.header)
-    coverage.fired.update(place for place, has_fired in _outcomes(tracer.rules) if has_fired)
+class _Follower:
+    """Traces only those fields of a native mapping that have a rule which is still silent."""
+
+    def __init__(self, mapping: NativeMapping) -> None:
+        self._program, reader = mapping.program, mapping.reader
+        self._reach = reach_of(mapping)
+        self._read: Callable[[Record], Reading] = reader.read_plainly
+        if isinstance(reader, MarcReader):  # the same answers, from the scanner
+            self._read = Selection(reader.selectors, reader.hidden).read
+        self._places = {it: set(_places(it.path, it.chains)) for it in self._program.fields}
+        skips = self._program.skips
+        self._rules = {RulePlace.of(f"skip.{it.name}", it.conditions[0].origin) for it in skips}
+        self._rules.update(*self._places.values())
+
+    def follow(self, record: Record, coverage: Coverage) -> None:
+        coverage.rules |= self._rules
+        coverage.read.update(self._reach(record))
+        due = tuple(it for it, places in self._places.items() if not places <= coverage.fired)
+        tracer = Tracer(ir.Program(due, self._program.skips))
+        reading = self._read(record)
+        try:
+            tracer.document(reading.values, record, reading.header)
+        finally:
+            coverage.fired.update(place for place, fired in _outcomes(tracer.rules) if fired)
+
+
+_follower = lru_cache(maxsize=8)(_Follower)
 
 
 def _follow_other(mapping: Mapping, record: Record, coverage: Coverage) -> None:
@@ -129,21 +149,10 @@ def _follow_other(mapping: Mapping, record: Record, coverage: Coverage) -> None:
         if isinstance(stage, Stage)
         for value in stage.values
     }
-    fields = source_fields(parse(record).body, record.context.format)
+    fields = content.fields if (content := content_of(record)) else {}
     coverage.read.update(
         name for name, values in fields.items() if not rules or not taken.isdisjoint(values)
     )
-
-
-@lru_cache(maxsize=8)
-def _prepared(mapping: NativeMapping) -> tuple[Reach, dict[object, set[RulePlace]]]:
-    program = mapping.program
-    places: dict[object, set[RulePlace]] = {
-        each: set(_places(each.path, each.chains)) for each in program.fields
-    }
-    for skip in program.skips:
-        places[skip.name] = {RulePlace.of(f"skip.{skip.name}", skip.conditions[0].origin)}
-    return reach_of(mapping), places
 
 
 def _places(name: str, inputs: Iterable[ir.Input]) -> Iterator[RulePlace]:

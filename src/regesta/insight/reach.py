@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from regesta.formats.format import FORMATS, parse
 from regesta.formats.marc.selector import Selector
-from regesta.insight.source_fields import XmlLeaf, below, source_fields, xml_leaves
+from regesta.insight.source_fields import XmlLeaf, below, data_fields, marc_content, xml_leaves
 from regesta.mapping.native import program as ir
 from regesta.mapping.native.mapping import NativeMapping
 from regesta.mapping.native.selectors.data import DataReader
@@ -72,7 +72,12 @@ def _marc_reach(reader: MarcReader) -> Reach:
     def is_read(name: str) -> bool:
         return any(name[:3] in each.tags and _takes(each, name[3:]) for each in reader.selectors)
 
-    return lambda record: filter(is_read, source_fields(reader.body(record), "marc"))
+    def reach(record: Record) -> Iterable[str]:
+        is_marc = FORMATS[record.context.format].family == "marc"
+        content = marc_content(record, tuple(reader.hidden)) if is_marc else None
+        return filter(is_read, content.fields if content else ())
+
+    return reach
 
 
 def _takes(selector: Selector, part: str) -> bool:
@@ -106,10 +111,12 @@ def _data_reach(reader: DataReader, scope: _Scope, record: Record) -> Iterator[s
         for match, inner in scope.inner:
             yield from (values for each in match.read(node) for values in got(inner, each))
 
+    if FORMATS[record.context.format].family != "data":
+        return iter(())
     stand_in = to_json(numbered(parse(record).body, ""))
     context = Context("json", columns=record.context.columns)
     node = reader.body(Record(stand_in, context, record.place))
-    found = source_fields({"got": list(got(scope, node))}, "json")
+    found = data_fields({"got": list(got(scope, node))})
     return (names[int(number)] for numbers in found.values() for number in numbers)
 
 

@@ -2,17 +2,20 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from html import unescape
 from typing import Any, NamedTuple
 
 from regesta.formats.format import FORMATS
-from regesta.formats.marc.record import ControlField, MarcRecord
+from regesta.formats.marc.record import LEADER_TAG
+from regesta.formats.marc.selection import Selection
+from regesta.formats.marc.selector import Selector
 from regesta.formats.marc.text import tidy
 from regesta.formats.xml.namespaces import PREFIXES, usual_prefix
 from regesta.mapping.values import as_text, tidy_text
 from regesta.model.document import DELETED
-from regesta.model.record import Parsed
+from regesta.model.record import Parsed, Record
 
 SourceFields = dict[str, list[str]]  # a field that is there but blank has no values
 
@@ -21,6 +24,19 @@ DUBLIN_CORE = ("dc", "ese", "edm")
 _XML = "http://www.w3.org/XML/1998/namespace"
 _BARE_KEY = re.compile(r"[\w-]+")
 _KEY = re.compile(r'"((?:[^"]|"")*)"|([^."]+)')
+_MARC_ELEMENT = re.compile(
+    r'<(subfield|datafield|controlfield|leader)(?: \w+="([^"]*)")?[^>]*>([^<]*)'
+)
+_SPANS = {
+    LEADER_TAG: (("LDR/6", slice(6, 7)), ("LDR/7", slice(7, 8))),
+    "008": (("008/35-37", slice(35, 38)),),
+}
+
+
+class Content(NamedTuple):
+    fields: SourceFields
+    is_enveloped: bool
+    lists: Sequence[str] = ()  # the outermost keys that hold a list
 
 
 class XmlLeaf(NamedTuple):
@@ -40,33 +56,55 @@ def is_deletion(parsed: Parsed) -> bool:
     return parsed.deleted or body is None or (type(body) is dict and body.get(DELETED) is True)
 
 
-def source_fields(body: Any, record_format: str) -> SourceFields:
+def content_of(record: Record) -> Content | None:
+    """None for a deletion. Raises `BadRecord`."""
+    record_format = FORMATS[record.context.format]
+    if record_format.family == "marc":
+        return marc_content(record)
+    if is_deletion(parsed := record_format.parse(record)):
+        return None
+    if record_format.family == "data":
+        lists = [key for key, value in parsed.body.items() if type(value) is list]
+        return Content(data_fields(parsed.body), parsed.header is not None, lists)
     fields: SourceFields = defaultdict(list)
-    family = FORMATS[record_format].family
-    if family == "marc":
-        _add_marc(body, fields)
-    elif family == "xml":
-        for selector, _, _, text in xml_leaves(body, record_format):
-            fields[selector] += [text] if text else []
-    else:
-        _add_data(body, "", fields)
+    for selector, _, _, text in xml_leaves(parsed.body, record.context.format):
+        fields[selector] += [text] if text else []
+    return Content(fields, parsed.header is not None)
+
+
+def marc_content(record: Record, hidden: tuple[Selector, ...] = ()) -> Content | None:
+    """From the scanner's canonical MARCXML, which is far quicker to have than a parsed record.
+
+    The type, the level and the language have no field of their own, and are much asked for.
+    """
+    selected = _canonical(hidden).read(record)
+    if selected.deleted or not selected.values[0]:
+        return None
+    fields: SourceFields = defaultdict(list)
+    tag = ""
+    for element, name, text in _MARC_ELEMENT.findall(selected.values[0][0]):
+        if "&" in text or "&" in name:
+            name, text = unescape(name), unescape(text)
+        if element == "datafield":
+            tag = name
+            continue
+        values = fields[f"{tag}${name}" if element == "subfield" else name or LEADER_TAG]
+        values += [value] if (value := tidy(text)) else []
+        for span, characters in _SPANS.get(name or LEADER_TAG, ()) if element != "subfield" else ():
+            fields[span] += [value] if (value := text[characters].strip()) else []
+    del fields[LEADER_TAG]
+    return Content(fields, selected.header is not None)
+
+
+@lru_cache(maxsize=8)
+def _canonical(hidden: tuple[Selector, ...]) -> Selection:
+    return Selection([Selector("marcxml")], hidden)
+
+
+def data_fields(body: Any) -> SourceFields:
+    fields: SourceFields = defaultdict(list)
+    _add_data(body, "", fields)
     return fields
-
-
-def _add_marc(marc: MarcRecord, fields: SourceFields) -> None:
-    """The type, the level and the language have no field of their own, and are much asked for."""
-    found = [("LDR/6", marc.leader[6:7]), ("LDR/7", marc.leader[7:8])]
-    for field in marc.fields:
-        if isinstance(field, ControlField):
-            found.append((field.tag, field.text))
-            if field.tag == "008":
-                found.append(("008/35-37", field.text[35:38]))
-        else:
-            found += [(f"{field.tag}${code}", text) for code, text in field.subfields]
-    for selector, text in found:
-        values = fields[selector]
-        if text := tidy(text):
-            values.append(text)
 
 
 def _add_data(value: Any, selector: str, fields: SourceFields) -> None:

@@ -7,10 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec import Struct, field
 
 from regesta.errors import BadRecord
-from regesta.formats.format import parse
 from regesta.insight.commonest import Commonest
-from regesta.insight.source_fields import below, is_deletion, kind_of, source_fields
-from regesta.model.record import Notice, Parsed, Piece, Record, Reject
+from regesta.insight.source_fields import Content, below, content_of, kind_of
+from regesta.model.record import Notice, Piece, Record, Reject
 from regesta.pipeline.batch import batched
 from regesta.pipeline.report import Report
 
@@ -79,14 +78,14 @@ def count_batch(records: Sequence[Record]) -> Counted:
     deleted, rejects = 0, []
     for record in records:
         try:
-            parsed = parse(record)
+            content = content_of(record)
         except BadRecord as bad:
             rejects.append(Reject(bad.cause, bad.detail, record.place, b""))
             continue
-        if is_deletion(parsed):
+        if content is None:
             deleted += 1
         else:
-            counters[kind_of(record.context.format)].add(record, parsed)
+            counters[kind_of(record.context.format)].add(record, content)
     return Counted({kind: each.finish() for kind, each in counters.items()}, deleted, rejects)
 
 
@@ -107,18 +106,17 @@ class _Counter:
         self._columns: tuple[str, ...] = ()
         self._values: dict[str, list[list[str]]] = defaultdict(list)  # a list for each record
 
-    def add(self, record: Record, parsed: Parsed) -> None:
+    def add(self, record: Record, content: Content) -> None:
         tally, context = self._tally, record.context
         tally.records += 1
-        tally.enveloped += parsed.header is not None
+        tally.enveloped += content.is_enveloped
         tally.nested += bool(context.parent)
         if context.columns != self._columns:  # a column counts even if it is always empty
             self._columns = context.columns
             for column in context.columns:
                 self._values.setdefault(below("", column), [])
-        if isinstance(parsed.body, dict):
-            tally.lists.update(key for key, value in parsed.body.items() if type(value) is list)
-        for selector, values in source_fields(parsed.body, context.format).items():
+        tally.lists.update(content.lists)
+        for selector, values in content.fields.items():
             self._values[selector].append(values)
 
     def finish(self) -> Tally:

@@ -27,6 +27,7 @@ class Clue:
     steps: list[str]  # the names of its keys, or of its elements and attribute
     tally: FieldTally
     fill_rate: float
+    is_internal: bool = False  # some record marks it so, as EAD does with audience="internal"
 
     @cached_property
     def words(self) -> list[str]:
@@ -63,6 +64,8 @@ class Clue:
         for what, pattern in vocabulary.PRIVATE.items():
             if pattern.search(name):
                 return what
+        if self.is_internal:
+            return vocabulary.INTERNAL
         if self.tally.emails or self.share(_PHONE) > 0.5:
             return vocabulary.CONTACT
         return vocabulary.MONEY if self.share(_MONEY) > 0.5 else None
@@ -90,10 +93,14 @@ def _folded(letter: str) -> str:
 
 def clues_in(tally: Tally, is_xml: bool) -> list[Clue]:
     """In the order in which the fields first appear."""
+    internal = tuple(
+        name.removesuffix("@audience")
+        for name, each in tally.fields.items()
+        if name.endswith("/@audience") and "internal" in each.commonest.counts
+    )
+    steps = _xml_steps if is_xml else keys_of
     return [
-        Clue(
-            name, _xml_steps(name) if is_xml else keys_of(name), each, each.records / tally.records
-        )
+        Clue(name, steps(name), each, each.records / tally.records, f"{name}/".startswith(internal))
         for name, each in tally.fields.items()
     ]
 

@@ -120,17 +120,17 @@ def _visible(clues: Sequence[Clue]) -> Derived | None:
     for clue in clues:
         words = set(clue.words) - vocabulary.FLAG_FILLERS - vocabulary.FILLERS
         is_flag = clue.share(lambda value: boolean(value) is not None) > 0.5
-        states = {value.casefold() for value, _ in clue.sample}
+        states = {value.lower() for value in clue.tally.commonest.counts}
         if not words or not words <= vocabulary.SHOWN | vocabulary.HIDDEN | vocabulary.STATUS:
             continue
         if words & vocabulary.HIDDEN and (is_flag or not states):
             unless.append(f"{clue.selector} | lower | is_not({_quoted(_NO)})")
         elif words & vocabulary.SHOWN and is_flag:
             when.append(f"{clue.selector} | boolean")
-        elif shown := sorted(states & vocabulary.SHOWN) or (
-            states & vocabulary.HIDDEN and ["published"]
-        ):
+        elif shown := sorted(states & vocabulary.SHOWN):
             when.append(f"{clue.selector} | lower | is({_quoted(shown)})")
+        elif hidden := sorted(states & vocabulary.HIDDEN):
+            unless.append(f"{clue.selector} | lower | is({_quoted(hidden)})")
         else:
             continue
         flags.append(clue)

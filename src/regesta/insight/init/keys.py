@@ -49,13 +49,17 @@ def find_key(found: Found, tally: Tally, clues: Sequence[Clue], pool: Pool) -> K
     *counts, distinct = _count_ids(found, [*(chains for _, chains in options), [content]], pool)
     notes = []
     if repeats := tally.records - distinct:
-        notes.append(f"{repeats:,} records are exact repeats of others, and add no document.")
+        notes.append(f"{repeats:,} of {tally.records:,} records repeat another exactly.")
     for (clue, chains), count in zip(options, counts, strict=True):
         if count < distinct:
-            notes.append(f"{clue.selector} is no key: it repeats in {distinct - count:,} records.")
+            notes.append(
+                f"{clue.selector} is no key: it tells {count:,} of {distinct:,} records apart."
+            )
             continue
         if lacking := tally.records - clue.tally.records:
-            notes.append(f"{lacking:,} records lack {clue.selector}, and go by their content.")
+            notes.append(
+                f"{lacking:,} of {tally.records:,} records have no key, and go by their content."
+            )
         return Key(clue.selector, chains, notes)
     notes.append("A record whose content changes gets a new id. An id column would be better.")
     return Key(None, [content], notes)

@@ -64,7 +64,7 @@ HIDDEN = _words(
     "unpublished hidden hide private restricted suppressed suppress confidential internal draft"
     " embargo embargoed gesperrt intern vertraulich verborgen"
 )
-STATUS = _words("status state visibility access sichtbarkeit publication zichtbaarheid")
+STATUS = _words("audience status state visibility access sichtbarkeit publication zichtbaarheid")
 FLAG_FILLERS = _words("is ist on in im op to for flag web website internet portal record item yn")
 
 # Words that say how a value is held or which of its forms it is, and nothing about its subject.
@@ -98,6 +98,7 @@ DESCRIPTIVE = (
 )
 
 CONTACT = "contact details"
+INTERNAL = "an internal note"
 MONEY = "a price or a value"
 
 # Matched anywhere in the words of a field's whole path, since German and Dutch run words together.
@@ -117,7 +118,7 @@ PRIVATE = {
         r"|owner|eigentum|eigenaar|besitz|vendor|seller|supplier|lieferant|verk[ao]u?[fp]"
         r"|acqui|purchas|erwerb|ankauf|verwerv|aankoop|proven|credit|patron|borrow|customer"
     ),
-    "an internal note": re.compile(
+    INTERNAL: re.compile(
         r"intern(?!at|et)|privat|confiden|vertraul|staff|\bnotes?\b|notiz|notitie|remark|comment"
         r"|bemerk|anmerk|kommentar|opmerk|\bmemo\b|condition|zustand|conservation|bearbeiter"
         r"|(created|modified|edited|entered) by|\badmin"
