@@ -1,6 +1,7 @@
 import gzip
 import socket
 import ssl
+import sys
 import time
 from datetime import UTC, datetime
 
@@ -181,3 +182,11 @@ def test_what_is_no_web_address_is_refused_without_its_password(url):
 def test_a_header_cannot_span_lines():
     with pytest.raises(ConfigError, match='the header "X-Key" must be one line'):
         net.Client("http://127.0.0.1", headers={"X-Key": "a\r\nHost: b"})
+
+
+def test_what_was_posted_is_let_go_without_the_garbage_collector():
+    content = bytes(1_000)
+    with WebServer(in_turn(Answer())) as server, net.Client(server.url) as client:
+        holders = sys.getrefcount(content)
+        client.request("POST", content=content)
+        assert sys.getrefcount(content) == holders

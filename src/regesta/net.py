@@ -246,7 +246,10 @@ class Client:
                 url = url.copy_merge_params(missing)
         try:
             with self._http.stream(method, url, content=content, headers=headers, auth=login) as it:
-                return self._read(it)
+                reply = self._read(it)
+            # A response and its stream hold each other, and so would keep all that was posted.
+            it.stream = httpx.ByteStream(b"")
+            return reply
         except httpx.ConnectError as error:
             if "CERTIFICATE_VERIFY_FAILED" in str(error):
                 raise Terminal(
