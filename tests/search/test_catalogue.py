@@ -169,6 +169,14 @@ def test_a_heatmap_follows_the_query_and_crosses_the_antimeridian(catalogue):
     assert catalogue.heatmap(Query("nothing"), view).cells == []
 
 
+@pytest.mark.parametrize("reach", [0.001, 0.03, 0.3, 1.7])
+def test_a_close_view_has_its_own_points(catalogue, reach):
+    for (_, x, y), count in ((DELFT, 2), (FIJI, 1)):
+        box = Box.parse(f"{x - reach},{y - reach},{x + reach},{y + reach}")
+        heatmap = catalogue.heatmap(Query(), MapView(box, 100))
+        assert [cell.documents for cell in heatmap.cells] == [count]
+
+
 LONGITUDES, LATITUDES = st.integers(-180, 179), st.integers(-90, 89)
 
 

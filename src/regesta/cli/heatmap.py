@@ -6,9 +6,9 @@ import click
 
 from regesta.cli.project_output import project_option
 from regesta.cli.summary import counted, say
-from regesta.model.geography import MOST_CELLS, Box
+from regesta.model.geography import Box
 from regesta.project.project import Project
-from regesta.search.heatmaps import heatmap
+from regesta.search.heatmaps import USUAL_CELLS, heatmap
 
 
 @click.command("heatmap")
@@ -21,7 +21,7 @@ from regesta.search.heatmaps import heatmap
     help="A .png or .geojson file.",
 )
 @click.option("--bbox", metavar="W,S,E,N", help="The area, in degrees. [default: all the hits]")
-@click.option("--cells", default=MOST_CELLS, show_default=True, help="The most cells of the grid.")
+@click.option("--cells", default=USUAL_CELLS, show_default=True, help="The most cells of the grid.")
 @click.option("--sink", metavar="NAME", help="The index to ask. [default: the first]")
 @project_option
 def command(

@@ -1,7 +1,7 @@
 """A document as the search fields that all engines share."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -26,11 +26,13 @@ SORTED_BY = {
 }
 VISITOR, OPERATOR = "visitor", "operator"
 
-_VERSION = 2  # raise it when a change here, in `words` or in an engine's layout needs a rebuild
+_VERSION = 3  # raise it when a change here, in `words` or in an engine's layout needs a rebuild
 _BETWEEN_VALUES = "\x1e"
 _LONGEST_VALUE = 1_000  # of a facet or an identifier
 _SORTED_CHARACTERS = 64
 _LEADING_PUNCTUATION = re.compile(r"^[\W_]+")
+
+_Values = dict[Role, list[Any]]
 
 
 def fingerprint(schema: Schema) -> str:
@@ -57,8 +59,9 @@ class Entries:
         self._flatten = Projection(schema).flatten
         self._disclosure = Disclosure(schema)
         self._is_public = self._disclosure.is_public
-        single: tuple[Role, ...] = ("title", "years", "point")
+        single: tuple[Role, ...] = ("years", "point")
         self._shown = {role for role in single if schema.shows(role)}
+        self._sorted_title = "title" if schema.shows("title") else PRIVATE + "title"
 
     def make(self, document: Document, fields: Fields) -> Fields:
         is_visible = self._disclosure.is_visible(fields)
@@ -67,12 +70,11 @@ class Entries:
         entry = self._words(document.id or "", flat, hidden, is_visible)
         entry["audience"] = [OPERATOR, VISITOR] if is_visible else [OPERATOR]
         entry["facet"] = {
-            facet_key(path): list({*map(facet_value, values)} - {""})
+            facet_key(path): [it for it in {*map(facet_value, values)} if it]
             for path, values in flat["facet"].items()
         }
-        if title := next(iter(self._values(flat, "title")), None):
-            key = _LEADING_PUNCTUATION.sub("", words.fold(str(title)[: 2 * _SORTED_CHARACTERS]))
-            entry["sort_title"] = key[:_SORTED_CHARACTERS] or "~"
+        if titles := entry.get(self._sorted_title):
+            entry["sort_title"] = _LEADING_PUNCTUATION.sub("", titles[0][:_SORTED_CHARACTERS])
         if years := self._values(flat, "years"):
             entry["first_year"], entry["last_year"] = min(years), max(years)
         if points := [it for value in self._values(flat, "point") for it in points_in(value)]:
@@ -83,13 +85,11 @@ class Entries:
 
     def _values(self, flat: Flat, role: Role) -> list[Any]:
         """These have no private twin: private fields count only if no public one has the role."""
-        takes_all = role not in self._shown
-        return [
-            value
-            for path, values in flat[role].items()
-            if takes_all or self._is_public(path)
-            for value in values
-        ]
+        found = []
+        for path, values in flat[role].items():
+            if role not in self._shown or self._is_public(path):
+                found += values
+        return found
 
     def _without_hidden_children(self, fields: Fields) -> tuple[Fields, list[Fields]]:
         if CHILDREN not in fields:
@@ -107,8 +107,8 @@ class Entries:
 
     def _words(self, id: str, flat: Flat, hidden: list[Fields], is_visible: bool) -> Fields:
         """All of a hidden document is private, so that its words do not even sway the ranking."""
-        public: dict[Role, list[Any]] = {"title": [], "text": [], "identifier": []}
-        private: dict[Role, list[Any]] = {"title": [], "text": [], "identifier": []}
+        public: _Values = {"title": [], "text": [], "identifier": []}
+        private: _Values = {"title": [], "text": [], "identifier": []}
         (public if is_visible else private)["identifier"].append(id)
         is_public = self._is_public
         for role in WEIGHTS:
@@ -117,7 +117,11 @@ class Entries:
         for role, by_path in self._flatten({CHILDREN: hidden}).items() if hidden else ():
             if role in private:
                 private[role] += (value for values in by_path.values() for value in values)
-        return _searched(public, "") | _searched(private, PRIVATE)
+        entry = _searched(public, "")
+        if private["text"]:  # a catch-all field mostly repeats what the operator finds anyway
+            repeated = {*public["title"], *public["text"]}
+            private["text"] = [value for value in private["text"] if value not in repeated]
+        return entry | _searched(private, PRIVATE) if any(private.values()) else entry
 
 
 def tokenised(entry: Fields) -> Fields:
@@ -130,17 +134,20 @@ def tokenised(entry: Fields) -> Fields:
     }
 
 
-def _searched(values: Mapping[Role, list[Any]], prefix: str) -> Fields:
-    title, text, identifier = map(_folded, (values["title"], values["text"], values["identifier"]))
+def _searched(values: _Values, prefix: str) -> Fields:
     entry: Fields = {}
-    if title:
-        entry[prefix + "title"] = title.split(_BETWEEN_VALUES)
-    if text:
-        entry[prefix + "text"] = text.split(_BETWEEN_VALUES)
-    compact = {words.compact(it)[:_LONGEST_VALUE] for it in identifier.split(_BETWEEN_VALUES)}
-    compact.update(words.hyphenated_numbers(f"{title} {text} {identifier}"))
-    if found := list(compact - {""}):
-        entry[prefix + "identifier"] = found
+    identifiers = set()
+    for role, given in values.items():
+        if given and (folded := _folded(given)):
+            identifiers.update(words.hyphenated_numbers(folded))
+            if role == "identifier":
+                parts = folded.split(_BETWEEN_VALUES)
+                identifiers.update([words.compact(it)[:_LONGEST_VALUE] for it in parts])
+            else:
+                entry[prefix + role] = folded.split(_BETWEEN_VALUES)
+    identifiers.discard("")
+    if identifiers:
+        entry[prefix + "identifier"] = list(identifiers)
     return entry
 
 

@@ -1,7 +1,9 @@
 """Points, boxes and the grids of heatmaps. Degrees throughout, longitude first."""
 
 import re
-from collections.abc import Iterable, Iterator
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from math import ceil
 from typing import Any, Self
 
@@ -14,6 +16,7 @@ Point = tuple[float, float]
 LEVELS = range(2, 19)  # level n halves the world n times each way; the finest cells are 150 m wide
 MOST_CELLS = 50_000
 
+_WORLDS = [(2**level, 2**level) for level in LEVELS]
 _NUMBER = r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*"
 _WKT = re.compile(rf"\s*(?:POINT\s*\()?{_NUMBER}\s{_NUMBER}\)?\s*", re.IGNORECASE)
 _LATITUDE_FIRST = re.compile(f"{_NUMBER},{_NUMBER}", re.IGNORECASE)
@@ -88,17 +91,24 @@ class Grid(Struct, frozen=True):
     @classmethod
     def over(cls, view: MapView, worlds: Iterable[tuple[int, int]] = ()) -> Self:
         """`worlds` are the divisions to choose from, coarsest first; by default, `LEVELS`."""
-        grids = [cls._covering(view.box, *it) for it in worlds or ((2**n, 2**n) for n in LEVELS)]
-        return next((it for it in grids[::-1] if it.columns * it.rows <= view.cells), grids[0])
+        choices = list(worlds or _WORLDS)
+        too_fine = bisect_right(
+            choices, view.cells, key=lambda it: cls._covering(view.box, *it).size
+        )
+        return cls._covering(view.box, *choices[max(too_fine - 1, 0)])
 
     @classmethod
     def _covering(cls, box: Box, across: int, down: int) -> Self:
-        left, right = (column_of(x, across) for x in (box.west, box.east))
-        bottom, top = (row_of(y, down) for y in (box.south, box.north))
+        left, right = column_of(box.west, across), column_of(box.east, across)
+        bottom, top = row_of(box.south, down), row_of(box.north, down)
         columns = right - left + 1 + (across if box.west > box.east else 0)
         if columns >= across:
             left, columns = 0, across
         return cls(across, down, left, bottom, columns, top - bottom + 1)
+
+    @property
+    def size(self) -> int:
+        return self.columns * self.rows
 
     @property
     def level(self) -> int:
@@ -143,11 +153,18 @@ def row_of(latitude: float, rows: int) -> int:
     return min(int((latitude + 90) / 180 * rows), rows - 1)
 
 
-def cell_numbers(points: Iterable[Point]) -> list[set[int]]:
-    """For each of `LEVELS`, the cells that have a point, numbered from the south-west."""
+def cell_numbers(points: Sequence[Point]) -> Sequence[int] | Sequence[set[int]]:
+    """For each of `LEVELS`, the cell or cells that have a point, numbered from the south-west."""
+    if len(points) == 1:
+        return _cell_numbers(points[0])
+    return [set(cells) for cells in zip(*map(_cell_numbers, points), strict=True)]
+
+
+@lru_cache(maxsize=4_096)  # collections name the same places again and again
+def _cell_numbers(point: Point) -> tuple[int, ...]:
     finest = LEVELS[-1]
-    places = [(column_of(x, 2**finest), row_of(y, 2**finest)) for x, y in points]
-    return [{(y >> finest - n << n) | (x >> finest - n) for x, y in places} for n in LEVELS]
+    x, y = column_of(point[0], 2**finest), row_of(point[1], 2**finest)
+    return tuple([(y >> finest - n << n) | (x >> finest - n) for n in LEVELS])
 
 
 def points_in(value: Any) -> Iterator[Point]:

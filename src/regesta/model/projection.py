@@ -11,6 +11,7 @@ from regesta.model.schema import Role, Schema
 
 Flat = dict[Role, dict[str, list[Any]]]  # the values by role, and then by their field's path
 
+_PLAIN = frozenset({str, int, float, bool})
 _YEAR = re.compile(r"(?:(?<![\w-])-)?(?<!\d)\d{3,4}(?!\d)")
 _YEAR_ALONE = re.compile(r"\s*(-?\d{1,7})(?:\.0*)?\s*")
 _COMPACT_DATE = re.compile(r"\s*([12]\d{3})[01]\d[0-3]\d\s*")
@@ -42,7 +43,12 @@ class Projection:
             if "point" in roles:  # its coordinates belong together, whatever their shape
                 flat["point"].setdefault(path, []).append(value)
                 continue
-            leaves = [value] if type(value) is str else self._leaves(value, path, flat)
+            if type(value) is str:
+                leaves = [value]
+            elif type(value) is list and _PLAIN.issuperset(map(type, value)):
+                leaves = value
+            else:
+                leaves = self._leaves(value, path, flat)
             for role in roles if leaves else ():
                 flat[role].setdefault(path, []).extend(leaves)
 
@@ -70,6 +76,8 @@ class Projection:
 
 
 def years_in(value: object) -> Iterator[int]:
+    if type(value) is int and abs(value) < 10**7:
+        return iter([value])
     text = str(value)
     if alone := _YEAR_ALONE.fullmatch(text) or _COMPACT_DATE.fullmatch(text):
         return iter([int(alone[1])])

@@ -4,12 +4,14 @@ from contextlib import closing
 from pathlib import Path
 
 from regesta.errors import ConfigError
-from regesta.model.geography import MOST_CELLS, Box, Heatmap, MapView
+from regesta.model.geography import Box, Heatmap, MapView
 from regesta.model.query import Query, Reader
 from regesta.project.project import Project
 from regesta.search.drawing import as_geojson, as_png
 from regesta.search.finding import index_of
 from regesta.sinks.whole_file import WholeFile
+
+USUAL_CELLS = 16_384
 
 _DRAWINGS = {".png": as_png, ".geojson": as_geojson, ".json": as_geojson}
 _LEAST_HEIGHT = 0.1  # degrees; closer than this, a map of a single place would show nothing more
@@ -21,7 +23,7 @@ def heatmap(
     box: Box | None = None,
     output: Path | str | None = None,
     *,
-    cells: int = MOST_CELLS,
+    cells: int = USUAL_CELLS,
     sink: str | None = None,
 ) -> Heatmap:
     """Where the hits are, in `box` or else wherever there are any. `output` names a file."""

@@ -27,7 +27,7 @@ def _tantivy_schema() -> tantivy.Schema:
     builder.add_json_field("facet", fast=True, tokenizer_name="raw", index_option="basic")
     builder.add_text_field("sort_title", fast=True, tokenizer_name="raw", index_option="basic")
     for name in ("first_year", "last_year", "created", "updated"):
-        builder.add_integer_field(name, fast=True)
+        builder.add_integer_field(name, fast=True, indexed=name.endswith("year"))
     places.add_fields(builder)
     builder.add_boolean_field("is_mark", indexed=True)
     return builder.build()

@@ -7,16 +7,17 @@ from tantivy import FieldType, Occur
 from tantivy import Query as Clause
 
 from regesta.model.document import Fields
-from regesta.model.geography import LEVELS, Box, Point, cell_numbers, column_of, row_of
+from regesta.model.geography import LEVELS, Box, Grid, Point, cell_numbers, column_of, row_of
 
 CELLS = {level: f"cell_{level}" for level in LEVELS}
 
+_LISTED = (6, 9, 12, 15)  # the levels whose cells list their documents
 _BITS = 26  # of each coordinate in a strip, which is to 60 cm
 
 
 def add_fields(builder: tantivy.SchemaBuilder) -> None:
-    for name in CELLS.values():
-        builder.add_unsigned_field(name, fast=True)
+    for level, name in CELLS.items():
+        builder.add_unsigned_field(name, fast=True, indexed=level in _LISTED)
     for name in ("x", "y"):
         builder.add_float_field(name, fast=True)
     builder.add_boolean_field("is_scattered", indexed=True)
@@ -37,22 +38,29 @@ def fields_of(points: Sequence[Point]) -> Fields:
     return fields
 
 
-def around(schema: tantivy.Schema, box: Box) -> Clause:
-    """All that have a point in the box, and perhaps some scattered ones that do not."""
-    ranges = [_range(schema, "x", it.west, it.east) for it in box.halves()]
-    return _any(ranges).and_must_match(_range(schema, "y", box.south, box.north))
+def near(schema: tantivy.Schema, grid: Grid) -> Clause | None:
+    """All that have a point in the grid, and some more. None if the whole world has few cells."""
+    if not (level := max((it for it in _LISTED if it <= grid.level - 2), default=0)):
+        return None
+    shift = grid.level - level
+    columns = range(grid.left >> shift, (grid.left + grid.columns - 1 >> shift) + 1)
+    rows = range(grid.bottom >> shift, (grid.bottom + grid.rows - 1 >> shift) + 1)
+    cells = [row << level | column % 2**level for row in rows for column in columns]
+    return Clause.term_set_query(schema, CELLS[level], cells)
 
 
 def within(schema: tantivy.Schema, box: Box, searcher: tantivy.Searcher) -> Clause:
+    ranges = [_range(schema, "x", it.west, it.east) for it in box.halves()]
+    roughly = _any(ranges).and_must_match(_range(schema, "y", box.south, box.north))
     if not searcher.doc_freq("is_scattered", True):
-        return around(schema, box)
+        return roughly
     scattered = Clause.term_query(schema, "is_scattered", True, "basic")
     strips = [
         Clause.range_query(schema, "strip", FieldType.Unsigned, *ends, use_inverted_index=True)
         for half in box.halves()
         for ends in _strips(half)
     ]
-    return _any([around(schema, box).and_must_not_match(scattered), *strips])
+    return _any([roughly.and_must_not_match(scattered), *strips])
 
 
 def _strips(box: Box) -> Iterator[tuple[int, int]]:
