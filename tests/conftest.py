@@ -11,6 +11,7 @@ from support import SHARED, unavailable
 pytest_plugins = [
     "support.mariadb",
     "support.solr",
+    "support.dih",
     "support.opensearch",
     "support.postgres",
     "support.projects",

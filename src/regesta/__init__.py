@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from regesta.version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from regesta.compat.dih.handler import DataImport
     from regesta.errors import BadRecord, ConfigError, RegestaError
     from regesta.formats.format import ReadOptions
     from regesta.insight.init.project import init
@@ -66,6 +67,7 @@ _HOMES = {
     "heatmap": "search.heatmaps",
     "init": "insight.init.project",
     "load": "pipeline.load",
+    "DataImport": "compat.dih.handler",
     "load_project": "project.loading",
     "plan": "insight.plan",
     "profile": "insight.profile",
@@ -87,6 +89,7 @@ __all__ = [
     "Box",
     "Catalogue",
     "ConfigError",
+    "DataImport",
     "DswarmSettings",
     "MapView",
     "MappingSpec",

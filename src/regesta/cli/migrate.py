@@ -7,13 +7,22 @@ from typing import Any
 import click
 
 from regesta.cli.dispatch import call_with_options
-from regesta.cli.options import allow_host_option, jobs_option, projects_option, reader_option
+from regesta.cli.options import (
+    allow_host_option,
+    database_option,
+    jobs_option,
+    projects_option,
+    reader_option,
+    request_option,
+    solr_option,
+)
 from regesta.errors import ConfigError
 
 # By the first file's suffix. Each takes the files and those options that it names.
 _MIGRATORS = {
     ".json": "regesta.cli.migrate_dswarm:migrate_projects",
     ".properties": "regesta.cli.migrate_dswarm:migrate_tpu",
+    ".xml": "regesta.cli.migrate_dih:migrate",
 }
 
 
@@ -26,6 +35,9 @@ _MIGRATORS = {
     help="Records on which to prove the result. [default: a TPU's watch folder]",
 )
 @click.option("-o", "--output", type=Path, metavar="FOLDER", help="[default: migrated]")
+@solr_option
+@database_option
+@request_option
 @reader_option
 @projects_option
 @allow_host_option
@@ -37,10 +49,13 @@ def command(files: tuple[Path, ...], **options: Any) -> None:
     has an exact equal becomes a native rule, and the rest stay as a layer below. The result is
     written only if it gives the same documents for your records.
 
+    FILE may also be a data-config.xml. It becomes a project, and both are tried on all its rows.
+
     \b
     Examples:
       regesta migrate project.json --records dump.xml
       regesta migrate config.properties -o mapping
+      regesta migrate data-config.xml --solr http://localhost:8983/solr/items
     """
     suffix = Path(files[0].name.lower().removesuffix(".gz")).suffix
     if suffix not in _MIGRATORS:

@@ -2,6 +2,7 @@
 
 import os
 from functools import partial
+from ipaddress import ip_address
 from pathlib import Path
 
 from regesta.cli.run_dih import open_handler, print_import
@@ -9,7 +10,7 @@ from regesta.cli.summary import say
 from regesta.errors import ConfigError
 from regesta.mapping.protocol import Params
 from regesta.pipeline.run_report import RunReport
-from regesta.web.serving import is_loopback, listen, require_web_extra, serve_app
+from regesta.web.serving import listen, require_web_extra, serve_app
 
 _TOKEN = "REGESTA_TOKEN"
 _PORT = 8000
@@ -27,15 +28,22 @@ def serve(
     from regesta.web.dataimport.app import dataimport_app
 
     handler, token = open_handler(file, solr, databases, params), os.environ.get(_TOKEN)
-    with listen(host or "127.0.0.1", _PORT if port is None else port) as listener:
-        if not token and not is_loopback(listener):
-            raise ConfigError(f"anyone could start imports on {host}. Set a secret in {_TOKEN}.")
-        serve_app(
-            dataimport_app(handler, token, partial(_tell, file)),
-            listener,
-            on_ready=lambda url: say(f"Serving {url}/solr/{handler.core.name}/dataimport"),
-        )
+    host = host or "127.0.0.1"
+    if not token and not _is_loopback(host):
+        raise ConfigError(f"anyone could start imports on {host}. Set a secret in {_TOKEN}.")
+    serve_app(
+        dataimport_app(handler, token, partial(_tell, file)),
+        listen(host, _PORT if port is None else port),
+        on_ready=lambda url: say(f"Serving {url}/solr/{handler.core.name}/dataimport"),
+    )
     return 0
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def _tell(file: Path, ending: RunReport | Exception) -> None:

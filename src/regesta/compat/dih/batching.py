@@ -9,6 +9,8 @@ from collections.abc import Collection, Sequence
 from itertools import pairwise
 from typing import Any, Self
 
+from msgspec import Struct
+
 from regesta.compat.dih.statement import NUMBER, Statement
 from regesta.compat.dih.tokens import HOLE, Quoting, Token, positions
 from regesta.mapping.dih.variables import Scope
@@ -31,11 +33,39 @@ _ORDER = re.compile(rf"({_COLUMN.pattern})(?: asc| desc)?(?: nulls \w+)?", re.IG
 _ADDED = 3  # columns: the first key that fits, the last, and the rank
 
 
+class Link(Struct):
+    """A test, column = variable, that every row of a query passes."""
+
+    test: slice
+    column: str
+    hole: Token
+
+
+def links(tokens: list[Token], entities: Collection[str]) -> list[Link] | None:
+    """The tests that tie a plain SELECT to rows of these entities. None if anything else does."""
+    holes = [
+        token
+        for token in tokens
+        if any(name.entity in entities for each in token.variables for name in each.names())
+    ]
+    if not holes or not _is_plain(tokens):
+        return None
+    start = positions(tokens, "where")[0]
+    edges = [index for index in positions(tokens, "where", "and", "order") if index >= start]
+    found = [
+        Link(slice(before + 1, after), column, hole)
+        for before, after in pairwise([*edges, len(tokens)])
+        for hole in holes
+        if (column := _tested_column(tokens[before + 1 : after], hole))
+    ]
+    return found if len(found) == len(holes) else None
+
+
 class Batching:
-    def __init__(self, tokens: list[Token], test: slice, hole: Token, quoting: Quoting) -> None:
-        start = positions(tokens, "from")[0]
-        self._column = _text([it for it in tokens[test] if it is not hole and it.text != "="])
-        self._key = Statement([hole], quoting)
+    def __init__(self, tokens: list[Token], link: Link, quoting: Quoting) -> None:
+        start, test = positions(tokens, "from")[0], link.test
+        self._column = link.column
+        self._key = Statement([Token("="), link.hole], quoting)
         self._pieces = [
             Statement(piece, quoting)
             for piece in (tokens[:start], tokens[start : test.start], tokens[test.stop :])
@@ -44,25 +74,12 @@ class Batching:
 
     @classmethod
     def of(cls, tokens: list[Token], entities: Collection[str], quoting: Quoting) -> Self | None:
-        """If it is a plain SELECT in which one test, column = variable, is all that varies."""
-        holes = [
-            index
-            for index, token in enumerate(tokens)
-            if any(name.entity in entities for each in token.variables for name in each.names())
-        ]
-        if len(holes) != 1 or not _is_plain(tokens):
-            return None
-        hole = tokens[holes[0]]
-        edges = [*positions(tokens, "where", "and", "order"), len(tokens)]
-        for before, after in pairwise(edges):
-            is_in_where = positions(tokens, "where")[0] <= before < holes[0] < after
-            if is_in_where and _is_test(tokens[before + 1 : after], hole):
-                return cls(tokens, slice(before + 1, after), hole, quoting)
-        return None
+        found = links(tokens, entities)
+        return cls(tokens, found[0], quoting) if found and len(found) == 1 else None
 
     def key(self, scope: Scope) -> str:
         """The key as SQL."""
-        return self._key.fill(scope)
+        return self._key.fill(scope).lstrip("= ")
 
     def query(self, keys: Sequence[str], scope: Scope) -> str | None:
         """None for numbers mixed with text, which a database compares in another way."""
@@ -102,12 +119,14 @@ def _is_plain(tokens: list[Token]) -> bool:
     )
 
 
-def _is_test(tokens: list[Token], hole: Token) -> bool:
+def _tested_column(tokens: list[Token], hole: Token) -> str | None:
     if len(tokens) < 3 or not (hole.text == HOLE or hole.text[0] == "'"):
-        return False
-    side = tokens if tokens[0] is hole else tokens[::-1]
-    column = side[2:] if side is tokens else side[:1:-1]
-    return side[0] is hole and side[1].text == "=" and bool(_COLUMN.fullmatch(_text(column)))
+        return None
+    if tokens[0] is hole:
+        tokens = [*tokens[2:], tokens[1], hole]
+    column = _text(tokens[:-2])
+    is_test = tokens[-1] is hole and tokens[-2].text == "=" and _COLUMN.fullmatch(column)
+    return column if is_test else None
 
 
 def _rank(tokens: list[Token]) -> str:

@@ -30,6 +30,7 @@ _ENOUGH_TO_JUDGE = MOST_REMOVALS * 5 + 1  # in a larger core, the share no longe
 class AdoptedCore(SolrSink):
     def __init__(self, url: str) -> None:
         super().__init__({"solr": url}, Path(), OPEN)
+        self.has_login = "@" in url
         self.name = self.place.rpartition("/")[2]
 
     def doomed(self, store: Store, run: int, cleanings: Iterable[Cleaning]) -> list[str]:

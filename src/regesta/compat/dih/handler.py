@@ -55,7 +55,7 @@ class DataImport:
         spec = self.mapping()
         mapping = DihMapping(spec)
         config = mapping.config
-        request, values = Request.read(params, config), self.values(config, params)
+        request, values = Request.read(params, config), self._values(config, params)
         sources = self._data_sources(config)
         source = DihSource(mapping, sources, request, values, progress or Progress())
         return project_of(self.path, source, spec, self.core)
@@ -91,7 +91,7 @@ class DataImport:
             report.notes.append("An import always commits, and never optimizes the index.")
         return report
 
-    def values(self, config: DataConfig, params: Params) -> dict[str, Value]:
+    def _values(self, config: DataConfig, params: Params) -> dict[str, Value]:
         """The variables that are known before the database is."""
         values: dict[str, Value] = {"solr.core.name": self.core.name}
         for name in (name.full for name in _names(config) if name.entity != "dih"):
@@ -102,9 +102,12 @@ class DataImport:
             values[f"dih.request.{name}"] = value if isinstance(value, str) else [*value]
         return values | {"dih.handlerName": "dataimport"}
 
+    def scope(self, config: DataConfig) -> Scope:
+        """The variables that no request has a say in."""
+        return Scope(self._values(config, self.params), config.python)
+
     def _data_sources(self, config: DataConfig) -> dict[int, DataSource]:
-        scope = Scope(self.values(config, self.params), config.python)
-        return data_sources(config, self._databases, scope)
+        return data_sources(config, self._databases, self.scope(config))
 
     def _finish(self, project: Project, report: RunReport, is_accepted: bool) -> None:
         source = project.sources[0].source

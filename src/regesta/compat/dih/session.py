@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from sqlalchemy import Executable
+
 from regesta.compat.dih.jdbc import DataSource
 from regesta.compat.dih.request import Aborted, Progress
 from regesta.compat.dih.tokens import Quoting
@@ -15,7 +17,7 @@ from regesta.sql.snapshot import Rows, Snapshot
 class Session:
     def __init__(self, source: DataSource, snapshot: Snapshot, progress: Progress) -> None:
         self._source, self._snapshot, self._progress = source, snapshot, progress
-        self.clock = snapshot.clock
+        self.database, self.clock = source.database, snapshot.clock
         self.most_rows = source.most_rows
         self.quoting = Quoting(source.database.kind, self._has_escapes())
 
@@ -29,7 +31,7 @@ class Session:
                 batch.rows, left = batch.rows[:left], max(0, left - len(batch.rows))
             yield batch
 
-    def fetch(self, query: str, what: str) -> Rows:
+    def fetch(self, query: str | Executable, what: str) -> Rows:
         self._begin()
         return self._snapshot.fetch(query, what)
 
@@ -70,13 +72,13 @@ class Session:
         self._progress.queries += 1
 
     def _command(self, command: str) -> None:
-        with self._source.database.blaming(command):
+        with self.database.blaming(command):
             self._snapshot.connection.exec_driver_sql(command).close()
 
     def _has_escapes(self) -> bool:
-        if self._source.database.kind == "mysql":
+        if self.database.kind == "mysql":
             mode = self._snapshot.fetch("SELECT @@sql_mode").rows[0][0]
             return "NO_BACKSLASH_ESCAPES" not in mode
-        if self._source.database.kind == "postgresql":
+        if self.database.kind == "postgresql":
             return bool(self._snapshot.fetch("SHOW standard_conforming_strings").rows[0][0] != "on")
         return False

@@ -49,7 +49,7 @@ class DihSource:
         values: Mapping[str, Value],
         progress: Progress,
     ) -> None:
-        self._mapping, self._sources, self._request = mapping, sources, request
+        self.mapping, self._sources, self._request = mapping, sources, request
         self._values, self._progress = values, progress
         self.cleans_all = request.cleans_all
         self._count = 0
@@ -73,29 +73,32 @@ class DihSource:
         last = state if self.cleanings else self._next_state
         yield Closed(_PART, last) if self.cleans_all else Page(_PART, [], last)
 
+    def readers(self, stack: ExitStack) -> list[Reader]:
+        """Of the requested top entities. Their connections last as long as `stack`."""
+
+        @cache
+        def session(source: DataSource) -> Session:
+            return Session(source, stack.enter_context(snapshot(source.database)), self._progress)
+
+        shared = Surroundings(
+            self.mapping.rules, lambda entity: session(self._sources[id(entity)]), self._progress
+        )
+        return [Reader(entity, shared) for entity in self._request.entities]
+
     def _read(self, state: State) -> Iterator[Sequence[Piece]]:
-        stamps = Stamps(self._mapping.config, state)
+        stamps = Stamps(self.mapping.config, state)
         with ExitStack() as stack:
-
-            @cache
-            def session(source: DataSource) -> Session:
-                opened = stack.enter_context(snapshot(source.database))
-                return Session(source, opened, self._progress)
-
-            shared = Surroundings(
-                self._mapping.rules, lambda it: session(self._sources[id(it)]), self._progress
-            )
-            for entity in self._request.entities:
-                for items in self._import(Reader(entity, shared), stamps):
-                    yield self._records(items, f'entity "{entity.name}"')
+            for top in (readers := self.readers(stack)):
+                for items in self._import(top, stamps):
+                    yield self._records(items, f'entity "{top.entity.name}"')
         if self._progress.must_stop:
             raise Aborted
         self._next_state = stamps.state
-        yield shared.notices
+        yield readers[0].shared.notices
 
     def _import(self, top: Reader, stamps: Stamps) -> Iterator[Sequence[Item]]:
         request, entity = self._request, top.entity
-        scope = self._scope(top, stamps, request.overlap)
+        scope = self.scope(top, stamps, request.overlap)
         if not self.cleans_all:
             self._clean(entity, "preImportDeleteQuery", scope, self._count)
         start, trees = self._count, Trees(top, scope, request)
@@ -104,8 +107,8 @@ class DihSource:
             if not can_tell_changes:
                 text = f'"{entity.name}" has no deltaQuery, so only a full import updates it'
                 top.shared.notices.append(Notice(text, str(entity.origin)))
-            recent = self._scope(top, stamps, timedelta())
-            yield from trees.changed(Delta(self._mapping.targets.schema, scope, recent))
+            recent = self.scope(top, stamps, timedelta())
+            yield from trees.changed(Delta(self.mapping.targets.schema, scope, recent))
         else:
             yield from trees.all()
         # A query for what is older than this import must spare the documents that had no change.
@@ -121,9 +124,9 @@ class DihSource:
             with entity.origin.blamed():
                 self.cleanings.append(Cleaning(parse_text(query).fill(scope), after))
 
-    def _scope(self, top: Reader, stamps: Stamps, overlap: timedelta) -> Scope:
+    def scope(self, top: Reader, stamps: Stamps, overlap: timedelta) -> Scope:
         """The shared last_index_time is the entity's own, which no other import has moved."""
-        config, clock = self._mapping.config, top.session.clock
+        config, clock = self.mapping.config, top.session.clock
         started = clock.astimezone(UTC).replace(microsecond=0)
         values: dict[str, Value] = {
             **self._values,

@@ -1,7 +1,7 @@
 """When each top entity was last imported, by the database's own clock."""
 
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, Self
 
 from regesta.compat.properties import read_properties
 from regesta.errors import ConfigError
@@ -23,6 +23,13 @@ class Stamps:
         self._pattern = date_pattern(writer.get("dateFormat", "yyyy-MM-dd HH:mm:ss"))
         self._file = read_properties(self._path) if self._path.is_file() else {}
         self._stamps: dict[str, Any] = dict(state.get("entities", {}))
+
+    @classmethod
+    def unset(cls, config: DataConfig) -> Self:
+        """As before the very first import."""
+        stamps = cls(config, {})
+        stamps._file = {}
+        return stamps
 
     @property
     def state(self) -> State:

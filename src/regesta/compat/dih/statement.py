@@ -26,6 +26,10 @@ class Statement:
     def __init__(self, tokens: Sequence[Token], quoting: Quoting) -> None:
         self._parts: list[str | tuple[Variable, _Write]] = []
         for index, token in enumerate(tokens):
+            if quoting.kind == "postgresql" and _is_quoted_column(tokens, index):
+                self._add(token.space)
+                self._parts.append((_unescaped(token.variables[0]), partial(_or_null, quoting)))
+                continue
             first, *others = token.text.split(HOLE)
             self._add(token.space + first)
             for variable, text in zip(token.variables, others, strict=True):
@@ -99,6 +103,17 @@ def _requoted(quoting: Quoting, item: str) -> str:
 
 def _quoted(quoting: Quoting, text: str) -> str:
     return "'" + _escape("'", quoting.has_escapes, text) + "'"
+
+
+def _is_quoted_column(tokens: Sequence[Token], index: int) -> bool:
+    """As in id = '${item.id}'. A NULL would give '', which PostgreSQL refuses as a number."""
+    if tokens[index].text != f"'{HOLE}'" or tokens[index - 1].text != "=":
+        return False
+    return any(name.entity != "dih" for name in tokens[index].variables[0].names())
+
+
+def _or_null(quoting: Quoting, value: Value) -> str:
+    return "NULL" if value is None else _quoted(quoting, as_text(value))
 
 
 def _name(value: Value) -> str:

@@ -123,11 +123,15 @@ def _name(full: str) -> Name:
     return Name(full, entity, column) if dot else Name(full, "", full)
 
 
+def encode_url(text: str) -> str:
+    return quote_plus(text, safe="*").replace("~", "%7E")
+
+
 def _escape(evaluator: str, text: str) -> str:
     if evaluator == "escapeSql":
         return re.sub(r"""['"\\]""", r"\g<0>\g<0>", text)
     if evaluator == "encodeUrl":
-        return quote_plus(text, safe="*").replace("~", "%7E")
+        return encode_url(text)
     return _SPECIAL_TO_SOLR.sub(r"\\\g<0>", text)
 
 

@@ -24,4 +24,5 @@ MODULES = (
     "museum",
     "times",
     "php",
+    "java",
 )

@@ -83,6 +83,12 @@ def select(text: str, nodes: Nodes, reader: Reader) -> Select:
     return Select(text, read)
 
 
+def select_column(text: str, nodes: Nodes) -> Select:
+    """A database tells the empty text from NULL, so it is a value. Numbers stay numbers."""
+    cells = nodes.cells(text)
+    return Select(text, lambda node: list(_flat(cells(node))), is_text=False)
+
+
 def without_blanks(chain: Chain) -> Chain:
     """Blanks are dropped once, when they reach the field."""
     if not chain.steps and not any(isinstance(each, Chain) for each in chain.inputs):

@@ -20,7 +20,7 @@ class Import(Thread):
         super().__init__(daemon=True)  # a run survives being ended at any moment
         self._handler, self._params, self._on_end = handler, params, on_end
         self._is_delta = first(params, "command") == DELTA
-        self._started, self._start_time = time.monotonic(), _now()
+        self._began, self._start_time = time.monotonic(), _now()
         self._ending: dict[str, str] | None = None
         self.progress = Progress()
 
@@ -79,7 +79,7 @@ class Import(Thread):
         return {"Delta Import Failed" if self._is_delta else "Full Import failed": _now()}
 
     def _elapsed(self) -> str:
-        seconds, milliseconds = divmod(int((time.monotonic() - self._started) * 1000), 1000)
+        seconds, milliseconds = divmod(int((time.monotonic() - self._began) * 1000), 1000)
         return f"{seconds // 3600}:{seconds // 60 % 60}:{seconds % 60}.{milliseconds}"
 
 
