@@ -20,7 +20,7 @@ from regesta.errors import RegestaError
 
 SEEDS = range(int(os.environ.get("REGESTA_SEEDS", "3")))
 NIGHTS = 22
-KEYS = [f"k{number}" for number in range(9)]
+KEYS = [f"k{number}" for number in range(24)]
 SOURCES = ("files", "harvested", "updates")
 
 
@@ -46,9 +46,9 @@ class World:
         source = self.random.choice(["files", "harvested"])
         files, pick = self.files[source], self.random.choice
         records = files.setdefault(str(self.random.randrange(4)), [])
-        match self.random.randrange(6):
+        match self.random.randrange(7):
             case 0 | 1:
-                records += [self.record() for _ in range(self.random.randint(1, 5))]
+                records += [self.record() for _ in range(self.random.randint(2, 8))]
             case 2 if records:
                 records[self.random.randrange(len(records))] = self.record()
             case 3 if records:
@@ -58,6 +58,8 @@ class World:
                 self.random.shuffle(records)
             case 5:
                 files[str(self.random.randrange(4))] = files.pop(pick(list(files)))
+            case 6:
+                del pick(list(files.values()))[::2]
 
     def deliver_updates(self):
         files = self.files["updates"]
@@ -193,11 +195,11 @@ def live_through(library, killer, seed, core=None):
     check(world, library, core)
     edits = [world.change_a_file] * 7 + [world.deliver_updates, world.edit_the_mapping] * 2
     kills = 0
-    for night in range(1, NIGHTS + 1):
+    for _ in range(NIGHTS):
         for edit in chance.choices([*edits, world.edit_the_project, world.damage_a_file], k=3):
             edit()
         world.write(library)
-        match chance.choice(["kill"] * 5 + ["outage", "outage", "wipe", "undo", "quiet"]):
+        match chance.choice(["kill"] * 5 + ["outage", "outage", "wipe", "undo"]):
             case "kill":
                 patiently(lambda: wait_for_the_lock(library))
                 kills += killer.run(library.folder / "regesta.toml", chance.randint(1, 50))
@@ -211,9 +213,7 @@ def live_through(library, killer, seed, core=None):
             case "undo":
                 if patiently(library.run).records.written:
                     regesta.undo(library.project, jobs=1)
-            case "quiet":
-                check(world, library, core)
-        if night == NIGHTS // 2:
+        if chance.random() < 0.6:  # else one night's trouble meets the next one's
             check(world, library, core)
     check(world, library, core)
     assert kills
