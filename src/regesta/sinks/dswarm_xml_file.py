@@ -31,16 +31,23 @@ class XmlEncoder:
 
     def _content(self, fields: Fields, attributes: dict[str, Attribute]) -> str:
         parts: list[str] = []
+        own = self._own
         for name, values in fields.items():
-            if name not in (ABOUT, CLASS):
-                attribute = attributes.get(name) or Attribute(self._own + name)
-                start, end = _tags(attribute.uri, self._own)
-                for value in listed(values):
-                    is_object = type(value) is dict
-                    text = (
-                        self._content(value, attribute.attributes) if is_object else xml_text(value)
-                    )
-                    parts += (start, text, end)
+            if name in (ABOUT, CLASS):
+                continue
+            attribute = attributes.get(name) or Attribute(own + name)
+            start, end = _tags(attribute.uri, own)
+            for value in values if type(values) is list else (values,):
+                if type(value) is dict:
+                    value = self._content(value, attribute.attributes)
+                elif (
+                    not (type(value) is str and value.isprintable())
+                    or "&" in value
+                    or "<" in value
+                    or ">" in value
+                ):
+                    value = xml_text(value)
+                parts += (start, value, end)
         return "".join(parts)
 
 

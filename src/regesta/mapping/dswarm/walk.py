@@ -89,8 +89,10 @@ def _visit(node: Node, state: "_State") -> None:
 
 
 def _end(state: "_State") -> None:
-    due = sorted(state.waiting + state.at_end, key=_ORDER)
+    due = state.waiting + state.at_end
     state.waiting.clear()
+    if len(due) > 1:
+        due.sort(key=_ORDER)
     for _, receive, value in due:
         receive(value)
 
@@ -101,19 +103,20 @@ def _visit_children(element: Node, state: "_State") -> None:
     for child in element[:]:
         tag = child.tag
         inner = by_name[tag] if tag in by_name else state.member(tag, child)
-        if inner and inner.attribute:
+        if inner is not None and inner.attribute:
             inner = inner.by_attribute.get(child.get(inner.attribute), inner)
-        if inner and inner.tests:
-            inner = inner.judged(child)
-        if not inner:
+        if inner is None or (inner.tests and (inner := inner.judged(child)) is None):
             continue
-        if not inner.text_receivers or len(child):
+        if inner.reads_one_child:
+            _visit_children(child, inner)
+        elif not inner.text_receivers or len(child):
             _visit(child, inner)
+            continue
         elif text := one_line(child.text):
             for receive in inner.text_receivers:
                 receive(text)
-            if inner.waiting:
-                _end(inner)
+        if inner.waiting or inner.at_end:
+            _end(inner)
 
 
 class _State:
@@ -149,8 +152,7 @@ class _State:
         read = {each.path[depth].name for each in self.going_on}
         ending = [each for each in self.going_on if len(each.path) == depth + 1]
         self.reads_one_child = len(read) == 1 and not ending
-        only_text = read == {VALUE} and not self.at_end
-        self.text_receivers = [each.receive for each in ending] if only_text else []
+        self.text_receivers = [each.receive for each in ending] if read == {VALUE} else []
 
     def member(self, name: str, member: str | Node) -> "_State | None":
         """The state for a member of this node.
