@@ -1,6 +1,5 @@
 """Answering a gateway, which asks for many things by their ids at once."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from regesta.search.showcase import Item
@@ -21,7 +20,10 @@ def resolve(context: Context, representations: list[Any]) -> list[Node | None]:
     references = list(map(_reference, representations))
     owners = [id if kind == "MuseumObject" else owner_of(id) for kind, id in references]
     items = context.get(owners)
-    return [_node(*it, items, owner) for it, owner in zip(references, owners, strict=True)]
+    return [
+        _node(context, kind, id, items[owner]) if owner in items else None
+        for (kind, id), owner in zip(references, owners, strict=True)
+    ]
 
 
 def _reference(given: object) -> tuple[str, str]:
@@ -31,9 +33,9 @@ def _reference(given: object) -> tuple[str, str]:
     raise refusal(f"A representation has an `id`, and a `__typename` of {', '.join(_TYPES)}.")
 
 
-def _node(kind: str, id: str, items: Mapping[str, Item], owner: str) -> Node | None:
-    if (item := items.get(owner)) is None:
-        return None
+def _node(context: Context, kind: str, id: str, owner: Item) -> Node | None:
     if kind == "Image":
-        return next((image for image in images_of(item) if image.id == id), None)
-    return MuseumObject.of(item) if kind == "MuseumObject" else None
+        images = images_of(owner)
+        context.budget.spend(len(images))
+        return next((image for image in images if image.id == id), None)
+    return MuseumObject.of(owner) if kind == "MuseumObject" else None

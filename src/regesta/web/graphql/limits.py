@@ -6,6 +6,7 @@ from graphql import (
     FieldNode,
     FragmentSpreadNode,
     GraphQLError,
+    GraphQLNonNull,
     InlineFragmentNode,
     OperationDefinitionNode,
     SelectionSetNode,
@@ -56,7 +57,7 @@ class Budget:
 class CountingExecutor(StrawberryGraphQLCoreExecutionContext):
     def complete_value(self, kind: Any, fields: Any, info: Any, path: Any, *rest: Any) -> Any:
         value = rest[0]
-        if not hasattr(kind, "of_type"):  # a wrapped value comes by again
+        if not isinstance(kind, GraphQLNonNull):  # that one comes by again, unwrapped
             length = len(str(path.key)) + (len(value) if isinstance(value, str) else 0)
             self.context_value.budget.spend(1 + length // _CHARACTERS_PER_UNIT)
         return super().complete_value(kind, fields, info, path, *rest)

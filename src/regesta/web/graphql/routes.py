@@ -8,6 +8,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
+from starlette.requests import ClientDisconnect
 from strawberry.exceptions import MissingQueryError
 from strawberry.schema.exceptions import CannotGetOperationTypeError, InvalidOperationTypeError
 from strawberry.types.graphql import OperationType
@@ -51,13 +52,13 @@ async def ask(request: Request, site: CurrentSite) -> Response:
     if media_type.strip().lower() != "application/json":
         return _refusal(415, f"The Content-Type must be application/json. {_EXAMPLE}")
     body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MOST_BYTES:
-            return _refusal(413, f"The request is larger than {MOST_BYTES // 1024} KiB.")
     try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > MOST_BYTES:
+                return _refusal(413, f"The request is larger than {MOST_BYTES // 1024} KiB.")
         operation = msgspec.json.decode(body, type=_Operation)
-    except (ValueError, RecursionError):
+    except (ValueError, RecursionError, ClientDisconnect):
         return _refusal(400, f"The request cannot be read. {_EXAMPLE}")
     kinds = {OperationType.QUERY, OperationType.MUTATION}
     return await run_in_threadpool(_answer, site, operation, kinds)

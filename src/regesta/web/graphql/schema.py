@@ -1,5 +1,6 @@
 """The schema, as an Apollo Federation subgraph."""
 
+from functools import cache
 from typing import Any
 
 import strawberry
@@ -19,8 +20,28 @@ from regesta.web.graphql.scalars import SCALARS
 from regesta.web.graphql.search_queries import SearchQueries
 from regesta.web.graphql.stories import Story
 
-_QUERIES = (DistributionQueries, SearchQueries, ObjectQueries)
 _QUERIES_REMEMBERED = 32
+
+
+@strawberry.type(name="_Service")
+class _Service:
+    sdl: str
+
+
+@strawberry.type
+class _ServiceQueries:
+    @strawberry.field(name="_service")
+    def service(self) -> _Service:
+        """Strawberry's own would print the schema anew for each alias."""
+        return _Service(sdl=_printed())
+
+
+@cache
+def _printed() -> str:
+    return str(SCHEMA)
+
+
+_QUERIES = (_ServiceQueries, DistributionQueries, ObjectQueries, SearchQueries)
 
 
 class _Subgraph(strawberry.federation.Schema):

@@ -10,7 +10,6 @@ from strawberry.scalars import JSON
 from regesta.model import geography
 from regesta.model.query import MOST_FACETS, Query
 from regesta.search.catalogue import MOST_SUGGESTIONS, as_bars
-from regesta.search.finding import title_of
 from regesta.search.showcase import Item, Results
 from regesta.web.graphql.context import Context, Info
 from regesta.web.graphql.errors import blaming_the_client, refusal
@@ -33,7 +32,7 @@ class Document:
 
     @strawberry.field
     def title(self, info: Info) -> str:
-        return title_of(self.item.fields, info.context.site.catalogue.schema)
+        return info.context.title_of(self.item)
 
     @strawberry.field(description="All its public fields, or those that are named.")
     def fields(self, info: Info, names: list[str] | None = None) -> JSON:
