@@ -15,6 +15,7 @@ from msgspec import Struct
 from regesta.errors import ConfigError
 from regesta.mapping.loading import declared_reading
 from regesta.mapping.protocol import DswarmSettings, MappingSpec, Params
+from regesta.media.settings import image_settings
 from regesta.model.schema import OPEN, Schema
 from regesta.model.schemas import load_schema, schema_from_table
 from regesta.model.settings import read_settings
@@ -33,6 +34,7 @@ class _File(Struct):
     store: str | None = None
     schema: str | dict[str, Any] | None = None
     web: dict[str, Any] = {}
+    images: dict[str, Any] = {}
 
 
 class _MappingSettings(Struct):
@@ -71,10 +73,13 @@ class _Loader:
             schema = self._schema(file.schema)
         tables = file.sinks or {"index": {"index": str(self._state / "index")}}
         sinks = [self._sink(name, table, schema) for name, table in tables.items()]
+        with self._blaming("[images]"):
+            copies = {"copies": str(self._state / "images")}
+            images = image_settings(copies | self._secrets.fill_in(file.images))
         with self._blaming():
             _refuse_circles(sources, sinks)
             parts = (store, sources, sinks, schema, self._secrets, self._folder, file.web)
-            return Project(*parts, file=self._path.absolute())
+            return Project(*parts, file=self._path.absolute(), images=images)
 
     def _store(self, setting: str | None) -> Path | str:
         if setting is None:

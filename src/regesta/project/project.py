@@ -7,6 +7,7 @@ from typing import Any
 
 from regesta.errors import ConfigError, suggest
 from regesta.mapping.protocol import MappingSpec
+from regesta.media.settings import ImageSettings
 from regesta.model.harvest import Source
 from regesta.model.schema import OPEN, Schema
 from regesta.model.sink import Sink
@@ -45,6 +46,7 @@ class Project:
     folder: Path = Path()  # where the paths in its settings start
     web: Mapping[str, Any] = field(default_factory=dict)  # the server reads and checks these
     file: Path | None = None  # the regesta.toml that it was loaded from
+    images: ImageSettings = field(default_factory=ImageSettings)
 
     def __post_init__(self) -> None:
         for noun, parts in (("sources", self.sources), ("sinks", self.sinks)):
@@ -64,6 +66,10 @@ class Project:
         if name not in by_name:
             raise ConfigError(f'the project has no sink "{name}".{suggest(name, by_name)}')
         return by_name[name]
+
+    @property
+    def image_copies(self) -> Path:
+        return self.folder / Path(self.images.copies or f"{STATE_FOLDER}/images").expanduser()
 
     @property
     def sink_places(self) -> Mapping[str, str]:

@@ -19,6 +19,7 @@ from regesta.model.query import MOST_IDS, NotReady, Query
 from regesta.model.schema import Schema
 from regesta.project.loading import load_project
 from regesta.project.project import Project
+from regesta.search.gallery import Picture
 from regesta.search.showcase import Item, Results, Showcase
 
 MOST_SUGGESTIONS = 50
@@ -61,6 +62,11 @@ class Catalogue:
         """The public facets that the schema lists by name."""
         return self._current()[0].facets
 
+    @property
+    def image_hosts(self) -> Sequence[str]:
+        """From which a page may load images, as a content security policy names them."""
+        return self._current()[0].project.images.hosts
+
     def search(self, query: Query) -> Results:
         showcase, stand_in = self._current()
         try:
@@ -81,6 +87,16 @@ class Catalogue:
         if len(ids) > MOST_IDS:
             raise ConfigError(f"ask for at most {MOST_IDS:,} documents at once.")
         return self._current()[0].get(ids)
+
+    def pictures(self, items: Sequence[Item]) -> dict[str, list[Picture]]:
+        """By id, with one query for all. The first is the main view."""
+        links = [link for item in items for link in item.links]
+        found = iter(self._current()[0].gallery.pictures(links))
+        return {item.id: [next(found) for _ in item.links] for item in items}
+
+    def served_picture(self, key: str) -> Picture | None:
+        """The picture that our image service knows by this key, if visitors may see it."""
+        return self._current()[0].gallery.served(key)
 
     def suggest(self, text: str, limit: int = 10) -> list[str]:
         """Titles with the words typed so far, the last of which may be unfinished."""

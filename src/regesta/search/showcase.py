@@ -8,12 +8,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from regesta.errors import ConfigError, suggest
+from regesta.media.links import Link, LinkFinder
 from regesta.model.disclosure import Disclosure
 from regesta.model.document import Dated, Fields, from_json
 from regesta.model.geography import Grid, Heatmap
 from regesta.model.query import Count, NotReady, Query, Reader
 from regesta.project.project import Project
 from regesta.search.finding import index_of
+from regesta.search.gallery import Gallery
 from regesta.search.withholding import Withholding
 from regesta.store.database import NoStore, Store
 from regesta.store.documents import find_documents
@@ -27,6 +29,7 @@ class Item(Struct, frozen=True):
     created: datetime
     updated: datetime
     score: float = 0
+    links: Sequence[Link] = ()  # to images; `Catalogue.pictures` tells what may be shown of them
 
 
 class Results(Struct, frozen=True):
@@ -46,6 +49,8 @@ class Showcase:
         self._disclosure = Disclosure(schema)
         self._withholding = Withholding(self._disclosure)
         self._shown = {role: schema.shows(role) for role in ("title", "years", "point")}
+        self._finder = LinkFinder(schema, project.images)
+        self.gallery = Gallery(self._finder, project.images, self._opened)
         self._lock = Lock()
         self._store: Store | None = None
         self._reader: tuple[str | None, Reader] | None = None  # and the stamp that it is for
@@ -101,14 +106,15 @@ class Showcase:
             found = find_documents(transaction, list(scores))
         items = []
         for document in found:
-            fields = self._disclosure.public_part(from_json(document.body))
+            whole = from_json(document.body)
+            links = self._finder.take(document.id or "", whole)
+            fields = self._disclosure.public_part(whole)
             if fields is not None and document.id and isinstance(document, Dated):
                 times = (
                     datetime.fromtimestamp(it, UTC) for it in (document.created, document.updated)
                 )
-                items.append(
-                    Item(document.id, fields, next(times), next(times), scores[document.id])
-                )
+                score = scores[document.id]
+                items.append(Item(document.id, fields, next(times), next(times), score, links))
         return items
 
     def _opened(self) -> Store:

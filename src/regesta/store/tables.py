@@ -255,3 +255,28 @@ decisions = Table(
     _always("curator", Text),
     _always("decided"),
 )
+
+image_links = Table(
+    "image_links",
+    metadata,
+    _key("key", Name),
+    _always("document", Name),
+    _always("link", Text),
+    _always("way", Text),
+    _maybe("rule", Text),  # of the limit on its size
+    _maybe("place", Name),  # a file or an address
+    _maybe("cause", Text),  # why it leads to no file
+    Index("image_links_by_document", "document"),
+    Index("image_links_by_place", "place"),
+)
+
+image_files = Table(
+    "image_files",
+    metadata,
+    _key("place", Name),
+    _maybe("stamp", Text),  # what the file looked like; none if it is to be tried again
+    _maybe("facts", Text),  # JSON
+    _maybe("cause", Text),  # why it cannot be used
+    _maybe("detail", Text),
+    _maybe("unused"),  # since when no document links to it
+)

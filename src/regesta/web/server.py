@@ -23,4 +23,5 @@ def serve(
     with Catalogue(project) as catalogue:
         catalogue.search(Query(limit=0))  # what is amiss is told here, and not to each visitor
     with listen(host or settings.host, settings.port if port is None else port) as listener:
-        serve_app(create_app(project), listener, settings.names, on_ready)
+        names = [*settings.names, *filter(None, [settings.url])]
+        serve_app(create_app(project), listener, names, on_ready)

@@ -16,6 +16,10 @@ class Site:
     settings: WebSettings
     catalogue: Catalogue  # the only way to documents
 
+    def origin(self, request: Request) -> str:
+        """What goes before "/path" to make an address that works from outside a proxy."""
+        return (self.settings.url or f"{request.url.scheme}://{request.url.netloc}").rstrip("/")
+
 
 async def _site_of(request: Request) -> Site:
     site: Site = request.app.state.site

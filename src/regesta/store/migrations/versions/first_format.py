@@ -61,6 +61,8 @@ _TABLES = {
     "enrichments": "model:name* input:name* fields:text",
     "enriched": "document:name* enricher:name* model:name input:name",
     "decisions": ("document:name* field:name* quote:name* value:text? curator:text decided:number"),
+    "image_links": "key:name* document:name link:text way:text rule:text? place:name? cause:text?",
+    "image_files": "place:name* stamp:text? facts:text? cause:text? detail:text? unused:number?",
 }
 _WITHOUT_ROWID = ("pending", "documents", "history")
 
@@ -79,6 +81,8 @@ _INDEXES = (
     ("documents_by_change", "documents", "change", True, None),
     ("documents_removed", "documents", "run", False, "removal"),
     ("history_by_version", "history", "version", False, "version"),
+    ("image_links_by_document", "image_links", "document", False, None),
+    ("image_links_by_place", "image_links", "place", False, None),
 )
 
 

@@ -1,0 +1,1 @@
+"""Image files: which a document links to, finding and fetching them, and reading them safely."""

@@ -1,0 +1,33 @@
+"""What is known of an image, and why one cannot be used."""
+
+from msgspec import Struct
+
+
+class Facts(Struct, frozen=True, omit_defaults=True):
+    """Of an image that stays on a IIIF server, only its size and service are known."""
+
+    width: int  # upright
+    height: int
+    digest: str | None = None  # SHA-256 of the original file, which names our copy
+    bytes: int = 0
+    colour: str | None = None  # the mean, as #rrggbb
+    colour_space: str | None = None  # of the original
+    dpi: tuple[int, int] = (0, 0)
+    version: int = 3  # of the Image API
+    level: int = 2
+
+
+class BadImage(Exception):
+    """One image is unusable. Faults are grouped by `cause`, so what differs goes in `detail`."""
+
+    def __init__(self, cause: str, detail: str = "", is_passing: bool = False) -> None:
+        super().__init__(cause, detail)
+        self.cause = cause
+        self.detail = detail
+        self.is_passing = is_passing  # the next run tries again
+
+
+def fitted(width: int, height: int, side: int | None) -> tuple[int, int]:
+    """Reduced, if need be, so that neither is longer than `side`."""
+    scale = min(1, side / max(width, height)) if side else 1
+    return max(1, round(width * scale)), max(1, round(height * scale))
