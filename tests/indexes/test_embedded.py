@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from support.sinks import deletion, deliver, document
 
 from regesta.errors import OutputError
-from regesta.model.query import NotReady, Query
+from regesta.indexes.embedded import reader
+from regesta.model.query import Count, NotReady, Query
 from regesta.model.schema import OPEN
 from regesta.model.schemas import load_schema
 from regesta.model.sink import Condition
@@ -112,3 +113,12 @@ def test_the_last_change_to_an_id_counts(tmp_path_factory, runs):
         }
     assert sorted(sink.ids()) == sorted(live)
     assert sink.differing(list(live.values())) == []
+
+
+def test_a_facets_count_is_exact_though_the_value_is_rare_in_one_run(tmp_path, monkeypatch):
+    monkeypatch.setattr(reader, "_VALUES_PER_SEGMENT", 0)
+    sink = opened(tmp_path, schema=load_schema("finc"))
+    for run, formats in enumerate([["Book"] * 9, ["Map", "Map", "Disc", "Disc", "Book"]]):
+        deliver(sink, *(document(f"{run}-{n}", format=[it]) for n, it in enumerate(formats)))
+    hits = sink.reader().search(Query(facets=["format"], facet_limit=1))
+    assert hits.facets == {"format": [Count("Book", 10)]}

@@ -68,7 +68,10 @@ def test_a_wiped_index_is_noticed(indexed):
     else:
         shutil.rmtree(indexed.folder / ".regesta/index")
 
-    assert indexed.run().sinks["index"].found == "wiped, replaced or restored"
+    assert (
+        indexed.run().sinks["index"].found
+        == "wiped, replaced, restored or built for another schema"
+    )
     assert ids_in(indexed) == ["b0", "b1", "b2"]
 
 

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.engines import ENGINES, cells, counts, ids, indexed, new_sink, public
 
-from regesta import Box, Catalogue, ConfigError, MapView, NotReady, Query
+from regesta import Box, Catalogue, ConfigError, MapView, NotReady, Query, solr_schema
 from regesta.model.geography import points_in
 from regesta.search.catalogue import Bar
 
@@ -116,6 +116,7 @@ def test_a_facets_value_stays_text(catalogue, value):
     ("years", "expected"),
     [
         ((-600, -520), ["amphora"]),
+        ((-520, -600), ["amphora"]),
         ((0, 0), ["coin"]),
         ((None, -20), ["amphora", "coin"]),
         ((1870, None), ["club", "house"]),
@@ -288,3 +289,28 @@ def test_a_catalogue_may_be_opened_before_the_first_run(plain_library):
             catalogue.search(Query())
         plain_library.run()
         assert found(catalogue) == ["a"]
+
+
+def test_real_museum_objects_are_found_alike_on_every_engine(request, shared, plain_library):
+    source = {"files": str(shared / "data/oai/kenom-lido.xml.gz"), "mapping": "lido-museum"}
+    plain_library.sources["main"] = source | {"params": {"source_id": "kenom"}}
+    plain_library.settings["sinks"] = {engine: new_sink(request, engine) for engine in ENGINES}
+    solr_schema(plain_library.project, apply=True)
+    assert plain_library.run().exit_status == 0
+
+    def answer(engine):
+        with Catalogue(plain_library.project, engine) as it:
+            query = Query(facets=it.facets, facet_limit=99, count_years=True, heatmap=MapView())
+            results = it.search(query)
+            return (
+                results.total,
+                results.facets,
+                results.years,
+                results.heatmap,
+                found(it, "Papiere", limit=20),
+            )
+
+    embedded, *servers = map(answer, ENGINES)
+    assert embedded[0] == 20
+    assert all([embedded[1]["materials"], embedded[2], embedded[4]])
+    assert servers == [embedded] * 2

@@ -26,7 +26,7 @@ SORTED_BY = {
 }
 VISITOR, OPERATOR = "visitor", "operator"
 
-_VERSION = 3  # raise it when a change here, in `words` or in an engine's layout needs a rebuild
+VERSION = 1  # raise it when a change here, in `words` or in an engine's layout needs a rebuild
 _BETWEEN_VALUES = "\x1e"
 _LONGEST_VALUE = 1_000  # of a facet or an identifier
 _SORTED_CHARACTERS = 64
@@ -38,7 +38,7 @@ _Values = dict[Role, list[Any]]
 def fingerprint(schema: Schema) -> str:
     """Changes when the same documents would be indexed differently."""
     fields = sorted((field.name, field.roles, field.public) for field in schema.fields)
-    return xxh3_64_hexdigest(to_json([_VERSION, schema.open, schema.key, fields]))
+    return f"{VERSION:02x}{xxh3_64_hexdigest(to_json([schema.open, schema.key, fields]))[:14]}"
 
 
 @lru_cache(maxsize=10_000)

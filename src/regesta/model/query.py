@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, Protocol, get_args, runtime_checkable
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from regesta.errors import ConfigError, UnreachableError, suggest
 from regesta.model.document import to_json
@@ -59,6 +60,9 @@ class Query(Struct, frozen=True):
             raise ConfigError(f'no order "{self.sort}".{suggest(self.sort, get_args(Sort))}')
         if any(abs(year or 0) > FURTHEST_YEAR for year in self.years or ()):
             raise ConfigError("a year has at most seven digits.")
+        earliest, latest = self.years or (None, None)
+        if earliest is not None and latest is not None and earliest > latest:
+            force_setattr(self, "years", (latest, earliest))  # as people give years BCE
         if len(self.ids or ()) > MOST_IDS:
             raise ConfigError(f"a search can be kept to at most {MOST_IDS:,} ids.")
         self._check_facets()

@@ -42,7 +42,7 @@ class SinkReport(Struct):
 
 _FOUND = {
     Condition.CHANGED: "changed by others, or ahead of the store",
-    Condition.UNKNOWN: "wiped, replaced or restored",
+    Condition.UNKNOWN: "wiped, replaced, restored or built for another schema",
 }
 
 

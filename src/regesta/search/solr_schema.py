@@ -21,7 +21,14 @@ from regesta.store.database import NoStore
 from regesta.store.documents import live_documents
 
 _TYPE_BY_CLASS: dict[type, Type] = {bool: "boolean", int: "integer", float: "number"}
-_TYPE_BY_STEP: dict[str, Type] = {"wkt_point": "point", "wkt_centre": "point", "timestamp": "date"}
+_TYPE_BY_STEP: dict[str, Type] = {
+    "wkt_point": "point",
+    "wkt_centre": "point",
+    "timestamp": "date",
+    "year_range": "object",
+    "widest": "object",
+}
+_SELECTING = ("first", "last", "take", "unique", "sort")  # steps that keep a value's type
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+Z")
 
 
@@ -71,7 +78,8 @@ def _type_of_rule(rule: Rule) -> Type:
     if not isinstance(last, Written):
         return "object" if block.fields else "text"
     steps = re.findall(r"(?:^|\|)\s*(\w+)", last.text)
-    return next((_TYPE_BY_STEP[step] for step in steps[-2:] if step in _TYPE_BY_STEP), "text")
+    last_steps = [step for step in steps if step not in _SELECTING][-1:]
+    return next((_TYPE_BY_STEP[step] for step in last_steps if step in _TYPE_BY_STEP), "text")
 
 
 def _stored_fields(project: Project) -> Iterator[Field]:

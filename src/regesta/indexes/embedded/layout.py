@@ -1,5 +1,6 @@
 """What a document becomes in tantivy."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import tantivy
@@ -8,7 +9,7 @@ from xxhash import xxh3_64_hexdigest
 
 from regesta.indexes import words
 from regesta.indexes.embedded import places
-from regesta.indexes.entry import IDENTIFIERS, WORDED, Entries
+from regesta.indexes.entry import IDENTIFIERS, VERSION, WORDED, Entries
 from regesta.model.document import Document, from_json, to_json
 
 SHELVES = [f"{number:02x}" for number in range(256)]
@@ -53,6 +54,11 @@ def to_tantivy(document: Document, entries: Entries) -> str:
     if points := fields.pop("point", None):
         fields |= places.fields_of(points)
     return to_json(fields).decode()
+
+
+def kindred(edition: Path) -> Iterator[Path]:
+    """The editions that have the same fields, whatever their schema."""
+    return edition.parent.glob(f"edition-{VERSION:02x}*")
 
 
 class Committed(Struct):

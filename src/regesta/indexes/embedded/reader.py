@@ -17,9 +17,8 @@ from regesta.model.geography import Grid, Heatmap, MapView
 from regesta.model.query import Count, Hit, Hits, NotReady, Query, Visit, ranked
 from regesta.model.schema import Schema
 
-_MOST_YEARS = 20_000
 _MOST_BUCKETS = 65_000  # tantivy's own limit
-_VALUES_PER_SEGMENT = 200  # at least; a value that is rarer in a segment goes uncounted there
+_VALUES_PER_SEGMENT = 1_000  # beyond those asked for
 
 
 class EmbeddedReader:
@@ -55,7 +54,7 @@ class EmbeddedReader:
         committed = self._committed = self._committed or layout.read(self._edition)
         folder = self._edition.parent
         if committed is None and visit is None:
-            editions = (*folder.glob(layout.EDITIONS), self._edition)  # it may have just come in
+            editions = (*layout.kindred(self._edition), self._edition)  # it may have just come in
             committed = next(filter(None, map(layout.read, editions)), None)
         if committed is None:
             raise NotReady(
@@ -77,16 +76,26 @@ def _page(searcher: Searcher, found: Clause, query: Query) -> tuple[int, list[Hi
 def _facets(
     searcher: Searcher, found: Clause, names: Sequence[str], query: Query
 ) -> dict[str, list[Count]]:
-    fields = {name: facet_field(name) for name in names}
-    per_segment = max(_VALUES_PER_SEGMENT, 2 * query.facet_limit)
-    counts = _count(searcher, found, fields, size=query.facet_limit, segment_size=per_segment)
+    """Each segment reports only its commonest values, so the winners may need a recount."""
+    is_whole = searcher.num_segments == 1
+    size = query.facet_limit
+    sizes = {"size": size, "segment_size": size if is_whole else size + _VALUES_PER_SEGMENT}
+    asked = {name: {"field": facet_field(name), **sizes} for name in names}
+    answers = _count(searcher, found, asked)
+    doubtful = {
+        name: asked[name] | {"include": [value for value, _ in _counts(answer)]}
+        for name, answer in answers.items()
+        if answer["doc_count_error_upper_bound"] and not is_whole
+    }
+    answers |= _count(searcher, found, doubtful)
     return {
-        name: ranked((value.removeprefix(TEXT), n) for value, n in counts[name]) for name in names
+        name: ranked((value.removeprefix(TEXT), count) for value, count in _counts(answer))
+        for name, answer in answers.items()
     }
 
 
 def _years(searcher: Searcher, found: Clause) -> dict[int, int]:
-    return dict(sorted(_count(searcher, found, {"": "first_year"}, size=_MOST_YEARS)[""]))
+    return dict(sorted(_count_all(searcher, found, "first_year")))
 
 
 def _heatmap(searcher: Searcher, found: Clause, view: MapView) -> Heatmap:
@@ -94,15 +103,17 @@ def _heatmap(searcher: Searcher, found: Clause, view: MapView) -> Heatmap:
     grid = Grid.over(view)
     if nearby := places.near(FIELDS, grid):
         found = found.and_must_match(nearby)
-    field = {"": places.CELLS[grid.level]}
-    return grid.fill(_count(searcher, found, field, size=_MOST_BUCKETS)[""])
+    return grid.fill(_count_all(searcher, found, places.CELLS[grid.level]))
 
 
-def _count(
-    searcher: Searcher, found: Clause, fields: Mapping[str, str], **options: int
-) -> dict[str, list[tuple[Any, int]]]:
-    asked = {name: {"terms": {"field": field, **options}} for name, field in fields.items()}
-    answers = searcher.aggregate(found, asked) if asked else {}
-    return {
-        name: [(it["key"], it["doc_count"]) for it in answers[name]["buckets"]] for name in fields
-    }
+def _count_all(searcher: Searcher, found: Clause, field: str) -> list[tuple[int, int]]:
+    return _counts(_count(searcher, found, {field: {"field": field, "size": _MOST_BUCKETS}})[field])
+
+
+def _count(searcher: Searcher, found: Clause, asked: Mapping[str, Any]) -> dict[str, Any]:
+    aggregations = {name: {"terms": terms} for name, terms in asked.items()}
+    return searcher.aggregate(found, aggregations) if asked else {}
+
+
+def _counts(answer: Mapping[str, Any]) -> list[tuple[Any, int]]:
+    return [(bucket["key"], bucket["doc_count"]) for bucket in answer["buckets"]]
