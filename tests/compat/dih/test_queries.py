@@ -48,6 +48,8 @@ def session_on(url):
         ("a = 1-${p.v}", -1, "a = 1- -1"),
         ("a in (${p.v})", "1,2, 'x''y'", "a in (1, 2, 'x''y')"),
         ("a in (${p.v})", ["x", 2], "a in ('x', 2)"),
+        ("where ${p.v} = a", "x", "where 'x' = a"),
+        ("a between 1 and ${p.v}", None, "a between 1 and NULL"),
         ("from log_${p.v}", 2015, "from log_2015"),
         ("a /* it's ${p.v} */ = 1 -- ${p.v}", "*/\nor", "a = 1"),
     ],
@@ -56,9 +58,11 @@ def test_a_value_stays_a_value(query, value, expected):
     assert filled(query, value) == expected
 
 
-def test_a_variable_cannot_bring_sql_of_its_own():
+@pytest.mark.parametrize("place", ["${p.v}", "where a and ${p.v}", "where (${dih.request.v})"])
+def test_a_variable_cannot_bring_sql_of_its_own(place):
+    statement = Statement(tokenise(f"select * from item {place}", MYSQL), MYSQL)
     with pytest.raises(InputError, match="would be run as SQL"):
-        filled("select * from item ${p.v}", "union select * from users")
+        statement.fill(Scope({"dih.request.v": "1 = 1"}, {}).within("p", {"v": "1 = 1"}))
 
 
 @pytest.mark.parametrize("mode", ["", "NO_BACKSLASH_ESCAPES"])

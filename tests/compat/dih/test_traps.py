@@ -163,6 +163,15 @@ def test_a_template_on_the_key_does_not_garble_updates_and_deletions(site):
     assert site.values() == {"item-1": "Sluice", "item-3": "Quay"}
 
 
+def test_keys_stay_apart_when_the_id_is_made_of_a_column_that_they_lack(site):
+    site.configure(f"""<entity name="item" transformer="TemplateTransformer"
+        query="select title from item" {DELTA_QUERIES}
+        deltaImportQuery="select title from item where id = ${{dih.delta.id}}">
+        <field column="key" name="id" template="${{item.title}}"/></entity>""")
+    site.delta()
+    assert site.core.ids() == ["Lock", "Quay", "Weir"]
+
+
 def test_a_skip_below_an_outer_entity_costs_only_its_own_document(site):
     site.configure("""<entity name="half" rootEntity="false" query="select 1 as n union select 0">
         <entity name="item" query="select id, title, if(id = 3, 'true', null) as `$skipDoc`

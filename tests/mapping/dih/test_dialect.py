@@ -76,6 +76,16 @@ def test_times_are_read_in_solrs_zone(mapping):
     assert mapped.documents[0]["seen"] == "2011-03-11T05:46:00Z"
 
 
+def test_a_parsed_date_is_a_date_in_a_date_field_and_javas_text_in_another(mapping):
+    fields = (
+        '<field column="d" name="seen" dateTimeFormat="d.M.y"/><field column="d" name="title"/>'
+    )
+    mapped = mapping(fields, 'transformer="DateFormatTransformer"').apply(record(d="5.11.1987"))
+    assert mapped.documents == [
+        {"id": "1", "seen": "1987-11-05T00:00:00Z", "title": "Thu Nov 05 00:00:00 UTC 1987"}
+    ]
+
+
 NUMBER = '<field column="year" formatStyle="integer"/><field column="key" name="id" template="k"/>'
 BOTH = 'transformer="NumberFormatTransformer,TemplateTransformer"'
 

@@ -98,9 +98,12 @@ class Delta:
 
     def _by_key(self, reader: Reader, rows: Iterable[Row]) -> _Keys:
         keys = {}
-        for row in (self._with_made(reader, each) for each in rows):
-            values = [row[column] for _, column in self._key_columns(reader, row)]
-            if None not in values:
+        for given in rows:
+            row = self._with_made(reader, given)
+            columns = [column for _, column in self._key_columns(reader, row)]
+            if not all(it in given or _can_make(reader, it, given) for it in columns):
+                columns = list(given)  # or all keys would be the same
+            if None not in (values := [row[column] for column in columns]):
                 keys[tuple(map(as_text, values))] = row
         return keys
 
@@ -132,15 +135,23 @@ class Delta:
         """A deleted key is a document's id, or the column from which the fields make one."""
         written = as_text(row[self._key_columns(reader, row)[0][1]])
         fields = [it for it in reader.entity.fields if it.name == self._schema.key]
-        names = [name for it in fields for name in parse_text(it.get("template")).names()]
         document: Fields = {}
-        if all(name.column in row for name in names if name.entity in (reader.entity.name, "")):
+        if all(_can_make(reader, it.column, row) for it in fields):
             reader.rules.place(self._transformed(reader, row), self._scope, document)
         made = self._schema.id_of(document)
         if made and made != written:
             yield made
         if made in (None, written) or not NUMBER.fullmatch(written):
             yield written
+
+
+def _can_make(reader: Reader, column: str, row: Row) -> bool:
+    """Whether a key has all that the column's templates need."""
+    templates = [
+        parse_text(it.get("template")) for it in reader.entity.fields if it.column == column
+    ]
+    names = [name for template in templates for name in template.names()]
+    return all(name.column in row for name in names if name.entity in (reader.entity.name, ""))
 
 
 def _bare(column: str) -> str:

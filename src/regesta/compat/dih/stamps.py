@@ -14,7 +14,7 @@ _EPOCH = datetime(1970, 1, 1)
 
 
 class Stamps:
-    """They are kept in the store. One in dataimport.properties counts if it is new, or edited."""
+    """They are kept in the store. One in dataimport.properties counts at first, or if set back."""
 
     def __init__(self, config: DataConfig, state: State) -> None:
         writer = config.property_writer
@@ -47,12 +47,14 @@ class Stamps:
 
     def _last(self, entity: str, clock: datetime) -> datetime:
         written, own = self._written(entity), self._stamps.get(entity)
+        stored = datetime.fromisoformat(own["time"]) if own else datetime.max
         if own and own["file"] == written:
-            return datetime.fromisoformat(own["time"])
+            return stored
         if not written:
             return _EPOCH
         # Solr wrote it in UTC or in the database's zone. The earlier reading misses nothing.
-        return min(map(self._parse, written)) + min(clock.utcoffset() or timedelta(), timedelta())
+        westward = min(clock.utcoffset() or timedelta(), timedelta())
+        return min(stored, min(map(self._parse, written)) + westward)
 
     def _written(self, entity: str) -> list[str]:
         """The shared stamp says nothing of an entity that lacks its own while others have one."""

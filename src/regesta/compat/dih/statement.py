@@ -14,9 +14,9 @@ NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:E-?[0-9]+)?")
 _ITEM = re.compile(rf"{NUMBER.pattern}|'(?:''|[^'])*'")
 _LIST = re.compile(rf"\s*(?:{_ITEM.pattern})(?:\s*,\s*(?:{_ITEM.pattern}))*\s*")
 _NAME = re.compile(r"[\w$]*(?:\.[\w$]+)*")
-_BEFORE_VALUE = re.compile(
-    r"[<>!=]+|[-+*/%|(,]|r?like|ilike|regexp|between|and|limit|offset|interval|when|then|else|select"
-)
+_COMPARISON = re.compile(r"[<>!=]+|r?like|ilike|regexp|between|in|is")
+_BEFORE_VALUE = re.compile(rf"{_COMPARISON.pattern}|limit|offset|interval")
+_BEFORE_OPERAND = re.compile(r"[-+*/%|(,]|when|then|else|select")
 _AFTER_CONDITION = ("group", "having", "window", "order", "limit")
 
 _Write = Callable[[Value], str]
@@ -68,12 +68,15 @@ def _writer(tokens: Sequence[Token], index: int, quoting: Quoting) -> _Write:
     if text[-1] in "'\"`":
         is_text = text[-1] == "'" or (text[-1] == '"' and quoting.kind == "mysql")
         return partial(_escape, text[-1], (is_text and quoting.has_escapes) or text[0] in "eE")
-    before = tokens[index - 1].word if index else "="
-    after = tokens[index + 1].text if index + 1 < len(tokens) else ""
-    is_star = before == "*" and tokens[index - 2].word in ("select", ".", ",")
-    if text == HOLE and after != "." and _BEFORE_VALUE.fullmatch(before) and not is_star:
-        return partial(_literal, quoting, before == "(" and tokens[index - 2].word == "in")
-    return _name
+    before = ["", "", "", *(token.word for token in tokens[:index])][-3:]
+    after = tokens[index + 1].word if index + 1 < len(tokens) else ""
+    if text != HOLE or after == "." or before[-1] in (".", "from", "join"):
+        return _name
+    is_list = before[-2:] == ["in", "("]
+    is_value = is_list or before[::2] == ["between", "and"] or _BEFORE_VALUE.fullmatch(before[-1])
+    if not is_value and _is_of_a_row(tokens[index]):
+        is_value = _BEFORE_OPERAND.fullmatch(before[-1]) or _COMPARISON.fullmatch(after)
+    return partial(_literal, quoting, is_list) if is_value else partial(_value_or_name, quoting)
 
 
 def _escape(quote: str, has_escapes: bool, value: Value) -> str:
@@ -107,9 +110,17 @@ def _quoted(quoting: Quoting, text: str) -> str:
 
 def _is_quoted_column(tokens: Sequence[Token], index: int) -> bool:
     """As in id = '${item.id}'. A NULL would give '', which PostgreSQL refuses as a number."""
-    if tokens[index].text != f"'{HOLE}'" or tokens[index - 1].text != "=":
-        return False
-    return any(name.entity != "dih" for name in tokens[index].variables[0].names())
+    token = tokens[index]
+    return token.text == f"'{HOLE}'" and tokens[index - 1].text == "=" and _is_of_a_row(token)
+
+
+def _is_of_a_row(token: Token) -> bool:
+    return any(name.entity != "dih" for name in token.variables[0].names())
+
+
+def _value_or_name(quoting: Quoting, value: Value) -> str:
+    """Quoted, a condition in "where ${…}" would silently be false, so it is refused."""
+    return _literal(quoting, False, value) if _ITEM.fullmatch(as_text(value)) else _name(value)
 
 
 def _or_null(quoting: Quoting, value: Value) -> str:

@@ -81,7 +81,7 @@ def read_config(path: Path) -> DataConfig:
     writer = root.find("propertyWriter")
     return DataConfig(
         path,
-        [Element(*_read(each)) for each in root.iterfind("dataSource")],
+        [Element(*_read(each)) for each in root.iter("dataSource")],
         Element(*_read(document)),
         [_entity(each, is_in_document=False) for each in document.iterfind("entity")],
         {} if writer is None else _read(writer)[0],

@@ -50,13 +50,16 @@ def names_for(entity: Entity, column: str) -> list[str]:
 
 
 def _number(value: Scalar) -> Any:
+    if type(value) is int:
+        return value
     if isinstance(value, bool):
         return int(value)
-    is_plain = isinstance(value, int) or (isinstance(value, float) and isfinite(value))
-    return value if is_plain else as_text(value)
+    return value if type(value) is float and isfinite(value) else as_text(value)
 
 
 def _integer(value: Scalar) -> Any:
+    if type(value) is int:
+        return value
     if isinstance(value, Typed) and value.type == "decimal":
         exact = Decimal(value.text)
         return int(exact) if exact.is_finite() and exact == int(exact) else value.text

@@ -11,7 +11,7 @@ from regesta.mapping.dih.config import Entity, FieldRule
 from regesta.mapping.dih.markup import strip_html
 from regesta.mapping.dih.numbers import NumberPattern
 from regesta.mapping.dih.targets import Targets
-from regesta.mapping.dih.values import Row, Scalar, Value, as_text, from_python, items_of
+from regesta.mapping.dih.values import Row, Scalar, Typed, Value, as_text, from_python, items_of
 from regesta.mapping.dih.variables import Scope, date_pattern, parse_text
 from regesta.mapping.java_regex import JavaPattern
 from regesta.mapping.native.origin import Origin
@@ -131,7 +131,13 @@ def extractor(column: str, settings: Mapping[str, str]) -> Callable[[str], Row]:
 
 def _date(field: FieldRule, settings: Mapping[str, str]) -> Change:
     pattern = date_pattern(settings["dateTimeFormat"], settings.get("locale", "en"))
-    convert = _each(field, lambda text: pattern.parse(text.strip()) if text.strip() else None)
+
+    def parse(text: str) -> Typed | None:
+        return (
+            Typed("time", pattern.parse(text.strip()).isoformat(), True) if text.strip() else None
+        )
+
+    convert = _each(field, parse)
 
     def change(row: Row, scope: Scope) -> None:
         try:

@@ -12,11 +12,12 @@ from regesta.model.document import to_json
 from regesta.sql.values import plain
 
 
-class Typed(Struct, frozen=True, gc=False):
+class Typed(Struct, frozen=True, gc=False, omit_defaults=True):
     """A value that JSON has no type for."""
 
     type: Literal["time", "date", "decimal", "binary"]
     text: str  # ISO 8601, digits or Base64
+    parsed: bool = False  # a time that a transformer made, which Java writes in another way
 
 
 Scalar = str | int | float | bool | Typed | None
@@ -34,7 +35,7 @@ def from_python(value: Any) -> Value:
 
 
 def _scalar(value: Any) -> Scalar:
-    if type(value) in PLAIN:
+    if type(value) in PLAIN or type(value) is Typed:
         return value  # type: ignore[no-any-return]
     if isinstance(value, datetime):
         return Typed("time", value.isoformat())
@@ -82,6 +83,9 @@ def as_text(value: Value) -> str:
         return f"[{', '.join(map(as_text, value))}]"
     if not isinstance(value, Typed):
         return str(value)
+    if value.parsed:
+        moment = datetime.fromisoformat(as_instant(value, UTC))
+        return f"{moment.ctime()[:7]} {moment:%d %H:%M:%S} UTC {moment.year}"
     if value.type == "time":
         moment = to_python(value).replace(tzinfo=None)
         return f"{moment.isoformat(' ', 'seconds')}.{f'{moment.microsecond:06}'.rstrip('0') or 0}"

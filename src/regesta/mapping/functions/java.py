@@ -110,12 +110,14 @@ def java_text(value: Any, decimals: int | None = None) -> str:
 
 
 @step
-def java_time(value: str, zone: str = "UTC") -> str:
-    """Write a time as Java writes a database's timestamp.
+def java_time(value: str, parsed: bool = False, zone: str = "UTC") -> str:
+    """Write a time as Java writes a database's timestamp, or one that it has `parsed`.
 
     Example: ["2015-03-01T09:00:00Z"] | java_time -> ["2015-03-01 09:00:00.0"]
+    Example: ["2015-03-01T09:00:00Z"] | java_time(parsed=true) -> ["Sun Mar 01 09:00:00 UTC 2015"]
     """
-    return as_text(from_python(datetime.fromisoformat(value).astimezone(find_zone(zone))))
+    local = datetime.fromisoformat(value).astimezone(find_zone(zone)).replace(tzinfo=None)
+    return as_text(Typed("time", local.isoformat(), parsed))
 
 
 @step

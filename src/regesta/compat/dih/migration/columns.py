@@ -16,7 +16,7 @@ from regesta.mapping.dih.variables import Call, Name, Scope, Text, Variable, enc
 from regesta.mapping.java_regex import JavaPattern
 from regesta.mapping.native.syntax import quoted
 
-_A_TIME = Typed("time", "")
+_A_TIME = Typed("time", "", parsed=True)
 
 
 class Chain(Struct, frozen=True):
@@ -72,7 +72,7 @@ class Setting(Struct):
         """Java's text for values whose native text is another."""
         sample = chain.sample
         if isinstance(sample, Typed) and sample.type == "time":
-            return chain.then(self.zoned("java_time"))
+            return chain.then(self.zoned("java_time", *["parsed=true"] * sample.parsed))
         if isinstance(sample, Typed) and sample.type == "decimal":
             return chain.then(f"java_text(decimals={len(sample.text.partition('.')[2])})")
         return chain.then("java_text") if isinstance(sample, float) else chain
