@@ -119,8 +119,8 @@ def test_a_project_among_its_records_does_not_read_its_own_files(desk, given):
 
 
 def test_the_project_may_lie_elsewhere_and_move_with_its_data(desk):
-    desk.write("old/data [1]/a.mrk", MARC)
-    api.init("old/data [1]", "old/project")
+    desk.write("old/${data} [1]/a.mrk", MARC)
+    api.init("old/${data} [1]", "old/project")
     shutil.move("old", "new")
 
     assert len(Desk(desk.folder / "new/project").run()) == 1
@@ -347,6 +347,14 @@ def test_one_sources_public_field_does_not_expose_anothers(desk):
 
     assert "Moss" in exposed
     assert "@" not in json.dumps(exposed)
+
+
+def test_a_column_may_be_named_like_a_pattern_of_the_base_schema(desk):
+    desk.write("a.mrk", MARC)
+    desk.write("b.csv", "id,price_str\n1,12\n")
+    api.init(["a.mrk", "b.csv"])
+
+    assert desk.run()[0] == {"id": "b-1", "record_id": "1", "own_price_str_1": "12"}
 
 
 def test_the_command_prints_its_guesses(desk, regesta):

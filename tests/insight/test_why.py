@@ -234,3 +234,19 @@ def test_an_unknown_id_is_a_failure(plain_library, regesta):
 
     assert (done.status, done.stdout) == (1, "")
     assert 'no document or record has the id "b2"' in done.stderr
+
+
+def test_a_data_config_is_explained_and_planned_by_its_own_lines(site):
+    site.full()
+    (record,) = api.why(site.handler().project(), "2").records
+    (title,) = (each for each in record.values[0] if each.field == "title")
+    site.file.write_text(
+        site.file.read_text().replace(
+            "/></doc", '><field column="title" name="kind"/></entity></doc'
+        )
+    )
+
+    assert [(each.selector, each.values, each.line) for each in title.inputs] == [
+        ("item.title", ["Lock"], 4)
+    ]
+    assert api.plan(site.handler().project(), jobs=1).fields["kind"].gained.count == 3

@@ -6,8 +6,7 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-import click
-import msgspec
+from regesta.cli.project_output import show
 
 _WIDTH_OFF_TERMINAL = 110
 
@@ -36,11 +35,6 @@ def wrapped(lead: str, text: str) -> Iterator[str]:
     )
 
 
-def print_json(value: Any) -> None:
-    click.echo(msgspec.json.encode(value))
-
-
 def print_lines(lines: Iterable[str]) -> None:
-    """A record's text must not steer the terminal."""
     for line in lines:
-        click.echo("".join(c if c.isprintable() else repr(c)[1:-1] for c in line.rstrip()))
+        show(line.rstrip())

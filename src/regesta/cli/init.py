@@ -6,9 +6,10 @@ from typing import Any
 
 import click
 
-from regesta.cli.columns import print_json, print_lines, wrapped
+from regesta.cli.columns import print_lines, wrapped
 from regesta.cli.options import jobs_option, reading_options
 from regesta.cli.progress import reading_progress
+from regesta.cli.project_output import json_option, print_json
 from regesta.cli.summary import counted
 from regesta.insight.init.project import Setup, SourceSetup, init
 from regesta.insight.wording import format_name, some
@@ -28,7 +29,7 @@ _ROLES: dict[Role, str] = {
 
 @click.command("init")
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
-@click.option("--json", "as_json", is_flag=True, help="Print the guesses as JSON.")
+@json_option
 @jobs_option
 @reading_options
 def command(inputs: tuple[str, ...], as_json: bool, **options: Any) -> None:

@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from regesta.cli.columns import cut, print_json, print_lines, quoted, width
+from regesta.cli.columns import cut, print_lines, quoted, width
 from regesta.cli.options import jobs_option
-from regesta.cli.project_output import json_option, project_option
+from regesta.cli.project_output import json_option, print_json, project_option
 from regesta.cli.summary import counted
 from regesta.insight.plan import Example, FieldPlan, Plan, plan
 from regesta.project.project import Project

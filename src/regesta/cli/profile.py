@@ -6,9 +6,10 @@ from typing import Any
 
 import click
 
-from regesta.cli.columns import cut, print_json, print_lines, width, wrapped
+from regesta.cli.columns import cut, print_lines, width, wrapped
 from regesta.cli.options import jobs_option, mapping_option, param_option, reading_options
 from regesta.cli.progress import reading_progress
+from regesta.cli.project_output import json_option, print_json
 from regesta.cli.summary import counted, say
 from regesta.errors import ConfigError
 from regesta.insight.profile import (
@@ -37,7 +38,7 @@ _MOST_MISSES = 10
     type=click.Path(dir_okay=False, writable=True, path_type=Path),
     help="Write a report page to this file.",
 )
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 @click.option(
     "--top",
     type=click.IntRange(1, 1000),

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 import click
 
-from regesta.cli.columns import cut, print_json, print_lines, quoted, width
-from regesta.cli.project_output import json_option, project_option
+from regesta.cli.columns import cut, print_lines, quoted, width
+from regesta.cli.project_output import json_option, print_json, project_option
 from regesta.errors import RegestaError
 from regesta.insight.lineage import Derivation, Input
 from regesta.insight.story import DocumentStory, Moment, RecordStory, Story

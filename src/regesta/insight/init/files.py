@@ -164,7 +164,8 @@ def _found(group: _Group, shares_input: bool, folder: Path, reading: ReadOptions
         return (piece for file in group.files for piece in read_file(file, group.reading))
 
     patterns = patterns_for(group.given, group.files, folder)
-    settings = {"files": patterns[0] if len(patterns) == 1 else patterns}
+    written = [each.replace("${", "$${") for each in patterns]  # or it would name a variable
+    settings = {"files": written[0] if len(written) == 1 else written}
     settings |= msgspec.to_builtins(group.reading)
     found = Found(
         _name(group, shares_input), {**settings}, group.format, group.formats.total(), read

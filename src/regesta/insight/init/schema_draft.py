@@ -1,6 +1,7 @@
 """The `[schema]` that all of a project's sources share."""
 
 from collections.abc import Iterator
+from itertools import chain, count
 
 from msgspec import Struct
 
@@ -30,9 +31,9 @@ class SchemaDraft:
         Sources share a name only where they agree about it. Otherwise one source's public
         "author" would make another's column of e-mail addresses public.
         """
-        name = free_name(wish, own)
-        while not self._agrees(name, entries):
-            name = free_name(f"{source}_{name}", own)
+        numbered = (f"own_{wish}_{number}" for number in count(1))  # past any pattern of the base
+        names = chain([free_name(wish, own), f"{source}_{wish}"], numbered)
+        name = next(each for each in names if each not in own and self._agrees(each, entries))
         own.add(name)
         if not self._is_in_base(name):
             self._fields[name] = entries
