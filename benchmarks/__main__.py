@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.harness import SHARED, Bench
 
-NAMES = ["marc", "dswarm", "formats", "store", "insight", "serve", "search", "dih"]
+NAMES = ["marc", "dswarm", "formats", "store", "insight", "serve", "search", "dih", "images"]
 
 
 def main(names: list[str]) -> int:

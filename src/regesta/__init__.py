@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from regesta.pipeline.check import check
     from regesta.pipeline.convert import convert, documents
     from regesta.pipeline.export import export, published
+    from regesta.pipeline.images.standing import image_status
+    from regesta.pipeline.images.update import update_images
     from regesta.pipeline.load import load
     from regesta.pipeline.rejects import rejects
     from regesta.pipeline.report import Report
@@ -65,6 +67,7 @@ _HOMES = {
     "export": "pipeline.export",
     "find": "search.finding",
     "heatmap": "search.heatmaps",
+    "image_status": "pipeline.images.standing",
     "init": "insight.init.project",
     "load": "pipeline.load",
     "DataImport": "compat.dih.handler",
@@ -80,6 +83,7 @@ _HOMES = {
     "status": "pipeline.status",
     "step": "mapping.step",
     "undo": "pipeline.undo",
+    "update_images": "pipeline.images.update",
     "verify": "pipeline.verify",
     "why": "insight.why",
 }
@@ -110,6 +114,7 @@ __all__ = [
     "export",
     "find",
     "heatmap",
+    "image_status",
     "init",
     "load",
     "load_project",
@@ -124,6 +129,7 @@ __all__ = [
     "status",
     "step",
     "undo",
+    "update_images",
     "verify",
     "why",
 ]

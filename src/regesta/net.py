@@ -142,6 +142,7 @@ class Client:
         sleep: Callable[[float], object] | None = None,
         reply_bytes: int = REPLY_BYTES,
         hosts: Collection[str] | None = None,  # the only ones that a redirect may lead to
+        transport: Callable[[ssl.SSLContext], httpx.BaseTransport] | None = None,
     ) -> None:
         home = parse_url(url)
         self._login = httpx.BasicAuth(home.username, home.password) if home.userinfo else None
@@ -160,6 +161,7 @@ class Client:
             headers={"User-Agent": agent, "Accept-Encoding": "gzip"},
             timeout=httpx.Timeout(self._patience.timeout, connect=15),
             verify=_trust(ca_file),
+            transport=transport(_trust(ca_file)) if transport else None,
         )
 
     def __enter__(self) -> Self:

@@ -19,6 +19,7 @@ COMMANDS = {
     "status": "Show how the sources and sinks stand.",
     "search": "Find documents in the project's index.",
     "serve": "Show the collection to visitors, with a GraphQL API.",
+    "images": "Show how the images stand, and download linked ones.",
     "heatmap": "Draw where the documents are, as PNG or GeoJSON.",
     "schema": "Show or add the fields that a Solr core lacks.",
     "export": "Write every live document.",

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from regesta.cli.dispatch import call_with_options
+from regesta.cli.image_output import announce_downloads, print_images
 from regesta.cli.options import (
     allow_host_option,
     database_option,
@@ -64,7 +65,7 @@ def run_project(
 ) -> int:
     project = load_project(file)
     with reading_progress() as on_read:
-        report = run(project, accept, jobs, on_read)
+        report = run(project, accept, jobs, on_read, announce_downloads)
     print_run(report)
     for line in hold_lines(report.holds):
         say(line)
@@ -86,6 +87,7 @@ def print_run(report: RunReport, lister: str = "regesta rejects") -> None:
             say(f"    {sample}")
     if report.records.new_rejects:
         say(f"`{lister}` lists all that is rejected.")
+    print_images(report.images)
     for line in report.notes:
         say(line)
 

@@ -4,6 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from pathlib import Path
 
 from regesta.errors import ConfigError, InputError, suggest
@@ -43,6 +44,16 @@ def find_files(
         for file in found:
             files.setdefault(os.path.realpath(file), file)
     return list(files.values())
+
+
+def folder_of(path: str, folder: Path) -> Path:
+    """The folder that `path` names, that holds its file, or in which its pattern starts."""
+    written = Path(os.path.expanduser(path))  # noqa: PTH111
+    if os.path.exists(folder / written):  # noqa: PTH110
+        return folder / (written if (folder / written).is_dir() else written.parent)
+    fixed = Path(*takewhile(lambda part: not _WILDCARD.search(part), written.parts))
+    is_lost_file = fixed == written and bool(written.suffix)
+    return folder / (fixed.parent if is_lost_file else fixed)
 
 
 def _expand(path: str, folder: Path) -> Iterator[Path]:

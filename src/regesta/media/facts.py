@@ -10,6 +10,7 @@ class Facts(Struct, frozen=True, omit_defaults=True):
     height: int
     digest: str | None = None  # SHA-256 of the original file, which names our copy
     bytes: int = 0
+    levels: int = 1  # of our copy, each half the size of the one before
     colour: str | None = None  # the mean, as #rrggbb
     colour_space: str | None = None  # of the original
     dpi: tuple[int, int] = (0, 0)

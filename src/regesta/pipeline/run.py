@@ -6,6 +6,8 @@ from regesta.errors import ConfigError, RegestaError, suggest
 from regesta.model.record import Reject
 from regesta.pipeline.feed import Feed, enrol_feeds, load_feeds
 from regesta.pipeline.follow import Failure, follow
+from regesta.pipeline.images.remote import Consent
+from regesta.pipeline.images.update import image_step
 from regesta.pipeline.intake import Intake
 from regesta.pipeline.pool import Pool
 from regesta.pipeline.remap import remap
@@ -27,11 +29,13 @@ def run(
     accept: Collection[str] = (),
     jobs: int | None = None,
     on_read: Callable[[int], None] | None = None,
+    on_downloads: Consent | None = None,
 ) -> RunReport:
     """Bring the store level with the sources, and the sinks with the store.
 
     `accept` names the sources and sinks whose holds are released. A source or a sink that fails
-    is noted in the report, and the others go on.
+    is noted in the report, and the others go on. Images come last. If the project downloads them,
+    `on_downloads` is first given their number by host, and may say no.
     """
     feeds = load_feeds(project)
     with project.open_store(create=True) as store, store.locked():
@@ -54,6 +58,7 @@ def run(
             _report_faults(transaction, feeds, targets, report)
             tidy(transaction)
             runs.finish_run(transaction, report.run, report.exit_status)
+    report.images = image_step(project, jobs, on_downloads)
     return report
 
 

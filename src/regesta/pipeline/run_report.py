@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Struct, field
 
 from regesta.pipeline.follow import Failure, SinkReport
+from regesta.pipeline.images.report import ImageReport
 from regesta.pipeline.report import FINISHED_WITH_FAULTS, Group, Report
 from regesta.store.holds import Hold
 
@@ -25,6 +26,7 @@ class RunReport(Struct):
     holds: list[Hold] = []
     refusals: dict[str, Group] = {}  # the new ones, by cause
     notes: list[str] = []
+    images: ImageReport = field(default_factory=ImageReport)  # these leave the status as it is
 
     @property
     def failures(self) -> list[Failure]:
@@ -55,6 +57,7 @@ class RunReport(Struct):
                 "notes": self.notes,
                 "sources": sources,
                 "sinks": self.sinks,
+                "images": self.images,
             }
         )
         return whole

@@ -69,7 +69,10 @@ class Project:
 
     @property
     def image_copies(self) -> Path:
-        return self.folder / Path(self.images.copies or f"{STATE_FOLDER}/images").expanduser()
+        if self.images.copies:
+            return self.folder / Path(self.images.copies).expanduser()
+        home = self.store.parent if isinstance(self.store, Path) else self.folder / STATE_FOLDER
+        return home / "images"
 
     @property
     def sink_places(self) -> Mapping[str, str]:

@@ -52,7 +52,8 @@ class Picture(Struct, frozen=True):
     @property
     def size(self) -> tuple[int, int] | None:
         """The width and height that visitors can get, where they are known."""
-        return self.facts and fitted(self.facts.width, self.facts.height, self.link.limit.side)
+        facts = self.facts
+        return fitted(facts.width, facts.height, self.link.limit.side) if facts else None
 
     @property
     def service(self) -> str | None:

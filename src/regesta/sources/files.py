@@ -13,7 +13,7 @@ from xxhash import xxh3_64_hexdigest, xxh3_128
 from regesta.errors import ConfigError, InputError
 from regesta.formats.format import FORMATS, ReadOptions
 from regesta.formats.inputs import EMPTY, HOLLOW, find_files, read_found_file
-from regesta.formats.paths import is_clutter
+from regesta.formats.paths import folder_of, is_clutter
 from regesta.model.harvest import (
     STAMPS,
     Closed,
@@ -69,6 +69,11 @@ class FileSource:
         # A new release may read more of a file, but to replay updates would undo later ones.
         reading = (self._options, mode if self._adds_up else VERSION)
         self._reading = xxh3_64_hexdigest(msgspec.json.encode(reading))
+
+    @property
+    def folders(self) -> list[Path]:
+        """Those that its files lie in or below."""
+        return [folder_of(pattern, self._folder) for pattern in self._patterns]
 
     def would_read(self, path: Path) -> bool:
         """Whether a file or folder at `path`, if there were one, would be among the sources."""

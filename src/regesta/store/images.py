@@ -21,8 +21,7 @@ _SERVED = (
 )
 _LOCAL = (
     select(_l.key, _l.document, _l.link, _l.place, _l.cause, records.c.source, records.c.origin)
-    .add_columns(_f.stamp, _f.facts)
-    .select_from(_WITH_FILES)
+    .select_from(image_links)
     .join(documents, documents.c.id == _l.document)
     .join(versions, versions.c.id == documents.c.version)
     .join(records, records.c.id == versions.c.record)
@@ -62,7 +61,7 @@ def set_links(
 
 
 def local_links(transaction: Transaction, after: str | None) -> Sequence[Row]:
-    """A page of them, each with its record's source and origin, and with what is known of it."""
+    """A page of them, each with its record's source and origin."""
     return transaction.page(_LOCAL, _l.key, after)
 
 
@@ -73,9 +72,14 @@ def set_places(
     transaction.update(image_links, "place cause", rows)
 
 
-def remote_links(transaction: Transaction, ways: Sequence[str], after: str | None) -> Sequence[Row]:
-    query = select(_l.key, _l.document, _l.way, _l.place, _f.facts, _f.cause, _f.stamp)
-    return transaction.page(query.select_from(_WITH_FILES).where(_l.way.in_(ways)), _l.key, after)
+def files_at(transaction: Transaction, places: Iterable[str]) -> dict[str, Row]:
+    return {row.place: row for row in transaction.among(select(image_files), _f.place, places)}
+
+
+def remote_links(transaction: Transaction, way: str) -> Iterable[Row]:
+    query = select(_l.key, _l.document, _l.place, _f.facts, _f.cause, _f.stamp)
+    query = query.select_from(_WITH_FILES).where(_l.way == way)
+    return (row for page in transaction.pages(query, _l.key) for row in page)
 
 
 def set_file(

@@ -11,15 +11,18 @@ from regesta.project.project import Project
 from regesta.search.catalogue import Catalogue
 from regesta.web.graphql import routes as graphql
 from regesta.web.guards import SafeHeaders
+from regesta.web.iiif import routes as iiif
+from regesta.web.iiif.tiles import Tiles
 from regesta.web.settings import web_settings
 from regesta.web.site import Site
 
-_ROUTERS = (graphql.router,)
+_ROUTERS = (iiif.router, graphql.router)
 
 
 def create_app(project: Project) -> FastAPI:
     """Routes are plain functions, which run in a pool of `[web] threads`."""
-    site = Site(project, web_settings(project), Catalogue(project))
+    tiles = Tiles(project.images.cache_megabytes)
+    site = Site(project, web_settings(project), Catalogue(project), tiles)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:

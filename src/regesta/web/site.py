@@ -7,6 +7,7 @@ from fastapi import Depends, Request
 
 from regesta.project.project import Project
 from regesta.search.catalogue import Catalogue
+from regesta.web.iiif.tiles import Tiles
 from regesta.web.settings import WebSettings
 
 
@@ -15,6 +16,7 @@ class Site:
     project: Project
     settings: WebSettings
     catalogue: Catalogue  # the only way to documents
+    tiles: Tiles
 
     def origin(self, request: Request) -> str:
         """What goes before "/path" to make an address that works from outside a proxy."""

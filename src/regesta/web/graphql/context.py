@@ -7,24 +7,39 @@ import strawberry
 
 from regesta.model.query import Query
 from regesta.search.finding import title_of
+from regesta.search.gallery import Picture
 from regesta.search.showcase import Item, Results
 from regesta.web.graphql.limits import LOOKUP_COST, SEARCH_COST, Budget
 from regesta.web.site import Site
 
 
 class Context:
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: Site, origin: str) -> None:
         self.site = site
+        self.origin = origin
         self.budget = Budget()
         self._titles: dict[str, str] = {}
+        self._unpictured: list[Item] = []
+        self._pictures: dict[str, list[Picture]] = {}
 
     def search(self, query: Query) -> Results:
         self.budget.spend(SEARCH_COST)
-        return self.site.catalogue.search(query)
+        results = self.site.catalogue.search(query)
+        self._unpictured += results.items
+        return results
 
     def get(self, ids: Sequence[str]) -> dict[str, Item]:
         self.budget.spend(LOOKUP_COST + len(ids))
-        return {item.id: item for item in self.site.catalogue.get(ids)}
+        items = self.site.catalogue.get(ids)
+        self._unpictured += items
+        return {item.id: item for item in items}
+
+    def pictures_of(self, item: Item) -> list[Picture]:
+        """Those of all the items that were found so far are looked up together."""
+        if item.id not in self._pictures:
+            self._pictures |= self.site.catalogue.pictures([item, *self._unpictured])
+            self._unpictured.clear()
+        return self._pictures[item.id]
 
     def title_of(self, item: Item) -> str:
         """Worked out once, however often it is selected: it takes far longer than other values."""

@@ -35,7 +35,7 @@ def _reference(given: object) -> tuple[str, str]:
 
 def _node(context: Context, kind: str, id: str, owner: Item) -> Node | None:
     if kind == "Image":
-        images = images_of(owner)
+        images = images_of(context, owner)
         context.budget.spend(len(images))
         return next((image for image in images if image.id == id), None)
     return MuseumObject.of(owner) if kind == "MuseumObject" else None

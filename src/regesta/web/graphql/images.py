@@ -1,4 +1,4 @@
-"""An object's pictures. What only the file itself can tell is empty."""
+"""An object's pictures. What only the file can tell is empty unless we have read it."""
 
 from enum import Enum
 from pathlib import PurePosixPath
@@ -6,13 +6,17 @@ from pathlib import PurePosixPath
 import strawberry
 from xxhash import xxh3_64_hexdigest
 
-from regesta.model.document import Fields
-from regesta.model.museum import parts, text
+from regesta.media.urls import WHOLE_IMAGE
+from regesta.model.museum import text
+from regesta.search.gallery import Picture
 from regesta.search.showcase import Item
+from regesta.web.graphql.context import Context
 from regesta.web.graphql.node import Node, part_id
 from regesta.web.graphql.scalars import RGB, URL, DateTime, moment, web_address
 
 _PROJECT = "collection"
+_PREVIEW_SIDE = 480
+_LARGEST_INT = 2**31 - 1
 
 
 @strawberry.enum
@@ -96,34 +100,66 @@ class Image(Node):
     color_info: ColorInfo
 
 
-def images_of(item: Item) -> list[Image]:
-    pictures = parts(item.fields, "images")
-    return [_image(item, picture, url) for picture in pictures if (url := text(picture, "url"))]
+def images_of(context: Context, item: Item) -> list[Image]:
+    return [_image(item, picture, context.origin) for picture in context.pictures_of(item)]
 
 
-def _image(item: Item, picture: Fields, url: str) -> Image:
-    id = part_id(item.id, xxh3_64_hexdigest(url.encode()))
-    caption = text(picture, "caption")
-    links = {name: web_address(text(picture, name)) for name in ("url", "iiif")}
+def _image(item: Item, picture: Picture, origin: str) -> Image:
+    link, facts = picture.link, picture.facts
+    id = part_id(item.id, xxh3_64_hexdigest(link.text.encode()))
+    addresses = _addresses(picture, origin)
+    preview = addresses.pop("preview")
+    is_open = link.limit.side is None
     return Image(
         id=id,
-        description=AssetDescription(id=id, title=caption, short_abstract=None)
-        if caption
+        description=AssetDescription(id=id, title=link.caption, short_abstract=None)
+        if link.caption
         else None,
-        external_ids=[ExternalIdentifier(name=k, identifier=it) for k, it in links.items() if it],
-        file=AssetFile(name=_file_name(links["iiif"] or url), size_in_bytes=0),
-        metadata=None,
+        external_ids=[ExternalIdentifier(name=k, identifier=v) for k, v in addresses.items() if v],
+        file=AssetFile(
+            name=_file_name(link.service or link.text) if is_open else "",
+            size_in_bytes=min(facts.bytes, _LARGEST_INT) if facts else 0,
+        ),
+        metadata=_metadata(picture),
         owner_ship=AssetOwnerShip(
-            copy_right=text(picture, "rights") or text(picture, "rights_label") or "",
-            creator_name=text(picture, "creator") or "",
-            owner_name=text(picture, "owner") or "",
+            copy_right=link.rights or link.rights_label or "",
+            creator_name=link.creator or "",
+            owner_name=link.owner or "",
             provider=text(item.fields, "institution") or "",
         ),
-        preview_url=web_address(text(picture, "preview")) or links["url"],
+        preview_url=web_address(preview),
         project=Project(id=strawberry.ID(_PROJECT)),
         created_at=moment(item.created),
         updated_at=moment(item.updated),
         color_info=ColorInfo(palette=[], background=[], shiny=[]),
+    )
+
+
+def _addresses(picture: Picture, origin: str) -> dict[str, str | None]:
+    """A client is no page of ours, so it gets the record's links whatever their host."""
+    link, preview = picture.link, picture.thumbnail(_PREVIEW_SIDE)
+    if picture.kind == "local":
+        service = f"{origin}{picture.service}"
+        return {"preview": f"{origin}{preview}", "url": service + WHOLE_IMAGE, "iiif": service}
+    if link.limit.side is not None:
+        return {"preview": None}
+    preview = preview or web_address(link.preview) or picture.original
+    return {"preview": preview, "url": picture.original, "iiif": link.service}
+
+
+def _metadata(picture: Picture) -> ImageMetadata | None:
+    facts = picture.facts
+    if not (facts and facts.colour and picture.size):
+        return None
+    width, height = picture.size
+    return ImageMetadata(
+        x_resolution=min(facts.dpi[0], _LARGEST_INT),
+        y_resolution=min(facts.dpi[1], _LARGEST_INT),
+        color_space=facts.colour_space,
+        width=width,
+        height=height,
+        orientation=ImageOrientation.PORTRAIT if height > width else ImageOrientation.LANDSCAPE,
+        primary_color=RGB(facts.colour),
     )
 
 

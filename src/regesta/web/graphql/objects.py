@@ -9,6 +9,7 @@ from regesta.model.document import Fields
 from regesta.model.epochs import epoch_of
 from regesta.model.geography import points_in
 from regesta.search.showcase import Item
+from regesta.web.graphql.context import Info
 from regesta.web.graphql.images import Image, images_of
 from regesta.web.graphql.node import Node
 from regesta.web.graphql.scalars import URL, DateTime, end_of, moment, start_of, web_address
@@ -119,8 +120,8 @@ class MuseumObject(Node):
         return museum.texts(self.item.fields, "techniques")
 
     @strawberry.field
-    def images(self) -> list[Image]:
-        return images_of(self.item)
+    def images(self, info: Info) -> list[Image]:
+        return images_of(info.context, self.item)
 
     @strawberry.field
     def date_range(self) -> DateRange | None:

@@ -42,7 +42,7 @@ def explore_or_ask(request: Request, site: CurrentSite) -> Response:
     except (msgspec.DecodeError, RecursionError):
         return _refusal(400, '"variables" must be a JSON object.')
     operation = _Operation(given.get("query", ""), variables, given.get("operationName"))
-    return _answer(site, operation, {OperationType.QUERY})
+    return _answer(site, site.origin(request), operation, {OperationType.QUERY})
 
 
 @router.post("/graphql")
@@ -61,7 +61,7 @@ async def ask(request: Request, site: CurrentSite) -> Response:
     except (ValueError, RecursionError, ClientDisconnect):
         return _refusal(400, f"The request cannot be read. {_EXAMPLE}")
     kinds = {OperationType.QUERY, OperationType.MUTATION}
-    return await run_in_threadpool(_answer, site, operation, kinds)
+    return await run_in_threadpool(_answer, site, site.origin(request), operation, kinds)
 
 
 @router.get("/graphql/{name}")
@@ -69,12 +69,12 @@ async def explorer_file(name: str, request: Request) -> Response:
     return await _explorer_files.get_response(name, request.scope)
 
 
-def _answer(site: Site, operation: _Operation, kinds: set[OperationType]) -> Response:
+def _answer(site: Site, origin: str, operation: _Operation, kinds: set[OperationType]) -> Response:
     try:
         result = SCHEMA.execute_sync(
             operation.query,
             operation.variables,
-            Context(site),
+            Context(site, origin),
             operation_name=operation.operation_name or None,
             allowed_operation_types=kinds,
         )

@@ -1,0 +1,15 @@
+"""libvips, with no reader but those that are safe on a stranger's file."""
+
+import logging
+
+import pyvips
+
+FORMATS = "JPEG, PNG, TIFF, WebP or GIF"
+
+pyvips.operation_block_set("VipsForeignLoad", True)
+for _reader in ("Jpeg", "Png", "Tiff", "Webp", "Nsgif"):
+    pyvips.operation_block_set(f"VipsForeignLoad{_reader}", False)
+pyvips.cache_set_max(0)  # it would keep files open, and their pixels
+logging.getLogger("pyvips").setLevel(logging.ERROR)  # scanners write odd tags into every file
+
+Image, Source, Error = pyvips.Image, pyvips.Source, pyvips.Error

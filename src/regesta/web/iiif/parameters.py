@@ -1,0 +1,105 @@
+"""Reading a request to the Image API: region/size/rotation/quality.format."""
+
+import re
+
+from regesta.media.facts import fitted
+from regesta.media.rendering import Region, Size, View
+
+MEDIA_TYPES = {"jpg": "image/jpeg", "png": "image/png", "webp": "image/webp"}
+QUALITIES = ("default", "color", "gray", "bitonal")
+
+_WHOLE = "([0-9]{1,10})"
+_REAL = r"([0-9]{1,10}(?:\.[0-9]{1,20})?)"
+_PIXELS = re.compile(",".join([_WHOLE] * 4))
+_PERCENTAGES = re.compile("pct:" + ",".join([_REAL] * 4))
+_SIDES = re.compile(f"{_WHOLE}?,{_WHOLE}?")
+_BOX = re.compile(f"!{_WHOLE},{_WHOLE}")
+_SCALE = re.compile(f"pct:{_REAL}")
+_ROTATION = re.compile(f"(!?){_REAL}")
+
+
+class Refusal(Exception):
+    """Its message never repeats the request."""
+
+    def __init__(self, message: str, status: int = 400) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def read_view(version: int, parameters: str, whole: Size, largest_side: int) -> View:
+    try:
+        region_text, size_text, rotation, name = parameters.split("/")
+    except ValueError:
+        raise Refusal("There is no such image.", 404) from None
+    quality, _, format = name.partition(".")
+    if quality not in QUALITIES or format not in MEDIA_TYPES:
+        raise Refusal(f"Qualities are {', '.join(QUALITIES)}; formats {', '.join(MEDIA_TYPES)}.")
+    region = _region(region_text, whole)
+    size = _size(version, size_text, region[2:], largest_side)
+    return View(whole, region, size, *_rotation(rotation), quality, format)
+
+
+def _region(text: str, whole: Size) -> Region:
+    width, height = whole
+    if text == "full":
+        return 0, 0, width, height
+    if text == "square":
+        side = min(whole)
+        return (width - side) // 2, (height - side) // 2, side, side
+    if found := _PIXELS.fullmatch(text):
+        x, y, w, h = map(int, found.groups())
+    elif found := _PERCENTAGES.fullmatch(text):
+        shares = zip(found.groups(), whole * 2, strict=True)
+        x, y, w, h = (round(float(share) * side / 100) for share, side in shares)
+    else:
+        raise Refusal("A region is full, square, x,y,w,h or pct:x,y,w,h.")
+    if not (w and h and x < width and y < height):
+        raise Refusal("The region is empty, or lies outside the image.")
+    return x, y, min(w, width - x), min(h, height - y)
+
+
+def _size(version: int, text: str, region: Size, largest_side: int) -> Size:
+    may_enlarge = version == 3 and text.startswith("^")
+    size = _asked_size(version, text[may_enlarge:], region, largest_side)
+    if not all(size):
+        raise Refusal("The size is less than one pixel.")
+    if size[0] > region[0] or size[1] > region[1]:
+        raise Refusal("Images are not enlarged.", 501 if may_enlarge else 400)
+    if max(size) > largest_side:
+        message = f"No side may be longer than {largest_side} pixels."
+        raise Refusal(message, 404 if version == 2 else 400)
+    return size
+
+
+def _asked_size(version: int, text: str, region: Size, largest_side: int) -> Size:
+    width, height = region
+    if text == "max":
+        return fitted(width, height, largest_side)
+    if text == "full" and version == 2:
+        return region
+    if found := _SCALE.fullmatch(text):
+        return _times(region, float(found[1]) / 100)
+    if found := _BOX.fullmatch(text):
+        scale = min(int(found[1]) / width, int(found[2]) / height)
+        if version == 2 or scale <= 1:  # version 3's validator wants a refusal for the rest
+            scale = min(scale, 1, largest_side / max(region))
+        return _times(region, scale)
+    if (found := _SIDES.fullmatch(text)) and any(found.groups()):
+        w, h = found.groups()
+        if w and h:
+            return int(w), int(h)
+        return _times(region, int(w) / width if w else int(h) / height)
+    raise Refusal('A size is "max", "w,", ",h", "w,h", "!w,h" or "pct:n".')
+
+
+def _times(size: Size, scale: float) -> Size:
+    """A thin strip at the edge keeps one pixel."""
+    width, height = (round(side * scale) for side in size)
+    return (max(width, 1), max(height, 1)) if width or height else (0, 0)
+
+
+def _rotation(text: str) -> tuple[bool, int]:
+    found = _ROTATION.fullmatch(text)
+    if not found or float(found[2]) not in (0, 90, 180, 270, 360):
+        raise Refusal('A rotation is 0, 90, 180 or 270, after "!" to mirror the image.')
+    return bool(found[1]), int(float(found[2])) % 360

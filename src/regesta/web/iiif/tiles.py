@@ -1,0 +1,35 @@
+"""Views of our copies, of which the latest are kept in memory."""
+
+from threading import Lock
+
+from cachetools import LRUCache
+
+from regesta.media.copies import Copies
+from regesta.media.facts import Facts
+from regesta.media.rendering import View, render
+
+_OVERHEAD = 1024  # bytes that an entry takes besides its image, at the most
+
+
+class Tiles:
+    """It knows nothing of who may see what: that is asked first, for each request."""
+
+    def __init__(self, megabytes: int) -> None:
+        self._lock = Lock()
+        self._kept: LRUCache[tuple[str, View], bytes] = LRUCache(megabytes * 10**6, _weight)
+
+    def get(self, copies: Copies, facts: Facts, view: View) -> bytes:
+        assert facts.digest
+        key = facts.digest, view
+        with self._lock:
+            data = self._kept.get(key)
+        if data is None:
+            data = render(copies.path_of(facts.digest), facts, view)
+            if _weight(data) <= self._kept.maxsize / 4:  # one large view must not push out all
+                with self._lock:
+                    self._kept[key] = data
+        return data
+
+
+def _weight(data: bytes) -> int:
+    return len(data) + _OVERHEAD
