@@ -69,7 +69,7 @@ def _post(servers: Any, documents: Path, core: str) -> float:
     with documents.open("rb") as lines:
         while batch := list(islice(lines, 1_000)):
             _send(url, b"[%s]" % b",".join(batch))
-    _send(url, b'{"delete":{"id":"999999"},"commit":{}}')
+    _send(url, b'{"commit":{}}')
     seconds = time.monotonic() - started
     _check_and_drop(servers, core)
     return seconds
@@ -82,7 +82,9 @@ def _send(url: str, body: bytes) -> None:
 
 def _new_core(servers: Any, name: str) -> str:
     servers.create(name, CASES / "jda/schema.xml")
-    return f"{servers.solr_url}/{name}"
+    url = f"{servers.solr_url}/{name}"
+    _send(f"{url}/update", b'{"delete":{"query":"*:*"},"commit":{}}')
+    return url
 
 
 def _check_and_drop(servers: Any, core: str) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from itertools import islice
 from pathlib import Path
 
 from sqlalchemy import func, select
@@ -15,7 +14,8 @@ from regesta.pipeline.leftovers import strays
 from regesta.pipeline.run_report import RunReport
 from regesta.store import documents, sinks
 from regesta.store.database import Store
-from regesta.store.holds import EXAMPLES, MOST_REMOVALS, Hold, are_too_many
+from regesta.store.faults import count_refusals
+from regesta.store.holds import EXAMPLES, Hold, are_too_many
 from regesta.store.runs import now
 from regesta.store.tables import documents as published
 from regesta.store.tables import records
@@ -24,7 +24,6 @@ from regesta.store.transaction import Transaction, chunks, storable
 SOURCE, SINK = "dataimport", "solr"
 
 _c = records.c
-_ENOUGH_TO_JUDGE = MOST_REMOVALS * 5 + 1  # in a larger core, the share no longer matters
 
 
 class AdoptedCore(SolrSink):
@@ -51,14 +50,17 @@ class AdoptedCore(SolrSink):
         with closing(self):
             with store.reading() as transaction:
                 row = sinks.find_sinks(transaction, {SINK: self.place})[SINK]
-                unwanted = self._strays if cleans_all else self._named_as_deleted
-                ids = list(unwanted(transaction, row.since))
-                is_empty = not any(documents.count_live(transaction).values())
+                live = sum(documents.count_live(transaction).values())
+                if not cleans_all:
+                    ids = list(self._named_as_deleted(transaction))
+                elif self._size() != live or count_refusals(transaction, row.id):
+                    ids = list(self._strays(transaction, row.since))
+                else:
+                    return  # the core has just what the store has
             if not ids:
                 return
-            count, size = len(ids), sum(1 for _ in islice(self.ids(), _ENOUGH_TO_JUDGE))
-            if not is_accepted and (are_too_many(count, size) or (is_empty and count == size)):
-                size = sum(1 for _ in self.ids())
+            count, size = len(ids), self._size()
+            if not is_accepted and (are_too_many(count, size) or (not live and count == size)):
                 report.holds.append(Hold(SOURCE, "leftovers", count, size, now(), ids[:EXAMPLES]))
                 return
             was_in_step = self.open(row.stamp) is Condition.IN_STEP
@@ -70,6 +72,10 @@ class AdoptedCore(SolrSink):
                 with store.writing() as transaction:
                     sinks.set_sink(transaction, row.id, stamp=self.stamp())
 
+    def _size(self) -> int:
+        found = self._core.select({"q": "*:*", "fq": self._core.roots, "rows": 0})
+        return int(found["response"]["numFound"])
+
     def _strays(self, transaction: Transaction, since: int) -> Iterator[str]:
         """A document whose row is rejected stays, as its last good version."""
         rejected = select(_c.key).where(_c.cause.is_not(None), _c.missing.is_(None))
@@ -78,7 +84,7 @@ class AdoptedCore(SolrSink):
             spared = {key for (key,) in transaction.among(rejected, _c.key, found)}
             yield from (each for each in found if each not in spared)
 
-    def _named_as_deleted(self, transaction: Transaction, since: int) -> Iterator[str]:
+    def _named_as_deleted(self, transaction: Transaction) -> Iterator[str]:
         is_known = select(published).where(published.c.id == _c.key).exists()
         query = select(_c.key).where(_c.fate == "deleted", _c.gone.is_(None), ~is_known).distinct()
         for ids in chunks(key for (key,) in transaction.rows(query)):
