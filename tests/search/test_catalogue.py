@@ -300,7 +300,7 @@ def test_real_museum_objects_are_found_alike_on_every_engine(request, shared, pl
 
     def answer(engine):
         with Catalogue(plain_library.project, engine) as it:
-            query = Query(facets=it.facets, facet_limit=99, count_years=True, heatmap=MapView())
+            query = Query(facets=it.facets, facet_limit=999, count_years=True, heatmap=MapView())
             results = it.search(query)
             return (
                 results.total,
@@ -313,4 +313,6 @@ def test_real_museum_objects_are_found_alike_on_every_engine(request, shared, pl
     embedded, *servers = map(answer, ENGINES)
     assert embedded[0] == 20
     assert all([embedded[1]["materials"], embedded[2], embedded[4]])
-    assert servers == [embedded] * 2
+    for server in servers:
+        assert server[1] == embedded[1]
+        assert server == embedded

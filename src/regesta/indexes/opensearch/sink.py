@@ -9,11 +9,12 @@ import msgspec
 from msgspec import Struct
 
 from regesta import net
-from regesta.errors import ConfigError, OutputError, UnreachableError
+from regesta.errors import OutputError, UnreachableError
 from regesta.indexes.entry import Entries, fingerprint
 from regesta.indexes.opensearch import layout
 from regesta.indexes.opensearch.connection import PATIENCE, Connection, Fault, reason_of
 from regesta.indexes.opensearch.reader import OpenSearchReader
+from regesta.indexes.server import ServerSettings
 from regesta.model.document import Document, from_json, to_json
 from regesta.model.schema import Schema
 from regesta.model.settings import read_settings
@@ -28,12 +29,8 @@ _DOCUMENTS_PER_PAGE = 250
 _Action = tuple[int, bytes]  # a document's position, and its lines in a bulk request
 
 
-class _Settings(Struct):
+class _Settings(ServerSettings):
     opensearch: str
-    owns: str | None = None
-    user: str | None = None
-    password: str | None = None
-    ca_file: str | None = None
 
 
 class _Stamp(Struct):
@@ -52,14 +49,12 @@ class OpenSearchSink:
 
     def __init__(self, table: Mapping[str, Any], folder: Path, schema: Schema) -> None:
         settings = read_settings(table, _Settings)
-        if settings.owns is not None and not settings.owns.strip():
-            raise ConfigError('"owns" is empty. Give a query such as "*:*", or remove it.')
         url = net.parse_url(settings.opensearch)
         if settings.user or settings.password:
             url = url.copy_with(
                 username=settings.user or url.username, password=settings.password or url.password
             )
-        self._index = Connection(str(url), folder / settings.ca_file if settings.ca_file else None)
+        self._index = Connection(str(url), settings.authority(folder))
         self._owns = settings.owns
         self._schema, self._entries, self._layout = schema, Entries(schema), fingerprint(schema)
         self._known: _Stamp | None = None  # the index as we found it, or as we last left it

@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from regesta.errors import ConfigError
 from regesta.indexes.entry import Entries, fingerprint
+from regesta.indexes.server import ServerSettings
 from regesta.indexes.solr import search_fields
 from regesta.indexes.solr.additions import Additions, missing_from
 from regesta.indexes.solr.comparison import family, is_same
@@ -25,12 +25,8 @@ _IDS_PER_PAGE = 10_000
 _DOCUMENTS_PER_PAGE = 250
 
 
-class _Settings(Struct):
+class _Settings(ServerSettings):
     solr: str
-    owns: str | None = None
-    user: str | None = None
-    password: str | None = None
-    ca_file: str | None = None
 
 
 class _Stamp(Struct):
@@ -51,9 +47,7 @@ class SolrSink:
 
     def __init__(self, table: Mapping[str, Any], folder: Path, schema: Schema) -> None:
         settings = read_settings(table, _Settings)
-        if settings.owns is not None and not settings.owns.strip():
-            raise ConfigError('"owns" is empty. Give a query such as "source_id:67", or remove it.')
-        ca_file = folder / settings.ca_file if settings.ca_file else None
+        ca_file = settings.authority(folder)
         self._writer = SolrWriter(
             settings.solr, user=settings.user, password=settings.password, ca_file=ca_file
         )

@@ -1,0 +1,21 @@
+"""What the sinks on a search server have in common."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from regesta.errors import ConfigError
+
+
+class ServerSettings(Struct, kw_only=True):
+    owns: str | None = None
+    user: str | None = None
+    password: str | None = None
+    ca_file: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.owns is not None and not self.owns.strip():
+            raise ConfigError('"owns" is empty. Give a query such as "source_id:67", or remove it.')
+
+    def authority(self, folder: Path) -> Path | None:
+        return folder / self.ca_file if self.ca_file else None
