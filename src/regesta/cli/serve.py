@@ -22,7 +22,7 @@ from regesta.web.server import serve
 @database_option
 @request_option
 def command(file: Path, **options: Any) -> None:
-    """Show a project's public fields to visitors, with GraphQL at /graphql.
+    """Show a project's public fields to visitors: a portal, /graphql and /iiif.
 
     Each finished run shows without a restart. If FILE is a data-config.xml, answer the
     DataImportHandler's requests at /solr/CORE/dataimport instead.
@@ -44,4 +44,4 @@ def serve_project(file: Path, host: str | None, port: int | None) -> int:
 
 
 def _announce(address: str) -> None:
-    say(f"Serving at {address}/graphql (Ctrl-C ends it).")
+    say(f"Serving at {address}/ (Ctrl-C ends it).")

@@ -13,16 +13,22 @@ from regesta.web.graphql import routes as graphql
 from regesta.web.guards import SafeHeaders
 from regesta.web.iiif import routes as iiif
 from regesta.web.iiif.tiles import Tiles
+from regesta.web.portal import routes as portal
+from regesta.web.portal.frame import Frame
+from regesta.web.portal.outline import Outline
 from regesta.web.settings import web_settings
 from regesta.web.site import Site
 
-_ROUTERS = (iiif.router, graphql.router)
+_ROUTERS = (iiif.router, graphql.router, portal.router)
 
 
 def create_app(project: Project) -> FastAPI:
     """Routes are plain functions, which run in a pool of `[web] threads`."""
     tiles = Tiles(project.images.cache_megabytes)
-    site = Site(project, web_settings(project), Catalogue(project), tiles)
+    settings = web_settings(project)
+    frame, catalogue = Frame(settings.portal, project.folder), Catalogue(project)
+    tiles, outline = Tiles(project.images.cache_megabytes), Outline(catalogue, frame.settings)
+    site = Site(project, settings, catalogue, tiles, frame, outline)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -35,6 +41,7 @@ def create_app(project: Project) -> FastAPI:
     app.state.site = site
     app.add_middleware(GZipMiddleware, compresslevel=3)
     app.add_middleware(SafeHeaders)
+    app.add_exception_handler(404, portal.not_found)
     for router in _ROUTERS:
         app.include_router(router)
     return app

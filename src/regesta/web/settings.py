@@ -1,7 +1,7 @@
 """The `[web]` table of a project file."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
@@ -18,6 +18,7 @@ class WebSettings(Struct, frozen=True):
     names: tuple[str, ...] = ()  # under which a proxy or the public reaches the server
     url: str | None = None  # its public address, with which absolute links start
     threads: Annotated[int, Meta(ge=1)] = 8  # requests that are worked on at once; others wait
+    portal: dict[str, Any] = {}  # see portal/settings.py
 
     def __post_init__(self) -> None:
         if self.url is not None and not _ORIGIN.fullmatch(self.url):

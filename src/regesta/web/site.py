@@ -8,6 +8,8 @@ from fastapi import Depends, Request
 from regesta.project.project import Project
 from regesta.search.catalogue import Catalogue
 from regesta.web.iiif.tiles import Tiles
+from regesta.web.portal.frame import Frame
+from regesta.web.portal.outline import Outline
 from regesta.web.settings import WebSettings
 
 
@@ -17,6 +19,8 @@ class Site:
     settings: WebSettings
     catalogue: Catalogue  # the only way to documents
     tiles: Tiles
+    frame: Frame
+    outline: Outline
 
     def origin(self, request: Request) -> str:
         """What goes before "/path" to make an address that works from outside a proxy."""

@@ -1,0 +1,144 @@
+"""A visitor's search, which is all in its URL."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Literal, Self, TypeVar, get_args
+from urllib.parse import quote, quote_plus
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from regesta.errors import ConfigError
+from regesta.model.geography import Box
+from regesta.model.query import DEEPEST_HIT, Query, Sort
+
+View = Literal["grid", "list", "map"]
+
+PAGE_SIZE = 24
+LAST_PAGE = DEEPEST_HIT // PAGE_SIZE
+
+_Choice = TypeVar("_Choice", bound=str)
+_FACET = "f."
+_WHOLE_NUMBER = re.compile(r"[-−–]?[0-9]{1,9}")
+
+
+class Search(Struct, frozen=True):
+    text: str = ""
+    filters: tuple[tuple[str, str], ...] = ()  # a facet and a value, in the order of choosing
+    first: int | None = None  # year
+    last: int | None = None
+    box: Box | None = None
+
+    sort: Sort = "relevance"
+    view: View | None = None  # by default, whichever suits the hits
+    page: int = 1
+    more: str | None = None  # the facet that shows many values
+    language: str | None = None  # only if the visitor chose one
+
+    @classmethod
+    def parse(cls, parameters: Iterable[tuple[str, str]], language: str | None) -> Self:
+        """Empty parameters, as a form sends them, and unknown ones are passed over."""
+        pairs = [(name, value) for name, value in parameters if value.strip()]
+        given = {name: value.strip() for name, value in pairs}
+        filters = ((name[2:], value) for name, value in pairs if name.startswith(_FACET))
+        first, last = _number(given, "from"), _number(given, "to")
+        if first is not None and last is not None and first > last:
+            first, last = last, first
+        page = _number(given, "page")
+        if page is not None and not 1 <= page <= LAST_PAGE:
+            raise ConfigError(f'"page" goes from 1 to {LAST_PAGE}.')
+        return cls(
+            text=given.get("q", ""),
+            filters=tuple(dict.fromkeys(filters)),
+            first=first,
+            last=last,
+            box=Box.parse(given["box"]) if "box" in given else None,
+            sort=_one_of(given, "sort", get_args(Sort)) or "relevance",
+            view=_one_of(given, "view", get_args(View)),
+            page=page or 1,
+            more=given.get("more"),
+            language=language,
+        )
+
+    @property
+    def has_years(self) -> bool:
+        return (self.first, self.last) != (None, None)
+
+    @property
+    def is_everything(self) -> bool:
+        return not (self.text or self.filters or self.has_years or self.box)
+
+    def query(self) -> Query:
+        filters: dict[str, list[str]] = {}
+        for name, value in self.filters:
+            filters.setdefault(name, []).append(value)
+        years = (self.first, self.last) if self.has_years else None
+        offset = (self.page - 1) * PAGE_SIZE
+        return Query(self.text, PAGE_SIZE, offset, self.sort, filters, years, self.box)
+
+    def but(self, **changes: object) -> Self:
+        """Another search starts at its first page."""
+        return replace(self, **{"page": 1, "more": None, **changes})
+
+    def without(self, name: str, value: str) -> Self:
+        return self.but(filters=tuple(it for it in self.filters if it != (name, value)))
+
+    def parameters(self, *leave_out: str) -> Iterator[tuple[str, str]]:
+        box = self.box
+        named = (
+            ("q", self.text),
+            *((_FACET + name, value) for name, value in self.filters),
+            ("from", self.first),
+            ("to", self.last),
+            ("box", box and ",".join(map(_degrees, (box.west, box.south, box.east, box.north)))),
+            ("sort", None if self.sort == "relevance" else self.sort),
+            ("view", self.view),
+            ("page", None if self.page == 1 else self.page),
+            ("more", self.more),
+            ("lang", self.language),
+        )
+        for name, value in named:
+            if value not in (None, "") and name not in leave_out:
+                yield name, str(value)
+
+    def url(self, path: str = "/") -> str:
+        query = "&".join([_pair(name, value) for name, value in self.parameters()])
+        return f"{path}?{query}" if query else path
+
+    def open_url(self) -> str:
+        """Ready to take another parameter. A page has a hundred links that differ in only one."""
+        url = self.url()
+        return f"{url}&" if "?" in url else f"{url}?"
+
+
+def facet_parameter(name: str, value: str) -> str:
+    return _pair(_FACET + name, value)
+
+
+def object_path(id: str) -> str:
+    return f"/object/{quote(id, safe='')}"
+
+
+@lru_cache(maxsize=4_096)
+def _pair(name: str, value: str) -> str:
+    return f"{quote_plus(name)}={quote_plus(value, safe=',')}"
+
+
+def _degrees(number: float) -> str:
+    return f"{number:.6f}".rstrip("0").rstrip(".")
+
+
+def _number(given: dict[str, str], name: str) -> int | None:
+    if name not in given:
+        return None
+    if not _WHOLE_NUMBER.fullmatch(given[name]):
+        raise ConfigError(f'"{name}" must be a whole number.')
+    return int(re.sub("[−–]", "-", given[name]))
+
+
+def _one_of(given: dict[str, str], name: str, choices: tuple[_Choice, ...]) -> _Choice | None:
+    found = next((it for it in choices if it == given.get(name)), None)
+    if name in given and found is None:
+        raise ConfigError(f'"{name}" is one of: {", ".join(choices)}.')
+    return found

@@ -1,0 +1,135 @@
+"""What surrounds every page: the institution's name and look, its notices, and the language."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+from starlette.requests import Request
+from starlette.responses import HTMLResponse
+
+from regesta.errors import ConfigError
+from regesta.version import VERSION
+from regesta.web.portal import theme
+from regesta.web.portal.links import web_link
+from regesta.web.portal.settings import NOTICES, Language, in_language, portal_settings
+from regesta.web.portal.words import Words, negotiate, words_for
+
+_LOGO_SUFFIXES = (".svg", ".png", ".jpg", ".jpeg", ".webp")
+_INDENT = re.compile(r"\n\s+")
+
+
+class _Templates(PackageLoader):
+    def get_source(self, environment: Environment, template: str) -> tuple[str, str, Any]:
+        """Without their indentation, which would be a third of each page."""
+        source, name, is_current = super().get_source(environment, template)
+        return _INDENT.sub("\n", source), name, is_current
+
+
+_TEMPLATES = Environment(
+    loader=_Templates(__package__ or ""),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    auto_reload=False,
+)
+
+
+class Frame:
+    """Reads its settings and their files at the start, so that a mistake stops the server."""
+
+    def __init__(self, table: Mapping[str, Any], folder: Path) -> None:
+        try:
+            self.settings = portal_settings(table)
+            self.logo = _logo(folder, self.settings.logo)
+            written = {
+                (name, language): in_language(getattr(self.settings, name), language)
+                for name in NOTICES
+                for language in self.settings.languages
+            }
+            self._links = {key: web_link(text) for key, text in written.items() if text}
+            self.notices = {
+                key: _notice(folder / written[key]) for key, it in self._links.items() if not it
+            }
+        except ConfigError as error:
+            raise ConfigError(f"[web.portal]: {error}") from None
+        self.stylesheet = theme.stylesheet(self.settings)
+
+    def chosen_language(self, request: Request) -> Language | None:
+        wish = request.query_params.get("lang")
+        return next((it for it in self.settings.languages if it == wish), None)
+
+    def words(self, request: Request) -> Words:
+        liked = request.headers.get("accept-language", "")
+        return words_for(self.chosen_language(request) or negotiate(liked, self.settings.languages))
+
+    def page(
+        self,
+        request: Request,
+        template: str,
+        status: int = 200,
+        image_hosts: Sequence[str] = (),
+        **content: object,
+    ) -> HTMLResponse:
+        words, chosen = self.words(request), self.chosen_language(request)
+        ending = f"?lang={chosen}" if chosen else ""
+        html = _TEMPLATES.get_template(template).render(
+            words=words,
+            say=words.say,
+            settings=self.settings,
+            site_title=in_language(self.settings.title, words.language) or words.say["collection"],
+            chosen_language=chosen,
+            ending=ending,
+            languages=self._languages(request),
+            notices=[
+                (words.say[name], link or f"/{name}{ending}")
+                for (name, language), link in self._links.items()
+                if language == words.language
+            ],
+            version=VERSION,
+            **content,
+        )
+        policy = _policy(*image_hosts, self.settings.tile_origin or "")
+        headers = {"Content-Security-Policy": policy, "Vary": "Accept-Language"}
+        return HTMLResponse(html, status, headers)
+
+    def _languages(self, request: Request) -> list[tuple[Words, str]]:
+        """This very page in each language."""
+        others = urlencode([it for it in request.query_params.multi_items() if it[0] != "lang"])
+        start = f"?{others}&" if others else "?"
+        return [(words_for(code), f"{start}lang={code}") for code in self.settings.languages]
+
+
+@lru_cache(maxsize=8)
+def _policy(*image_sources: str) -> str:
+    """Leaflet stops a tile from loading by giving it an empty `data:` image."""
+    images = " ".join(filter(None, ("'self'", "data:", *image_sources)))
+    return (
+        f"default-src 'self'; img-src {images}; object-src 'none'; base-uri 'none';"
+        " form-action 'self'; frame-ancestors 'none'"
+    )
+
+
+def _logo(folder: Path, name: str | None) -> Path | None:
+    if name is None:
+        return None
+    path = folder / name
+    if not (path.suffix.lower() in _LOGO_SUFFIXES and path.is_file()):
+        raise ConfigError(f'"logo" must name an SVG, PNG, JPEG or WebP file, and {path} is none.')
+    return path
+
+
+def _notice(path: Path) -> Markup:
+    """Markdown, in which HTML stays text. The page has its own main heading."""
+    try:
+        text = path.read_text("utf-8-sig")
+    except (OSError, UnicodeDecodeError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
+        raise ConfigError(f"cannot read {path}: {cause}.") from None
+    body = re.sub(r"\A\s*# .*", "", text)
+    return Markup(MarkdownIt("js-default", {"breaks": True}).render(body))

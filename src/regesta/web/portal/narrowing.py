@@ -1,0 +1,122 @@
+"""The ways to narrow a search: facets, the years' histogram, and the filters already chosen."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec import Struct
+
+from regesta.model.query import Count
+from regesta.search.catalogue import as_bars
+from regesta.search.showcase import Results
+from regesta.web.portal.address import Search, facet_parameter
+from regesta.web.portal.glossary import Glossary, worded
+from regesta.web.portal.words import Words
+
+FEW_VALUES = 6
+MANY_VALUES = 100
+
+_OPEN_FACETS = 4
+_BARS = 32
+_LOWEST_BAR = 3  # of 100, so that a single object can be seen and clicked
+
+
+class Choice(Struct, gc=False):
+    label: str
+    count: str
+    link: str  # that chooses it, or takes it back
+    is_chosen: bool = False
+
+
+class Facet(Struct):
+    name: str
+    label: str
+    choices: list[Choice]
+    is_open: bool
+    more: str | None  # a link
+    fewer: str | None
+
+
+class Column(Struct, gc=False):
+    label: str
+    height: int
+    link: str
+
+
+class Histogram(Struct):
+    columns: list[Column]
+    first: int  # year
+    last: int
+
+
+def facets(search: Search, results: Results, glossary: Glossary, words: Words) -> list[Facet]:
+    """A facet that would narrow nothing is left out."""
+    shown: list[Facet] = []
+    for name, counts in results.facets.items():
+        chosen = [value for facet, value in search.filters if facet == name]
+        if not chosen and all(it.documents == results.total for it in counts):
+            continue
+        is_long = name == search.more
+        listed = counts[: MANY_VALUES if is_long else FEW_VALUES]
+        choices = _choices(search, name, _with_chosen(listed, counts, chosen), glossary, words)
+        is_open = bool(chosen) or is_long or len(shown) < _OPEN_FACETS
+        has_more = not is_long and len(counts) > FEW_VALUES
+        more = search.but(page=search.page, more=name).url() if has_more else None
+        fewer = search.but(page=search.page).url() if is_long else None
+        label = glossary.label(name, words.language)
+        shown.append(Facet(name, label, choices, is_open, more, fewer))
+    return shown
+
+
+def _with_chosen(listed: list[Count], counts: list[Count], chosen: list[str]) -> list[Count]:
+    """A rare value stays in sight once it is chosen. -1 is for a count that is not known."""
+    known = {it.value: it.documents for it in counts} if chosen else {}
+    absent = (value for value in chosen if all(it.value != value for it in listed))
+    return [*listed, *(Count(value, known.get(value, -1)) for value in absent)]
+
+
+def _choices(
+    search: Search, name: str, counts: Sequence[Count], glossary: Glossary, words: Words
+) -> list[Choice]:
+    start, notion, choices = search.but().open_url(), glossary.term(name).notion, []
+    for count in counts:
+        value = count.value
+        is_chosen = (name, value) in search.filters
+        link = (
+            search.without(name, value).url() if is_chosen else start + facet_parameter(name, value)
+        )
+        number = words.number(count.documents) if count.documents >= 0 else ""
+        choices.append(Choice(worded(notion, value, words.language), number, link, is_chosen))
+    return choices
+
+
+def histogram(search: Search, years: Mapping[int, int], words: Words) -> Histogram | None:
+    """What began before the chosen years, and lasted into them, counts for the first."""
+    if search.first is not None:
+        within: Counter[int] = Counter()
+        for year, documents in years.items():
+            within[max(year, search.first)] += documents
+        years = within
+    if not (bars := as_bars(years, _BARS)):
+        return None
+    start, most = search.but(first=None, last=None).open_url(), max(it.documents for it in bars)
+    columns = [
+        Column(
+            f"{words.span(bar.first, bar.last)}: {words.number(bar.documents)}",
+            bar.documents and max(_LOWEST_BAR, round(100 * bar.documents / most)),
+            f"{start}from={bar.first}&to={bar.last}",
+        )
+        for bar in bars
+    ]
+    return Histogram(columns, min(years), max(years))
+
+
+def chosen_filters(search: Search, glossary: Glossary, words: Words) -> Iterator[Choice]:
+    for name, value in search.filters:
+        label = worded(glossary.term(name).notion, value, words.language)
+        facet = glossary.label(name, words.language)
+        yield Choice(f"{facet}: {label}", "", search.without(name, value).url())
+    if search.has_years:
+        span = words.span(search.first, search.last)
+        yield Choice(span, "", search.but(first=None, last=None).url())
+    if search.box:
+        yield Choice(words.say["area"], "", search.but(box=None).url())

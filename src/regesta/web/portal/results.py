@@ -1,0 +1,121 @@
+"""The page of a search's results."""
+
+from collections.abc import Iterator, Sequence
+from math import ceil
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from regesta.model.query import Query, Sort
+from regesta.model.schema import Role, Schema
+from regesta.search.catalogue import Catalogue
+from regesta.search.gallery import Picture
+from regesta.search.showcase import Results
+from regesta.web.portal import narrowing
+from regesta.web.portal.address import LAST_PAGE, PAGE_SIZE, Search, View, object_path
+from regesta.web.portal.glossary import Glossary
+from regesta.web.portal.outline import Outline
+from regesta.web.portal.reading import Summary
+from regesta.web.portal.words import Words
+
+_THUMBNAIL = 480  # pixels
+_ILLUSTRATED = 1 / 3  # of a page's hits, for a grid
+_ORDERS: dict[Sort, Role | None] = {
+    "relevance": None,
+    "title": "title",
+    "-title": "title",
+    "year": "years",
+    "-year": "years",
+    "-created": None,
+}
+
+
+class Card(Struct, gc=False):
+    link: str
+    summary: Summary
+    thumbnail: str | None
+
+
+class ResultsPage(Struct):
+    search: Search
+    total: int
+    cards: list[Card]
+    view: View
+    views: list[View]
+    orders: list[Sort]
+    facets: list[narrowing.Facet]
+    histogram: narrowing.Histogram | None
+    chosen: list[narrowing.Choice]
+    last_page: int
+
+    @property
+    def is_front(self) -> bool:
+        return self.search.is_everything and self.search.page == 1 and self.view != "map"
+
+    @property
+    def has_pictures(self) -> bool:
+        return any(card.thumbnail for card in self.cards)
+
+    def page_url(self, page: int) -> str:
+        """Turning a page keeps the view, whatever the next hits are like."""
+        return self.search.but(page=page, view=self.view).url()
+
+    def page_numbers(self) -> Iterator[int | None]:
+        """None is a gap."""
+        page, before = self.search.page, 0
+        for number in sorted({1, page - 1, page, page + 1, self.last_page}):
+            if 1 <= number <= self.last_page:
+                yield from (None, number) if number > before + 1 else (number,)
+                before = number
+
+
+def page_query(search: Search, glossary: Glossary) -> Query:
+    """One search gives all that the page shows."""
+    chosen = (name for name, _ in search.filters)
+    return replace(
+        search.query(),
+        facets=[*dict.fromkeys([*glossary.facets, *chosen])],
+        facet_limit=narrowing.MANY_VALUES if search.more else narrowing.FEW_VALUES + 1,
+        count_years=True,
+    )
+
+
+def results_page(
+    search: Search, catalogue: Catalogue, outline: Outline, words: Words
+) -> ResultsPage:
+    reader = outline.reader()
+    glossary = reader.glossary
+    results = catalogue.search(page_query(search, glossary))
+    pictures = catalogue.pictures(results.items)
+    ending = f"?lang={search.language}" if search.language else ""
+    cards = [
+        Card(object_path(it.id) + ending, reader.summary(it.fields, words), _first(pictures[it.id]))
+        for it in results.items
+    ]
+    illustrated = sum(card.thumbnail is not None for card in cards)
+    view = search.view or ("grid" if illustrated >= max(_ILLUSTRATED * len(cards), 1) else "list")
+    offered: dict[View, object] = {"grid": illustrated, "list": True, "map": outline.has_points()}
+    return ResultsPage(
+        search,
+        results.total,
+        cards,
+        view,
+        [name for name, is_offered in offered.items() if is_offered or name == view],
+        _orders(glossary.schema),
+        narrowing.facets(search, results, glossary, words),
+        narrowing.histogram(search, results.years, words),
+        [*narrowing.chosen_filters(search, glossary, words)],
+        _last_page(results),
+    )
+
+
+def _first(pictures: Sequence[Picture]) -> str | None:
+    return next((it.thumbnail(_THUMBNAIL) for it in pictures if it.is_shown), None)
+
+
+def _last_page(results: Results) -> int:
+    return max(1, min(ceil(results.total / PAGE_SIZE), LAST_PAGE))
+
+
+def _orders(schema: Schema) -> list[Sort]:
+    return [order for order, role in _ORDERS.items() if role is None or schema.shows(role)]

@@ -1,0 +1,160 @@
+"""The portal's addresses."""
+
+import logging
+from collections.abc import Callable
+
+from fastapi import APIRouter, Request
+from starlette.exceptions import HTTPException
+from starlette.responses import (
+    FileResponse,
+    JSONResponse,
+    PlainTextResponse,
+    RedirectResponse,
+    Response,
+)
+from starlette.staticfiles import StaticFiles
+
+from regesta.errors import ConfigError, RegestaError
+from regesta.model.geography import Box, MapView
+from regesta.search.gallery import manifest_path
+from regesta.web.portal import maps
+from regesta.web.portal.address import Search, object_path
+from regesta.web.portal.results import results_page
+from regesta.web.portal.settings import NOTICES, in_language
+from regesta.web.portal.viewing import viewing
+from regesta.web.site import Site
+
+_Handler = Callable[[Request, Site], Response]
+
+_SUGGESTIONS = 8
+_MAP_CELLS = 40_000
+_ROBOTS = "User-agent: *\nDisallow: /*f.*=\nDisallow: /*from=\nDisallow: /portal/heatmap\n"
+_FILES = {
+    "leaflet": StaticFiles(packages=[("xstatic.pkg.leaflet", "data")]),
+    "static": StaticFiles(packages=[(__package__ or "", "static")]),
+}
+
+router = APIRouter()
+
+
+def _at(*paths: str) -> Callable[[_Handler], _Handler]:
+    """Routes a handler, and makes a page of whatever it refuses."""
+
+    def register(handler: _Handler) -> _Handler:
+        def answer(request: Request) -> Response:
+            site: Site = request.app.state.site
+            try:
+                return handler(request, site)
+            except ConfigError as error:
+                return _refusal(request, 400, str(error))
+            except RegestaError as error:
+                logging.getLogger(__name__).warning("cannot answer a visitor: %s", error)
+                return _refusal(request, 503)
+
+        for path in paths:
+            router.add_route(path, answer, methods=["GET", "HEAD"])
+        return handler
+
+    return register
+
+
+def _refusal(request: Request, status: int, cause: str = "") -> Response:
+    site: Site = request.app.state.site
+    return site.frame.page(request, "error.html", status, problem=str(status), cause=cause)
+
+
+async def not_found(request: Request, error: Exception) -> Response:
+    """A page for people, and the bare cause for programs."""
+    if "text/html" in request.headers.get("accept", ""):
+        return _refusal(request, 404)
+    return JSONResponse({"detail": getattr(error, "detail", "Not Found")}, 404)
+
+
+def _search_in(request: Request, site: Site) -> Search:
+    return Search.parse(request.query_params.multi_items(), site.frame.chosen_language(request))
+
+
+@_at("/")
+def _results(request: Request, site: Site) -> Response:
+    search, words = _search_in(request, site), site.frame.words(request)
+    page = results_page(search, site.catalogue, site.outline, words)
+    if search.page > page.last_page:
+        return RedirectResponse(search.but(page=page.last_page).url())
+    introduction = in_language(site.frame.settings.introduction, words.language)
+    hosts = site.catalogue.image_hosts
+    return site.frame.page(
+        request, "results.html", 200, hosts, page=page, introduction=introduction
+    )
+
+
+@_at("/object/{id:path}")
+def _object(request: Request, site: Site) -> Response:
+    if not (items := site.catalogue.get([request.path_params["id"]])):
+        return _refusal(request, 404)
+    item, start = items[0], Search(language=site.frame.chosen_language(request))
+    details = site.outline.reader().details(item.fields, site.frame.words(request), start)
+    pictures = viewing(site.catalogue.pictures(items)[item.id], request.query_params.get("picture"))
+    locator = details.point and maps.locator(details.point)
+    return site.frame.page(
+        request,
+        "object.html",
+        image_hosts=site.catalogue.image_hosts,
+        details=details,
+        pictures=pictures,
+        locator=locator,
+        nearby=locator and start.but(box=locator.nearby, view="map").url(),
+        path=object_path(item.id),
+        origin=site.origin(request),
+        manifest=manifest_path(item.id),
+    )
+
+
+@_at(*(f"/{name}" for name in NOTICES))
+def _notice(request: Request, site: Site) -> Response:
+    name = request.scope["path"].removeprefix("/")
+    if (html := site.frame.notices.get((name, site.frame.words(request).language))) is None:
+        return _refusal(request, 404)
+    return site.frame.page(request, "notice.html", name=name, html=html)
+
+
+@_at("/portal/suggestions")
+def _suggestions(request: Request, site: Site) -> Response:
+    return JSONResponse(site.catalogue.suggest(request.query_params.get("q", ""), _SUGGESTIONS))
+
+
+@_at("/portal/heatmap")
+def _heatmap(request: Request, site: Site) -> Response:
+    view = MapView(Box.parse(request.query_params.get("bounds", "-180,-90,180,90")), _MAP_CELLS)
+    heatmap = site.catalogue.heatmap(_search_in(request, site).query(), view)
+    return JSONResponse(maps.as_json(heatmap))
+
+
+@_at("/portal/theme.css")
+def _theme(_: Request, site: Site) -> Response:
+    headers = {"Cache-Control": "max-age=300"}
+    return Response(site.frame.stylesheet, media_type="text/css", headers=headers)
+
+
+@_at("/portal/logo")
+def _logo(request: Request, site: Site) -> Response:
+    logo = site.frame.logo
+    if not (logo and logo.is_file()):
+        return _refusal(request, 404)
+    policy = "default-src 'none'; style-src 'unsafe-inline'; sandbox"  # an SVG may have styles
+    headers = {"Cache-Control": "max-age=300", "Content-Security-Policy": policy}
+    return FileResponse(logo, headers=headers)
+
+
+@_at("/robots.txt")
+def _robots(*_: object) -> Response:
+    """Facets combine without end. Paging alone leads to every object."""
+    return PlainTextResponse(_ROBOTS)
+
+
+@router.api_route("/portal/{package}/{name:path}", methods=["GET", "HEAD"])
+async def _file(request: Request, package: str, name: str) -> Response:
+    if package not in _FILES:
+        raise HTTPException(404)
+    response = await _FILES[package].get_response(name, request.scope)
+    response.headers["Cache-Control"] = "max-age=3600"
+    return response

@@ -1,0 +1,64 @@
+"""An object's pictures, as its page shows them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from regesta.search.gallery import Picture
+from regesta.web.portal import licences
+from regesta.web.portal.links import web_link
+
+_LARGE, _SMALL = 1200, 160  # pixels
+
+
+class Viewing(Struct):
+    picture: Picture | None
+    number: int  # from 1
+    large: str | None
+    thumbnails: list[str | None]
+    elsewhere: list[str]  # links to pictures that the page may not load
+    is_withholding: bool
+
+    @property
+    def tiles(self) -> dict[str, Any]:
+        """What the viewer needs for a deep zoom. Without it, it enlarges the one image."""
+        picture = self.picture
+        if not (picture and picture.service and picture.size and picture.facts):
+            return {}
+        if picture.facts.level == 0 or max(picture.size) <= _LARGE:
+            return {}
+        width, height = picture.size
+        version = 3 if picture.kind == "local" else picture.facts.version
+        return {"service": picture.service, "width": width, "height": height, "version": version}
+
+    @property
+    def credit(self) -> str:
+        link = self.picture.link if self.picture else None
+        names = (link.creator, link.credit or link.owner) if link else ()
+        return " / ".join(dict.fromkeys(filter(None, names)))
+
+    @property
+    def licence(self) -> licences.Licence | None:
+        link = self.picture.link if self.picture else None
+        if not (link and (statement := link.rights or link.rights_label)):
+            return None
+        known = licences.read(statement)
+        is_bare_address = known.label == link.rights
+        return licences.Licence((is_bare_address and link.rights_label) or known.label, known.link)
+
+
+def viewing(pictures: Sequence[Picture], wish: str | None) -> Viewing:
+    """`wish` is a picture's number. One that has gone since the link was made gives the first."""
+    shown = [it for it in pictures if it.is_shown]
+    number = next((n for n in range(1, len(shown) + 1) if str(n) == wish), 1)
+    picture = shown[number - 1] if shown else None
+    others = (web_link(it.original or "") for it in pictures if it.kind == "elsewhere")
+    return Viewing(
+        picture,
+        number,
+        picture and picture.thumbnail(_LARGE),
+        [it.thumbnail(_SMALL) for it in shown],
+        [*filter(None, others)],
+        any(it.kind == "withheld" for it in pictures),
+    )
