@@ -88,6 +88,11 @@ def test_a_project_for_bare_records_reads_the_content_of_oai_records(tmp_path):
     assert found == [{"t": ["Weirs"]}]
 
 
+def test_the_record_tag_may_name_an_element_inside_oai_records(tmp_path):
+    found = read(tmp_path, OAI, {"record_tag": "metadata"}, mapping("record/t/rdf:value", "t"))
+    assert found == [{"t": ["Weirs"]}]
+
+
 @pytest.mark.parametrize("root", ["list", "searchRetrieveResponse"])
 def test_the_outermost_element_of_the_name_is_the_record(tmp_path, root):
     one = '<record><recordData><record xmlns="urn:x"><t>{}</t></record></recordData></record>'

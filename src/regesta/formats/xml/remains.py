@@ -13,10 +13,13 @@ _ONLY_END_TAGS = re.compile(rb"(?:</[^<>]*+>\s*+)*+")
 
 def is_part_of_record(trail: Trail, tag: Tag) -> bool:
     local = local_name(tag[3])
+    selection = trail.document.selection
+    if trail.document.is_exact and selection and not selection.has_name(b"record"):
+        return False  # an OAI record is then no record, only what lies around one
     if local == b"header":
         in_list = not recognise.OAI_LISTS.isdisjoint(trail.parents)
         return in_list or trail.frames[-1].scope.vocabulary(tag[3]) == "oai"
-    return local in recognise.RECORD_PARTS and not trail.document.selection
+    return local in recognise.RECORD_PARTS and not selection
 
 
 def is_name_of_record(trail: Trail, name: bytes) -> bool:
