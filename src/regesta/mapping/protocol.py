@@ -19,6 +19,7 @@ class DswarmSettings(Struct, frozen=True):
     reader: str | None = None  # a file that replaces its own reader configuration
     allowed_hosts: tuple[str, ...] = ()  # for its SQL and HTTP functions
     skip_filters: tuple[str, ...] | None = None  # files that replace its own skip filter
+    output_model_id: str | None = None  # which of the projects' output models applies
     for_export: bool = False  # keep what only d:swarm's export types can hold
 
 

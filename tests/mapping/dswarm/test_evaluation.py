@@ -47,6 +47,16 @@ def test_a_name_in_another_namespace_is_another_name(tmp_path):
     assert mapped(tmp_path, xml, *each) == {"a": ["Weirs"], "b": ["Locks"]}
 
 
+def test_a_condition_is_not_met_by_a_namesake_in_another_namespace(tmp_path):
+    xml = """<r xmlns:dc="http://purl.org/dc/elements/1.1/" xmlns:ex="http://example.org/terms">
+        <dc:title>Weirs</dc:title><dc:type>text</dc:type><ex:type>image</ex:type></r>"""
+    each = (
+        mapping(source("dc:title/rdf:value", {f"{prefix}:type/rdf:value": "image"}), prefix)
+        for prefix in ("dc", "ex")
+    )
+    assert mapped(tmp_path, xml, *each) == {"ex": ["Weirs"]}
+
+
 def test_attributes_and_types_are_values(tmp_path):
     xml = '<r xmlns="urn:x"><t type="main" xml:lang="de" n=""/></r>'
     paths = {"type": "t/type", "class": "t/rdf:type", "lang": "t/lang", "n": "t/n"}

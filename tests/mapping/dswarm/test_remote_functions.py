@@ -1,7 +1,8 @@
 import pytest
 from sqlalchemy import make_url
 from support.dswarm import function as f
-from support.dswarm import through
+from support.dswarm import load, mapping, project, source, through
+from support.mappings import record
 from support.web import Answer, WebServer
 
 from regesta.errors import BadRecord, ConfigError
@@ -25,6 +26,14 @@ def test_nothing_is_fetched_from_a_host_that_is_not_allowed(tmp_path):
         with pytest.raises(BadRecord, match=r"--allow-host.*: 127\.0\.0\.1"):
             through(tmp_path, [server.url], FETCH, hosts=("localhost",))
     assert server.requests == []
+
+
+def test_a_rejected_record_leaves_no_values_to_the_next(tmp_path):
+    waiting, fetching = mapping(source("t", {"n": "."}), "t"), mapping("link", "page", FETCH)
+    loaded = load(tmp_path, project(waiting, fetching), hosts=("localhost",))
+    with WebServer(lambda _: Answer("x")) as server, pytest.raises(BadRecord):
+        loaded.apply(record({"n": "1", "t": "Weirs", "link": server.url}))
+    assert loaded.apply(record({"n": "2", "t": "Locks"})).documents == [{"t": ["Locks"]}]
 
 
 def test_a_redirect_cannot_leave_the_allowed_hosts(tmp_path):

@@ -41,9 +41,9 @@ def mapping_text(
 
 
 def remainders(
-    layers: list[Layer], spec: MappingSpec, fields: dict[str, NativeField]
+    layers: list[Layer], spec: MappingSpec, fields: dict[str, NativeField], output_project: str
 ) -> dict[str, str]:
-    """Each project's file, with the reader and the skip filter that were in force."""
+    """Each project's file, with the reader, skip filter and output model that were in force."""
     moved = [rule for field in fields.values() for rule in field.rules]
     places = {(rule.origin.file, rule.origin.line) for rule in moved}
     contents: dict[str, dict[str, Any]] = {}
@@ -56,7 +56,9 @@ def remainders(
             content.pop("skip_filter", None)
         contents[f"dswarm-{number}.json" if len(layers) > 1 else "dswarm.json"] = content
     first = next(iter(contents.values()))
-    _keep_attributes(first, moved)
+    with_model = list(contents.values())[[layer.name for layer in layers].index(output_project)]
+    first["output_data_model"] = with_model.get("output_data_model", {})
+    _keep_attributes(first["output_data_model"], moved)
     if reader := spec.dswarm.reader:
         first.setdefault("input_data_model", {})["configuration"] = read_json(
             Path(spec.folder, reader)
@@ -66,9 +68,9 @@ def remainders(
     return {name: json.dumps(content, indent=1) + "\n" for name, content in contents.items()}
 
 
-def _keep_attributes(project: dict[str, Any], moved: list[Rule]) -> None:
+def _keep_attributes(model: dict[str, Any], moved: list[Rule]) -> None:
     """Exports find the URI of a native field in the output schema."""
-    schema = project.setdefault("output_data_model", {}).setdefault("schema", {})
+    schema = model.setdefault("schema", {})
     uris = dict.fromkeys(rule.output[0].uri for rule in moved)
     own = [{"attribute_path": {"attributes": [{"uri": uri}]}} for uri in uris]
     schema["attribute_paths"] = own + schema.get("attribute_paths", [])

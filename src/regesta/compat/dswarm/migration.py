@@ -128,7 +128,7 @@ class _Migration:
                 self._kept[name] = f"its native rule differed on {place}"
 
     def _files(self) -> dict[str, str]:
-        files = remainders(self._layers, self._spec, self._native)
+        files = remainders(self._layers, self._spec, self._native, self._mapping.output_project)
         text = mapping_text(self._native, self._translator, self._format, list(files))
         return files | {MAPPING_FILE: text}
 

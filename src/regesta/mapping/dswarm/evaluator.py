@@ -58,11 +58,6 @@ class Evaluator:
             self._remarks.warnings[lost] += 1
         return self._output.document
 
-    @property
-    def document(self) -> Fields:
-        """Of the latest record."""
-        return self._output.document
-
     def _compile(self, rule: Rule, write: Receive) -> None:
         """Components are made last to first, since each needs those that it feeds."""
         edges, components = _edges(rule)
@@ -133,13 +128,12 @@ class SkipFilter:
 
 
 def watch_input(walk: Walk, order: int, source: Input, receive: Receive) -> None:
-    if source.is_held_back:
-        receive = walk.held_back(order, source.node, receive)
     for condition in reversed(source.on_value):
         gives_parts = source.is_held_back and condition.kind == "REGEXP"
         test = matched_parts(condition.expression) if gives_parts else _keeping(condition)
         receive = _through(test, receive)
-    walk.watch(order, source.path, receive, source.on_others)
+    held_until = source.node if source.is_held_back else None
+    walk.watch(order, source.path, receive, source.on_others, held_until)
 
 
 def _edges(rule: Rule) -> tuple[dict[Source, list[Edge]], list[Component]]:

@@ -82,6 +82,7 @@ class Configuration(Struct):
 
 
 class DataModel(Struct):
+    uuid: str | int = ""
     configuration: Configuration = msgspec.field(default_factory=Configuration)
     schema: Schema = msgspec.field(default_factory=Schema)
 

@@ -70,7 +70,13 @@ def numeric_test(expression: str) -> Test:
 
 def matched_parts(expression: str) -> Callable[[str], list[str]]:
     pattern = JavaPattern(expression)
-    return lambda value: [found[0] for found in pattern.finditer(value) if found[0]]
+
+    def parts(value: str) -> list[str]:
+        if not pattern.search(value):  # the usual case, and far quicker
+            return []
+        return [found[0] for found in pattern.finditer(value) if found[0]]
+
+    return parts
 
 
 def _pattern_test(expression: str) -> Test:

@@ -1,7 +1,6 @@
 """One or several d:swarm projects as one mapping, ready to run."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -10,16 +9,16 @@ from xxhash import xxh3_128_hexdigest
 from regesta.errors import BadRecord
 from regesta.formats.format import ReadOptions
 from regesta.mapping.dswarm import files
-from regesta.mapping.dswarm.evaluator import Evaluator, SkipFilter
+from regesta.mapping.dswarm.evaluator import Evaluator, SkipFilter, Tap
 from regesta.mapping.dswarm.filters import parse_filter
 from regesta.mapping.dswarm.output import Naming
 from regesta.mapping.dswarm.reader import parse_tree, read_options
-from regesta.mapping.dswarm.rules import Input, MappingOrigin, Rule, Source, read_rules
+from regesta.mapping.dswarm.rules import MappingOrigin, read_rules
+from regesta.mapping.dswarm.trace import Tracer, trace_skip
 from regesta.mapping.dswarm.tree import Node
-from regesta.mapping.dswarm.walk import Receive
 from regesta.mapping.native.extended import with_plain_id
 from regesta.mapping.native.mapping import Trace
-from regesta.mapping.native.trace import ChainTrace, RuleTrace, Stage
+from regesta.mapping.native.trace import RuleTrace
 from regesta.mapping.protocol import MappingSpec, Remarks
 from regesta.model.document import Fields, Mapped, to_json
 from regesta.model.record import Parsed, Record
@@ -44,8 +43,9 @@ class DswarmMapping:
         self._remarks = Remarks()
         filters = _saved_filters(projects, spec)
         self.skip_filters = _skip_filters(filters)
-        first = next(iter(projects.values()))
-        naming = Naming(first.output_data_model.schema, self.rules, spec.dswarm.for_export)
+        self.output_project = self._with_output_model(projects)
+        schema = projects[self.output_project].output_data_model.schema
+        naming = Naming(schema, self.rules, spec.dswarm.for_export)
         self.output_model, self.fields = naming.model, naming.fields
         self._evaluator = self._compile()
         self.reads_envelope = self._reads_envelope(projects)
@@ -62,20 +62,19 @@ class DswarmMapping:
         return []
 
     def apply(self, record: Record) -> Mapped:
-        return self._map(self.parse(record), self._evaluator)
+        return self._map(self.parse(record), self._evaluator.evaluate)
 
     def trace(self, record: Record) -> Trace:
         """What `apply` gives, with the values that each mapping read and passed on."""
         try:
             parsed = self.parse(record)
-            self._tapped.clear()
-            result = self._map(parsed, self._tracer)
+            result = self._map(parsed, self._tracer.evaluate)
         except BadRecord as reject:
             return Trace(reject, [])
         if parsed.body is None:
             return Trace(result, [])
         skips = self.trace_skips(parsed.body)
-        return Trace(result, skips if result.skipped else skips + self._rule_traces())
+        return Trace(result, skips if result.skipped else skips + self._tracer.rules())
 
     def take_remarks(self) -> Remarks:
         remarks = Remarks(self._remarks.repairs.copy(), warnings=self._remarks.warnings.copy())
@@ -93,23 +92,17 @@ class DswarmMapping:
         return self._evaluator.evaluate(root)
 
     def trace_fields(self, root: Node) -> list[RuleTrace]:
-        self._tapped.clear()
         self._tracer.evaluate(root)
-        return self._rule_traces()
+        return self._tracer.rules()
 
     def trace_skips(self, root: Node) -> list[RuleTrace]:
         if not self.skip_filters:
             return []
         rule = RuleTrace(f"skip.{SKIP}", values=[True] if self.is_skipped(root) else [])
-        for origin, each in self.skip_filters.items():
-            values = [] if each.keeps(root) else [True]
-            inputs: list[Stage | ChainTrace] = [Stage(str(each.input), each.met_by.copy())]
-            rule.chains.append(
-                ChainTrace(origin, inputs, [Stage("none", values)], [], True, values)
-            )
+        rule.chains += [trace_skip(*each, root) for each in self.skip_filters.items()]
         return [rule]
 
-    def _map(self, parsed: Parsed, evaluator: Evaluator) -> Mapped:
+    def _map(self, parsed: Parsed, evaluate: Callable[[Node], Fields]) -> Mapped:
         root, key = parsed.body, parsed.header.id if parsed.header else None
         if parsed.repairs:
             self._remarks.repairs.update(parsed.repairs)
@@ -117,45 +110,31 @@ class DswarmMapping:
             return Mapped([], key, deleted=True)
         if self.skip_filters and self.is_skipped(root):
             return Mapped([], key, skipped=SKIP)
-        document = evaluator.evaluate(root)
+        document = evaluate(root)
         if not document and not parsed.deleted:
             self._remarks.warnings[_NO_VALUES] += 1
         identifier = with_plain_id(document)
         return Mapped([document], key or identifier, parsed.deleted)
 
-    def _compile(self, tapped: bool = False) -> Evaluator:
-        def tap(rule: Rule, source: Source) -> Receive:
-            return lambda value: self._tapped[rule, source].append(value)
-
+    def _compile(self, tap: Tap | None = None) -> Evaluator:
         is_table, hosts = self.reading.format == "csv", self._settings.allowed_hosts
-        return Evaluator(self.fields, is_table, hosts, self._remarks, tap if tapped else None)
+        return Evaluator(self.fields, is_table, hosts, self._remarks, tap)
 
     @cached_property
-    def _tracer(self) -> Evaluator:
-        return self._compile(tapped=True)
+    def _tracer(self) -> Tracer:
+        return Tracer(self.fields, self._compile)
 
-    @cached_property
-    def _tapped(self) -> dict[tuple[Rule, Source], list[str]]:
-        return defaultdict(list)
-
-    def _rule_traces(self) -> list[RuleTrace]:
-        traces: dict[str, RuleTrace] = {}
-        for rule, names in self.fields.items():
-            if name := ".".join(names):
-                trace = traces.setdefault(name, RuleTrace(name))
-                trace.chains += [self._chain(rule, result) for result in rule.results]
-                trace.values = _values_at(self._tracer.document, names)
-        return list(traces.values())
-
-    def _chain(self, rule: Rule, source: Source) -> ChainTrace:
-        values = self._tapped[rule, source].copy()
-        if isinstance(source, Input):
-            return ChainTrace(rule.origin, [Stage(str(source), values)], ran=True, values=values)
-        inner = [self._chain(rule, each) for each in source.sources]
-        chain = inner[0] if len(inner) == 1 else ChainTrace(rule.origin, [*inner], ran=True)
-        chain.steps.append(Stage(str(source), values))
-        chain.values = values
-        return chain
+    def _with_output_model(self, projects: Mapping[str, files.Project]) -> str:
+        """The project that embeds the output model which is asked for, or else any at all."""
+        models = {name: project.output_data_model for name, project in projects.items()}
+        wanted = self._settings.output_model_id
+        if own := [name for name, model in models.items() if str(model.uuid) == wanted]:
+            return own[0]
+        chosen = max(models, key=lambda name: bool(models[name].schema.record_class.uri))
+        if wanted and models[chosen].uuid:
+            text = f"no project holds the output model {wanted}, so that of {chosen} applies"
+            self._remarks.warnings[text] += 1
+        return chosen
 
     def _reads_envelope(self, projects: Mapping[str, files.Project]) -> bool:
         """A project made for bare records is given an OAI record's content."""
@@ -195,11 +174,3 @@ def _skip_filters(saved: dict[str, files.Filter]) -> dict[MappingOrigin, SkipFil
             if conditions := parse_filter(each.expression):
                 filters[origin] = SkipFilter(conditions)
     return filters
-
-
-def _values_at(document: Fields, names: Sequence[str]) -> list[str]:
-    found = document.get(names[0], [])
-    values = found if isinstance(found, list) else [found]
-    if len(names) == 1:
-        return values
-    return [v for each in values if isinstance(each, dict) for v in _values_at(each, names[1:])]

@@ -54,5 +54,9 @@ def form_encoded(text: str) -> str:
     return quote_plus(text, safe="*").replace("~", "%7E")
 
 
+def base_of(namespace: str) -> str:
+    return namespace if namespace.endswith(("/", "#")) else f"{namespace}#"
+
+
 def uri_of(namespace: str, name: str) -> str:
-    return f"{namespace}{'' if namespace.endswith(('/', '#')) else '#'}{form_encoded(name)}"
+    return base_of(namespace) + form_encoded(name)

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from regesta.mapping.dswarm.paths import TYPE, VALUE, Names, uri_of
+from regesta.mapping.dswarm.paths import TYPE, VALUE, Path, Step, base_of, uri_of
 from regesta.mapping.values import as_text, one_line
+from regesta.model.output_model import split_uri
 
 Node = Any  # an lxml element, or a dict for a JSON object
 
@@ -28,14 +29,31 @@ def local_name(name: str) -> str:
     return name.rpartition("}")[2] if name.startswith("{") else name
 
 
-def values_at(node: Node, names: Names) -> Iterator[str]:
+def is_namesake(step: Step, name: str) -> bool:
+    """Whether a member with the step's local name stands in another namespace than the step."""
+    namespace = name[1:].rpartition("}")[0] if name.startswith("{") else ""
+    return bool(namespace) and base_of(namespace) != split_uri(step.uri)[0]
+
+
+def leads_to(step: Step, name: str, member: str | Node) -> bool:
+    """dcterms:title is no dc:title. The local name will do only if the record does not declare the
+    step's namespace, which holds for all that d:swarm made up.
+    """
+    if local_name(name) != step.name:
+        return False
+    if not is_namesake(step, name):
+        return True
+    return split_uri(step.uri)[0] not in map(base_of, getattr(member, "nsmap", {}).values())
+
+
+def values_at(node: Node, path: Path) -> Iterator[str]:
     for name, member in members(node):
-        if local_name(name) != names[0]:
+        if not leads_to(path[0], name, member):
             continue
-        if len(names) == 1:
+        if len(path) == 1:
             yield member if type(member) is str else ""
         elif type(member) is not str:
-            yield from values_at(member, names[1:])
+            yield from values_at(member, path[1:])
 
 
 def _items(value: Any) -> Iterator[str | Node]:
