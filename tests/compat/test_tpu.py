@@ -29,7 +29,7 @@ def tpu(tmp_path, regesta):
 
     def run(changes=(), *options, command="run"):
         lines = [f"{key}={value} " for key, value in (PROPERTIES | dict(changes)).items()]
-        (conf / "config.properties").write_text("\n".join(lines))
+        (conf / "config.properties").write_text("\r\n".join(lines), encoding="latin-1")
         return regesta(command, "conf/config.properties", *options)
 
     return run
@@ -62,7 +62,7 @@ def test_many_files_are_shared_among_processes(tpu, tmp_path):
 def test_the_other_mode_gives_the_same_records_and_lists_what_has_no_effect(tpu, tmp_path):
     done = tpu({"ingest.do": "true", "export.do": "true", "task.do_export_on_the_fly": "false"})
     assert exports(tmp_path) == EXPECTED
-    assert "Without effect here: engine.dswarm.api, ingest.do, export.do" in done.stderr
+    assert "effect here: prototype.projectID, engine.dswarm.api, ingest.do," in done.stderr
     assert done.stderr.count("ingest.do") == 1
 
 
@@ -84,6 +84,7 @@ def test_projects_can_be_kept_elsewhere(tpu, tmp_path):
     missing = tpu()
     assert missing.status == 2
     assert "-o conf/projects/one.json http://dswarm.example/dmp/projects/one" in missing.stderr
+    assert "-o conf/projects/two.json" in missing.stderr
     assert (tpu({}, "--projects", "saved").status, exports(tmp_path)) == (0, EXPECTED)
 
 
@@ -97,12 +98,56 @@ def test_a_bad_row_is_kept_apart_and_a_bad_file_stops_no_other(tpu, tmp_path):
     assert "z.csv: is empty" in done.stderr
 
 
+def test_a_configuration_from_windows_runs_unchanged(tpu, tmp_path):
+    paths = {"resource.watchfolder": r".\\source", "results.folder": r"..\\conf\\results\\"}
+    done = tpu({"# für": "Bücher", "project.name": "Bücher"} | paths)
+    assert (done.status, exports(tmp_path)) == (0, EXPECTED)
+
+
+def test_new_records_under_an_old_name_replace_no_export(tpu, tmp_path):
+    tpu()
+    (tmp_path / "conf/source/b.csv").write_text("n;title\n4;Dams\n")
+    done = tpu()
+    assert sorted(records[0]["id"] for records in exports(tmp_path)) == ["1", "3", "4"]
+    assert "also holds 1 export of earlier runs" in done.stderr
+
+
+def test_a_subfolder_is_one_input_and_an_entry_without_files_stops_no_other(tpu, tmp_path):
+    watched = tmp_path / "conf/source"
+    for name in ("a-empty", "part"):
+        (watched / name).mkdir()
+    (watched / "a-link").symlink_to("nowhere")
+    (watched / "b.csv").rename(watched / "part/b.csv")
+    done = tpu()
+    assert (done.status, done.stderr.count("failed:"), exports(tmp_path)) == (1, 2, EXPECTED)
+
+
+def test_a_results_folder_in_the_watch_folder_is_no_input(tpu, tmp_path):
+    assert [tpu({"results.folder": "source/out"}).status for _ in range(2)] == [0, 0]
+    assert len(list(tmp_path.glob("conf/source/out/*"))) == 2
+
+
+def test_the_output_model_comes_from_the_project_that_holds_it(tpu, tmp_path):
+    maps = project(mapping("title", "title"))
+    maps["output_data_model"] = {"uuid": "maps", "schema": {"record_class": {"uri": "urn:x#Map"}}}
+    save(tmp_path / "conf/projects/two.json", maps)
+    asked = {"prototype.outputDataModelID": "maps", "export.mime_type": "application/xml"}
+    tpu(asked, "-o", "conf/new", command="migrate")
+    for folder, projects in (("old", "one,two"), ("migrated", "new/mapping.toml")):
+        tpu(asked | {"prototype.projectIDs": projects, "results.folder": folder})
+        assert "<ns1:Maps " in next(tmp_path.glob(f"conf/{folder}/*-1.xml")).read_text()
+    assert "no project holds the output model out" in tpu({"prototype.projectIDs": "two"}).stderr
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
         ({"export.mime_type": "application/trig"}, 'the export type "application/trig"'),
         ({"prototype.skipFilterID": "lost"}, "the filter lost is missing"),
         ({"resource.watchfolder": "lost"}, "the watch folder conf/lost is missing"),
+        ({"results.folder": r"C:\\tpu"}, r"results.folder is the Windows path C:\tpu"),
+        ({"results.folder": r"tpu\results"}, "results.folder has a single backslash"),
+        ({"results.folder": "Bücher"}, "'results.folder' is not in UTF-8"),
         ({"prototype.projectIDs": ""}, "the project unused is missing"),
     ],
 )

@@ -26,6 +26,10 @@ def run(
         say(f"  failed: {failure}")
     if configuration.results:
         say(f"{counted(len(report.exports), 'export')} in {configuration.results}.")
+        if report.earlier:
+            say(
+                f"  The folder also holds {counted(len(report.earlier), 'export')} of earlier runs."
+            )
     else:
         say("Nothing was kept. Set results.folder, and results.persistInFolder=true.")
     if configuration.without_effect:
