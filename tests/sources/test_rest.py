@@ -290,3 +290,25 @@ def test_interrupted_harvests_end_with_the_servers_records(lasting_server, style
     assert mirror.run(changes) is None
     live = {name: item["title"] for name, item in server.items.items() if not item.get("gone")}
     assert mirror.titles == live
+
+
+@pytest.mark.parametrize("style", ["offset", "page", "cursor", "usual link"])
+def test_an_empty_page_in_a_list_with_no_total_removes_nothing_unconfirmed(
+    server, run, mirror, style
+):
+    server.states_total = False
+    run(style)
+    hiccups = [Answer('{"items": []}')]
+    server.tamper = lambda start, *_: hiccups.pop() if start == 2 and hiccups else None
+
+    assert (run(style), mirror.names, hiccups) == (None, ALL, [])
+
+
+def test_a_list_with_no_total_that_ends_at_a_round_number_removes_nothing(server, run, mirror):
+    server.states_total, server.page_size = False, 500
+    server.fill(1_001)
+    run("offset")
+    server.tamper = lambda start, *_: Answer('{"items": []}') if start >= 1_000 else None
+
+    assert "as if its depth were capped" in run("offset")
+    assert len(mirror.titles) == 1_001

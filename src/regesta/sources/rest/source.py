@@ -1,7 +1,7 @@
 """A paged REST API as a source."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from datetime import datetime, timedelta
 from itertools import compress
 from pathlib import Path
@@ -60,12 +60,13 @@ class RestSource(RemoteSource[RestProgress]):
                 return
         listing = _Listing(client, settings, progress)
         yield Opened(PART, progress.state())
-        yield from listing.read({})
-        if listing.may_have_skipped:
+        walk = yield from listing.read({})
+        if walk.may_have_skipped or walk.looks_capped:
             closing = Closing(PART, progress.state())
             yield closing
             if closing.absent:
-                yield from listing.read({})
+                walk = yield from listing.read({})
+                walk.refuse_a_likely_cap()
         progress.since, progress.swept = listing.started, time.time()
         yield Closed(PART, progress.state())
 
@@ -81,19 +82,18 @@ class _Listing:
 
     def __init__(self, client: net.Client, settings: RestSettings, progress: RestProgress) -> None:
         self.started: datetime | None = None
-        self.may_have_skipped = False
         self.needs_sweep = False  # a record is gone, which only a full listing can tell the store
         self._client = client
         self._settings = settings
         self._state = progress.state()
         self._delivered = Novelty()
 
-    def read(self, params: dict[str, str]) -> Iterator[Event]:
+    def read(self, params: dict[str, str]) -> Generator[Event, None, Walk]:
         walk = Walk(self._client, self._settings, params)
         yield from self._deliver(walk)
-        self.may_have_skipped = walk.may_have_skipped
         if walk.has_shrunk:
             yield from self._deliver(Walk(self._client, self._settings, params))
+        return walk
 
     def _deliver(self, walk: Walk) -> Iterator[Event]:
         settings = self._settings

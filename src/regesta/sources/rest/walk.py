@@ -11,6 +11,7 @@ from regesta.sources.rest.paging import Request, paging_of
 from regesta.sources.rest.settings import RestSettings
 
 _PAGES_WITHOUT_NEWS = 10
+_CAPS = 1_000  # caps are multiples of this
 
 
 class Walk:
@@ -32,8 +33,25 @@ class Walk:
 
     @property
     def may_have_skipped(self) -> bool:
-        """Links often hide offsets, so a total that changed on the way counts as well."""
-        return len(self._totals) > 1 or (self._paging.by_position and self._received > self._latest)
+        """Links often hide offsets, so a total that changed on the way counts as well.
+
+        With no total, an empty page in mid-list looks like the end.
+        """
+        has_moved = self._paging.by_position and self._received > self._latest
+        is_unproven = not self._totals and self._without_news > 0
+        return len(self._totals) > 1 or has_moved or is_unproven
+
+    @property
+    def looks_capped(self) -> bool:
+        return not self._totals and self._received > 0 and self._received % _CAPS == 0
+
+    def refuse_a_likely_cap(self) -> None:
+        """Call it before anything is removed: records past a cap are absent, but not gone."""
+        if self.looks_capped:
+            raise Stopped(
+                f"{self._client.address}: the list ended after exactly {self._received:,} records, "
+                'as if its depth were capped. Name the API\'s "total", or narrow the query.'
+            )
 
     def __iter__(self) -> Iterator[RestPage]:
         request: Request | None = self._paging.first(self._params)
