@@ -30,7 +30,7 @@ def run(bench: Bench) -> None:
         f"{label}: quiet night against first run", quiet.cpu / first.cpu, "x", at_most=0.05
     )
     bench.report(f"{label}: largest process", first.megabytes, "MB")
-    growth = round(first.megabytes / tenth.megabytes, 1)  # peaks differ by a few per cent anyway
+    growth = first.megabytes / tenth.megabytes
     bench.report(f"{label}: memory against a tenth of them", growth, "x", at_most=1)
     bench.report(f"{label}: store against MARCXML", _share(folder, source), "x")
     (folder / "mapping.toml").write_text(_MAPPING + "fields.note_str = 'value(\"new\") | first'")
