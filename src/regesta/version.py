@@ -1,1 +1,18 @@
+"""The release, and the code itself where that matters more."""
+
+from functools import cache
+from pathlib import Path
+
 VERSION = "0.1.0"
+
+
+@cache
+def code_digest(*packages: str) -> str:
+    """It tells two commits of one release apart, which may read or map a record differently."""
+    from xxhash import xxh3_64
+
+    digest = xxh3_64()
+    for package in packages:
+        for path in sorted((Path(__file__).parent / package).rglob("*.py")):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()

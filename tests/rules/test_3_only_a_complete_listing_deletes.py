@@ -151,3 +151,24 @@ def test_one_failing_source_does_not_stop_the_others(library):
 
     assert (report.exit_status, list(library.documents())) == (1, ["b0"])
     assert library.status().sources["main"].problem.startswith("no file matches data in")
+
+
+def test_what_a_lasting_reject_spares_may_be_accepted_as_gone(library):
+    library.write("data/a.jsonl", books(3))
+    library.run()
+    library.write("data/a.jsonl", [BROKEN, *books(2)])
+    library.run()
+
+    assert counts(library.run("main")) == {"swept": 1}
+    assert list(library.documents()) == ["b0", "b1"]
+
+
+def test_but_not_while_a_file_is_cut(library):
+    library.write("data/a.jsonl", books(3))
+    library.run()
+    library.remove("data/a.jsonl")
+    library.write("data/b.jsonl", [*books(1), BROKEN])
+    for _ in range(3):
+        library.run("main")
+
+    assert len(library.documents()) == 3

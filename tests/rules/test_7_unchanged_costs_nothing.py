@@ -3,8 +3,9 @@ import os
 import pytest
 from support.projects import books, counts
 
+import regesta
 from regesta.pipeline import feed
-from regesta.store import tables
+from regesta.store import packing, tables
 
 
 @pytest.fixture
@@ -85,3 +86,36 @@ def test_the_store_does_not_grow_night_after_night(library):
 
     assert sizes[6] == sizes[8]
     assert sizes[8]["records"] == 6 + 3 * 5
+
+
+def test_a_known_deletion_counts_as_deleted_only_if_it_deletes_again(plain_library):
+    library, marker = plain_library, {"id": "b1", "_deleted": True}
+    library.sources["main"]["mode"] = "updates"
+    found = []
+    for night, records in enumerate([books(2), [marker], [marker], books(1, 2), [marker]]):
+        library.write(f"data/{night}.jsonl", [*records, {"id": f"n{night}"}])
+        found.append(library.run().records.deleted)
+
+    assert found == [0, 1, 0, 0, 1]
+
+
+def test_records_that_waited_in_the_store_leave_the_count_of_unchanged_ones(plain_library):
+    library = plain_library
+    library.write("data/a.jsonl", books(3))
+    library.run()
+    library.write("data/b.jsonl", books(3, 5))
+    library.run()
+    regesta.undo(library.project, jobs=1)
+    library.write("data/a.jsonl", books(3)[::-1])
+    report = library.run()
+
+    assert counts(report) == {"written": 2, "unchanged": 3}
+    assert report.sources["main"].from_store == 2
+
+
+def test_other_code_in_the_same_release_maps_the_records_again(plain_library, monkeypatch):
+    plain_library.write("data/a.jsonl", books(3))
+    plain_library.run()
+    monkeypatch.setattr(packing, "code_digest", lambda *packages: "a later commit")
+
+    assert counts(plain_library.run()) == {"unchanged": 3}

@@ -3,6 +3,7 @@ import os
 import pytest
 from support.projects import books, counts
 
+import regesta
 from regesta.errors import ConfigError
 from regesta.sources import files
 
@@ -187,3 +188,121 @@ def test_a_source_may_change_its_mode_either_way(updates):
     updates.write("data/more.jsonl", edit("Weirs"))
     updates.run()
     assert updates.titles() == {"b0": "Weirs", "b1": "Book 1"}
+
+
+TABLE = "id,title,year\nb0,Weirs,1901\nb1,Locks,1902\nb2,Mills,1903\n"
+
+
+@pytest.mark.parametrize("name", ["a.csv", "b.csv"], ids=["same", "renamed"])
+@pytest.mark.parametrize("end", ["id,ti", "b1,Lo", "Locks,19"])
+def test_a_table_that_is_cut_within_a_line_changes_nothing(library, name, end):
+    library.write("data/a.csv", TABLE)
+    library.run()
+    before = library.documents()
+    library.remove("data/a.csv")
+    library.write(f"data/{name}", TABLE[: TABLE.index(end) + len(end)])
+
+    assert (library.run().exit_status, library.documents()) == (3, before)
+    library.write(f"data/{name}", TABLE.removesuffix("b2,Mills,1903\n"))
+    assert (library.run().exit_status, list(library.documents())) == (0, ["b0", "b1"])
+
+
+def test_a_table_that_never_ends_with_a_line_break_may_shrink(library):
+    library.write("data/a.csv", TABLE.strip())
+    library.run()
+    library.write("data/a.csv", TABLE.removesuffix("\nb2,Mills,1903\n"))
+
+    assert (library.run().exit_status, list(library.documents())) == (0, ["b0", "b1"])
+
+
+def test_an_export_that_fails_alike_every_night_is_news_every_night(library):
+    library.write("data/a.jsonl", books(2))
+    library.run()
+    for night in (1, 2):
+        os.utime(library.write("data/a.jsonl", ""), (night, night))
+        assert library.run().exit_status == 3
+
+    assert (library.run().exit_status, library.status().is_healthy) == (0, False)
+    library.write("data/a.jsonl", books(2))
+    assert (library.run().exit_status, library.status().is_healthy) == (0, True)
+
+
+@pytest.mark.parametrize("pattern", ["mounted", "mounted/**/*.jsonl", "mounted/b.jsonl"])
+def test_one_of_several_patterns_that_finds_nothing_deletes_nothing(library, pattern):
+    library.sources["main"]["files"] = ["data", pattern]
+    library.write("data/a.jsonl", books(1))
+    library.write("mounted/b.jsonl", books(1, 2))
+    library.run()
+    library.remove("mounted/b.jsonl")
+
+    assert [library.run().exit_status for _ in range(2)] == [3, 3]
+    assert list(library.documents()) == ["b0", "b1"]
+    library.sources["main"]["files"] = ["data"]
+    assert (library.run().exit_status, list(library.documents())) == (0, ["b0"])
+
+
+def test_a_linked_folder_that_is_out_of_reach_deletes_nothing(library):
+    library.sources["main"]["files"] = "data/*/*.jsonl"
+    library.write("data/a/1.jsonl", books(1))
+    disk = library.write("disk/1.jsonl", books(1, 2)).parent
+    (library.folder / "data/b").symlink_to(disk)
+    library.run()
+    disk.rename(disk.with_name("unmounted"))
+
+    assert (library.run().exit_status, list(library.documents())) == (3, ["b0", "b1"])
+
+
+def test_plan_foresees_no_removal_while_a_file_cannot_be_read(library):
+    library.write("data/a.jsonl", books(1))
+    library.write("data/b.jsonl", books(1, 2))
+    library.run()
+    library.remove("data/b.jsonl")
+    (library.folder / "data/c.jsonl").symlink_to("unmounted")
+    library.run()
+
+    assert regesta.plan(library.project, jobs=1).removed.count == library.run().records.swept == 0
+
+
+@pytest.mark.parametrize("pattern", ["data", "data/*.jsonl", "data/dump.jsonl"])
+def test_a_folder_of_updates_may_be_empty_but_not_missing(updates, pattern):
+    updates.sources["main"]["files"] = pattern
+    updates.remove("data/dump.jsonl")
+    assert updates.run().exit_status == 0
+    (updates.folder / "data").rmdir()
+
+    assert (updates.run().exit_status, len(updates.documents())) == (3, 3)
+
+
+def test_an_update_that_is_rotated_away_is_not_applied_again(updates):
+    daily = updates.write("data/daily.jsonl", edit("Monday"))
+    updates.run()
+    daily.rename(daily.with_name("daily-2026-01-05.jsonl"))
+    updates.write("data/daily.jsonl", edit("Tuesday"))
+    updates.run()
+
+    assert updates.titles()["b0"] == "Tuesday"
+
+
+def test_an_update_that_is_fetched_again_does_not_undo_later_ones(updates):
+    updates.write("data/2026-01-05.jsonl", [*edit("Monday"), '{"id": "b1", "tit'])
+    updates.run()
+    updates.write("data/2026-01-06.jsonl", [*edit("Tuesday"), {"id": "b1", "_deleted": True}])
+    updates.run()
+    updates.write("data/2026-01-05.jsonl", [*edit("Monday"), *books(1, 4)])
+    updates.run()
+
+    assert updates.titles() == {"b0": "Tuesday", "b2": "Book 2", "b3": "Book 3"}
+    assert counts(updates.run()) == {}
+
+
+def test_binary_marc_that_is_cut_within_a_record_is_incomplete(library):
+    whole = b"".join(b"00041nam a2200037   4500001000300000\x1eb%d\x1e\x1d" % n for n in range(3))
+    library.write("data/a.mrc", whole)
+    library.run()
+    library.write("data/a.mrc", whole[:71])
+
+    assert library.run().sources["main"].incomplete == [
+        "data/a.mrc breaks off or cannot be read to its end"
+    ]
+    library.run("main")
+    assert (len(library.documents()), library.status().is_healthy) == (3, False)

@@ -100,7 +100,7 @@ def test_nights_of_a_rest_source(rest, project, night):
     assert night() == (0, {"written": 1, "deleted": 1}, "1 3 4 5 6")
     project(table)
     rest.tamper = lambda start, *_: start >= 2 and Answer("too deep", 400)
-    assert night() == (3, {"deleted": 1}, "1 3 4 5 6")
+    assert night() == (3, {}, "1 3 4 5 6")
     rest.tamper = lambda *_: None
     assert night() == (0, {"deleted": 1, "swept": 1}, "1 4 5 6")
 

@@ -94,6 +94,8 @@ def print_run(report: RunReport, lister: str = "regesta rejects") -> None:
 
 def _print_source(name: str, source: SourceReport) -> None:
     print_summary(source.records, name)
+    if source.from_store:
+        say(f"  of those written, {source.from_store:,} had been waiting in the store")
     if source.failure:
         say(f"  failed: {source.failure.message}")
     for cause in source.incomplete[:_MOST_SHORTFALLS]:

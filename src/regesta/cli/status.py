@@ -1,5 +1,6 @@
 """regesta status"""
 
+import shlex
 from collections.abc import Iterator
 from datetime import datetime
 
@@ -58,6 +59,8 @@ def _source(name: str, source: SourceStatus) -> Iterator[str]:
     if source.spared:
         spared = counted(source.spared, "record")
         yield f"  {spared} no longer listed, but kept until a harvest is free of doubt"
+        if not source.problem:
+            yield f"  If they are really gone: regesta run --accept {shlex.quote(name)}"
     if source.problem:
         yield f"  problem: {source.problem}"
 

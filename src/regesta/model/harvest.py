@@ -74,6 +74,13 @@ class Incomplete(Struct):
     state: State
 
 
+class Damaged(Struct):
+    """What made an earlier harvest incomplete is still there. It is no news, and stops nothing."""
+
+    cause: str
+    state: State
+
+
 class Removed(Struct):
     """`part` is no more, as with a deleted file. Its records may turn up in a later part."""
 
@@ -89,7 +96,7 @@ class Stamped(Struct):
     state: State
 
 
-Event = Opened | Page | Seen | Closing | Closed | Incomplete | Removed | Stamped
+Event = Opened | Page | Seen | Closing | Closed | Incomplete | Damaged | Removed | Stamped
 
 
 class Source(Protocol):

@@ -13,6 +13,7 @@ from regesta.pipeline.batch import Job, map_batch
 from regesta.pipeline.report import Report
 from regesta.project.project import Project, ProjectSource
 from regesta.store.packing import Packer, Verdict, number_for
+from regesta.store.record_set import RecordSet
 from regesta.store.sources import Enrolment, enrol, source_row
 from regesta.store.transaction import Row, Transaction
 
@@ -30,17 +31,28 @@ class Feed(Struct):
     needs_prefix: bool  # its documents go to an index that others share
     number: int = 0
     report: Report = field(default_factory=Report)
+    unchanged: RecordSet = field(default_factory=RecordSet)
 
-    def count(self, outcome: Verdict | Row) -> None:
-        """A mapped record counts as unchanged until one of its documents is published."""
+    def count(self, record: int, outcome: Verdict | Row, earlier_fate: str | None) -> None:
+        """A mapped record or a known deletion counts as unchanged until it changes a document."""
         if outcome.cause is not None:
             self.report.rejected += 1
         elif outcome.fate == "skipped":
             self.report.add_skip(outcome.rule or "")
-        elif outcome.fate == "deleted":
+        elif outcome.fate == "deleted" and earlier_fate != "deleted":
             self.report.deleted += 1
         else:
             self.report.unchanged += 1
+            self.unchanged.add(record)
+
+    def count_published(self, written: RecordSet, deleted: RecordSet) -> int:
+        """Give the number of those written that no source brought today: they were in the store."""
+        read_today = written.shared_with(self.unchanged)
+        deleted_again = deleted.shared_with(self.unchanged)
+        self.report.written += len(written)
+        self.report.deleted += deleted_again
+        self.report.unchanged -= read_today + deleted_again
+        return len(written) - read_today
 
     def check_format(self, record_format: str) -> None:
         if self.needs_prefix and (unset := self.job.load().missing_for_index(record_format)):

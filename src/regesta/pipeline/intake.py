@@ -63,6 +63,7 @@ class Intake:
         self._has_ended = False
         self._error: Exception | None = None
         self.shortfalls: list[str] = []
+        self.damage: list[str] = []
 
     def take_all(self) -> None:
         """What came before the source failed is stored before its error is raised."""
@@ -146,11 +147,15 @@ class Intake:
         new = [each for each in bundle.deliveries if each.known is None]
         for delivery, verdict, data in zip(new, done.verdicts, done.data, strict=True):
             delivery.verdict, delivery.data = verdict, data
-        current = (self._feed.enrolment.mapping, None)
-        for each in bundle.deliveries:
-            if each.verdict or (each.known and each.known.mapping in current):  # else remapped
-                self._feed.count(each.verdict or each.known)
         self._feed.report.add_remarks(done.remarks)
+
+    def _count(self, deliveries: Sequence[Delivery]) -> None:
+        current = (self._feed.enrolment.mapping, None)
+        for each in deliveries:
+            if each.known is None:
+                self._feed.count(each.record, each.verdict, None)
+            elif each.known.mapping in current:  # else the remapping counts it
+                self._feed.count(each.record, each.known, each.known.fate)
 
     def _commit(self, bundles: Sequence[_Bundle]) -> None:
         number = self._feed.number
@@ -163,6 +168,7 @@ class Intake:
             sources.set_source(transaction, number, formats=formats, **state)
         for bundle in bundles:
             self._recognition.release(bundle.deliveries)
+            self._count(bundle.deliveries)
         self._train(sum(len(bundle.deliveries) for bundle in bundles))
 
     def _write(self, transaction: Transaction, step: Event | _Delivered) -> None:
@@ -183,6 +189,8 @@ class Intake:
                 ledger.close(storable(part))
             case harvest.Incomplete(_, cause):
                 self.shortfalls.append(cause)
+            case harvest.Damaged(cause):
+                self.damage.append(cause)
             case harvest.Stamped(name, stamp):
                 sources.save_stamp(transaction, self._feed.number, storable(name), stamp)
 

@@ -72,5 +72,6 @@ def rehearse(project: Project, store: Store, jobs: int | None, note: Note) -> It
         with Pool(jobs) as pool:
             for feed in feeds:
                 remap(store, pool, feed, run)
-                sweep(store, feed.number, run, not source_row(transaction, feed.number).harvest)
+                last = source_row(transaction, feed.number)
+                sweep(store, feed.number, run, not (last.harvest or last.problem))
         yield Rehearsal(transaction, feeds, note)

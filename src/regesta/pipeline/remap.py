@@ -27,7 +27,7 @@ def remap(store: Store, pool: Pool, feed: Feed, run: int) -> None:
             waiting.append((row, verdict))
             size += sum(len(version.body or b"") for version in verdict.versions)
             if row.missing is None:
-                feed.count(verdict)
+                feed.count(row.id, verdict, row.fate)
         if len(waiting) >= COMMIT_RECORDS or size >= _COMMIT_BYTES:
             with store.writing() as transaction:
                 store_verdicts(transaction, waiting, mapping, run)

@@ -17,7 +17,7 @@ from regesta.project.project import Project
 from regesta.store import faults, holds, runs, sinks, sources
 from regesta.store.database import Store
 from regesta.store.publishing import publish
-from regesta.store.sweeping import count_spared, sweep
+from regesta.store.sweeping import count_spared, release_spared, sweep
 from regesta.store.tidying import tidy
 from regesta.store.transaction import Row, Transaction, storable
 
@@ -44,7 +44,7 @@ def run(
             enrol_feeds(transaction, feeds, report.run)
             targets = sinks.enrol_sinks(transaction, project.sink_places)
             for name in [accept] if isinstance(accept, str) else accept:
-                if not _accept(transaction, name, targets):
+                if not _accept(transaction, name, targets, report.run):
                     report.notes.append(f'Nothing of "{name}" was held, so nothing was accepted.')
         with Pool(jobs) as pool:
             for feed in feeds:
@@ -69,7 +69,7 @@ def follow_all(project: Project, store: Store, report: RunReport) -> None:
             report.holds.append(followed.hold)
 
 
-def _accept(transaction: Transaction, name: str, targets: dict[str, Row]) -> bool:
+def _accept(transaction: Transaction, name: str, targets: dict[str, Row], run: int) -> bool:
     known = sources.all_sources(transaction)
     names = [*(source.name for source in known), *targets]
     if name not in names:
@@ -80,7 +80,9 @@ def _accept(transaction: Transaction, name: str, targets: dict[str, Row]) -> boo
     for sink, row in targets.items():
         if sink == name or is_only_source:  # then what a sink owns can only be this source's
             released.append(sinks.accept_leftovers(transaction, row))
-    return any(released)
+    return any(released) or any(
+        release_spared(transaction, source, run) for source in known if source.name == name
+    )
 
 
 def _harvest(project: Project, store: Store, feed: Feed, intake: Intake) -> SourceReport:
@@ -95,8 +97,9 @@ def _harvest(project: Project, store: Store, feed: Feed, intake: Intake) -> Sour
         values = {"problem": report.failure.message}
     elif report.incomplete:
         values = {"harvest": None, "problem": "; ".join(report.incomplete[:_SHORTFALLS_KEPT])}
+    damage = storable(project.secrets.hide("; ".join(intake.damage[:_SHORTFALLS_KEPT])))
     with store.writing() as transaction:
-        sources.set_source(transaction, feed.number, **values)
+        sources.set_source(transaction, feed.number, damage=damage or None, **values)
     return report
 
 
@@ -104,8 +107,8 @@ def _publish(store: Store, feeds: Sequence[Feed], report: RunReport) -> None:
     published = publish(store, report.run)
     report.holds += published.holds
     for feed in feeds:
-        feed.report.written = published.written[feed.number]
-        feed.report.unchanged = max(0, feed.report.unchanged - feed.report.written)
+        changed = published.written[feed.number], published.deleted[feed.number]
+        report.sources[feed.name].from_store = feed.count_published(*changed)
         feed.report.swept = published.swept.pop(feed.number, 0)
     report.records.swept = published.swept.total()  # of sources that have left the project
 

@@ -15,6 +15,7 @@ class SourceReport(Struct):
     records: Report = field(default_factory=Report)
     incomplete: list[str] = []  # why the harvest stopped short
     spared: int = 0  # records that it no longer lists, and that stay because of a reject
+    from_store: int = 0  # of those written: read from the store, where they had been waiting
     failure: Failure | None = None
 
 
@@ -45,6 +46,7 @@ class RunReport(Struct):
         sources = {
             name: source.records.as_dict()
             | {"incomplete": source.incomplete, "spared": source.spared, "failure": source.failure}
+            | {"from_store": source.from_store}
             for name, source in self.sources.items()
         }
         whole: dict[str, Any] = msgspec.to_builtins(

@@ -88,7 +88,7 @@ def _fill_in(found: Status, project: Project, transaction: Transaction) -> None:
         found.sources[name] = SourceStatus(
             live.get(row.id, 0),
             _moment(row.last_success),
-            row.problem,
+            row.problem or row.damage,
             rejects.get(row.id, 0),
             count_spared(transaction, row.id),
         )

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 from xxhash import xxh3_64_hexdigest, xxh3_128
 
 from regesta.errors import ConfigError, InputError
@@ -17,6 +18,7 @@ from regesta.formats.paths import folder_of, is_clutter
 from regesta.model.harvest import (
     STAMPS,
     Closed,
+    Damaged,
     Event,
     Incomplete,
     Opened,
@@ -28,7 +30,9 @@ from regesta.model.harvest import (
 )
 from regesta.model.record import Notice, Piece, Record, Reject
 from regesta.model.settings import read_settings
-from regesta.version import VERSION
+from regesta.sources.absences import barren, doubt_about, missing_folders
+from regesta.sources.endings import ends_a_line, ends_in_mid_line, is_cut_marc, without_open_end
+from regesta.version import code_digest
 
 UPDATES = ""  # the one part that all files add to in `updates` mode
 
@@ -52,6 +56,12 @@ class _Stamp(Struct, frozen=True, array_like=True):
     size: int = -1
     modified: int = 0
     touched: int = 0  # 0 if the file was so new that a further write might not show in its times
+    damage: str = ""
+    lined: int = 0  # the size of its last whole version, if that ended with a line break
+
+
+class _Postponed(Incomplete):
+    """The file has to be tried again."""
 
 
 class FileSource:
@@ -67,7 +77,7 @@ class FileSource:
             FORMATS[self._options.format]
         self._adds_up = mode == "updates"
         # A new release may read more of a file, but to replay updates would undo later ones.
-        reading = (self._options, mode if self._adds_up else VERSION)
+        reading = (self._options, mode if self._adds_up else code_digest("formats"))
         self._reading = xxh3_64_hexdigest(msgspec.json.encode(reading))
 
     @property
@@ -94,57 +104,84 @@ class FileSource:
         files = {self._name(path): path for path in found}
         if not files and not state:
             raise InputError(f"no file matches {' or '.join(self._patterns)} in {self._folder}.")
-        if self._adds_up:
-            yield from self._add_up(files, stamps)
-            return
-        for name in stamps.keys() - files.keys():
-            yield from (Removed(name, _BEGUN), Stamped(name, None, _BEGUN))
+        yield from self._add_up(files, stamps) if self._adds_up else self._compare(files, stamps)
+
+    def _compare(self, files: dict[str, Path], stamps: dict[str, _Stamp]) -> Iterator[Event]:
+        gone = sorted(stamps.keys() - files.keys(), key=path_order)
+        yield from self._remove(
+            gone, barren(self._patterns, self._folder) if gone and files else []
+        )
+        unknown = _Stamp(lined=stamps[gone[-1]].lined if gone else 0)  # it may be the successor
         for name in sorted(files, key=path_order):
-            yield from self._visit(name, files[name], stamps.get(name, _Stamp()), set())
+            yield from self._visit(name, files[name], stamps.get(name, unknown), set())
+
+    def _remove(self, names: list[str], barren_patterns: list[str]) -> Iterator[Event]:
+        doubts = {}
+        for name in names:
+            if name and (doubt := doubt_about(self._folder / name, barren_patterns, self._folder)):
+                doubts[doubt] = Incomplete(name, doubt, _BEGUN)
+            else:
+                yield from (Removed(name, _BEGUN), Stamped(name, None, _BEGUN))
+        yield from doubts.values()
 
     def _add_up(self, files: dict[str, Path], stamps: dict[str, _Stamp]) -> Iterator[Event]:
         if UPDATES not in stamps:
             yield _stamped(UPDATES, _Stamp())
-        taken_away = {_identity(stamps[name]) for name in stamps.keys() - files.keys()}
-        for name in sorted(files, key=_date_order):
-            known = stamps.get(name, _Stamp())
-            if not (yield from self._visit(name, files[name], known, taken_away)):
-                return  # later changes must not come before this file's
+        for pattern in missing_folders(self._patterns, self._folder, stamps):
+            yield Incomplete(UPDATES, f"the folder of {pattern} is not there", _BEGUN)
+        applied = set(map(_identity, stamps.values()))  # under whatever name they lie now
+        names = sorted(files, key=_date_order)
+        for name in names:
+            known = stamps.get(name)
+            moved = set() if known and not known.digest else applied
+            for event in self._visit(name, files[name], known or _Stamp(), moved):
+                if isinstance(event, Opened):
+                    yield from _replay_after(name, names, stamps)
+                if isinstance(event, _Postponed):
+                    yield event
+                    return  # later changes must not come before this file's
+                yield event
 
     def _visit(
-        self, name: str, path: Path, known: _Stamp, taken_away: set[tuple[Any, ...]]
-    ) -> Generator[Event, None, bool]:
-        """Read a file unless its content is known. False if it has to be tried again."""
+        self, name: str, path: Path, known: _Stamp, applied: set[tuple[Any, ...]]
+    ) -> Iterator[Event]:
+        """Read a file unless its content is known."""
         part = UPDATES if self._adds_up else name
         try:
-            if self._look(path, known.digest) == known:
-                return True
-            stamp = self._look(path, _digest(path))
+            if self._look(path, known) == known:
+                yield from [Damaged(known.damage, _BEGUN)] if known.damage else ()
+                return
+            stamp = self._look(path, replace(known, digest=_digest(path)))
             is_same = (stamp.reading, stamp.digest) == (known.reading, known.digest)
-            is_damaged = False
-            if is_read := not is_same and _identity(stamp) not in taken_away:
-                yield from (_stamped(name, _Stamp()), Opened(part, _BEGUN))
-                is_damaged = yield from self._pages(part, name, path)
-            is_steady = self._look(path, stamp.digest) == stamp
+            if is_read := not is_same and _identity(stamp) not in applied:
+                yield from (_stamped(name, _Stamp(lined=known.lined)), Opened(part, _BEGUN))
+                stamp = yield from self._read(part, name, path, stamp)
+            is_steady = self._look(path, stamp) == stamp
         except OSError as error:
-            yield Incomplete(part, f"{name} cannot be read: {error.strerror}", _BEGUN)
-            return False
+            yield _Postponed(part, f"{name} cannot be read: {error.strerror}", _BEGUN)
+            return
         if not is_steady:
-            yield Incomplete(part, f"{name} was still being written", _BEGUN)
-            return False
-        if is_damaged:
-            yield Incomplete(part, f"{name} breaks off or cannot be read to its end", _BEGUN)
+            yield _Postponed(part, f"{name} was still being written", _BEGUN)
+            return
+        if stamp.damage and (is_read or stamp.modified != known.modified):
+            yield Incomplete(part, stamp.damage, _BEGUN)  # also if the export failed alike again
+        elif stamp.damage:
+            yield Damaged(stamp.damage, _BEGUN)
         elif is_read and not self._adds_up:
             yield Closed(part, _BEGUN)
         is_too_new = time.time_ns() - stamp.touched < _CLOCK_TICK
-        yield _stamped(name, msgspec.structs.replace(stamp, touched=0) if is_too_new else stamp)
-        return True
+        yield _stamped(name, replace(stamp, touched=0) if is_too_new else stamp)
 
-    def _pages(self, part: str, name: str, path: Path) -> Generator[Event, None, bool]:
-        """True if the file is damaged, so that any number of records may be missing."""
+    def _read(
+        self, part: str, name: str, path: Path, stamp: _Stamp
+    ) -> Generator[Event, None, _Stamp]:
+        """Give the stamp with what the reading showed: any number of records may be missing."""
+        pieces = read_found_file(path, self._options, name)
+        if not self._adds_up and stamp.size < stamp.lined and ends_in_mid_line(path):
+            pieces = without_open_end(pieces)
         page: list[Piece] = []
         size, has_gap, last = 0, False, None
-        for piece in read_found_file(path, self._options, name):
+        for piece in pieces:
             if isinstance(piece, Reject) and self._is_just_empty(piece):
                 piece = Notice("a file has no records", piece.place.origin)
             page.append(piece)
@@ -155,15 +192,18 @@ class FileSource:
                 yield Page(part, page, _BEGUN)
                 page, size = [], 0
         yield Page(part, page, _BEGUN)
-        return has_gap or _is_nameless(last)
+        if has_gap or _is_nameless(last) or is_cut_marc(last):
+            return replace(stamp, damage=f"{name} breaks off or cannot be read to its end")
+        return replace(stamp, damage="", lined=stamp.size if ends_a_line(path) else 0)
 
     def _is_just_empty(self, reject: Reject) -> bool:
         """In a snapshot a file of no bytes is a failed export, but a day may have no updates."""
         return reject.cause == HOLLOW or (reject.cause == EMPTY and self._adds_up)
 
-    def _look(self, path: Path, digest: str) -> _Stamp:
+    def _look(self, path: Path, stamp: _Stamp) -> _Stamp:
         stat = path.stat()
-        return _Stamp(self._reading, digest, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+        times = {"modified": stat.st_mtime_ns, "touched": stat.st_ctime_ns}
+        return replace(stamp, reading=self._reading, size=stat.st_size, **times)
 
     def _name(self, path: Path) -> str:
         """Relative where possible, so that the project's folder may move."""
@@ -174,6 +214,14 @@ class FileSource:
 
 def _is_nameless(piece: Record | Reject | None) -> bool:
     return isinstance(piece, Reject) and piece.key is None
+
+
+def _replay_after(name: str, names: list[str], stamps: dict[str, _Stamp]) -> Iterator[Event]:
+    """A file that comes late, or again, must not undo those of later dates."""
+    for later in names if (date := _date_order(name)[0]) else ():
+        if stamps.get(later, _Stamp()).digest and _date_order(later)[0] > date:
+            stamps[later] = _Stamp()
+            yield _stamped(later, _Stamp())
 
 
 def _identity(stamp: _Stamp) -> tuple[Any, ...]:

@@ -113,23 +113,29 @@ def _find_losses(transaction: Transaction, changes: Sequence[Change]) -> None:
             change.losses = (WHOLE,)
 
 
-def removal_causes(transaction: Transaction, removals: Sequence[Change]) -> list[str]:
-    """For each: "deleted" or "skipped", "replaced" by documents with other ids, or "swept"."""
+def removal_causes(transaction: Transaction, removals: Sequence[Change]) -> list[tuple[str, int]]:
+    """For each: "deleted" or "skipped", "replaced" by documents with other ids, or "swept".
+
+    With the cause comes the record that brings it about, or that was swept.
+    """
     numbers = [change.old.record for change in removals if change.old]
     keys = dict(transaction.among(select(records.c.id, records.c.key), records.c.id, numbers))
     latest = latest_deliveries(deliveries_of(transaction, set(keys.values())))
-    query = select(versions.c.document, records.c.fate).where(versions.c.hash.is_(None))
+    query = select(versions.c.document, records.c.fate, records.c.id).where(
+        versions.c.hash.is_(None)
+    )
     query = query.join(records, records.c.id == versions.c.record).where(records.c.gone.is_(None))
-    marked = dict(transaction.among(query, versions.c.document, [c.document for c in removals]))
+    markers = transaction.among(query, versions.c.document, [c.document for c in removals])
+    marked = {row.document: row for row in markers}
     listed = {row.id for row in all_sources(transaction) if row.rank is not None}
 
-    def cause(document: str, old: Row) -> str:
+    def cause(document: str, old: Row) -> tuple[str, int]:
         if old.source not in listed:
-            return "swept"
+            return "swept", old.record
         if successor := latest.get((old.source, keys[old.record])):
-            return "replaced" if successor.fate == "mapped" else str(successor.fate)
-        if document in marked:
-            return "skipped" if marked[document] == "skipped" else "deleted"
-        return "swept"
+            return "replaced" if successor.fate == "mapped" else successor.fate, successor.id
+        if marker := marked.get(document):
+            return "skipped" if marker.fate == "skipped" else "deleted", marker.id
+        return "swept", old.record
 
     return [cause(change.document, change.old) for change in removals]

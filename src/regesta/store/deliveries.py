@@ -31,6 +31,7 @@ class Delivery(Struct, gc=False):
     twin: Row | None = None  # an equal reject in another part, whose past this one inherits
     verdict: Verdict | None = None
     data: bytes = b""
+    record: int = 0  # its number, once it is stored
 
 
 class _Part(Struct):
@@ -115,8 +116,10 @@ class Ledger:
                 *(None, None),
             )
             if delivery.known is not None:
-                again.append((*whereabouts, delivery.known.id))
+                delivery.record = delivery.known.id
+                again.append((*whereabouts, delivery.record))
             elif delivery.verdict is not None:
+                delivery.record = self._record
                 new.append(self._row(delivery, delivery.verdict, whereabouts))
                 made += version_rows(self._version + len(made), self._record, delivery.verdict)
                 self._record += 1

@@ -16,6 +16,7 @@ from xxhash import xxh3_64_intdigest, xxh3_128_digest
 
 from regesta.model.document import Document, Outcome
 from regesta.model.record import Context, Record, Reject
+from regesta.version import code_digest
 
 LONGEST_ID = 1_000  # in bytes; PostgreSQL cannot index much more
 
@@ -66,8 +67,12 @@ def _seed(context: Context) -> int:
 
 
 def number_for(fingerprint: str) -> int:
-    """A mapping's fingerprint, short enough to keep with every record."""
-    return xxh3_64_intdigest(fingerprint.encode()) >> 1
+    """A mapping's fingerprint, short enough to keep with every record.
+
+    The engine's code counts too, so that no upgrade leaves documents of the old one behind.
+    """
+    engine = code_digest("formats", "mapping", "model")
+    return xxh3_64_intdigest((fingerprint + engine).encode()) >> 1
 
 
 def train(samples: Sequence[bytes]) -> tuple[int, bytes] | None:

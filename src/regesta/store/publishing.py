@@ -1,6 +1,6 @@
 """Publishing the winners of pending ids, but for those that a hold keeps back."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import msgspec
@@ -11,6 +11,7 @@ from regesta.store.changes import PENDING, Change, changes_of, removal_causes
 from regesta.store.database import Store
 from regesta.store.documents import lock_log, take_change_numbers
 from regesta.store.holds import Hold, Holds, forget_marks, mark_held, survey
+from regesta.store.record_set import RecordSet
 from regesta.store.runs import now
 from regesta.store.tables import clashes, documents, history, pending
 from regesta.store.transaction import Transaction
@@ -20,11 +21,10 @@ _PAGES_AT_ONCE = 10
 
 class Published(Struct):
     holds: Sequence[Hold] = ()
-    written: Counter[int] = field(default_factory=Counter)  # records, by source
+    # By source: the records that had a document published, and the markers that removed one.
+    written: dict[int, RecordSet] = field(default_factory=lambda: defaultdict(RecordSet))
+    deleted: dict[int, RecordSet] = field(default_factory=lambda: defaultdict(RecordSet))
     swept: Counter[int] = field(default_factory=Counter)  # documents, by source
-    added: int = 0
-    updated: int = 0
-    removed: int = 0
 
 
 def publish(store: Store, run: int) -> Published:
@@ -48,7 +48,6 @@ class _Publisher:
     def __init__(self, holds: Holds, run: int) -> None:
         self._holds = holds
         self._run = run
-        self._counted = bytearray()  # a bit for each record, which may have several documents
         self.published = Published(holds.as_list())
 
     def settle(self, transaction: Transaction, changes: Sequence[Change]) -> None:
@@ -80,25 +79,16 @@ class _Publisher:
         for number, change in zip(numbers, changes, strict=True):
             if new := change.new:
                 rows.append((change.document, new.source, new.version, None, number, run, time))
-                self._count_written(new.source, new.record, is_update=change.old is not None)
+                self.published.written[new.source].add(new.record)
             elif old := change.old:
-                cause = next(causes)
+                cause, record = next(causes)
                 rows.append((change.document, old.source, None, cause, number, run, time))
-                self.published.removed += 1
+                if cause == "deleted":
+                    self.published.deleted[old.source].add(record)
                 self.published.swept[old.source] += cause == "swept"
         transaction.upsert(documents, rows, keep="created")
         before = [(run, each.document, each.old and each.old.version) for each in changes]
         transaction.insert(history, before)
-
-    def _count_written(self, source: int, record: int, is_update: bool) -> None:
-        self.published.updated += is_update
-        self.published.added += not is_update
-        byte, bit = record >> 3, 1 << (record & 7)
-        if byte >= len(self._counted):
-            self._counted += bytes(byte + 4096 - len(self._counted))
-        if not self._counted[byte] & bit:
-            self._counted[byte] |= bit
-            self.published.written[source] += 1
 
 
 def _note_clashes(transaction: Transaction, changes: Sequence[Change]) -> None:

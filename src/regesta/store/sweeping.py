@@ -24,11 +24,28 @@ def sweep(store: Store, source: int, run: int, is_complete: bool) -> None:
                 return
             if newest_nameless is None:
                 newest_nameless = _newest_nameless_reject(transaction, source)
-            spared_up_to = newest_nameless if is_complete else run
-            gone = _gone(transaction, source, rows, spared_up_to)
-            transaction.update(records, "gone", [(run, row.id) for row in gone])
-            stage_keys(transaction, [row.key for row in gone])
+            _sweep(transaction, source, run, rows, newest_nameless if is_complete else run)
         after = rows[-1].id
+
+
+def release_spared(transaction: Transaction, source: Row, run: int) -> bool:
+    """Sweep what stays only for a reject without a key, unless the source was not read whole."""
+    if source.harvest or source.problem or source.damage:
+        return False
+    query = select(_c.id, _c.key, _c.fate, _c.missing).where(_c.source == source.id, *_UNDECIDED)
+    count = 0
+    for rows in transaction.pages(query, _c.id):
+        count += _sweep(transaction, source.id, run, rows, spared_up_to=0)
+    return count > 0
+
+
+def _sweep(
+    transaction: Transaction, source: int, run: int, rows: Sequence[Row], spared_up_to: int
+) -> int:
+    gone = _gone(transaction, source, rows, spared_up_to)
+    transaction.update(records, "gone", [(run, row.id) for row in gone])
+    stage_keys(transaction, [row.key for row in gone])
+    return len(gone)
 
 
 def count_spared(transaction: Transaction, source: int) -> int:

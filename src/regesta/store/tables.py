@@ -73,7 +73,8 @@ sources = Table(
     _maybe("record_dictionary"),
     _maybe("document_dictionary"),
     _maybe("last_success"),
-    _maybe("problem", Text),
+    _maybe("problem", Text),  # why its last harvest failed or fell short
+    _maybe("damage", Text),  # what an earlier one found, and is still there
 )
 
 stamps = Table("stamps", metadata, _key("source"), _key("name", Name), _always("stamp", Text))

@@ -24,7 +24,7 @@ _TABLES = {
         "id:number* name:name kind:text location:text rank:number? unique_ids:flag"
         " state:text formats:text mapping:number? harvest:number?"
         " record_dictionary:number? document_dictionary:number? last_success:number?"
-        " problem:text?"
+        " problem:text? damage:text?"
     ),
     "stamps": "source:number* name:name* stamp:text",
     "dictionaries": "id:number* data:bytes",
