@@ -75,3 +75,18 @@ def test_a_secret_reaches_no_message_report_or_stored_byte(plain_library, regest
     assert done[0].status == 1
     assert not any("sesame" in each.stdout + each.stderr for each in done)
     assert not any(b"sesame" in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+
+
+def test_reading_the_store_needs_no_secret_of_a_source_or_sink(plain_library, regesta, monkeypatch):
+    library = plain_library
+    library.sources["main"]["files"] = "${EXPORTS}"
+    library.settings["sinks"] = {"index": {"index": "index"}, "copy": {"file": "${COPY}"}}
+    library.write("data/a.jsonl", books(1))
+    with monkeypatch.context() as night:
+        night.setenv("EXPORTS", "data")
+        night.setenv("COPY", "copy.jsonl")
+        library.run()
+
+    assert regesta("status", "--json").documents[0]["healthy"] is True
+    assert regesta("search", "book").stdout == "b0  Book 0\n"
+    assert "variable EXPORTS is not set" in regesta("run").stderr

@@ -2,7 +2,7 @@
 
 import click
 
-from regesta.cli.project_output import project_option
+from regesta.cli.project_output import store_option
 from regesta.cli.summary import say
 from regesta.pipeline.backup import backup
 from regesta.project.project import Project
@@ -10,7 +10,7 @@ from regesta.project.project import Project
 
 @click.command("backup")
 @click.argument("file")
-@project_option
+@store_option
 def command(file: str, project: Project) -> None:
     """Copy the store to one file. The copy is consistent, even while a run goes on.
 

@@ -2,7 +2,7 @@
 
 import shlex
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,24 +15,30 @@ from regesta.project.loading import PROJECT_FILE, load_project
 from regesta.project.project import Project
 from regesta.store.holds import Hold
 
-project_option = click.option(
-    "-p",
-    "--project",
-    default=PROJECT_FILE,
-    metavar="FILE",
-    show_default=True,
-    callback=lambda context, option, path: _load(path),
-    help="The project file, or a data-config.xml that has been run.",
-)
+
+def _project_option(for_reading: bool) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return click.option(
+        "-p",
+        "--project",
+        default=PROJECT_FILE,
+        metavar="FILE",
+        show_default=True,
+        callback=lambda context, option, path: _load(path, for_reading),
+        help="The project file, or a data-config.xml that has been run.",
+    )
+
+
+project_option = _project_option(for_reading=False)
+store_option = _project_option(for_reading=True)  # monitoring should not need the harvest's keys
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
-def _load(path: str) -> Project:
+def _load(path: str, for_reading: bool) -> Project:
     if path.lower().endswith(".xml"):
         from regesta.compat.dih.last_import import last_project
 
         return last_project(Path(path))
-    return load_project(path)
+    return load_project(path, for_reading=for_reading)
 
 
 def print_json(value: Any) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import click
 
-from regesta.cli.project_output import print_json, project_option, show
+from regesta.cli.project_output import print_json, show, store_option
 from regesta.cli.summary import say
 from regesta.model.record import Reject
 from regesta.pipeline.reject_file import describe
@@ -18,7 +18,7 @@ from regesta.project.project import Project
 @click.argument("name", required=False, metavar="[SOURCE]")
 @click.option("--cause", default="", metavar="WORDS", help="Only those whose cause has these.")
 @click.option("--json", "as_json", is_flag=True, help="Print each with its bytes, as JSON lines.")
-@project_option
+@store_option
 def command(name: str | None, cause: str, as_json: bool, project: Project) -> None:
     """List the rejected records and refused documents, by cause.
 

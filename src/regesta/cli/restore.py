@@ -2,7 +2,7 @@
 
 import click
 
-from regesta.cli.project_output import project_option
+from regesta.cli.project_output import store_option
 from regesta.cli.summary import say
 from regesta.pipeline.backup import restore
 from regesta.project.project import Project
@@ -11,7 +11,7 @@ from regesta.project.project import Project
 @click.command("restore")
 @click.argument("file")
 @click.option("--replace", is_flag=True, help="Give up what the store holds now.")
-@project_option
+@store_option
 def command(file: str, replace: bool, project: Project) -> None:
     """Fill the store, SQLite or PostgreSQL, from a file that `regesta backup` wrote.
 

@@ -2,7 +2,7 @@
 
 import click
 
-from regesta.cli.project_output import json_option, print_json, project_option, show
+from regesta.cli.project_output import json_option, print_json, show, store_option
 from regesta.cli.summary import counted, say
 from regesta.project.project import Project
 from regesta.search.finding import find, title_of
@@ -13,7 +13,7 @@ from regesta.search.finding import find, title_of
 @click.option("-n", "--limit", default=10, show_default=True, help="The most hits to show.")
 @click.option("--offset", default=0, help="The number of hits to pass over.")
 @click.option("--sink", metavar="NAME", help="The index to ask. [default: the first]")
-@project_option
+@store_option
 @json_option
 def command(
     text: tuple[str, ...],

@@ -6,14 +6,15 @@ from datetime import datetime
 
 import click
 
-from regesta.cli.project_output import hold_lines, json_option, print_json, project_option, show
+from regesta.cli.project_output import hold_lines, json_option, print_json, show, store_option
 from regesta.cli.summary import counted
+from regesta.pipeline.images.standing import ImageCounts
 from regesta.pipeline.status import RunStatus, SinkStatus, SourceStatus, Status, status
 from regesta.project.project import Project
 
 
 @click.command("status")
-@project_option
+@store_option
 @json_option
 def command(project: Project, as_json: bool) -> None:
     """Show how the sources and sinks stand.
@@ -39,6 +40,8 @@ def _lines(found: Status) -> Iterator[str]:
         yield from _source(name, source)
     for name, sink in found.sinks.items():
         yield from _sink(name, sink)
+    if found.images:
+        yield _images(found.images)
     if found.clashes:
         yield f"different records share {counted(found.clashes, 'id')}"
         yield from (f"  {clash}" for clash in found.first_clashes)
@@ -71,6 +74,17 @@ def _sink(name: str, sink: SinkStatus) -> Iterator[str]:
     yield f"sink {name}: {lag}{refused}; last success {_when(sink.last_success)}"
     if sink.problem:
         yield f"  problem: {sink.problem}"
+
+
+def _images(images: ImageCounts) -> str:
+    counts = {
+        "only linked to": images.linked,
+        "withheld": images.withheld,
+        "waiting": images.waiting,
+        "at fault (see `regesta images`)": images.at_fault,
+    }
+    others = "".join(f", {count:,} {words}" for words, count in counts.items() if count)
+    return f"images: {images.shown:,} shown{others}"
 
 
 def _when(moment: datetime | None) -> str:

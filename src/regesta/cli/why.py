@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import click
 
 from regesta.cli.columns import cut, print_lines, quoted, width
-from regesta.cli.project_output import json_option, print_json, project_option
+from regesta.cli.project_output import json_option, print_json, store_option
 from regesta.errors import RegestaError
 from regesta.insight.lineage import Derivation, Input
 from regesta.insight.story import DocumentStory, Moment, RecordStory, Story
@@ -35,7 +35,7 @@ _MEANINGS = {
     metavar="NAME",
     help="Explain only this field, and cut nothing short.",
 )
-@project_option
+@store_option
 @json_option
 def command(identifier: str, fields: tuple[str, ...], project: Project, as_json: bool) -> None:
     """Tell one record's story: where it came from, and what became of it.

@@ -12,6 +12,7 @@ from regesta.model.schema import Schema
 from regesta.pipeline.batch import Job, map_batch
 from regesta.pipeline.report import Report
 from regesta.project.project import Project, ProjectSource
+from regesta.project.unset import Unset
 from regesta.store.packing import Packer, Verdict, number_for
 from regesta.store.record_set import RecordSet
 from regesta.store.sources import Enrolment, enrol, source_row
@@ -64,6 +65,9 @@ class Feed(Struct):
 
 def load_feeds(project: Project) -> list[Feed]:
     """Every mapping is loaded, and so checked, before anything is written."""
+    for part in (*(it.source for it in project.sources), *(it.sink for it in project.sinks)):
+        if isinstance(part, Unset):
+            part.refuse()
     needs_prefix = any(each.is_shared for each in project.sinks)
     return [_feed(each, needs_prefix) for each in project.sources]
 

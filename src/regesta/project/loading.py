@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 from msgspec import Struct
@@ -19,8 +19,10 @@ from regesta.media.settings import image_settings
 from regesta.model.schema import OPEN, Schema
 from regesta.model.schemas import load_schema, schema_from_table
 from regesta.model.settings import read_settings
+from regesta.model.sink import Sink
 from regesta.project.project import STATE_FOLDER, STORE_FILE, Project, ProjectSink, ProjectSource
-from regesta.project.secrets import Secrets
+from regesta.project.secrets import Secrets, UnsetVariable
+from regesta.project.unset import Unset
 from regesta.sinks.kinds import open_sink
 from regesta.sources.files import FileSource
 from regesta.sources.registry import open_source
@@ -44,17 +46,21 @@ class _MappingSettings(Struct):
     allow_hosts: list[str] = []
 
 
-def load_project(path: Path | str = PROJECT_FILE) -> Project:
-    """The project in a file, or in a folder's regesta.toml."""
+def load_project(path: Path | str = PROJECT_FILE, *, for_reading: bool = False) -> Project:
+    """The project in a file, or in a folder's regesta.toml.
+
+    One that is `for_reading` cannot be run, and does without the secrets of sources and sinks.
+    """
     path = Path(path)
     if path.is_dir():
         path /= PROJECT_FILE
-    return _Loader(path).load()
+    return _Loader(path, for_reading).load()
 
 
 class _Loader:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, for_reading: bool) -> None:
         self._path = path
+        self._excusable: tuple[type[Exception], ...] = (UnsetVariable,) if for_reading else ()
         self._folder = path.absolute().parent
         self._secrets = Secrets()
         self._preset_schemas: set[str] = set()
@@ -92,28 +98,32 @@ class _Loader:
 
     def _source(self, name: str, table: Any) -> ProjectSource:
         with self._blaming(f"[sources.{name}]"):
-            settings = self._settings(table, "sources")
-            own = {key: settings.pop(key) for key in list(settings) if _is_about_mapping(key)}
-            mapping = read_settings(own, _MappingSettings)
+            written = dict(_named_table(table, "sources"))
+            own = {key: written.pop(key) for key in table if _is_about_mapping(key)}
+            mapping = read_settings(self._filled_in(own), _MappingSettings)
             layers = [mapping.mapping] if isinstance(mapping.mapping, str) else mapping.mapping
             dswarm = DswarmSettings(mapping.reader, tuple(mapping.allow_hosts))
             spec = MappingSpec(tuple(layers), _params(mapping.params), str(self._folder), dswarm)
             self._preset_schemas |= _schemas_of_presets(spec)
-            written = {key: table[key] for key in settings}
             location = hashlib.sha256(msgspec.json.encode(written, order="sorted")).hexdigest()
+            try:
+                settings = self._filled_in(written)
+            except self._excusable as error:
+                return ProjectSource(name, Unset(f"[sources.{name}]", str(error)), spec, location)
             if "files" in settings:
                 settings = msgspec.to_builtins(declared_reading(spec)) | settings
             return ProjectSource(name, open_source(settings, self._folder), spec, location)
 
     def _sink(self, name: str, table: Any, schema: Schema) -> ProjectSink:
         with self._blaming(f"[sinks.{name}]"):
-            settings = self._settings(table, "sinks")
+            try:
+                settings = self._filled_in(_named_table(table, "sinks"))
+            except self._excusable as error:
+                return ProjectSink(name, cast(Sink, Unset(f"[sinks.{name}]", str(error))))
             is_shared = "solr" in settings or "opensearch" in settings
             return ProjectSink(name, open_sink(settings, self._folder, schema), is_shared)
 
-    def _settings(self, table: Any, section: str) -> dict[str, Any]:
-        if not isinstance(table, dict):
-            raise ConfigError(f"this must be a table with a name, such as [{section}.main].")
+    def _filled_in(self, table: dict[str, Any]) -> dict[str, Any]:
         settings: dict[str, Any] = self._secrets.fill_in(table)
         if settings != table and any("://" in str(value) for value in settings.values()):
             from regesta.net import conceal  # slow to import, and files do not need it
@@ -138,6 +148,12 @@ class _Loader:
         except ConfigError as error:
             where = f"{self._path}, {table}" if table else self._path
             raise ConfigError(self._secrets.hide(f"{where}: {error}")) from None
+
+
+def _named_table(table: Any, section: str) -> dict[str, Any]:
+    if not isinstance(table, dict):
+        raise ConfigError(f"this must be a table with a name, such as [{section}.main].")
+    return table
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

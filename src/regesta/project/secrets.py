@@ -10,6 +10,10 @@ _REFERENCE = re.compile(r"\$(\$?)\{([A-Za-z_][A-Za-z0-9_]*)\}")
 _SHORTEST = 6  # to hide anything shorter would garble every message
 
 
+class UnsetVariable(ConfigError):
+    """A setting names a variable that the environment lacks."""
+
+
 class Secrets:
     def __init__(self) -> None:
         self._names: dict[str, str] = {}  # by value
@@ -38,6 +42,6 @@ class Secrets:
         if is_escaped:
             return reference[0][1:]
         if not (value := os.environ.get(name)):
-            raise ConfigError(f"the environment variable {name} is not set, or is empty.")
+            raise UnsetVariable(f"the environment variable {name} is not set, or is empty.")
         self._names[value] = name
         return value
