@@ -76,6 +76,24 @@ def test_a_function_gives_what_dswarm_gave(tmp_path, function, values, expected)
     assert through(tmp_path, values, function) == expected
 
 
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [
+        ("$.dc:title", ["Weirs"]),
+        ("$..größe", ["1.5", "3"]),
+        ("$.parts.length()", ["2"]),
+        ("$.parts[?(@.größe > 1.2 && @.file == 'a.b')].file", ["a.b"]),
+    ],
+)
+def test_a_json_path_is_spelt_as_in_java(tmp_path, path, expected):
+    text = '{"dc:title": "Weirs", "parts": [{"größe": 1.5, "file": "a.b"}, {"größe": 3}]}'
+    assert through(tmp_path, [text], f("parse-json", jsonPath=path)) == expected
+
+
+def test_a_table_or_a_number_may_be_left_out(tmp_path):
+    assert through(tmp_path, ["a", "b"], f("occurrence"), f("lookup", default="?")) == ["?", "?"]
+
+
 def test_empty_strings_travel_but_are_not_written(tmp_path):
     split = f("split", delimiter=",")
     assert through(tmp_path, ["a,,b,"], split) == ["a", "b"]

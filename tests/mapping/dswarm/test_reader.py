@@ -50,6 +50,11 @@ def test_a_table_without_headings_has_numbered_columns(tmp_path):
     assert cells(tmp_path, b"1;'\xf6;'\n", "column2", **settings) == ["[ö;]"]
 
 
+def test_two_columns_of_one_name_both_give_values(tmp_path):
+    found = read(tmp_path, "a;b;a\n1;2;3\n", {"storage_type": "csv"}, mapping("a", "a"))
+    assert found == [{"a": ["1", "3"]}]
+
+
 def test_a_bad_row_costs_only_itself(tmp_path):
     assert cells(tmp_path, b'a;b\n1\n2;"x\n3;\xff\n4;y\n') == [
         "row of the wrong width",
@@ -81,6 +86,12 @@ def test_an_oai_record_is_the_root_and_a_deleted_one_is_mapped_too(tmp_path):
     )
     found = read(tmp_path, OAI, {"record_tag": "record"}, *rules)
     assert found == [{"id": "a", "t": ["Weirs"]}, {"id": "b"}]
+
+
+def test_a_record_with_a_header_needs_no_identifier(tmp_path):
+    xml = "<list><record><header><n>1</n></header><metadata>Weirs</metadata></record></list>"
+    found = read(tmp_path, xml, {"record_tag": "record"}, mapping("metadata/rdf:value", "t"))
+    assert found == [{"t": ["Weirs"]}]
 
 
 def test_a_project_for_bare_records_reads_the_content_of_oai_records(tmp_path):

@@ -98,7 +98,7 @@ def _split(parameters: Parameters) -> list[str]:
 def _occurrence(parameters: Parameters) -> list[str]:
     if parameters.flag("sameEntity"):
         raise NoEqual("a count within each node")
-    kind, number = parse_occurrence(parameters["only"])
+    kind, number = parse_occurrence(parameters.get("only"))
     if kind == "less":
         return [f"take({max(0, number - 1)})"]
     return [f"rest({number})"] if kind else nth(number)

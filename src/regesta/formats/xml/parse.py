@@ -1,6 +1,7 @@
 """One record's bytes to an lxml element, by a strict parser."""
 
 import re
+from contextlib import suppress
 from functools import lru_cache
 
 from lxml import etree
@@ -65,8 +66,10 @@ def parse_xml(record: Record) -> Parsed:
 def parse_whole(record: Record) -> Parsed:
     """The record with its envelope as the root, whatever that holds."""
     element, repaired = _parse(record)
-    header, is_deleted = _header(element) if record.context.envelope == "oai" else (None, False)
-    return Parsed(element, header, is_deleted, repaired)
+    if record.context.envelope == "oai":
+        with suppress(BadRecord):  # without an identifier, it is a record like any other
+            return Parsed(element, *_header(element), repaired)
+    return Parsed(element, repairs=repaired)
 
 
 def read_header(record: Record) -> tuple[Header, bool]:

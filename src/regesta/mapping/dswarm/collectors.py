@@ -53,15 +53,15 @@ class Count(Collector):
         self.emit(str(self.count))
 
 
-def parse_occurrence(only: str) -> tuple[Literal["less", "more", ""], int]:
-    if not (found := _OCCURRENCE.fullmatch(only)):
+def parse_occurrence(only: str | None) -> tuple[Literal["less", "more", ""], int]:
+    if not (found := _OCCURRENCE.fullmatch(only or "moreThan 0")):
         raise ValueError(f'"only" must be N, "lessThan N" or "moreThan N", not "{only}".')
     return found[1] or "", int(found[2])  # type: ignore[return-value]
 
 
 class Occurrence(Count):
     def prepare(self, rule: Rule) -> None:
-        kind, number = parse_occurrence(self.parameters["only"])
+        kind, number = parse_occurrence(self.parameters.get("only"))
         self._is_wanted = {"less": number.__gt__, "more": number.__lt__, "": number.__eq__}[kind]
         if self.parameters.flag("sameEntity"):
             self.moment = rule.inputs[0].node

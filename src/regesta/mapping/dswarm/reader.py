@@ -67,6 +67,6 @@ def parse_tree(record: Record, with_envelope: bool) -> Parsed:
     try:
         if name == "json":
             return Parsed(_decode_exactly(record.data))
-        return Parsed(Row(zip(record.context.columns, _decode_cells(record.data), strict=False)))
+        return Parsed(Row(record.context.columns, _decode_cells(record.data)))
     except (ValueError, RecursionError):
         return FORMATS[name].parse(record)  # which repairs it, or says what is wrong

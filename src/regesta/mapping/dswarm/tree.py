@@ -1,6 +1,6 @@
 """A record as d:swarm sees it: nodes whose members are values and further nodes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from regesta.mapping.dswarm.paths import TYPE, VALUE, Path, Step, base_of, uri_of
@@ -10,15 +10,19 @@ from regesta.model.output_model import split_uri
 Node = Any  # an lxml element, or a dict for a JSON object
 
 
-class Row(dict[str, str]):
-    """A table's row, in which an empty cell is a value too."""
+class Row(dict[str, list[str]]):
+    """A table's row, in which an empty cell is a value too, and two columns may share a name."""
+
+    def __init__(self, columns: Iterable[str], cells: Iterable[str]) -> None:
+        for column, cell in zip(columns, cells, strict=False):
+            self.setdefault(column, []).append(cell)
 
 
 def members(node: Node) -> Iterator[tuple[str, str | Node]]:
     """Each member with its name, which for an element includes the namespace."""
     if type(node) is Row:
         yield TYPE, "RecordType"
-        yield from node.items()
+        yield from ((column, cell) for column, cells in node.items() for cell in cells)
     elif isinstance(node, dict):
         yield from ((key, item) for key, value in node.items() for item in _items(value))
     else:

@@ -7,8 +7,8 @@ from regesta.mapping.dswarm.functions.parameters import Function, Parameters
 
 _MODULES = {
     "text": """trim case normalize-utf8 constant compose htmlanchor substring replace regexp split
-        equals not-equals numfilter urlencode base64 siphash convert-value parse-json
-        switch-name-value""",
+        equals not-equals numfilter urlencode base64 siphash convert-value switch-name-value""",
+    "json_paths": "parse-json",
     "tables": "lookup regexlookup whitelist blacklist setreplace",
     "identifiers": "isbn issn dewey",
     "dates": "dateformat timestamp",

@@ -66,7 +66,8 @@ class Parameters(dict[str, str]):
         return [as_text(value) for value in self._lookup(list, "list")]
 
     def _lookup(self, kind: type, noun: str) -> Any:
-        text = self["lookupString"]
+        if (text := self.get("lookupString")) is None:
+            return kind()
         for spelling in (text, xml_unescaped(text)):
             try:
                 if isinstance(content := json.loads(spelling, strict=False), kind):

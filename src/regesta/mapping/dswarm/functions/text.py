@@ -2,14 +2,12 @@
 
 import re
 from base64 import b64encode, urlsafe_b64encode
-from typing import Any
 
 from regesta.mapping.dswarm.filters import matched_parts, numeric_test
 from regesta.mapping.dswarm.functions.parameters import Function, Parameters, template
 from regesta.mapping.dswarm.paths import form_encoded
 from regesta.mapping.java_regex import JavaPattern
 from regesta.mapping.native import verbatim
-from regesta.mapping.values import as_text
 
 DOTTED_I_LANGUAGES = ("tr", "az")
 
@@ -108,30 +106,6 @@ def convert_value(parameters: Parameters) -> Function:
     if parameters.choice("type", "LITERAL", "RESOURCE", "BNODE") != "RESOURCE":
         return str
     return lambda value: value if _URL.fullmatch(value) else parameters.error
-
-
-def parse_json(parameters: Parameters) -> Function:
-    from jsonpath_ng.exceptions import JSONPathError
-    from jsonpath_ng.ext.parser import parse
-    from msgspec.json import decode
-
-    try:
-        path = parse(parameters["jsonPath"].replace("&&", "&"))
-    except JSONPathError as error:
-        raise ValueError(f'"{parameters["jsonPath"]}" is no JSONPath: {error}') from None
-
-    def values_in(value: str) -> str | list[str] | None:
-        try:
-            results: list[Any] = [found.value for found in path.find(decode(value))]
-        except (ValueError, RecursionError):
-            return parameters.error
-        except (TypeError, LookupError):  # the path does not fit what is there
-            return None
-        if len(results) == 1 and isinstance(results[0], list):
-            results = results[0]
-        return [as_text(result) for result in results if result is not None]
-
-    return values_in
 
 
 def switch_name_value(parameters: Parameters) -> Function:
