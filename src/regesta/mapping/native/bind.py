@@ -70,15 +70,10 @@ class _Scope:
         if name not in self._bound:
             rule = self._rules[name]
             self._open[name] = []
-            chains = tuple(map(self._chain, rule.blocks))
-            kept = [block.origin.file in self._resources.verbatim for block in rule.blocks]
-            chains = tuple(
-                verbatim.without_blanks(chain)
-                if is_kept and not self._resources.has_nulls
-                else chain
-                for chain, is_kept in zip(chains, kept, strict=True)
-            )
-            is_id = name == "id" and self._outer is None and not (kept[0] and self._resources.base)
+            chains = tuple(map(self._field_chain, rule.blocks))
+            is_verbatim = self._resources.is_verbatim(rule.blocks[0])
+            needs_no_id = is_verbatim and self._resources.base is not None  # as in d:swarm
+            is_id = name == "id" and self._outer is None and not needs_no_id
             if is_id:
                 chains = tuple(Chain(c.origin, (c,), (general.AS_TEXT,)) for c in chains)
             self._bound[name] = Field(
@@ -90,9 +85,14 @@ class _Scope:
                 single=is_id or chains[0].is_single,
                 required=is_id or rule.required,
                 hidden=rule.hidden,
-                repeats=rule.repeats or kept[0],
+                repeats=rule.repeats or is_verbatim,
             )
         return self._bound[name]
+
+    def _field_chain(self, block: Block) -> Chain:
+        chain = self._chain(block)
+        has_blanks = self._resources.is_verbatim(block) and not self._resources.has_nulls
+        return verbatim.without_blanks(chain) if has_blanks else chain
 
     def _chain(self, source: Written | Block, languages: bool = False) -> Chain:
         if isinstance(source, Block):
@@ -100,7 +100,7 @@ class _Scope:
         with source.origin.blamed():
             selectors, calls = parse_chain(source.text)
             steps, languages = self._steps(calls, source, languages)
-            is_verbatim = source.origin.file in self._resources.verbatim
+            is_verbatim = self._resources.is_verbatim(source)
             inputs = tuple(self._either(each, languages, is_verbatim) for each in selectors)
         return Chain(source.origin, inputs, steps)
 
@@ -120,8 +120,7 @@ class _Scope:
     ) -> tuple[tuple[Step, ...], bool]:
         """The steps, and whether their input must carry its language."""
         steps: list[Step] = []
-        is_verbatim = source.origin.file in self._resources.verbatim
-        for step in reversed([self._resources.step(c, source.folder, is_verbatim) for c in calls]):
+        for step in reversed([self._resources.step(call, source) for call in calls]):
             languages = languages or step.traits.languages
             steps.insert(0, keeping_language(step) if languages else step)
         return tuple(steps), languages

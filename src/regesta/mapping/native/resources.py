@@ -8,7 +8,7 @@ from regesta.errors import suggest
 from regesta.mapping.native import verbatim
 from regesta.mapping.native.layers import read_text
 from regesta.mapping.native.program import Step
-from regesta.mapping.native.rules import Rules, Written
+from regesta.mapping.native.rules import Block, Rules, Written
 from regesta.mapping.native.steps import Function, bind_step, find_step, python_steps
 from regesta.mapping.native.syntax import Call, parse_call, parse_literal
 from regesta.mapping.protocol import Params
@@ -21,7 +21,8 @@ class Resources:
         self.params = rules.params | {name: params[name] for name in params if name in rules.params}
         self.misses: Counter[tuple[str, str]] = Counter()
         self.texts = list(rules.texts)  # every file that was read
-        self.verbatim, self.base = rules.verbatim, rules.base
+        self.base = rules.base
+        self._verbatim_files = rules.verbatim
         self.dropped = rules.dropped
         self.has_nulls = rules.format is not None and rules.format.text == "sql"
         self._declared_tables = rules.tables
@@ -48,7 +49,11 @@ class Resources:
             raise ValueError(f"{text} has several values, but an argument takes one.")
         return values[0] if values else ""
 
-    def step(self, call: Call, folder: Path, is_verbatim: bool = False) -> Step:
+    def is_verbatim(self, source: Written | Block) -> bool:
+        return source.origin.file in self._verbatim_files
+
+    def step(self, call: Call, source: Written) -> Step:
+        is_verbatim, folder = self.is_verbatim(source), source.folder
         own = verbatim.STEPS | self._own_steps if is_verbatim else self._own_steps
         function = find_step(call.name, own)
         step = bind_step(call, function, self.argument, lambda name: self._table(name, folder))
