@@ -18,13 +18,15 @@ _SPACES = {"b-w": "Gray", "grey16": "Gray", "cmyk": "CMYK", "lab": "Lab", "labq"
 
 
 class Preparer:
-    """Raises `BadImage` for a fault of the image, and `OutputError` for one of the disk."""
-
     def __init__(self, copies: Copies, megapixels: int) -> None:
         self._copies = copies
         self._megapixels = megapixels
 
-    def from_file(self, path: Path) -> Facts:
+    def prepare(self, original: Path | bytes) -> Facts:
+        """From a file of the institution's, or from what was downloaded."""
+        return self._of_file(original) if isinstance(original, Path) else self._of_bytes(original)
+
+    def _of_file(self, path: Path) -> Facts:
         try:
             with path.open("rb") as file:
                 digest, size = hashlib.file_digest(file, "sha256").hexdigest(), file.tell()
@@ -34,7 +36,7 @@ class Preparer:
             raise BadImage("the file cannot be read", error.strerror or "", True) from None
         return self._prepare(source, digest, size, is_own=True)
 
-    def from_bytes(self, data: bytes) -> Facts:
+    def _of_bytes(self, data: bytes) -> Facts:
         if not data:
             raise BadImage(f"it is not {FORMATS}", "the reply is empty")
         source = Source.new_from_memory(data)

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from regesta.pipeline.images.standing import ImageCounts, image_counts
 from regesta.pipeline.report import SAMPLES
 from regesta.project.project import Project
 from regesta.store import documents, faults, runs, sinks
@@ -49,10 +50,11 @@ class Status(Struct):
     clashes: int = 0
     first_clashes: list[faults.Clash] = []
     last_run: RunStatus | None = None
+    images: ImageCounts | None = None
 
     @property
     def is_healthy(self) -> bool:
-        """Nothing waits for a person or for another run. Known rejects do not count."""
+        """Nothing waits for a person or for another run. Known rejects and images do not count."""
         sources = all(each.last_success and not each.problem for each in self.sources.values())
         targets = all(not each.lag and not each.problem for each in self.sinks.values())
         return sources and targets and not self.holds
@@ -68,9 +70,10 @@ def status(project: Project) -> Status:
         {name: SinkStatus(place) for name, place in project.sink_places.items()},
     )
     try:
-        with project.open_store() as store, store.reading() as transaction:
-            found.store = store.place
-            _fill_in(found, project, transaction)
+        with project.open_store() as store:
+            found.store, found.images = store.place, image_counts(project, store)
+            with store.reading() as transaction:
+                _fill_in(found, project, transaction)
     except NoStore as error:
         found.store = error.place
     return found

@@ -79,5 +79,5 @@ class LocalImages:
                 due.append((Task("prepared", place, document, stamp, row and row.cause), path))
         if due and (preparer := workshop.preparer(len(due))):
             workshop.share(
-                lambda it: workshop.do(it[0], lambda: preparer.from_file(it[1])), due, self._threads
+                lambda it: workshop.do(it[0], lambda: preparer.prepare(it[1])), due, self._threads
             )

@@ -8,13 +8,13 @@ from random import random
 from typing import TYPE_CHECKING
 
 from regesta.media.facts import Facts
+from regesta.media.isolation import IsolatedPreparer
 from regesta.media.urls import host_of
 from regesta.pipeline.images.workshop import Task, Workshop
 from regesta.store import images
 
 if TYPE_CHECKING:
     from regesta.media.fetching import Fetcher
-    from regesta.media.preparing import Preparer
 
 Consent = Callable[[Mapping[str, int]], bool]  # is shown the number of downloads by host
 
@@ -56,7 +56,9 @@ def _by_host(tasks: Sequence[Task]) -> dict[str, list[Task]]:
     return found
 
 
-def _visit(workshop: Workshop, preparer: "Preparer | None", visit: tuple[str, list[Task]]) -> None:
+def _visit(
+    workshop: Workshop, preparer: IsolatedPreparer | None, visit: tuple[str, list[Task]]
+) -> None:
     from regesta.media.fetching import Fetcher  # slow to import
 
     host, tasks = visit
@@ -69,7 +71,7 @@ def _visit(workshop: Workshop, preparer: "Preparer | None", visit: tuple[str, li
                 workshop.do(task, partial(_fetch, fetcher, preparer, task))
 
 
-def _fetch(fetcher: "Fetcher", preparer: "Preparer | None", task: Task) -> Facts:
+def _fetch(fetcher: "Fetcher", preparer: IsolatedPreparer | None, task: Task) -> Facts:
     if preparer and task.kind == "downloaded":
-        return preparer.from_bytes(fetcher.image(task.place))
+        return preparer.prepare(fetcher.image(task.place))
     return fetcher.description(task.place)

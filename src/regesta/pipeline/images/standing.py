@@ -23,6 +23,28 @@ class ImageStatus(Struct):
     limits: dict[str, int] = {}  # how many images each rule applies to
 
 
+class ImageCounts(Struct):
+    shown: int
+    linked: int  # on a host that the project does not name
+    withheld: int
+    waiting: int
+    at_fault: int
+
+
+def image_counts(project: Project, store: Store) -> ImageCounts | None:
+    """None for a project with no images."""
+    found = standing(project, store)
+    to_download = found.elsewhere.total() if project.images.download else 0
+    counts = (
+        found.served + found.on_own_hosts,
+        found.elsewhere.total() - to_download,
+        found.withheld,
+        found.waiting + to_download,
+        sum(map(len, found.faults.values())),
+    )
+    return ImageCounts(*counts) if any(counts) else None
+
+
 def image_status(project: Project) -> ImageStatus:
     with project.open_store() as store:
         return standing(project, store)

@@ -1,7 +1,7 @@
 """Bringing the images level with the documents, while the next run is free to index."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import msgspec
 from filelock import FileLock, Timeout
@@ -57,7 +57,7 @@ def image_step(project: Project, jobs: int | None, on_downloads: Consent | None)
 def _turn(workshop: Workshop) -> Iterator[None]:
     workshop.copies.folder.mkdir(parents=True, exist_ok=True)
     try:
-        with FileLock(workshop.copies.folder / ".lock", timeout=0):
+        with FileLock(workshop.copies.folder / ".lock", timeout=0), closing(workshop):
             yield
     except Timeout:
         raise OutputError("another process is at work on this project's images.") from None

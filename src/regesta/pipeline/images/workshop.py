@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from threading import Event, Lock
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -14,15 +14,13 @@ from regesta.errors import OutputError
 from regesta.extras import install_command
 from regesta.media.copies import Copies
 from regesta.media.facts import BadImage, Facts
+from regesta.media.isolation import IsolatedPreparer
 from regesta.pipeline.images.report import ImageReport, sample
 from regesta.pipeline.report import Group
 from regesta.project.project import Project
 from regesta.store import images
 from regesta.store.database import Store
 from regesta.store.transaction import storable
-
-if TYPE_CHECKING:
-    from regesta.media.preparing import Preparer
 
 Part = TypeVar("Part")
 
@@ -45,19 +43,21 @@ class Workshop:
         self.store = store
         self.copies = Copies(project.image_copies)
         self.report = ImageReport()
+        self._preparer = IsolatedPreparer(self.copies, project.images.megapixels)
         self._deadline = time.monotonic() + 60 * (minutes or float("inf"))
         self._stopped = Event()
         self._lock = Lock()
 
-    def preparer(self, tasks: int) -> "Preparer | None":
+    def preparer(self, tasks: int) -> IsolatedPreparer | None:
         """Without libvips the tasks wait."""
         if not find_spec("pyvips"):
             self.report.waiting += tasks
             self._note(f"To show images, install the web extra: {install_command('web')}")
             return None
-        from regesta.media.preparing import Preparer
+        return self._preparer
 
-        return Preparer(self.copies, self.project.images.megapixels)
+    def close(self) -> None:
+        self._preparer.close()
 
     def has_copy(self, facts: str | None) -> bool:
         return facts is not None and self.copies.has(msgspec.json.decode(facts, type=Facts).digest)
