@@ -7,12 +7,19 @@ from PIL import Image
 from support.images import Museum, faults, picture
 
 import regesta
-from regesta.media import copies
+from regesta.media import copies, isolation
 from regesta.media.folders import NO_LINK, NOT_FOUND, OUTSIDE
-from regesta.media.preparing import Preparer
+from regesta.media.isolation import CRASHED, KILLED, IsolatedPreparer
 from regesta.store import images
 
 SVG = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'
+FAILING = """
+import os, resource, time
+from regesta.media.preparing import Preparer
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+prepare = Preparer.prepare
+Preparer.prepare = lambda self, path: {} if path.stem == "fatal" else prepare(self, path)
+"""
 
 
 @pytest.fixture
@@ -32,7 +39,7 @@ def test_a_file_is_prepared_once_and_again_when_it_changes(tmp_path, store_locat
     assert museum.kinds("jug", "twin", "again", "lost") == ["local"] * 3 + ["missing"]
 
     with monkeypatch.context() as patch:
-        patch.delattr(Preparer, "from_file")
+        patch.delattr(IsolatedPreparer, "prepare")
         quiet = museum.run().images
     assert quiet == type(quiet)()
 
@@ -96,6 +103,45 @@ def test_a_bad_image_costs_only_itself_and_is_reported_once(museum):
     assert museum.run().images.prepared == 1
 
 
+@pytest.mark.parametrize(
+    ("mishap", "cause", "tried_again"),
+    [
+        ("os.abort()", CRASHED, 0),
+        ("time.sleep(600)", CRASHED, 0),
+        ("os.kill(os.getpid(), 9)", KILLED, 1),
+    ],
+)
+def test_a_file_that_takes_libvips_down_costs_only_itself(
+    museum, monkeypatch, mishap, cause, tried_again
+):
+    museum.write("data/fatal.png", picture())
+    museum.write("data/vase.png", picture(30, 50))
+    museum.hold(jug="jug.png", fatal="fatal.png", vase="vase.png")
+    *python, program = isolation._COMMAND
+    with monkeypatch.context() as patch:
+        patch.setattr(isolation, "_COMMAND", [*python, FAILING.format(mishap) + program])
+        patch.setattr(isolation, "_LONGEST_SECONDS", 4)
+        report = museum.run()
+    assert (report.exit_status, faults(report)) == (0, {cause: 1})
+    assert museum.kinds("jug", "fatal", "vase") == ["local", "missing", "local"]
+    assert museum.run().images.prepared == tried_again
+
+
+def test_images_wait_while_libvips_does_not_start(museum, monkeypatch):
+    monkeypatch.setattr(isolation, "_COMMAND", [*isolation._COMMAND[:-1], "raise ImportError"])
+    report = museum.run()
+    assert (report.images.waiting, faults(report)) == (1, {})
+    assert "libvips does not start" in report.images.notes[0]
+
+
+def test_the_status_counts_images_that_wait_or_are_at_fault(museum, regesta):
+    museum.hold(jug="jug.png", lost="lost.png", far="https://museum.example/far.jpg")
+    museum.images["minutes"] = 1e-9
+    museum.run()
+    line = "images: 0 shown, 1 only linked to, 1 waiting, 1 at fault (see `regesta images`)"
+    assert line in regesta("status", "-p", museum.folder).stdout
+
+
 def test_images_stay_while_the_loss_of_their_records_is_held(museum):
     museum.sources["main"]["files"] = "data/objects.jsonl"
     museum.run()
@@ -135,13 +181,13 @@ def test_records_are_indexed_while_another_process_has_the_images(museum):
 
 
 def test_the_next_run_may_start_while_images_are_prepared(museum, monkeypatch):
-    statuses, prepare = [], Preparer.from_file
+    statuses, prepare = [], IsolatedPreparer.prepare
 
     def meanwhile(self, path):
         statuses.append(museum.run().exit_status)
         return prepare(self, path)
 
-    monkeypatch.setattr(Preparer, "from_file", meanwhile)
+    monkeypatch.setattr(IsolatedPreparer, "prepare", meanwhile)
     museum.run()
     assert statuses == [0]
 
@@ -163,3 +209,14 @@ def test_a_limit_that_fits_no_image_is_pointed_out(museum):
     assert museum.run().images.notes == [
         'The limit for "In Copyrigth" applies to no image. Is it spelt as in the records?'
     ]
+
+
+def test_a_limit_holds_at_once_while_an_edited_schema_waits_for_its_index(museum):
+    museum.run()
+    with regesta.Catalogue(museum.project) as catalogue:
+        museum.fields["note"] = {"role": "facet", "public": True}
+        museum.images["limits"] = {"*": "withheld"}
+        museum.save()
+        [jug] = catalogue.search(regesta.Query()).items
+        assert "images" not in jug.fields
+        assert [picture.kind for picture in catalogue.pictures([jug])["jug"]] == ["withheld"]

@@ -240,6 +240,32 @@ def test_a_hidden_child_is_left_out_and_cannot_show_its_parent(tmp_path):
         assert (catalogue.search(Query("diary")).total, seen(catalogue)[2]) == (0, ["stone"])
     assert regesta.find(library.project, "diary").total == 1
 
+    run_without_the_index(library, [URN | {"_childDocuments_": [children[0] | {"published": 0}]}])
+    with Catalogue(library.project) as catalogue:
+        assert catalogue.search(Query("folder")).total == 0
+
+
+@pytest.mark.parametrize(
+    ("fields", "private"),
+    [
+        ({"places": {"public": False}}, "places.country places.name places.point"),
+        ({"places.*": {"public": False}, "places.country": public()}, "places.name places.point"),
+        (
+            {"places": {"public": False}, "places.name": {}},
+            "places.country places.name places.point",
+        ),
+        ({"people": {"public": False}}, "creators people.name"),
+        ({"description": {"public": False}}, "description descriptions"),
+        ({"images.url": {"public": False}}, "images.iiif images.url"),
+        ({"places": {"role": []}}, ""),
+    ],
+)
+def test_what_a_base_schema_nests_in_a_private_field_or_repeats_is_private(fields, private):
+    names = """creators description descriptions images.iiif images.url people.name
+        places.country places.name places.point title"""
+    extended = schema_from_table({"extends": "museum", "fields": fields})
+    assert [name for name in names.split() if not extended.is_public(name)] == private.split()
+
 
 @pytest.mark.parametrize(
     ("fields", "is_more"),

@@ -71,6 +71,10 @@ class Schema(Struct, frozen=True, dict=True):
         field = self.listed(path)
         return bool(field and field.public) and _NEVER_PUBLIC not in path.split(".")
 
+    def is_public_facet(self, path: str) -> bool:
+        field = self.listed(path)
+        return bool(field and "facet" in field.roles) and self.is_public(path)
+
     def with_role(self, role: Role) -> list[Field]:
         return [field for field in self.fields if role in field.roles]
 

@@ -76,7 +76,10 @@ class Catalogue:
                 raise
             known = [name for name in query.facets if name in stand_in.facets]
             results = stand_in.search(replace(query, facets=known))
-            return replace(results, facets={it: results.facets.get(it, []) for it in query.facets})
+            facets = {it: results.facets.get(it, []) for it in query.facets}
+            # The stand-in knows nothing of the limits that have been put on images since.
+            items = showcase.items({it.id: it.score for it in results.items})
+            return replace(results, items=items, facets=facets)
         with self._lock:
             if self._showcase is showcase:
                 self._stand_in = None

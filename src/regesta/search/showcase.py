@@ -68,12 +68,12 @@ class Showcase:
                 raise NotReady('the index is not built yet. "regesta run" builds it.')
             visit = self._withholding.visit(transaction, standing)
         hits = self._reader_for(standing.stamp).search(permitted, visit)
-        items = self._items({hit.id: hit.score for hit in hits.best})
+        items = self.items({hit.id: hit.score for hit in hits.best})
         heatmap = (hits.heatmap or Grid.over(query.heatmap).fill(())) if query.heatmap else None
         return Results(hits.total, items, hits.facets, hits.years, heatmap)
 
     def get(self, ids: Sequence[str]) -> list[Item]:
-        return self._items(dict.fromkeys(map(storable, ids), 0))
+        return self.items(dict.fromkeys(map(storable, ids), 0))
 
     def close(self) -> None:
         with self._lock:
@@ -86,8 +86,7 @@ class Showcase:
     def _permitted(self, query: Query) -> Query:
         """A role that only private fields have is as one that no document has."""
         for name in (*query.facets, *query.filters):
-            field = self.schema.listed(name)
-            if not (field and "facet" in field.roles and self.schema.is_public(name)):
+            if not self.schema.is_public_facet(name):
                 raise ConfigError(f'there is no facet "{name}".{suggest(name, self.facets)}')
         if not self._shown["years"]:
             has_years = any(year is not None for year in query.years or ())
@@ -99,7 +98,7 @@ class Showcase:
         role = {"title": "title", "year": "years"}.get(query.sort.removeprefix("-"))
         return replace(query, sort="relevance") if role and not self._shown[role] else query
 
-    def _items(self, scores: dict[str, float]) -> list[Item]:
+    def items(self, scores: dict[str, float]) -> list[Item]:
         if not scores:
             return []
         with self._opened().reading() as transaction:

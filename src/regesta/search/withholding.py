@@ -64,8 +64,8 @@ class Withholding:
 
     def _has_lost(self, body: bytes, earlier: Sequence[bytes]) -> bool:
         """Of a new document too, which an index may hold from before the store's time."""
-        now = from_json(body)
-        if not self._disclosure.is_visible(now):
+        now = self._disclosure.public_part(from_json(body))
+        if now is None:
             return True
         before = (self._disclosure.public_part(from_json(it)) for it in earlier)
         return not all(_is_within(it, now) for it in before if it)

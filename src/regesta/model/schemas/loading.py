@@ -60,17 +60,44 @@ def schema_from_table(table: Mapping[str, Any], folder: Path = Path()) -> Schema
     base = load_schema(settings.extends, folder) if settings.extends else Schema(open=True)
     if settings.open is not None:
         base = msgspec.structs.replace(base, open=settings.open)
-    return base.extended(_field(name, keys, base) for name, keys in settings.fields.items())
+    own = {name: _field(name, keys, base) for name, keys in settings.fields.items()}
+    said = {name for name, keys in settings.fields.items() if "public" in keys}
+    schema = base.extended(own.values())
+    closed = [own[name] for name in said if not own[name].public]
+    repeats = _table_of(settings.extends).get("repeated_in", {}) if settings.extends else {}
+    return schema.extended(
+        msgspec.structs.replace(field, public=False)
+        for field in schema.fields
+        if field.name not in said and any(_goes_with(field.name, it, repeats) for it in closed)
+    )
+
+
+def _goes_with(name: str, closed: Field, repeats: Mapping[str, str]) -> bool:
+    """Whether the field `name` would show some of what `closed` is to keep private."""
+
+    def is_within(path: str) -> bool:
+        if closed.is_pattern:
+            return closed.covers(path)
+        return f"{path}.".startswith(f"{closed.name}.")
+
+    originals = (original for original, copies in repeats.items() if name in copies.split())
+    return is_within(name) or any(map(is_within, originals))
+
+
+@cache
+def _table_of(name: str) -> dict[str, Any]:
+    """Empty for a schema that is not built in."""
+    path = next((path for path in _FOLDER.glob("*.toml") if path.stem == name), None)
+    return tomllib.loads(path.read_text("utf-8")) if path else {}
 
 
 @cache
 def _built_in(name: str) -> Schema:
     """Built-in schemas list their fields in groups that share their settings."""
-    groups = tomllib.loads((_FOLDER / f"{name}.toml").read_text("utf-8"))["group"]
     return Schema(
         tuple(
             msgspec.convert(group | {"name": name, "multiple": key == "several"}, Field)
-            for group in groups
+            for group in _table_of(name)["group"]
             for key in ("one", "several")
             for name in group.get(key, "").split()
         )

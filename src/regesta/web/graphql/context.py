@@ -48,9 +48,7 @@ class Context:
         return self._titles[item.id]
 
     def has_facet(self, name: str) -> bool:
-        schema = self.site.catalogue.schema
-        field = schema.listed(name)
-        return bool(field and "facet" in field.roles) and schema.is_public(name)
+        return self.site.catalogue.schema.is_public_facet(name)
 
 
 Info: TypeAlias = strawberry.Info[Context, None]
