@@ -6,6 +6,7 @@ OBJECTS = [
     {
         "id": "jug",
         "record_id": "K 12",
+        "source_id": "tin",
         "title": "Krug mit Reiher",
         "title_language": "de",
         "titles": {"de": ["Krug mit Reiher"], "en": ["Jug with a heron", "Heron jug"]},

@@ -55,3 +55,23 @@ def test_the_node_types_have_a_federation_key(api):
     keyed = re.findall(r'type (\w+) implements Node @key\(fields: "id"\)', sdl)
     assert keyed == ["Image", "MuseumObject", "NamedEntity"]
     assert "project: Project! @shareable" in sdl
+
+
+def test_a_client_may_use_the_first_generations_type_names_and_its_data_source(api):
+    reply = api.reply("""{
+      museumObjects(where: {keywords: ["Vogel"]}) {
+        edges { ... on MuseumObjectSearchResultEdge { node { id dataSource } } }
+      }
+      exceptionalMuseumObjects { __typename keywords edges { __typename } }
+      materialDistribution { ... on MaterialGroup { name } }
+      countryDistribution { ... on CountryGroup { name } }
+      epochDistribution { ... on EpochGroup { name } }
+    }""")
+    assert "errors" not in reply
+    nodes = [edge["node"] for edge in reply["data"]["museumObjects"]["edges"]]
+    assert {node["id"]: node["dataSource"] for node in nodes} == {"jug": "TIN", "lamp": None}
+    assert reply["data"]["exceptionalMuseumObjects"] == {
+        "__typename": "ExceptionalMuseumObjectResultConnection",
+        "keywords": ["Krug", "Fluss", "Vogel"],
+        "edges": [{"__typename": "ExceptionalMuseumObjectSearchResultEdge"}],
+    }

@@ -12,7 +12,7 @@ from regesta.search.showcase import Item
 from regesta.web.graphql.context import Context, Info
 from regesta.web.graphql.errors import blaming_the_client, refusal
 from regesta.web.graphql.objects import KEYWORD_FIELDS, Language, MuseumObject
-from regesta.web.graphql.paging import FIRST, Edge, PageInfo, edges, page_info, paged
+from regesta.web.graphql.paging import FIRST, PageInfo, SearchResultEdge, edges, page_info, paged
 
 _MOST_KEYWORDS = 20
 
@@ -53,8 +53,7 @@ OrderBy = list[MuseumObjectSearchOrderByInput | None]
 
 
 @strawberry.type
-class MuseumObjectResultConnection:
-    edges: list[Edge[MuseumObject]]
+class _Connection:
     total_count: int
     page_info: PageInfo
     query: strawberry.Private[Query]
@@ -70,16 +69,19 @@ class MuseumObjectResultConnection:
 
 
 @strawberry.type
+class MuseumObjectResultConnection(_Connection):
+    edges: list[SearchResultEdge[MuseumObject]]
+
+
+@strawberry.type
 class ExceptionalMuseumObject:
     museum_object: MuseumObject
     reason: list[ExceptionalReason]
 
 
 @strawberry.type
-class ExceptionalMuseumObjectConnection:
-    edges: list[Edge[ExceptionalMuseumObject]]
-    total_count: int
-    page_info: PageInfo
+class ExceptionalMuseumObjectResultConnection(_Connection):
+    edges: list[SearchResultEdge[ExceptionalMuseumObject]]
 
 
 @strawberry.type
@@ -119,13 +121,15 @@ class ObjectQueries:
         order_by: OrderBy | None = None,
         first: int | None = FIRST,
         skip: int | None = 0,
-    ) -> ExceptionalMuseumObjectConnection:
+    ) -> ExceptionalMuseumObjectResultConnection:
         query = paged(_query(info.context, where, order_by), first, skip)
-        found = info.context.search(_of_rarest_material(info.context, query))
-        return ExceptionalMuseumObjectConnection(
+        query = _of_rarest_material(info.context, query)
+        found = info.context.search(query)
+        return ExceptionalMuseumObjectResultConnection(
             edges=edges(map(_exceptional, found.items), query),
             total_count=found.total,
             page_info=page_info(query, len(found.items), found.total),
+            query=query,
         )
 
 

@@ -23,6 +23,13 @@ class Language(Enum):
 
 
 @strawberry.enum
+class DataSource(Enum):
+    TIN = "tin"
+    EXPODB = "expodb"
+    BEELDBANK = "beeldbank"
+
+
+@strawberry.enum
 class EntityType(Enum):
     ORG = "ORG"
     MISC = "MISC"
@@ -130,6 +137,11 @@ class MuseumObject(Node):
     @strawberry.field
     def topics(self) -> list[MuseumObjectTopic]:
         return []
+
+    @strawberry.field(description="Null unless its `source_id` is one of xCurator's three.")
+    def data_source(self) -> DataSource | None:
+        source_id = (museum.text(self.item.fields, "source_id") or "").lower()
+        return next((source for source in DataSource if source.value == source_id), None)
 
     @strawberry.field
     def creators(self) -> list[str]:

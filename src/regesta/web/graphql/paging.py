@@ -24,7 +24,7 @@ class PageInfo:
 
 
 @strawberry.type
-class Edge(Generic[T]):
+class SearchResultEdge(Generic[T]):
     node: T
     cursor: str = strawberry.field(description="Give it as `skip` to go on after this node.")
 
@@ -37,8 +37,10 @@ def paged(query: Query, first: int | None, skip: int | None) -> Query:
         return replace(query, limit=first, offset=skip or 0)
 
 
-def edges(nodes: Iterable[T], query: Query) -> list[Edge[T]]:
-    return [Edge(node=it, cursor=str(n)) for n, it in enumerate(nodes, query.offset + 1)]
+def edges(nodes: Iterable[T], query: Query) -> list[SearchResultEdge[T]]:
+    return [
+        SearchResultEdge(node=it, cursor=str(n)) for n, it in enumerate(nodes, query.offset + 1)
+    ]
 
 
 def page_info(query: Query, shown: int, total: int) -> PageInfo:

@@ -14,7 +14,7 @@ from regesta.search.showcase import Item, Results
 from regesta.web.graphql.context import Context, Info
 from regesta.web.graphql.errors import blaming_the_client, refusal
 from regesta.web.graphql.limits import LOOKUP_COST, SEARCH_COST
-from regesta.web.graphql.paging import FIRST, Edge, PageInfo, edges, page_info, paged
+from regesta.web.graphql.paging import FIRST, PageInfo, SearchResultEdge, edges, page_info, paged
 from regesta.web.graphql.scalars import DateTime, Latitude, Longitude, moment
 from regesta.web.graphql.search_input import BoxInput, SearchOrder, SearchWhereInput, require_facets
 
@@ -94,7 +94,7 @@ class SearchConnection:
         return self._page.total
 
     @strawberry.field
-    def edges(self) -> list[Edge[Document]]:
+    def edges(self) -> list[SearchResultEdge[Document]]:
         return edges((Document(item=item) for item in self._page.items), self.query)
 
     @strawberry.field
