@@ -315,6 +315,19 @@ def test_a_published_flag_hides_what_is_in_doubt(desk, column, values, visible):
     assert [each.get("visible") for each in desk.converted("a.csv")] == visible
 
 
+@pytest.mark.parametrize(("name", "content"), [("jug.xml", LIDO), ("jug.mrk", MARC)])
+def test_one_sources_flag_hides_no_record_of_another(desk, name, content):
+    desk.write(f"data/{name}", content)
+    desk.write("data/letters.csv", "id,title,published\n1,Letter,yes\n2,Diary,no\n")
+    desk.write("data/maps.csv", "number,title,scale\n1,Chart,1:500\n")
+    api.init("data")
+    assert len(desk.run()) == 4
+    with api.Catalogue(api.load_project(desk.folder)) as catalogue:
+        shown = catalogue.search(api.Query()).items
+    assert len(shown) == 3
+    assert "letters-2" not in [item.id for item in shown]
+
+
 def test_what_looks_private_or_is_unknown_is_not_public(desk):
     private = {
         "E-Mail": "x",

@@ -100,6 +100,9 @@ def init(
                 path = _free_path(home, found.name, files)
                 source, files[path] = _with_draft(found, path, schema, pool)
                 sources.append(source)
+    for source in sources:
+        if flags := schema.flags_missing_in(source.name):
+            _show_all(source, flags, home, files)
     files[PROJECT_FILE] = "\n".join([*_project_lines(sources), *schema.lines(), *_SINK_HINT]) + "\n"
     for path, text in files.items():
         (home / path).parent.mkdir(parents=True, exist_ok=True)
@@ -158,6 +161,21 @@ def _with_draft(
     guesses = msgspec.structs.asdict(draft.judgement)
     setup = SourceSetup(found.name, settings, found.format, records, notes, key.selector, **guesses)
     return setup, draft.text
+
+
+def _show_all(source: SourceSetup, flags: list[str], home: Path, files: dict[str, str]) -> None:
+    """The schema hides a record that lacks a flag, though only other sources have that flag."""
+    rules = [f"{toml_text.key(flag)} = 'value(true) | first'" for flag in flags]
+    if "mapping" not in source.settings:
+        source.notes.append(f"Its records are hidden until it has a mapping with {rules[0]}.")
+        return
+    why = toml_text.comment("Visitors see no record without this flag, which other sources set.")
+    if source.is_drafted:
+        files[source.settings["mapping"]] += "\n".join(["", *why, *rules, ""])
+    else:
+        path = _free_path(home, source.name, files)
+        files[path] = "\n".join(["[fields]", *why, *rules, ""])
+        source.settings["mapping"] = [source.settings["mapping"], path]
 
 
 def _tally(found: Found, pool: Pool) -> tuple[Tally, Report]:

@@ -24,6 +24,7 @@ class SchemaDraft:
         self._base_name = base
         self._base = load_schema(base) if base else None
         self._fields: dict[str, Entries] = {}
+        self._flags: dict[str, set[str]] = {}  # the fields that hide records, with their sources
 
     def claim(self, wish: str, entries: Entries, source: str, own: set[str]) -> str:
         """A name for a field, which joins `own`, the names that its source has so far.
@@ -35,9 +36,14 @@ class SchemaDraft:
         names = chain([free_name(wish, own), f"{source}_{wish}"], numbered)
         name = next(each for each in names if each not in own and self._agrees(each, entries))
         own.add(name)
+        if any(entry.role == "visible" for entry in entries.values()):
+            self._flags.setdefault(name, set()).add(source)
         if not self._is_in_base(name):
             self._fields[name] = entries
         return name
+
+    def flags_missing_in(self, source: str) -> list[str]:
+        return [name for name, sources in self._flags.items() if source not in sources]
 
     def lines(self) -> Iterator[str]:
         listed = {
