@@ -12,9 +12,10 @@ A crash between the commit and that transaction leaves a stamp that no longer fi
 run compares. `verify` is the same comparison, whatever the condition.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from enum import Enum
-from typing import Protocol
+from functools import partial
+from typing import Protocol, runtime_checkable
 
 from regesta.errors import BadRecord
 from regesta.model.document import DELETED, Document, from_json, to_json
@@ -63,11 +64,29 @@ class Sink(Writer, Protocol):
         """Those of a batch of live documents that the sink lacks, or holds with other content."""
 
 
+Sending = Callable[[], Sequence[Refusal]]
+
+
+@runtime_checkable
+class Overlapping(Protocol):
+    """A sink that mostly waits for a server, so that its writes are worth overlapping."""
+
+    def lanes(self) -> int:
+        """How many batches, with no id in common, may be on their way at once."""
+
+    def prepared(self, documents: Sequence[Document]) -> Sending:
+        """Do our own share of `write`. The rest may be called in another thread."""
+
+
 def write_recoded(writer: Writer, documents: Sequence[Document]) -> Sequence[Refusal]:
     """Write the store's JSON documents to a writer that has an encoding or a schema of its own."""
+    return recoded_for(writer, documents)()
+
+
+def recoded_for(writer: Writer, documents: Sequence[Document]) -> Sending:
     encode, schema = writer.encode, writer.schema()
     if encode is to_json and schema is None:
-        return writer.write(documents)
+        return partial(writer.write, documents)
     refusals, recoded, positions = [], [], []
     for position, document in enumerate(documents):
         try:
@@ -75,8 +94,12 @@ def write_recoded(writer: Writer, documents: Sequence[Document]) -> Sequence[Ref
             positions.append(position)
         except BadRecord as error:
             refusals.append(Refusal(position, error.cause, error.detail))
-    refusals += [Refusal(positions[it.index], it.cause, it.detail) for it in writer.write(recoded)]
-    return sorted(refusals, key=lambda refusal: refusal.index)
+
+    def send() -> Sequence[Refusal]:
+        later = [Refusal(positions[it.index], it.cause, it.detail) for it in writer.write(recoded)]
+        return sorted(refusals + later, key=lambda refusal: refusal.index)
+
+    return send
 
 
 def _recode(document: Document, encode: Encode, schema: Schema | None) -> Document:

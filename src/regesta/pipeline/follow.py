@@ -9,6 +9,7 @@ from regesta.errors import RegestaError
 from regesta.model.document import Document
 from regesta.model.sink import Condition, Sink
 from regesta.pipeline.leftovers import Leftovers
+from regesta.pipeline.overlap import write_all
 from regesta.project.project import Project, ProjectSink
 from regesta.store import documents, sinks
 from regesta.store.database import Store, StoreError
@@ -138,8 +139,7 @@ class _Follower:
             yield [each for each in ids if each not in just_sent]
 
     def _send(self, batches: Iterable[Sequence[Document]]) -> None:
-        for batch in filter(None, batches):
-            refusals = self._sink.write(batch)
+        for batch, refusals in write_all(self._sink, filter(None, batches)):
             refused = {refusal.index for refusal in refusals}
             taken = [each.deleted for index, each in enumerate(batch) if index not in refused]
             self._report.deleted += sum(taken)

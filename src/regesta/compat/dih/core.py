@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from sqlalchemy import func, select
 
 from regesta.compat.dih.source import Cleaning
 from regesta.indexes.solr.sink import SolrSink
+from regesta.model.document import Document
 from regesta.model.schema import OPEN
-from regesta.model.sink import Condition
+from regesta.model.sink import Condition, Sending
 from regesta.pipeline.leftovers import strays
 from regesta.pipeline.run_report import RunReport
 from regesta.store import documents, sinks
@@ -71,6 +73,10 @@ class AdoptedCore(SolrSink):
             if was_in_step:
                 with store.writing() as transaction:
                     sinks.set_sink(transaction, row.id, stamp=self.stamp())
+
+    def _as_mapped(self, documents: Sequence[Document]) -> Sending:
+        """They were mapped for this very schema, and so need no checking or recoding."""
+        return partial(self._writer.write, documents)
 
     def _size(self) -> int:
         found = self._core.select({"q": "*:*", "fq": self._core.roots, "rows": 0})

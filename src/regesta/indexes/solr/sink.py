@@ -18,11 +18,12 @@ from regesta.indexes.solr.writer import SolrWriter
 from regesta.model.document import Document, Fields, from_json, to_json
 from regesta.model.schema import Field, Schema
 from regesta.model.settings import read_settings
-from regesta.model.sink import Condition, write_recoded
+from regesta.model.sink import Condition, Sending, recoded_for
 from regesta.model.writer import Refusal
 
 _IDS_PER_PAGE = 10_000
 _DOCUMENTS_PER_PAGE = 250
+_LANES = 2  # Solr indexes each request on one core
 
 
 class _Settings(ServerSettings):
@@ -80,12 +81,18 @@ class SolrSink:
         return to_json(self._known or self._observe()).decode()
 
     def write(self, documents: Sequence[Document]) -> Sequence[Refusal]:
+        return self.prepared(documents)()
+
+    def lanes(self) -> int:
+        """A core that guesses the types of new fields must get its documents in order."""
+        return 1 if self._core.schema.open else _LANES
+
+    def prepared(self, documents: Sequence[Document]) -> Sending:
         self._deletions += sum(document.deleted for document in documents)
         if search_fields.are_in(self._core.schema):
-            documents = [
-                search_fields.added_to(it, self._entries, self._layout) for it in documents
-            ]
-        return write_recoded(self._writer, documents)
+            whole = [search_fields.added_to(it, self._entries, self._layout) for it in documents]
+            return recoded_for(self._writer, whole)
+        return self._as_mapped(documents)
 
     def commit(self) -> None:
         """A core that lost more than we deleted was meddled with, so the next run compares."""
@@ -119,6 +126,9 @@ class SolrSink:
     def add(self, additions: Additions) -> bool:
         """False if the core's schema is not managed."""
         return self._core.add_to_schema(additions.commands())
+
+    def _as_mapped(self, documents: Sequence[Document]) -> Sending:
+        return recoded_for(self._writer, documents)
 
     def _observe(self) -> _Stamp:
         layout = self._layout if search_fields.are_in(self._core.schema) else None

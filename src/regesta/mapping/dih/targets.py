@@ -22,7 +22,7 @@ class Targets:
 
     def _find(self, name: str) -> tuple[str, Field] | None:
         """The field or dynamic field of that name, else one that differs only in case."""
-        if name.startswith("$"):
+        if name.startswith("$") or name.lower() == "_version_":  # it would make updates conditional
             return None
         if field := self.schema.field(name):
             return name, field
