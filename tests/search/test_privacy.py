@@ -204,6 +204,27 @@ def test_a_schema_that_hides_no_more_keeps_the_catalogue_open(archive):
         assert catalogue.search(Query("vase")).total == 1
 
 
+def test_an_edit_holds_in_a_server_that_lacks_the_secret_of_a_source(tmp_path):
+    library = indexed(tmp_path, {"index": "index"}, dict(FIELDS), RECORDS)
+    with Catalogue(library.project) as catalogue:
+        library.sources["other"] = {"files": "${NO_SUCH_FOLDER}/*.jsonl"}
+        library.settings["schema"]["fields"]["tag"] = {"role": "facet"}
+        library.save()
+        assert "tag" not in catalogue.get(["vase"])[0].fields
+
+
+def test_an_edit_holds_once_a_fault_in_another_file_is_mended(tmp_path, monkeypatch):
+    monkeypatch.setattr("regesta.search.catalogue._RETRY_SECONDS", 0)
+    library = indexed(tmp_path, {"index": "index"}, dict(FIELDS), RECORDS)
+    with Catalogue(library.project) as catalogue:
+        library.sources["other"] = {"files": "other/*.jsonl", "mapping": "other.toml"}
+        library.settings["schema"]["fields"]["tag"] = {"role": "facet"}
+        library.save()
+        assert "tag" in catalogue.get(["vase"])[0].fields
+        library.write("other.toml", 'format = "json"\n[fields]\nid = "id"')
+        assert "tag" not in catalogue.get(["vase"])[0].fields
+
+
 def schema(**fields):
     return schema_from_table(
         {"fields": {name.replace("__", "."): it for name, it in fields.items()}}

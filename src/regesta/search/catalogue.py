@@ -4,7 +4,10 @@ import logging
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
+from math import inf
+from pathlib import Path
 from threading import Lock
+from time import monotonic
 from typing import Self
 
 from msgspec import Struct
@@ -25,6 +28,7 @@ from regesta.search.showcase import Item, Results, Showcase
 MOST_SUGGESTIONS = 50
 
 _HITS_PER_SUGGESTION = 3  # many objects share a title
+_RETRY_SECONDS = 2
 
 
 class Bar(Struct, frozen=True):
@@ -46,6 +50,7 @@ class Catalogue:
         self._showcase = Showcase(project, sink)
         self._stand_in: Showcase | None = None  # answers until the index fits an edited schema
         self._file, self._file_state = project.file, _state_of(project)
+        self._retry_at = inf
 
     def __enter__(self) -> Self:
         return self
@@ -134,13 +139,20 @@ class Catalogue:
     def _current(self) -> tuple[Showcase, Showcase | None]:
         with self._lock:
             state = _state_of(self._showcase.project)
-            if self._file and state != self._file_state:
+            if self._file and (state != self._file_state or monotonic() > self._retry_at):
+                self._reload(self._file, is_edited=state != self._file_state)
                 self._file_state = state
-                try:
-                    self._adopt(Showcase(load_project(self._file), self._sink))
-                except RegestaError as error:
-                    logging.getLogger(__name__).warning("going on as before, since %s", error)
             return self._showcase, self._stand_in
+
+    def _reload(self, file: Path, is_edited: bool) -> None:
+        """After a failure it tries again, as the fault may be mended in another file."""
+        self._retry_at = inf
+        try:
+            self._adopt(Showcase(load_project(file, for_reading=True), self._sink))
+        except RegestaError as error:
+            self._retry_at = monotonic() + _RETRY_SECONDS
+            if is_edited:
+                logging.getLogger(__name__).warning("going on as before, since %s", error)
 
     def _adopt(self, showcase: Showcase) -> None:
         """A schema that hides more holds at once, even if searches must then wait for a run."""
