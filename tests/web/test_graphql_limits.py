@@ -51,7 +51,7 @@ def test_fragments_that_double_at_each_step_are_answered_at_once(api):
 @pytest.mark.parametrize("field", ["id", "topics { id }"])
 def test_aliases_that_multiply_through_fragments_are_counted(api, field):
     query = f"""{{ museumObjects {{ {aliased("edges { ...E }", 40)} }} }}
-      fragment E on MuseumObjectEdge {{ {aliased("node { ...O }", 40)} }}
+      fragment E on MuseumObjectSearchResultEdge {{ {aliased("node { ...O }", 40)} }}
       fragment O on MuseumObject {{ {aliased(field, 40)} }}"""
     assert api.error(query).startswith(TOO_COSTLY)
 

@@ -220,3 +220,12 @@ def test_the_store_is_asked_as_often_for_a_hundred_objects_as_for_one(museum):
             assert 0 < cost(ENTITIES, all=references[:1]) == cost(ENTITIES, all=references)
         finally:
             event.remove(Engine, "before_cursor_execute", note)
+
+
+def test_a_title_may_stand_in_any_field_with_that_role(museum):
+    museum.settings["schema"]["fields"]["Titel"] = {"role": "title", "public": True}
+    museum.write("data/more.jsonl", [{"id": "cup", "Titel": "Tasse", "shown": True}])
+    museum.run()
+    with application(museum.project) as client:
+        found = Api(client).data('{ museumObject(where: {id: "cup"}) { title { content } } }')
+    assert found == {"title": {"content": "Tasse"}}

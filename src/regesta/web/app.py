@@ -24,7 +24,6 @@ _ROUTERS = (iiif.router, graphql.router, portal.router)
 
 def create_app(project: Project) -> FastAPI:
     """Routes are plain functions, which run in a pool of `[web] threads`."""
-    tiles = Tiles(project.images.cache_megabytes)
     settings = web_settings(project)
     frame, catalogue = Frame(settings.portal, project.folder), Catalogue(project)
     tiles, outline = Tiles(project.images.cache_megabytes), Outline(catalogue, frame.settings)

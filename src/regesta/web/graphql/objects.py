@@ -93,8 +93,10 @@ class MuseumObject(Node):
         return museum.text(self.item.fields, "record_id") or self.id
 
     @strawberry.field
-    def title(self) -> TextContent:
-        return self._content("title")
+    def title(self, info: Info) -> TextContent:
+        title = self._content("title")
+        title.content = title.content or info.context.title_of(self.item)  # by another name
+        return title
 
     @strawberry.field
     def description(self) -> TextContent:
