@@ -26,10 +26,18 @@ class Projection:
     def __init__(self, schema: Schema) -> None:
         self._schema = schema
         self._plan = lru_cache(maxsize=10_000)(self._make_plan)
+        self._gathered = [
+            (name, facet.name)
+            for facet in schema.with_role("facet")
+            for name in filter(schema.is_public, facet.gathers)
+        ]
 
     def flatten(self, document: Fields) -> Flat:
         flat: Flat = defaultdict(dict)
         self._enter(document, "", flat)
+        for name, facet in self._gathered:
+            if values := flat["text"].get(name):
+                flat["facet"].setdefault(facet, []).extend(values)
         for path, values in flat.get("years", {}).items():
             flat["years"][path] = [year for value in values for year in years_in(value)]
         return flat

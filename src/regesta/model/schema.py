@@ -23,6 +23,7 @@ class Field(Struct, frozen=True, omit_defaults=True):
     languages: tuple[str, ...] = ()
     stored: bool = True  # whether an index can give the values back
     derived: bool = False  # the index adds values of its own: a default, or copies of other fields
+    gathers: tuple[str, ...] = ()  # a facet also counts the values of these fields, if public
 
     @property
     def is_pattern(self) -> bool:
