@@ -55,14 +55,23 @@ class Clue:
     def is_descriptive(self) -> bool:
         """Every word of its name is one that catalogues show to their visitors."""
         telling = set(self.words) - vocabulary.FILLERS
-        return bool(telling) and telling <= vocabulary.DESCRIPTIVE and not self.is_nested_attribute
+        is_usual = bool(telling) and telling <= vocabulary.DESCRIPTIVE
+        return (is_usual or self.is_keeper) and not self.is_nested_attribute
+
+    @cached_property
+    def is_keeper(self) -> bool:
+        """An owner that is a museum, a library or an archive in every record, and wants credit."""
+        owners = self.tally.commonest
+        is_named = len(self.words) == 1 and self.has(vocabulary.KEEPER)
+        is_known = is_named and owners.is_complete and bool(owners.counts)
+        return is_known and all(map(vocabulary.INSTITUTION.search, owners.counts))
 
     @cached_property
     def secret(self) -> str | None:
         """What it seems to hold, if that is nobody else's business."""
         name = " ".join(self.words)
         for what, pattern in vocabulary.PRIVATE.items():
-            if pattern.search(name):
+            if pattern.search(name) and not self.is_keeper:
                 return what
         if self.is_internal:
             return vocabulary.INTERNAL

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from regesta.insight.init import vocabulary
 from regesta.insight.init.clues import LINK, Clue
 
-_MOST_FACETS = 8
+_MOST_FACETS = 10
 _LONGEST_FACET = 80
 _FEW_VALUES = 50
 _PICTURE = re.compile(r"[^\n]*\.(jpe?g|png|gif|tiff?|webp|jp2)([?#]\S*)?|\S+/full/\S+/0/\w+", re.I)
@@ -68,9 +68,8 @@ def is_image(clue: Clue) -> bool:
 def _is_named_facet(clue: Clue) -> bool:
     other = vocabulary.DESCRIPTIVE - vocabulary.FACET - vocabulary.NAME
     is_object_name = clue.words == ["object", "name"]  # what kind of thing it is, in Spectrum
-    return is_object_name or (
-        clue.is_descriptive and clue.has(vocabulary.FACET) and not clue.has(other)
-    )
+    is_usual = clue.is_descriptive and clue.has(vocabulary.FACET) and not clue.has(other)
+    return is_object_name or clue.is_keeper or is_usual
 
 
 def _is_wording(clue: Clue) -> bool:

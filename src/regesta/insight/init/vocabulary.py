@@ -89,6 +89,7 @@ DESCRIPTIVE = (
         """
         subtitle untertitel ondertitel description descriptions abstract abstracts summary
         beschreibung kurzbeschreibung beschrijving omschrijving scopecontent inscription inschrift
+        bio biography biografie
         dimension dimensions measurements extent height width depth diameter weight unit units
         masse hohe tiefe gewicht afmetingen hoogte breedte physical role rolle rol edition series
         publication isbn issn doi url link links homepage permalink inventory inventarnummer invnr
@@ -96,6 +97,9 @@ DESCRIPTIVE = (
         """
     )
 )
+
+KEEPER = _words("owner eigentumer besitzer eigenaar")
+INSTITUTION = re.compile(r"muse[eou]|\blibrary|bibliothe|archi(v|ef)\w{0,2}\b|\bgallery\b", re.I)
 
 CONTACT = "contact details"
 INTERNAL = "an internal note"
