@@ -8,7 +8,18 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.harness import SHARED, Bench
 
-NAMES = ["marc", "dswarm", "formats", "store", "insight", "serve", "search", "dih", "images"]
+NAMES = [
+    "marc",
+    "dswarm",
+    "formats",
+    "store",
+    "insight",
+    "serve",
+    "portal",
+    "search",
+    "dih",
+    "images",
+]
 
 
 def main(names: list[str]) -> int:

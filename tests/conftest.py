@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, settings
 from support import SHARED, unavailable
 
 pytest_plugins = [
+    "support.browser",
     "support.mariadb",
     "support.solr",
     "support.dih",

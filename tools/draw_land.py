@@ -33,6 +33,8 @@ def unwrapped(ring):
     points = [ring[0]]
     for x, y in ring[1:]:
         points.append((x + 360 * round((points[-1][0] - x) / 360), y))
+    shift = 360 * round(sum(x for x, _ in points) / len(points) / 360)
+    points = [(x - shift, y) for x, y in points]
     (first, _), (last, _) = points[0], points[-1]
     return points + ([(last, POLE), (first, POLE)] if abs(last - first) > 180 else [])
 

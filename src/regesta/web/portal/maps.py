@@ -21,6 +21,11 @@ class Locator(Struct):
     label: str
     nearby: Box
 
+    @property
+    def shifts(self) -> tuple[int, ...]:
+        """Near the antimeridian, the world is drawn once more beside itself."""
+        return (0,) if 0.1 < self.x / WORLD < 0.9 else (-WORLD, 0, WORLD)
+
 
 def projected(point: Point) -> tuple[float, float]:
     longitude, latitude = point[0], max(-_MAP_EDGE, min(point[1], _MAP_EDGE))

@@ -2,6 +2,7 @@
 
 import time
 
+from regesta.errors import ConfigError, suggest
 from regesta.model.geography import Box
 from regesta.model.query import Query
 from regesta.search.catalogue import Catalogue
@@ -16,8 +17,12 @@ class Outline:
     def __init__(self, catalogue: Catalogue, settings: PortalSettings) -> None:
         self._catalogue = catalogue
         self._settings = settings
+        for name in settings.facets or ():
+            if not Glossary(catalogue.schema, settings).is_facet(name):
+                hint = suggest(name, catalogue.facets)
+                raise ConfigError(f'[web.portal]: "{name}" is no public facet.{hint}')
         self._reader: Reader | None = None
-        self._points = False, float("-inf")  # whether there are any, and when we asked
+        self._located = 0.0, float("-inf")  # and when they were counted
 
     def reader(self) -> Reader:
         schema, reader = self._catalogue.schema, self._reader
@@ -25,9 +30,9 @@ class Outline:
             reader = self._reader = Reader(Glossary(schema, self._settings))
         return reader
 
-    def has_points(self) -> bool:
-        """Built-in schemas have a field for points, which most collections leave empty."""
-        if time.monotonic() - self._points[1] > _SECONDS_KEPT:
-            hits = self._catalogue.search(Query(limit=0, box=Box())).total
-            self._points = hits > 0, time.monotonic()
-        return self._points[0]
+    def located(self) -> float:
+        """The share of documents with a point. A schema may have that field for none to use it."""
+        if time.monotonic() - self._located[1] > _SECONDS_KEPT:
+            hits, all = (self._catalogue.search(Query(limit=0, box=it)) for it in (Box(), None))
+            self._located = hits.total / max(all.total, 1), time.monotonic()
+        return self._located[0]

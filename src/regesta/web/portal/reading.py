@@ -19,6 +19,8 @@ from regesta.web.portal.words import Words
 
 _ON_CARDS = {"title", "creator", "people", "date", "type", "part_of", "publisher", "institution"}
 _NAMES_ON_A_CARD = 3
+_NAMES = {"creator", "people", "subject"}  # that lead to a search even if they are no facet
+_LONGEST_NAME = 200
 _SAID_AGAIN = {"people": "creator", "other_title": "title"}
 
 
@@ -168,7 +170,7 @@ def _language(holder: Fields, name: str) -> str | None:
     """As in `title_language`, or in {"text": …, "language": …}."""
     key = "language" if name in ("text", "value") else f"{name}_language"
     code = text(holder, key) if key in holder else None
-    return code if code and len(code) == 2 else None
+    return code if code and len(code) == 2 and code.isalpha() else None
 
 
 def _in_language(values: list[Value], language: str) -> list[Value]:
@@ -194,4 +196,6 @@ def _link(value: Value, facets: dict[str, set[str]], search: Search) -> str | No
     outside = licences.read(value.text).link if value.term.notion == "rights" else None
     facet = next((it for it in value.term.facets if value.text in facets.get(it, ())), None)
     inside = facet and search.open_url() + facet_parameter(facet, value.text)
+    if not inside and value.term.notion in _NAMES and len(value.text) <= _LONGEST_NAME:
+        inside = search.but(text='"{}"'.format(value.text.replace('"', " "))).url()
     return outside or web_link(value.text) or inside

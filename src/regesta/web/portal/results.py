@@ -20,6 +20,7 @@ from regesta.web.portal.words import Words
 
 _THUMBNAIL = 480  # pixels
 _ILLUSTRATED = 1 / 3  # of a page's hits, for a grid
+_LOCATED = 2 / 3  # of the collection, for a map
 _ORDERS: dict[Sort, Role | None] = {
     "relevance": None,
     "title": "title",
@@ -50,7 +51,7 @@ class ResultsPage(Struct):
 
     @property
     def is_front(self) -> bool:
-        return self.search.is_everything and self.search.page == 1 and self.view != "map"
+        return self.search.is_everything and self.search.page == 1 and self.search.view != "map"
 
     @property
     def has_pictures(self) -> bool:
@@ -92,9 +93,11 @@ def results_page(
         Card(object_path(it.id) + ending, reader.summary(it.fields, words), _first(pictures[it.id]))
         for it in results.items
     ]
-    illustrated = sum(card.thumbnail is not None for card in cards)
-    view = search.view or ("grid" if illustrated >= max(_ILLUSTRATED * len(cards), 1) else "list")
-    offered: dict[View, object] = {"grid": illustrated, "list": True, "map": outline.has_points()}
+    if search.sort == "relevance" and not search.text:  # all hits are equally good
+        cards.sort(key=lambda card: card.thumbnail is None)
+    illustrated = any(card.thumbnail for card in cards)
+    offered: dict[View, float] = {"grid": illustrated, "list": True, "map": outline.located()}
+    view = search.view or _best_view(search, cards, outline)
     return ResultsPage(
         search,
         results.total,
@@ -107,6 +110,13 @@ def results_page(
         [*narrowing.chosen_filters(search, glossary, words)],
         _last_page(results),
     )
+
+
+def _best_view(search: Search, cards: Sequence[Card], outline: Outline) -> View:
+    """Whoever has typed words wants to read the hits, and not to see a map first."""
+    if sum(card.thumbnail is not None for card in cards) >= max(_ILLUSTRATED * len(cards), 1):
+        return "grid"
+    return "map" if cards and not search.text and outline.located() > _LOCATED else "list"
 
 
 def _first(pictures: Sequence[Picture]) -> str | None:

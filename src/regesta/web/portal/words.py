@@ -10,6 +10,7 @@ from babel.numbers import get_group_symbol
 
 from regesta.web.portal.settings import Language
 
+_FOUR_DIGITS = 1000
 _WISH = re.compile(r"([a-z]{2,8})[\w-]*\s*(?:;\s*q=([01](?:\.\d*)?))?")
 
 
@@ -27,7 +28,10 @@ class Words:
         return self.say[key].split("|")[count != 1].format(count=self.number(count))
 
     def year(self, year: int) -> str:
-        return self.say["bce"].format(year=-year) if year < 0 else str(year)
+        """A number of few digits would not be known for a year."""
+        if year >= _FOUR_DIGITS or year == 0:
+            return str(year)
+        return self.say["bce" if year < 0 else "ce"].format(year=abs(year))
 
     def span(self, first: int | None, last: int | None) -> str:
         if first is None:
