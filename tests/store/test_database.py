@@ -157,3 +157,29 @@ def test_old_deletions_are_forgotten_only_once_every_sink_has_them(library, monk
     library.run()
     assert kept() == 0
     assert {"id": "b1", "_deleted": True} in library.lines("two/00000002.jsonl")
+
+
+def test_of_rows_with_one_key_the_last_counts_in_either_database(store_location):
+    with Store(store_location, create=True) as store:
+        with store.writing() as transaction:
+            transaction.insert(tables.stamps, [(1, f"file\t{n}\\", "old") for n in range(1_500)])
+        with store.writing() as transaction:
+            transaction.upsert(tables.stamps, [(2, "a", "first"), (2, "a", "last")])
+            transaction.update(tables.stamps, "stamp", [(it, 1, "file\t0\\") for it in "xy"])
+            found = transaction.rows(tables.stamps.select().where(tables.stamps.c.stamp != "old"))
+
+    assert sorted(found) == [(1, "file\t0\\", "y"), (2, "a", "last")]
+
+
+def test_restoring_over_a_damaged_store_names_the_cure(plain_library):
+    library, copy = plain_library, plain_library.folder / "copy.sqlite"
+    library.write("data/a.jsonl", books(1))
+    library.run()
+    regesta.backup(library.project, copy)
+    store = library.write(".regesta/store.sqlite", "garbled " * 200)
+
+    with pytest.raises(StoreError, match="move it aside"):
+        regesta.restore(library.project, copy, replace=True)
+    store.unlink()
+    regesta.restore(library.project, copy)
+    assert list(library.documents()) == ["b0"]

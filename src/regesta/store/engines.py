@@ -11,8 +11,8 @@ from sqlalchemy.exc import ArgumentError
 from regesta.errors import ConfigError, OutputError, RegestaError
 
 _BUSY = (
-    "another run is at work on this project. Wait for it to end;"
-    " `regesta status` shows when it began."
+    "another run is at work on this project, or a `plan` or `restore`. Wait for it to end;"
+    " `regesta status` shows when the last run began."
 )
 
 
@@ -116,8 +116,10 @@ class PostgreSQL:
     def _configure(connection: Any, _: object) -> None:
         # Every query goes by an index. Tables grow faster than their statistics, with which the
         # planner would scan a whole table for each batch.
-        for feature in ("enable_seqscan", "enable_hashjoin", "enable_mergejoin", "jit"):
-            connection.execute(f"SET {feature} = off")
+        for plan in ("seqscan", "hashjoin", "mergejoin", "sort"):
+            connection.execute(f"SET enable_{plan} = off")
+        connection.execute("SET jit = off")
+        connection.execute("SET plan_cache_mode = force_custom_plan")
         connection.commit()
 
     def may_exist(self) -> bool:
@@ -127,6 +129,7 @@ class PostgreSQL:
         """The database is the operator's to make."""
 
     def begin(self, connection: Connection, writes: bool) -> None:
+        connection.begin()  # a COPY goes past SQLAlchemy, which would then see nothing to commit
         if not writes:
             connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
 

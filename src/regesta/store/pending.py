@@ -16,9 +16,9 @@ def stage(transaction: Transaction, ids: Iterable[str]) -> None:
 
 def stage_keys(transaction: Transaction, keys: Iterable[str | None]) -> None:
     """Stage the documents of all records with these keys, since one may supersede another."""
-    query = select(versions.c.document).select_from(_WITH_RECORDS).distinct()
+    query = select(versions.c.document).select_from(_WITH_RECORDS)
     rows = transaction.among(query, records.c.key, {key for key in keys if key is not None})
-    stage(transaction, [each for (each,) in rows])
+    stage(transaction, dict.fromkeys(each for (each,) in rows))
 
 
 def stage_where(transaction: Transaction, condition: ColumnElement[bool]) -> None:

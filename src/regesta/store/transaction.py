@@ -5,17 +5,16 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from sqlalchemy import (
-    BindParameter,
     ColumnElement,
     Connection,
     CursorResult,
     Executable,
     Table,
-    bindparam,
     func,
     select,
 )
 
+from regesta.store.bulk import CHUNK, Rows, bulk_for
 from regesta.store.packing import Unpacker
 from regesta.store.tables import dictionaries
 
@@ -23,9 +22,6 @@ Item = TypeVar("Item")
 Row = Any  # SQLAlchemy's row: a tuple whose columns are also attributes
 
 BATCH = 500
-
-# Values that were put into a statement would live as long as it does: until a garbage collection.
-_CHUNK: BindParameter[Any] = bindparam("chunk", expanding=True)
 
 
 def chunks(items: Iterable[Item], size: int = BATCH) -> Iterator[list[Item]]:
@@ -45,7 +41,7 @@ class Transaction:
     def __init__(self, connection: Connection, unpacker: Unpacker) -> None:
         self.connection = connection
         self._unpacker = unpacker
-        self._mark = "?" if connection.dialect.paramstyle == "qmark" else "%s"
+        self._bulk = bulk_for(connection)
 
     def execute(self, statement: Executable) -> int:
         """The number of rows that it changed."""
@@ -68,15 +64,15 @@ class Transaction:
 
     def among(self, query: Any, column: ColumnElement[Any], values: Iterable[Any]) -> list[Row]:
         """The rows of `query` whose `column` has one of `values`."""
-        results = self._for_chunks(query.where(column.in_(_CHUNK)), values)
+        results = self._for_chunks(query.where(self._bulk.is_in_chunk(column)), values)
         return [row for result in results for row in result.all()]
 
     def change_among(self, change: Any, column: ColumnElement[Any], values: Iterable[Any]) -> None:
-        self._for_chunks(change.where(column.in_(_CHUNK)), values)
+        self._for_chunks(change.where(self._bulk.is_in_chunk(column)), values)
 
     def _for_chunks(self, statement: Executable, values: Iterable[Any]) -> list[CursorResult[Any]]:
-        """Execute a statement that uses `_CHUNK`, for some of the values at a time."""
-        return [self.connection.execute(statement, {"chunk": chunk}) for chunk in chunks(values)]
+        """Execute a statement that has a chunk of values, for some of the values at a time."""
+        return [self.connection.execute(statement, {CHUNK: chunk}) for chunk in chunks(values)]
 
     def page(self, query: Any, column: ColumnElement[Any], after: Any) -> Sequence[Row]:
         """The next rows in the order of `column`, from the start if `after` is None."""
@@ -96,30 +92,20 @@ class Transaction:
     def dictionary(self, number: int) -> bytes:
         return bytes(self.value(select(dictionaries.c.data).where(dictionaries.c.id == number)))
 
-    # Tuples go straight to the driver, which is three times as quick as by dictionaries.
+    def insert(self, table: Table, rows: Rows) -> None:
+        if rows:
+            self._bulk.insert(table, rows)
 
-    def insert(self, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
-        self._many(self._insert(table), rows)
-
-    def upsert(self, table: Table, rows: Sequence[tuple[Any, ...]], keep: str = "") -> None:
+    def upsert(self, table: Table, rows: Rows, keep: str = "") -> None:
         """Insert rows or overwrite those that exist, but for the columns named in `keep`."""
         keys = [column.name for column in table.primary_key]
         rest = [name for name in table.c.keys() if name not in (*keys, *keep.split())]  # noqa: SIM118
         changes = ", ".join(f'"{name}" = excluded."{name}"' for name in rest)
         action = f"UPDATE SET {changes}" if rest else "NOTHING"
-        self._many(f"{self._insert(table)} ON CONFLICT ({', '.join(keys)}) DO {action}", rows)
-
-    def update(self, table: Table, columns: str, rows: Sequence[tuple[Any, ...]]) -> None:
-        """Each row has the values of `columns` and then its primary key."""
-        changes = ", ".join(f'"{name}" = {self._mark}' for name in columns.split())
-        keys = " AND ".join(f'"{column.name}" = {self._mark}' for column in table.primary_key)
-        self._many(f"UPDATE {table.name} SET {changes} WHERE {keys}", rows)
-
-    def _insert(self, table: Table) -> str:
-        names = ", ".join(f'"{column.name}"' for column in table.c)
-        marks = ", ".join([self._mark] * len(table.c))
-        return f"INSERT INTO {table.name} ({names}) VALUES ({marks})"
-
-    def _many(self, sql: str, rows: Sequence[tuple[Any, ...]]) -> None:
         if rows:
-            self.connection.exec_driver_sql(sql, list(rows))
+            self._bulk.insert(table, rows, f"ON CONFLICT ({', '.join(keys)}) DO {action}")
+
+    def update(self, table: Table, columns: str, rows: Rows) -> None:
+        """Each row has the values of `columns` and then its primary key."""
+        if rows:
+            self._bulk.update(table, columns.split(), rows)
