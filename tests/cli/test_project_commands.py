@@ -2,7 +2,10 @@ import json
 import os
 import socket
 
+import pytest
 from support.projects import MAPPING, books
+
+from regesta import ConfigError, backup, export
 
 
 def test_a_night_from_the_first_run_to_a_hold_and_its_undoing(plain_library, regesta, tmp_path):
@@ -90,3 +93,20 @@ def test_reading_the_store_needs_no_secret_of_a_source_or_sink(plain_library, re
     assert regesta("status", "--json").documents[0]["healthy"] is True
     assert regesta("search", "book").stdout == "b0  Book 0\n"
     assert "variable EXPORTS is not set" in regesta("run").stderr
+
+
+@pytest.mark.parametrize("write", [export, backup])
+@pytest.mark.parametrize(
+    ("name", "what"),
+    [
+        ("data/a.jsonl", 'among the files of the source "main"'),
+        (".regesta/store.sqlite", "the store itself"),
+        ("regesta.toml", "the project file"),
+        ("main.toml", "the mapping"),
+    ],
+)
+def test_no_output_overwrites_what_the_project_lives_on(plain_library, write, name, what):
+    plain_library.map_with(MAPPING)
+
+    with pytest.raises(ConfigError, match=f"is {what}"):
+        write(plain_library.project, plain_library.folder / name)

@@ -64,6 +64,8 @@ def run_project(
     file: Path, accept: tuple[str, ...], report_file: Path | None, jobs: int | None
 ) -> int:
     project = load_project(file)
+    if report_file:
+        project.check_output(report_file, "report")
     with reading_progress() as on_read:
         report = run(project, accept, jobs, on_read, announce_downloads)
     print_run(report)

@@ -8,14 +8,14 @@ from regesta.errors import ConfigError
 from regesta.project.project import Project
 from regesta.sinks.whole_file import sync_folder
 from regesta.store.copying import copy_store
-from regesta.store.database import NoStore, Store
+from regesta.store.database import NoStore, Store, StoreError
 from regesta.store.runs import last_run
 
 
 def backup(project: Project, file: str | os.PathLike[str]) -> None:
     """The copy shows one moment, even while a run goes on. The file appears whole or not at all."""
     path = Path(file)
-    _refuse_the_store_itself(project, path)
+    project.check_output(path, "backup")
     if path.is_dir():
         raise ConfigError(f"{path} is a folder. Name a file in it, such as {path / 'store.db'}.")
     with project.open_store() as store:
@@ -32,20 +32,29 @@ def backup(project: Project, file: str | os.PathLike[str]) -> None:
 def restore(project: Project, file: str | os.PathLike[str], replace: bool = False) -> None:
     """Fill the project's store from a backup. The next run puts the sinks right."""
     path = Path(file)
-    _refuse_the_store_itself(project, path)
+    if isinstance(project.store, Path) and path.resolve() == project.store.resolve():
+        raise ConfigError(f"{path} is the store itself. Name a backup.")
     try:
         copy = Store(path)
     except NoStore:
         raise ConfigError(f"{path} is missing, or is no backup of a store.") from None
-    with copy, project.open_store(create=True) as store, store.locked():
+    try:
+        with copy:
+            _fill_from(copy, project, replace)
+    except StoreError as error:
+        if isinstance(project.store, Path) and str(project.store) in str(error):
+            cure = (
+                "If it is damaged, move it aside with its -wal and -shm files, and restore again."
+            )
+            raise StoreError(f"{error}. {cure}") from None
+        raise
+
+
+def _fill_from(copy: Store, project: Project, replace: bool) -> None:
+    with project.open_store(create=True) as store, store.locked():
         with store.reading() as transaction:
             if last_run(transaction) and not replace:
                 raise ConfigError(
                     f"the store at {store.place} is in use. Add --replace to give up what it holds."
                 )
         copy_store(copy, store)
-
-
-def _refuse_the_store_itself(project: Project, path: Path) -> None:
-    if isinstance(project.store, Path) and path.resolve() == project.store.resolve():
-        raise ConfigError(f"{path} is the store itself. Name another file.")

@@ -20,6 +20,8 @@ def export(
     """Write the documents as of one moment, in the order of their ids, to a file or to stdout."""
     report = Report()
     path = None if output in (None, "-") else Path(output or "")
+    if path:
+        project.check_output(path, "export")
     with (
         project.open_store() as store,
         store.reading() as transaction,

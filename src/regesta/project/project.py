@@ -12,6 +12,7 @@ from regesta.model.harvest import Source
 from regesta.model.schema import OPEN, Schema
 from regesta.model.sink import Sink
 from regesta.project.secrets import Secrets
+from regesta.sources.files import FileSource
 from regesta.store.database import Store
 
 STATE_FOLDER = ".regesta"
@@ -25,6 +26,7 @@ class ProjectSource:
     mapping: MappingSpec = field(default_factory=MappingSpec)
     location: str = ""  # a digest of its settings, by which the store knows it under a new name
     id_field: str = "id"  # the field that tells its documents apart
+    kind: str = ""  # by default its class; the store starts anew with a source of another kind
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,22 @@ class Project:
 
     def open_store(self, create: bool = False) -> Store:
         return Store(self.store, create)
+
+    def check_output(self, path: Path, purpose: str) -> None:
+        """Refuse to write an export, a report or a backup over what the project lives on."""
+        own = {"the store itself": self.store, "the project file": self.file}
+        for each in self.sources:
+            layers = (Path(each.mapping.folder, layer) for layer in each.mapping.layers)
+            own |= {f'the mapping "{layer.name}"': layer for layer in layers}
+        for what, place in own.items():
+            if isinstance(place, Path) and place.resolve() == path.resolve():
+                raise ConfigError(f"{path} is {what}. Name another file for the {purpose}.")
+        for each in self.sources:
+            if isinstance(each.source, FileSource) and each.source.would_read(path):
+                raise ConfigError(
+                    f'{path} is among the files of the source "{each.name}".'
+                    f" Write the {purpose} elsewhere."
+                )
 
     def sink(self, name: str) -> ProjectSink:
         by_name = {each.name: each for each in self.sinks}
