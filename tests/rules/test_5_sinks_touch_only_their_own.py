@@ -204,6 +204,16 @@ def test_a_refused_document_is_a_reject_that_holds_up_nothing(plain_library, cor
     assert (core.ids(), library.rejects()) == (["b0", "b1"], [])
 
 
+def test_refusing_an_older_document_leaves_the_count_of_those_written(plain_library, core):
+    library = plain_library
+    library.write("data/a.jsonl", books(1, shelf="A 1"))
+    library.run()
+    library.settings["sinks"] = {"core": {"solr": core.url}}
+    library.write("data/b.jsonl", books(1, 3))
+
+    assert counts(library.run()) == {"written": 2, "rejected": 1}
+
+
 def test_solr_is_refused_while_the_mapping_lacks_its_id_prefix(plain_library, core):
     library = plain_library
     library.settings["sinks"] = {"core": {"solr": core.url}}

@@ -102,7 +102,7 @@ def test_nights_of_a_rest_source(rest, project, night):
     rest.tamper = lambda start, *_: start >= 2 and Answer("too deep", 400)
     assert night() == (3, {}, "1 3 4 5 6")
     rest.tamper = lambda *_: None
-    assert night() == (0, {"deleted": 1, "swept": 1}, "1 4 5 6")
+    assert night() == (0, {"swept": 1}, "1 4 5 6")
 
 
 def test_failing_sources_stop_no_other_and_leak_no_secret(oai, rest, project, night, tmp_path):

@@ -128,8 +128,9 @@ def _report_faults(
     for name, row in targets.items():
         _add_rejects(refused, faults.refusals_of(transaction, row.id, name, only_new=True))
     report.refusals = refused.causes
+    refused.rejected, just_written = faults.count_newly_refused(transaction, report.run)
     total += refused
-    total.written = max(0, total.written - refused.rejected)
+    total.written -= min(total.written, just_written)  # one record may give several documents
     count, first = faults.find_clashes(transaction, only_new=True, limit=SAMPLES)
     total.clashes.add(count, *map(str, first))
     faults.mark_reported(transaction)

@@ -10,7 +10,7 @@ from regesta.model.record import Place, Reject
 from regesta.store.documents import find_documents
 from regesta.store.packing import read_data
 from regesta.store.remapping import place_of
-from regesta.store.tables import clashes, records, refusals
+from regesta.store.tables import clashes, documents, records, refusals
 from regesta.store.transaction import Transaction
 
 _c = records.c
@@ -67,6 +67,13 @@ def count_rejects(transaction: Transaction) -> Mapping[int, int]:
 
 def count_refusals(transaction: Transaction, sink: int) -> int:
     return transaction.count(refusals, refusals.c.sink == sink)
+
+
+def count_newly_refused(transaction: Transaction, run: int) -> tuple[int, int]:
+    """Documents, however many sinks refuse each: all, and those that this run published."""
+    query = select(func.count(refusals.c.document.distinct())).where(~refusals.c.reported)
+    of_run = query.join(documents, documents.c.id == refusals.c.document)
+    return transaction.value(query), transaction.value(of_run.where(documents.c.run == run))
 
 
 def has_unmapped_rejects(transaction: Transaction, source: int) -> bool:
