@@ -15,6 +15,8 @@ from regesta.project.loading import PROJECT_FILE, load_project
 from regesta.project.project import Project
 from regesta.store.holds import Hold
 
+REPEAT_IMPORT = "repeat the import with"
+
 
 def _project_option(for_reading: bool) -> Callable[[Callable[..., None]], Callable[..., None]]:
     return click.option(
@@ -50,13 +52,13 @@ def show(line: str) -> None:
     click.echo(printable(line))
 
 
-def hold_lines(holds: Iterable[Hold]) -> Iterable[str]:
+def hold_lines(holds: Iterable[Hold], command: str = "regesta run") -> Iterable[str]:
     names = {}
     for hold in holds:
         names[hold.name] = f"--accept {shlex.quote(hold.name)}"
         yield f"held: {hold}"
     if names:
-        yield f"If that is as it should be: regesta run {' '.join(names.values())}"
+        yield f"If that is as it should be: {command} {' '.join(names.values())}"
 
 
 def print_sinks(sinks: Mapping[str, SinkReport]) -> None:

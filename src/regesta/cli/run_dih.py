@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from regesta.cli.progress import reading_progress
+from regesta.cli.project_output import REPEAT_IMPORT, hold_lines
 from regesta.cli.run import print_run
 from regesta.cli.summary import say, write_report
 from regesta.compat.dih.handler import DataImport
@@ -38,7 +39,5 @@ def open_handler(
 
 def print_import(file: Path, report: RunReport) -> None:
     print_run(report, f"regesta rejects -p {file}")
-    for hold in report.holds:
-        say(f"held: {hold}")
-    if report.holds:
-        say(f"If that is as it should be, run this import with --accept {report.holds[0].name}")
+    for line in hold_lines(report.holds, REPEAT_IMPORT):
+        say(line)

@@ -6,7 +6,14 @@ from datetime import datetime
 
 import click
 
-from regesta.cli.project_output import hold_lines, json_option, print_json, show, store_option
+from regesta.cli.project_output import (
+    REPEAT_IMPORT,
+    hold_lines,
+    json_option,
+    print_json,
+    show,
+    store_option,
+)
 from regesta.cli.summary import counted
 from regesta.pipeline.images.standing import ImageCounts
 from regesta.pipeline.status import RunStatus, SinkStatus, SourceStatus, Status, status
@@ -29,7 +36,8 @@ def command(project: Project, as_json: bool) -> None:
     if as_json:
         print_json(found.as_dict())
         return
-    for line in _lines(found):
+    holds = hold_lines(found.holds) if project.file else hold_lines(found.holds, REPEAT_IMPORT)
+    for line in (*_lines(found), *holds):
         show(line)
 
 
@@ -45,7 +53,6 @@ def _lines(found: Status) -> Iterator[str]:
     if found.clashes:
         yield f"different records share {counted(found.clashes, 'id')}"
         yield from (f"  {clash}" for clash in found.first_clashes)
-    yield from hold_lines(found.holds)
 
 
 def _run(run: RunStatus | None) -> str:

@@ -84,7 +84,7 @@ def _feed(given: ProjectSource, needs_prefix: bool) -> Feed:
     schema = None if given.id_field == "id" else Schema(open=True, key=given.id_field)
     job = Job(given.mapping, schema=schema, needs_ids=True)
     mapping = job.load()
-    kind, fingerprint = type(given.source).__name__, number_for(mapping.fingerprint)
+    kind, fingerprint = given.kind or type(given.source).__name__, number_for(mapping.fingerprint)
     enrolment = Enrolment(given.name, kind, given.location, mapping.unique_ids, fingerprint)
     return Feed(given.name, given.source, job, enrolment, needs_prefix)
 

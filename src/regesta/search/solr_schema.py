@@ -11,6 +11,7 @@ from msgspec import Struct
 from regesta.errors import ConfigError
 from regesta.indexes.solr.comparison import family
 from regesta.indexes.solr.sink import SolrSink
+from regesta.mapping.dih.mapping import DihMapping
 from regesta.mapping.loading import load_mapping
 from regesta.mapping.native.mapping import NativeMapping
 from regesta.mapping.native.rules import Rule, Written
@@ -70,6 +71,8 @@ def _mapped_fields(project: Project) -> Iterator[Field]:
             for name, rule in mapping.rules.fields.items():
                 if not rule.hidden and name not in hidden:
                     yield Field(name, _type_of_rule(rule), multiple=True)
+        elif isinstance(mapping, DihMapping):
+            yield from mapping.lacking_fields()
 
 
 def _type_of_rule(rule: Rule) -> Type:

@@ -65,6 +65,9 @@ class Snapshot:
         """
         with self.database.blaming(what):
             result = self._execute(query, stream_results=True, max_row_buffer=BATCH_ROWS)
+            if not result.returns_rows:  # a SET, say
+                yield Rows((), [])
+                return
             columns, mend = tuple(result.keys()), self._mender(result)
             yield Rows(columns, mend(result.fetchmany(BATCH_ROWS)))
             while rows := result.fetchmany(BATCH_ROWS):
@@ -74,6 +77,8 @@ class Snapshot:
         """A small result, whole."""
         with self.database.blaming(what):
             result = self._execute(query)
+            if not result.returns_rows:
+                return Rows((), [])
             return Rows(tuple(result.keys()), self._mender(result)(result.fetchall()))
 
     def _execute(self, query: str | Executable, **options: Any) -> Any:

@@ -5,7 +5,12 @@ from support.dih import DELTA_QUERIES, data_config
 from support.solr import schema_xml
 
 from regesta.compat.dih.handler import DataImport
+from regesta.compat.dih.last_import import last_project
 from regesta.errors import ConfigError
+from regesta.insight.plan import plan
+from regesta.pipeline.status import status
+from regesta.search.heatmaps import heatmap
+from regesta.search.solr_schema import solr_schema
 
 
 def leave_behind(site, ids, **fields):
@@ -42,12 +47,17 @@ def test_only_an_import_that_cleans_removes_what_no_row_gives(site):
     assert site.core.ids() == ["1", "3"]
 
 
-def test_cleaning_away_most_of_an_adopted_core_is_held_until_accepted(site):
+def test_cleaning_away_most_of_an_adopted_core_is_held_until_accepted(site, regesta):
     leave_behind(site, range(100, 300))
-    report = site.full()
+    report = site.full(accept=["dataimport"])  # nothing has been shown yet
     assert (report.exit_status, report.holds[0].count, len(site.core.ids())) == (3, 200, 203)
+    told = regesta("status", "-p", site.file.name).stdout
+    assert "exit status 3" in told
+    assert "held: solr: 200 of the 203 documents" in told
+    assert "repeat the import with --accept solr" in told
     report = site.full(accept=["dataimport"])
     assert (report.exit_status, report.notes, site.core.ids()) == (0, [], ["1", "2", "3"])
+    assert status(last_project(site.file)).is_healthy
 
 
 def test_an_empty_table_does_not_empty_an_adopted_core(site):
@@ -207,3 +217,58 @@ def test_why_tells_how_a_document_was_made(site, regesta):
     site.full()
     done = regesta("why", "2", "-p", site.file.name, "--json")
     assert "item.title" in json.dumps(json.loads(done.stdout))
+
+
+def test_plan_foresees_only_what_an_edit_of_the_file_does(site):
+    site.full()
+    assert plan(last_project(site.file), jobs=1).is_empty
+    site.configure("""<entity name="item" query="select * from item">
+        <field column="title" name="kind"/></entity>""")
+    found = plan(last_project(site.file), jobs=1)
+    assert (found.updated.count, found.removed.count) == (3, 0)
+
+
+def test_a_point_added_to_the_file_reaches_the_schema_old_items_and_a_heatmap(site, managed_core):
+    site.core = managed_core
+    site.configure(f"""<entity name="item" query="select id from item" {DELTA_QUERIES}
+        transformer="TemplateTransformer"><field column="north" template="3${{item.id}}"/>
+        <field column="point_rpt" template="POINT(141 ${{item.north}})"/></entity>""")
+    site.full()
+    assert solr_schema(last_project(site.file), apply=True)[0].fields == ["point_rpt"]
+    site.delta()
+    project = last_project(site.file)
+    assert sum(cell.documents for cell in heatmap(project).cells) == 3
+    assert not heatmap(project, "nowhere").cells
+
+
+def test_a_zipper_gives_each_parent_only_its_own_rows(site):
+    site.configure("""<entity name="item" query="select id from item order by id">
+        <entity name="t" join="zipper" where="owner=item.id"
+          query="select id as owner, title as tag from item where id > 1 order by id"/></entity>""")
+    site.full()
+    assert site.values("tag") == {"1": None, "2": ["Lock"], "3": ["Quay"]}
+
+
+def test_a_statement_without_rows_and_a_call_in_jdbcs_braces_are_run(site):
+    site.sql("CREATE PROCEDURE items() SELECT id, @prefix AS title FROM item WHERE id = 1")
+    site.configure("""<entity name="first" query="SET @prefix = 'Upper'"/>
+        <entity name="item" query="{call items()}"/>""")
+    assert (site.full().exit_status, site.values()) == (0, {"1": "Upper"})
+
+
+def test_slips_that_would_leave_a_field_empty_are_named(site, regesta):
+    site.configure("""<entity name="item" query="select * from item">
+        <field column="TITLE" name="kind"/> <field column="changed" name="sene"/>
+        <entity name="t" query="select title as tag from item where id = ${itme.id}"/></entity>""")
+    told = regesta("run", site.file.name, "--solr", site.core.url, "--database", site.url).stderr
+    assert '"kind" stays empty, as the column is spelt "title"' in told
+    assert 'the core has no field "sene"' in told
+    assert '${itme.id} is empty, as no entity "itme" stands above it. Did you mean "item"?' in told
+
+
+def test_an_entity_with_a_dot_in_its_name_is_refused_if_variables_use_it(tmp_path):
+    file = tmp_path / "data-config.xml"
+    child = '<entity name="t" query="select * from t where id = ${db.item.id}"/>'
+    file.write_text(data_config(f'<entity name="db.item" query="select 1">{child}</entity>'))
+    with pytest.raises(ConfigError, match="its name has a dot"):
+        DataImport(file, "http://solr.invalid/solr/items")

@@ -9,9 +9,10 @@ from sqlalchemy import func, select
 
 from regesta.compat.dih.source import Cleaning
 from regesta.indexes.solr.sink import SolrSink
-from regesta.model.document import Document
+from regesta.model.document import Document, to_json
 from regesta.model.schema import OPEN
 from regesta.model.sink import Condition, Sending
+from regesta.pipeline.follow import SinkReport
 from regesta.pipeline.leftovers import strays
 from regesta.pipeline.run_report import RunReport
 from regesta.store import documents, sinks
@@ -21,7 +22,7 @@ from regesta.store.holds import EXAMPLES, Hold, are_too_many
 from regesta.store.runs import now
 from regesta.store.tables import documents as published
 from regesta.store.tables import records
-from regesta.store.transaction import Transaction, chunks, storable
+from regesta.store.transaction import Row, Transaction, chunks, storable
 
 SOURCE, SINK = "dataimport", "solr"
 
@@ -58,21 +59,31 @@ class AdoptedCore(SolrSink):
                 elif self._size() != live or count_refusals(transaction, row.id):
                     ids = list(self._strays(transaction, row.since))
                 else:
-                    return  # the core has just what the store has
-            if not ids:
-                return
-            count, size = len(ids), self._size()
-            if not is_accepted and (are_too_many(count, size) or (not live and count == size)):
-                report.holds.append(Hold(SOURCE, "leftovers", count, size, now(), ids[:EXAMPLES]))
-                return
-            was_in_step = self.open(row.stamp) is Condition.IN_STEP
-            refused = sum(len(self.write([*map(documents.deletion, it)])) for it in chunks(ids))
-            self.commit()
-            report.sinks[SINK].deleted += count - refused
-            report.sinks[SINK].refused += refused
-            if was_in_step:
+                    ids = []  # the core has just what the store has
+            hold = None if is_accepted else self._hold_on(ids, live)
+            if hold:
+                report.holds.append(hold)
+            elif ids:
+                self._remove(ids, store, row, report.sinks[SINK])
+            if hold or (cleans_all and row.hold):  # for `regesta status`
                 with store.writing() as transaction:
-                    sinks.set_sink(transaction, row.id, stamp=self.stamp())
+                    sinks.set_sink(transaction, row.id, hold=hold and to_json(hold).decode())
+
+    def _hold_on(self, ids: list[str], live: int) -> Hold | None:
+        count, size = len(ids), self._size() if ids else 0
+        if ids and (are_too_many(count, size) or (not live and count == size)):
+            return Hold(SINK, "leftovers", count, size, now(), ids[:EXAMPLES])
+        return None
+
+    def _remove(self, ids: list[str], store: Store, row: Row, report: SinkReport) -> None:
+        was_in_step = self.open(row.stamp) is Condition.IN_STEP
+        refused = sum(len(self.write([*map(documents.deletion, it)])) for it in chunks(ids))
+        self.commit()
+        report.deleted += len(ids) - refused
+        report.refused += refused
+        if was_in_step:
+            with store.writing() as transaction:
+                sinks.set_sink(transaction, row.id, stamp=self.stamp())
 
     def _as_mapped(self, documents: Sequence[Document]) -> Sending:
         """They were mapped for this very schema, and so need no checking or recoding."""

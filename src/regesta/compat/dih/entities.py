@@ -12,7 +12,7 @@ from regesta.mapping.dih.config import Entity
 from regesta.mapping.dih.rules import SKIP_DOCUMENT, SKIP_ROW, Rules
 from regesta.mapping.dih.tree import Node
 from regesta.mapping.dih.values import Row, is_true
-from regesta.mapping.dih.variables import Name, Scope, parse_text
+from regesta.mapping.dih.variables import DELTA, Name, Scope, parse_text
 from regesta.model.record import Notice
 from regesta.sql.snapshot import spooled
 
@@ -108,13 +108,26 @@ class Reader:
 
     def _names_below(self) -> Iterator[Name]:
         """Its columns, as the queries below it name them."""
-        for reader in self._below():
-            key = cache_key(reader.entity)
-            names = [
-                *parse_text(reader.entity.get("query")).names(),
-                *(key[1].names() if key else ()),
-            ]
-            yield from (name for name in names if name.entity in (self.entity.name, ""))
+        names = (name for reader in self._below() for name in reader._names_in_query())
+        return (name for name in names if name.entity in (self.entity.name, ""))
+
+    def _names_in_query(self) -> Iterator[Name]:
+        yield from parse_text(self.entity.get("query")).names()
+        if key := cache_key(self.entity):
+            yield from key[1].names()
+
+    def note_slips(self, scope: Scope) -> None:
+        """The handler passed over these without a word, and so lost what they were meant for."""
+        entities = {*scope.rows, self.entity.name}
+        for name in dict.fromkeys([*self._names_in_query(), *self.rules.names()]):
+            if name.entity not in ("", "dih", DELTA, *entities) and name.full not in scope.values:
+                text = f'${{{name.full}}} is empty, as no entity "{name.entity}" stands above it.'
+                self._note(text + suggest(name.entity, entities))
+        for field in self.rules.lost_fields():
+            text = f'the core has no field "{field.name}", so it is left out. See `regesta schema`'
+            self.shared.notices.append(Notice(text, str(field.origin)))
+        for child in self.children:
+            child.note_slips(scope.within(self.entity.name, {}))
 
     def _check_names(self, row: Row) -> None:
         self._is_checked = True
@@ -123,6 +136,12 @@ class Reader:
             if name.entity == self.entity.name and name.column not in known:
                 text = f"${{{name.full}}} is empty, as there is no such column."
                 self._note(text + suggest(name.column, known))
+        by_lower_case = {column.lower(): column for column in known}
+        for field in self.entity.fields:
+            meant = by_lower_case.get(field.source.lower())
+            if meant and field.source not in known and field.name.lower() != meant.lower():
+                text = f'"{field.name}" stays empty, as the column is spelt "{meant}"'
+                self.shared.notices.append(Notice(text, str(field.origin)))
 
     def _own_lookup(self) -> Lookup:
         is_forgiving = self.rules.on_error in ("skip", "continue")

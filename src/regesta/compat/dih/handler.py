@@ -22,7 +22,9 @@ from regesta.mapping.protocol import MappingSpec, Params
 from regesta.pipeline.follow import Failure
 from regesta.pipeline.run import run
 from regesta.pipeline.run_report import RunReport
+from regesta.pipeline.status import status
 from regesta.project.project import Project
+from regesta.store.runs import finish_run
 
 
 class DataImport:
@@ -79,13 +81,16 @@ class DataImport:
     ) -> RunReport:
         """One import. `params` are those of the handler's request, such as command and clean."""
         project = self.project(params, progress)
+        is_accepted = bool(accept) and any(it.name == SINK for it in status(project).holds)
         report = run(project, accept, jobs, on_read)
         remember(self.path, project)
         if not report.failures:
             try:
-                self._finish(project, report, is_accepted=bool(accept))
+                self._finish(project, report, is_accepted)
             except RegestaError as error:
                 report.sinks[SINK].failure = Failure.of(error, project)
+            with project.open_store() as store, store.writing() as transaction:
+                finish_run(transaction, report.run, report.exit_status)
         asked = self.params | (params or {})
         if not switch(asked, "commit", True) or switch(asked, "optimize", False):
             report.notes.append("An import always commits, and never optimizes the index.")
@@ -119,8 +124,6 @@ class DataImport:
         if not report.failures:
             with project.open_store() as store, store.locked():
                 self.core.remove_adopted(store, report, source.cleans_all, is_accepted)
-            if is_accepted and report.sinks[SINK].deleted:
-                report.notes.clear()  # that nothing was held: the store knows only its own holds
 
 
 def _names(config: DataConfig) -> Iterator[Name]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -12,6 +13,7 @@ from regesta.errors import ConfigError
 from regesta.mapping.dih.mapping import schema_of
 from regesta.mapping.protocol import MappingSpec, Params
 from regesta.model.harvest import Event, Source, State
+from regesta.model.schema import OPEN
 from regesta.project.project import STATE_FOLDER, STORE_FILE, Project, ProjectSink, ProjectSource
 
 _NOTE = "last-import.json"
@@ -30,7 +32,7 @@ class _NoImport:
 def project_of(file: Path, source: Source, mapping: MappingSpec, core: AdoptedCore) -> Project:
     """Each core that the file fills has a store of its own."""
     store = _folder(file) / re.sub(r"[^\w-]", "_", core.name) / STORE_FILE
-    named = ProjectSource(SOURCE, source, mapping, id_field=schema_of(mapping).key)
+    named = ProjectSource(SOURCE, source, mapping, id_field=schema_of(mapping).key, kind=SOURCE)
     return Project(store, [named], [ProjectSink(SINK, core)])
 
 
@@ -46,7 +48,8 @@ def last_project(file: Path) -> Project:
     except (FileNotFoundError, msgspec.DecodeError):
         raise ConfigError(f"{file} has not been run yet: regesta run {file} --solr URL") from None
     mapping = MappingSpec((file.name,), note.mapping, str(file.absolute().parent))
-    return project_of(file, _NoImport(), mapping, AdoptedCore(note.solr))
+    project = project_of(file, _NoImport(), mapping, AdoptedCore(note.solr))
+    return replace(project, schema=OPEN.extended(schema_of(mapping).with_role("point")))
 
 
 def _folder(file: Path) -> Path:

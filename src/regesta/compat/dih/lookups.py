@@ -108,8 +108,9 @@ class CachedLookup:
 
 
 def cache_key(entity: Entity) -> tuple[str, Variable] | None:
-    """The column and the variable that a cached entity is joined by."""
-    if not (entity.get("cacheImpl") or "Cached" in entity.get("processor")):
+    """The column and the variable that a cached entity is joined by. A zipper joins likewise."""
+    is_zipped = entity.get("join").strip().lower() == "zipper"
+    if not (is_zipped or entity.get("cacheImpl") or "Cached" in entity.get("processor")):
         return None
     column, _, lookup = entity.get("where").partition("=")
     if key := entity.get("cacheKey") or entity.get("cachePk"):

@@ -99,6 +99,7 @@ class DihSource:
     def _import(self, top: Reader, stamps: Stamps) -> Iterator[Sequence[Item]]:
         request, entity = self._request, top.entity
         scope = self.scope(top, stamps, request.overlap)
+        top.note_slips(scope)
         if not self.cleans_all:
             self._clean(entity, "preImportDeleteQuery", scope, self._count)
         start, trees = self._count, Trees(top, scope, request)

@@ -44,7 +44,7 @@ def _pattern(quoting: Quoting) -> re.Pattern[str]:
 
 
 def tokenise(query: str, quoting: Quoting) -> list[Token]:
-    """Without comments, and without the semicolon at the end."""
+    """Without comments, the semicolon at the end, and JDBC's braces around a call."""
     variables = map(parse_variable, VARIABLE.findall(query))
     tokens, depth, after_comment = [], 0, False
     for found in _pattern(quoting).finditer(VARIABLE.sub(HOLE, query).rstrip()):
@@ -56,7 +56,8 @@ def tokenise(query: str, quoting: Quoting) -> list[Token]:
         after_comment = not text
     while tokens and tokens[-1].text == ";":
         tokens.pop()
-    return tokens
+    is_call = [token.word for token in (*tokens[:2], *tokens[-1:])] == ["{", "call", "}"]
+    return tokens[1:-1] if is_call else tokens
 
 
 def positions(tokens: list[Token], *words: str) -> list[int]:

@@ -1,11 +1,13 @@
 """A data-config.xml as a mapping: from a tree of rows to a document."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
 from xxhash import xxh3_64_hexdigest, xxh3_128_hexdigest
 
 from regesta.errors import BadRecord
+from regesta.mapping.dih.config import FieldRule
 from regesta.mapping.dih.dates import find_zone
 from regesta.mapping.dih.rules import SKIP_DOCUMENT, SKIP_ROW, Rules, rules_by_path
 from regesta.mapping.dih.support import load_config
@@ -18,7 +20,7 @@ from regesta.mapping.native.mapping import Trace
 from regesta.mapping.protocol import MappingSpec, Remarks
 from regesta.model.document import CHILDREN, DELETED, Fields, Mapped, to_json
 from regesta.model.record import Record
-from regesta.model.schema import Schema
+from regesta.model.schema import Field, Schema, Type
 from regesta.version import VERSION
 
 
@@ -30,6 +32,16 @@ def spec_for(path: Path, schema: Schema, zone: str) -> MappingSpec:
 
 def schema_of(spec: MappingSpec) -> Schema:
     return msgspec.json.decode(str(spec.params["schema"]), type=Schema)
+
+
+def _type_of(field: FieldRule) -> Type:
+    if field.get("template").lstrip().upper().startswith("POINT"):
+        return "point"
+    if field.get("dateTimeFormat"):
+        return "date"
+    if style := field.get("formatStyle"):
+        return "integer" if style == "integer" else "number"
+    return "text"
 
 
 class _Skip(Exception):
@@ -53,6 +65,11 @@ class DihMapping:
 
     def missing_for_index(self, record_format: str) -> list[str]:
         return []
+
+    def lacking_fields(self) -> Iterator[Field]:
+        """What the file fills and the core lacks."""
+        for field in (it for rules in self.rules.values() for it in rules.lost_fields()):
+            yield Field(field.name, _type_of(field), multiple=True)
 
     def apply(self, record: Record) -> Mapped:
         return self._map(record, None)

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from regesta.errors import BadRecord
-from regesta.mapping.dih.config import DataConfig, Entity
+from regesta.mapping.dih.config import DataConfig, Entity, FieldRule
 from regesta.mapping.dih.supplied import python_name, row_function
 from regesta.mapping.dih.targets import Targets, in_javas_order, names_for
 from regesta.mapping.dih.transformers import Step, built_in, steps_of
@@ -50,6 +50,17 @@ class Rules:
         for field in self.entity.fields:
             for value in field.attributes.values():
                 yield from parse_text(value).names()
+
+    def lost_fields(self) -> Iterator[FieldRule]:
+        """Those that the core lacks. A column that only serves to make others is not meant."""
+        helpers = {name.column for name in self.names()}
+        helpers |= {it.source for it in self.entity.fields if it.source != it.column}
+        below = " ".join(text for it in self.entity.family() for text in it.attributes.values())
+        for field in self.entity.fields:
+            is_helper = field.column in helpers or f"{self.entity.name}.{field.column}" in below
+            is_meant = field.name != field.column or not (is_helper or field.get("groupNames"))
+            if is_meant and "$" not in field.name and not self._targets.find(field.name):
+                yield field
 
     def transform(self, row: Row, scope: Scope, watch: Watch | None = None) -> list[Row]:
         """`row` itself is changed. Raises `BadRecord`, unless onError says otherwise.

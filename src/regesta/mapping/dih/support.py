@@ -7,7 +7,7 @@ from regesta.errors import ConfigError, suggest
 from regesta.mapping.dih.config import DataConfig, Element, Entity, read_config
 from regesta.mapping.dih.supplied import load_functions, python_name
 from regesta.mapping.dih.transformers import PACKAGE, built_in
-from regesta.mapping.dih.variables import EVALUATORS, Call, Variable, parse_text
+from regesta.mapping.dih.variables import EVALUATORS, VARIABLE, Call, Variable, parse_text
 
 QUERIES = ("query", "deltaQuery", "deltaImportQuery", "deletedPkQuery", "parentDeltaQuery")
 
@@ -66,6 +66,8 @@ def _entity_problems(config: DataConfig, entity: Entity) -> Iterator[str]:
         yield f'there is no dataSource "{name}".{suggest(name, filter(None, known))}'
     elif source and not source.get("type", "JdbcDataSource").endswith("JdbcDataSource"):
         yield f"{source.get('type')} is not supported, only JdbcDataSource. {_OTHERWISE}"
+    if "." in entity.name and any(f"{entity.name}." in it for it in _texts(entity)):
+        yield "its name has a dot, and so cannot begin a variable. Rename it, with _ for the dot."
     for name in entity.transformers:
         if not built_in(name) and python_name(name) not in config.python:
             language = "JavaScript" if name.startswith("script:") else "Java"
@@ -73,6 +75,15 @@ def _entity_problems(config: DataConfig, entity: Entity) -> Iterator[str]:
                 f"the transformer {name} is {language}. Write it in Python, in"
                 f" {config.python_file.name}: def {python_name(name)}(row): …; return row"
             )
+
+
+def _texts(entity: Entity) -> Iterator[str]:
+    """What may refer to its rows: the variables and the caches' keys, in it and below it."""
+    for each in entity.family():
+        yield from (each.get("cacheLookup"), each.get("where"))
+        for element in (each, *each.fields):
+            for value in element.attributes.values():
+                yield from (it for it in VARIABLE.findall(value) if "last_index_time" not in it)
 
 
 def _text_problems(config: DataConfig, element: Element) -> Iterator[str]:
