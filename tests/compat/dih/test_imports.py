@@ -272,3 +272,11 @@ def test_an_entity_with_a_dot_in_its_name_is_refused_if_variables_use_it(tmp_pat
     file.write_text(data_config(f'<entity name="db.item" query="select 1">{child}</entity>'))
     with pytest.raises(ConfigError, match="its name has a dot"):
         DataImport(file, "http://solr.invalid/solr/items")
+
+
+def test_refusals_keep_their_documents_when_batches_overlap(site):
+    site.configure("""<entity name="item"
+        query="select seq as id, if(seq % 700, 1900, 'never') as year from seq_1_to_2200"/>""")
+    sink = site.full().sinks["solr"]
+    assert (sink.written, sink.refused) == (2197, 3)
+    assert {*map(str, range(1, 2201))} - {*site.core.ids()} == {"700", "1400", "2100"}

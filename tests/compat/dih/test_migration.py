@@ -52,6 +52,12 @@ def test_what_has_no_native_equal_is_named_and_nothing_is_written(site, tmp_path
     assert not (tmp_path / "new").exists()
 
 
+def test_a_stored_procedure_has_no_native_equal(site, tmp_path):
+    site.configure('<entity name="item" query="call items()"/>')
+    with pytest.raises(ConfigError, match="its query is no SELECT"):
+        migrate(site.handler(), tmp_path / "new")
+
+
 def test_no_password_is_written_and_no_project_overwritten(site, tmp_path):
     name = site.database.name
     site.sql(f"GRANT SELECT ON {name}.* TO {name}@localhost IDENTIFIED BY 'opensesame'")

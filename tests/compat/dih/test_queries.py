@@ -65,6 +65,12 @@ def test_a_variable_cannot_bring_sql_of_its_own(place):
         statement.fill(Scope({"dih.request.v": "1 = 1"}, {}).within("p", {"v": "1 = 1"}))
 
 
+def test_a_forgotten_parameter_does_not_pass_for_an_empty_table():
+    statement = Statement(tokenise("select * from item where id > ${dih.request.v}", MYSQL), MYSQL)
+    with pytest.raises(InputError, match="it is not set"):
+        statement.fill(Scope({}, {}))
+
+
 @pytest.mark.parametrize("mode", ["", "NO_BACKSLASH_ESCAPES"])
 def test_any_text_comes_back_as_it_was_from_mariadb(mariadb, mode):
     assert_text_comes_back(f"{mariadb.url}?init_command=SET sql_mode='{mode}'")

@@ -76,7 +76,16 @@ def _writer(tokens: Sequence[Token], index: int, quoting: Quoting) -> _Write:
     is_value = is_list or before[::2] == ["between", "and"] or _BEFORE_VALUE.fullmatch(before[-1])
     if not is_value and _is_of_a_row(tokens[index]):
         is_value = _BEFORE_OPERAND.fullmatch(before[-1]) or _COMPARISON.fullmatch(after)
-    return partial(_literal, quoting, is_list) if is_value else partial(_value_or_name, quoting)
+    if not is_value:
+        return partial(_value_or_name, quoting)
+    return partial(_literal if _is_of_a_row(tokens[index]) else _given, quoting, is_list)
+
+
+def _given(quoting: Quoting, may_be_list: bool, value: Value) -> str:
+    """As NULL, a forgotten parameter would find no rows, and cleaning would take that as true."""
+    if value is None:
+        raise ValueError("it is not set. Send it with the request, or with --param NAME=VALUE.")
+    return _literal(quoting, may_be_list, value)
 
 
 def _escape(quote: str, has_escapes: bool, value: Value) -> str:

@@ -37,6 +37,8 @@ class Queries:
 
     def whole(self, reader: Reader, tokens: list[Token]) -> str:
         """As a first full import runs it."""
+        if tokens[0].word not in ("select", "with", "values", "table", "("):
+            raise NoEqual("its query is no SELECT")
         return self._text(reader, _without_test_of_clean(tokens), self._scope, binds_time=False)
 
     def since(self, reader: Reader, tokens: list[Token]) -> str:
