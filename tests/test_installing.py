@@ -7,6 +7,7 @@ import sys
 import sysconfig
 
 import pytest
+
 from support import ROOT
 
 CATALOGUE = ROOT / "examples/library/data/catalogue.xml"

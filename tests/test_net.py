@@ -7,11 +7,11 @@ from datetime import UTC, datetime
 
 import pytest
 import trustme
-from support.web import Answer, WebServer, in_turn
 
 from regesta import net
 from regesta.errors import ConfigError
 from regesta.version import VERSION
+from support.web import Answer, WebServer, in_turn
 
 
 def fetch(*answers, accept=None, **options):

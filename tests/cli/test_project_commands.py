@@ -3,9 +3,9 @@ import os
 import socket
 
 import pytest
-from support.projects import MAPPING, books
 
 from regesta import ConfigError, backup, export
+from support.projects import MAPPING, books
 
 
 def test_a_night_from_the_first_run_to_a_hold_and_its_undoing(plain_library, regesta, tmp_path):

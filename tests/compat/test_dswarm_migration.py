@@ -1,14 +1,14 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.dswarm import function as f
-from support.dswarm import mapping, project, save, source
 
 import regesta
 from regesta.compat.dswarm.migration import migrate
 from regesta.compat.tpu.configuration import read_configuration
 from regesta.errors import ConfigError
 from regesta.mapping.protocol import MappingSpec
+from support.dswarm import function as f
+from support.dswarm import mapping, project, save, source
 
 CSV = {"storage_type": "csv"}
 SUBFIELD = "field/sub/rdf:value"

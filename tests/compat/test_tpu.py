@@ -1,6 +1,7 @@
 import json
 
 import pytest
+
 from support.dswarm import expression, mapping, project, save
 
 PROPERTIES = {

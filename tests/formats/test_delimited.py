@@ -5,11 +5,11 @@ import random
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.reading import read_as
 
 from regesta.errors import ConfigError, InputError
 from regesta.formats import limits
 from regesta.formats.table.delimited import looks_like
+from support.reading import read_as
 
 ROWS = [
     {"id": "a1", "title": "Rope, tar", "year": "1804"},

@@ -1,8 +1,8 @@
 import pytest
-from support.reading import read_as
 
 from regesta.errors import ConfigError
 from regesta.formats import limits
+from support.reading import read_as
 
 TABLE = "id,name,role\nb,Ann,\na,Bo,printer\n,Cy,binder\nb ,Di,author\n"
 

@@ -11,7 +11,6 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from support.xml_pages import collection, read, reply, sort_out
 
 from regesta.errors import ConfigError, InputError
 from regesta.formats import inputs, limits
@@ -19,6 +18,7 @@ from regesta.formats.detect import detect
 from regesta.formats.format import ReadOptions
 from regesta.formats.inputs import find_files, read_file, read_inputs, read_stream
 from regesta.model.record import Record, Reject
+from support.xml_pages import collection, read, reply, sort_out
 
 A, B = collection("a").encode(), collection("b").encode()
 

@@ -6,7 +6,6 @@ from unittest.mock import patch
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.reading import read_as
 
 from regesta.errors import InputError
 from regesta.formats import limits
@@ -14,6 +13,7 @@ from regesta.formats.format import ReadOptions
 from regesta.formats.json import scanner
 from regesta.formats.json import split as splitting
 from regesta.formats.json.reader import looks_like, split
+from support.reading import read_as
 
 A, B, C = ('{"id": "a", "by": [{"id": "p"}, {"id": "q"}]}', '{"id": "b"}', '{"id": "c"}')
 

@@ -4,9 +4,9 @@ import zipfile
 
 import openpyxl
 import pytest
-from support.reading import read_as
 
 from regesta.errors import ConfigError, InputError
+from support.reading import read_as
 
 TABLE = [["id", "title"], ["a", "Map"], ["b", "Dues"]]
 NOTES = [["Exported from the port"], ["Ask Ann"]]

@@ -4,7 +4,6 @@ import sys
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.sinks import deletion, deliver, document
 
 from regesta.errors import OutputError
 from regesta.indexes.embedded import reader
@@ -13,6 +12,7 @@ from regesta.model.schema import OPEN
 from regesta.model.schemas import load_schema
 from regesta.model.sink import Condition
 from regesta.sinks.kinds import open_sink
+from support.sinks import deletion, deliver, document
 
 SALT = document("a", title="Salt", shelf="attic")
 

@@ -1,7 +1,6 @@
 from pathlib import Path
 
 import pytest
-from support.sinks import deletion, deliver, document
 
 from regesta.errors import RegestaError
 from regesta.indexes.opensearch import sink as opensearch_sink
@@ -10,6 +9,7 @@ from regesta.model.schema import OPEN
 from regesta.model.schemas import load_schema
 from regesta.model.sink import Condition
 from regesta.sinks.kinds import open_sink
+from support.sinks import deletion, deliver, document
 
 
 def sink_on(index, stamp=None, expected=Condition.UNKNOWN, schema=OPEN, **table):

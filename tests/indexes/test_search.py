@@ -5,14 +5,14 @@ from contextlib import closing
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.engines import ENGINES, new_sink
-from support.sinks import deletion, deliver, document
-from support.solr import create_finc_core, schema_xml
 
 from regesta.model.query import Query
 from regesta.model.schema import OPEN
 from regesta.model.schemas import load_schema
 from regesta.sinks.kinds import open_sink
+from support.engines import ENGINES, new_sink
+from support.sinks import deletion, deliver, document
+from support.solr import create_finc_core, schema_xml
 
 LONG_TITLE = " ".join(f"word{chr(97 + n // 26)}{chr(97 + n % 26)}" for n in range(60))
 CATALOGUE = [

@@ -8,8 +8,6 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.serialization import pkcs12
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.sinks import deletion, deliver, document
-from support.solr import default_configset, running_solr, schema_xml
 
 from regesta.errors import ConfigError, OutputError, RegestaError
 from regesta.indexes.solr import sink as solr_sink
@@ -19,6 +17,8 @@ from regesta.model.query import Query
 from regesta.model.schema import OPEN
 from regesta.model.sink import Condition
 from regesta.sinks.kinds import open_sink
+from support.sinks import deletion, deliver, document
+from support.solr import default_configset, running_solr, schema_xml
 
 FIELDS = """<field name="n" type="integer"/><field name="s" type="string"/>
 <field name="v" type="vector"/><field name="many" type="string" multiValued="true"/>

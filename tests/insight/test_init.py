@@ -5,11 +5,11 @@ import tomllib
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.oai_server import OaiServer
 
 import regesta as api
 from regesta.errors import ConfigError, InputError
 from regesta.insight.source_fields import data_fields
+from support.oai_server import OaiServer
 
 MARC = "=001  b1\n=245  10$aWeirs\n"
 LIDO = """<lido xmlns="http://www.lido-schema.org"><lidoRecID>o1</lidoRecID><descriptiveMetadata>

@@ -1,10 +1,10 @@
 import tomllib
 
 import pytest
-from support.databases import only_on
 
 import regesta
 from regesta.errors import ConfigError
+from support.databases import only_on
 
 ARCHIVE = """
 CREATE TABLE account (id INTEGER PRIMARY KEY, display_name VARCHAR(20), password VARCHAR(20));

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.projects import MAPPING, Library, books, holds
 
 import regesta as api
 from regesta.store import holds as limits
+from support.projects import MAPPING, Library, books, holds
 
 
 def effects(plan):

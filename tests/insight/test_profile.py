@@ -6,8 +6,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from lxml import html
-from support.dswarm import mapping, project, save
-from support.mappings import document, load
 
 import regesta as api
 from regesta.formats.format import ReadOptions
@@ -18,6 +16,8 @@ from regesta.insight.init.toml_text import chain
 from regesta.insight.source_fields import content_of, kind_of
 from regesta.mapping.values import as_text
 from regesta.model.record import Record
+from support.dswarm import mapping, project, save
+from support.mappings import document, load
 
 MARC = """=001  b1
 =245  10$aWeirs & <locks>$cA. Weir

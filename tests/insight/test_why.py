@@ -2,11 +2,11 @@ import json
 
 import pytest
 from sqlalchemy import Engine, event
-from support.dswarm import function, mapping, project, save
-from support.projects import MAPPING, OAI_MAPPING, books, oai_record
 
 import regesta as api
 from regesta.model.harvest import Page
+from support.dswarm import function, mapping, project, save
+from support.projects import MAPPING, OAI_MAPPING, books, oai_record
 
 PREFIXED = """format = "json"
 skip.hidden = 'hidden | is("yes")'

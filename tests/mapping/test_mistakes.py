@@ -3,10 +3,10 @@ import tomllib
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.mappings import load
 
 from regesta.errors import ConfigError
 from regesta.mapping.native.origin import key_lines
+from support.mappings import load
 
 FINE = 'format = "{}"\n[fields]\nid = \'value("1")\'\n'
 

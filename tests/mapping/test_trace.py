@@ -1,10 +1,10 @@
 import tomlkit
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.mappings import load, marc, record
 
 from regesta.errors import BadRecord
 from regesta.mapping.native.trace import Stage
+from support.mappings import load, marc, record
 
 STEPS = [
     "first",

@@ -6,14 +6,14 @@ import time
 
 import pytest
 import trustme
-from support.images import Museum, faults, picture
-from support.serving import application
-from support.web import Answer, WebServer, in_turn
 
 import regesta as api
 from regesta.media import fetching
 from regesta.media.guard import PRIVATE
 from regesta.net import Patience
+from support.images import Museum, faults, picture
+from support.serving import application
+from support.web import Answer, WebServer, in_turn
 
 JUG = picture()
 FAILED = "its server failed; the next run asks again"

@@ -4,13 +4,13 @@ import zipfile
 import pytest
 from filelock import FileLock
 from PIL import Image
-from support.images import Museum, faults, picture
 
 import regesta
 from regesta.media import copies, isolation
 from regesta.media.folders import NO_LINK, NOT_FOUND, OUTSIDE
 from regesta.media.isolation import CRASHED, KILLED, IsolatedPreparer
 from regesta.store import images
+from support.images import Museum, faults, picture
 
 SVG = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'
 FAILING = """

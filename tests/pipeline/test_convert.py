@@ -6,9 +6,9 @@ import subprocess
 import sys
 
 import pytest
-from support import accept
 
 import regesta as api
+from support import accept
 
 MAPPING = """format = "json"
 fields.id = 'n'

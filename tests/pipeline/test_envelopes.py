@@ -1,10 +1,10 @@
 import pytest
-from support.xml_pages import collection, deleted, live, marc, page
 
 import regesta as api
 from regesta.formats.format import ReadOptions
 from regesta.model.record import Reject
 from regesta.pipeline.deletions import UNKNOWN_ID
+from support.xml_pages import collection, deleted, live, marc, page
 
 GONE = deleted("oai:x:9")
 LIDO = "<lido><lidoRecID>DE-1/a</lidoRecID></lido>"

@@ -1,12 +1,12 @@
 import json
 
 import pytest
-from support import ROOT
-from support.databases import only_on
 
 import regesta
 from regesta.errors import ConfigError
 from regesta.formats.php import unserialize
+from support import ROOT
+from support.databases import only_on
 
 OLD = "'2015-03-01 09:00:00'"
 

@@ -1,10 +1,10 @@
 import shutil
 
 import pytest
-from support.projects import MAPPING, Scripted, books, counts, holds
 
 import regesta
 from regesta.pipeline import remap
+from support.projects import MAPPING, Scripted, books, counts, holds
 
 
 def test_a_mapping_edit_remaps_without_the_source(library):

@@ -1,7 +1,6 @@
 import threading
 
 import pytest
-from support.projects import OAI_MAPPING, books, counts, holds, oai_record
 
 import regesta
 from regesta.errors import OutputError, RegestaError, UnreachableError
@@ -11,6 +10,7 @@ from regesta.store import documents
 from regesta.store.deliveries import Ledger
 from regesta.store.layers import decide
 from regesta.store.merging import Decision
+from support.projects import OAI_MAPPING, books, counts, holds, oai_record
 
 
 def test_a_page_is_stored_with_its_cursor_before_the_source_fails(library):

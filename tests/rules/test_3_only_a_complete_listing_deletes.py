@@ -1,10 +1,10 @@
 import gzip
 
 import pytest
-from support.projects import MAPPING, OAI_MAPPING, books, counts, oai_record
 
 from regesta.errors import UnreachableError
 from regesta.model.harvest import Closed, Closing, Incomplete, Opened, Page, Seen
+from support.projects import MAPPING, OAI_MAPPING, books, counts, oai_record
 
 BROKEN = '{"id": "b1", "title": '
 ONE, TWO = oai_record("oai:1", "Weirs", "b1"), oai_record("oai:2", "Locks", "b2")

@@ -1,8 +1,8 @@
 import pytest
-from support.projects import MAPPING, books, counts, holds
 
 from regesta.errors import ConfigError
 from regesta.store.holds import are_too_many
+from support.projects import MAPPING, books, counts, holds
 
 
 @pytest.mark.parametrize(

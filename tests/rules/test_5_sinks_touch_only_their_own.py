@@ -3,12 +3,12 @@
 import shutil
 
 import pytest
-from support.projects import MAPPING, books, counts, holds
-from support.solr import schema_xml
 
 import regesta
 from regesta.errors import ConfigError
 from regesta.model.document import Document, to_json
+from support.projects import MAPPING, books, counts, holds
+from support.solr import schema_xml
 
 FIELDS = '<field name="title" type="text"/><field name="source_id" type="string"/>'
 

@@ -1,10 +1,10 @@
 import pytest
-from support.projects import MAPPING, OAI_MAPPING, books, counts, oai_record, oai_xml
 
 from regesta.mapping.protocol import Remarks
 from regesta.model.document import Mapped, from_json
 from regesta.model.harvest import Page
 from regesta.pipeline import batch
+from support.projects import MAPPING, OAI_MAPPING, books, counts, oai_record, oai_xml
 
 
 def version(title):

@@ -1,11 +1,11 @@
 import os
 
 import pytest
-from support.projects import books, counts
 
 import regesta
 from regesta.pipeline import feed
 from regesta.store import packing, tables
+from support.projects import books, counts
 
 
 @pytest.fixture

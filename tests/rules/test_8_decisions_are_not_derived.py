@@ -1,12 +1,12 @@
 import shutil
 
 from sqlalchemy import select
-from support.projects import MAPPING, books
 
 import regesta
 from regesta.store import publishing, tables
 from regesta.store.layers import Enrichment, decide, enrich, known_enrichments, withdraw
 from regesta.store.merging import Decision, merge
+from support.projects import MAPPING, books
 
 NOT_PARIS = Decision("b0", "places", "Paris", curator="Ada")
 FOUND = {"places": [{"quote": "Paris", "id": "Q90"}, {"quote": "Troy", "id": "Q22647"}]}

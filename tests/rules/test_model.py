@@ -11,12 +11,12 @@ import time
 from contextlib import contextmanager
 
 import pytest
-from support.killing import Killer
-from support.projects import Library, oai_xml
-from support.solr import schema_xml
 
 import regesta
 from regesta.errors import RegestaError
+from support.killing import Killer
+from support.projects import Library, oai_xml
+from support.solr import schema_xml
 
 SEEDS = range(int(os.environ.get("REGESTA_SEEDS", "3")))
 NIGHTS = 22

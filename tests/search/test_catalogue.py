@@ -7,11 +7,11 @@ from itertools import product
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.engines import ENGINES, cells, counts, ids, indexed, new_sink, public
 
 from regesta import Box, Catalogue, ConfigError, MapView, NotReady, Query, solr_schema
 from regesta.model.geography import points_in
 from regesta.search.catalogue import Bar
+from support.engines import ENGINES, cells, counts, ids, indexed, new_sink, public
 
 FIELDS = {
     "title": public("title"),

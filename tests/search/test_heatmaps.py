@@ -2,12 +2,12 @@ import json
 
 import png
 import pytest
-from support.engines import ENGINES, cells, indexed, new_sink
-from support.solr import schema_xml
 
 import regesta as api
 from regesta import Box, ConfigError
 from regesta.model.geography import points_in
+from support.engines import ENGINES, cells, indexed, new_sink
+from support.solr import schema_xml
 
 FIELDS = {"title": {"role": "title"}, "spot": {"role": "point"}}
 RECORDS = [

@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 import pytest
-from support.engines import ENGINES, cells, counts, ids, indexed, new_sink, public
-from support.solr import schema_xml
 
 import regesta
 from regesta import Box, Catalogue, ConfigError, MapView, NotReady, Query
 from regesta.model.disclosure import Disclosure, hides_more
 from regesta.model.schemas import schema_from_table
 from regesta.search import withholding
+from support.engines import ENGINES, cells, counts, ids, indexed, new_sink, public
+from support.solr import schema_xml
 
 FIELDS = {
     "title": public("title"),

@@ -1,12 +1,12 @@
 """`regesta schema`, and searching a core by the fields that it has."""
 
 import pytest
-from support.engines import counts, ids, indexed, public
-from support.projects import Library
-from support.solr import default_configset, schema_xml
 
 import regesta as api
 from regesta import Box, Catalogue, ConfigError, NotReady, Query
+from support.engines import counts, ids, indexed, public
+from support.projects import Library
+from support.solr import default_configset, schema_xml
 
 FIELDS = {"title": public("title", multiple=False), "spot": public("point")}
 RECORD = {

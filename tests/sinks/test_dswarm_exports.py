@@ -2,10 +2,10 @@ import json
 
 import pytest
 from lxml import etree
-from support.dswarm import OUT, RDF, mapping, project, save
 
 import regesta
 from regesta.errors import ConfigError
+from support.dswarm import OUT, RDF, mapping, project, save
 
 URI = "http://example.org/book/1"
 BOOK = f"<r uri='{URI}'><t>A &amp; ]]&gt;</t><s>x</s><by><n>Weir</n></by><by><n>Lock</n></by></r>"

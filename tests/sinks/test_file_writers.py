@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from lxml import etree
-from support.solr import schema_xml
 
 from regesta.errors import ConfigError, OutputError
 from regesta.model.document import Document
 from regesta.sinks.formats import open_file_writer
 from regesta.sinks.solr_xml_file import to_solr_xml
+from support.solr import schema_xml
 
 LINE = Document("1", b'{"id":"1"}')
 

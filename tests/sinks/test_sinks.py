@@ -4,14 +4,14 @@ import shutil
 from contextlib import contextmanager, nullcontext
 
 import pytest
-from support.opensearch import Index
-from support.sinks import deletion, deliver, document
 
 from regesta.errors import ConfigError
 from regesta.model.schema import OPEN
 from regesta.model.schemas import load_schema
 from regesta.model.sink import Condition
 from regesta.sinks.kinds import open_sink
+from support.opensearch import Index
+from support.sinks import deletion, deliver, document
 
 SALT = document("a", title="Salt", author=["Ahl, Ida", "Berg, Jo"], allfields=["Salt"])
 BREAD = document("b,1 ${x}", title="Bread")

@@ -1,11 +1,11 @@
 import os
 
 import pytest
-from support.projects import books, counts
 
 import regesta
 from regesta.errors import ConfigError
 from regesta.sources import files
+from support.projects import books, counts
 
 
 @pytest.fixture

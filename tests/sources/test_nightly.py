@@ -7,6 +7,7 @@ import sys
 import threading
 
 import pytest
+
 from support.oai_server import OaiServer
 from support.rest_server import RestServer
 from support.web import Answer

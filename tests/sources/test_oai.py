@@ -7,13 +7,13 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.mirror import Mirror
-from support.oai_server import OaiServer
-from support.web import Answer
 
 from regesta.errors import ConfigError
 from regesta.sources.oai.describe import describe
 from regesta.sources.oai.source import OaiSource
+from support.mirror import Mirror
+from support.oai_server import OaiServer
+from support.web import Answer
 
 
 @pytest.fixture

@@ -4,14 +4,14 @@ import re
 from pathlib import Path
 
 import pytest
-from support.mirror import Mirror
-from support.oai_server import OaiServer, recorded
-from support.web import Answer
 
 from regesta import net
 from regesta.errors import ConfigError, InputError
 from regesta.sources.oai.describe import describe
 from regesta.sources.oai.source import OaiSource
+from support.mirror import Mirror
+from support.oai_server import OaiServer, recorded
+from support.web import Answer
 
 ALL = "1 2 3 4 5 6"
 

@@ -4,14 +4,14 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.mirror import Mirror
-from support.rest_server import RestServer
-from support.web import Answer, WebServer, in_turn
 
 from regesta import net
 from regesta.errors import ConfigError, InputError
 from regesta.model.harvest import Page
 from regesta.sources.rest.source import RestSource
+from support.mirror import Mirror
+from support.rest_server import RestServer
+from support.web import Answer, WebServer, in_turn
 
 ALL = "1 2 3 4 5"
 STYLES = {

@@ -2,11 +2,11 @@ import gc
 import sys
 
 import pytest
-from support import ROOT
 
 from regesta.errors import ConfigError, InputError, UnreachableError
 from regesta.sql.database import Database
 from regesta.sql.snapshot import snapshot
+from support import ROOT
 
 
 def test_a_password_may_hold_any_sign_and_is_never_shown(mariadb):

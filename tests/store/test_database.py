@@ -4,7 +4,6 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import update
-from support.projects import OAI_MAPPING, Library, books, counts, oai_record
 
 import regesta
 from regesta.errors import ConfigError, RegestaError
@@ -13,6 +12,7 @@ from regesta.store import database, tables, tidying
 from regesta.store.database import NoStore, Store, StoreError
 from regesta.store.engines import backend_for
 from regesta.store.migrations import migrate
+from support.projects import OAI_MAPPING, Library, books, counts, oai_record
 
 
 def migrate_to(location, revision):

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from xml.etree import ElementTree
 
 import httpx
+
 from support.dih import data_config
 
 

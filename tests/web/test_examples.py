@@ -6,11 +6,11 @@ import subprocess
 import sys
 
 import pytest
+
+import regesta
 from support import ROOT
 from support.projects import counts
 from support.serving import Api, application
-
-import regesta
 
 
 def copy(name, folder):

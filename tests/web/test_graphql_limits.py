@@ -1,10 +1,10 @@
 import shutil
 
 import pytest
-from support.projects import books
-from support.serving import Api, application
 
 from regesta.search.catalogue import Catalogue
+from support.projects import books
+from support.serving import Api, application
 
 TOO_COSTLY = "The request costs more than 60,000."
 

@@ -2,6 +2,7 @@ import re
 
 import pytest
 from sqlalchemy import Engine, event
+
 from support.projects import books
 from support.serving import Api, application
 

@@ -6,13 +6,13 @@ import pyvips
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageChops, ImageStat
-from support.images import Museum, faults, is_near, opened, picture
-from support.serving import Api, application, serving
 
 from regesta.media.copies import Copies
 from regesta.media.rendering import View
 from regesta.web.iiif import tiles
 from regesta.web.iiif.parameters import Refusal, read_view
+from support.images import Museum, faults, is_near, opened, picture
+from support.serving import Api, application, serving
 
 WHOLE = "full/max/0/default.png"
 

@@ -1,4 +1,5 @@
 import pytest
+
 from support.images import Museum, opened, picture
 from support.serving import application
 

@@ -6,12 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from fastapi.responses import PlainTextResponse
 from fastapi.testclient import TestClient
-from support import ROOT
-from support.serving import Api, serving
 
 from regesta.errors import ConfigError
 from regesta.web import serving as serving_module
 from regesta.web.guards import KnownHosts
+from support import ROOT
+from support.serving import Api, serving
 
 
 def test_init_run_and_serve_answer_for_a_lido_file(regesta, shared, tmp_path):

@@ -7,6 +7,7 @@ import shutil
 import tomllib
 
 import pytest
+
 from support import SHARED, accept, unavailable
 
 CASES = ["cached-children", "jda", "jda-original", "multi-root", "nested-delta", "transformers"]

@@ -1,8 +1,6 @@
 import json
 
 import pytest
-from support.dih import DELTA_QUERIES, data_config
-from support.solr import schema_xml
 
 from regesta.compat.dih.handler import DataImport
 from regesta.compat.dih.last_import import last_project
@@ -11,6 +9,8 @@ from regesta.insight.plan import plan
 from regesta.pipeline.status import status
 from regesta.search.heatmaps import heatmap
 from regesta.search.solr_schema import solr_schema
+from support.dih import DELTA_QUERIES, data_config
+from support.solr import schema_xml
 
 
 def leave_behind(site, ids, **fields):

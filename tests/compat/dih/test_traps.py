@@ -5,6 +5,7 @@ import time
 from contextlib import closing
 
 import pytest
+
 from support.dih import DELTA_QUERIES
 
 THREE = {"1": "Weir", "2": "Lock", "3": "Quay"}

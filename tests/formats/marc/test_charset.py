@@ -3,9 +3,9 @@ from unicodedata import normalize
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.marc import iso2709, lines, read
 
 from regesta.formats.marc import marc8
+from support.marc import iso2709, lines, read
 
 SAYS_UTF8, SAYS_MARC8 = "00000nam a2200000 i 4500", "00000nam  2200000 i 4500"
 either_leader = pytest.mark.parametrize("leader", [SAYS_UTF8, SAYS_MARC8])

@@ -3,12 +3,12 @@ import io
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.marc import iso2709, lines, pieces, read
 
 from regesta.formats import limits
 from regesta.formats.format import ReadOptions
 from regesta.formats.marc import framing
 from regesta.formats.marc.iso2709 import looks_like
+from support.marc import iso2709, lines, pieces, read
 
 FIRST, SECOND, THIRD = (
     iso2709(b"001" + number, b"24510$aWeirs$band locks", b"500  $aWith a map")

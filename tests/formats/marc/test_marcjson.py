@@ -1,9 +1,9 @@
 import json
 
 import pytest
-from support.marc import LEADER, lines, read
 
 from regesta.formats.marc.marcjson import looks_like
+from support.marc import LEADER, lines, read
 
 TITLE = {"ind1": "1", "ind2": "0", "subfields": [{"a": "Weirs"}, {"b": "Flüsse"}]}
 RECORD = {"leader": LEADER, "fields": [{"001": "j1"}, {"245": TITLE}]}

@@ -1,9 +1,9 @@
 from unicodedata import normalize
 
 import pytest
-from support.marc import lines, pieces, read
 
 from regesta.formats.marc.marctext import looks_like
+from support.marc import lines, pieces, read
 
 TWO = r"""=LDR  00000nam\a2200000\i\4500
 =001  t1

@@ -1,9 +1,9 @@
 import pytest
-from support.marc import LEADER, lines, read
 
 from regesta.errors import BadRecord
 from regesta.formats.format import parse
 from regesta.model.record import Context, Place, Record
+from support.marc import LEADER, lines, read
 
 HEAD = f'<leader>{LEADER}</leader><controlfield tag="001">x1</controlfield>'
 TITLE = '<datafield tag="245" ind1="1" ind2="0"><subfield code="a">Weirs</subfield></datafield>'

@@ -2,10 +2,10 @@ import json
 from unicodedata import normalize
 
 import pytest
-from support.marc import lines, read, real_records, select
 
 from regesta.formats.format import parse
 from regesta.formats.marc.selection import Selection
+from support.marc import lines, read, real_records, select
 
 COUNTS = {
     "marc/real-bibs.xml.gz": 11769,

@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import unavailable
-from support.marc import LEADER, iso2709, real_records, select
 
 from regesta.formats.marc.selection import FAST, Selection
 from regesta.model.record import Context, Place, Record
+from support import unavailable
+from support.marc import LEADER, iso2709, real_records, select
 
 SLIM = "http://www.loc.gov/MARC21/slim"
 BINARY, XML = Context("marc"), Context("marcxml", namespaces=(("", SLIM), ("m", SLIM)))

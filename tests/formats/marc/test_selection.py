@@ -2,9 +2,9 @@ import subprocess
 import sys
 
 import pytest
-from support.marc import iso2709, pieces, select
 
 from regesta.formats.marc.selection import Selection
+from support.marc import iso2709, pieces, select
 
 BOOK = (
     "001 b17 ",

@@ -1,8 +1,7 @@
-from support.xml_pages import read
-
 from regesta.formats import limits
 from regesta.formats.xml import causes
 from regesta.formats.xml.namespaces import PREFIXES
+from support.xml_pages import read
 
 ABOUT = f"{{{PREFIXES['rdf']}}}about"
 DECLARATIONS = " ".join(f'xmlns:{p}="{PREFIXES[p]}"' for p in ("rdf", "edm", "ore", "dc"))

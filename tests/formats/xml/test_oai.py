@@ -1,12 +1,12 @@
 from hypothesis import given
 from hypothesis import strategies as st
 from lxml import etree
-from support.xml_pages import dc, deleted, live, page, reply
 
 from regesta.formats.xml.envelope import open_envelope
 from regesta.formats.xml.oai import Reply, read_reply
 from regesta.formats.xml.parse import parse_xml
 from regesta.model.record import Context, Header, Place, Record
+from support.xml_pages import dc, deleted, live, page, reply
 
 TOKEN = '<resumptionToken completeListSize="7">\n a&amp;b&c </resumptionToken>'
 

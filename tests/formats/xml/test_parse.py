@@ -1,10 +1,10 @@
 import pytest
 from lxml import etree
-from support.xml_pages import DC, collection, dc, live, page, read
 
 from regesta.formats.xml import parse, repairs
 from regesta.formats.xml.data import to_data
 from regesta.model.record import Header
+from support.xml_pages import DC, collection, dc, live, page, read
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from lxml import etree
-from support.xml_pages import DC, MARC, live, marc, page, read, sort_out
 
 from regesta.errors import InputError
 from regesta.formats.format import ReadOptions
 from regesta.formats.xml import encoding, window
 from regesta.formats.xml.split import split
+from support.xml_pages import DC, MARC, live, marc, page, read, sort_out
 
 CONTENT = [
     "text",

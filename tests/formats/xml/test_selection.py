@@ -1,8 +1,8 @@
 import pytest
-from support.xml_pages import deleted, live, page, read
 
 from regesta.errors import InputError
 from regesta.formats.xml import causes, nesting
+from support.xml_pages import deleted, live, page, read
 
 FINDING_AID = """<ead xml:lang="nl"><archdesc><dsc>
 <c01 id="s1"><c02 id="f1"><c03><did>item</did></c03><did>file</did></c02><did>series</did></c01>

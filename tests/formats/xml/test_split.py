@@ -1,11 +1,11 @@
 from html import escape
 
 import pytest
-from support.xml_pages import DC, MARC, OAI, collection, dc, deleted, live, marc, page, read, reply
 
 from regesta.errors import InputError
 from regesta.formats import limits
 from regesta.formats.xml import causes, parse, repairs
+from support.xml_pages import DC, MARC, OAI, collection, dc, deleted, live, marc, page, read, reply
 
 LIDO = "http://www.lido-schema.org"
 ESE = "http://www.europeana.eu/schemas/ese/"

@@ -4,7 +4,6 @@ from decimal import Decimal
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.dih import data_config
 
 from regesta.errors import BadRecord, ConfigError
 from regesta.mapping.dih.dates import DatePattern, date_math
@@ -17,6 +16,7 @@ from regesta.mapping.dih.variables import NOW, Scope, parse_text
 from regesta.mapping.loading import load_mapping
 from regesta.model.record import Place, Record
 from regesta.model.schema import Field, Schema
+from support.dih import data_config
 
 SCHEMA = Schema(
     (

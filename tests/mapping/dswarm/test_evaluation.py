@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from lxml import etree
-from support.dswarm import function as f
-from support.dswarm import load, mapped, mapping, project, source
-from support.mappings import document, record
 
 from regesta.errors import ConfigError
 from regesta.mapping.loading import load_mapping
 from regesta.mapping.protocol import MappingSpec
+from support.dswarm import function as f
+from support.dswarm import load, mapped, mapping, project, source
+from support.mappings import document, record
 
 SUBFIELD = "field/sub/rdf:value"
 FIELDS = """<r>

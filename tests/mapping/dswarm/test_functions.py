@@ -2,10 +2,10 @@ import re
 import time
 
 import pytest
-from support.dswarm import function as f
-from support.dswarm import through
 
 from regesta.errors import ConfigError
+from support.dswarm import function as f
+from support.dswarm import through
 
 CASES = [
     (f("trim"), ["\x01 a\xa0 "], ["a\xa0"]),

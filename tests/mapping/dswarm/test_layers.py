@@ -1,10 +1,10 @@
 import pytest
+
+from regesta.errors import BadRecord, ConfigError
 from support.dswarm import function as f
 from support.dswarm import load, mapping, project, save
 from support.mappings import document, record
 from support.mappings import load as load_native
-
-from regesta.errors import BadRecord, ConfigError
 
 BOOK = record("<r><n>7</n><t> Weirs </t><t> Weirs </t><s>Rivers</s></r>", "xml")
 BASE = project(

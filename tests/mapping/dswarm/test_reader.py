@@ -4,13 +4,13 @@ import io
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.dswarm import function as f
-from support.dswarm import mapping, project, save
 
 import regesta
 from regesta.formats.format import Exact, ReadOptions
 from regesta.formats.table.exact import split
 from regesta.model.document import to_json
+from support.dswarm import function as f
+from support.dswarm import mapping, project, save
 
 BRACKETS = f("compose", prefix="[", postfix="]")
 OAI = """<OAI-PMH xmlns="http://www.openarchives.org/OAI/2.0/"><ListRecords>

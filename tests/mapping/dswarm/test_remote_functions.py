@@ -1,11 +1,11 @@
 import pytest
 from sqlalchemy import make_url
+
+from regesta.errors import BadRecord, ConfigError
 from support.dswarm import function as f
 from support.dswarm import load, mapping, project, source, through
 from support.mappings import record
 from support.web import Answer, WebServer
-
-from regesta.errors import BadRecord, ConfigError
 
 LOOPBACK = ("127.0.0.1",)
 FETCH = f("http-api-request", errorString="?")

@@ -2,13 +2,13 @@ import json
 from xml.sax.saxutils import escape
 
 import pytest
-from support import function_manual
 
 from regesta.errors import ConfigError
 from regesta.mapping.loading import load_mapping
 from regesta.mapping.native.steps import built_in_steps
 from regesta.mapping.protocol import MappingSpec
 from regesta.model.record import Context, Place, Record
+from support import function_manual
 
 STEPS = dict(built_in_steps())
 

@@ -1,8 +1,8 @@
 import pytest
-from support.mappings import document, load, record
 
 import regesta
 from regesta.model.schemas import load_schema
+from support.mappings import document, load, record
 
 
 @pytest.fixture(scope="module")

@@ -4,11 +4,11 @@ import time
 from dataclasses import replace
 
 import pytest
-from support.databases import UserDatabase, only_on, reading
-from support.projects import counts
 
 import regesta
 from regesta.model.harvest import Page
+from support.databases import UserDatabase, only_on, reading
+from support.projects import counts
 
 ITEMS = """
 CREATE TABLE person (id INTEGER PRIMARY KEY, name VARCHAR(50), updated TIMESTAMP);

@@ -2,10 +2,10 @@
 
 import pytest
 from sqlalchemy import Engine, event
-from support.databases import only_on, reading
-from support.projects import counts
 
 from regesta.errors import ConfigError
+from support.databases import only_on, reading
+from support.projects import counts
 
 FONDS = """
 CREATE TABLE fonds (id INTEGER PRIMARY KEY, title VARCHAR(50), office VARCHAR(9));
