@@ -25,12 +25,6 @@ _LOGIN = re.compile(r"([\w+]+://[^:/]*:)(.*)(?=@[^@/?=&]*(?:/|$))", re.DOTALL)
 SECRET_OPTION = re.compile("pass|pwd|secret|token|odbc_connect", re.IGNORECASE)
 
 
-def is_database_url(text: str) -> bool:
-    scheme = re.match(r"([a-z][a-z0-9_]*)(\+\w+)?://", text, re.IGNORECASE)
-    known = (*_DRIVERS, "sqlite", "mssql", "oracle")
-    return bool(scheme and (scheme[2] or scheme[1].lower() in known))
-
-
 class Database:
     """Nothing is contacted until `connect`. A relative SQLite path starts at `folder`."""
 

@@ -12,12 +12,13 @@ _TOKEN = re.compile(
     r"(?P<call>\s*(?:\(|(?=::)))?|\d[\d.]*|\S"
 )
 _BEFORE_A_NAME = {"", "@", "::", "(", "[", ",", "/", "|", "+", "-", "=", "<", ">"}
-_FUNCTIONS = """
-    boolean ceiling comment concat contains count false floor id lang last local-name name
-    namespace-uri node normalize-space not number position processing-instruction round
-    starts-with string string-length substring substring-after substring-before sum text
-    translate true
-""".split()
+_FUNCTIONS = (
+    *("boolean", "ceiling", "comment", "concat", "contains", "count", "false", "floor"),
+    *("id", "lang", "last", "local-name", "name", "namespace-uri", "node"),
+    *("normalize-space", "not", "number", "position", "processing-instruction", "round"),
+    *("starts-with", "string", "string-length", "substring", "substring-after"),
+    *("substring-before", "sum", "text", "translate", "true"),
+)
 _OWN = "_own"
 
 
