@@ -1,5 +1,6 @@
 """Each visit also fails on a console error, and on a request to another host."""
 
+import json
 import re
 from urllib.parse import parse_qs, urlsplit
 
@@ -151,3 +152,21 @@ def test_a_tile_server_and_an_image_host_are_used_once_they_are_configured(brows
             expect(page.locator(".leaflet-control-attribution")).to_have_text("© <b>Orm</b>")
             page.locator(TITLES).click()
             expect(page.locator(".leaflet-image-layer")).to_have_js_property("naturalWidth", 256)
+
+
+def test_deep_zoom_asks_the_institutions_own_server_in_its_version(browser, tmp_path):
+    info = {"@context": "http://iiif.io/api/image/2/context.json", "width": 4000, "height": 3000}
+    info["profile"] = ["http://iiif.io/api/image/2/level1.json"]
+
+    def answer(request):
+        return Answer(json.dumps(info) if request.path.endswith("info.json") else picture())
+
+    with WebServer(answer) as server:
+        museum = Museum(tmp_path, hosts=[server.url], allow_private=["127.0.0.1"])
+        museum.hold(jug=f"{server.url}/jug/info.json")
+        museum.run()
+        with serving(tmp_path) as client, visit(browser, client.base_url, server.url) as page:
+            page.goto("/object/jug")
+            expect(page.locator(".leaflet-tile-loaded")).to_have_count(12)
+
+    assert "/jug/3072,2048,928,952/464,/0/default.jpg" in [it.path for it in server.requests]

@@ -135,6 +135,16 @@ def test_any_other_schema_goes_by_its_roles_and_names(plain_library):
     }
 
 
+@pytest.mark.parametrize(
+    ("name", "role"), [("title_full", "title"), ("subtitle", "title"), ("title", "text")]
+)
+def test_the_only_title_is_the_heading_whatever_it_is_called(plain_library, name, role):
+    plain_library.settings["schema"] = {"fields": {name: {"role": role, "public": True}}}
+    plain_library.write("data/a.jsonl", [{"id": "b1", name: "Weirs"}])
+    with portal_of(plain_library) as portal:
+        assert portal.open("/").titles == ["Weirs"]
+
+
 def test_an_edit_of_the_schema_hides_a_field_at_once(plain_library):
     plain_library.settings["schema"] = {"extends": "finc", "fields": {}}
     plain_library.write("data/books.jsonl", [BOOK])

@@ -141,7 +141,11 @@ def test_a_wrong_parameter_gets_a_page_that_names_it(portal, query, cause):
 
 
 @pytest.mark.parametrize(
-    "path", ["/nowhere", "/object/", "/object/loan", "/object/%00%ff", "/imprint", "/portal/logo"]
+    "path",
+    [
+        *("/nowhere", "/object/", "/object/loan", "/object/%00%ff", "/imprint", "/portal/logo"),
+        *("/portal/static/", "/portal/static/%00", "/portal/static/%2e%2e/words.toml"),
+    ],
 )
 def test_what_is_not_there_gets_a_page_too(portal, path):
     assert portal.open(f"{path}?lang=nl", 404).heading == "Deze pagina bestaat niet"

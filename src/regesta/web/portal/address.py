@@ -1,13 +1,13 @@
 """A visitor's search, which is all in its URL."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Literal, Self, TypeVar, get_args
 from urllib.parse import quote, quote_plus
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from regesta.errors import ConfigError
 from regesta.model.geography import Box
@@ -84,23 +84,20 @@ class Search(Struct, frozen=True):
     def without(self, name: str, value: str) -> Self:
         return self.but(filters=tuple(it for it in self.filters if it != (name, value)))
 
-    def parameters(self, *leave_out: str) -> Iterator[tuple[str, str]]:
-        box = self.box
-        named = (
-            ("q", self.text),
-            *((_FACET + name, value) for name, value in self.filters),
+    def parameters(self, *leave_out: str) -> list[tuple[str, str]]:
+        named: list[tuple[str, object]] = [("q", self.text or None)]
+        named += [(_FACET + name, value) for name, value in self.filters]
+        named += (
             ("from", self.first),
             ("to", self.last),
-            ("box", box and ",".join(map(_degrees, (box.west, box.south, box.east, box.north)))),
+            ("box", self.box and ",".join(map(_degrees, astuple(self.box)))),
             ("sort", None if self.sort == "relevance" else self.sort),
             ("view", self.view),
             ("page", None if self.page == 1 else self.page),
             ("more", self.more),
             ("lang", self.language),
         )
-        for name, value in named:
-            if value not in (None, "") and name not in leave_out:
-                yield name, str(value)
+        return [(name, str(it)) for name, it in named if it is not None and name not in leave_out]
 
     def url(self, path: str = "/") -> str:
         query = "&".join([_pair(name, value) for name, value in self.parameters()])

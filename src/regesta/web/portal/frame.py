@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -38,6 +38,15 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     auto_reload=False,
 )
+
+
+@cache
+def _icon(name: str) -> Markup:
+    drawing = '<svg class="icon" aria-hidden="true"><use href="{}?v={}#{}"/></svg>'
+    return Markup(drawing).format("/portal/static/icons.svg", VERSION, name)
+
+
+_TEMPLATES.globals.update(icon=_icon, version=VERSION)
 
 
 class Frame:
@@ -91,7 +100,6 @@ class Frame:
                 for (name, language), link in self._links.items()
                 if language == words.language
             ],
-            version=VERSION,
             **content,
         )
         policy = _policy(*image_hosts, self.settings.tile_origin or "")

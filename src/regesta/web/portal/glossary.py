@@ -18,6 +18,7 @@ from regesta.web.portal.settings import Language, PortalSettings, Wording, in_la
 from regesta.web.portal.words import words_for
 
 _CASE_CHANGE = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_LEVELS = re.compile(r"\.children(?=\.)")  # of a thesaurus
 _ENDING = re.compile(r"_(name|names|term|terms|value|label|text)$")  # as in tags.term
 _LANGUAGE_ENDING = re.compile(r"(titles|descriptions)_(\w+)|(.+)_(de|en|nl|fr|it|es)")
 _UNWORDED: set[Role] = {"image", "point", "visible", "years"}  # shown in ways of their own
@@ -68,14 +69,12 @@ class Glossary:
         self.term = lru_cache(maxsize=10_000)(self._term)
         if settings.facets is None:
             named = (it.name for it in schema.fields if not it.is_pattern)
-            offered = (it for it in named if self.is_facet(it) and self.term(it).is_offered)
+            offered = (
+                it for it in named if self.schema.is_public_facet(it) and self.term(it).is_offered
+            )
             self.facets = sorted(offered, key=lambda it: self.term(it).rank)[:MOST_FACETS]
         else:
-            self.facets = [*filter(self.is_facet, settings.facets)][:MOST_FACETS]
-
-    def is_facet(self, path: str) -> bool:
-        field = self.schema.listed(path)
-        return bool(field and "facet" in field.roles) and self.schema.is_public(path)
+            self.facets = [*filter(self.schema.is_public_facet, settings.facets)][:MOST_FACETS]
 
     def label(self, path: str, language: Language) -> str:
         return in_language(self.term(path).label, language)
@@ -89,9 +88,11 @@ class Glossary:
         known = _ROWS.get(name) or _FACETS.get(name)
         is_silent = not known and any(fnmatchcase(name, it) for it in self._silent)
         known = known or _ROWS.get(_ENDING.sub("", name))
-        if "title" in roles and known != "other_title":
+        if "title" in roles and "title" not in self.schema.roles_of("title"):
+            known, is_silent = "title", False  # whatever its name, it is the only kind there is
+        elif "title" in roles and known != "other_title":
             known = "title"
-        elif known == "title":
+        elif known == "title" and self.schema.shows("title"):
             known = "other_title"
         is_silent |= self._is_about_image(path)
         is_worded = not (roles & _UNWORDED) or known == "date"
@@ -104,7 +105,7 @@ class Glossary:
             label=self._labels.get(path) or (notion.label if known else _spelt_out(path)),
             rank=_RANKS[known or _OTHER],
             language=language,
-            facets=tuple(filter(self.is_facet, (path, *notion.facets.split()))),
+            facets=tuple(filter(self.schema.is_public_facet, (path, *notion.facets.split()))),
             is_offered=notion.is_offered and not is_silent,
         )
 
@@ -133,7 +134,7 @@ def worded(notion: str, value: str, language: Language) -> str:
 @cache
 def _language_codes() -> dict[str, str]:
     """By the code itself, and by the English name."""
-    names = Locale("en").languages
+    names = {str(code): str(name) for code, name in Locale("en").languages.items()}
     return {name.lower(): code for code, name in names.items()} | {code: code for code in names}
 
 
@@ -151,4 +152,4 @@ def _spelt_out(path: str) -> str:
 
 
 def _joined(path: str) -> str:
-    return "_".join(re.findall(r"[^\W_]+", _CASE_CHANGE.sub("_", path))).lower()
+    return "_".join(re.findall(r"[^\W_]+", _CASE_CHANGE.sub("_", _LEVELS.sub("", path)))).lower()

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -36,14 +37,16 @@ class Facet(Struct):
     fewer: str | None
 
 
-class Column(Struct, gc=False):
+class Column(NamedTuple):
     label: str
     height: int
-    link: str
+    first: int  # year
+    last: int
 
 
 class Histogram(Struct):
     columns: list[Column]
+    start: str  # of each column's link
     first: int  # year
     last: int
 
@@ -51,6 +54,7 @@ class Histogram(Struct):
 def facets(search: Search, results: Results, glossary: Glossary, words: Words) -> list[Facet]:
     """A facet that would narrow nothing is left out."""
     shown: list[Facet] = []
+    labels: Counter[str] = Counter()
     for name, counts in results.facets.items():
         chosen = [value for facet, value in search.filters if facet == name]
         if not chosen and all(it.documents == results.total for it in counts):
@@ -63,6 +67,8 @@ def facets(search: Search, results: Results, glossary: Glossary, words: Words) -
         more = search.but(page=search.page, more=name).url() if has_more else None
         fewer = search.but(page=search.page).url() if is_long else None
         label = glossary.label(name, words.language)
+        labels[label] += 1
+        label += f" ({labels[label]})" if labels[label] > 1 else ""
         shown.append(Facet(name, label, choices, is_open, more, fewer))
     return shown
 
@@ -103,11 +109,12 @@ def histogram(search: Search, years: Mapping[int, int], words: Words) -> Histogr
         Column(
             f"{words.span(bar.first, bar.last)}: {words.number(bar.documents)}",
             bar.documents and max(_LOWEST_BAR, round(100 * bar.documents / most)),
-            f"{start}from={bar.first}&to={bar.last}",
+            bar.first,
+            bar.last,
         )
         for bar in bars
     ]
-    return Histogram(columns, min(years), max(years))
+    return Histogram(columns, start, min(years), max(years))
 
 
 def chosen_filters(search: Search, glossary: Glossary, words: Words) -> Iterator[Choice]:

@@ -18,7 +18,7 @@ class Outline:
         self._catalogue = catalogue
         self._settings = settings
         for name in settings.facets or ():
-            if not Glossary(catalogue.schema, settings).is_facet(name):
+            if not catalogue.schema.is_public_facet(name):
                 hint = suggest(name, catalogue.facets)
                 raise ConfigError(f'[web.portal]: "{name}" is no public facet.{hint}')
         self._reader: Reader | None = None

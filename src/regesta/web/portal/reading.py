@@ -82,7 +82,7 @@ class Reader:
         names = said("creator") or said("people")
         return Summary(
             title=title.text if title else words.say["untitled"],
-            language=title and title.language,
+            language=title.language if title else None,
             creator="; ".join(names[:_NAMES_ON_A_CARD]) + " …" * (len(names) > _NAMES_ON_A_CARD),
             date=next(iter(said("date")), None) or self._span(fields, words),
             kind=", ".join(said("type")[:2]),
@@ -113,7 +113,8 @@ class Reader:
         values = [*self._values(fields, "", None)]
         if summary.date and not any(it.term.notion == "date" for it in values):
             values.append(Value(summary.date, self._term("date"), fields))
-        notes = {it.text: note for it in values if it.holder is not fields and (note := _note(it))}
+        nested = (it for it in values if it.holder is not fields)
+        notes = {it.text: note for it in nested if (note := _note(it, words))}
         grouped: dict[str, list[Value]] = defaultdict(list)
         for value in sorted(values, key=lambda it: it.term.rank):
             value.note = notes.get(value.text, "")
@@ -123,8 +124,7 @@ class Reader:
         for key, group in grouped.items():
             known = said[_SAID_AGAIN.get(key, key)]
             chosen = group if key == "title" else _in_language(group, words.language)
-            distinct = [it for it in chosen if not (it.text in known or known.add(it.text))]
-            if distinct:
+            if distinct := [*_new(chosen, known)]:
                 term = group[0].term
                 rows[key] = Row(term.notion, in_language(term.label, words.language), distinct)
         return rows
@@ -185,11 +185,18 @@ def _in_language(values: list[Value], language: str) -> list[Value]:
     return versions if is_repeat else sorted(chosen, key=lambda it: it is not original)
 
 
-def _note(value: Value) -> str:
+def _new(values: list[Value], known: set[str]) -> Iterator[Value]:
+    for value in values:
+        if value.text not in known:
+            known.add(value.text)
+            yield value
+
+
+def _note(value: Value, words: Words) -> str:
     """What a person or a place had to do with the object."""
     is_name = value.text == text(value.holder, "name")
     notes = (text(value.holder, name) for name in ("qualifier", "role")) if is_name else ()
-    return ", ".join(filter(None, notes))
+    return ", ".join(worded("role", it, words.language) for it in notes if it)
 
 
 def _link(value: Value, facets: dict[str, set[str]], search: Search) -> str | None:

@@ -57,7 +57,7 @@ def viewing(pictures: Sequence[Picture], wish: str | None) -> Viewing:
     return Viewing(
         picture,
         number,
-        picture and picture.thumbnail(_LARGE),
+        picture.thumbnail(_LARGE) if picture else None,
         [it.thumbnail(_SMALL) for it in shown],
         [*filter(None, others)],
         any(it.kind == "withheld" for it in pictures),
