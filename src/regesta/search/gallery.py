@@ -46,10 +46,6 @@ class Picture(Struct, frozen=True):
         return self.kind in ("local", "iiif", "remote")
 
     @property
-    def is_capped(self) -> bool:
-        return self.facts is not None and self.size != (self.facts.width, self.facts.height)
-
-    @property
     def size(self) -> tuple[int, int] | None:
         """The width and height that visitors can get, where they are known."""
         facts = self.facts

@@ -1,4 +1,5 @@
 import pytest
+
 from support.images import Museum, picture
 from support.portal import HOSTILE, Reading
 from support.serving import application, serving

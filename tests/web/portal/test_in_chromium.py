@@ -6,6 +6,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from playwright.sync_api import expect
+
 from support.browser import DESK, PHONE, barriers, scrolls_sideways, visit
 from support.images import Museum, picture
 from support.portal import HOSTILE

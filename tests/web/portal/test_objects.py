@@ -1,9 +1,9 @@
 import pytest
-from support.portal import portal_of
 
 import regesta
 from regesta.web.portal import licences
 from regesta.web.portal.words import words_for
+from support.portal import portal_of
 
 
 def test_a_museum_object_has_labelled_rows_and_nothing_private(portal):

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from starlette.datastructures import QueryParams
-from support.serving import application
 
 from regesta.model.geography import Box
 from regesta.web.portal.address import Search
+from support.serving import application
 
 
 def test_the_front_page_counts_what_visitors_may_see(portal):

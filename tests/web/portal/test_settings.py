@@ -1,10 +1,10 @@
 import re
 
 import pytest
-from support.portal import portal_of
 
 from regesta.errors import ConfigError
 from regesta.web.portal.frame import Frame
+from support.portal import portal_of
 
 LOGO = '<svg xmlns="http://www.w3.org/2000/svg"/>'
 
