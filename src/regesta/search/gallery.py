@@ -70,9 +70,9 @@ class Picture(Struct, frozen=True):
             return None
         if self.kind == "remote" or (self.facts and self.facts.level == 0):
             return self.preview if self.preview and side <= _PREVIEW_SIDE else self.link.whole_image
-        if self.size is None:
+        if (whole := self.size) is None:
             return f"{self.service}/full/!{side},{side}/0/default.jpg"
-        width, height = fitted(*self.size, min(side, self.largest_side or side))
+        width, height = fitted(*whole, min(side, self.largest_side or side))
         size = f"{width},{height if self.kind == 'local' else ''}"
         return f"{self.service}/full/{size}/0/default.jpg"
 

@@ -7,13 +7,17 @@ from sqlalchemy import ColumnElement, bindparam, delete, exists, func, select, u
 
 from regesta.store.runs import now
 from regesta.store.tables import counters, documents, image_files, image_links, records, versions
-from regesta.store.transaction import Row, Transaction
+from regesta.store.transaction import Row, Transaction, chunks
 
 KEPT_SECONDS = 30 * 24 * 3600  # a slip in the schema must not cost all downloads
 
 _l, _f = image_links.c, image_files.c
 _WITH_FILES = image_links.outerjoin(image_files, _f.place == _l.place)
-_FACTS = select(_l.key, _f.facts).select_from(_WITH_FILES)
+_FACTS = (
+    select(_l.key, _f.facts)
+    .select_from(_WITH_FILES)
+    .where(_l.key.in_(bindparam("keys", expanding=True)))
+)
 _SERVED = (
     select(_l.document, documents.c.change, documents.c.version, _f.facts)
     .select_from(_WITH_FILES.join(documents, documents.c.id == _l.document))
@@ -114,7 +118,9 @@ def all_facts(transaction: Transaction) -> Iterable[str]:
 
 
 def facts_of(transaction: Transaction, keys: Iterable[str]) -> dict[str, str | None]:
-    return dict(transaction.among(_FACTS, _l.key, keys))
+    """By a statement that is built once, as every page of hits needs it."""
+    found = (transaction.connection.execute(_FACTS, {"keys": it}).all() for it in chunks(keys))
+    return {key: facts for rows in found for key, facts in rows}
 
 
 def served_as(transaction: Transaction, key: str) -> Row | None:

@@ -100,7 +100,7 @@ class Search(Struct, frozen=True):
         return [(name, str(it)) for name, it in named if it is not None and name not in leave_out]
 
     def url(self, path: str = "/") -> str:
-        query = "&".join([_pair(name, value) for name, value in self.parameters()])
+        query = "&".join([parameter(name, value) for name, value in self.parameters()])
         return f"{path}?{query}" if query else path
 
     def open_url(self) -> str:
@@ -110,7 +110,7 @@ class Search(Struct, frozen=True):
 
 
 def facet_parameter(name: str, value: str) -> str:
-    return _pair(_FACET + name, value)
+    return parameter(_FACET + name, value)
 
 
 def object_path(id: str) -> str:
@@ -118,7 +118,7 @@ def object_path(id: str) -> str:
 
 
 @lru_cache(maxsize=4_096)
-def _pair(name: str, value: str) -> str:
+def parameter(name: str, value: str) -> str:
     return f"{quote_plus(name)}={quote_plus(value, safe=',')}"
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
+from operator import getitem
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -31,7 +32,14 @@ class _Templates(PackageLoader):
         return _INDENT.sub("\n", source), name, is_current
 
 
-_TEMPLATES = Environment(
+class _Strict(Environment):
+    """A dot is an attribute and brackets are an item. Jinja's trying of both takes its time."""
+
+    getattr = staticmethod(getattr)  # type: ignore[assignment]
+    getitem = staticmethod(getitem)  # type: ignore[assignment]
+
+
+_TEMPLATES = _Strict(
     loader=_Templates(__package__ or ""),
     autoescape=True,
     undefined=StrictUndefined,

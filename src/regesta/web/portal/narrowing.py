@@ -9,7 +9,7 @@ from msgspec import Struct
 from regesta.model.query import Count
 from regesta.search.catalogue import as_bars
 from regesta.search.showcase import Results
-from regesta.web.portal.address import Search, facet_parameter
+from regesta.web.portal.address import Search, facet_parameter, parameter
 from regesta.web.portal.glossary import Glossary, worded
 from regesta.web.portal.words import Words
 
@@ -55,17 +55,20 @@ def facets(search: Search, results: Results, glossary: Glossary, words: Words) -
     """A facet that would narrow nothing is left out."""
     shown: list[Facet] = []
     labels: Counter[str] = Counter()
+    start, same_page = search.but().open_url(), search.but(page=search.page)
+    before_more = same_page.open_url()
     for name, counts in results.facets.items():
         chosen = [value for facet, value in search.filters if facet == name]
         if not chosen and all(it.documents == results.total for it in counts):
             continue
         is_long = name == search.more
         listed = counts[: MANY_VALUES if is_long else FEW_VALUES]
-        choices = _choices(search, name, _with_chosen(listed, counts, chosen), glossary, words)
+        listed = _with_chosen(listed, counts, chosen) if chosen else listed
+        choices = _choices(search, start, name, listed, glossary.term(name).notion, words)
         is_open = bool(chosen) or is_long or len(shown) < _OPEN_FACETS
         has_more = not is_long and len(counts) > FEW_VALUES
-        more = search.but(page=search.page, more=name).url() if has_more else None
-        fewer = search.but(page=search.page).url() if is_long else None
+        more = before_more + parameter("more", name) if has_more else None
+        fewer = same_page.url() if is_long else None
         label = glossary.label(name, words.language)
         labels[label] += 1
         label += f" ({labels[label]})" if labels[label] > 1 else ""
@@ -75,15 +78,15 @@ def facets(search: Search, results: Results, glossary: Glossary, words: Words) -
 
 def _with_chosen(listed: list[Count], counts: list[Count], chosen: list[str]) -> list[Count]:
     """A rare value stays in sight once it is chosen. -1 is for a count that is not known."""
-    known = {it.value: it.documents for it in counts} if chosen else {}
+    known = {it.value: it.documents for it in counts}
     absent = (value for value in chosen if all(it.value != value for it in listed))
     return [*listed, *(Count(value, known.get(value, -1)) for value in absent)]
 
 
 def _choices(
-    search: Search, name: str, counts: Sequence[Count], glossary: Glossary, words: Words
+    search: Search, start: str, name: str, counts: Sequence[Count], notion: str, words: Words
 ) -> list[Choice]:
-    start, notion, choices = search.but().open_url(), glossary.term(name).notion, []
+    choices = []
     for count in counts:
         value = count.value
         is_chosen = (name, value) in search.filters

@@ -73,21 +73,17 @@ class Reader:
         for value in self._values(fields, "", self._card_names):
             found[value.term.notion].append(value)
         language = words.language
-
-        def said(notion: str) -> list[str]:
-            values = _in_language(found[notion], language) if notion in found else ()
-            return [*dict.fromkeys([worded(notion, it.text, language) for it in values])]
-
-        title = next(iter(_in_language(found["title"], language)), None)
-        names = said("creator") or said("people")
+        titles = _in_language(found.pop("title", []), language)
+        said = {notion: _said(notion, values, language) for notion, values in found.items()}
+        names = said.get("creator") or said.get("people", [])
         return Summary(
-            title=title.text if title else words.say["untitled"],
-            language=title.language if title else None,
+            title=titles[0].text if titles else words.say["untitled"],
+            language=titles[0].language if titles else None,
             creator="; ".join(names[:_NAMES_ON_A_CARD]) + " …" * (len(names) > _NAMES_ON_A_CARD),
-            date=next(iter(said("date")), None) or self._span(fields, words),
-            kind=", ".join(said("type")[:2]),
-            origin=next(iter(said("part_of") or said("publisher")), ""),
-            institution=next(iter(said("institution")), ""),
+            date=said["date"][0] if "date" in said else self._span(fields, words),
+            kind=", ".join(said.get("type", [])[:2]),
+            origin=(said.get("part_of") or said.get("publisher", [""]))[0],
+            institution=said.get("institution", [""])[0],
         )
 
     def details(self, fields: Fields, words: Words, search: Search) -> Details:
@@ -183,6 +179,13 @@ def _in_language(values: list[Value], language: str) -> list[Value]:
     versions = [it for it in chosen if it.term.language]
     is_repeat = versions and original.term.notion == "description"  # paragraphs, once joined
     return versions if is_repeat else sorted(chosen, key=lambda it: it is not original)
+
+
+def _said(notion: str, values: list[Value], language: str) -> list[str]:
+    if len(values) == 1:
+        return [worded(notion, values[0].text, language)]
+    texts = [worded(notion, it.text, language) for it in _in_language(values, language)]
+    return [*dict.fromkeys(texts)]
 
 
 def _new(values: list[Value], known: set[str]) -> Iterator[Value]:

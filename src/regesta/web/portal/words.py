@@ -22,6 +22,8 @@ class Words:
         self._thousands = get_group_symbol(language)
 
     def number(self, number: int) -> str:
+        if number < _FOUR_DIGITS:
+            return str(number)
         return f"{number:,}".replace(",", self._thousands)
 
     def counted(self, key: str, count: int) -> str:
