@@ -3,7 +3,8 @@ import pytest
 import regesta
 from regesta.web.portal import licences
 from regesta.web.portal.words import words_for
-from support.portal import portal_of
+from support.portal import Reading, portal_of
+from support.serving import serving
 
 
 def test_a_museum_object_has_labelled_rows_and_nothing_private(portal):
@@ -102,6 +103,26 @@ def test_a_library_record_is_worded_for_readers(plain_library):
         "Teil von": ["Rivers"],
         "Sprache": ["Niederländisch"],
     }
+
+
+def test_objects_without_a_title_are_told_apart_by_their_numbers(plain_library):
+    plain_library.settings["schema"] = "museum"
+    vases = [{"id": "a", "inventory_numbers": ["V 1"]}, {"id": "b", "inventory_numbers": ["V 2"]}]
+    plain_library.write("data/vases.jsonl", vases)
+    with portal_of(plain_library) as portal:
+        assert portal.open("/").titles == ["Untitled (V 1)", "Untitled (V 2)"]
+        assert portal.open("/object/b?lang=nl").heading == "Zonder titel (V 2)"
+
+
+def test_a_hit_leads_to_its_object_whatever_is_in_the_id(plain_library):
+    ids = ["a\nb", "/a//b/", "a%2Fb", "a+b c", "../a", "ä\\;"]
+    plain_library.settings["schema"] = "museum"
+    books = [{"id": id, "title": f"Book {n}"} for n, id in enumerate(ids)]
+    plain_library.write("data/books.jsonl", books)
+    with portal_of(plain_library) as portal, serving(plain_library.folder) as client:
+        assert len(portal.open("/").titles) == 6
+        front = Reading(client).open("/")
+        assert [front.follow(title).heading for title in front.titles] == front.titles
 
 
 def test_private_authors_stay_out_of_the_facet_that_gathers_authors(plain_library):

@@ -7,6 +7,7 @@ from starlette.datastructures import QueryParams
 
 from regesta.model.geography import Box
 from regesta.web.portal.address import Search
+from support.portal import portal_of
 from support.serving import application
 
 
@@ -149,6 +150,37 @@ def test_a_wrong_parameter_gets_a_page_that_names_it(portal, query, cause):
 )
 def test_what_is_not_there_gets_a_page_too(portal, path):
     assert portal.open(f"{path}?lang=nl", 404).heading == "Deze pagina bestaat niet"
+
+
+def test_an_empty_collection_does_not_blame_the_visitors_spelling(plain_library):
+    plain_library.settings["schema"] = {"fields": {"shown": {"role": "visible"}}}
+    plain_library.write("data/books.jsonl", [{"id": "b1", "shown": False}])
+    with portal_of(plain_library) as portal:
+        assert portal.open("/").texts('//*[@class="nothing"]/*') == [
+            "There is nothing to show yet."
+        ]
+        assert portal.open("/?q=weir").texts("//h2") == ["Nothing was found."]
+
+
+@pytest.mark.parametrize(("wish", "language"), [("DE", "de"), ("nl-BE", "nl"), ("fr", "en")])
+def test_a_language_is_taken_as_other_sites_link_to_it(portal, wish, language):
+    assert portal.open(f"/?lang={wish}").texts("/html/@lang") == [language]
+
+
+@pytest.mark.parametrize(
+    ("url", "is_barred"),
+    [
+        ("/?f.materials=Clay", True),
+        ("/?lang=de&f.materials=Clay", True),
+        ("/?from=1900&to=1909", True),
+        ("/?view=list&page=2", False),
+        ("/object/ref.12?lang=de", False),
+    ],
+)
+def test_robots_are_kept_from_filters_but_from_no_object(portal, url, is_barred):
+    rules = re.findall("Disallow: (.+)", portal.client.get("/robots.txt").text)
+
+    assert any(re.match(re.escape(it).replace(r"\*", ".*"), url) for it in rules) == is_barred
 
 
 def test_before_the_first_run_visitors_are_asked_to_come_back(plain_library):

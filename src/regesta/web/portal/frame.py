@@ -78,7 +78,7 @@ class Frame:
         self.stylesheet = theme.stylesheet(self.settings)
 
     def chosen_language(self, request: Request) -> Language | None:
-        wish = request.query_params.get("lang")
+        wish = request.query_params.get("lang", "").lower().partition("-")[0]
         return next((it for it in self.settings.languages if it == wish), None)
 
     def words(self, request: Request) -> Words:

@@ -21,6 +21,7 @@ _ON_CARDS = {"title", "creator", "people", "date", "type", "part_of", "publisher
 _NAMES_ON_A_CARD = 3
 _NAMES = {"creator", "people", "subject"}  # that lead to a search even if they are no facet
 _LONGEST_NAME = 200
+_MARKS = {"inventory", "shelfmark"}
 _SAID_AGAIN = {"people": "creator", "other_title": "title"}
 
 
@@ -77,7 +78,7 @@ class Reader:
         said = {notion: _said(notion, values, language) for notion, values in found.items()}
         names = said.get("creator") or said.get("people", [])
         return Summary(
-            title=titles[0].text if titles else words.say["untitled"],
+            title=titles[0].text if titles else self._untitled(fields, words),
             language=titles[0].language if titles else None,
             creator="; ".join(names[:_NAMES_ON_A_CARD]) + " …" * (len(names) > _NAMES_ON_A_CARD),
             date=said["date"][0] if "date" in said else self._span(fields, words),
@@ -135,6 +136,12 @@ class Reader:
                     yield from self._values(leaf, f"{prefix}{name}.", None)
                 elif term.row and leaf is not None and (written := _written(leaf)):
                     yield Value(written, term, holder, term.language or _language(holder, name))
+
+    def _untitled(self, fields: Fields, words: Words) -> str:
+        """With its number, or a page of such objects would be a page of equal links."""
+        marks = (it.text for it in self._values(fields, "", None) if it.term.notion in _MARKS)
+        mark, untitled = next(marks, None), words.say["untitled"]
+        return f"{untitled} ({mark})" if mark else untitled
 
     def _span(self, fields: Fields, words: Words) -> str:
         years = [year for path in self._year_paths for year in _years_at(fields, path)]

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 
 from fastapi import APIRouter, Request
+from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.exceptions import HTTPException
 from starlette.responses import (
     FileResponse,
@@ -28,12 +29,24 @@ _Handler = Callable[[Request, Site], Response]
 
 _SUGGESTIONS = 8
 _MAP_CELLS = 40_000
-_ROBOTS = "User-agent: *\nDisallow: /*f.*=\nDisallow: /*from=\nDisallow: /portal/heatmap\n"
+_ROBOTS = """\
+User-agent: *
+Disallow: /?f.
+Disallow: /?*&f.
+Disallow: /?*from=
+Disallow: /portal/heatmap
+"""
 _FILES = {
     "leaflet": StaticFiles(packages=[("xstatic.pkg.leaflet", "data")]),
     "static": StaticFiles(packages=[(__package__ or "", "static")]),
 }
 
+
+class _AnyText(PathConvertor):
+    regex = "(?s:.*)"  # an id may even hold a line break
+
+
+register_url_convertor("any_text", _AnyText())
 router = APIRouter()
 
 
@@ -87,7 +100,7 @@ def _results(request: Request, site: Site) -> Response:
     )
 
 
-@_at("/object/{id:path}")
+@_at("/object/{id:any_text}")
 def _object(request: Request, site: Site) -> Response:
     if not (items := site.catalogue.get([request.path_params["id"]])):
         return _refusal(request, 404)
