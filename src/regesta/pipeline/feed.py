@@ -93,7 +93,6 @@ class Task(Struct):
     job: Job
     packer: Packer
     pieces: Sequence[Record | Reject]
-    is_stored: bool = False  # so that the pieces themselves need no packing
 
 
 class Done(Struct):
@@ -107,5 +106,4 @@ def work(task: Task) -> Done:
     batch = map_batch(task.job, [piece for piece in task.pieces if isinstance(piece, Record)])
     mapped = iter(batch.results)
     results = [next(mapped) if isinstance(piece, Record) else piece for piece in task.pieces]
-    data = [] if task.is_stored else task.packer.data(task.pieces)
-    return Done(task.packer.verdicts(results), data, batch.remarks)
+    return Done(task.packer.verdicts(results), task.packer.data(task.pieces), batch.remarks)

@@ -1,16 +1,25 @@
 """Applying an edited mapping to the stored records. It may stop anywhere, and go on later."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from regesta.model.record import Record
-from regesta.pipeline.feed import COMMIT_RECORDS, TASK_BYTES, TASK_RECORDS, Feed, Task, work
+from msgspec import Struct
+
+from regesta.mapping.protocol import Remarks
+from regesta.pipeline.batch import Job, map_batch
+from regesta.pipeline.feed import COMMIT_RECORDS, TASK_BYTES, TASK_RECORDS, Feed
 from regesta.pipeline.pool import Pool
 from regesta.store.database import Store
-from regesta.store.packing import Packer, Verdict
-from regesta.store.remapping import Stale, stale_records, store_verdicts
+from regesta.store.packing import Packed, Packer, Verdict, unpacked_size
+from regesta.store.remapping import Stale, mark_mapped, stale_records, store_verdicts
 from regesta.store.sources import packer_for, set_source, source_row
 
 _COMMIT_BYTES = 8 * 2**20  # of packed documents
+
+
+class _Task(Struct):
+    job: Job
+    packer: Packer
+    stored: Sequence[Packed]
 
 
 def remap(store: Store, pool: Pool, feed: Feed, run: int) -> None:
@@ -21,30 +30,41 @@ def remap(store: Store, pool: Pool, feed: Feed, run: int) -> None:
         packer = packer_for(transaction, feed.number)
     waiting: list[tuple[Stale, Verdict]] = []
     size = 0
-    for rows, done in pool.map(work, _tasks(store, feed, packer)):
-        feed.report.add_remarks(done.remarks)
-        for row, verdict in zip(rows, done.verdicts, strict=True):
+    for rows, (verdicts, remarks) in pool.map(_work, _tasks(store, feed, packer)):
+        feed.report.add_remarks(remarks)
+        for row, verdict in zip(rows, verdicts, strict=True):
             waiting.append((row, verdict))
             size += sum(len(version.body or b"") for version in verdict.versions)
             if row.missing is None:
                 feed.count(row.id, verdict, row.fate)
         if len(waiting) >= COMMIT_RECORDS or size >= _COMMIT_BYTES:
-            with store.writing() as transaction:
-                store_verdicts(transaction, waiting, mapping, run)
+            _commit(store, waiting, mapping, run)
             waiting, size = [], 0
+    _commit(store, waiting, mapping, run)
     with store.writing() as transaction:
-        store_verdicts(transaction, waiting, mapping, run)
         set_source(transaction, feed.number, mapping=mapping)
 
 
-def _tasks(store: Store, feed: Feed, packer: Packer) -> Iterator[tuple[list[Stale], Task]]:
-    rows, records, size = list[Stale](), list[Record](), 0
-    for row, record in stale_records(store, feed.number, feed.enrolment.mapping):
+def _commit(store: Store, done: Sequence[tuple[Stale, Verdict]], mapping: int, run: int) -> None:
+    with store.writing() as transaction:
+        store_verdicts(transaction, done, run)
+        if not store.is_rehearsing:  # it rewrites every record, and a rehearsal is never resumed
+            mark_mapped(transaction, [row.id for row, _ in done], mapping)
+
+
+def _tasks(store: Store, feed: Feed, packer: Packer) -> Iterator[tuple[list[Stale], _Task]]:
+    rows, stored, size = list[Stale](), list[Packed](), 0
+    for row, packed in stale_records(store, feed.number, feed.enrolment.mapping):
         rows.append(row)
-        records.append(record)
-        size += len(record.data)
+        stored.append(packed)
+        size += unpacked_size(packed.data)
         if size >= TASK_BYTES or len(rows) >= TASK_RECORDS:
-            yield rows, Task(feed.job, packer, records, is_stored=True)
-            rows, records, size = [], [], 0
+            yield rows, _Task(feed.job, packer, stored)
+            rows, stored, size = [], [], 0
     if rows:
-        yield rows, Task(feed.job, packer, records, is_stored=True)
+        yield rows, _Task(feed.job, packer, stored)
+
+
+def _work(task: _Task) -> tuple[list[Verdict], Remarks]:
+    batch = map_batch(task.job, task.packer.records(task.stored))
+    return task.packer.verdicts(batch.results), batch.remarks

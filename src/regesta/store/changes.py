@@ -34,9 +34,19 @@ _EMPTY = (b"null", b"[]", b'""')
 Difference = tuple[str, msgspec.Raw | None, msgspec.Raw | None]
 
 
+class Publication(Struct, gc=False):
+    """The version that the sinks have of a document."""
+
+    document: str
+    source: int
+    version: int
+    hash: bytes
+    record: int
+
+
 class Change(Struct, gc=False):
     document: str
-    old: Row | None  # what is published: its source, version, hash and record
+    old: Publication | None
     new: Candidate | None
     contest: Contest
     accepted: Sequence[str] = ()
@@ -49,8 +59,10 @@ class Change(Struct, gc=False):
 
     @property
     def leaves_its_source(self) -> bool:
-        old = self.old
-        return old is not None and all(each.source != old.source for each in self.contest.offers)
+        old, new = self.old, self.new
+        if old is None or (new and new.source == old.source):
+            return False
+        return all(each.source != old.source for each in self.contest.offers)
 
 
 def changes_of(transaction: Transaction, rows: Sequence[Row]) -> list[Change]:
@@ -58,7 +70,9 @@ def changes_of(transaction: Transaction, rows: Sequence[Row]) -> list[Change]:
     ids = [row[0] for row in rows]
     sources = {row.id: row for row in all_sources(transaction) if row.rank is not None}
     found = contests(transaction, ids, sources)
-    published = {row[0]: row for row in transaction.among(_PUBLISHED, documents.c.id, ids)}
+    published = {
+        row[0]: Publication(*row) for row in transaction.among(_PUBLISHED, documents.c.id, ids)
+    }
     changes = []
     for document, _, accepted in rows:
         contest = found.get(document, NO_OFFERS)
@@ -129,13 +143,13 @@ def removal_causes(transaction: Transaction, removals: Sequence[Change]) -> list
     marked = {row.document: row for row in markers}
     listed = {row.id for row in all_sources(transaction) if row.rank is not None}
 
-    def cause(document: str, old: Row) -> tuple[str, int]:
+    def cause(old: Publication) -> tuple[str, int]:
         if old.source not in listed:
             return "swept", old.record
         if successor := latest.get((old.source, keys[old.record])):
             return "replaced" if successor.fate == "mapped" else successor.fate, successor.id
-        if marker := marked.get(document):
+        if marker := marked.get(old.document):
             return "skipped" if marker.fate == "skipped" else "deleted", marker.id
         return "swept", old.record
 
-    return [cause(change.document, change.old) for change in removals]
+    return [cause(change.old) for change in removals if change.old]

@@ -82,6 +82,10 @@ class Store:
             finally:
                 self._thread.rehearsal = None
 
+    @property
+    def is_rehearsing(self) -> bool:
+        return self._thread.rehearsal is not None
+
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Keep other runs out. Readers, enrichers and curators go on."""

@@ -15,7 +15,7 @@ from msgspec import Struct
 from xxhash import xxh3_64_intdigest, xxh3_128_digest
 
 from regesta.model.document import Document, Outcome
-from regesta.model.record import Context, Record, Reject
+from regesta.model.record import Context, Place, Record, Reject
 from regesta.version import code_digest
 
 LONGEST_ID = 1_000  # in bytes; PostgreSQL cannot index much more
@@ -24,7 +24,9 @@ _LEVEL = 1
 _DICTIONARY_SIZE = 96 * 1024
 
 _encode = msgspec.msgpack.Encoder().encode
-_decode = msgspec.msgpack.Decoder(tuple[bytes, Context | None]).decode
+_decode = msgspec.msgpack.Decoder(tuple[bytes, msgspec.Raw]).decode
+# Neighbours share one context, as they did when they were read.
+_context = lru_cache(maxsize=64)(msgspec.msgpack.Decoder(Context | None).decode)
 
 
 class Version(Struct, gc=False, array_like=True):
@@ -45,6 +47,16 @@ class Verdict(Struct, gc=False, array_like=True):
     cause: str | None = None
     detail: str | None = None
     versions: Sequence[Version] = ()
+
+
+class Packed(Struct, gc=False, array_like=True):
+    """A stored record and its place, on their way to a worker."""
+
+    data: bytes
+    origin: str
+    number: int
+    byte: int | None
+    line: int | None
 
 
 class _OwnId(Struct):
@@ -99,6 +111,16 @@ class Packer(Struct, frozen=True):
             for piece in pieces
         ]
 
+    def records(self, stored: Sequence[Packed]) -> list[Record]:
+        unpack = Unpacker().unpack
+        records = []
+        for each in stored:
+            data, context = read_data(unpack(each.data, lambda _: self.record_dictionary))
+            assert context  # what has none was never mapped
+            place = Place(each.origin, each.number, each.byte, each.line)
+            records.append(Record(data, context, place))
+        return records
+
     def verdicts(self, results: Sequence[Outcome | Reject]) -> list[Verdict]:
         compress = _compressor(self.document_dictionary)
         return [_verdict(result, compress) for result in results]
@@ -143,9 +165,14 @@ def _is_usable(name: object) -> bool:
     return isinstance(name, str) and "\0" not in name and 0 < len(name.encode()) <= LONGEST_ID
 
 
+def unpacked_size(packed: bytes) -> int:
+    return zstandard.frame_content_size(packed)
+
+
 def read_data(unpacked: bytes) -> tuple[bytes, Context | None]:
     """A record's bytes and its context, which what could not be read as a record lacks."""
-    return _decode(unpacked)
+    data, context = _decode(unpacked)
+    return data, _context(bytes(context))
 
 
 class Unpacker:
