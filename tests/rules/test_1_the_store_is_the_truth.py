@@ -4,6 +4,7 @@ import pytest
 
 import regesta
 from regesta.pipeline import remap
+from regesta.store.documents import live_documents
 from support.projects import MAPPING, Scripted, books, counts, holds
 
 
@@ -116,3 +117,14 @@ def test_a_project_needs_no_file(store_location):
 
     assert regesta.run(project).exit_status == 0
     assert list(regesta.published(project)) == [{"id": "b1", "title": "Weirs"}]
+
+
+def test_large_documents_leave_the_store_a_few_at_a_time(library):
+    library.write("data/a.jsonl", books(5, text="x" * 2**20))
+    library.settings["sinks"] = {"file": {"file": "all.jsonl"}}
+    library.run()
+
+    with library.project.open_store() as store, store.reading() as transaction:
+        batches = [[each.id for each in batch] for batch in live_documents(transaction)]
+    assert batches == [["b0", "b1"], ["b2", "b3"], ["b4"]]
+    assert len(library.lines("all.jsonl")) == 5

@@ -6,8 +6,11 @@ from sqlalchemy import func, select, update
 
 from regesta.model.document import DELETED, Dated, Document, to_json
 from regesta.store.merging import merged_bodies
+from regesta.store.packing import unpacked_size
 from regesta.store.tables import counters, documents, runs, versions
 from regesta.store.transaction import Row, Transaction
+
+_BATCH_BYTES = 2 * 2**20  # a sink holds a batch several times over
 
 _c = documents.c
 _IS_CHANGE = counters.c.name == "change"
@@ -51,7 +54,7 @@ def changes_between(
     query = _LOG.where(_c.change > after, _c.change <= up_to)
     query = query.where(_c.version.is_not(None) | (_c.change > deletions_after))
     for rows in transaction.pages(query, _c.change):
-        yield _documents(transaction, [row[1:] for row in rows])
+        yield from _batches(transaction, [row[1:] for row in rows])
 
 
 def count_changes(transaction: Transaction, after: int, deletions_after: int) -> int:
@@ -68,7 +71,7 @@ def count_live(transaction: Transaction) -> dict[int, int]:
 def live_documents(transaction: Transaction) -> Iterator[list[Document]]:
     """Batches in the order of their ids."""
     for rows in transaction.pages(_LIVE, _c.id):
-        yield _documents(transaction, rows)
+        yield from _batches(transaction, rows)
 
 
 def find_documents(transaction: Transaction, ids: Sequence[str]) -> list[Document]:
@@ -96,6 +99,16 @@ def deleted_ids(transaction: Transaction, ids: Iterable[str], after: int) -> lis
 
 def deletion(document: str) -> Document:
     return Document(document, to_json({"id": document, DELETED: True}), True)
+
+
+def _batches(transaction: Transaction, rows: Sequence[Row]) -> Iterator[list[Document]]:
+    """A page of large documents is unpacked some at a time."""
+    start = size = 0
+    for end, (_, body, _, _) in enumerate(rows, 1):
+        size += unpacked_size(body) if body else 0
+        if size >= _BATCH_BYTES or end == len(rows):
+            yield _documents(transaction, rows[start:end])
+            start, size = end, 0
 
 
 def _documents(transaction: Transaction, rows: Sequence[Row]) -> list[Document]:
