@@ -114,6 +114,14 @@ def test_objects_without_a_title_are_told_apart_by_their_numbers(plain_library):
         assert portal.open("/object/b?lang=nl").heading == "Zonder titel (V 2)"
 
 
+def test_a_type_that_only_repeats_the_title_is_left_off_the_card(plain_library):
+    plain_library.settings["schema"] = "museum"
+    tram = {"id": "a", "title": "Horse tram", "object_types": ["Tram", "Horse tram"]}
+    plain_library.write("data/trams.jsonl", [tram])
+    with portal_of(plain_library) as portal:
+        assert portal.open("/").texts('//p[@class="facts"]') == ["Tram"]
+
+
 def test_a_hit_leads_to_its_object_whatever_is_in_the_id(plain_library):
     ids = ["a\nb", "/a//b/", "a%2Fb", "a+b c", "../a", "ä\\;"]
     plain_library.settings["schema"] = "museum"

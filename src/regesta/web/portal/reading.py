@@ -77,12 +77,13 @@ class Reader:
         titles = _in_language(found.pop("title", []), language)
         said = {notion: _said(notion, values, language) for notion, values in found.items()}
         names = said.get("creator") or said.get("people", [])
+        title = titles[0].text if titles else self._untitled(fields, words)
         return Summary(
-            title=titles[0].text if titles else self._untitled(fields, words),
+            title=title,
             language=titles[0].language if titles else None,
             creator="; ".join(names[:_NAMES_ON_A_CARD]) + " …" * (len(names) > _NAMES_ON_A_CARD),
             date=said["date"][0] if "date" in said else self._span(fields, words),
-            kind=", ".join(said.get("type", [])[:2]),
+            kind=", ".join([it for it in said.get("type", ()) if it != title][:2]),
             origin=(said.get("part_of") or said.get("publisher", [""]))[0],
             institution=said.get("institution", [""])[0],
         )
