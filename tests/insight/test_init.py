@@ -3,7 +3,7 @@ import shutil
 import tomllib
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import regesta as api
@@ -221,6 +221,8 @@ VALUES = st.recursive(
 
 
 @settings(max_examples=60)
+@example([{"id": "x"}, {"id": "x", ".": ""}])
+@example([{"id": "x"}, {"id": {"id": "x"}}])
 @given(st.lists(st.dictionaries(ODD_NAMES, VALUES, max_size=5), min_size=1, max_size=3))
 def test_no_record_and_no_value_is_lost(tmp_path_factory, records):
     desk = Desk(tmp_path_factory.mktemp("init"))

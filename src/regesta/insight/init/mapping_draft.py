@@ -108,7 +108,7 @@ class MappingDraft:
             by_key[clue.steps[0]].append(clue)
         for key, clues in by_key.items():
             selector = below("", key)
-            if selector == self._key.selector == "id":
+            if selector == self._key.selector == "id" and len(clues) == 1:
                 continue  # it is the record_id
             entries = {
                 "".join(f".{it}" for it in c.steps[1:]): e for c in clues if (e := self._entry(c))

@@ -25,9 +25,11 @@ _Move = Callable[[Any], list[Any]]
 
 def _compile(text: str) -> tuple[_Move, list[str]]:
     """A function from a node to what the path reaches, and the columns that it may mean."""
+    if text == ".":
+        return lambda node: [node], []
     moves: list[_Move] = []
     names: list[str] = []
-    position = 1 if text == "." else 0
+    position = 0
     while position < len(text):
         part = _PART.match(text, position)
         if not part or (position and part["name"] and not part["dots"]):
@@ -124,7 +126,7 @@ class _Paths:
 
     def _walk(self, text: str) -> _Move:
         walk, columns = _compile(expand(text, self._short_names))
-        if text != ".":
+        if columns:
             self.columns.append(columns)
         return walk
 
