@@ -1,6 +1,7 @@
 import pytest
 
 from regesta.errors import BadRecord
+from regesta.mapping.loading import may_give
 from support.mappings import document, load, record
 
 JSON = 'format = "json"\n'
@@ -168,3 +169,17 @@ def test_the_fingerprint_follows_layers_tables_steps_and_parameters(tmp_path):
     edits = [{}, {"table": "a,B"}, {"steps": "x = 1"}, {"more": "\nfields.y = 'v'"}, {"p": "1"}]
     assert len({fingerprint(**edit) for edit in edits}) == 5
     assert fingerprint() == fingerprint()
+
+
+@pytest.mark.parametrize(
+    ("rule", "pattern", "expected"),
+    [
+        ("fields.title = 't'", "thumbnail", False),
+        ("fields.thumbnail = 't'", "thumbnail", True),
+        ("fields.front_img = 't'", "*_img", True),
+        ("fields._childDocuments_ = 't'", "thumbnail", True),
+        ("fields.'*' = 't'", "thumbnail", True),
+    ],
+)
+def test_a_mapping_tells_which_fields_it_can_never_give(tmp_path, rule, pattern, expected):
+    assert may_give(load(tmp_path, JSON + rule), pattern) == expected

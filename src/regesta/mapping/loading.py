@@ -1,5 +1,6 @@
 """From the names of presets and files to a mapping that is ready to run."""
 
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from msgspec.structs import asdict, replace
@@ -9,12 +10,12 @@ from regesta.errors import ConfigError
 from regesta.formats.format import FORMATS, ReadOptions
 from regesta.mapping.native.extended import compile_rules
 from regesta.mapping.native.layers import PRESETS, preset_names, read_layers
-from regesta.mapping.native.mapping import NativeMapping
+from regesta.mapping.native.mapping import NAMED_BY_DATA, NativeMapping
 from regesta.mapping.native.merge import check_params, merge
 from regesta.mapping.native.rules import Layer
 from regesta.mapping.passthrough import pass_through
 from regesta.mapping.protocol import HasDataModels, Mapping, MappingSpec, Params, Remarks
-from regesta.model.document import Mapped, to_json
+from regesta.model.document import CHILDREN, Mapped, to_json
 from regesta.model.record import Record
 from regesta.version import VERSION
 
@@ -51,6 +52,14 @@ def load_layers(spec: MappingSpec) -> list[Layer]:
     from regesta.mapping.dswarm.layer import as_layer, load_projects
 
     return [as_layer(load_projects(layers, spec)), *(each for each in layers if not each.project)]
+
+
+def may_give(mapping: Mapping, pattern: str) -> bool:
+    """False if it is certain that no document has a field of this name, in which * is any text."""
+    if type(mapping) is not NativeMapping:
+        return True
+    names = mapping.rules.fields
+    return any(name in (NAMED_BY_DATA, CHILDREN) or fnmatchcase(name, pattern) for name in names)
 
 
 def reading_for(mapping: Mapping, given: ReadOptions | None) -> ReadOptions:

@@ -38,6 +38,7 @@ def run(
     `on_downloads` is first given their number by host, and may say no.
     """
     feeds = load_feeds(project)
+    mappings = [feed.job.load() for feed in feeds]
     with project.open_store(create=True) as store, store.locked():
         with store.writing() as transaction:
             report = RunReport(runs.begin_run(transaction, "run"))
@@ -58,7 +59,7 @@ def run(
             _report_faults(transaction, feeds, targets, report)
             tidy(transaction)
             runs.finish_run(transaction, report.run, report.exit_status)
-    report.images = image_step(project, jobs, on_downloads)
+    report.images = image_step(project, mappings, jobs, on_downloads)
     return report
 
 

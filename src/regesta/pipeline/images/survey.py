@@ -1,10 +1,13 @@
 """Noting the links of the documents that have changed since the last look."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 from xxhash import xxh32_intdigest
 
+from regesta.mapping.loading import may_give
+from regesta.mapping.protocol import Mapping
 from regesta.media.links import Link, LinkFinder
 from regesta.model.document import Document, from_json
 from regesta.project.project import Project
@@ -16,15 +19,16 @@ from regesta.version import VERSION
 _LONGEST_LINK = 2000  # a whole image may be written into one
 
 
-def survey(project: Project, store: Store) -> bool:
-    """Whether anything had changed."""
+def survey(project: Project, store: Store, mappings: Sequence[Mapping]) -> bool:
+    """Whether anything had changed. A catalogue whose `mappings` give no image is not read."""
     finder = LinkFinder(project.schema, project.images)
     with store.writing() as transaction:
         cursor = images.cursor_for(transaction, _fingerprint(project))
         had_links = images.has_links(transaction)
     with store.reading() as reading:
         last = documents.last_change(reading)
-        for batch in documents.changes_between(reading, cursor, last):
+        must_look = had_links or _may_give_images(project, mappings)
+        for batch in documents.changes_between(reading, cursor, last) if must_look else ():
             rows = [row for document in batch for row in _rows(finder, document)]
             if rows or had_links:
                 with store.writing() as transaction:
@@ -32,6 +36,11 @@ def survey(project: Project, store: Store) -> bool:
     with store.writing() as transaction:
         images.move_cursor(transaction, last)
     return last != cursor
+
+
+def _may_give_images(project: Project, mappings: Sequence[Mapping]) -> bool:
+    names = [field.name.partition(".")[0] for field in project.schema.with_role("image")]
+    return not mappings or any(may_give(each, name) for each in mappings for name in names)
 
 
 def _fingerprint(project: Project) -> int:

@@ -1,12 +1,13 @@
 """Bringing the images level with the documents, while the next run is free to index."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 
 import msgspec
 from filelock import FileLock, Timeout
 
 from regesta.errors import OutputError
+from regesta.mapping.protocol import Mapping
 from regesta.media.facts import Facts
 from regesta.pipeline.images.local import LocalImages
 from regesta.pipeline.images.remote import Consent, update_remote
@@ -37,7 +38,9 @@ def update_images(
         return workshop.report
 
 
-def image_step(project: Project, jobs: int | None, on_downloads: Consent | None) -> ImageReport:
+def image_step(
+    project: Project, mappings: Sequence[Mapping], jobs: int | None, on_downloads: Consent | None
+) -> ImageReport:
     """Whatever keeps it from working is only noted, since the records are in."""
     if not project.schema.shows("image"):
         return ImageReport()
@@ -46,7 +49,7 @@ def image_step(project: Project, jobs: int | None, on_downloads: Consent | None)
         workshop = Workshop(project, store, project.images.minutes)
         try:
             with _turn(workshop):
-                if _update(workshop, consent, jobs):
+                if _update(workshop, consent, jobs, mappings):
                     workshop.report.notes += advice(standing(project, store), bool(consent))
         except (OutputError, OSError) as error:
             workshop.report.notes.append(f"Images have to wait, as {error}")
@@ -63,9 +66,11 @@ def _turn(workshop: Workshop) -> Iterator[None]:
         raise OutputError("another process is at work on this project's images.") from None
 
 
-def _update(workshop: Workshop, consent: Consent | None, jobs: int | None) -> bool:
+def _update(
+    workshop: Workshop, consent: Consent | None, jobs: int | None, mappings: Sequence[Mapping] = ()
+) -> bool:
     """Whether any document had changed."""
-    has_changed = survey(workshop.project, workshop.store)
+    has_changed = survey(workshop.project, workshop.store, mappings)
     has_moved = LocalImages(workshop, jobs or available_cores()).update()
     update_remote(workshop, consent)
     report = workshop.report
