@@ -1,6 +1,7 @@
 """Without a store, the id of an OAI deletion may be a guess. Live records put it to the test."""
 
 from html import escape
+from operator import attrgetter
 
 from regesta.mapping.guesses import guesses_id
 from regesta.model.document import Outcome, Result
@@ -13,6 +14,7 @@ _CURE = (
     'or have the mapping take the id from meta("id") or meta("local_id")'
 )
 _DELETION = '<record><header status="deleted"><identifier>{}</identifier></header></record>'
+_ENVELOPE = attrgetter("context.envelope")
 _FEW_WITNESSES, _MANY_WITNESSES = 2, 32  # from a batch without guesses, and from one with them
 
 
@@ -26,6 +28,8 @@ class Deletions:
     def checked(self, batch: list[Piece], results: list[Result]) -> list[Result]:
         """The results, with a reject for each deletion that might miss, or hit another record."""
         records = [piece for piece in batch if type(piece) is Record]
+        if not any(map(_ENVELOPE, records)):
+            return results
         live, guessed = [], []
         for index, record in enumerate(records):
             if record.context.envelope == "oai" and type(outcome := results[index]) is Outcome:

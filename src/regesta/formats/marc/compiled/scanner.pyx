@@ -10,6 +10,7 @@ records and makes all but two kinds of repair.
 cimport cython
 from cpython.mem cimport PyMem_Free, PyMem_Realloc
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
+from libc.stdint cimport uint64_t
 from libc.string cimport memchr, memcmp, memcpy
 
 from regesta.formats.marc import canonical
@@ -44,6 +45,7 @@ cdef class Scanner:
     cdef list whole_record  # the positions of the selectors that take the record as MARCXML
     cdef list texts  # the position and the rule of each selector that takes "text"
     cdef Py_ssize_t width
+    cdef bint hides
     cdef Spans spare
     cdef object known_context
     cdef bytes known_root
@@ -55,7 +57,7 @@ cdef class Scanner:
         self.rules = RulesByTag(
             (i, s) for i, s in enumerate(selectors) if s.take not in ("text", "marcxml")
         )
-        self.hidden = RulesByTag(enumerate(hidden))
+        self.hidden, self.hides = RulesByTag(enumerate(hidden)), bool(hidden)
 
     def read(self, record):
         """The record's answers, or None if it is one for the conforming reader."""
@@ -112,7 +114,7 @@ cdef class Scanner:
         cdef Field* field
         cdef Rule rule
         cdef Py_ssize_t index
-        for index in range(1, spans.field_count):
+        for index in range(1, spans.field_count if self.hides else 0):
             field = &spans.fields[index]
             for rule in self.hidden.of(field):
                 field.is_hidden |= passes(spans, field, rule)

@@ -90,9 +90,22 @@ cdef inline Byte* write_utf8(Byte* out, unsigned int point) noexcept:
     return out + size
 
 
+cdef inline bint are_plain(uint64_t eight) noexcept:
+    """IS_PLAIN for eight bytes at once: any other sets its top bit in one of these words."""
+    cdef uint64_t ones = 0x0101010101010101ULL
+    cdef uint64_t outside = eight | (eight - 0x20 * ones) | (eight + ones)
+    cdef uint64_t ampersand = (eight ^ (c'&' * ones)) - ones
+    cdef uint64_t bracket = ((eight | 2 * ones) ^ (c'>' * ones)) - ones  # < and > differ in one bit
+    return not (outside | ampersand | bracket) & (0x80 * ones)
+
+
 cdef inline Bytes skip_plain(Bytes at, Bytes end) noexcept:
-    while end - at >= 4 and IS_PLAIN[at[0]] & IS_PLAIN[at[1]] & IS_PLAIN[at[2]] & IS_PLAIN[at[3]]:
-        at += 4
+    cdef uint64_t eight
+    while end - at >= 8:
+        memcpy(&eight, at, 8)
+        if not are_plain(eight):
+            break
+        at += 8
     while at < end and IS_PLAIN[at[0]]:
         at += 1
     return at
