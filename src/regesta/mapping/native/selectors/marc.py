@@ -139,7 +139,7 @@ class _Slots:
 
         def with_step(step: Step) -> Select | None:
             wanted = _including(selector, step)
-            return wanted and Select(text, read, book_slot=partial(book_slot, wanted))
+            return Select(text, read, book_slot=partial(book_slot, wanted)) if wanted else None
 
         return Select(text, read, inner is None, book_slot, with_step)
 
