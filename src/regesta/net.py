@@ -112,6 +112,13 @@ def parse_url(url: str) -> httpx.URL:
     return parsed
 
 
+def with_login(url: httpx.URL, user: str | None, password: str | None) -> httpx.URL:
+    """A user or password from the settings takes the place of the one in the address."""
+    if not (user or password):
+        return url
+    return url.copy_with(username=user or url.username, password=password or url.password)
+
+
 def http_date(text: str) -> datetime | None:
     try:
         moment = parsedate_to_datetime(text)

@@ -49,11 +49,7 @@ class OpenSearchSink:
 
     def __init__(self, table: Mapping[str, Any], folder: Path, schema: Schema) -> None:
         settings = read_settings(table, _Settings)
-        url = net.parse_url(settings.opensearch)
-        if settings.user or settings.password:
-            url = url.copy_with(
-                username=settings.user or url.username, password=settings.password or url.password
-            )
+        url = net.with_login(net.parse_url(settings.opensearch), settings.user, settings.password)
         self._index = Connection(str(url), settings.authority(folder))
         self._owns = settings.owns
         self._schema, self._entries, self._layout = schema, Entries(schema), fingerprint(schema)

@@ -55,10 +55,7 @@ class Core:
                 f"{base.rstrip('/')}/{name if name and name[0] != '~' else 'CORE'}"
             )
         parsed = parsed.copy_with(path=_HANDLER.sub(r"\1", parsed.path.rstrip("/")), query=None)
-        if user or password:
-            parsed = parsed.copy_with(
-                username=user or parsed.username, password=password or parsed.password
-            )
+        parsed = net.with_login(parsed, user, password)
         self._connect = partial(net.Client, str(parsed), ca_file=ca_file, patience=_PATIENCE)
         self._url = self._client.url.rstrip("/")
         self.address = self._client.address
