@@ -10,6 +10,15 @@ from benchmarks.harness import SHARED
 SLUB_RECORDS = 255_365  # the size of the job that SLUB Dresden reported for d:swarm
 REAL_BIBS = 11_769
 
+_PROJECT = """[sources.main]
+files = "{files}"
+mapping = "mapping.toml"
+params = {{ source_id = "1" }}
+[sinks.file]
+file = "out.jsonl"
+"""
+FINC_MAPPING = 'extends = "marc-finc"\n'
+
 
 def sample(name: str) -> bytes:
     content = (SHARED / "data" / name).read_bytes()
@@ -36,3 +45,9 @@ def repeat_xml(path: Path, text: bytes, element: bytes, before_id: bytes, record
 def marcxml(folder: Path, records: int) -> Path:
     text = sample("marc/real-bibs.xml.gz")
     return repeat_xml(folder / f"marc-{records}.xml", text, b"record", b'tag="001">', records)
+
+
+def write_project(folder: Path, source: Path, mapping: str = FINC_MAPPING) -> None:
+    """One MARC source that goes into a file sink."""
+    (folder / "regesta.toml").write_text(_PROJECT.format(files=source))
+    (folder / "mapping.toml").write_text(mapping)

@@ -4,18 +4,10 @@ import json
 import shutil
 from pathlib import Path
 
-from benchmarks.corpus import SLUB_RECORDS, marcxml
+from benchmarks.corpus import FINC_MAPPING, SLUB_RECORDS, marcxml, write_project
 from benchmarks.harness import Bench
 
 _FEW = 1_000
-_PROJECT = """[sources.main]
-files = "{files}"
-mapping = "mapping.toml"
-params = {{ source_id = "1" }}
-[sinks.file]
-file = "out.jsonl"
-"""
-_MAPPING = 'extends = "marc-finc"\n'
 _EDITS = {
     "some documents": "append.topic = '082$a'",
     "every document": "fields.note_str = 'value(\"new\") | first'",
@@ -36,7 +28,7 @@ def run(bench: Bench, records: int = SLUB_RECORDS) -> None:
         )
     source = marcxml(bench.folder, records)
     for what, edit in _EDITS.items():
-        (large / "mapping.toml").write_text(_MAPPING + edit)
+        (large / "mapping.toml").write_text(FINC_MAPPING + edit)
         arguments = ("-m", large / "mapping.toml", "--param", "source_id=1", "-o", "out.jsonl")
         convert = bench.regesta("convert", source, *arguments)
         plan = bench.regesta("plan", cwd=large)
@@ -57,8 +49,7 @@ def run(bench: Bench, records: int = SLUB_RECORDS) -> None:
 def _project(bench: Bench, records: int) -> Path:
     folder = bench.folder / f"insight-{records}"
     folder.mkdir()
-    (folder / "regesta.toml").write_text(_PROJECT.format(files=marcxml(bench.folder, records)))
-    (folder / "mapping.toml").write_text(_MAPPING)
+    write_project(folder, marcxml(bench.folder, records))
     bench.regesta("run", cwd=folder)
     return folder
 

@@ -3,25 +3,16 @@
 import shutil
 from pathlib import Path
 
-from benchmarks.corpus import SLUB_RECORDS, marcxml
+from benchmarks.corpus import FINC_MAPPING, SLUB_RECORDS, marcxml, write_project
 from benchmarks.harness import Bench, Cost
-
-_PROJECT = """[sources.main]
-files = "{files}"
-mapping = "mapping.toml"
-params = {{ source_id = "1" }}
-[sinks.file]
-file = "out.jsonl"
-"""
-_MAPPING = 'extends = "marc-finc"\n'
 
 
 def run(bench: Bench) -> None:
     folder = bench.folder / "project"
-    tenth = _first_run(bench, folder, SLUB_RECORDS // 10, _MAPPING)
+    tenth = _first_run(bench, folder, SLUB_RECORDS // 10, FINC_MAPPING)
     source = marcxml(bench.folder, SLUB_RECORDS)
     convert = bench.regesta("convert", source, "--param", "source_id=1", "-o", "out.jsonl")
-    first = _first_run(bench, folder, SLUB_RECORDS, _MAPPING)
+    first = _first_run(bench, folder, SLUB_RECORDS, FINC_MAPPING)
     quiet = bench.regesta("run", cwd=folder, rounds=2)
     label = f"{SLUB_RECORDS:,} records"
     bench.report(f"{label}: first run", first.cpu, "CPU s")
@@ -33,10 +24,12 @@ def run(bench: Bench) -> None:
     growth = first.megabytes / tenth.megabytes
     bench.report(f"{label}: memory against a tenth of them", growth, "x", at_most=1)
     bench.report(f"{label}: store against MARCXML", _share(folder, source), "x")
-    (folder / "mapping.toml").write_text(_MAPPING + "fields.note_str = 'value(\"new\") | first'")
+    (folder / "mapping.toml").write_text(
+        FINC_MAPPING + "fields.note_str = 'value(\"new\") | first'"
+    )
     remap = bench.regesta("run", cwd=folder)
     bench.report(f"{label}: remap against convert", remap.cpu / convert.cpu, "x")
-    _first_run(bench, folder, SLUB_RECORDS, _MAPPING + 'drop = ["fullrecord"]')
+    _first_run(bench, folder, SLUB_RECORDS, FINC_MAPPING + 'drop = ["fullrecord"]')
     bench.report(f"{label}: store without fullrecord", _share(folder, source), "x", at_most=0.5)
     shutil.rmtree(folder)
 
@@ -44,8 +37,7 @@ def run(bench: Bench) -> None:
 def _first_run(bench: Bench, folder: Path, records: int, mapping: str) -> Cost:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
-    (folder / "regesta.toml").write_text(_PROJECT.format(files=marcxml(bench.folder, records)))
-    (folder / "mapping.toml").write_text(mapping)
+    write_project(folder, marcxml(bench.folder, records), mapping)
     return bench.regesta("run", cwd=folder)
 
 
