@@ -28,3 +28,22 @@ from regesta.mapping.functions.languages import language_name
 )
 def test_a_language_gets_its_plain_english_name(text, names):
     assert language_name(text) == names
+
+
+@pytest.mark.parametrize(
+    ("written", "name"),
+    [
+        ("Español", "Spanish"),
+        ("ESPANOL", "Spanish"),
+        ("Italiano", "Italian"),
+        ("Português (Brasil)", "Portuguese"),
+        ("limba română", "Romanian"),
+        ("suomi", "Finnish"),
+        ("Türkçe", "Turkish"),
+        ("Ελληνικά", "Greek"),
+        ("日本語", "Japanese"),
+        ("inglés", "English"),
+    ],
+)
+def test_a_language_is_known_by_its_own_name(written, name):
+    assert language_name(written) == [name]

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec.json import decode
 
+from regesta.mapping.functions.text import fold
 from regesta.mapping.step import step
 
 _NO_LANGUAGE = frozenset({"und", "zxx", "mis"})
@@ -18,7 +19,16 @@ _OFTEN_CATALOGUED = frozenset(
     {"grc", "gmh", "goh", "ang", "enm", "fro", "frm", "dum", "nds", "gsw", "hsb", "dsb", "wen"}
     | {"arc", "syr", "cop", "akk", "egy", "ota", "lad", "mul", "und", "zxx"}
 )
-_NAMES_IN = ("de", "nl", "fr")
+_NAMES_IN = ("de", "nl", "fr", "it", "es", "ro")
+_OTHER_NAMES = {
+    "griechisch": "el",
+    "grieks": "el",
+    "castellano": "es",
+    "latina": "la",
+    "bahasa indonesia": "id",
+    "bokmål": "nb",
+    "nynorsk": "nn",
+}
 _TAG = re.compile(r"([a-z]{2,3})(?:[-_][a-z0-9]{1,8})*")
 _URI = re.compile(r"https?://\S*/([a-z]{2,3})(?:\.html)?")
 
@@ -34,11 +44,13 @@ class Language(NamedTuple):
 def language_name(value: str) -> list[str]:
     """Give the English name for a language code, tag or name.
 
-    It reads MARC and ISO 639 codes, also run together, and names in English, German, Dutch and
-    French. An unknown code gives nothing, and so do `und` and `zxx`.
+    It reads MARC and ISO 639 codes, also run together, a language's own name, and its names in
+    English, German, Dutch, French, Italian, Spanish and Romanian. An unknown code gives nothing,
+    and so do `und` and `zxx`.
 
     Example: ["ger", "en_US", "gre", "und"] | language_name -> ["German", "English", "Greek"]
     Example: ["latita", "Französisch"] | language_name -> ["Latin", "Italian", "French"]
+    Example: ["Español", "русский"] | language_name -> ["Spanish", "Russian"]
     """
     return [language.name for language in _languages(value)]
 
@@ -135,8 +147,15 @@ def _several(text: str) -> list[Language]:
 
 
 def _translated(text: str) -> list[Language]:
-    language = len(text) > 3 and text[0].isalpha() and _by_foreign_name().get(text)
+    if not text[:1].isalpha() or (len(text) <= 3 and text.isascii()):
+        return []
+    name = _plain(text).removeprefix("limba ")
+    language = _by_foreign_name().get(name) or _by_own_name().get(name)
     return [language] if language else []
+
+
+def _plain(name: str) -> str:
+    return fold(name.partition(" (")[0].lower())
 
 
 @cache
@@ -161,7 +180,8 @@ def _iso_table(standard: str) -> list[dict[str, str]]:
 @cache
 def _by_name() -> dict[str, Language]:
     well_known_last = sorted(_by_code().values(), key=lambda language: bool(language.short))
-    return {language.name.lower(): language for language in well_known_last}
+    table = {language.name.lower(): language for language in well_known_last}
+    return table | {name: _by_code()[code] for name, code in _OTHER_NAMES.items()}
 
 
 @cache
@@ -171,10 +191,26 @@ def _by_foreign_name() -> dict[str, Language]:
     import pycountry
 
     well_known = [one for one in _by_code().values() if one.short or one.long in _OFTEN_CATALOGUED]
-    table = {"griechisch": _by_code()["el"], "grieks": _by_code()["el"]}
+    table: dict[str, Language] = {}
     for locale in _NAMES_IN:
         translate = translation("iso639-3", pycountry.LOCALES_DIR, [locale]).gettext
         for language in well_known:
             if entry := pycountry.languages.get(alpha_3=language.long):
-                table.setdefault(translate(entry.name).partition(" (")[0].lower(), language)
+                table.setdefault(_plain(translate(entry.name)), language)
+    return table
+
+
+@cache
+def _by_own_name() -> dict[str, Language]:
+    import pickle
+
+    from babel import localedata
+
+    table = {}
+    for code, language in _by_code().items():
+        is_well_known = len(code) == 2 or code in _OFTEN_CATALOGUED
+        if is_well_known and localedata.exists(code):
+            # Babel's own loader would keep all these locales in memory, which takes 120 MB.
+            locale = pickle.loads(Path(localedata.resolve_locale_filename(code)).read_bytes())
+            table[_plain(locale["languages"].get(code, ""))] = language
     return table

@@ -4,15 +4,16 @@ import re
 from functools import cache
 from typing import Any
 
-from regesta.mapping.functions.dates import widest, year_range
+from regesta.mapping.functions.dates import range_from_table, widest, year_range
 from regesta.mapping.step import step
+from regesta.mapping.tables import Table
 from regesta.model.epochs import epoch_of
 
 _STATED_YEAR = re.compile(r"(-?\d{1,7})(?:\.0+|-\d\d?(?:-\d\d?(?:[T ].*)?)?)?")
 _COMPACT_DATE = re.compile(r"([12]\d{3})\.?[01]\d(?:\.?[0-3]\d)?")
 _OPEN_ENDS = frozenset({-9999, 0, 1, 9999})  # what databases write for "unknown"
 _LONGEST_AROUND_ONE = 500  # "1 to 100" is a real century, and "1 to 1959" is not
-_COUNTRIES_IN = ("en", "de", "nl", "fr", "sv")
+_COUNTRIES_IN = ("en", "de", "nl", "fr", "it", "es", "ro", "sv")
 _NO_COUNTRIES = frozenset({"EU", "EZ", "UN", "QO", "XA", "XB", "ZZ"})
 _IIIF_SUFFIX = re.compile(
     r"/(?:info\.json|(?:full|square|(?:pct:)?[\d.,]+)/[^/]+/!?[\d.]+"
@@ -21,11 +22,12 @@ _IIIF_SUFFIX = re.compile(
 
 
 @step
-def dated(value: Any) -> dict[str, int] | None:
+def dated(value: Any, table: Table | None = None) -> dict[str, int] | None:
     """Give the years of an object with the parts `earliest`, `latest` and `wording`.
 
     Two stated years count first. If one is missing or a placeholder, or they run backwards, the
-    wording is read as by `year_range`. Failing that, one stated year is both ends.
+    wording is read as by `year_range`. Failing that, one stated year is both ends. A wording
+    that still gives no years is looked up in `table`, as by `earliest_year`.
 
     Example: [{"earliest": "-10.0", "latest": "14-08-19"}] | dated -> [{"earliest": -10, "latest": 14}]
     Example: [{"latest": 80, "wording": "1768-80"}] | dated -> [{"earliest": 1768, "latest": 1780}]
@@ -33,14 +35,17 @@ def dated(value: Any) -> dict[str, int] | None:
     """  # noqa: E501
     parts = value if isinstance(value, dict) else {"wording": value}
     earliest, latest = _stated(parts.get("earliest")), _stated(parts.get("latest"))
-    worded = year_range(str(parts.get("wording") or ""))
+    wording = str(parts.get("wording") or "")
+    worded = year_range(wording)
     if earliest is not None and latest is not None and earliest <= latest:
         if not {earliest, latest} & _OPEN_ENDS:
             return {"earliest": earliest, "latest": latest}
         if not worded and 1 < latest - earliest <= _LONGEST_AROUND_ONE:
             return {"earliest": earliest, "latest": latest}
     known = [year for year in (earliest, latest) if year is not None and year not in _OPEN_ENDS]
-    return worded or ({"earliest": known[0], "latest": known[0]} if known else None)
+    if known and not worded:
+        return {"earliest": known[0], "latest": known[0]}
+    return worded or (range_from_table(wording, table) if wording else None)
 
 
 def _stated(value: object) -> int | None:
@@ -62,7 +67,7 @@ def epoch(value: Any) -> str:
 def country(value: str) -> str | None:
     """Give the part of a place's name that is a country of today, as it is written.
 
-    It knows the names in English, German, Dutch, French and Swedish.
+    It knows the names in English, German, Dutch, French, Italian, Spanish, Romanian and Swedish.
 
     Example: ["Delft, Nederland", "Italien (?)", "Delft"] | country -> ["Nederland", "Italien"]
     """

@@ -1,12 +1,21 @@
 """Dates: free text as a range of years."""
 
+import re
 from typing import Any
 
 from regesta.errors import BadRecord
 from regesta.mapping.functions.dates.grammar import read_span
+from regesta.mapping.functions.lookup import lookup
+from regesta.mapping.functions.years import year
 from regesta.mapping.step import step
+from regesta.mapping.tables import Table
 
 _MAX_LENGTH = 200  # anything longer is prose, whose years need not date the object
+_NULL_DATE = re.compile(
+    r"000[01](?:-0[01]-0[01](?:[T ].*)?)?"
+)  # what databases write for "unknown"
+_EXPLAINED = re.compile(r"\d{4} ?\[")  # a year that is corrected or converted in brackets
+_OTHER_ERA = re.compile(r"(?i)(?<![a-z])(?:a\.? ?h|b\.? ?[cp]e?|v\. ?chr|hi[a-z]+ra)\b|هـ|^-\d")
 
 
 def _not_negative(circa: int = 0, reach: int = 0) -> None:
@@ -16,23 +25,49 @@ def _not_negative(circa: int = 0, reach: int = 0) -> None:
 
 @step(check=_not_negative)
 def year_range(value: str, circa: int = 0, reach: int = 10) -> dict[str, int] | None:
-    """Read a date in German, English or Dutch as its earliest and latest year.
+    """Read a date as its earliest and latest year.
 
-    It knows centuries and millennia with their halves, thirds and quarters, decades, abbreviated
-    ranges, numeric and ISO dates. Several dates give the range that covers them all. Years BCE are
-    negative. A German century runs from 1701 to 1800, any other from 1700 to 1799. `circa` is the
-    number of years added on each side of an approximate year, and `reach` the number that "before"
-    and "after" cover. It gives nothing where it is unsure: for a number that it cannot explain,
-    a decade without its century, a range that runs backwards, or another calendar.
+    It reads English, German, Dutch, French, Italian, Spanish and Romanian. It knows centuries and
+    millennia with their halves, thirds and quarters, decades, abbreviated ranges, Roman numerals,
+    numeric and ISO dates. Several dates give the range that covers them all. Years BCE are
+    negative. An English or Dutch century runs from 1700 to 1799, any other from 1701 to 1800.
+    `circa` is the number of years added on each side of an approximate year, and `reach` the number
+    that "before" and "after" cover. It gives nothing where it is unsure: for a number that it
+    cannot explain, a decade without its century, a range that runs backwards, or another calendar.
 
     Example: ["2. Hälfte 18. Jh."] | year_range -> [{"earliest": 1751, "latest": 1800}]
     Example: ["c.1806–7"] | year_range(circa=5) -> [{"earliest": 1801, "latest": 1812}]
     Example: ["5e eeuw v.Chr."] | year_range -> [{"earliest": -500, "latest": -401}]
+    Example: ["fine sec. XVIII"] | year_range -> [{"earliest": 1767, "latest": 1800}]
     Example: ["before 1880"] | year_range -> [{"earliest": 1870, "latest": 1880}]
     Example: ["the 60s", "Inv. 1234", "undated"] | year_range -> []
     """
-    span = read_span(value, circa, reach) if len(value) <= _MAX_LENGTH else None
+    is_date = len(value) <= _MAX_LENGTH and not _NULL_DATE.fullmatch(value)
+    span = read_span(value, circa, reach) if is_date else None
     return {"earliest": span[0], "latest": span[1]} if span else None
+
+
+@step
+def earliest_year(value: str, table: Table | None = None) -> str | None:
+    """Give the year in which a date begins, as `year_range` reads it, or else as `year` finds it.
+
+    A date that gives no year is looked up in `table`, whose values are dates too. The summary
+    counts those that the table lacks.
+
+    Example: ["XIXe siècle", "after 1880", "50 BC"] | earliest_year -> ["1801", "1880", "-50"]
+    Example: ["1377 [1998]", "1290 AH", "0001-01-01", "undated"] | earliest_year -> ["1998"]
+    """
+    span = year_range(value, reach=0)
+    if (not span or _EXPLAINED.search(value)) and not _OTHER_ERA.search(value) and year(value):
+        return year(value)
+    span = span or range_from_table(value, table)
+    return str(span["earliest"]) if span else None
+
+
+def range_from_table(wording: str, table: Table | None) -> dict[str, int] | None:
+    """The years that a user's table gives for a date such as "Barock". A miss is counted."""
+    found = lookup(wording[:_MAX_LENGTH], table) if table else None
+    return year_range(found, reach=0) if isinstance(found, str) else None
 
 
 @step(whole=True, single=True)
