@@ -141,3 +141,12 @@ def test_solr_takes_the_xml_with_its_deletions_in_order(tmp_path, solr_core):
     assert core.documents(fl="id,t,o") == [
         {"id": "b&", "t": ["<x>", "2", "true"], "o": ['{"k":"v"}']}
     ]
+
+
+@pytest.mark.parametrize("name", ["x.marcxml", "x.mrk", "X.TTL", "x.jsonld.gz", "x.ris", "x.yaml"])
+def test_a_name_that_promises_a_format_that_is_not_written_is_refused(tmp_path, name):
+    with pytest.raises(ConfigError, match=r"regesta does not write .* Name a \.jsonl"):
+        write(tmp_path / name, [{"id": "1"}])
+    assert not list(tmp_path.iterdir())
+    write(tmp_path / name, [{"id": "1"}], format="jsonl")
+    assert (tmp_path / name).exists()
