@@ -68,6 +68,25 @@ def test_a_missing_id_or_required_field_rejects_the_record(tmp_path, content, fi
     assert caught.value.key == key
 
 
+def test_a_missing_id_names_the_parts_of_the_record_that_it_is_made_from(tmp_path):
+    text = """fields.id = 'template("m-{key}")'
+    fields.key = { from = 'number else old.number else meta("id")', hidden = true }"""
+    with pytest.raises(BadRecord) as caught:
+        load(tmp_path, JSON + text).apply(record({"t": "x"}))
+    assert caught.value.detail == "the record has no usable number, old.number or OAI identifier"
+
+
+def test_the_step_reject_gives_its_cause_only_if_there_is_a_value(tmp_path):
+    text = """fields.id = 'n'
+    fields.old = { from = 'version | is("1") | reject("the export is too old")', hidden = true }"""
+    mapping = load(tmp_path, JSON + text)
+    assert mapping.apply(record({"n": "a", "version": "2"})).documents == [{"id": "a"}]
+    with pytest.raises(BadRecord) as caught:
+        mapping.apply(record({"n": "b", "version": "1"}))
+    reject = caught.value
+    assert (reject.cause, reject.detail, reject.key) == ("the export is too old", "1", "b")
+
+
 def test_a_skip_comes_before_required_fields_and_implies_a_deletion(tmp_path):
     text = "fields.id = 'n'\nfields.t = {from = 't', required = true}\nskip.lost = 'lost'"
     mapped = load(tmp_path, JSON + text).apply(record({"n": "a", "lost": True}))

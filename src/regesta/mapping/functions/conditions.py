@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from regesta.errors import BadRecord
 from regesta.mapping.step import step
 
 
@@ -56,3 +57,16 @@ def becomes(values: list[Any], value: str) -> list[str]:
     Example: [] | becomes("Thesis") -> []
     """
     return [value] if values else []
+
+
+@step(whole=True)
+def reject(values: list[str], cause: str) -> list[str]:
+    """Reject the record with this cause if there is any value. The report quotes the first one.
+
+    Use it in a hidden field, for records that the mapping cannot read.
+
+    Example: [] | reject("the record is UNIMARC") -> []
+    """
+    if values:
+        raise BadRecord(cause, values[0])
+    return []

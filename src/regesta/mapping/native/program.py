@@ -1,6 +1,7 @@
 """A mapping with every name resolved: what is generated as code, and what is traced."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -15,6 +16,9 @@ from regesta.model.record import Header, Record
 Values = list[Any]
 
 NAMED_BY_DATA = "*"  # the rule whose objects are spread over the document
+
+_MARC_TEST = re.compile(r"\[[^\]]*\]")
+_HEADER_ID = re.compile(r'meta\(\s*"(local_)?id"\s*\)')
 
 
 class Select(Struct, frozen=True):
@@ -144,7 +148,10 @@ class Field(Struct, frozen=True, eq=False):
     is_pair: bool = False  # its two values are a name and what is to stand under that name
 
     def missing(self) -> BadRecord:
-        return BadRecord(f'no value for the required field "{self.path}"', str(self.origin))
+        names = [*dict.fromkeys(_selector_names(self.chains))]
+        listed = " or ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+        detail = f"the record has no usable {listed}" if names else str(self.origin)
+        return BadRecord(f'no value for the required field "{self.path}"', detail)
 
     @property
     def origin(self) -> Origin:
@@ -172,6 +179,28 @@ class Program(Struct, frozen=True):
     def identity(self) -> tuple[Field, ...]:
         """The fields that a deletion has."""
         return tuple(field for field in self.fields if field.name in ("id", "record_id"))
+
+
+def _selector_names(inputs: Iterable[Input]) -> Iterator[str]:
+    """The parts of a record that these inputs read, also through other fields."""
+    for source in inputs:
+        match source:
+            case Select():
+                yield _MARC_TEST.sub("", source.text) if source.selector else source.text
+            case About():
+                yield "OAI identifier" if _HEADER_ID.fullmatch(source.text) else source.text
+            case FieldValues():
+                yield from _selector_names(source.field.chains)
+            case Template():
+                yield from _selector_names(source.parts)
+            case Either():
+                yield from _selector_names(source.alternatives)
+            case Each(matches=()):
+                yield from _selector_names(it for field in source.fields for it in field.chains)
+            case Each():
+                yield from _selector_names(it for group in source.matches for it in group)
+            case Chain():
+                yield from _selector_names(source.inputs)
 
 
 def step_failure(step: Step, origin: Origin, error: BaseException) -> BadRecord:
