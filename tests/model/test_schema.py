@@ -77,6 +77,8 @@ def test_a_schema_that_was_used_still_pickles():
 def test_finc_agrees_with_the_real_schema(shared):
     real = load_schema(shared / "data/schemas/finc-2019/schema.xml")
     theirs = {field.name: field.multiple for field in real.fields if field.name != "_version_"}
+    # Ours also lists some fields that the real one has only as a pattern, to make them public.
+    theirs |= {field.name: real.field(field.name).multiple for field in FINC.fields}
     assert {field.name: field.multiple for field in FINC.fields} == theirs
 
 

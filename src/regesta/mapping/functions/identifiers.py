@@ -1,10 +1,11 @@
-"""Identifiers: record ids, ISBNs and ISSNs."""
+"""Identifiers: record ids, ISBNs, ISSNs and DOIs."""
 
 import re
 from base64 import urlsafe_b64encode
 from collections.abc import Iterator
 from operator import mul
 from typing import Any
+from urllib.parse import unquote
 
 import msgspec
 
@@ -20,6 +21,7 @@ _ISBN = re.compile(
 _ISSN = re.compile(
     rf"(?<![0-9])(?<![0-9]-)([0-9]{{4}})[ {_DASH}]?([0-9]{{3}}[0-9Xx])(?![0-9]|-[0-9])"
 )
+_DOI = re.compile(r"(?<![\w.])10\.\d{4,9}(?:\.\d+)*/\S*[^\s.,;]")
 _NOT_DIGIT = re.compile("[^0-9X]")
 
 
@@ -108,6 +110,18 @@ def issn(value: str, valid: bool = False) -> list[str]:
         for head, tail in _ISSN.findall(value.upper())
         if not valid or _passes_modulo_11(head + tail)
     ]
+
+
+@step
+def doi(value: str) -> str | None:
+    """Take the DOI out of a text or a link, without its label or resolver.
+
+    Example: ["doi:10.1000/182.", "ISBN 3-16-148410-X"] | doi -> ["10.1000/182"]
+    Example: ["https://doi.org/10.1000%2Fa%3Cb?via=x"] | doi -> ["10.1000/a<b"]
+    """
+    if "://" in value:
+        value = unquote(value.partition("?")[0])
+    return found[0] if (found := _DOI.search(value)) else None
 
 
 def _isbns(text: str) -> Iterator[str]:
