@@ -78,7 +78,7 @@ def _guesses(source: SourceSetup) -> Iterator[tuple[str, str]]:
         if fields := source.roles.get(role):
             yield label, ", ".join(fields)
     if source.public:
-        yield "public", some(source.public, _MOST_FIELDS)
+        yield "public", ", ".join(source.public)
     by_reason = defaultdict(list)
     for field, reason in source.private.items():
         by_reason[reason].append(field)

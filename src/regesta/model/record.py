@@ -23,6 +23,7 @@ class Context(Struct, frozen=True, omit_defaults=True, cache_hash=True):
     entities: str = ""  # declarations from the document's internal DTD subset
     columns: tuple[str, ...] = ()  # a table's header
     parent: str = ""  # the id of the record that this one was nested in
+    internal: bool = False  # an element around the record has audience="internal"
     key: tuple[str, ...] = ()  # the columns that identify a database's row; its envelope is "row"
     shared_header: Header | None = None  # of an OAI record that holds this one among others
 

@@ -65,6 +65,10 @@ def attributes(data: bytes, entities: Mapping[bytes, bytes] = _PREDEFINED) -> di
     }
 
 
+def is_internal(audience: str) -> bool:
+    return audience.strip().lower() == "internal"
+
+
 class Scope(Struct, frozen=True):
     """What an element inherits."""
 
@@ -73,9 +77,10 @@ class Scope(Struct, frozen=True):
     entities: str = ""
     # RDF spells its namespaces with entities.
     short_entities: dict[bytes, bytes] = field(default_factory=lambda: _PREDEFINED)
+    internal: bool = False  # by EAD's audience attribute, which no inner element can take back
 
     def inside(self, tag_attributes: bytes) -> "Scope":
-        if b"xml" not in tag_attributes:
+        if b"xml" not in tag_attributes and b"audience" not in tag_attributes:
             return self
         found = attributes(tag_attributes, self.short_entities)
         declared = {
@@ -84,7 +89,9 @@ class Scope(Struct, frozen=True):
             if name == "xmlns" or (name.startswith("xmlns:") and name != "xmlns:xml")
         }
         language = found.get("xml:lang", self.language)
-        return Scope(self.namespaces | declared, language, self.entities, self.short_entities)
+        internal = self.internal or is_internal(found.get("audience", ""))
+        namespaces = self.namespaces | declared
+        return Scope(namespaces, language, self.entities, self.short_entities, internal)
 
     def uri(self, name: bytes) -> str:
         prefix = as_text(name.rpartition(b":")[0])
@@ -96,7 +103,8 @@ class Scope(Struct, frozen=True):
 
     def context(self, format: str, envelope: str = "", parent: str = "") -> Context:
         namespaces = tuple(sorted(item for item in self.namespaces.items() if item[1]))
-        return Context(format, envelope, namespaces, self.language, self.entities, parent=parent)
+        inherited = namespaces, self.language, self.entities
+        return Context(format, envelope, *inherited, parent=parent, internal=self.internal)
 
 
 def scope_of_doctype(doctype: bytes) -> Scope:

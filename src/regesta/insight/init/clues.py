@@ -28,6 +28,7 @@ class Clue:
     tally: FieldTally
     fill_rate: float
     is_internal: bool = False  # some record marks it so, as EAD does with audience="internal"
+    is_near_find: bool = False  # it may say where a find spot in another field is
 
     @cached_property
     def words(self) -> list[str]:
@@ -67,14 +68,18 @@ class Clue:
         return is_known and all(map(vocabulary.INSTITUTION.search, owners.counts))
 
     @cached_property
+    def is_find_spot(self) -> bool:
+        return self.is_near_find or bool(vocabulary.FIND.search(" ".join(self.words)))
+
+    @cached_property
     def secret(self) -> str | None:
         """What it seems to hold, if that is nobody else's business."""
         name = " ".join(self.words)
+        if self.is_find_spot:
+            return vocabulary.FIND_SPOT
         for what, pattern in vocabulary.PRIVATE.items():
             if pattern.search(name) and not self.is_keeper:
                 return what
-        if self.is_internal:
-            return vocabulary.INTERNAL
         if self.tally.emails or self.share(_PHONE) > 0.5:
             return vocabulary.CONTACT
         return vocabulary.MONEY if self.share(_MONEY) > 0.5 else None
@@ -108,10 +113,26 @@ def clues_in(tally: Tally, is_xml: bool) -> list[Clue]:
         if name.endswith("/@audience") and "internal" in each.commonest.counts
     )
     steps = _xml_steps if is_xml else keys_of
-    return [
+    clues = [
         Clue(name, steps(name), each, each.records / tally.records, f"{name}/".startswith(internal))
         for name, each in tally.fields.items()
     ]
+    # A bare "lat" beside "Fundort" locates the find, and so may the place of an event "Fund".
+    finds = [it for it in clues if vocabulary.FIND.search(" ".join(it.words))]
+    typed = [it.steps[:-1] for it in clues if _names_a_find(it)]
+    for clue in clues:
+        is_own = any(clue.steps[: len(parent)] == parent for parent in typed)
+        is_located = clue.has(vocabulary.COORDINATES) and not clue.has(vocabulary.NOT_A_FIND)
+        is_place = is_own and (clue.has(vocabulary.PLACE) or is_located)
+        clue.is_near_find = is_place or (is_located and bool(finds))
+    return clues
+
+
+def _names_a_find(clue: Clue) -> bool:
+    """Whether it is the type of a place or of an event, and some record has a find there."""
+    is_type = clue.has(vocabulary.KIND) and clue.has(vocabulary.PLACE | vocabulary.EVENT)
+    values = (" ".join(words_in(value)) for value, _ in clue.sample)
+    return is_type and any(map(vocabulary.FIND.search, values))
 
 
 def _xml_steps(selector: str) -> list[str]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from regesta.insight.init import vocabulary
 from regesta.insight.init.clues import Clue
@@ -25,11 +26,29 @@ class Derived(Struct):
     clues: Sequence[Clue]
     rule: dict[str, str]  # TOML values, by the key that follows the field's name
     meaning: str
+    name: str = ""  # if not that of the role
+    is_public: bool = True
 
 
-def derive(clues: Sequence[Clue]) -> Iterator[Derived]:
+_ALL_BUT_INTERNAL = Derived(
+    "visible",
+    (),
+    {"": "'value(true) | first'"},
+    'Whether visitors may see the record. Under audience="internal" it is false, whatever this'
+    " rule gives.",
+    is_public=False,
+)
+
+
+def derive(clues: Sequence[Clue], is_ead: bool) -> Iterator[Derived]:
     usable = [clue for clue in clues if clue.sample and not clue.secret]
-    yield from filter(None, (_years(usable), _point(usable), _visible(clues)))
+    point = _point(usable)
+    find_spot = _point([clue for clue in clues if clue.sample and clue.is_find_spot])
+    if find_spot:
+        meaning = "Where it was found. Visitors see it only if the schema makes it public."
+        find_spot = replace(find_spot, meaning=meaning, name="find_spot", is_public=False)
+    visible = _visible(clues) or (_ALL_BUT_INTERNAL if is_ead else None)
+    yield from filter(None, (_years(usable), point, find_spot, visible))
 
 
 def _years(clues: Sequence[Clue]) -> Derived | None:
@@ -139,7 +158,8 @@ def _visible(clues: Sequence[Clue]) -> Derived | None:
     tests = [("when", when), ("unless", unless)]
     written = "".join(f", {name} = [{', '.join(map(chain, each))}]" for name, each in tests if each)
     rule = {".from": f"[{{ from = 'value(true)'{written} }}, 'value(false)']", ".then": "'first'"}
-    return Derived("visible", flags, rule, "Whether visitors may see the record at all.")
+    meaning = "Whether visitors may see the record at all."
+    return Derived("visible", flags, rule, meaning, is_public=False)
 
 
 def _selectors(clues: Sequence[Clue]) -> str:

@@ -70,7 +70,7 @@ def _rank(clue: Clue) -> tuple[object, ...]:
     if clue.tally.most != 1 or clue.fill_rate < _FILLED_ENOUGH or clue.secret or _counts_rows(clue):
         return ()
     last = (clue.words or [""])[-1]
-    if is_image(clue):
+    if is_image(clue) or clue.is_internal:
         return ()
     if last in vocabulary.KEY:
         kind = 0 if len(set(clue.words) - vocabulary.FILLERS) == 1 else 1
@@ -98,7 +98,7 @@ def _chains(clue: Clue, content: str) -> list[str]:
 def _count_ids(found: Found, options: list[list[str]], pool: Pool) -> list[int]:
     """How many different ids each option gives. An id takes eight bytes here."""
     rules = (f"k{n} = [{', '.join(map(chain, each))}]" for n, each in enumerate(options))
-    text = "\n".join([f'format = "{found.format}"', "[fields]", *rules])
+    text = "\n".join([f'format = "{found.format}"', "read_internal = true", "[fields]", *rules])
     buckets = [[array("Q") for _ in range(_BUCKETS)] for _ in options]
     tasks = ((None, batch) for batch in record_batches(found.read(), Report()))
     for _, hashes in pool.map(partial(_hash_ids, text, len(options)), tasks):

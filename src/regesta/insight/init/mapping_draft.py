@@ -15,12 +15,14 @@ from regesta.insight.init.roles import find_facets, find_images, find_title
 from regesta.insight.init.schema_draft import Entries, Entry, SchemaDraft
 from regesta.insight.source_fields import below
 from regesta.insight.tally import Tally
+from regesta.mapping.native.mapping import INTERNAL_NOTES
 from regesta.model.schema import Role
 from regesta.project import toml_text
 
 _OWN_NAMES = ("id", "record_id", "fullrecord")
 _SHOWN_ROLES: tuple[Role, ...] = ("image", "years", "point")
 _PHP_ARRAY = re.compile(r"a:\d+:\{")
+_EAD = frozenset({"did", "archdesc", "audience"})
 _LONGEST_NAME = 3  # steps of an XML path
 
 
@@ -30,6 +32,7 @@ class Judgement(Struct):
     roles: dict[Role, list[str]] = {}
     public: list[str] = []
     private: dict[str, str] = {}  # with what each seems to hold; empty if that is not known
+    notes: list[str] = []
 
 
 class MappingDraft:
@@ -39,12 +42,19 @@ class MappingDraft:
         self._found, self._tally, self._key, self._schema = found, tally, key, schema
         self._clues = clues
         self._parents = {tuple(it.steps[:end]) for it in clues for end in range(len(it.steps))}
-        self._derived = list(derive(clues))
+        self._is_ead = found.format == "xml" and any(_EAD.intersection(it.steps) for it in clues)
+        self._derived = list(derive(clues, self._is_ead))
         self._names = {*_OWN_NAMES}
         self.judgement = Judgement()
         self._roles: dict[str, Role] = {}
         self._assign_roles()
         self.text = "\n".join(self._lines()) + "\n"
+        has_point = any(each.name for each in self._derived)
+        if vocabulary.FIND_SPOT in self.judgement.private.values() and not has_point:
+            self.judgement.notes.append(
+                "Find spots are private. To show one, give its field public = true under"
+                " [schema.fields]."
+            )
 
     def _assign_roles(self) -> None:
         spent = {clue.selector for each in self._derived for clue in each.clues}
@@ -56,7 +66,7 @@ class MappingDraft:
             "image": find_images(free),
         }
         self._roles = {clue.selector: role for role, clues in found.items() for clue in clues}
-        found |= {each.role: each.clues for each in self._derived}
+        found |= {it.role: it.clues for it in self._derived if it.is_public or it.role == "visible"}
         self.judgement.roles = {
             role: [clue.selector for clue in clues] for role, clues in found.items() if clues
         }
@@ -69,6 +79,8 @@ class MappingDraft:
         yield from (f'format = "{self._found.format}"', "", "[fields]")
         yield from self._identity()
         derived = [line for each in self._derived for line in self._derivation(each)]
+        if self._is_ead:
+            derived += self._internal_notes()
         yield ""
         yield from self._xml_rules() if self._found.format == "xml" else self._data_rules()
         if self._tally.nested:
@@ -98,9 +110,23 @@ class MappingDraft:
             yield f"record_id = {toml_text.chain(f'{key.selector} | text | first')}"
 
     def _derivation(self, derived: Derived) -> Iterator[str]:
-        name = self._claim(derived.role, {"": Entry(derived.role, derived.role != "visible")})
+        entry = Entry(derived.role, derived.is_public)
+        name = self._claim(derived.name or derived.role, {"": entry})
+        if derived.name:
+            self.judgement.notes.append(
+                f"Find spots are private. For the map to show them, set public = true for {name}"
+                " under [schema.fields]."
+            )
         yield from ("", *toml_text.comment(derived.meaning))
         yield from (f"{name}{key} = {value}" for key, value in derived.rule.items())
+
+    def _internal_notes(self) -> Iterator[str]:
+        self.judgement.notes.append(
+            'What has audience="internal", and all below it, is kept from visitors, in later'
+            " deliveries too."
+        )
+        yield from ("", "# The rules above see no internal element. Keep this field private.")
+        yield f"""{self._claim(INTERNAL_NOTES, {})} = './/*[@audience="internal"]'"""
 
     def _data_rules(self) -> Iterator[str]:
         """Each outermost key keeps its value whole, so that what is nested stays together."""

@@ -39,6 +39,10 @@ SCOUTS = {
 }
 
 _MUSEUM = "lido-museum"
+_LIDO_FIND_SPOTS = (
+    "Find spots in LIDO are private. To show them, add public_find_spots = true to the source's"
+    " params."
+)
 _PRESET_PREFIXES = ("finc", "museum")  # no other source's ids may start like theirs
 
 
@@ -142,7 +146,8 @@ def _base_schema(presets: dict[str, str]) -> str | None:
 def _with_preset(found: Found, preset: str) -> SourceSetup:
     settings = found.settings | ({"mapping": preset} if preset else {})
     params = {"params": {"source_id": found.name}}
-    return SourceSetup(found.name, settings | params, found.format, found.records, found.notes)
+    notes = [*found.notes, *([_LIDO_FIND_SPOTS] if found.format in ("lido", "") else [])]
+    return SourceSetup(found.name, settings | params, found.format, found.records, notes)
 
 
 def _with_draft(
@@ -159,6 +164,7 @@ def _with_draft(
     records = found.records if found.is_sample else tally.records
     settings = found.settings | {"mapping": path}
     guesses = msgspec.structs.asdict(draft.judgement)
+    notes += guesses.pop("notes")
     setup = SourceSetup(found.name, settings, found.format, records, notes, key.selector, **guesses)
     return setup, draft.text
 

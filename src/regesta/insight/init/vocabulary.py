@@ -49,6 +49,19 @@ POINT = _words(
     "coordinates coordinate coords koordinaten coordinaten geo geometry point pos latlon latlng"
     " latlong gps wkt"
 )
+COORDINATES = (
+    LATITUDE - {"breite"}  # which is a width too
+    | LONGITUDE - {"lange", "long"}
+    | POINT
+    | _words("easting northing rechtswert hochwert utm grid gridref location")
+)
+PLACE = _words(
+    "place places ort orte plaats site location locality spatial city town stadt region country"
+    " land"
+)
+EVENT = _words("event events ereignis ereignisse gebeurtenis")
+KIND = _words("type typ art role rolle rol kind soort")
+NOT_A_FIND = _words("museum repository mint production herstellung herstellungsort birth death")
 KEY = _words("id identifier ident key uuid guid pid priref ppn uri urn doi handle about")
 NUMBER = _words(
     "nr no num number nummer code ref reference signatur signature shelfmark inventory inv"
@@ -104,6 +117,15 @@ INSTITUTION = re.compile(r"muse[eou]|\blibrary|bibliothe|archi(v|ef)\w{0,2}\b|\b
 CONTACT = "contact details"
 INTERNAL = "an internal note"
 MONEY = "a price or a value"
+FIND_SPOT = "a find spot"
+
+# Where an object was found, dug up or collected. Like `PRIVATE`, matched in a whole path's words.
+FIND = re.compile(
+    r"fund ?(ort|stell|platz|punkt|lage|koord|gebiet|land|gemeinde|region|zusammenhang)"
+    r"|\b(fund|funde|gefunden|found|findspots?)\b|\bfind(s|ing)?\b(?! aid)|discover|excavat"
+    r"|grabung|vind ?plaats|vondst|opgraving|decouverte|fouille|provenience|\bhoard|sammelort"
+    r"|collecting (place|site|locality)"
+)
 
 # Matched anywhere in the words of a field's whole path, since German and Dutch run words together.
 PRIVATE = {

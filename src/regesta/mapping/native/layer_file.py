@@ -17,6 +17,7 @@ Item = TypeVar("Item")
 _FILE_KEYS = (
     *("format", "extends", "python", "params", "index_needs", "paths", "namespaces", "tables"),
     *("hide", "fields", "replace", "append", "drop", "skip", "example", "verbatim"),
+    "read_internal",
 )
 _BLOCK_KEYS = ("from", "each", "fields", "then", "when", "unless")
 _FLAGS = ("required", "hidden", "repeats")
@@ -47,6 +48,7 @@ def parse_layer(text: str, name: str, folder: Path, is_preset: bool = False) -> 
         namespaces=top.entries("namespaces", lambda node: node.of(str)),
         tables=top.entries("tables", _table),
         hide=top.items("hide", _Node.written),
+        read_internal=top.flag("read_internal"),
         fields=top.entries("fields", _rule),
         replace=top.entries("replace", _rule),
         append=top.entries("append", _rule),

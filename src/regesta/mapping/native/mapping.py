@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from time import perf_counter_ns
 from typing import Any
 
@@ -11,6 +11,7 @@ from msgspec import Struct
 from xxhash import xxh3_128_hexdigest
 
 from regesta.errors import BadRecord
+from regesta.formats.xml import audience
 from regesta.mapping.native.bind import bind
 from regesta.mapping.native.generate import Generated
 from regesta.mapping.native.program import NAMED_BY_DATA
@@ -25,6 +26,11 @@ from regesta.model.schema import Schema
 from regesta.version import VERSION
 
 READING = "parsing the record"
+
+# The rules that have a meaning for XML with audience="internal".
+VISIBLE = "visible"  # is made false for an internal record; without this rule, it is skipped
+INTERNAL_NOTES = "internal_notes"
+_SEE_INTERNAL = ("id", VISIBLE, INTERNAL_NOTES)  # the other rules see no internal element
 
 
 class Trace(Struct):
@@ -49,6 +55,10 @@ class NativeMapping:
         else:
             self._generated = Generated(self.program, self._remarks.nanoseconds if timed else None)
         self._is_timed = timed
+        is_xml = rules.format is not None and rules.format.text == "xml"
+        self._minds_audience = is_xml and not (rules.read_internal or rules.base)
+        if self._minds_audience:
+            self.apply = partial(self._mind_audience, self.apply)  # type: ignore[method-assign]
         self.reader.seal()
         self._for_json: dict[Schema | None, Apply] = {}
         self._missing_for_index = []
@@ -69,6 +79,23 @@ class NativeMapping:
 
     def _apply_plainly(self, record: Record) -> Mapped:
         return self._map(record, self.reader.read_plainly(record), Tracer(self.program))
+
+    def _mind_audience(self, apply: Apply, record: Record) -> Mapped:
+        """Map a record so that what it marks as internal stays out of visitors' sight."""
+        whole = apply(record)
+        if not audience.may_be_marked(record) or whole.deleted or whole.skipped:
+            return whole
+        public, (document,) = audience.public_part(record), whole.documents
+        if public is record:
+            return whole
+        with suppress(BadRecord):  # then all that matters in the record is internal
+            if public and not (shown := apply(public)).skipped:
+                kept = {name: document[name] for name in _SEE_INTERNAL if name in document}
+                return Mapped([shown.documents[0] | kept], whole.key)
+        if (flag := self.rules.fields.get(VISIBLE)) and not flag.hidden:
+            return Mapped([document | {VISIBLE: False}], whole.key)
+        deletions = [{"id": document["id"], DELETED: True}] if "id" in document else []
+        return Mapped(deletions, whole.key, skipped='audience="internal"')
 
     def _read_timed(self, record: Record) -> Reading:
         start = perf_counter_ns()
@@ -124,11 +151,17 @@ class NativeMapping:
 
     def trace(self, record: Record) -> Trace:
         """What `apply` gives, reached by plain Python, with each rule's values on the way."""
-        tracer = Tracer(self.program)
+        tracers = []
+
+        def apply(part: Record) -> Mapped:
+            tracers.append(Tracer(self.program))
+            return self._map(part, self.reader.read_plainly(part), tracers[-1])
+
         try:
-            return Trace(self._map(record, self.reader.read_plainly(record), tracer), tracer.rules)
+            mapped = self._mind_audience(apply, record) if self._minds_audience else apply(record)
+            return Trace(mapped, tracers[-1].rules)
         except BadRecord as reject:
-            return Trace(reject, tracer.rules)
+            return Trace(reject, tracers[-1].rules)
 
     def take_remarks(self) -> Remarks:
         own = self._remarks

@@ -102,6 +102,7 @@ def _merge_settings(rules: Rules, layer: Layer) -> None:
     rules.paths |= layer.paths
     rules.namespaces |= layer.namespaces
     rules.hide += layer.hide
+    rules.read_internal |= layer.read_internal
     rules.index_needs += layer.index_needs
     rules.python += layer.python
     rules.texts += layer.texts

@@ -63,6 +63,7 @@ class Rules(Struct, kw_only=True):
     dropped: dict[str, Written] = {}  # fields that a later layer took away
     skips: dict[str, tuple[Written, ...]] = {}
     hide: list[Written] = []
+    read_internal: bool = False  # whether audience="internal" is ignored
     params: Params = {}
     index_needs: list[Written] = []
     paths: dict[str, str] = {}

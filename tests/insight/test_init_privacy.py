@@ -1,0 +1,124 @@
+"""What a project made by init keeps from visitors."""
+
+import json
+
+import pytest
+from click.testing import CliRunner
+
+import regesta as api
+from regesta.cli.init import command
+from support.mappings import document, load, record
+
+
+@pytest.fixture(autouse=True)
+def in_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def unit(name, mark="", inside=""):
+    return f'<c id="{name}" {mark}><did><unittitle>{name}</unittitle></did>{inside}</c>'
+
+
+def note(text, mark=""):
+    return f"<scopecontent {mark}><p>{text}</p></scopecontent>"
+
+
+def finding_aid(*units, mark=""):
+    return f"<ead><archdesc {mark}><dsc>{''.join(units)}</dsc></archdesc></ead>"
+
+
+def visitors_get(folder, words=""):
+    project = api.load_project(folder)
+    assert api.run(project, jobs=1).exit_status == 0
+    with api.Catalogue(project) as catalogue:
+        return {it.id: it.fields for it in catalogue.search(api.Query(words)).items}
+
+
+INTERNAL = 'audience="internal"'
+FIRST = finding_aid(unit("mills", "", note("Plans") + unit("weirs")), unit("locks"), unit("fords"))
+LATER = finding_aid(
+    unit("mills", "", note("Plans") + note("Forged", INTERNAL) + unit("weirs")),
+    unit("locks", INTERNAL, unit("staff", 'audience="external"', unit("wages"))),
+    unit("fords", "", unit("trial", "audience = 'Internal'")),
+)
+
+
+@pytest.mark.parametrize("first", [FIRST, LATER], ids=["unmarked", "marked"])
+def test_the_internal_mark_holds_for_all_below_it_in_any_delivery(tmp_path, first):
+    (tmp_path / "aid.xml").write_text(first)
+    api.init("aid.xml")
+    visitors_get(tmp_path)
+    (tmp_path / "aid.xml").write_text(LATER)
+
+    shown = visitors_get(tmp_path)
+    assert sorted(shown) == ["aid-fords", "aid-mills", "aid-weirs"]
+    assert "Plans" in str(shown)
+    assert "Forged" not in str(shown)
+    assert visitors_get(tmp_path, "Forged") == {}
+    kept = {it["id"]: it for it in api.published(api.load_project(tmp_path))}
+    assert (len(kept), kept["aid-mills"]["internal_notes"]) == (7, ["Forged"])
+
+
+def test_an_internal_collection_hides_all_its_components(tmp_path):
+    (tmp_path / "aid.xml").write_text(finding_aid(unit("mills"), unit("weirs"), mark=INTERNAL))
+    api.init("aid.xml")
+    assert visitors_get(tmp_path) == {}
+
+
+PLAIN = """format = "xml"
+[fields]
+id = 'did/unitid | first'
+text = '. | squish'
+"""
+
+
+def test_a_mapping_that_knows_no_mark_skips_internal_records(tmp_path):
+    (tmp_path / "aid.xml").write_text(LATER)
+    (tmp_path / "m.toml").write_text(PLAIN.replace("did/unitid", "@id"))
+    (tmp_path / "regesta.toml").write_text(
+        'sources.aid = { files = "aid.xml", record = "c", mapping = "m.toml" }\n'
+        "schema.fields.text.public = true"
+    )
+    assert {id: it["text"] for id, it in visitors_get(tmp_path).items()} == {
+        "mills": ["millsPlans"],
+        "weirs": ["weirs"],
+        "fords": ["fords"],
+    }
+
+
+def test_an_internal_element_changes_no_id_and_a_setting_shows_it(tmp_path):
+    ids = f"<unitid {INTERNAL}>7</unitid> or <unitid>B</unitid>"
+    marked = record(f"<c><did>{ids}</did></c>", "xml")
+
+    assert document(load(tmp_path, PLAIN), marked) == {"id": "7", "text": ["or B"]}
+    assert document(load(tmp_path, f"read_internal = true\n{PLAIN}"), marked)["text"] == ["7 or B"]
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        {"Fundort": "Acker", "Fundort_lat": 51.25, "Fundort_lon": 12.75},
+        {"Fundstelle": "Acker", "lat": 51.25, "lon": 12.75},
+        {"findSpot": {"name": "Acker", "coordinates": "51.25, 12.75"}},
+        {"find_place": "Acker", "geometry": {"coordinates": [12.75, 51.25]}},
+        {"places": [{"type": "Fundort", "name": "Acker", "lat": 51.25, "lng": 12.75}]},
+        {"event_type": "Excavation", "place": "Acker", "latitude": 51.25, "longitude": 12.75},
+    ],
+)
+def test_a_find_spot_is_private_until_the_schema_says_otherwise(tmp_path, place):
+    lines = (json.dumps({"id": n, "title": f"Axe {n}", **place}) for n in range(3))
+    (tmp_path / "a.jsonl").write_text("\n".join(lines))
+    (source,) = api.init("a.jsonl").sources
+
+    assert visitors_get(tmp_path)["a-1"] == {"id": "a-1", "title": "Axe 1"}
+    assert "set public = true for find_spot" in " ".join(source.notes)
+    file = tmp_path / "regesta.toml"
+    file.write_text(file.read_text().replace('"point" }', '"point", public = true }'))
+    assert visitors_get(tmp_path)["a-1"]["find_spot"] == ["POINT(12.75 51.25)"]
+
+
+def test_init_lists_every_public_field(tmp_path):
+    names = [f"title_{number}" for number in range(60)]
+    (tmp_path / "a.jsonl").write_text(json.dumps({"id": 1} | dict.fromkeys(names, "Axe")))
+    output = CliRunner().invoke(command, ["a.jsonl"]).output
+    assert set(names) <= set(output.replace(",", " ").split())
