@@ -15,7 +15,8 @@ def version(title):
 def test_the_later_file_wins_whichever_came_first(library, order):
     for number in order:
         library.write(f"data/part-{number}.jsonl", [version(number)])
-        assert library.run().exit_status == 0
+        is_new_but_loses = number == order[1] == "9"
+        assert library.run().exit_status == (3 if is_new_but_loses else 0)
 
     assert library.titles() == {"x": "10"}
     library.remove("data/part-10.jsonl")

@@ -14,6 +14,7 @@ import pytest
 
 import regesta
 from regesta.errors import RegestaError
+from regesta.store.faults import find_clashes
 from support.killing import Killer
 from support.projects import Library, oai_xml
 from support.solr import schema_xml
@@ -222,7 +223,14 @@ def live_through(library, killer, seed, core=None):
     world.write(rebuilt)
     rebuilt.run()
     assert rebuilt.documents() == library.documents()
-    assert rebuilt.status().clashes == library.status().clashes
+    lost_changes = clashing_ids(library, "which changed in run")  # a rebuild knows no past
+    assert clashing_ids(rebuilt) | lost_changes == clashing_ids(library)
+
+
+def clashing_ids(library, saying=""):
+    with library.project.open_store() as store, store.reading() as transaction:
+        _, clashes = find_clashes(transaction, only_new=False, limit=1000)
+    return {clash.id for clash in clashes if saying in str(clash)}
 
 
 def wait_for_the_lock(library):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from regesta.errors import InputError
-from regesta.formats.streams import HEAD_BYTES, Meter, Source
+from regesta.formats.streams import Meter, Source
 
 if TYPE_CHECKING:
     from zipfile import ZipFile, ZipInfo
@@ -16,6 +16,7 @@ Member = tuple[str, Source | str]
 
 _BZIP2 = re.compile(rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)")
 _TAR_BLOCK = 512
+_MOST_TAR_PADDING = 128 * _TAR_BLOCK
 _ZIP_ENCRYPTED = 0x1
 _WORKBOOK_PARTS = frozenset({"xl/workbook.xml", "xl/workbook.bin"})
 
@@ -105,8 +106,10 @@ def tar_members(source: Source) -> Iterator[Member]:
         # tarfile takes a missing or garbled header for the end; a true end has a second blank one.
         if archive.fileobj.read(_TAR_BLOCK) != bytes(_TAR_BLOCK):
             raise tarfile.ReadError("the end of the tar archive is missing")
-        while archive.fileobj.read(HEAD_BYTES):  # a compressor's checksum comes last
-            pass
+        # Lost data may look the same, but only a little padding follows a true end.
+        rest = archive.fileobj.read(_MOST_TAR_PADDING + 1)
+        if len(rest) > _MOST_TAR_PADDING or any(rest):
+            raise tarfile.ReadError("the tar archive goes on after a stretch of NUL bytes")
     except tarfile.TarError as fault:
         source.damage = source.damage or str(fault)
 

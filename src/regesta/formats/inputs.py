@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from io import BufferedIOBase
+from io import BufferedIOBase, BufferedReader
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -11,8 +11,8 @@ from regesta.errors import InputError
 from regesta.formats import archives, limits
 from regesta.formats.detect import detect
 from regesta.formats.format import FORMATS, EmptyInput, HollowInput, ReadOptions
-from regesta.formats.paths import find_files, is_clutter, is_companion
-from regesta.formats.streams import ExpansionError, Meter, Source
+from regesta.formats.paths import find_files, is_backup_name, is_clutter, is_companion
+from regesta.formats.streams import FEW_NULS, HEAD_BYTES, ExpansionError, Meter, NulWatch, Source
 from regesta.model.record import Notice, Piece, Place, Record, Reject
 
 __all__ = ["find_files", "read_file", "read_found_file", "read_inputs", "read_stream"]
@@ -26,6 +26,18 @@ DAMAGED = "the file is cut off or damaged"
 _COMPANION = "a file that holds no records, such as a README or an image, was passed over"
 _REFUSALS = frozenset({UNREADABLE, EMPTY, HOLLOW})
 _OPEN_ENDED = frozenset({"csv", "tsv", "marctext"})  # a cut record of theirs looks whole
+_WITHOUT_NULS = _OPEN_ENDED | {
+    "marc",
+    "marcxml",
+    "marcjson",
+    "json",
+    "xml",
+    "dc",
+    "ese",
+    "edm",
+    "lido",
+}
+_NUL_SPELLINGS = (bytes(FEW_NULS), rb"\u0000" * FEW_NULS)  # a row is kept as JSON
 
 
 def read_inputs(
@@ -120,7 +132,12 @@ class _Input:
             raise
         if self._options.group_by and FORMATS[name].family != "data":
             raise InputError(f"{origin}: is no table and no JSON. Leave out --group-by.")
-        pieces = FORMATS[name].split(source.buffered(), origin, self._options)
+        if name in _WITHOUT_NULS:
+            watch = NulWatch(source, name)
+            pieces = FORMATS[name].split(BufferedReader(watch, HEAD_BYTES), origin, self._options)
+            pieces = _without_nuls(pieces, watch, origin)
+        else:
+            pieces = FORMATS[name].split(source.buffered(), origin, self._options)
         pieces = _not_nothing(pieces, origin)
         return _checked(pieces, source, origin, last_is_suspect=name in _OPEN_ENDED)
 
@@ -160,6 +177,8 @@ class _Input:
         origin = f"{outer}!{_printable(name.removeprefix('./'))}"
         if is_companion(name):
             yield Notice(_COMPANION, origin)
+        elif is_backup_name(name):
+            yield Notice("a backup copy was passed over", origin)
         elif isinstance(content, str):
             yield _refusal(origin, InputError(content))
         else:
@@ -197,6 +216,16 @@ def _checked(
         yield last
     if source.damage:
         yield Reject(DAMAGED, source.damage, Place(origin), b"")
+
+
+def _without_nuls(pieces: Iterator[Piece], watch: NulWatch, origin: str) -> Iterator[Piece]:
+    """Reject a record that a stretch of NULs runs through, and end in a Reject for those lost."""
+    for piece in pieces:
+        if watch.damage and type(piece) is Record and any(n in piece.data for n in _NUL_SPELLINGS):
+            piece = Reject(DAMAGED, watch.damage, piece.place, piece.data)
+        yield piece
+    if watch.damage:
+        yield Reject(DAMAGED, watch.damage, Place(origin), b"")
 
 
 def _not_nothing(pieces: Iterator[Piece], origin: str) -> Iterator[Piece]:

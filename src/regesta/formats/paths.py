@@ -13,6 +13,16 @@ _WILDCARD = re.compile(r"[*?\[]")
 _CLUTTER = re.compile(
     r"\..*[^.].*|~\$.*|#.*#|.*~|__MACOSX|Thumbs\.db|desktop\.ini|.*\.rejects\.jsonl", re.I | re.S
 )
+_UNFINISHED = re.compile(
+    r".+\.(part|partial|filepart|crdownload|opdownload|download|aria2|incomplete|te?mp|swp)",
+    re.I | re.S,
+)
+_BACKUP = re.compile(
+    r"(?P<original>.+?)([._-](bak|bck|bkp|backup|old|orig|original|prev|previous|save|sav"
+    r"|copy|dpkg-old|rpmsave)([._-]?\d[\d._T-]*)?)(\.(gz|bz2|xz))?",
+    re.I | re.S,
+)
+_DATA_SUFFIX = re.compile(r".+\.(jsonl?|ndjson|xml|mrc|marc|mrk|csv|tsv|xlsx|zip|gz)", re.I | re.S)
 _COMPANION = re.compile(
     r"((read_?me|lies_?mich|leesmij)[^.]*|licen[cs]e|copying|changelog|checksums?|(md5|sha\d+)sums?"
     r"|bagit|bag-info|(tag)?manifest-\w+)([._-]\w\w)?(\.(txt|text|html?))?"
@@ -25,6 +35,25 @@ _COMPANION = re.compile(
 def is_clutter(name: str) -> bool:
     """Whether a "/"-separated path is of a hidden file, a lock, a backup or our own rejects."""
     return any(_CLUTTER.fullmatch(part) for part in name.split("/"))
+
+
+def is_copy(path: Path) -> bool:
+    """Whether a file is an unfinished download, or a backup copy such as `export.jsonl.bak`."""
+    if not (backup := _BACKUP.fullmatch(path.name)):
+        return bool(_UNFINISHED.fullmatch(path.name)) and not path.is_dir()
+    original = backup["original"]
+    if is_backup_name(path.name):
+        return True
+    if path.name[len(original)] != ".":  # "maps_old" may be about old maps
+        return False
+    beside = [path.with_name(original), *path.parent.glob(f"{glob.escape(original)}.*")]
+    return any(each.is_file() and not _BACKUP.fullmatch(each.name) for each in beside)
+
+
+def is_backup_name(name: str) -> bool:
+    """Whether the name alone shows a backup copy, as it must for an archive's member."""
+    backup = _BACKUP.fullmatch(name)
+    return bool(backup and _DATA_SUFFIX.fullmatch(backup["original"]))
 
 
 def is_companion(name: str) -> bool:
@@ -63,7 +92,10 @@ def _expand(path: str, folder: Path) -> Iterator[Path]:
         return
     matches = glob.glob(path, root_dir=folder, recursive=True)  # noqa: PTH207 (may be absolute)
     spelt_out = Path(path).parts
+    wants_copies = bool(_UNFINISHED.fullmatch(path) or _BACKUP.fullmatch(path))
     for match in sorted(map(Path, matches)):
+        if not wants_copies and is_copy(folder / match):
+            continue
         if not any(is_clutter(part) for part in match.parts if part not in spelt_out):
             yield from _walk(folder / match, set())
 
@@ -78,7 +110,7 @@ def _walk(path: Path, visited: set[Path]) -> Iterator[Path]:
         except OSError as fault:
             raise InputError(f"{path}: cannot list the folder: {fault.strerror}.") from None
         for entry in entries:
-            if not is_clutter(entry.name):
+            if not is_clutter(entry.name) and not is_copy(entry):
                 yield from _walk(entry, visited)
 
 

@@ -1,6 +1,7 @@
 """Byte streams that can be looked into, are counted, and end quietly where they are damaged."""
 
 import io
+import re
 from collections.abc import Callable
 from typing import Any, BinaryIO
 
@@ -8,6 +9,13 @@ from regesta.errors import InputError
 from regesta.formats import limits
 
 HEAD_BYTES = 64 * 2**10
+
+FEW_NULS = 16  # fewer may be stray characters, or a part of UTF-32 text
+_NULS_IN_VALUE = 64  # fewer may stand for the blanks of a fixed field
+_NULS_AFTER_VALUE = 256  # fewer may fill a database column of fixed width
+_VALUE_ENDS = b'\t\r\n,;|"<\x1e\x1f'
+_NULS = re.compile(rb"\x00*")
+_TAPE_BLOCK, _DISK_BLOCK = 2048, 512
 
 ReadInto = Callable[[memoryview], int]
 
@@ -83,3 +91,57 @@ class Source(io.RawIOBase):
         if self._count:
             self._count(size)
         return size
+
+
+class NulWatch(io.RawIOBase):
+    """Passes a stream on, and notes the first stretch of NUL bytes that stands for lost data.
+
+    A crash, a full disk or a broken download leaves such a stretch in a file of the right size.
+    """
+
+    def __init__(self, source: Source, format: str) -> None:
+        self._source, self._format = source, format
+        self._offset = 0
+        self._start: int | None = None  # of the NULs that end what was read so far
+        self._before = b"\n"  # the last byte that was not NUL
+        self.damage = ""
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        size = self._source.readinto(buffer)
+        if not self.damage:
+            self._scan(bytes(memoryview(buffer)[:size]))
+        return size
+
+    def _scan(self, data: bytes) -> None:
+        at = 0 if self._start is not None else self._next_stretch(data, 0)
+        while self._start is not None:
+            end = _NULS.match(data, at).end()  # type: ignore[union-attr]
+            if data and end == len(data):
+                break
+            self._judge(self._start, self._offset + end, after=data[end : end + 1])
+            at = self._next_stretch(data, end)
+        if self._start is None:
+            self._before = data[-1:]
+        self._offset += len(data)
+
+    def _next_stretch(self, data: bytes, at: int) -> int:
+        found = data.find(0, at)  # far quicker than the search for several
+        if found >= 0 and (found := data.find(bytes(FEW_NULS), found)) < 0 and data[-1] == 0:
+            found = len(data.rstrip(b"\0"))
+        self._start = None if found < 0 else self._offset + found
+        if found > 0:
+            self._before = data[found - 1 : found]
+        return found
+
+    def _judge(self, start: int, end: int, after: bytes) -> None:
+        size = end - start
+        fills_block = size < _TAPE_BLOCK and start % _DISK_BLOCK and not end % _DISK_BLOCK
+        if size < FEW_NULS or (self._before == b"\x1d" and fills_block):
+            return
+        is_out_of_place = not after or self._before in b"\r\n\x1d" or "json" in self._format
+        limit = _NULS_AFTER_VALUE if after in _VALUE_ENDS else _NULS_IN_VALUE
+        if (is_out_of_place or size >= limit) and not self.damage:
+            self.damage = f"{size:,} NUL bytes from byte {start}. Export or fetch the file again"

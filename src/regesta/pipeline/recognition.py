@@ -28,7 +28,7 @@ class Recognition:
             for delivery in deliveries:
                 if alike := stored.get(delivery.hash):
                     delivery.known = self._claim(part, alike)
-                    delivery.twin = next((row for row in alike if row.cause is not None), None)
+                    delivery.twin = min(alike, key=lambda row: (row.cause is None, row.arrived))
 
     def release(self, written: Sequence[Delivery]) -> None:
         for delivery in written:

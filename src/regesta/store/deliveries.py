@@ -28,7 +28,9 @@ class Delivery(Struct, gc=False):
     enveloped: bool = False
     is_record: bool = True
     known: Row | None = None  # the stored record with the same bytes
-    twin: Row | None = None  # an equal reject in another part, whose past this one inherits
+    twin: Row | None = (
+        None  # an equal record or reject in another part, whose past this one inherits
+    )
     verdict: Verdict | None = None
     data: bytes = b""
     record: int = 0  # its number, once it is stored
@@ -181,7 +183,7 @@ class Ledger:
             *whereabouts,
             self._mapping if new.is_record else None,
             *outcome_columns(verdict),
-            bool(twin and twin.reported),
+            bool(twin and twin.cause and twin.reported),
             new.data,
         )
 

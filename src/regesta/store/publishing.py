@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import msgspec
 from msgspec import Struct, field
-from sqlalchemy import ColumnElement, Table, delete
+from sqlalchemy import ColumnElement, Table, delete, select
 
 from regesta.model.disclosure import Disclosure
 from regesta.store.changes import PENDING, Change, changes_of, removal_causes
@@ -18,6 +18,7 @@ from regesta.store.tables import clashes, documents, history, pending
 from regesta.store.transaction import Transaction
 
 _PAGES_AT_ONCE = 10
+_CLASH_PLACES = select(clashes.c.document, clashes.c.places)
 
 
 class Published(Struct):
@@ -112,6 +113,11 @@ def _note_clashes(transaction: Transaction, changes: Sequence[Change]) -> None:
         for change in changes
         if change.contest.clash
     ]
+    # Each further change that is lost is news.
+    lost = [change.document for change in changes if change.contest.has_lost_change]
+    known = dict(transaction.among(_CLASH_PLACES, clashes.c.document, lost))
+    news = [document for document, places, _ in found if known.get(document, places) != places]
+    transaction.change_among(delete(clashes), clashes.c.document, news)
     transaction.upsert(clashes, found, keep="reported")
     if transaction.count(clashes, _span(clashes, changes)):
         ended = [change.document for change in changes if not change.contest.clash]

@@ -29,7 +29,8 @@ _SHARED_KEYS = select(_c.key).group_by(_c.key).having(func.count() > 1)
 _DELIVERIES = (
     select(
         *(_c.id, _c.source, _c.key, _c.fate, _c.enveloped, _c.missing, parts.c.name.label("part")),
-        *(_c.listing, _c.delivered, _c.sequence, _c.origin, _c.number, _c.byte, _c.line),
+        *(_c.listing, _c.arrived, _c.delivered, _c.sequence),
+        *(_c.origin, _c.number, _c.byte, _c.line),
     )
     .join(parts, parts.c.id == _c.part)
     .where(_c.gone.is_(None), _c.fate.is_not(None))
@@ -50,6 +51,7 @@ class Contest(Struct, gc=False):
 
     offers: Sequence[Candidate]  # each source's own winner, the overall one first
     clash: Sequence[str] = ()  # the places of different records that claim the id
+    has_lost_change: bool = False  # the clash is that a changed record loses to an unchanged file
 
 
 NO_OFFERS = Contest(())
@@ -110,7 +112,23 @@ class _Judge:
         distinct = list({each.hash: each for each in reversed(rivals)}.values())
         distinct.sort(key=lambda each: each is not rivals[0])
         shown = distinct[:_MOST_PLACES] if len(distinct) > 1 else []
+        for in_order in by_source.values():
+            if places := self._lost_change(in_order):
+                return Contest(offers, places, has_lost_change=True)
         return Contest(offers, [str(place_of(self._deliveries[each.record])) for each in shown])
+
+    def _lost_change(self, in_order: Sequence[Candidate]) -> list[str]:
+        """The places of the winner and of a newer record, if only its file's name lets it win."""
+        last = in_order[-1]
+        winner = self._deliveries[last.record]
+        for candidate in reversed(in_order):
+            other = self._deliveries[candidate.record]
+            is_newer = other.arrived > winner.arrived and other.arrived >= winner.delivered
+            is_listed_elsewhere = other.part != winner.part and other.missing is None
+            if is_newer and is_listed_elsewhere and candidate.hash != last.hash:
+                change = f"which changed in run {other.arrived}. Remove or rename the older file"
+                return [str(place_of(winner)), f"{place_of(other)}, {change}"]
+        return []
 
     def _order(self, candidate: Candidate) -> tuple[Any, ...]:
         return delivery_order(self._deliveries[candidate.record]), candidate.version

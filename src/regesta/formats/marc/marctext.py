@@ -39,8 +39,8 @@ class _Pending:
         has_leader = not self.tags.isdisjoint(_LEADER_TAGS)
         if tag in _LEADER_TAGS:
             return has_leader or after_gap or not self.tags
-        if not after_gap:
-            return bool(tag) and not self.tags
+        if not after_gap:  # NUL bytes are no heading: they may stand where the leader was
+            return bool(tag) and not self.tags and 0 not in self.data
         return not has_leader or not tag or (tag == b"001" and tag in self.tags)
 
     def add(self, line: bytes, tag: bytes) -> None:
