@@ -10,7 +10,7 @@ from support import ROOT
 
 
 def test_a_password_may_hold_any_sign_and_is_never_shown(mariadb):
-    password = "p@ss/w#rd?:x"
+    password = "p@ss/w#rd?:x;ä&€=1"
     mariadb.run(f"CREATE USER ann@localhost IDENTIFIED BY '{password}'")
     mariadb.run(f"GRANT SELECT ON {mariadb.name}.* TO ann@localhost")
     database = Database(mariadb.url.replace("root", f"ann:{password}"))

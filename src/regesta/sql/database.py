@@ -11,6 +11,7 @@ from sqlalchemy.exc import ArgumentError, NoSuchModuleError, SQLAlchemyError
 
 from regesta.errors import ConfigError, InputError, RegestaError, UnreachableError
 from regesta.extras import install_command
+from regesta.sql import tls
 
 _DRIVERS = {
     "mysql": "mysql+pymysql",
@@ -26,7 +27,7 @@ SECRET_OPTION = re.compile("pass|pwd|secret|token|odbc_connect", re.IGNORECASE)
 
 
 class Database:
-    """Nothing is contacted until `connect`. A relative SQLite path starts at `folder`."""
+    """Nothing is contacted until `connect`. A relative path in the URL starts at `folder`."""
 
     def __init__(self, url: str | URL, folder: Path = Path()) -> None:
         given = _parsed(url)
@@ -37,7 +38,7 @@ class Database:
         place = (self.url.host, self.url.port, self.url.database)
         self.address = str(URL.create(backend, None, None, *place))  # without the login
         self.name = Path(self.url.database or backend).name
-        self.engine = self._engine()
+        self.engine = self._engine(folder)
         if self.engine.dialect.driver == "pymysql":
             event.listen(self.engine, "invalidate", _abandon_stream)
 
@@ -82,11 +83,20 @@ class Database:
             text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text)
         return " ".join(text.split())[:_LONGEST_MESSAGE].rstrip(".") or type(cause).__name__
 
-    def _engine(self) -> Engine:
+    def _engine(self, folder: Path) -> Engine:
+        url, options = self.url, self._options()
         try:
-            return create_engine(
-                self.url, poolclass=NullPool, hide_parameters=True, connect_args=self._options()
+            if url.get_driver_name() == "pymysql":
+                options |= tls.mysql_arguments(url.query, folder)
+                url = url.difference_update_query(tls.MYSQL_OPTIONS)
+                if url.password:  # the driver would send it as Latin-1
+                    options["password"] = url.password.encode()
+            engine = create_engine(
+                url, poolclass=NullPool, hide_parameters=True, connect_args=options
             )
+            if engine.dialect.driver == "pymssql":
+                tls.check_pymssql(url.query)
+            return engine
         except NoSuchModuleError:
             raise ConfigError(
                 f'no kind of database "{self.url.drivername}". Begin the URL with mysql://,'

@@ -13,14 +13,66 @@ from regesta.mapping.dih.support import source_of
 from regesta.mapping.dih.variables import Scope, parse_text
 from regesta.sql.database import Database
 
+_HOST = r"(?P<host>\[[^\]]+\]|[\w.\\-]*)(?::(?P<port>\d+))?"
 _SERVER = re.compile(
-    r"jdbc:(?:jtds:)?(?P<kind>mysql|mariadb|postgresql|sqlserver)(?::\w+)??:"
-    r"(?://(?P<host>\[[^\]]+\]|[^:/?;,]*)(?::(?P<port>\d+))?(?:,[^/?;]*)?/?|(?![^?;]*:))"
+    r"jdbc:(?P<kind>mysql|mariadb|postgresql)(?::\w+)??:"
+    r"(?://(?:(?P<user>[^:@/?]*)(?::(?P<password>[^/?]*))?@)?"
+    rf"{_HOST}(?:,[\w.:,\[\]-]*)?(?:/|(?=[?;]|$))|(?![^?;]*[:/]))"
     r"(?P<name>[^?;]*)(?:[?;](?P<options>.*))?",
     re.IGNORECASE,
 )
+_SQL_SERVER = re.compile(
+    rf"jdbc:(?:jtds:)?sqlserver://{_HOST}(?:/(?P<name>[^;]*))?(?:;(?P<options>.*))?", re.IGNORECASE
+)
+_SQL_SERVER_OPTION = re.compile(
+    r"[\s;]*(?P<name>[\w .]+?)\s*=\s*(?:\{(?P<braced>(?:[^}]|\}\})*)\}\s*|(?P<bare>[^;{][^;]*|))"
+    r"(?:;[\s;]*|$)"
+)
 _ORACLE = re.compile(r"jdbc:oracle:thin:@(?://)?([^:/()]+)(?::(\d+))?([:/])([\w.]+)", re.IGNORECASE)
 _CURE = "Give the database with --database URL."
+
+# The names of options that say how a connection is protected or who logs in.
+_SECURITY = re.compile(
+    "ssl|tls|cert|trust|keystore|crypt|cipher|auth|secur|kerberos|gss|jaas|ntlm|token|credential"
+    "|publickey|channelbinding|socks|proxy|socketfactory|wallet|fips|password[123]"
+)
+# Those of them that ask for nothing more than is done anyway, with the values for which that holds.
+_HARMLESS = {
+    "allowpublickeyretrieval": "true",
+    "authentication": "notspecified|sqlpassword",
+    "authenticationscheme": "nativeauthentication",
+    "columnencryptionsetting": "disabled",
+    "enabledsslprotocolsuites": r".*tlsv1\.2.*",
+    "enabledtlsprotocols": r".*tlsv1\.2.*",
+    "encryptkeyfile": ".*",  # DIH's own, for the attribute "password"
+    "fips": "false",
+    "integratedsecurity": "false",
+    "tlsversions": r".*tlsv1\.2.*",
+    "usentlmv2": "true",
+}
+_MAY_HOLD_SEMICOLON = ("user", "password", "sslpassword", "sessionvariables", "options")
+
+_UNVERIFIED = {"ssl": "true"}
+_VERIFY_CA = {"ssl_verify_cert": "true"}
+_VERIFY_IDENTITY = {"ssl_verify_identity": "true"}
+_MYSQL_MODES: dict[str, dict[str, str]] = {  # as MySQL's and MariaDB's drivers name them
+    "disabled": {"ssl_disabled": "true"},
+    "disable": {"ssl_disabled": "true"},
+    "preferred": {},
+    "required": _UNVERIFIED,
+    "trust": _UNVERIFIED,
+    "verify_ca": _VERIFY_CA,
+    "verify_identity": _VERIFY_IDENTITY,
+    "verify_full": _VERIFY_IDENTITY,
+}
+_POSTGRESQL_OPTIONS = {
+    **{name: name for name in ("sslmode", "sslrootcert", "sslcert", "sslkey", "sslpassword")},
+    "channelbinding": "channel_binding",
+    "gssencmode": "gssencmode",
+    "options": "options",
+    "requireauth": "require_auth",
+    "sslnegotiation": "sslnegotiation",
+}
 
 
 class DataSource(Struct, eq=False):
@@ -80,62 +132,176 @@ def _insist_on_values(element: Element, scope: Scope) -> None:
 
 
 def read_jdbc_url(settings: Mapping[str, str]) -> URL:
-    """Raises ValueError. Options that only tune Java's driver are dropped."""
+    """Options that only tune Java's driver are dropped. Raises ValueError, also for an option
+    of security that cannot be honoured."""
     text = settings.get("url", "").strip()
-    user, password = settings.get("user") or None, settings.get("password") or None
     if text.lower().startswith("jdbc:sqlite:"):
         path = text[len("jdbc:sqlite:") :].removeprefix("file:").partition("?")[0]
         return URL.create("sqlite", database=path)
-    if oracle := _ORACLE.fullmatch(text):
-        host, port, mark, name = oracle.groups()
-        service = {"service_name": name} if mark == "/" else {}
-        place = (host, int(port or 1521), None if service else name)
-        return URL.create("oracle+oracledb", user, password, *place, service)
-    if not (found := _SERVER.fullmatch(text)):
+    # Each function below removes the options that it honours.
+    options = {key.lower(): value for key, value in settings.items()}
+    if found := _ORACLE.fullmatch(text):
+        url = _oracle(found, options)
+    elif found := _SQL_SERVER.fullmatch(text):
+        options |= _sql_server_options(found["options"] or "")
+        url = _sql_server(found, options)
+    elif found := _SERVER.fullmatch(text):
+        options |= _url_options(found["options"] or "")
+        url = _server(found, options)
+    else:
         scheme = re.match(r"jdbc:\w+", text)
         what = (
             f"a {scheme[0]} URL of this form cannot be read" if scheme else "there is no JDBC url"
         )
         raise ValueError(f"{what}. {_CURE}")
-    pairs = (pair.partition("=") for pair in re.split("[&;]", found["options"] or ""))
-    options = {key.lower(): value for key, value in settings.items()}
-    options |= {key.lower(): unquote(value) for key, _, value in pairs}
-    kind, query = _DIALECTS[found["kind"].lower()]
+    for name, value in options.items():
+        if _SECURITY.search(name) and not re.fullmatch(_HARMLESS.get(name, ""), value.lower()):
+            raise _unsupported(name)
+    return url
+
+
+def _unsupported(option: str, cure: str = _CURE) -> ValueError:
+    return ValueError(f"the JDBC option {option} cannot be honoured as it is set. {cure}")
+
+
+def _flag(options: dict[str, str], name: str) -> bool | None:
+    """Removes an option that is true or false."""
+    value = options.pop(name, None)
+    if value is not None and value.lower() not in ("true", "yes", "1", "", "false", "no", "0"):
+        raise _unsupported(name)
+    return None if value is None else value.lower() in ("true", "yes", "1", "")
+
+
+def _oracle(found: re.Match[str], options: Mapping[str, str]) -> URL:
+    host, port, mark, name = found.groups()
+    service = {"service_name": name} if mark == "/" else {}
+    login = (options.get("user") or None, options.get("password") or None)
+    place = (host, int(port or 1521), None if service else name)
+    return URL.create("oracle+oracledb", *login, *place, service)
+
+
+def _url_options(text: str) -> dict[str, str]:
+    """The options after "?". Java parts them at "&" only, but people also write ";"."""
+    options, name = {}, ""
+    for pair in filter(None, text.split("&")):
+        while pair:
+            before = name
+            name, sign, value = pair.partition("=")
+            name, pair = name.strip().lower(), ""
+            if before == "password" and not sign and name != "ssl":
+                raise ValueError('write "&" in the password of a JDBC URL as %26.')
+            if name not in _MAY_HOLD_SEMICOLON or (name == "user" and "=" in value):
+                value, _, pair = value.partition(";")
+            options[name] = unquote(value)
+    return options
+
+
+def _server(found: re.Match[str], options: dict[str, str]) -> URL:
+    is_postgresql = found["kind"].lower() == "postgresql"
+    is_mariadb = found["kind"].lower() == "mariadb"
     return URL.create(
-        kind,
-        options.get("user") or None,
-        options.get("password") or None,
+        "postgresql" if is_postgresql else "mysql",
+        unquote(found["user"] or "") or options.get("user") or None,
+        unquote(found["password"] or "") or options.get("password") or None,
         (found["host"] or "localhost").strip("[]"),
         int(found["port"]) if found["port"] else None,
         unquote(found["name"]) or options.get("databasename") or options.get("database"),
-        query(options),
+        _postgresql(options) if is_postgresql else _mysql(options, is_mariadb),
     )
 
 
-def _mysql(options: Mapping[str, str]) -> dict[str, str]:
-    query, mode = {}, options.get("sslmode", "").lower().replace("-", "_")
-    if mode.startswith("verify") or options.get("verifyservercertificate") == "true":
-        query["ssl_verify_cert"] = "true"
-        query |= {"ssl_verify_identity": "true"} if mode.endswith(("identity", "full")) else {}
-        query |= {"ssl_ca": options["serversslcert"]} if "serversslcert" in options else {}
-    elif mode in ("required", "trust") or options.get("requiressl") == "true":
-        query["ssl_check_hostname"] = "false"  # any option of TLS makes the driver insist on it
+def _mysql(options: dict[str, str], is_mariadb: bool) -> dict[str, str]:
+    authority = options.pop("serversslcert", "")
+    if authority.startswith(("classpath:", "-----")):
+        raise _unsupported("serverSslCert", "Put the certificate in a file, and give its path.")
+    older = _mode_of_older_options(options, is_mariadb or bool(authority), bool(authority))
+    mode = options.pop("sslmode", older).lower().replace("-", "_")
+    if mode not in _MYSQL_MODES:
+        raise _unsupported("sslMode")
+    query = dict(_MYSQL_MODES[mode])
+    if authority and mode.startswith("verify"):
+        query["ssl_ca"] = authority
     if variables := options.get("sessionvariables"):
         query["init_command"] = f"SET {variables}"
     return query
 
 
-def _postgresql(options: Mapping[str, str]) -> dict[str, str]:
-    query = {"sslmode": "verify-full"} if options.get("ssl") in ("true", "") else {}
-    query |= {key: options[key] for key in ("sslmode", "sslrootcert", "options") if key in options}
+def _mode_of_older_options(options: dict[str, str], is_mariadb: bool, has_authority: bool) -> str:
+    """The sslMode that older options stand for. MariaDB's driver verifies by default."""
+    names = ("usessl", "requiressl", "verifyservercertificate", "trustservercertificate")
+    uses, requires, verifies, trusts = (_flag(options, name) for name in names)
+    skips_host = _flag(options, "disablesslhostnameverification")
+    if not (uses or requires or verifies or has_authority):
+        return "preferred"
+    if is_mariadb and not trusts and verifies is not False:
+        return "verify_ca" if skips_host else "verify_full"
+    return "verify_ca" if verifies else "required"
+
+
+def _postgresql(options: dict[str, str]) -> dict[str, str]:
+    query = {"sslmode": "verify-full"} if _flag(options, "ssl") else {}
+    if options.get("sslfactory", "").endswith((".NonValidatingFactory", ".LibPQFactory")):
+        is_trusting = options.pop("sslfactory").endswith(".NonValidatingFactory")
+        query = {"sslmode": "require"} if query and is_trusting else query
+    query |= {own: options.pop(it) for it, own in _POSTGRESQL_OPTIONS.items() if it in options}
     if schema := options.get("currentschema"):
         query["options"] = f"{query.get('options', '')} -csearch_path={schema}".strip()
     return query
 
 
-_DIALECTS = {
-    "mysql": ("mysql", _mysql),
-    "mariadb": ("mysql", _mysql),
-    "postgresql": ("postgresql", _postgresql),
-    "sqlserver": ("mssql+pymssql", lambda options: {}),
-}
+def _sql_server_options(text: str) -> dict[str, str]:
+    """Pairs between semicolons. A value may stand in braces, and nothing is percent-encoded."""
+    options, position = {}, 0
+    while text[position:].strip("; "):
+        if not (found := _SQL_SERVER_OPTION.match(text, position)):
+            raise ValueError(
+                "an option of the JDBC URL is not NAME=VALUE."
+                ' Put a password with ";" in braces, as in password={a;b}.'
+            )
+        is_braced = found["braced"] is not None
+        value = found["braced"].replace("}}", "}") if is_braced else found["bare"].strip()
+        options[found["name"].lower()] = value
+        position = found.end()
+    return options
+
+
+def _sql_server(found: re.Match[str], options: dict[str, str]) -> URL:
+    """For Microsoft's driver and for jTDS."""
+
+    def first(*names: str) -> str:
+        return next(filter(None, map(options.get, names)), "")
+
+    host, _, instance = (first("servername", "server") or found["host"]).partition("\\")
+    host, instance = host.strip("[]") or "localhost", first("instancename", "instance") or instance
+    port = first("portnumber", "port") or found["port"]
+    if port and not port.isdecimal():
+        raise _unsupported("portNumber")
+    user = "\\".join(filter(None, [first("domain"), first("username", "user")]))
+    return URL.create(
+        "mssql+pymssql",
+        user or None,
+        first("password") or None,
+        f"{host}\\{instance}" if instance and not port else host,  # a port says more than a name
+        int(port) if port else None,
+        first("databasename", "database") or found["name"] or None,
+        _sql_server_encryption(options),
+    )
+
+
+def _sql_server_encryption(options: dict[str, str]) -> dict[str, str]:
+    """pymssql can insist on encryption, but has no option to verify a certificate."""
+    encrypt, jtds = options.pop("encrypt", "").lower(), options.pop("ssl", "").lower()
+    trusts = _flag(options, "trustservercertificate")
+    is_off = encrypt in ("false", "no", "optional")
+    is_on = encrypt in ("true", "yes", "mandatory")
+    if trusts or is_off:
+        options.pop("hostnameincertificate", None)  # Java does not look at it then either
+    is_unverified = is_off or (is_on and trusts) or (not encrypt and trusts is not False)
+    if not is_unverified or jtds not in ("", "off", "request", "require"):
+        raise _unsupported(
+            "ssl" if jtds else "encrypt" if encrypt else "trustServerCertificate",
+            "pymssql verifies no certificate. To encrypt without that, write"
+            " encrypt=true;trustServerCertificate=true. To verify, give the database with"
+            " --database mssql+pyodbc://…",
+        )
+    return {"encryption": "require"} if is_on or jtds == "require" else {}
