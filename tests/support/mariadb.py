@@ -24,7 +24,8 @@ def _program(name):
 class MariaServer:
     """Use it as a context manager."""
 
-    def __init__(self):
+    def __init__(self, *options, zone="UTC"):
+        self._own_options, self._zone = options, zone
         self._numbers = itertools.count(1)
 
     def __enter__(self):
@@ -49,7 +50,11 @@ class MariaServer:
         command += [f"--socket={self._folder}/s", f"--pid-file={self._folder}/pid"]
         command += ["--bind-address=127.0.0.1", f"--port={self.port}"]
         command += ["--character-set-server=utf8mb4", f"--log-error={self._folder}/log"]
-        self._process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+        self._process = subprocess.Popen(
+            [*command, *self._own_options],
+            stderr=subprocess.DEVNULL,
+            env=os.environ | {"TZ": self._zone},
+        )
         deadline = time.monotonic() + 60
         while self._process.poll() is None and time.monotonic() < deadline:
             try:

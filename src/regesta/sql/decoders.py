@@ -1,12 +1,14 @@
 """How drivers decode values. One odd value must not end a whole result, as some would have it."""
 
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from sqlalchemy import Connection
 
-_MYSQL_TIMES = (7, 12)  # TIMESTAMP and DATETIME
+from regesta.sql.clock import MysqlZone
+
+_MYSQL_TIMESTAMP, _MYSQL_DATETIME = 7, 12
 
 
 def set_decoders(connection: Connection) -> None:
@@ -14,7 +16,8 @@ def set_decoders(connection: Connection) -> None:
     if connection.dialect.driver == "pysqlite":
         driver.text_factory = _decode
     elif connection.dialect.driver == "pymysql":
-        driver.decoders.update(dict.fromkeys(_MYSQL_TIMES, _mysql_time))
+        driver.decoders[_MYSQL_TIMESTAMP] = partial(_mysql_timestamp, MysqlZone(connection))
+        driver.decoders[_MYSQL_DATETIME] = _mysql_time
     elif connection.dialect.driver == "psycopg":
         for name in ("date", "timestamp", "timestamptz"):
             driver.adapters.register_loader(name, _time_or_text(name))
@@ -26,6 +29,11 @@ def _mysql_time(text: str) -> datetime | str:
         return datetime.fromisoformat(text)
     except ValueError:
         return text
+
+
+def _mysql_timestamp(zone: MysqlZone, text: str) -> datetime | str:
+    """It keeps the server's local time, so that it can be bound in another query."""
+    return _mysql_time(zone.with_offset(text))
 
 
 def _decode(data: bytes) -> str:

@@ -33,6 +33,8 @@ def alike(values: Iterable[Any]) -> tuple[str | None, ...]:
 
 
 def _spelling(value: Any) -> str | None:
+    if isinstance(value, bytes):  # a binary column can be joined to one of text
+        return value.decode(errors="backslashreplace")
     value = plain(value)
     if isinstance(value, bool) or (isinstance(value, float) and value.is_integer()):
         value = int(value)

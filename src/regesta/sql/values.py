@@ -21,7 +21,7 @@ def plain_rows(batch: Rows, zone: tzinfo = UTC) -> list[dict[str, Any]]:
 
 
 def plain(value: Any, zone: tzinfo = UTC) -> Any:
-    """A time becomes text in UTC. One that has no zone of its own is taken to be in `zone`."""
+    """Binary data becomes Base64, and a time text in UTC. A time without a zone is in `zone`."""
     if type(value) in _PLAIN:
         return value
     if isinstance(value, datetime):
@@ -31,7 +31,7 @@ def plain(value: Any, zone: tzinfo = UTC) -> Any:
     if isinstance(value, Decimal):
         return _number(value)
     if isinstance(value, bytes | bytearray | memoryview):
-        return _text(bytes(value))
+        return b64encode(value).decode()
     if isinstance(value, timedelta):
         return _duration(value)
     if isinstance(value, dict):
@@ -57,13 +57,6 @@ def _number(value: Decimal) -> int | float | str:
     if "." not in (written := f"{value:f}") and abs(value) < 2**63:
         return int(value)
     return float(value) if Decimal(repr(float(value))) == value else written
-
-
-def _text(data: bytes) -> str:
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return b64encode(data).decode()
 
 
 def _duration(value: timedelta) -> str:

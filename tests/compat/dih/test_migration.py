@@ -12,7 +12,8 @@ def test_types_transformers_and_special_columns_carry_over(site, tmp_path):
         INSERT INTO note VALUES (1, ' oak;elm '), (1, 'secret'), (2, 'ash')""")
     site.configure("""
         <entity name="item" transformer="TemplateTransformer" query="select id, title, changed,
-            date(changed) as seen, id * 1.50 as price_s, id * 1e-4 as dose_s, '' as kind from item">
+            date(changed) as seen, id * 1.50 as price_s, id * 1e-4 as dose_s, '' as kind,
+            cast('Köln' as binary) as blob_s from item">
           <field column="changed" name="changed_s"/>
           <field column="link_s" template="/?q=${dih.functions.encodeUrl(item.title)}&amp;n=${id}"/>
           <entity name="note" transformer="RegexTransformer" query="select word as tag,
@@ -32,6 +33,7 @@ def test_types_transformers_and_special_columns_carry_over(site, tmp_path):
             "changed_s": "2015-03-01 00:00:00.0",
             "price_s": "1.50",
             "dose_s": "1.0E-4",
+            "blob_s": "Köln",
             "link_s": "/?q=Weir&n=1",
         }
     ]

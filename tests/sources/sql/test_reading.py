@@ -107,8 +107,19 @@ def test_values_become_json(database, tmp_path):
         "day": "1931-04-02",
         "taken": "2011-03-11T05:46:00Z",
         "opens": "09:30:00",
-        "note": "石巻🙏",
+        "note": "55+z5be78J+Zjw==",
     }
+
+
+def test_a_binary_column_is_base64_whatever_its_bytes_are(database, tmp_path):
+    is_postgresql = database.kind == "postgresql"
+    database.run(f"CREATE TABLE t (id INTEGER, title {'BYTEA' if is_postgresql else 'BLOB'})")
+    for id, digits in enumerate(["2f773d3d", "ff"]):
+        value = f"'\\x{digits}'" if is_postgresql else f"x'{digits}'"
+        database.run(f"INSERT INTO t VALUES ({id}, {value})")
+    library = reading(database, tmp_path, table="t")
+    library.run()
+    assert library.titles() == {"0": "L3c9PQ==", "1": "/w=="}
 
 
 @pytest.mark.parametrize(

@@ -80,6 +80,9 @@ def _found(moment: Snapshot, root: sql.Table, others: list[sql.Table]) -> Found:
     found = Found(name, {"sql": url, **settings}, "sql", size, lambda: sample, size > _SAMPLE)
     if not stamps:
         found.notes.append("No column tells when a row changed, so each run reads every row.")
+    if binary := [c.name for c in root.columns if _is_binary(c)]:
+        cure = "If one holds text, add the step from_base64"
+        found.notes.append(f"Binary columns come as Base64: {some(binary, 8)}. {cure}.")
     if variables:
         found.notes.append(f"Put the address's secrets in the environment: {', '.join(variables)}.")
     return found
@@ -142,6 +145,10 @@ def _is_private(table: sql.Table) -> bool:
 
 def _holds_times(column: sql.Column[Any]) -> bool:
     return isinstance(column.type, sql.DateTime | sql.Date)
+
+
+def _is_binary(column: sql.Column[Any]) -> bool:
+    return bool(re.search("blob|binary|bytea", type(column.type).__name__, re.I))
 
 
 def _size(moment: Snapshot, table: sql.Table) -> int:

@@ -89,7 +89,9 @@ def as_text(value: Value) -> str:
     if value.type == "time":
         moment = to_python(value).replace(tzinfo=None)
         return f"{moment.isoformat(' ', 'seconds')}.{f'{moment.microsecond:06}'.rstrip('0') or 0}"
-    return str(plain(to_python(value))) if value.type == "binary" else value.text
+    if value.type == "binary":
+        return b64decode(value.text).decode(errors="backslashreplace")
+    return value.text
 
 
 def _double(number: float) -> str:

@@ -1,8 +1,10 @@
 """Text: cutting, extending and respelling each value."""
 
 import re
+from base64 import b64decode
 from unicodedata import normalize
 
+from regesta.errors import BadRecord
 from regesta.mapping.step import step
 
 # Only the accents of Latin, Greek and Cyrillic: in other scripts a mark makes another letter.
@@ -137,3 +139,17 @@ def fold(value: str) -> str:
         return value
     plain = _FOLDED.sub(lambda found: _RESPELT.get(found[0], ""), normalize("NFKD", value))
     return normalize("NFC", plain)
+
+
+@step
+def from_base64(value: str) -> str:
+    """Read Base64 as UTF-8 text, as for a database that keeps text in a binary column.
+
+    Anything else rejects the record.
+
+    Example: ["S8O2bG4="] | from_base64 -> ["Köln"]
+    """
+    try:
+        return b64decode(value, validate=True).decode()
+    except ValueError:
+        raise BadRecord("a value is not UTF-8 text in Base64", value[:100]) from None

@@ -11,15 +11,22 @@ from sqlalchemy import Column, types
 from regesta.errors import BadRecord
 from regesta.formats.times import read_time
 from regesta.model.document import to_json
+from regesta.sql.clock import MysqlZone
 
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _LONGEST_NUMBER = 1_000  # in digits
 
 
 class Cell:
-    """Converts for one column. `zone` is that of times which the column holds without one."""
+    """Converts for one column. `zone` is that of times which the column holds without one.
 
-    def __init__(self, column: Column[Any], kind: str, zone: tzinfo, unwraps: bool) -> None:
+    `session` is given for a MySQL TIMESTAMP, which is written in the session's zone.
+    """
+
+    def __init__(
+        self, column: Column[Any], kind: str, zone: tzinfo, unwraps: bool, session: MysqlZone | None
+    ) -> None:
+        self._session = session
         self._name, self._type, self._zone = column.name, column.type, zone
         self._is_sqlite = kind == "sqlite"
         self._takes_lists = isinstance(column.type, types.JSON | types.ARRAY)
@@ -61,8 +68,9 @@ class Cell:
     def _time(self, value: Any) -> datetime:
         if (moment := read_time(value)) is None:
             raise ValueError(value)
-        if getattr(self._type, "timezone", False):
-            return moment if moment.tzinfo else moment.replace(tzinfo=self._zone)
+        if self._session or getattr(self._type, "timezone", False):
+            moment = moment if moment.tzinfo else moment.replace(tzinfo=self._zone)
+            return self._session.local(moment) if self._session else moment
         return moment.astimezone(self._zone).replace(tzinfo=None) if moment.tzinfo else moment
 
 

@@ -12,6 +12,7 @@ from sqlalchemy.exc import NoSuchTableError
 
 from regesta.errors import ConfigError, suggest
 from regesta.sinks.sql.cells import Cell
+from regesta.sql.clock import MysqlZone
 from regesta.sql.matching import Values, alike, among, chunks, untyped
 
 Row = dict[str, Any]  # by column
@@ -29,7 +30,12 @@ class Target:
         self.name, self._connection, self._kind = name, connection, kind
         self.described = described = _reflect(connection, name)
         writable = [column for column in described.columns if column.computed is None]
-        self.cells = {column.name: Cell(column, kind, zone, unwraps) for column in writable}
+        timestamps = {c.name for c in writable if isinstance(c.type, sql.TIMESTAMP)}
+        session = MysqlZone(connection) if timestamps and kind == "mysql" else None
+        self.cells = {
+            c.name: Cell(c, kind, zone, unwraps, session if c.name in timestamps else None)
+            for c in writable
+        }
         self.primary_key = [column.name for column in described.primary_key]
         self.defaults = {c.name: _default(c) for c in writable if c.server_default is not None}
         self._by_plain_name = {_plain(name): name for name in reversed(self.cells)}

@@ -27,6 +27,7 @@ from regesta.sql.snapshot import Rows, Snapshot, snapshot, spooled
 _PART = ""
 _MOST_CHANGES = 100_000  # beyond this, a full listing is quicker and needs less memory
 _SEEN_KEYS = 10_000
+_RECORD_VERSION = 2  # raise it when the same row gives another record, so that all are read again
 
 
 class SqlSource:
@@ -65,8 +66,9 @@ class _Harvest:
         self._records = Records(origin, columns, self._key, reading.zone)
         self._sweeps = settings.deleted is True
         meaning = replace(settings, sql=database.address, overlap_hours=0, full_every_days=0)
+        definition = [_RECORD_VERSION, meaning, self._key, root.shape]
         self._next: State = {
-            "definition": xxh3_128_hexdigest(to_json([meaning, self._key, root.shape])),
+            "definition": xxh3_128_hexdigest(to_json(definition)),
             "read": self._clock.isoformat(),
             "children": checksums(root) if self._sweeps and settings.changed else {},
         }
@@ -95,7 +97,9 @@ class _Harvest:
     def _changed_keys(self) -> dict[str, Values] | None:
         last = min(datetime.fromisoformat(self._state["read"]), self._clock)
         since = last - timedelta(hours=self._settings.overlap_hours)
-        since = since.astimezone(self._clock.tzinfo).replace(microsecond=0)
+        # If the clocks were changed meanwhile, the earlier of the two local times misses nothing.
+        zone = min(last, self._clock, key=lambda it: it.utcoffset() or timedelta()).tzinfo
+        since = since.astimezone(zone).replace(microsecond=0)
         changes = Changes(self._reading, since, self._state["children"], self._next["children"])
         changed: dict[str, Values] = {}
         for values in self._keys(changes):

@@ -5,7 +5,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 from typing import Any
 
 from msgspec import Struct
@@ -58,6 +58,7 @@ class Child(Node):
         self.parent_columns = [parent.relation.named(name, "on") for name in plan.on.values()]
         self._cache: sqlite3.Connection | None = None
         self._foldings = [self.relation.folding(name) for name in self.columns]
+        self._is_mysql = reading.snapshot.database.kind == "mysql"
 
     def rows_for(self, links: Sequence[Values]) -> list[list[Fields]]:
         """A list for each parent. NULL links to nothing."""
@@ -71,6 +72,8 @@ class Child(Node):
 
     def link_name(self, link: Iterable[Any]) -> str:
         """Equal for links that the database takes as equal."""
+        if self._is_mysql:  # it compares a TIMESTAMP with a DATETIME by their local times
+            link = [it.replace(tzinfo=None) if type(it) is datetime else it for it in link]
         pairs = zip(self._foldings, alike(link), strict=True)
         return repr([text and fold(text) for fold, text in pairs])
 

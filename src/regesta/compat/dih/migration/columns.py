@@ -76,6 +76,8 @@ class Setting(Struct):
             return chain.then(self.zoned("java_time", *["parsed=true"] * sample.parsed))
         if isinstance(sample, Typed) and sample.type == "decimal":
             return chain.then(f"java_text(decimals={len(sample.text.partition('.')[2])})")
+        if isinstance(sample, Typed) and sample.type == "binary":
+            return chain.then("from_base64")
         return chain.then("java_text") if isinstance(sample, float) else chain
 
 
