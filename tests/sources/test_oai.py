@@ -2,6 +2,7 @@
 
 import json
 import time
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -278,3 +279,42 @@ def test_a_crash_after_any_event_is_made_good_by_one_run(server):
         server.delete(1), server.forget(2), server.put(5, sets=["prints"])
         mirror.run(sweeping, events)
         assert (mirror.run(sweeping), mirror.names) == (None, "3 4 5")
+
+
+@pytest.mark.parametrize("sets", [["maps"], ["maps", "prints"]])
+def test_a_set_that_has_left_the_repository_is_not_swept(server, sets):
+    server.fill(2, ["maps"])
+    server.put(3, sets=["prints"])
+    mirror = harvested(server, set=sets)
+    before, server.sets = mirror.names, ["maps2", "prints"]
+    server.put(1, sets=["maps2"]), server.put(2, sets=["maps2"])
+
+    for sweep_days in (0, 7):
+        problem = mirror.run(source(server, set=sets, sweep_days=sweep_days))
+        assert 'has no set "maps". Did you mean "maps2"? Nothing is removed' in problem
+        assert mirror.names == before
+
+    server.sets.append("maps")
+    server.put(1, sets=["maps"])
+    assert (mirror.run(source(server, set=sets)), mirror.names) == (None, before.replace(" 2", ""))
+
+
+def test_a_set_that_is_still_offered_may_become_empty(server):
+    server.put(1, sets=["maps"])
+    mirror = harvested(server, set="maps")
+    server.forget(1)
+    assert (mirror.run(source(server, set="maps", sweep_days=0)), mirror.names) == (None, "")
+
+
+@pytest.mark.parametrize("days_ahead", [2, 400])
+def test_edits_arrive_after_a_clock_that_was_ahead_is_put_right(server, monkeypatch, days_ahead):
+    server.fill(3)
+    monkeypatch.setattr(time, "time", lambda: server.now.timestamp() - ahead.total_seconds())
+    server.now += (ahead := timedelta(days=days_ahead))
+    mirror = harvested(server)
+    server.now, ahead = server.now - ahead, timedelta()
+    server.put(1, "Edited")
+    server.now += timedelta(days=3)
+
+    assert (mirror.run(source(server)), mirror.titles["1"]) == (None, "Edited")
+    assert (mirror.run(source(server)), mirror.read) == (None, [])

@@ -1,4 +1,5 @@
 import json
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -378,3 +379,13 @@ def test_the_next_link_is_found_in_a_list_of_links(server, run, mirror):
 
     rewrite(server, listed)
     assert (run("usual link", record="items"), mirror.names) == (None, ALL)
+
+
+def test_edits_arrive_after_a_clock_that_was_ahead_is_put_right(server, run, mirror):
+    server.now += timedelta(days=400)
+    run("offset", since_param="since")
+    server.now -= timedelta(days=400)
+    server.put(1, "Edited")
+
+    assert (run("offset", since_param="since"), mirror.titles["1"]) == (None, "Edited")
+    assert (run("offset", since_param="since"), mirror.read) == (None, [])

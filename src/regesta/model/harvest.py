@@ -6,7 +6,9 @@ An event that changes the state is stored before the next one is asked for.
 """
 
 import re
+import time
 from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any, Protocol
 
@@ -18,6 +20,8 @@ State = dict[str, Any]  # JSON-like, never secret, and empty before the first ha
 
 STAMPS = "stamps"  # the entry of the given state that holds what was `Stamped`, by name
 MOST_ABSENT = 1_001
+
+_CLOCK_NOISE = timedelta(minutes=5)  # a reply may take that long
 
 
 class Opened(Struct):
@@ -102,6 +106,26 @@ Event = Opened | Page | Seen | Closing | Closed | Incomplete | Damaged | Removed
 class Source(Protocol):
     def harvest(self, state: State) -> Iterator[Event]:
         """Tell what has changed since `state`. Raises a `RegestaError` if the source fails."""
+
+
+def clock_lead(server_time: datetime | None) -> int | None:
+    """The seconds by which a server's clock, just read, is ahead of this machine's."""
+    return round(server_time.timestamp() - time.time()) if server_time else None
+
+
+def clock_setback(
+    then: datetime | None, lead_then: int | None, now: datetime | None, lead_now: int | None
+) -> timedelta:
+    """How far a server's clock was put back between two readings.
+
+    Changes made after that have stamps from before the first reading, so a harvest that asks for
+    what has changed since then would miss them.
+    """
+    if then is None or now is None:
+        return timedelta()
+    drift = 0 if lead_then is None or lead_now is None else lead_then - lead_now
+    setback = max(then - now, timedelta(seconds=drift))
+    return setback if setback > _CLOCK_NOISE else timedelta()
 
 
 @lru_cache(maxsize=1024)

@@ -16,6 +16,7 @@ from regesta import net
 from regesta.model.harvest import Event, Incomplete, State
 
 PART = ""  # a server's list is not divided
+CLOCK_PUT_BACK = "the server's clock was put back, so earlier changes were read again"
 DAY = 24 * 60 * 60
 
 _SECRET_NAME = re.compile(r"(?i).*(key|token|secret|password|signature)|auth|authorization|sig")

@@ -1,7 +1,7 @@
 """One run against a repository: its new and changed records, then a sweep if one is due."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 
 from regesta import net
 from regesta.model.harvest import MOST_ABSENT, Closed, Closing, Event, Opened, Page, Seen
@@ -11,7 +11,7 @@ from regesta.sources.oai.dates import Window, changes_since, with_latecomers
 from regesta.sources.oai.progress import OaiProgress, SetProgress
 from regesta.sources.oai.repository import Repository
 from regesta.sources.oai.walk import Cursor, Walk
-from regesta.sources.remote import PART, Stopped
+from regesta.sources.remote import CLOCK_PUT_BACK, PART, Stopped
 
 _FAILED_LOOKUPS = 3  # in a row, after which GetRecord is taken to be broken
 
@@ -61,9 +61,14 @@ class Harvester:
         if looks_back and own.settled:
             window = with_latecomers(window, own.settled, self._repository.earliest)
         own.records = Cursor([window])
-        yield from self._list_records(spec, own, own.records)
+        if not (yield from self._list_records(spec, own, own.records)):
+            own.records = Cursor([changes_since(own.since, self._repository.by_day)])
+            yield from self._list_records(spec, own, own.records)
 
-    def _list_records(self, spec: str | None, own: SetProgress, cursor: Cursor) -> Iterator[Event]:
+    def _list_records(
+        self, spec: str | None, own: SetProgress, cursor: Cursor
+    ) -> Generator[Event, None, bool]:
+        """False if the list has missed changes, because the server's clock was put back."""
         is_whole_list = cursor.windows == [Window()] and not cursor.token
         for page in Walk(self._repository, "ListRecords", spec, cursor):
             self._pages += 1
@@ -73,8 +78,10 @@ class Harvester:
             if len(self._specs) > 1:
                 page.pieces = self._without_false_deletions(page, not own.harvested)
             yield Page(PART, page.pieces, self._progress.state())
-        own.harvested, own.since, own.records = True, cursor.started or own.since, None
-        yield Page(PART, [], self._progress.state())
+        is_level = own.finish(cursor)
+        notices = [] if is_level else [self._notice(CLOCK_PUT_BACK)]
+        yield Page(PART, notices, self._progress.state())
+        return is_level
 
     def _without_false_deletions(self, page: Answer, is_first_harvest: bool) -> list[Piece]:
         """One set may report as deleted what has only left it, and is still in another."""
@@ -113,6 +120,8 @@ class Harvester:
         progress = self._progress
         closing = Closing(PART, progress.state())
         yield closing
+        if closing.absent:
+            self._refuse_vanished_sets()
         if len(closing.absent) < MOST_ABSENT:  # a list that shifts skips a few, not thousands
             for key in closing.absent:
                 if pieces := self._look_up(key):
@@ -122,6 +131,18 @@ class Harvester:
         for own in progress.sets:
             own.identifiers, own.settled = None, own.since
         yield Closed(PART, progress.state())
+
+    def _refuse_vanished_sets(self) -> None:
+        """A set that was renamed or withdrawn looks empty, though its records may all exist."""
+        for spec in filter(None, self._specs):
+            if problem := self._repository.doubt_about_set(spec):
+                for own in self._progress.sets:
+                    own.identifiers = None  # the next run sweeps afresh
+                self._progress.listing, self._progress.swept = False, None
+                raise Stopped(
+                    f"{self._repository.address} {problem} Nothing is removed until the set is"
+                    ' back, or the setting "set" is changed.'
+                )
 
     def _look_up(self, key: str) -> list[Piece]:
         """The record, if the server will give it and it belongs to this source."""

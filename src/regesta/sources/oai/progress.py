@@ -5,7 +5,7 @@ from datetime import datetime
 from msgspec import Struct, field
 
 from regesta import net
-from regesta.model.harvest import State
+from regesta.model.harvest import State, clock_setback
 from regesta.sources.oai.walk import Cursor
 from regesta.sources.remote import Progress
 
@@ -15,9 +15,23 @@ class SetProgress(Struct, omit_defaults=True):
 
     harvested: bool = False
     since: datetime | None = None  # when the last complete list began, by the server's clock
+    lead: int | None = None  # of that clock over ours, in seconds
     settled: datetime | None = None  # what `since` was when the last full listing ended
     records: Cursor | None = None  # an unfinished ListRecords
     identifiers: Cursor | None = None  # the ListIdentifiers of an unfinished sweep
+
+    def finish(self, cursor: Cursor) -> bool:
+        """Move the date on. If the server's clock was put back, move it back and give False."""
+        since, started = self.since, cursor.started
+        setback = clock_setback(since, self.lead, started, cursor.lead)
+        self.harvested, self.records = True, None
+        if started:
+            self.since, self.lead = started, cursor.lead
+        if since and started and setback:
+            # A date that still lies ahead says nothing about when the last list really began.
+            self.since = since - setback if since <= started else None
+            self.settled = self.settled and min(self.settled, self.since or started)
+        return not setback
 
 
 class OaiProgress(Progress, kw_only=True, omit_defaults=True):

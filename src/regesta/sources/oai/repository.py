@@ -94,6 +94,15 @@ class Repository:
         if problem:
             raise ConfigError(net.scrub(f"{self.address} {problem}"))
 
+    def doubt_about_set(self, spec: str) -> str | None:
+        """A set without records is taken to be empty only if ListSets still names it."""
+        page = self.first_page("ListIdentifiers", spec, Window())
+        if page.headers:
+            return None
+        names, are_all = self.sets()
+        problem = _lack_of_set(spec, names)
+        return problem if are_all or not problem else f'lists nothing for the set "{spec}".'
+
     def _unknown_prefix(self) -> str | None:
         offered = self.prefixes()
         if not offered or self._prefix in offered:
@@ -102,13 +111,7 @@ class Repository:
 
     def _unknown_set(self, spec: str) -> str | None:
         names, are_all = self.sets()
-        if not are_all or any(f"{known}:".startswith(f"{spec}:") for known in names):
-            return None
-        if not names:
-            return 'has no sets. Remove the setting "set".'
-        named = [known for known, name in names.items() if name.lower() == spec.lower()]
-        hint = f' Did you mean "{named[0]}"?' if named else suggest(spec, names)
-        return f'has no set "{spec}".{hint}'
+        return _lack_of_set(spec, names) if are_all else None
 
     def _ask(self, verb: str, **arguments: str) -> Answer:
         """The answer, which is not `whole` only if it broke off several times."""
@@ -133,6 +136,16 @@ class Repository:
             f'("{net.excerpt(reply.body)}"). Check the address. If this is a check for robots, '
             "ask the provider for access."
         )
+
+
+def _lack_of_set(spec: str, names: dict[str, str]) -> str | None:
+    if any(f"{known}:".startswith(f"{spec}:") for known in names):
+        return None
+    if not names:
+        return 'has no sets. Remove the setting "set".'
+    named = [known for known, name in names.items() if name.lower() == spec.lower()]
+    hint = f' Did you mean "{named[0]}"?' if named else suggest(spec, names)
+    return f'has no set "{spec}".{hint}'
 
 
 def _has_error(reply: net.Reply) -> bool:

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from regesta import net
 from regesta.errors import InputError
+from regesta.model.harvest import clock_lead
 from regesta.model.record import Notice
 from regesta.sources.novelty import Novelty
 from regesta.sources.oai.answer import Answer
@@ -23,6 +24,7 @@ class Cursor(Struct, omit_defaults=True):
 
     windows: list[Window]  # still to be read; the first is under way
     started: datetime | None = None  # by the server's clock
+    lead: int | None = None  # of that clock over ours, in seconds
     token: str = ""
     received: int = 0
     expected: int = 0
@@ -99,8 +101,8 @@ class Walk:
         cursor = self._cursor
         new = sum(self._novelty.of([header.id for header, _ in page.headers]))
         self._without_news = 0 if new else self._without_news + 1
-        if not cursor.token:
-            cursor.started = cursor.started or page.date
+        if not cursor.token and not cursor.started:
+            cursor.started, cursor.lead = page.date, clock_lead(page.date)
         cursor.expected = cursor.expected or page.size
         cursor.received += new + page.nameless
         cursor.token = page.token

@@ -12,11 +12,11 @@ from msgspec.structs import replace
 
 from regesta import net
 from regesta.model.document import DELETED
-from regesta.model.harvest import Closed, Closing, Event, Opened, Page
+from regesta.model.harvest import Closed, Closing, Event, Opened, Page, clock_lead, clock_setback
 from regesta.model.record import Notice, Piece, Record
 from regesta.model.settings import read_settings
 from regesta.sources.novelty import Novelty
-from regesta.sources.remote import PART, Progress, RemoteSource, Stopped
+from regesta.sources.remote import CLOCK_PUT_BACK, PART, Progress, RemoteSource, Stopped
 from regesta.sources.rest.details import Details
 from regesta.sources.rest.page import RestPage, body_of
 from regesta.sources.rest.settings import RestSettings
@@ -31,6 +31,7 @@ class RestProgress(Progress, kw_only=True, omit_defaults=True):
     """It holds no place in the list: by the next run, an offset or cursor would be out of date."""
 
     since: datetime | None = None  # when the last complete list began, by the server's clock
+    lead: int | None = None  # of that clock over ours, in seconds
 
 
 class RestSource(RemoteSource[RestProgress]):
@@ -54,8 +55,12 @@ class RestSource(RemoteSource[RestProgress]):
         if settings.since_param and progress.since and not self._sweep_is_due(progress):
             changes = _Listing(client, settings, progress)
             yield from changes.read({settings.since_param: self._spelt(progress.since)})
-            if not changes.needs_sweep:
-                progress.since = changes.started or progress.since
+            setback = clock_setback(progress.since, progress.lead, changes.started, changes.lead)
+            if setback > timedelta(hours=settings.overlap_hours):
+                yield Page(PART, [Notice(CLOCK_PUT_BACK, client.address)], progress.state())
+            elif not changes.needs_sweep:
+                if changes.started:
+                    progress.since, progress.lead = changes.started, changes.lead
                 yield Page(PART, [], progress.state())
                 return
         listing = _Listing(client, settings, progress)
@@ -67,7 +72,7 @@ class RestSource(RemoteSource[RestProgress]):
             if closing.absent:
                 walk = yield from listing.read({})
                 walk.refuse_a_likely_cap()
-        progress.since, progress.swept = listing.started, time.time()
+        progress.since, progress.lead, progress.swept = listing.started, listing.lead, time.time()
         yield Closed(PART, progress.state())
 
     def _spelt(self, since: datetime) -> str:
@@ -82,6 +87,7 @@ class _Listing:
 
     def __init__(self, client: net.Client, settings: RestSettings, progress: RestProgress) -> None:
         self.started: datetime | None = None
+        self.lead: int | None = None
         self.needs_sweep = False  # a record is gone, which only a full listing can tell the store
         self._client = client
         self._settings = settings
@@ -99,7 +105,9 @@ class _Listing:
         settings = self._settings
         details = settings.detail and Details(self._client, settings.detail, settings.detail_record)
         for page in walk:
-            self.started = self.started or net.http_date(page.reply.headers.get("date", ""))
+            if not self.started:
+                self.started = net.http_date(page.reply.headers.get("date", ""))
+                self.lead = clock_lead(self.started)
             for pieces in self._fetched(page, details) if details else [self._new(page.pieces)]:
                 yield Page(PART, [self._marked(piece) for piece in pieces], self._state)
         if details and details.problem:
