@@ -64,6 +64,31 @@ def test_five_rules_made_by_pointing_convert_as_the_preview_showed(
     assert sum("publishDate" in document for document in converted) == 21
 
 
+DELAY_PREVIEWS = """() => {
+  const { fetch } = window, resumed = new Promise((resolve) => (window.resume = resolve));
+  window.fetch = async (url, ...rest) => {
+    if (url.endsWith("preview")) await resumed;
+    return fetch(url, ...rest);
+  };
+}"""
+
+
+def test_keys_pressed_while_a_preview_is_on_its_way_all_count(browser, tmp_path):
+    (tmp_path / "a.csv").write_text("id\nfirst\nsecond\nthird\nfourth\n")
+    (tmp_path / "m.toml").write_text("format = 'csv'\n[fields]\nid = 'id | first'\n")
+    with running(tmp_path, "a.csv", "-m", "m.toml") as address, opened(browser, address) as hand:
+        hand.write("format = 'csv'\n[fields]\nid = 'id | first | upper'\n")
+        hand.button("List").click()
+        hand.button("Review and save").click()
+        expect(hand.page.locator("dialog")).to_contain_text("would be added")
+        hand.page.evaluate(DELAY_PREVIEWS)
+        hand.page.locator("dialog .primary").click()
+        hand.page.locator("#file", has_text="· saved").wait_for()
+        hand.page.keyboard.type("nn")
+        hand.page.evaluate("window.resume()")
+        expect(hand.page.locator("[data-field=id]")).to_contain_text("THIRD")
+
+
 def test_the_token_leaves_the_address_and_a_reload_still_works(hand):
     hand.page.reload()
     expect(hand.page.locator("#document")).to_contain_text("Jug")

@@ -37,6 +37,12 @@ export function show(number, backwards = false) {
   return refresh();
 }
 
+/** Each step starts from the record that the one before it reached, so quick keys all count. */
+export async function step(by) {
+  while (refreshing) await refreshing;
+  await show(Math.max(0, (state.preview.number ?? 0) + by), by < 0);
+}
+
 /** One preview is asked for at a time, and the next is of whatever is the latest by then. */
 export function refresh() {
   isDue = true;
@@ -97,9 +103,10 @@ export async function reload() {
   await change({ text: saved.text, rows: [] });
 }
 
+/** Ends with the save itself, so that its dialog closes at once and takes no further keys. */
 export async function save() {
   const saved = await ask("save", question({ version: state.saved.version }));
   state.preview.version = saved.version;
   set({ saved, draft: { text: saved.text, rows: [] } });
-  await refresh();
+  refresh();
 }

@@ -1,9 +1,8 @@
 // Working by keyboard.
 
 import { byId, dialog, h, table } from "./dom.js";
-import { redo, undo } from "./draft.js";
+import { redo, step, undo } from "./draft.js";
 import { letGo } from "./pointing.js";
-import { step } from "./records.js";
 import { review } from "./review.js";
 import { set, state } from "./state.js";
 
@@ -55,6 +54,6 @@ addEventListener("keydown", (event) => {
   const action = actionFor(event);
   if (!action) return;
   event.preventDefault();
-  action();
+  if (!(event.repeat && state.isBusy)) action(); // a held key must not run on after its release
 });
 byId("help").onclick = showKeys;

@@ -2,14 +2,12 @@
 
 import { ask, askAndWatch } from "./api.js";
 import { byId, fill, h } from "./dom.js";
-import { show } from "./draft.js";
+import { show, step } from "./draft.js";
 import { on, question, set, state } from "./state.js";
 import { complain, say } from "./toast.js";
 import { counted, number } from "./words.js";
 
 let lastSought = "";
-
-export const step = (by) => show(Math.max(0, (state.preview.number ?? 0) + by), by < 0);
 
 export async function seek(kind, text = "") {
   const after = state.preview.number ?? 0;
