@@ -11,7 +11,9 @@ from regesta.model.query import Count, NotReady, Query
 from regesta.model.schema import OPEN
 from regesta.model.schemas import load_schema
 from regesta.model.sink import Condition
+from regesta.search.finding import find
 from regesta.sinks.kinds import open_sink
+from support.projects import books
 from support.sinks import deletion, deliver, document
 
 SALT = document("a", title="Salt", shelf="attic")
@@ -64,6 +66,37 @@ def test_a_damaged_index_is_rebuilt(tmp_path, pattern):
     sink = opened(tmp_path, stamp)
     deliver(sink, SALT)
     assert sink.reader().search(Query("salt")).total == 1
+
+
+def overwrite_middle(folder, ending):
+    path = max(folder.rglob(f"*.{ending}"), key=lambda path: path.stat().st_size)
+    content = bytearray(path.read_bytes())
+    middle = slice(len(content) // 4, len(content) // 2)
+    content[middle] = bytes(byte ^ 0xA5 for byte in content[middle])
+    path.write_bytes(content)
+
+
+@pytest.mark.parametrize("ending", ["fast", "fieldnorm", "idx", "pos", "store", "term", "del"])
+def test_damage_inside_a_file_is_noticed_and_mended_by_the_next_run(plain_library, ending):
+    for count in (2000, 1999):
+        plain_library.write("data/a.jsonl", books(count))
+        plain_library.run()
+    overwrite_middle(plain_library.folder / ".regesta/index", ending)
+    (report,) = plain_library.run().sinks.values()
+    assert (report.written, "damaged" in report.found) == (1999, True)
+    assert find(plain_library.project, "book").total == 1999
+    assert [each.written for each in plain_library.run().sinks.values()] == [0]
+
+
+def test_search_names_a_damaged_index_and_verify_repairs_it(plain_library, regesta):
+    plain_library.write("data/a.jsonl", books(2000))
+    plain_library.run()
+    overwrite_middle(plain_library.folder / ".regesta/index", "store")
+    searched = regesta("search", "book", "--limit", "2000")
+    assert (searched.status, 'is damaged. "regesta run" rebuilds' in searched.stderr) == (1, True)
+    assert regesta("verify").status == 3
+    assert regesta("verify", "--repair").status == 0
+    assert regesta("search", "book", "--limit", "2000").status == 0
 
 
 def test_a_second_writer_is_refused(tmp_path):

@@ -77,7 +77,7 @@ def test_a_deleted_index_and_a_new_sink_are_built_from_the_store(library):
     assert counts(report) == {}
     assert (report.sinks["index"].written, report.sinks["index"].found) == (
         3,
-        "wiped, replaced, restored or built for another schema",
+        "wiped, damaged, replaced, restored or built for another schema",
     )
     assert library.lines("all.jsonl") == books(3)
 

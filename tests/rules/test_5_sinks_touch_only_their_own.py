@@ -70,7 +70,7 @@ def test_a_wiped_index_is_noticed(indexed):
 
     assert (
         indexed.run().sinks["index"].found
-        == "wiped, replaced, restored or built for another schema"
+        == "wiped, damaged, replaced, restored or built for another schema"
     )
     assert ids_in(indexed) == ["b0", "b1", "b2"]
 

@@ -27,7 +27,7 @@ from regesta.model.writer import Encode, Refusal, Writer
 class Condition(Enum):
     IN_STEP = "in step"  # untouched since the stamp: the changes since the cursor are enough
     CHANGED = "changed"  # written to by others, or ahead of a restored store: compare
-    UNKNOWN = "unknown"  # new, wiped, replaced or restored: write every live document
+    UNKNOWN = "unknown"  # new, wiped, damaged, replaced or restored: write every live document
 
 
 class Sink(Writer, Protocol):

@@ -43,7 +43,7 @@ class SinkReport(Struct):
 
 _FOUND = {
     Condition.CHANGED: "changed by others, or ahead of the store",
-    Condition.UNKNOWN: "wiped, replaced, restored or built for another schema",
+    Condition.UNKNOWN: "wiped, damaged, replaced, restored or built for another schema",
 }
 
 

@@ -1,7 +1,10 @@
 """What a document becomes in tantivy."""
 
+import json
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 import tantivy
@@ -16,6 +19,7 @@ from regesta.model.document import Document, from_json, to_json
 SHELVES = [f"{number:02x}" for number in range(256)]
 TEXT = "="  # before a facet's value, which tantivy could otherwise take for a date
 EDITIONS = "edition-" + "[0-9a-f]" * 16
+_SEGMENT_ENDINGS = ("fast", "fieldnorm", "idx", "pos", "store", "term")
 
 
 def _tantivy_schema() -> tantivy.Schema:
@@ -77,13 +81,60 @@ class Committed(Struct):
 
 
 def read(edition: Path) -> Committed | None:
-    """None for an edition that is missing, damaged, or has had no commit."""
+    """None for an edition that is missing, has had no commit, or is too damaged to open."""
     try:
         searcher = tantivy.Index.open(str(edition)).searcher()
         marks = searcher.search(THE_MARK, 1).hits
         return Committed(searcher, searcher.doc(marks[0][1])["mark"][0]) if marks else None
     except BaseException as error:
-        # Some damage makes tantivy panic, and a panic's class cannot be imported.
-        if isinstance(error, ValueError) or type(error).__name__ == "PanicException":
+        if is_tantivy_error(error):
             return None
         raise
+
+
+def is_tantivy_error(error: BaseException) -> bool:
+    """Some damage makes tantivy panic, and a panic's class cannot be imported."""
+    return isinstance(error, ValueError) or type(error).__name__ == "PanicException"
+
+
+def is_intact(edition: Path) -> bool:
+    """Whether every file of the last commit is there and matches its checksum."""
+    try:
+        meta = (edition / "meta.json").read_bytes()
+        if all(_matches_checksum(edition / name) for name in _segment_files(meta)):
+            return True
+        # A writer may have committed meanwhile, and removed the segments that it merged.
+        return meta != (edition / "meta.json").read_bytes() and is_intact(edition)
+    except (FileNotFoundError, ValueError, KeyError):
+        return False
+
+
+def _segment_files(meta: bytes) -> Iterator[str]:
+    for segment in json.loads(meta)["segments"]:
+        name = segment["segment_id"].replace("-", "")
+        yield from (f"{name}.{ending}" for ending in _SEGMENT_ENDINGS)
+        if deletes := segment["deletes"]:
+            yield f"{name}.{deletes['opstamp']}.del"
+
+
+def _matches_checksum(path: Path) -> bool:
+    try:
+        status = path.stat()
+        return _read_and_check(path, status.st_size, status.st_ctime_ns)
+    except FileNotFoundError:
+        return False
+
+
+@lru_cache(1024)  # a server opens the index again after each curator's decision
+def _read_and_check(path: Path, size: int, changed: int) -> bool:
+    """A file ends in a JSON footer with its CRC-32, the footer's length and a magic number."""
+    with path.open("rb") as file:
+        file.seek(max(size - 8, 0))
+        left = size - 8 - int.from_bytes(file.read(4), "little")
+        if left < 0:
+            return False
+        file.seek(0)
+        checksum = 0
+        while left and (block := file.read(min(left, 2**20))):
+            checksum, left = zlib.crc32(block, checksum), left - len(block)
+        return bool(json.loads(file.read()[:-8])["crc"] == checksum)

@@ -30,6 +30,19 @@ class EmbeddedReader:
         self._committed = layout.read(edition)
 
     def search(self, query: Query, visit: Visit | None = None) -> Hits:
+        try:
+            return self._search(query, visit)
+        except BaseException as error:
+            if layout.is_tantivy_error(error) and not layout.is_intact(self._edition):
+                raise self._damaged() from None
+            raise
+
+    def _damaged(self) -> NotReady:
+        return NotReady(
+            f'the index in {self._edition.parent} is damaged. "regesta run" rebuilds it.'
+        )
+
+    def _search(self, query: Query, visit: Visit | None) -> Hits:
         searcher = self._searcher(visit)
         clauses = Clauses(query, visit, readings(query, self._languages, bool(visit)), searcher)
         found = clauses.counting()
@@ -56,6 +69,8 @@ class EmbeddedReader:
         if committed is None and visit is None:
             editions = (*layout.kindred(self._edition), self._edition)  # it may have just come in
             committed = next(filter(None, map(layout.read, editions)), None)
+        if committed is None and self._edition.exists() and not layout.is_intact(self._edition):
+            raise self._damaged()
         if committed is None:
             raise NotReady(
                 f'there is no index in {folder} for this schema. "regesta run" builds it.'
