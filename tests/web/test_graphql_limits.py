@@ -29,12 +29,18 @@ def aliased(field, times):
         ),
         ("{" + aliased("materialDistribution { name }", 25) + "}", TOO_COSTLY),
         ("{" + aliased("search { __typename }", 240) + "}", TOO_COSTLY),
+        ("{" + aliased("search(skip: 99000) { totalCount }", 3) + "}", TOO_COSTLY),
+        ("{" + aliased("museumObjects(skip: 99000) { totalCount }", 3) + "}", TOO_COSTLY),
         ("{" + aliased("__typename", 900) + "}", "Syntax Error: Document contains more than 2500"),
     ],
     ids=lambda text: text[:40],
 )
 def test_asking_too_much_is_refused_with_the_limit(api, query, message):
     assert api.error(query).startswith(message)
+
+
+def test_the_last_page_is_within_the_budget(api):
+    assert api.data("{ search(first: 100, skip: 99900) { edges { cursor } } }") == {"edges": []}
 
 
 def test_depth_counts_through_fragments(api):

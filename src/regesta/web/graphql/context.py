@@ -11,7 +11,13 @@ from regesta.search.blending import may_describe
 from regesta.search.finding import title_of
 from regesta.search.gallery import Picture
 from regesta.search.showcase import Item, Results
-from regesta.web.graphql.limits import COMPARISON_COST, LOOKUP_COST, SEARCH_COST, Budget
+from regesta.web.graphql.limits import (
+    COMPARISON_COST,
+    LOOKUP_COST,
+    SEARCH_COST,
+    SKIPPED_HITS_PER_UNIT,
+    Budget,
+)
 from regesta.web.identity import Asking
 from regesta.web.site import Site
 
@@ -28,7 +34,8 @@ class Context(Asking):
         self._pictures: dict[str, list[Picture]] = {}
 
     def search(self, query: Query) -> Results:
-        self.budget.spend(SEARCH_COST + COMPARISON_COST * self._new_comparisons(query))
+        self.budget.spend(SEARCH_COST + query.offset // SKIPPED_HITS_PER_UNIT)
+        self.budget.spend(COMPARISON_COST * self._new_comparisons(query))
         results = self.site.catalogue.search(query)
         self._unpictured += results.items
         return results

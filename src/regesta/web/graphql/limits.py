@@ -28,6 +28,7 @@ BUDGET = 60_000  # each value in the answer costs 1
 SEARCH_COST = 2_500
 COMPARISON_COST = 10_000  # on top, for each text, picture or colour that pictures are compared to
 LOOKUP_COST = 250
+SKIPPED_HITS_PER_UNIT = 4  # an index must rank all the hits that a deep page skips
 _CHARACTERS_PER_UNIT = 200
 
 
@@ -37,7 +38,8 @@ class OverBudget(BaseException):
     def __str__(self) -> str:
         return (
             f"The request costs more than {BUDGET:,}. A value costs 1, a lookup {LOOKUP_COST}"
-            f" and a search {SEARCH_COST:,}. Ask for less, or send several requests."
+            f" and a search {SEARCH_COST:,}, or more for a late page. Ask for less, or send"
+            " several requests."
         )
 
 
