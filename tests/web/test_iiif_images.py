@@ -3,12 +3,14 @@ import random
 
 import pytest
 import pyvips
+from fastapi.testclient import TestClient
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageChops, ImageStat
 
 from regesta.media.copies import Copies
 from regesta.media.rendering import View
+from regesta.web.app import create_app
 from regesta.web.iiif import tiles
 from regesta.web.iiif.parameters import Refusal, read_view
 from support.images import Museum, faults, is_near, opened, picture
@@ -268,3 +270,28 @@ def test_a_view_never_leaves_the_image_or_the_limit(version, region, size):
     assert (x + w <= 200, y + h <= 130) == (True, True)
     assert 1 <= view.size[0] <= min(w, 150)
     assert 1 <= view.size[1] <= min(h, 150)
+
+
+def test_a_large_image_waits_on_disk_for_a_client_that_does_not_read(tmp_path):
+    museum = Museum(tmp_path)
+    noise = Image.frombytes("RGB", (1200, 1200), random.Random(1).randbytes(1200 * 1200 * 3))
+    noise.save(museum.write("data/noise.png", b""))
+    museum.hold(noise="noise.png")
+    museum.run()
+    path = f"{museum.pictures('noise')[0].service}/{WHOLE}"
+    blocks = []
+
+    def recording(app):
+        async def record(scope, receive, send):
+            async def keep(message):
+                blocks.append(len(message.get("body", b"")))
+                await send(message)
+
+            await app(scope, receive, keep)
+
+        return record
+
+    with TestClient(recording(create_app(museum.project))) as client:
+        assert opened(client.get(path)).size == (1200, 1200)
+    assert sum(blocks) > 2_000_000
+    assert max(blocks) < 300_000

@@ -26,6 +26,7 @@ _LIBRARIES = (
     "xstatic",
 )
 _SECONDS_TO_FINISH = 10
+_SECONDS_UNREAD = 60  # after which a client that takes no more of a reply is disconnected
 
 
 def require_web_extra() -> None:
@@ -38,7 +39,7 @@ def listen(host: str, port: int) -> socket.socket:
     try:
         found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
         family, *_, address = min(found, key=lambda each: each[0] != socket.AF_INET)
-        return socket.create_server(address, family=family, backlog=2048)
+        listener = socket.create_server(address, family=family, backlog=2048)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise RegestaError(
@@ -48,6 +49,9 @@ def listen(host: str, port: int) -> socket.socket:
             raise ConfigError(f'"{host}" is not an address of this machine.') from None
         cause = os.strerror(error.errno or 0)
         raise RegestaError(f"cannot listen on {host}, port {port}: {cause}.") from None
+    if hasattr(socket, "TCP_USER_TIMEOUT"):  # Linux; each connection inherits it
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, _SECONDS_UNREAD * 1000)
+    return listener
 
 
 def is_loopback(listener: socket.socket) -> bool:

@@ -4,9 +4,12 @@ import logging
 import re
 from collections.abc import Callable
 from functools import partial
+from tempfile import TemporaryFile
 
 import msgspec
 from fastapi import APIRouter, Request, Response
+from starlette.background import BackgroundTask
+from starlette.responses import StreamingResponse
 from xxhash import xxh3_128_hexdigest
 
 from regesta.errors import RegestaError
@@ -21,6 +24,7 @@ _IMAGE = re.compile(r"([23])/([0-9a-f]{32})(?:/(.*))?", re.S)
 _MANIFEST = re.compile(r"objects/(.+)/manifest\.json", re.S)
 _CORS = {"Access-Control-Allow-Origin": "*"}
 _KEEPING = "private, max-age=600"  # a shared cache would go on serving what has been hidden
+_BLOCK = 2**18
 
 router = APIRouter()
 
@@ -72,7 +76,16 @@ def _unless_known(request: Request, tag: str, content: Callable[[], bytes], kind
     headers = {"ETag": tag, "Cache-Control": _KEEPING}
     if tag in request.headers.get("if-none-match", ""):
         return Response(status_code=304, headers=headers)
-    return Response(content(), headers=headers, media_type=kind)
+    data = content()
+    if len(data) <= _BLOCK * 4 or request.method == "HEAD":
+        return Response(data, headers=headers, media_type=kind)
+    # A large image waits on disk, so that a slow client holds only one block of it in memory.
+    file = TemporaryFile()  # noqa: SIM115
+    file.write(data)
+    file.seek(0)
+    headers["Content-Length"] = str(len(data))
+    blocks = iter(partial(file.read, _BLOCK), b"")
+    return StreamingResponse(blocks, 200, headers, kind, BackgroundTask(file.close))
 
 
 def _manifest(site: Site, request: Request, id: str) -> Response:
