@@ -11,6 +11,7 @@ from regesta.errors import ConfigError
 from regesta.web import serving as serving_module
 from regesta.web.guards import KnownHosts
 from support import ROOT
+from support.projects import Library, books
 from support.serving import Api, serving
 
 
@@ -38,6 +39,28 @@ def test_a_project_that_has_not_run_is_told_to(regesta, plain_library):
     plain_library.save()
     done = regesta("serve", "--port", "0")
     assert (done.status, "regesta run" in done.stderr) == (1, True)
+
+
+def test_a_moved_project_is_served_without_a_run(regesta, tmp_path):
+    first = Library(tmp_path / "first")
+    first.write("data/a.jsonl", books(3))
+    first.run()
+    moved = first.folder.rename(tmp_path / "moved")
+    assert regesta("status", cwd=moved).status == 0
+    with serving(moved) as client:
+        assert Api(client).data("{ search { totalCount } }") == {"totalCount": 3}
+    assert regesta("run", "--report", "report.json", cwd=moved).status == 0
+    report = json.loads((moved / "report.json").read_text())
+    assert [sink["written"] for sink in report["sinks"].values()] == [0]
+
+
+def test_a_sink_at_a_new_place_is_not_up_to_date(plain_library):
+    plain_library.write("data/a.jsonl", books(3))
+    for place in ("old", "new"):
+        plain_library.settings["sinks"] = {"index": {"index": place}}
+        assert plain_library.status().sinks["index"].lag == (3 if place == "new" else 0)
+        plain_library.run()
+    assert plain_library.status().is_healthy
 
 
 def test_a_port_in_use_is_named(regesta, museum):
@@ -94,3 +117,15 @@ def test_the_queries_in_the_explorer_and_in_the_manual_run(api):
     queries += re.findall(r"```graphql\n(.+?)```", (ROOT / "docs/graphql.md").read_text(), re.S)
     assert len(queries) >= 6
     assert [reply for reply in map(api.reply, queries) if "errors" in reply] == []
+
+
+def test_a_client_that_stops_reading_is_disconnected(monkeypatch):
+    monkeypatch.setattr(serving_module, "_SECONDS_UNREAD", 1)
+    with (
+        serving_module.listen("127.0.0.1", 0) as listener,
+        socket.create_connection(listener.getsockname()),
+        listener.accept()[0] as connection,
+    ):
+        connection.settimeout(60)
+        with pytest.raises(OSError, match="Connection timed out"):
+            connection.sendall(bytes(50_000_000))

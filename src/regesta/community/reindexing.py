@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from functools import partial
 from threading import Event, Lock, Thread
 
 from regesta.errors import RegestaError
@@ -74,5 +75,5 @@ class Reindexer:
             if report and report.failure:
                 raise RegestaError(report.failure.message)
             with store.reading() as transaction:
-                standing = standing_of(transaction, project.sink_places[name])
+                standing = standing_of(transaction, partial(project.is_place_of, name))
         return bool(report) or standing is None or standing.cursor == standing.last_change

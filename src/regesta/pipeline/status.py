@@ -102,7 +102,8 @@ def _fill_in(found: Status, project: Project, transaction: Transaction) -> None:
     for name, sink in found.sinks.items():
         sink.lag = found.documents
         if row := stored.get(name):
-            sink.lag = documents.count_changes(transaction, row.cursor, row.since)
+            if project.is_place_of(name, row.place):
+                sink.lag = documents.count_changes(transaction, row.cursor, row.since)
             sink.last_success, sink.problem = runs.as_datetime(row.last_success), row.problem
             sink.refused = faults.count_refusals(transaction, row.id)
             found.holds += filter(None, [sinks.hold_of(row)])

@@ -1,5 +1,6 @@
 """A project: sources, their mappings, a store and sinks. It need not come from a file."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -98,6 +99,12 @@ class Project:
         if name not in by_name:
             raise ConfigError(f'the project has no sink "{name}".{suggest(name, by_name)}')
         return by_name[name]
+
+    def is_place_of(self, sink: str, stored_place: str) -> bool:
+        """Whether a place in the store is this sink's, perhaps from before the project moved."""
+        place = self.sink_places[sink]
+        inside = place.removeprefix(f"{self.folder}{os.sep}")
+        return stored_place == place or (inside != place and stored_place.endswith(os.sep + inside))
 
     @property
     def image_copies(self) -> Path:

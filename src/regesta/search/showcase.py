@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import partial
 from threading import Lock
 
 from msgspec import Struct
@@ -48,7 +49,7 @@ class Showcase:
         self.project = project
         self.schema = schema = project.schema
         name, self._index = index_of(project, sink)
-        self._place = project.sink_places[name]
+        self._is_place = partial(project.is_place_of, name)
         self._disclosure = Disclosure(schema)
         self._withholding = Withholding(self._disclosure)
         self._shown = {role: schema.shows(role) for role in ("title", "years", "point")}
@@ -70,7 +71,7 @@ class Showcase:
         permitted = self._permitted(query)
         store = self.store()
         with store.reading() as transaction:  # not held while a server takes its time
-            if (standing := standing_of(transaction, self._place)) is None:
+            if (standing := standing_of(transaction, self._is_place)) is None:
                 raise NotReady('the index is not built yet. "regesta run" builds it.')
             visit = self._withholding.visit(transaction, standing)
         reader = self._reader_for(standing.stamp)

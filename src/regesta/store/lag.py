@@ -1,7 +1,7 @@
 """What a sink has not taken yet, and what it may hold instead."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from msgspec import Struct
 from sqlalchemy import exists, select
@@ -17,7 +17,7 @@ _STANDING = select(
     sinks.c.stamp,
     sinks.c.last_success,
     exists().where(refusals.c.sink == sinks.c.id),
-).order_by(sinks.c.id)
+).order_by(sinks.c.configured.desc(), sinks.c.id)
 
 
 class Standing(Struct, frozen=True):
@@ -29,9 +29,9 @@ class Standing(Struct, frozen=True):
     has_refusals: bool
 
 
-def standing_of(transaction: Transaction, place: str) -> Standing | None:
-    """Of the sink at this place, in one query. None unless a run has committed to it."""
-    found = (Standing(*row[1:]) for row in transaction.rows(_STANDING) if row.place == place)
+def standing_of(transaction: Transaction, is_place: Callable[[str], bool]) -> Standing | None:
+    """Of the sink at that place, in one query. None unless a run has committed to it."""
+    found = (Standing(*row[1:]) for row in transaction.rows(_STANDING) if is_place(row.place))
     return next((each for each in found if each.stamp is not None), None)
 
 
