@@ -1,6 +1,7 @@
 import gzip
 import socket
 import ssl
+import subprocess
 import sys
 import time
 from datetime import UTC, datetime
@@ -152,6 +153,47 @@ def test_a_private_certificate_needs_its_authority(tmp_path):
             assert client.request().body == b"safe"
         with net.Client(server.url) as client, pytest.raises(net.Terminal, match="ca_file"):
             client.request()
+
+
+def test_a_home_made_authority_is_accepted_under_pythons_strict_check(tmp_path, monkeypatch):
+    def openssl(command):
+        subprocess.run(["openssl", *command.split()], cwd=tmp_path, check=True, capture_output=True)
+
+    new_key = "-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes"
+    (tmp_path / "names").write_text("subjectAltName=IP:127.0.0.1")
+    openssl(f"req -x509 {new_key} -subj /CN=Library -keyout ca.key -out ca.pem")
+    openssl(f"req {new_key} -subj /CN=solr -keyout key -out request")
+    openssl("x509 -req -in request -CA ca.pem -CAkey ca.key -set_serial 1 -extfile names -out pem")
+    tls, usual = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), ssl.create_default_context
+    tls.load_cert_chain(tmp_path / "pem", tmp_path / "key")
+
+    def as_in_python_3_13(**options):
+        context = usual(**options)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    monkeypatch.setattr(ssl, "create_default_context", as_in_python_3_13)
+    with (
+        WebServer(in_turn(Answer("safe")), tls) as server,
+        net.Client(server.url, ca_file=tmp_path / "ca.pem") as client,
+    ):
+        assert client.request().body == b"safe"
+
+
+@pytest.mark.parametrize(
+    ("host", "is_issuer", "cure"),
+    [("127.0.0.1", False, "ca.pem holds the authority"), ("solr.example", True, "Write the host")],
+)
+def test_a_refused_certificate_names_its_own_cure(tmp_path, host, is_issuer, cure):
+    authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert(host).configure_cert(tls)
+    (authority if is_issuer else trustme.CA()).cert_pem.write_to_path(tmp_path / "ca.pem")
+    with (
+        WebServer(in_turn(Answer("safe")), tls) as server,
+        net.Client(server.url, ca_file=tmp_path / "ca.pem") as client,
+        pytest.raises(net.Terminal, match=cure),
+    ):
+        client.request()
 
 
 @pytest.mark.parametrize(

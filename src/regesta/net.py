@@ -162,6 +162,7 @@ class Client:
         self._sleep = sleep or time.sleep
         self._reply_bytes = reply_bytes
         self._hosts = hosts
+        self._ca_file = ca_file
         self.url = str(self._home)  # without the login
         self.address = mask(url)  # for messages
         conceal(home.password)
@@ -263,9 +264,9 @@ class Client:
             return reply
         except httpx.ConnectError as error:
             if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                cure = _certificate_cure(str(error), self._ca_file)
                 raise Terminal(
-                    f"{self.address} has a certificate that is not trusted ({error}). "
-                    "If your institution issued it, name its authority's file as ca_file."
+                    f"{self.address} has a certificate that is not trusted ({error}). {cure}"
                 ) from None
             raise _Setback("absent", f"cannot be reached: {error}") from None
         except httpx.InvalidURL:
@@ -343,7 +344,23 @@ _usual_trust = cache(httpx.create_ssl_context)  # slow to load
 
 
 def _trust(ca_file: Path | None) -> ssl.SSLContext:
+    if not ca_file:
+        return _usual_trust()
     try:
-        return ssl.create_default_context(cafile=ca_file) if ca_file else _usual_trust()
+        context = ssl.create_default_context(cafile=ca_file)
     except OSError as error:
         raise ConfigError(f"{ca_file} is no readable file of certificates: {error}") from None
+    # The same on every Python. 3.13 would insist on extensions that home-made authorities lack.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # the file may hold an intermediate
+    return context
+
+
+def _certificate_cure(cause: str, ca_file: Path | None) -> str:
+    if "mismatch" in cause:
+        return "Write the host in the address as the certificate names it."
+    if "expired" in cause or "not yet valid" in cause:
+        return "Have it renewed, or check this machine's clock."
+    if ca_file:
+        return f"Check that {ca_file} holds the authority that issued it."
+    return "If your institution issued it, name its authority's file as ca_file."
