@@ -50,8 +50,8 @@ def _error(code, info, **more):
     return {"error": {"code": code, "info": info, **more}}
 
 
-def lagging():
-    return 200, {"Retry-After": "5"}, _error("maxlag", "Waiting for a database: 7 seconds lagged")
+def read_only():
+    return 200, {}, _error("readonly", "The wiki is currently in read-only mode.")
 
 
 def limiting(seconds):
@@ -73,6 +73,8 @@ class Wikidata:
         self.items = {it["id"]: it for it in items}
         self.redirects = {}
         self.trouble = None
+        self.lag = 0  # in seconds
+        self.most_entities = 50  # that fit into a reply
         self.requests = []
         self.times = []
         self.agents = set()
@@ -91,6 +93,8 @@ class Wikidata:
         self.times.append(time.monotonic())
         self.agents.add(request.headers["User-Agent"])
         troubled = self.trouble and self.trouble()
+        if self.lag > int(query.get("maxlag", self.lag)):
+            troubled = 200, {"Retry-After": "5"}, _error("maxlag", "Waiting for the query service")
         status, headers, body = troubled or (200, {}, getattr(self, query["action"])(query))
         return Answer(body if isinstance(body, str) else json.dumps(body), status, headers)
 
@@ -121,7 +125,9 @@ class Wikidata:
             return _error("toomanyvalues", 'Too many values supplied for parameter "ids".')
         if unborn := [it for it in ids if int(it[1:]) > NEWEST]:
             return _error("no-such-entity", "Could not find an entity.", id=unborn[0])
-        return {"entities": {id: self._entity(id, languages) for id in ids}, "success": 1}
+        entities = {id: self._entity(id, languages) for id in ids[: self.most_entities]}
+        cut = {"warnings": {"result": {"*": "This result was truncated."}}}
+        return {"entities": entities, "success": 1} | (cut if len(entities) < len(ids) else {})
 
     def query(self, query):
         property, value = query["srsearch"].removeprefix("haswbstatement:").split("=")

@@ -9,9 +9,10 @@ from regesta import Catalogue, Query
 from regesta.enrich.entities import answers, api
 from regesta.enrich.entities.statements import read_item
 from regesta.search.entities import Card
+from regesta.store.shelf import Shelf
 from regesta.version import VERSION
 from support.entities import Museum
-from support.wikidata import Wikidata, down, item, lagging, limiting, person, place, slow
+from support.wikidata import Wikidata, down, item, limiting, person, place, read_only, slow
 
 OBJECTS = [{"description": "Der Hafen in Lindau."}, {"title": "Ada Holm"}]
 
@@ -63,12 +64,11 @@ def test_no_name_from_a_private_field_is_sent_or_shown(museum, wikidata):
     assert [it for it in ("lindau", "roth", "1180") if it in str(wikidata.requests).lower()] == []
 
 
-def test_calls_name_the_operator_yield_to_lag_and_keep_to_the_rate(museum, wikidata):
+def test_calls_name_the_operator_and_keep_to_the_rate(museum, wikidata):
     museum.entities["per_minute"] = 300
     museum.take(*OBJECTS)
     assert (museum.quotes("o0"), museum.quotes("o1")) == (["Q11"], ["Q21"])
     assert wikidata.agents == {f"regesta/{VERSION} (eva@museum.example)"}
-    assert {it.get("maxlag") for it in wikidata.requests} == {"5"}
     gaps = [after - before for before, after in pairwise(wikidata.times)]
     assert sum(gaps) / len(gaps) > 0.1
 
@@ -124,7 +124,7 @@ def test_ids_go_fifty_to_a_call_and_may_be_merged_deleted_or_made_up(museum, wik
         (slow(3), "busy, failing or slow"),
         (slow(0.8), "slow"),
         (limiting(30), "busy, failing or slow"),
-        (lagging, "maxlag"),
+        (read_only, "readonly"),
         (lambda: (200, {}, "<h1>Log in to the network</h1>"), "no JSON"),
         (lambda: (200, {}, {"warnings": {}}), 'lacks "search"'),
         (lambda: (403, {}, "Blocked"), "403"),
@@ -143,6 +143,36 @@ def test_in_trouble_all_is_indexed_and_the_next_run_completes(museum, wikidata, 
     museum.entities["patience"] = 60
     status = museum.enrich()
     assert (status.pending, status.problem, museum.quotes()) == (0, None, ["Q11"])
+
+
+def test_the_query_services_lag_does_not_stop_reading(museum, wikidata):
+    wikidata.lag, museum.entities["patience"] = 3_600, 4
+    assert museum.take(*OBJECTS).pending == 0
+
+
+def test_ids_that_are_cut_from_a_reply_are_asked_for_again(museum, wikidata):
+    wikidata.most_entities = 1
+    museum.take({"places": [{"name": "Lindau", "country": "Switzerland"}]})
+    assert museum.quotes() == ["Q12"]
+
+
+def test_an_id_that_no_reply_holds_is_not_taken_as_missing(museum, wikidata):
+    wikidata.most_entities = 0
+    status = museum.take(*OBJECTS)
+    assert (status.pending, "lacks the item" in status.problem) == (2, True)
+    wikidata.most_entities = 50
+    assert (museum.enrich().pending, museum.quotes()) == (0, ["Q11"])
+
+
+def test_only_an_explicit_missing_is_believed_from_the_store(museum, wikidata):
+    museum.take(identified("A. H.", "Q101"))
+    languages = wikidata.asked("languages")[0].split("|")[:-1]
+    with museum.project.open_store() as store:
+        kind = f"items.{'.'.join(languages)}"
+        answers.Answers(Shelf(store), kind, None).put({"Q21": None})
+    wikidata.requests.clear()
+    museum.take(identified("Holm", "Q101", "Q21"))
+    assert wikidata.asked("ids") == ["Q21"]
 
 
 def test_a_long_wait_is_kept_to_by_later_runs(museum, wikidata, monkeypatch):
@@ -180,7 +210,7 @@ def test_what_was_answered_before_the_trouble_is_not_asked_again(museum, wikidat
     assert wikidata.asked("search").count(wikidata.asked("search")[0]) == 1
 
 
-@pytest.mark.parametrize(("trouble", "seconds"), [(lagging, 5), (limiting(7), 7)])
+@pytest.mark.parametrize(("trouble", "seconds"), [(read_only, 5), (limiting(7), 7)])
 def test_a_short_wait_is_sat_out(museum, wikidata, monkeypatch, trouble, seconds):
     waits = []
     monkeypatch.setattr(api.time, "sleep", waits.append)

@@ -93,6 +93,7 @@ def test_a_cards_picture_is_loaded_only_where_the_settings_allow_it(portal, enri
     commons = "https://commons.wikimedia.org"
     assert page.texts(f"{NAMES}/a[img]/@href") == [f"{commons}/wiki/File:Lindau_harbour.jpg"]
     assert commons in page.reply.headers["content-security-policy"]
+    assert "https://thumb.wikimedia.org" in page.reply.headers["content-security-policy"]
 
 
 def test_a_translation_is_marked_and_has_its_original_at_hand(portal):

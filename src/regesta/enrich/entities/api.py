@@ -13,13 +13,13 @@ from regesta.errors import RegestaError, UnreachableError
 from regesta.store.runs import now
 from regesta.store.shelf import Shelf
 
-_MAXLAG = 5  # seconds of lag at which batch jobs are to yield, and the least that they then wait
+_SHORTEST_WAIT = 5  # seconds, after an error that will pass
 _PROMPT = 3  # seconds within which a healthy server answers
 _LONGEST_SILENCE = 20
 _REPLY_BYTES = 128 * 2**20  # fifty countries with all their statements
 _LONGEST_ABSENCE = 86_400  # seconds; then a server that asked for more may say so again
 _ABSENCES = "wikidata.absences"  # on the shelf: by address, the time until which it is to be left
-_PASSING_ERRORS = ("maxlag", "ratelimited", "readonly", "internal_api_error", "cirrussearch-")
+_PASSING_ERRORS = ("ratelimited", "readonly", "internal_api_error", "cirrussearch-")
 
 
 class Refusal(RegestaError):
@@ -45,7 +45,8 @@ class Api:
     def call(self, **parameters: str) -> dict[str, Any]:
         self._stay_away()
         try:
-            return self._answer(parameters | {"format": "json", "maxlag": str(_MAXLAG)})
+            # No maxlag: it counts the query service's lag, which lasts hours and is not our doing.
+            return self._answer(parameters | {"format": "json"})
         except UnreachableError as error:
             self._left = self._settings.patience  # a cluster's worker outlives the run
             if isinstance(error, net.ComeBackLater):
@@ -72,7 +73,7 @@ class Api:
             refusal = Refusal(client.address, error)
             if not refusal.code.startswith(_PASSING_ERRORS):
                 raise refusal
-            self._wait(max(net.retry_after(reply) or 0, _MAXLAG), str(refusal))
+            self._wait(max(net.retry_after(reply) or 0, _SHORTEST_WAIT), str(refusal))
 
     def _request(self, client: net.Client, parameters: dict[str, str]) -> net.Reply:
         if self._left <= 0:

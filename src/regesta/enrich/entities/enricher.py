@@ -27,7 +27,7 @@ from regesta.model.settings import read_settings
 if TYPE_CHECKING:
     from regesta.enrich.entities.api import Api
 
-_RULES = 1  # raise it when the same models and authorities would give other results
+_RULES = 2  # raise it when the same models and authorities would give other results
 
 
 class Entities:

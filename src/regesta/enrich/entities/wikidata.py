@@ -1,7 +1,7 @@
 """Wikidata as an authority. Each answer goes on the shelf as it comes, the empty ones too."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -26,6 +26,9 @@ _Hits = dict[str, bool]  # by id, whether the name is only an alias
 class _Fetched(Struct, frozen=True):
     item: Item
     country: str | None  # its id
+
+
+_Entity = _Fetched | Literal["missing"]
 
 
 class Wikidata:
@@ -91,16 +94,23 @@ class Wikidata:
 
     def _fetched(self, ids: Sequence[str]) -> dict[str, _Fetched]:
         kind = f"items.{'.'.join(self._languages)}"
-        answers: Answers[_Fetched | None] = Answers(self._shelf, kind, _Fetched | None)
-        kept = answers.get(ids)
+        answers: Answers[_Entity | None] = Answers(self._shelf, kind, _Entity | None)
+        # A stored None may stand for an id that was only cut from a reply, so it is asked again.
+        kept = {id: it for id, it in answers.get(ids).items() if it}
         for part in chunks([id for id in dict.fromkeys(ids) if id not in kept], _IDS_AT_ONCE):
-            found = dict.fromkeys(part) | self._get(part)
-            answers.put(found)
-            kept |= found
-        return {id: it for id, it in kept.items() if it}
+            while wanted := [id for id in part if id not in kept]:
+                found = self._get(wanted)
+                if found.keys().isdisjoint(wanted):
+                    raise UnreachableError(f"Wikidata's answer lacks the item {wanted[0]}.")
+                answers.put(found)
+                kept |= found
+        return {id: it for id, it in kept.items() if isinstance(it, _Fetched)}
 
-    def _get(self, ids: list[str]) -> dict[str, _Fetched]:
-        """A deleted item is marked as missing, but an id that never existed fails the call."""
+    def _get(self, ids: list[str]) -> dict[str, _Entity]:
+        """What one call says of the ids. Wikidata leaves out those that would pass 12 MB.
+
+        A deleted item is marked as missing, but an id that never existed fails the call.
+        """
         try:
             reply = self._api.call(
                 action="wbgetentities",
@@ -111,13 +121,14 @@ class Wikidata:
         except Refusal as refusal:
             if refusal.code != "no-such-entity" or refusal.id not in ids:
                 raise
-            others = [it for it in ids if it != refusal.id]
-            return self._get(others) if others else {}
-        found: dict[str, _Fetched] = {}
+            return {refusal.id: "missing"}
+        found: dict[str, _Entity] = {}
         for key, entity in _part(reply, "entities").items():
-            if "missing" not in entity:
+            asked = entity.get("redirects", {}).get("from", key)
+            if "missing" in entity:
+                found |= dict.fromkeys((asked, key), "missing")
+            else:
                 fetched = _Fetched(read_item(entity, self._languages), country_of(entity))
-                asked = entity.get("redirects", {}).get("from", key)
                 found |= dict.fromkeys((asked, key, entity["id"]), fetched)
         return found
 

@@ -18,7 +18,12 @@ from regesta.web.portal.glossary import COLOURS, ENTITY_IDS, ENTITY_NAMES, TOPIC
 from regesta.web.portal.reading import Value
 from regesta.web.portal.words import Words
 
-COMMONS = ("https://commons.wikimedia.org", "https://upload.wikimedia.org")
+# A picture's address on the first redirects to one of the others.
+COMMONS = (
+    "https://commons.wikimedia.org",
+    "https://upload.wikimedia.org",
+    "https://thumb.wikimedia.org",
+)
 
 
 class Swatch(Struct, gc=False):
