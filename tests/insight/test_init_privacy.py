@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 import regesta as api
-from regesta.cli.init import command
+from regesta.cli import export, init
 from support.mappings import document, load, record
 
 
@@ -120,5 +120,33 @@ def test_a_find_spot_is_private_until_the_schema_says_otherwise(tmp_path, place)
 def test_init_lists_every_public_field(tmp_path):
     names = [f"title_{number}" for number in range(60)]
     (tmp_path / "a.jsonl").write_text(json.dumps({"id": 1} | dict.fromkeys(names, "Axe")))
-    output = CliRunner().invoke(command, ["a.jsonl"]).output
+    output = CliRunner().invoke(init.command, ["a.jsonl"]).output
     assert set(names) <= set(output.replace(",", " ").split())
+
+
+def test_a_point_goes_private_with_its_coordinates(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"id": 1, "title": "Axe", "at": {"lat": 51, "lon": 12}}')
+    api.init("a.jsonl")
+    assert "point" in visitors_get(tmp_path)["a-1"]
+    file = tmp_path / "regesta.toml"
+    file.write_text(file.read_text().replace('lat" = { public = true', 'lat" = { public = false'))
+    assert "point" not in visitors_get(tmp_path)["a-1"]
+
+
+def test_a_public_export_holds_what_visitors_get(tmp_path):
+    (tmp_path / "a.csv").write_text(
+        "id,title,price,published,image,rights\n"
+        "1,Axe,90,yes,https://a.example/1.jpg,CC0\n"
+        "2,Jug,80,no,https://a.example/2.jpg,CC0\n"
+        "3,Poster,70,yes,https://a.example/3.jpg,In Copyright\n"
+    )
+    api.init("a.csv")
+    shown = visitors_get(tmp_path)
+    assert CliRunner().invoke(export.command, ["--public", "-o", "out.jsonl"]).exit_code == 0
+
+    exported = [json.loads(line) for line in (tmp_path / "out.jsonl").read_text().splitlines()]
+    assert exported == [
+        {"id": "a-1", "title": "Axe", "image": "https://a.example/1.jpg", "rights": "CC0"},
+        {"id": "a-3", "title": "Poster", "rights": "In Copyright"},
+    ]
+    assert exported == [shown["a-1"], shown["a-3"]]

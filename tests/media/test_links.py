@@ -143,3 +143,64 @@ def test_a_wrong_setting_is_refused(table, message):
 def test_a_service_is_always_a_web_address(start, rest, declared):
     service = urls.service_of(start + rest, declared)
     assert service is None or urls.host_of(service)
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        IN_COPYRIGHT,
+        "https://rightsstatements.org/page/InC-EDU/1.0/?language=de",
+        "http://www.europeana.eu/rights/rr-f/",
+        "https://www.deutsche-digitale-bibliothek.de/content/lizenzen/rv-fz",
+        "InC",
+        "In Copyright - Educational Use Permitted",
+        "in_copyright",
+        "All rights reserved.",
+        "Urheberrechtsschutz",
+        "Urheberrechtlich geschu\u0308tzt",
+        "Rechte vorbehalten – Freier Zugang",
+        "Alle rechten voorbehouden",
+        "© VG Bild-Kunst, Bonn",
+        "Copyright The Moss Estate",
+    ],
+)
+def test_an_image_in_copyright_is_capped_by_default(statement):
+    for name in ("rights", "Bildrechte", "thumbnailCopyright"):
+        (link,) = links({"bild": "a.jpg", name: statement}, schema_of("bild"))
+        assert link.limit.side == 600
+
+
+@pytest.mark.parametrize(
+    "statements",
+    [
+        [],
+        ["Not in copyright"],
+        ["Kein Urheberrechtsschutz", "nicht mehr urheberrechtlich geschützt"],
+        ["No Known Copyright", "Copyright Not Evaluated", "Copyright Undetermined"],
+        ["http://rightsstatements.org/vocab/NoC-US/1.0/"],
+        ["© Orm Museum", "CC BY 4.0, some rights reserved"],
+        ["Orm Museum, Inc"],
+    ],
+)
+def test_other_statements_set_no_cap(statements):
+    assert Limits({}).of(statements).side is None
+
+
+@pytest.mark.parametrize(
+    ("table", "side"),
+    [
+        ({"In Copyright": "free"}, None),
+        ({"in copyright": 900, "*": "withheld"}, 900),
+        ({"rightsstatements.org/vocab/InC": 1200}, 1200),
+        ({"*": "withheld"}, 0),
+        ({"*": 2000, "creativecommons.org": "free"}, 600),
+    ],
+)
+def test_a_rule_takes_the_place_of_the_default_cap(table, side):
+    assert Limits(table).of([IN_COPYRIGHT, "Alle Rechte vorbehalten"]).side == side
+
+
+def test_a_works_copyright_limits_only_the_images_without_a_statement():
+    images = [{"url": "a.jpg"}, {"url": "b.jpg", "rights_label": "CC BY"}]
+    found = links({"images": images, "work_rights": [IN_COPYRIGHT]})
+    assert [link.limit.side for link in found] == [600, None]

@@ -14,15 +14,17 @@ from regesta.project.project import Project
 @store_option
 @click.option("-o", "--output", metavar="FILE", help="Where to write. [default: stdout]")
 @click.option("--to", metavar="FORMAT", help="jsonl, json, solr-xml, csv or tsv.")
-def command(project: Project, output: str | None, to: str | None) -> None:
+@click.option("--public", is_flag=True, help="Only the records and fields that visitors may see.")
+def command(project: Project, output: str | None, to: str | None, public: bool) -> None:
     """Write every live document, in the order of the ids.
 
     \b
     Examples:
       regesta export | jq .title
       regesta export -o catalogue.csv
+      regesta export --public -o open-data.jsonl
     """
-    report = export(project, output, to)
+    report = export(project, output, to, public=public)
     if report.rejected:
         print_summary(report)
     sys.exit(report.exit_status)

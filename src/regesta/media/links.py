@@ -1,6 +1,6 @@
 """The images that a document shows to visitors, by the schema's `image` role."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -9,7 +9,7 @@ from xxhash import xxh3_128_hexdigest
 
 from regesta.media import urls
 from regesta.media.redacting import remove_addresses
-from regesta.media.rights import WITHHELD, Limit, Limits
+from regesta.media.rights import RIGHTS_NAME, WITHHELD, Limit, Limits
 from regesta.media.settings import ImageSettings
 from regesta.model.disclosure import Disclosure
 from regesta.model.document import CHILDREN, Fields, to_json
@@ -103,6 +103,18 @@ class LinkFinder:
             remove_addresses(document, addresses)
         return list(found.values())
 
+    def public_view(
+        self, id: str, document: Fields, stale: Iterable[str] = ()
+    ) -> tuple[Fields | None, list[Link]]:
+        """All that visitors get of a document: its fields, or None if it is hidden, and its links.
+
+        The `stale` fields are left out. They were made from values that are private now.
+        """
+        for name in stale:
+            document.pop(name, None)
+        links = self.take(id, document)
+        return self._disclosure.public_part(document), links
+
     def _spots_of(self, record: Fields) -> Iterator[_Spot]:
         if self._disclosure.is_visible(record):
             yield from self._spots(record, "", record)
@@ -156,6 +168,7 @@ class LinkFinder:
 
     def _rights(self, spot: _Spot) -> tuple[Limit, list[str]]:
         """By the statements beside the link, else the record's. A private one limits, unseen."""
+        others: list[str] = []
         for holder, prefix in ((spot.holder, spot.prefix), (spot.record, "")):
             stated = [
                 (prefix + name, text)
@@ -163,10 +176,11 @@ class LinkFinder:
                 for text in _texts_at(holder, name)
                 if text.strip()
             ]
+            others += (it for name in holder if _is_for_rights(name) for it in texts(holder, name))
             if stated:
                 break
         public = [text for path, text in stated if self._disclosure.is_public(path)]
-        return self._limits.of(text for _, text in stated), public
+        return self._limits.of([text for _, text in stated], others), public
 
     def _first(self, holder: Fields, prefix: str, name: str) -> str | None:
         is_there = name in holder and self._disclosure.is_public(prefix + name)
@@ -181,6 +195,9 @@ class LinkFinder:
         if limit.side is None and urls.is_on(text, self._settings.hosts):
             return "remote"
         return "download" if urls.host_of(text) else "file"
+
+
+_is_for_rights = lru_cache(maxsize=10_000)(RIGHTS_NAME.search)
 
 
 def _texts_at(holder: Fields, path: str) -> list[str]:

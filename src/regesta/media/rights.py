@@ -1,7 +1,9 @@
 """How much of an image its rights statement lets visitors see."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from unicodedata import normalize
 
 from msgspec import Struct
 
@@ -9,6 +11,32 @@ from regesta.errors import ConfigError
 
 WITHHELD = 0
 EVERY_OTHER = "*"
+IN_COPYRIGHT = "in copyright"  # the rule for all the ways to say so
+DEFAULT_CAP = 600  # pixels, for an image in copyright
+
+# The name of a field that may hold a statement.
+RIGHTS_NAME = re.compile(r"rights|copyright|licen[cs]|lizenz|rechte\b|recht(en|e[^c])|droits", re.I)
+
+# These three are matched in `_plain` text.
+_RESERVED = re.compile(
+    r"rightsstatements\.org/vocab/inc\b|europeana\.eu/(portal/)?rights/(rr-|orphan|test-orphan)"
+    r"|/lizenzen/(rv-|vw\b)|^(inc|rr-[fpr]|rv-[fe]z)(-[a-z-]+)?( 1\.0)?$|^copyright$"
+    r"|\b(in|under)[ _-]?copyright|copyrighted|copyright.protected|protected by copyright"
+    r"|(?<!some )(?<!no )rights reserved|orphan work|verwaistes werk"
+    r"|(?<!einige )(?<!bestimmte )rechte vorbehalten|urheberrechtsschutz|urheberrechtlich geschützt"
+    r"|(?<!sommige )rechten voorbehouden|auteursrechtelijk beschermd"
+    r"|tous droits réservés|protégée? par le droit d.auteur|tutti i diritti riservati"
+    r"|todos los derechos reservados|upphovsrättsskyddad|kaikki oikeudet pidätetään"
+)
+_NOTICE = re.compile(r"©|\(c\)|^copyright\b(?! (not|undetermined|unknown|status|free|expired))")
+_OPEN = re.compile(
+    r"creative ?commons|\bcc[ -]?(by|0)|public ?domain|gemeinfrei|publiek domein"
+    r"|rightsstatements\.org/vocab/(noc|nkc)"
+)
+_DENIAL = re.compile(  # as in "not in copyright"
+    r"\b(not|no|no longer|nicht( mehr)?|kein|ohne|niet( meer)?|non)[ -]"
+    r"(in.|under.|protected by )?(copyright|urheberrecht|auteursrecht|protégé)\w*"
+)
 
 _WORDS = {"withheld": WITHHELD, "free": None}
 
@@ -28,17 +56,38 @@ class Limits:
     def __init__(self, table: Mapping[str, int | str]) -> None:
         limits = {rule: Limit(_side(rule, value), rule) for rule, value in table.items()}
         self._otherwise = limits.pop(EVERY_OTHER, Limit())
+        default = self._otherwise if self._otherwise.leeway < DEFAULT_CAP else Limit(DEFAULT_CAP)
+        named = [rule for rule in limits if _plain(rule) == IN_COPYRIGHT]
+        self._in_copyright = limits.pop(named[0]) if named else default
         longest_first = sorted(limits, key=lambda rule: -len(_plain(rule)))
         self._rules = [(_pattern(rule), limits[rule]) for rule in longest_first]
 
-    def of(self, statements: Iterable[str]) -> Limit:
-        """The strictest, where several statements have a rule."""
-        found = filter(None, map(self._of_one, statements)) if self._rules else ()
+    def of(self, statements: Sequence[str], others: Sequence[str] = ()) -> Limit:
+        """The strictest, where several statements have a rule.
+
+        `others` come from further fields, and count only if they say "in copyright".
+        """
+        found = list(filter(None, map(self._of_one, statements))) if self._rules else []
+        reserving = _reserving((*statements, *others))
+        if reserving:
+            found += list(filter(None, map(self._of_one, reserving))) or [self._in_copyright]
         return min(found, key=lambda limit: limit.leeway, default=self._otherwise)
 
     def _of_one(self, statement: str) -> Limit | None:
         plain = _plain(statement)
         return next((limit for pattern, limit in self._rules if pattern.fullmatch(plain)), None)
+
+
+@lru_cache(maxsize=1000)
+def _reserving(statements: tuple[str, ...]) -> list[str]:
+    """Those that say that the image is in copyright. Beside an open licence, a © does not."""
+    plain = {it: _DENIAL.sub("", _plain(it)) for it in statements}
+    is_open = any(map(_OPEN.search, plain.values()))
+    return [
+        statement
+        for statement, text in plain.items()
+        if _RESERVED.search(text) or (not is_open and _NOTICE.search(text))
+    ]
 
 
 def _side(rule: str, value: int | str) -> int | None:
@@ -57,5 +106,7 @@ def _pattern(rule: str) -> re.Pattern[str]:
 
 def _plain(statement: str) -> str:
     """People copy a statement's address from the browser as often as they give its URI."""
-    text = re.sub(r"^(https?://)?(www\.)?", "", " ".join(statement.casefold().split()))
+    text = re.sub(
+        r"^(https?://)?(www\.)?", "", " ".join(normalize("NFC", statement).casefold().split())
+    )
     return text.replace("rightsstatements.org/page/", "rightsstatements.org/vocab/").rstrip("/")

@@ -1,23 +1,37 @@
 """Every live document, straight from the store."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from regesta.model.document import Fields, from_json
+from msgspec.structs import replace
+
+from regesta.enrich.basis import Basis, kept_basis
+from regesta.media.links import LinkFinder
+from regesta.model.document import Document, Fields, from_json, to_json
 from regesta.model.record import Place, Reject
 from regesta.model.sink import write_recoded
 from regesta.pipeline.report import Report
 from regesta.project.project import Project
 from regesta.sinks.formats import open_file_writer
+from regesta.store.database import Store
 from regesta.store.documents import live_documents
+from regesta.store.shelf import Shelf
+from regesta.store.transaction import Transaction
 
 
 def export(
-    project: Project, output: str | os.PathLike[str] | None = None, to: str | None = None
+    project: Project,
+    output: str | os.PathLike[str] | None = None,
+    to: str | None = None,
+    *,
+    public: bool = False,
 ) -> Report:
-    """Write the documents as of one moment, in the order of their ids, to a file or to stdout."""
+    """Write the documents as of one moment, in the order of their ids, to a file or to stdout.
+
+    With `public`, only what visitors may see.
+    """
     report = Report()
     path = None if output in (None, "-") else Path(output or "")
     if path:
@@ -27,7 +41,7 @@ def export(
         store.reading() as transaction,
         closing(open_file_writer(path, to)) as writer,
     ):
-        for batch in live_documents(transaction):
+        for batch in _batches(project, store, transaction, public):
             refusals = write_recoded(writer, batch)
             report.written += len(batch) - len(refusals)
             for each in refusals:
@@ -37,8 +51,26 @@ def export(
     return report
 
 
-def published(project: Project) -> Iterator[Fields]:
+def published(project: Project, *, public: bool = False) -> Iterator[Fields]:
     """The same documents, for a program."""
     with project.open_store() as store, store.reading() as transaction:
-        for batch in live_documents(transaction):
+        for batch in _batches(project, store, transaction, public):
             yield from (from_json(document.body) for document in batch)
+
+
+def _batches(
+    project: Project, store: Store, transaction: Transaction, public: bool
+) -> Iterator[Sequence[Document]]:
+    if not public:
+        yield from live_documents(transaction)
+        return
+    finder = LinkFinder(project.schema, project.images)
+    earlier = kept_basis(Shelf(store)) if project.enrichers else None
+    is_stale = earlier and Basis.of(project.schema, project.images).hides_more_than(earlier)
+    made = (field.name for it in project.enrichers.values() for field in it.fields())
+    stale = {name.partition(".")[0] for name in made} if is_stale else ()
+    for batch in live_documents(transaction):
+        views = (
+            (it, finder.public_view(it.id or "", from_json(it.body), stale)[0]) for it in batch
+        )
+        yield [replace(it, body=to_json(fields)) for it, fields in views if fields is not None]

@@ -47,6 +47,7 @@ class MappingDraft:
         self._names = {*_OWN_NAMES}
         self.judgement = Judgement()
         self._roles: dict[str, Role] = {}
+        self._made_from: dict[str, str] = {}  # by selector, the public field derived from it
         self._assign_roles()
         self.text = "\n".join(self._lines()) + "\n"
         has_point = any(each.name for each in self._derived)
@@ -112,6 +113,8 @@ class MappingDraft:
     def _derivation(self, derived: Derived) -> Iterator[str]:
         entry = Entry(derived.role, derived.is_public)
         name = self._claim(derived.name or derived.role, {"": entry})
+        if derived.is_public:
+            self._made_from |= {clue.selector: name for clue in derived.clues}
         if derived.name:
             self.judgement.notes.append(
                 f"Find spots are private. For the map to show them, set public = true for {name}"
@@ -164,7 +167,12 @@ class MappingDraft:
             yield self._rule("_".join(clue.steps[-length:]), clue.selector, [clue], entries)
 
     def _rule(self, wish: str, chain: str, clues: Sequence[Clue], entries: Entries) -> str:
-        name, written = toml_text.key(self._claim(wish, entries)), toml_text.chain(chain)
+        field = self._claim(wish, entries)
+        for clue in clues:
+            path = "" if self._found.format == "xml" else "".join(f".{it}" for it in clue.steps[1:])
+            if (derived := self._made_from.get(clue.selector)) and path in entries:
+                self._schema.made_from[derived].append(field + path)
+        name, written = toml_text.key(field), toml_text.chain(chain)
         if any(clue.tally.has_repeats for clue in clues) and not chain.endswith("| first"):
             return f"{name} = {{ from = {written}, repeats = true }}"
         return f"{name} = {written}"

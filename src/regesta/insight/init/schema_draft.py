@@ -1,5 +1,6 @@
 """The `[schema]` that all of a project's sources share."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain, count
 
@@ -24,6 +25,7 @@ class SchemaDraft:
         self._base_name = base
         self._base = load_schema(base) if base else None
         self._fields: dict[str, Entries] = {}
+        self.made_from: dict[str, list[str]] = defaultdict(list)  # by the derived field's name
         self._flags: dict[str, set[str]] = {}  # the fields that hide records, with their sources
 
     def claim(self, wish: str, entries: Entries, source: str, own: set[str]) -> str:
@@ -61,6 +63,7 @@ class SchemaDraft:
         for path, entry in listed.items():
             table: dict[str, object] = {} if entry.role == "text" else {"role": entry.role or []}
             table |= {"public": True} if entry.public else {}
+            table |= {"made_from": self.made_from[path]} if path in self.made_from else {}
             yield f"{toml_text.key(path)} = {toml_text.value(table)}"
 
     def _is_in_base(self, name: str) -> bool:

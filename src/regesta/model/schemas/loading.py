@@ -36,6 +36,7 @@ class _FieldTable(msgspec.Struct):
     required: bool | None = None
     public: bool | None = None
     languages: tuple[str, ...] | None = None
+    made_from: tuple[str, ...] = ()
 
 
 def load_schema(name_or_path: str | Path, folder: Path = Path()) -> Schema:
@@ -65,11 +66,20 @@ def schema_from_table(table: Mapping[str, Any], folder: Path = Path()) -> Schema
     schema = base.extended(own.values())
     closed = [own[name] for name in said if not own[name].public]
     repeats = _table_of(settings.extends).get("repeated_in", {}) if settings.extends else {}
-    return schema.extended(
+    origins = {name: keys.get("made_from", ()) for name, keys in settings.fields.items()}
+
+    def must_close(name: str) -> bool:
+        if not all(map(schema.is_public, origins.get(name, ()))):
+            return True
+        return name not in said and any(_goes_with(name, it, repeats) for it in closed)
+
+    while closed := [
         msgspec.structs.replace(field, public=False)
         for field in schema.fields
-        if field.name not in said and any(_goes_with(field.name, it, repeats) for it in closed)
-    )
+        if field.public and must_close(field.name)
+    ]:
+        schema = schema.extended(closed)
+    return schema
 
 
 def _goes_with(name: str, closed: Field, repeats: Mapping[str, str]) -> bool:
@@ -115,6 +125,7 @@ def _field(name: str, table: object, base: Schema) -> Field:
         raise ConfigError(f"{where}: a pattern has one *, at its start or its end.")
     settings = _read(table, _FieldTable, where)
     changes = {k: v for k, v in msgspec.structs.asdict(settings).items() if v is not None}
+    del changes["made_from"]
     if (role := changes.pop("role", None)) is not None:
         changes["roles"] = (role,) if isinstance(role, str) else tuple(role)
     roles = changes.get("roles", ())

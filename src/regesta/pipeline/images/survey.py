@@ -9,6 +9,7 @@ from xxhash import xxh32_intdigest
 from regesta.mapping.loading import may_give
 from regesta.mapping.protocol import Mapping
 from regesta.media.links import Link, LinkFinder
+from regesta.media.rights import DEFAULT_CAP
 from regesta.model.document import Document, from_json
 from regesta.project.project import Project
 from regesta.store import documents, images
@@ -46,7 +47,7 @@ def _may_give_images(project: Project, mappings: Sequence[Mapping]) -> bool:
 def _fingerprint(project: Project) -> int:
     """Of all that decides which images are wanted, and which are at fault."""
     it = project.images
-    wanted = it.hosts, it.limits, it.rights_fields
+    wanted = it.hosts, it.limits, it.rights_fields, DEFAULT_CAP
     bounds = it.allow_private, it.ca_file, it.download_megabytes, it.megapixels
     return xxh32_intdigest(msgspec.json.encode((VERSION, project.schema, wanted, bounds)))
 
