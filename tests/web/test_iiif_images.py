@@ -49,7 +49,7 @@ def client(museum):
         yield client
 
 
-@pytest.mark.parametrize(("version", "checks"), [("2.0", 30), ("3.0", 33)])
+@pytest.mark.parametrize(("version", "checks"), [("2.0", 30), ("3.0", 32)])
 def test_the_iiif_validator_passes_at_level_2(museum, client, version, checks, monkeypatch):
     from iiif_validator import validator
 
@@ -57,6 +57,8 @@ def test_the_iiif_validator_passes_at_level_2(museum, client, version, checks, m
     random.seed(2)
     suite = validator.TestSuite(validator.ValidationInfo())
     names = [name for name, it in suite.list_tests(version).items() if it["level"] <= 2]
+    # It wants 400 for a large "!w,h", against the specification. Its other sizes are tested below.
+    names = [name for name in names if name != "size_noup"]
     key, server = museum.services["squares"].rpartition("/")[2], client.base_url.netloc.decode()
     failures = {}
     for name in names:
@@ -89,6 +91,12 @@ def test_every_tile_and_size_that_is_offered_can_be_had(museum, client):
         (3, "full/1025,/0/default.jpg", 400),
         (2, "full/full/0/default.jpg", 404),
         (2, "0,0,50,20/!360,360/0/default.jpg", (50, 20)),
+        (3, "0,0,50,20/!360,360/0/default.jpg", (50, 20)),
+        (3, "full/!5000,5000/0/default.jpg", (1024, 513)),
+        (3, "0,0,50,20/^!360,360/0/default.jpg", 501),
+        (3, "0,0,50,20/100,40/0/default.jpg", 400),
+        (3, "0,0,50,20/,40/0/default.jpg", 400),
+        (3, "0,0,50,20/pct:200/0/default.jpg", 400),
         (3, "0,0,50,20/^100,/0/default.jpg", 501),
         (3, "2049,0,5,5/max/0/default.jpg", 400),
         (3, "full/0,/0/default.jpg", 400),

@@ -60,7 +60,7 @@ def _region(text: str, whole: Size) -> Region:
 
 def _size(version: int, text: str, region: Size, largest_side: int) -> Size:
     may_enlarge = version == 3 and text.startswith("^")
-    size = _asked_size(version, text[may_enlarge:], region, largest_side)
+    size = _asked_size(version, text[may_enlarge:], region, largest_side, may_enlarge)
     if not all(size):
         raise Refusal("The size is less than one pixel.")
     if size[0] > region[0] or size[1] > region[1]:
@@ -71,7 +71,9 @@ def _size(version: int, text: str, region: Size, largest_side: int) -> Size:
     return size
 
 
-def _asked_size(version: int, text: str, region: Size, largest_side: int) -> Size:
+def _asked_size(
+    version: int, text: str, region: Size, largest_side: int, may_enlarge: bool
+) -> Size:
     width, height = region
     if text == "max":
         return fitted(width, height, largest_side)
@@ -81,7 +83,7 @@ def _asked_size(version: int, text: str, region: Size, largest_side: int) -> Siz
         return _times(region, float(found[1]) / 100)
     if found := _BOX.fullmatch(text):
         scale = min(int(found[1]) / width, int(found[2]) / height)
-        if version == 2 or scale <= 1:  # version 3's validator wants a refusal for the rest
+        if scale <= 1 or not may_enlarge:
             scale = min(scale, 1, largest_side / max(region))
         return _times(region, scale)
     if (found := _SIDES.fullmatch(text)) and any(found.groups()):
