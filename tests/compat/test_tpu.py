@@ -148,13 +148,17 @@ def test_the_output_model_comes_from_the_project_that_holds_it(tpu, tmp_path):
         ({"resource.watchfolder": "lost"}, "the watch folder conf/lost is missing"),
         ({"results.folder": r"C:\\tpu"}, r"results.folder is the Windows path C:\tpu"),
         ({"results.folder": r"tpu\results"}, "results.folder has a single backslash"),
-        ({"results.folder": "Bücher"}, "'results.folder' is not in UTF-8"),
         ({"prototype.projectIDs": ""}, "the project unused is missing"),
     ],
 )
 def test_a_wrong_configuration_says_what_is_wrong(tpu, changes, message):
     done = tpu(changes)
     assert (done.status, message in done.stderr) == (2, True)
+
+
+def test_a_configuration_may_be_in_latin1_as_java_writes_it(tpu, tmp_path):
+    assert tpu({"results.folder": "Bücher"}).status == 0
+    assert (tmp_path / "conf/Bücher").is_dir()
 
 
 def test_a_migrated_mapping_can_take_the_place_of_the_projects(tpu, tmp_path):

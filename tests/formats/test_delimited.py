@@ -202,10 +202,10 @@ def test_another_encoding_is_named_and_never_guessed():
         read_as("csv", data, encoding="ansii")
 
 
-def test_utf_16_needs_its_name():
+def test_utf_16_without_a_byte_order_mark_needs_its_name():
     with pytest.raises(InputError, match="--encoding"):
-        read_as("csv", CLEAN.encode("utf-16"))
-    assert read_as("csv", CLEAN.encode("utf-16"), encoding="utf-16").bodies == ROWS
+        read_as("csv", CLEAN.encode("utf-16-le"))
+    assert read_as("csv", CLEAN.encode("utf-16-le"), encoding="utf-16").bodies == ROWS
 
 
 @pytest.mark.parametrize("text", ["", "\n\n", "id,title\n"])

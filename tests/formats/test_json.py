@@ -228,7 +228,7 @@ def test_another_encoding_is_named_and_never_guessed():
     assert "--encoding" in reading.rejects[0].detail
     assert read_as("json", data, encoding="cp1252").ids == ["Münze", "b"]
     with pytest.raises(InputError, match="--encoding"):
-        read_as("json", B.encode("utf-16"))
+        read_as("json", B.encode("utf-16-le"))
 
 
 def test_text_without_json_is_refused():

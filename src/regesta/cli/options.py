@@ -82,7 +82,7 @@ reader_option = click.option("--reader", metavar="FILE", help="A d:swarm reader 
 _READING_OPTIONS = (
     click.option("--from", "format", metavar="FORMAT", help="The input's format."),
     click.option("--record", metavar="NAME", help="The XML element or JSON path of the records."),
-    click.option("--encoding", metavar="NAME", help="Of tables and JSON. [default: utf-8]"),
+    click.option("--encoding", metavar="NAME", help="The input's, such as cp1252 or marc-8."),
     click.option("--delimiter", metavar="CHARACTER", help="What separates a table's columns."),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
     click.option(

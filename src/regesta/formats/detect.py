@@ -1,14 +1,13 @@
 """Tell a format from a file's first bytes."""
 
-import codecs
 import re
 from pkgutil import resolve_name
 
 from regesta.errors import InputError
 from regesta.formats.format import FORMATS, EmptyInput, ReadOptions
+from regesta.formats.text import as_bytes, is_marc8, to_text
 
-_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-_XML = re.compile(rb"(?:\xef\xbb\xbf)?[\x00-\x20]*<[?!A-Za-z_\x80-\xff]")
+_XML = re.compile(rb"[\x00-\x20]*<[?!A-Za-z_\x80-\xff]")
 # Servers print warnings before the page. After a quote or a separator, it is a table's cell.
 _XML_AFTER_TEXT = re.compile(rb"(?<![\"',;\t|])<(?:\?xml\s+version|OAI-PMH[\s>])")
 _BINARY = re.compile(rb"[\x00-\x08\x0e-\x19]")
@@ -35,7 +34,8 @@ _PACKED_SUFFIX = re.compile(r"\.(gz|bz2|xz)$")
 
 def detect(head: bytes, origin: str, options: ReadOptions) -> str:
     """The name of the format. All XML is "xml" here: its splitter tells each record's kind."""
-    if not head.removeprefix(codecs.BOM_UTF8).strip():
+    text = as_bytes(to_text(head, None if is_marc8(options.encoding) else options.encoding))
+    if not text.strip():
         raise EmptyInput(f"{origin}: is empty. Check the export or download that made it.")
     if options.format:
         return options.format
@@ -44,7 +44,7 @@ def detect(head: bytes, origin: str, options: ReadOptions) -> str:
             raise InputError(f"{origin}: is {description}")
     if head.startswith(_OLD_WORKBOOK):
         return "xlsx"
-    if found := _by_content(head) or _by_plugin(head, origin) or _as_text(head, origin, options):
+    if found := _by_content(text) or _by_plugin(head, origin) or _as_text(text, origin, options):
         return found
     raise InputError(
         f"{origin}: no records recognised: it is not MARC, XML, JSON or a table. "
@@ -53,8 +53,6 @@ def detect(head: bytes, origin: str, options: ReadOptions) -> str:
 
 
 def _by_content(head: bytes) -> str | None:
-    if head.startswith(_UTF16_MARKS):
-        head = head.decode("utf-16", "ignore").encode()
     if _XML.match(head):
         return "xml"
     for name, module in _READERS.items():
@@ -73,8 +71,7 @@ def _by_plugin(head: bytes, origin: str) -> str | None:
 
 def _as_text(head: bytes, origin: str, options: ReadOptions) -> str | None:
     """One column, or a garbled start, looks like any text: then the name or an option decides."""
-    is_wide = head.startswith(_UTF16_MARKS) or options.encoding
-    if not is_wide and len(_BINARY.findall(head)) > max(2, len(head) // 50):
+    if len(_BINARY.findall(head)) > max(2, len(head) // 50):
         return None
     if (suffix := _suffix(origin)) in _SUFFIXES:
         return _SUFFIXES[suffix]

@@ -9,6 +9,7 @@ import tomlkit
 from msgspec import Struct
 
 from regesta.errors import ConfigError, OutputError
+from regesta.formats.text import to_text
 from regesta.project.loading import STORE_VARIABLE
 from regesta.project.project import Project
 from regesta.sinks.whole_file import WholeFile
@@ -97,7 +98,7 @@ def _without_password(url: str) -> str:
 
 def _with_store(file: Path, setting: str) -> bytes:
     """Comments and layout stay."""
-    document = tomlkit.parse(file.read_bytes().decode("utf-8-sig"))
+    document = tomlkit.parse(to_text(file.read_bytes()))
     if "store" not in document:
         return f"{tomlkit.dumps({'store': setting})}\n{document.as_string()}".encode()
     document["store"] = setting

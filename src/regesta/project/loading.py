@@ -16,6 +16,7 @@ from msgspec import Struct
 from regesta.enrich.protocol import Enricher
 from regesta.enrich.registry import ENRICHERS, in_order_of_work, with_fields_of
 from regesta.errors import ConfigError
+from regesta.formats.text import read_text
 from regesta.mapping.loading import declared_reading
 from regesta.mapping.protocol import DswarmSettings, MappingSpec, Params
 from regesta.media.settings import image_settings
@@ -182,16 +183,12 @@ def _named_table(table: Any, section: str) -> dict[str, Any]:
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text("utf-8-sig"))
-    except FileNotFoundError:
+    if not os.path.lexists(path):
         raise ConfigError(
             f"there is no project file {path}. Change to the project's folder, or name the file."
-        ) from None
-    except OSError as error:
-        raise ConfigError(f"cannot read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise ConfigError(f"{path} is not UTF-8. Save it in that encoding.") from None
+        )
+    try:
+        return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"{path} is not valid TOML: {error}.") from None
 

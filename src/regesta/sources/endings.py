@@ -7,6 +7,7 @@ from pathlib import Path
 from regesta.errors import BadRecord
 from regesta.formats.format import parse
 from regesta.formats.inputs import DAMAGED, HOLLOW
+from regesta.formats.text import as_bytes, to_text
 from regesta.model.record import Notice, Piece, Record, Reject
 
 _TAIL = 256  # so many bytes of a packed file never pass for text
@@ -37,8 +38,9 @@ def is_cut_marc(piece: Record | Reject | None) -> bool:
 
 def _text_tail(path: Path) -> bytes:
     with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - _TAIL))
-        tail = file.read(_TAIL)
+        start = file.read(2)  # the byte order mark of UTF-16, whose characters start at even bytes
+        file.seek(max(2, path.stat().st_size - _TAIL) & ~1)
+        tail = as_bytes(to_text(start + file.read(_TAIL + 1)))
     return b"" if _BINARY.search(tail) else tail
 
 

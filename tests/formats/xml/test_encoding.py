@@ -18,10 +18,16 @@ def test_utf8_that_declares_latin1_is_read_as_utf8(declared, start):
     assert read(texts, "utf-8", declared) == (texts, [UNDECLARED_UTF8])
 
 
-@pytest.mark.parametrize("texts", [["Fähre"], ["Fuß\xa0weg"], ["FÃ¤hre", "Mühle"]])
+@pytest.mark.parametrize("texts", [["Fähre"], ["Fuß\xa0weg", "Öl"], ["FÃ¤hre", "Mühle"]])
 def test_true_latin1_stays_latin1(texts):
     assert read(texts, "latin-1") == (texts, [])
 
 
 def test_an_encoding_that_the_user_names_is_never_doubted():
     assert read(["Fähre"], "utf-8", encoding="latin-1") == (["FÃ¤hre"], [])
+
+
+@pytest.mark.parametrize("start", ["", "a"])
+def test_utf8_is_recognised_wherever_the_sample_cuts_a_character(start):
+    texts = [start + "ä" * 100_000]
+    assert read(texts, "utf-8") == (texts, [UNDECLARED_UTF8])

@@ -47,7 +47,7 @@ def read_configuration(
     file: Path, projects: Path | None = None, allowed_hosts: tuple[str, ...] = ()
 ) -> Configuration:
     """`projects` is a folder with saved projects and filters, or with those two folders."""
-    properties = {key: value for key, value in read_properties(file, _IN_FORCE).items() if value}
+    properties = {key: value for key, value in read_properties(file).items() if value}
     try:
         return _Reading(file, properties, projects).configuration(allowed_hosts)
     except ConfigError as error:

@@ -12,7 +12,7 @@ from regesta.formats.table.body import Body
 from regesta.formats.table.header import SAMPLE_ROWS, filled, find_header
 from regesta.formats.table.lines import Lines
 from regesta.formats.table.rows import as_asked, open_table, parse
-from regesta.formats.text import BOM, ENCODING_CURE, as_text
+from regesta.formats.text import BOM, ENCODING_CURE, as_text, to_text
 from regesta.model.record import Piece
 
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1a]")
@@ -21,7 +21,7 @@ _PROSE = re.compile(r"\w{3}[.!?]$|^\s*[<{]|[{}]|.{100}")
 
 def looks_like(head: bytes) -> bool:
     """True of text in which a row of names stands above rows of the same width."""
-    text = head.decode("utf-8-sig", "replace")
+    text = to_text(head)
     lines = io.StringIO(text, newline="").readlines()[:50]
     if not lines or _is_binary(text):
         return False

@@ -1,11 +1,11 @@
 """Writing a draft to its files."""
 
-from codecs import BOM_UTF8
 from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 
 from regesta.errors import RegestaError
+from regesta.formats.text import BOM, decode
 from regesta.insight.workbench.confinement import DraftFiles
 from regesta.insight.workbench.draft import Draft, Row, Saved, saved_text, version_of
 from regesta.insight.workbench.loading import drafted
@@ -60,9 +60,11 @@ def _extended(path: Path, rows: list[Row]) -> str:
 
 
 def _write(path: Path, text: str) -> None:
-    """With the line ends and the byte order mark that the file has, so that a diff stays small."""
+    """With the encoding and the line ends that the file has, so that a diff stays small."""
     old = path.read_bytes() if path.is_file() else b""
-    data = (text.replace("\n", "\r\n") if b"\r\n" in old else text).encode()
+    chunks, encoding = decode([old])
+    mark = BOM if old.startswith(BOM.encode(encoding)) else ""
+    text = text.replace("\n", "\r\n") if "\r\n" in "".join(chunks) else text
     with closing(WholeFile(path)) as file:
-        file.write(BOM_UTF8 + data if old.startswith(BOM_UTF8) else data)
+        file.write((mark + text).encode(encoding))
         file.commit()

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
-from regesta.errors import ConfigError
+from regesta.formats.text import read_text
 
 
 class Files:
@@ -14,13 +14,7 @@ class Files:
         return path.is_file()
 
     def read(self, path: Path) -> str:
-        try:
-            return path.read_text(encoding="utf-8-sig")
-        except UnicodeDecodeError as error:
-            line = error.object.count(b"\n", 0, error.start) + 1
-            raise ConfigError(f"{path}, line {line}: not UTF-8. Save the file as UTF-8.") from None
-        except OSError as error:
-            raise ConfigError(f"cannot read {path}: {error.strerror}.") from None
+        return read_text(path)
 
     @contextmanager
     def in_use(self) -> Iterator[None]:

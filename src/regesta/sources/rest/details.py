@@ -7,6 +7,7 @@ from regesta import net
 from regesta.errors import ConfigError, InputError
 from regesta.formats.format import ReadOptions
 from regesta.formats.inputs import read_stream
+from regesta.formats.text import as_bytes, to_text
 from regesta.formats.xml.tags import TAG, as_text
 from regesta.model.record import Piece
 from regesta.sources.remote import Stopped
@@ -58,5 +59,6 @@ class Details:
 
 def _whole(body: bytes) -> str:
     """The path that makes the whole reply one record."""
-    root = TAG.search(body) if body.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<") else None
+    text = as_bytes(to_text(body))
+    root = TAG.search(text) if text.lstrip().startswith(b"<") else None
     return as_text(root[3]) if root else "."

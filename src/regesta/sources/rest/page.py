@@ -14,6 +14,7 @@ from regesta.errors import BadRecord, ConfigError, InputError, suggest
 from regesta.formats.format import ReadOptions, parse
 from regesta.formats.inputs import read_stream
 from regesta.formats.json.envelope import outline
+from regesta.formats.text import to_text
 from regesta.formats.xml.encoding import utf8_reader
 from regesta.formats.xml.repairs import repair
 from regesta.model.record import Notice, Piece, Record
@@ -135,13 +136,13 @@ class PageReader:
     def read(self, reply: net.Reply, origin: str) -> RestPage:
         if reply.status == 204:
             return RestPage(reply, origin, None, [], [])
-        if reply.body.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"<"):
+        text = to_text(reply.body)
+        if text.lstrip("\0 \t\r\n").startswith("<"):
             return self._xml(reply, origin)
-        return self._json(reply, origin)
+        return self._json(reply, text, origin)
 
-    def _json(self, reply: net.Reply, origin: str) -> RestPage:
+    def _json(self, reply: net.Reply, text: str, origin: str) -> RestPage:
         try:
-            text = reply.body.decode("utf-8-sig", errors="replace")
             data = json.loads(text, strict=False)
         except (ValueError, RecursionError):
             raise _not_a_page(reply, origin) from None
@@ -214,8 +215,7 @@ def _records_path(data: Any, text: str, origin: str) -> str | None:
 
 def _envelope(body: bytes, origin: str, records: list[bytes]) -> etree._Element:
     """The page without its records, so that one ill-formed record does not spoil it."""
-    read = utf8_reader(BytesIO(body), origin, None)
-    text = b"".join(iter(lambda: read(2**20), b""))
+    text = utf8_reader(BytesIO(body), origin, None)(-1)
     parts, position = [], 0
     for record in records:
         if (start := text.find(record, position)) >= 0:

@@ -15,6 +15,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from regesta.errors import ConfigError
+from regesta.formats.text import read_text
 from regesta.version import VERSION
 from regesta.web.guards import POLICY
 from regesta.web.identity import visitor_of
@@ -142,10 +143,5 @@ def _logo(folder: Path, name: str | None) -> Path | None:
 
 def _notice(path: Path) -> Markup:
     """Markdown, in which HTML stays text. The page has its own main heading."""
-    try:
-        text = path.read_text("utf-8-sig")
-    except (OSError, UnicodeDecodeError) as error:
-        cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
-        raise ConfigError(f"cannot read {path}: {cause}.") from None
-    body = re.sub(r"\A\s*# .*", "", text)
+    body = re.sub(r"\A\s*# .*", "", read_text(path))
     return Markup(MarkdownIt("js-default", {"breaks": True}).render(body))
