@@ -26,6 +26,8 @@ class Context(Struct, frozen=True, omit_defaults=True, cache_hash=True):
     internal: bool = False  # an element around the record has audience="internal"
     key: tuple[str, ...] = ()  # the columns that identify a database's row; its envelope is "row"
     shared_header: Header | None = None  # of an OAI record that holds this one among others
+    encoding: str = ""  # of a MARC record, if the user named it
+    likely_encoding: str = ""  # of a MARC record that is not UTF-8: that of its neighbours
 
 
 class Place(Struct, frozen=True, gc=False, array_like=True):

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from regesta.formats.marc import marc8
 from support.marc import iso2709, lines, read
+from support.reading import read_as
 
 SAYS_UTF8, SAYS_MARC8 = "00000nam a2200000 i 4500", "00000nam  2200000 i 4500"
 either_leader = pytest.mark.parametrize("leader", [SAYS_UTF8, SAYS_MARC8])
@@ -134,3 +135,45 @@ def test_references_are_resolved_in_marc8_only():
 def test_another_character_set_is_rejected(encoding, leader):
     data = "Мельницы верхней долины и плотины".encode(encoding)
     assert title(data, leader)[0] == "the character set cannot be told"
+
+
+def titles(texts, format="marc", leader=SAYS_MARC8, **options):
+    records = [
+        iso2709(b"24500$a" + text, leader=leader)
+        if format == "marc"
+        else b"=245  00$a%b\n\n" % text
+        for text in texts
+    ]
+    reading = read_as(format, b"".join(records), **options)
+    return [normalize("NFC", body.fields[0].subfields[0].text) for body in reading.bodies]
+
+
+either_format = pytest.mark.parametrize("format", ["marc", "marctext"])
+
+
+@either_format
+@either_leader
+def test_neighbours_decide_for_a_record_that_could_be_either(format, leader):
+    either = b"Po\xe9sies"
+    assert titles([either, b"M\xfcller", b"Gr\xf6\xdfe"], format, leader)[0] == "Poésies"
+    assert titles([either, b"M\xe8uller", b"Caf\xe2e"], format, leader)[0] == "Pošies"
+
+
+def test_a_record_that_is_clear_is_not_overruled_by_its_neighbours():
+    assert titles([b"M\xe8uller"] * 9 + [b"H\xe4ndel"])[-1] == "Händel"
+    assert titles([b"H\xe4ndel"] * 9 + [b"M\xe8uller"])[-1] == "Müller"
+
+
+@either_format
+@pytest.mark.parametrize(
+    ("encoding", "data", "text"),
+    [
+        ("cp1251", "Мельницы".encode("cp1251"), "Мельницы"),
+        ("cp1252", b"Po\xe9sies", "Poésies"),
+        ("latin-1", b"\xc3\xa4", "Ã¤"),
+        ("MARC8", b"H\xe4ndel", "Hñdel"),
+        ("utf-8", b"M\xfcller", "M\ufffdller"),
+    ],
+)
+def test_a_named_encoding_is_obeyed(format, encoding, data, text):
+    assert titles([data], format, encoding=encoding) == [text]

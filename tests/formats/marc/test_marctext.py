@@ -1,6 +1,8 @@
 from unicodedata import normalize
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from regesta.formats.marc.marctext import looks_like
 from support.marc import lines, pieces, read
@@ -69,3 +71,113 @@ def test_other_text_is_rejected_apart_from_the_records():
 
 def test_a_mistyped_field_rejects_its_record():
     assert read(b"=001  t1\n=24  00$aWeirs", "marctext") == ["a line is not a MARC field"]
+
+
+ALEPH = """\
+000000801 FMT   L BK
+000000801 LDR   L ^^^^^nam^a22^^^^^^a^4500
+000000801 008   L 240115s1998^^^^xx
+000000801 020   L $$c$12.00 {net}
+000000801 2451  L $$aWeirs /$$cAnn
+000000801 5050  L $$aOne
+000000801 5050  L $$9^^$$atwo
+000000801 5050  L $$9^$$gthree
+000000802 LDR   L -----nam-a22------a-4500
+000000802 001   L t2
+000000802 DEL   L $$aY
+"""
+
+
+@pytest.mark.parametrize("text", [ALEPH, "\ufeff" + ALEPH.replace("\n", "\r\n\r\n")])
+def test_aleph_sequential_is_read_and_its_system_number_stands_in_for_001(text):
+    assert looks_like(text.encode())
+    first, second = read(text.encode(), "marctext")
+    assert lines(first) == [
+        *("001000000801", "FMTBK", "008240115s1998    xx", "020  $c$12.00 {net}"),
+        *("2451 $aWeirs /$cAnn", "5050 $aOne two$gthree"),
+    ]
+    assert first.body.leader == second.body.leader == "     nam a22      a 4500"
+    assert (first.deleted, first.repairs) == (False, ())
+    assert (lines(second)[0], second.deleted) == ("001t2", True)
+
+
+LEADER = "00000nam a2200000 i 4500"
+DUMPS = {
+    "yaz": f"{LEADER}\n001 t1\n008 240115s1998    xx\n020    $c $12.00\n"
+    "245 1  $a Weirs / $c Ann\n650  0 $a Weirs\n",
+    "marc4j": f"LEADER {LEADER}\n001 t1\n008 240115s1998    xx\n020   $c$12.00\n"
+    "245 1 $aWeirs /$cAnn\n650  0$aWeirs\n",
+    "MARC::Record": f"LDR {LEADER}\n001     t1\n008     240115s1998    xx\n020    _c$12.00\n"
+    "245 1  _aWeirs /\n       _cAnn\n650  0 _aWeirs\n",
+    "bars": f"000 {LEADER}\n001 t1\n008 240115s1998####xx\n020 __ |c $12.00\n"
+    "245 1_ |a Weirs / |c Ann\n650 _0 |a Weirs\n",
+    "daggers and tabs": f"LDR\t{LEADER}\n001\tt1\n008\t240115s1998    xx\n020\t##\t‡c$12.00\n"
+    "245\t1#\t‡aWeirs /‡cAnn\n650\t#0\t‡aWeirs\n",
+    "no first $a": f"LEADER {LEADER}\n001    t1\n008    240115s1998    xx\n020    |c$12.00\n"
+    "245 1  Weirs /|cAnn\n650  0 Weirs\n",
+}
+
+
+@pytest.mark.parametrize("tool", DUMPS)
+@pytest.mark.parametrize("between", ["", "\n"])
+def test_line_dumps_are_read(tool, between):
+    data = (DUMPS[tool] + between + DUMPS[tool]).encode()
+    assert looks_like(data)
+    first, second = read(data, "marctext")
+    assert lines(first) == [
+        *("001t1", "008240115s1998    xx", "020  $c$12.00", "2451 $aWeirs /$cAnn", "650 0$aWeirs")
+    ]
+    assert (first.body.leader, first.repairs, second) == (LEADER, (), first)
+
+
+def test_a_second_001_starts_a_record_where_there_are_no_leaders():
+    found = read(b"001 a\n245 10 $a One\n001 b\n245 10 $a Two\n", "marctext")
+    assert [lines(it) for it in found] == [["001a", "24510$aOne"], ["001b", "24510$aTwo"]]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "id\ttitle\n001\tMap\n002\tPlan\n",
+        "100 maps,1\n200 plans,2\n",
+        "id\tprice\n101\t$12.00\n102\t$3.50\n",
+        "id | title\n101 |Map\n102 |Plan\n",
+    ],
+)
+def test_a_table_that_starts_with_three_digits_is_no_line_dump(table):
+    assert not looks_like(table.encode())
+
+
+WORDS = st.text("abcXYZ019ä中.,/ ", min_size=1, max_size=12).map(str.strip).filter(bool)
+FIELDS = st.tuples(
+    st.sampled_from(["020", "245", "650", "LOK"]),
+    st.text(" 014", min_size=2, max_size=2),
+    st.lists(st.tuples(st.sampled_from("abz06"), WORDS), min_size=1, max_size=3),
+)
+
+
+@pytest.mark.parametrize(
+    ("start", "line", "subfield"),
+    [
+        (f"000000007 LDR   L {LEADER}\n000000007 001   L x", "000000007 {}{} L {}", "$${}{}"),
+        (f"{LEADER}\n001 x", "{} {}{}", " ${} {}"),
+        (f"LEADER {LEADER}\n001 x", "{} {}{}", "‡{}{}"),
+    ],
+)
+@given(st.lists(FIELDS, min_size=1, max_size=4))
+def test_any_fields_are_read_back_from_each_layout(start, line, subfield, fields):
+    def spelt(line, subfield):
+        return [
+            line.format(tag, indicators, "".join(subfield.format(*it) for it in subfields))
+            for tag, indicators, subfields in fields
+        ]
+
+    [parsed] = read("\n".join([start, *spelt(line, subfield)]).encode(), "marctext")
+    assert lines(parsed) == ["001x", *spelt("{}{}{}", "${}{}")]
+
+
+@given(st.sampled_from([ALEPH, *DUMPS.values()]), st.integers(0, 150), st.binary(max_size=4))
+def test_damage_never_spoils_the_last_record(text, at, damage):
+    data = text.encode()
+    last = read(data, "marctext")[-1]
+    assert read(data[:at] + damage + data[at + 2 :] + b"\n\n" + data, "marctext")[-1] == last

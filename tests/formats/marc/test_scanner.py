@@ -179,3 +179,12 @@ def test_real_records_get_the_same_answers_and_few_are_handed_on(compare, shared
         "marc-in-json-array.json": 2,
         "nonlatin-880.jsonl": 30,
     }
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "marc-8"])
+@pytest.mark.parametrize("leader", [LEADER, LEADER.replace(" a22", "  22")])
+@pytest.mark.parametrize("text", ["Weir", "Mühle", "&#x2019;"])
+def test_a_named_encoding_counts_on_both_paths(compare, encoding, leader, text):
+    data = iso2709(f"24510$a{text}".encode(), leader=leader)
+    is_scanned = compare()(Record(data, Context("marc", encoding=encoding), Place("in")))
+    assert is_scanned == (encoding == "utf-8" and (leader == LEADER or "&" not in text))

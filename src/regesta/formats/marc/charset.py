@@ -1,22 +1,90 @@
-"""Which character set a record is really in. Its leader often lies, so it only breaks ties."""
+"""Which character set a MARC record is in. Its leader is often wrong, so it only breaks ties."""
 
 import re
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
+from functools import partial
 from unicodedata import normalize
+
+from msgspec.structs import replace
 
 from regesta.errors import BadRecord
 from regesta.formats.marc import marc8, oddities
+from regesta.formats.text import codec_name, is_marc8
+from regesta.model.record import Context, Piece, Record
 
 UNDECLARED_UTF8 = "read as UTF-8, though the leader says MARC-8"
+MARC8, WINDOWS = "marc-8", "cp1252"
 
+_BATCH_BYTES = 2**19  # records that are judged together
+_VOTERS = 16  # of a batch
+_NO_CHARACTER = "bytes that stand for no character replaced by U+FFFD"
 _FEW = 3
 _SUBFIELD_TEXT = re.compile(rb"(\x1f.?|^)([^\x1f]*)", re.DOTALL)
 _ESCAPED_RUN = re.compile("\x1b[\x1b -~]*")
+_BETWEEN_TEXTS = re.compile(rb"[\x1f$]+.|[\x1e\r\n]")  # in binary MARC and in text
 
 
-def decode(fields: list[bytes], declares_utf8: bool, repairs: set[str]) -> list[str]:
+def named(encoding: str) -> str:
+    """The encoding that the user has named, as a record's context holds it."""
+    return MARC8 if is_marc8(encoding) else codec_name(encoding)
+
+
+def with_likely_encoding(pieces: Iterator[Piece]) -> Iterator[Piece]:
+    """Tell each record that is not UTF-8 which character set most of its neighbours are in."""
+    votes: deque[str] = deque(maxlen=_VOTERS)
+    for batch in _batches(pieces):
+        records = [piece for piece in batch if type(piece) is Record]
+        if not _is_utf8(b"".join([record.data for record in records])):
+            doubtful = [record for record in records if not _is_utf8(record.data)]
+            voters = doubtful[:: 1 + (len(doubtful) - 1) // _VOTERS]
+            votes.extend(filter(None, (_vote(record.data) for record in voters)))
+            likely = [it for it in (MARC8, WINDOWS) if votes.count(it) > 2 * len(votes) / 3]
+            contexts = {it.context for it in doubtful}
+            told = {it: replace(it, likely_encoding="".join(likely)) for it in contexts}
+            for record in doubtful:
+                record.context = told[record.context]
+        yield from batch
+
+
+def _batches(pieces: Iterator[Piece]) -> Iterator[list[Piece]]:
+    batch: list[Piece] = []
+    size = 0
+    try:
+        for piece in pieces:
+            batch.append(piece)
+            size += len(getattr(piece, "data", b""))
+            if size > _BATCH_BYTES:
+                yield batch
+                batch, size = [], 0
+    except Exception:  # the records before a fault in the stream are not lost
+        yield batch
+        raise
+    yield batch
+
+
+def _vote(data: bytes) -> str | None:
+    """The character set that a record is clearly in."""
+    sound, damaged = _utf8_evidence(data)
+    if sound >= damaged:
+        return None
+    if marc8.ESCAPE.search(data):
+        return MARC8
+    texts = [text for text in _BETWEEN_TEXTS.split(data) if not _is_utf8(text)]
+    odd_marc8 = oddities.in_marc8(normalize("NFC", "\n".join(map(marc8.decode, texts))))
+    odd_latin1 = oddities.in_latin1(_latin1(b"\n".join(texts)))
+    return None if odd_marc8 == odd_latin1 else MARC8 if odd_marc8 < odd_latin1 else WINDOWS
+
+
+def decode(
+    fields: list[bytes], declares_utf8: bool, context: Context, repairs: set[str]
+) -> list[str]:
     """The text of a record's fields, in each of which 0x1F starts a subfield."""
     whole = b"\x1e".join(fields)
+    if context.encoding == "utf-8":
+        return _as_utf8(fields, declares_utf8 or whole.isascii(), repairs)
+    if context.encoding:
+        return [_as_named(field, context.encoding, repairs) for field in fields]
     if whole.isascii():
         if marc8.ESCAPE.search(whole) or (not declares_utf8 and b"&#x" in whole):
             return _as_marc8(fields, declares_utf8, repairs)
@@ -26,7 +94,7 @@ def decode(fields: list[bytes], declares_utf8: bool, repairs: set[str]) -> list[
         return _as_utf8(fields, declares_utf8, repairs)
     if marc8.ESCAPE.search(whole):
         return _as_marc8(fields, declares_utf8, repairs)
-    if reading := _likelier_reading(fields, declares_utf8):
+    if reading := _likelier_reading(fields, declares_utf8, context.likely_encoding):
         return reading(fields, declares_utf8, repairs)
     if declares_utf8 and damaged <= sound + _FEW:
         return _as_utf8(fields, declares_utf8, repairs)
@@ -44,18 +112,20 @@ def _utf8_evidence(data: bytes) -> tuple[int, int]:
 
 
 def _likelier_reading(
-    fields: list[bytes], declares_utf8: bool
+    fields: list[bytes], declares_utf8: bool, likely: str
 ) -> Callable[[list[bytes], bool, set[str]], list[str]] | None:
     """MARC-8 or Windows-1252, whichever gives text that looks like a language."""
     parts = [_SUBFIELD_TEXT.findall(field) for field in fields if not field.isascii()]
     doubtful = [text for part in parts for _, text in part if not _is_utf8(text)]
     as_marc8 = normalize("NFC", "\n".join(map(marc8.decode, doubtful)))
     odd_marc8 = oddities.in_marc8(as_marc8)
-    if not odd_marc8 and not declares_utf8:
+    if not odd_marc8 and not declares_utf8 and likely != WINDOWS:
         return _as_marc8
     together = b"\n".join(doubtful)
     odd_latin1 = oddities.in_latin1(_latin1(together))
     tolerated = sum(byte > 0x7F for byte in together) / 2
+    if likely and odd_marc8 == odd_latin1 and odd_marc8 <= 2 * tolerated:
+        return _as_marc8 if likely == MARC8 else _as_latin1
     if odd_latin1 < min(odd_marc8, tolerated):
         return _as_latin1
     if declares_utf8:
@@ -87,6 +157,14 @@ def _as_latin1(fields: list[bytes], _declares_utf8: bool, repairs: set[str]) -> 
     return [_by_subfield(field, _latin1, repairs) for field in fields]
 
 
+def _as_named(field: bytes, encoding: str, repairs: set[str]) -> str:
+    read = marc8.decode if encoding == MARC8 else partial(str, encoding=encoding, errors="replace")
+    text = "".join(_latin1(code) + read(data) for code, data in _SUBFIELD_TEXT.findall(field))
+    if marc8.UNKNOWN in text:
+        repairs.add(_NO_CHARACTER)
+    return text
+
+
 def _latin1(data: bytes) -> str:
     return data.decode("cp1252", errors="replace")
 
@@ -102,7 +180,7 @@ def _by_subfield(field: bytes, read: Callable[[bytes], str], repairs: set[str]) 
             repairs.add("UTF-8 mixed with another character set")
         text += _latin1(code) + (data.decode() if is_pasted else read(data))
     if marc8.UNKNOWN in text:
-        repairs.add("bytes that stand for no character replaced by U+FFFD")
+        repairs.add(_NO_CHARACTER)
     return text
 
 

@@ -1,14 +1,15 @@
 """Binary MARC: a leader, a directory, and fields that end in terminators."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import BinaryIO, NamedTuple
 
 from regesta.errors import BadRecord
-from regesta.formats.format import Format
+from regesta.formats.format import Format, ReadOptions
 from regesta.formats.marc import charset, framing
 from regesta.formats.marc.mending import delimited_field, mended
 from regesta.formats.marc.record import LEADER_LENGTH
-from regesta.model.record import Parsed, Record
+from regesta.model.record import Context, Parsed, Piece, Record
 
 _END_OF_FIELD = b"\x1e"
 _END_OF_RECORD = b"\x1d"
@@ -33,6 +34,14 @@ def looks_like(head: bytes) -> bool:
     return bool(found and (found.start() == start or _END_OF_FIELD in head))
 
 
+def split(stream: BinaryIO, origin: str, options: ReadOptions) -> Iterator[Piece]:
+    pieces = framing.split(stream, origin, options)
+    if not options.encoding:
+        return charset.with_likely_encoding(pieces)
+    context = Context("marc", encoding=charset.named(options.encoding))
+    return (Record(it.data, context, it.place) if type(it) is Record else it for it in pieces)
+
+
 def parse(record: Record) -> Parsed:
     repairs: set[str] = set()
     data = record.data
@@ -46,7 +55,7 @@ def parse(record: Record) -> Parsed:
     elif data[:5] != b"%05d" % len(data) and not repairs:
         repairs.add("wrong record length in the leader")
     leader = data[:LEADER_LENGTH].decode("latin-1")
-    texts = charset.decode(contents, leader[9] == "a", repairs)
+    texts = charset.decode(contents, leader[9] == "a", record.context, repairs)
     fields = [delimited_field(e.tag, text, repairs) for e, text in zip(entries, texts, strict=True)]
     return mended(leader, fields, repairs)
 
@@ -113,4 +122,4 @@ def _misfit(entries: list[_Entry], contents: list[bytes]) -> int:
     return sum(abs(e.length - 1 - len(c)) for e, c in zip(entries, contents, strict=True))
 
 
-FORMAT = Format("marc", framing.split, parse, preset="marc-finc")
+FORMAT = Format("marc", split, parse, preset="marc-finc")

@@ -123,6 +123,8 @@ cdef class Scanner:
         spans.clear(payload.size)
         format = context.format
         if format == "marc":
+            if context.encoding and context.encoding != "utf-8":
+                return False
             return scan_iso2709(spans, payload) and not spans.needs_mending()
         if format != "marcxml":
             return False
