@@ -4,8 +4,12 @@ import zipfile
 
 import openpyxl
 import pytest
+import xlwt
+from hypothesis import given
+from hypothesis import strategies as st
 
 from regesta.errors import ConfigError, InputError
+from regesta.formats.table.number_format import formatted
 from support.reading import read_as
 
 TABLE = [["id", "title"], ["a", "Map"], ["b", "Dues"]]
@@ -21,6 +25,20 @@ def workbook(hidden=(), **sheets):
         for row in rows:
             sheet.append(row)
     book.save(file)
+    return file.getvalue()
+
+
+def ods(content):
+    names = {name: name for name in ("office", "table", "text", "style")} | {"number": "datastyle"}
+    namespaces = " ".join(
+        f'xmlns:{prefix}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for prefix, name in names.items()
+    )
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as package:
+        package.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        package.writestr("META-INF/manifest.xml", "<manifest/>")
+        root = "office:document-content"
+        package.writestr("content.xml", f"<{root} {namespaces}>{content}</{root}>")
     return file.getvalue()
 
 
@@ -142,12 +160,95 @@ def test_an_open_document_spreadsheet_is_read():
     rows = "".join(
         f"<table:table-row>{''.join(map(cell.format, row))}</table:table-row>" for row in TABLE
     )
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as package:
-        package.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
-        package.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
-        package.writestr(
-            "content.xml",
-            f'<office:body><table:table table:name="Data">{rows}</table:table></office:body>',
-        )
-    assert read_as("xlsx", file.getvalue()).ids == ["a", "b"]
+    content = ods(f'<office:body><table:table table:name="Data">{rows}</table:table></office:body>')
+    assert read_as("xlsx", content).ids == ["a", "b"]
+
+
+def shown(value, code):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    book.active["B3"], book.active["C3"], book.active["B5"], book.active["C5"] = "id", "v", 7, value
+    book.active["C5"].number_format = code
+    book.save(file)
+    [body] = read_as("xlsx", file.getvalue(), header_row=3).bodies
+    assert body["id"] == "7"
+    return body["v"]
+
+
+@pytest.mark.parametrize(
+    ("value", "code", "text"),
+    [
+        (42, "00000", "00042"),
+        (123456, "00000", "123456"),
+        (1998.01, "0.000", "1998.010"),
+        (2.675, "0.00", "2.68"),
+        (-0.001, "0.00", "0.00"),
+        (-1.5, "0.0#", "-1.5"),
+        (3, "0.##", "3"),
+        (7, '"INV-"000', "INV-007"),
+        (9783161484100, r"000\-0\-00\-000000\-0", "978-3-16-148410-0"),
+        (12345, "000/000", "012/345"),
+        (12.5, 'General" cm"', "12.5 cm"),
+        (0.125, "0.0%", "12.5%"),
+        (1234567.5, "#,##0.00 [$€-407]", "1,234,567.50 €"),
+        (1234567, '0.0,," M"', "1.2 M"),
+        (-5, "0;(0)", "(5)"),
+        (-5, "0;[Red]0", "-5"),
+        (-500, '0;0" BC"', "500 BC"),
+        (0, '0;-0;"none"', "none"),
+        (5551234, "[<=9999999]000-0000;(000) 000-0000", "555-1234"),
+        (9783161484100, "0.00E+00", "9783161484100"),
+        (1.5, "# ?/?", "1.5"),
+        (5, ";;;", "5"),
+        (5, "@", "5"),
+        ("a", "00000", "a"),
+        (True, "00000", "TRUE"),
+        (datetime.date(1998, 1, 1), "yyyy", "1998"),
+        (datetime.date(1850, 3, 1), "mmmm yyyy", "1850-03"),
+        (datetime.date(1998, 3, 1), "dd.mm.yyyy", "1998-03-01"),
+    ],
+)
+def test_a_cell_is_read_as_its_number_format_shows_it(value, code, text):
+    assert shown(value, code) == text
+
+
+@given(st.integers(0, 10**14), st.integers(1, 16), st.integers(0, 4))
+def test_zeros_in_a_format_pad_the_number(number, before, after):
+    code = ("0" * before + "." + "0" * after).rstrip(".")
+    assert formatted(float(number), code) == f"{number:0{before}}.{'0' * after}".rstrip(".")
+
+
+@given(st.floats(allow_nan=False), st.text('0#?.,;%"\\[]<=1$-_*/E+ @', max_size=12))
+def test_no_format_code_loses_a_cell(number, code):
+    assert formatted(number, code)
+
+
+def test_number_formats_of_ods_are_applied():
+    text = '<table:table-cell office:value-type="string" office:string-value="{}"/>'
+    number = '<table:table-cell office:value-type="float" office:value="{}" {}/>'
+    content = f"""<office:automatic-styles>
+        <number:number-style style:name="N1"><number:text>A-</number:text>
+          <number:number number:decimal-places="0" number:min-integer-digits="5"/>
+        </number:number-style>
+        <number:number-style style:name="N2">
+          <number:number number:decimal-places="3" number:min-integer-digits="1"/>
+        </number:number-style>
+        <style:style style:name="ce1" style:data-style-name="N1"/>
+        <style:style style:name="ce2" style:data-style-name="N2"/>
+        </office:automatic-styles><office:body><office:spreadsheet><table:table table:name="Data">
+        <table:table-column table:default-cell-style-name="ce1"/>
+        <table:table-row table:number-rows-repeated="2"><table:table-cell/></table:table-row>
+        <table:table-row>{text.format("id")}{text.format("a")}{text.format("b")}</table:table-row>
+        <table:table-row>{number.format(42, "")}{number.format(1.5, "")}"""
+    content += f"""{number.format(1998.01, 'table:style-name="ce2"')}</table:table-row>
+        </table:table></office:spreadsheet></office:body>"""
+    assert read_as("xlsx", ods(content)).bodies == [{"id": "A-00042", "a": "1.5", "b": "1998.010"}]
+
+
+def test_number_formats_of_xls_are_applied():
+    book, file = xlwt.Workbook(), io.BytesIO()
+    sheet = book.add_sheet("Data")
+    for column, (name, value, code) in enumerate([("id", 42, "00000"), ("v", 1.5, "0.00")], 1):
+        sheet.write(2, column, name)
+        sheet.write(3, column, value, xlwt.easyxf(num_format_str=code))
+    book.save(file)
+    assert read_as("xlsx", file.getvalue()).bodies == [{"id": "00042", "v": "1.50"}]

@@ -18,6 +18,7 @@ from python_calamine import (
 
 from regesta.errors import ConfigError, InputError, suggest
 from regesta.formats import limits
+from regesta.formats.table.cell_formats import CellFormats
 from regesta.formats.table.sheet import Sheet
 from regesta.formats.table.xlsx_parts import check_size
 
@@ -44,7 +45,7 @@ def opened(stream: BinaryIO, origin: str) -> Iterator["Book"]:
         if package:
             check_size(package, origin)
         with CalamineWorkbook.from_filelike(BytesIO(content)) as workbook:
-            yield Book(workbook, package, origin)
+            yield Book(workbook, package, CellFormats(content, package), origin)
     except PasswordError:
         raise InputError(f"{origin}: the workbook has a password; save it without") from None
     except _DAMAGE as error:
@@ -54,7 +55,10 @@ def opened(stream: BinaryIO, origin: str) -> Iterator["Book"]:
 
 
 class Book:
-    def __init__(self, workbook: CalamineWorkbook, package: ZipFile | None, origin: str) -> None:
+    def __init__(
+        self, workbook: CalamineWorkbook, package: ZipFile | None, formats: CellFormats, origin: str
+    ) -> None:
+        self._formats = formats
         self._workbook = workbook
         self._package = package
         self._origin = origin
@@ -89,4 +93,4 @@ class Book:
 
     def _load(self, name: str) -> Sheet:
         cells = self._workbook.get_sheet_by_name(name, load_merged_cells=False)
-        return Sheet(cells, self._package, self._origin)
+        return Sheet(cells, self._package, self._formats, self._origin)

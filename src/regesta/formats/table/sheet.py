@@ -2,20 +2,24 @@
 
 import datetime
 from collections.abc import Iterator, Sequence
-from decimal import Decimal
 from functools import cached_property
-from itertools import count, islice
+from itertools import islice
 from zipfile import ZipFile
 
 from python_calamine import CalamineSheet
 
 from regesta.errors import InputError
+from regesta.formats.table.cell_formats import CellFormats
 from regesta.formats.table.header import SAMPLE_ROWS, column_names, filled, find_header
+from regesta.formats.table.number_format import date_length, formatted, in_full
 from regesta.formats.table.xlsx_parts import early_dates
 
 
 class Sheet:
-    def __init__(self, cells: CalamineSheet, package: ZipFile | None, origin: str) -> None:
+    def __init__(
+        self, cells: CalamineSheet, package: ZipFile | None, formats: CellFormats, origin: str
+    ) -> None:
+        self._formats = formats
         self.name = cells.name
         self.height = cells.height
         self._cells = cells
@@ -28,11 +32,13 @@ class Sheet:
             return
         first_column = self._cells.start[1] + 1
         rows = self._cells.iter_rows()
-        for number in count(1):
+        for number, codes in enumerate(self._formats.rows(self.name), 1):
             if (row := self._next(rows, number)) is None:
                 return
             yield [
-                value if isinstance(value, str) else self._text(value, number, column)
+                value
+                if isinstance(value, str)
+                else self._text(value, number, column, codes.get(column))
                 for column, value in enumerate(row, first_column)
             ]
 
@@ -61,10 +67,14 @@ class Sheet:
                 "for the date or time format of its cell; format it as a number"
             ) from None
 
-    def _text(self, value: object, row: int, column: int) -> str:
+    def _text(self, value: object, row: int, column: int, code: str | None) -> str:
         # The library gives only the time of day for a date before 1900.
         if isinstance(value, datetime.time):
             value = self._early_dates.get((row, column), value)
+        if code and isinstance(value, datetime.date):
+            return as_text(value)[: date_length(code)]
+        if code and isinstance(value, int | float) and not isinstance(value, bool):
+            return formatted(float(value), code)
         return as_text(value)
 
     @cached_property
@@ -77,10 +87,8 @@ def as_text(value: object) -> str:
     match value:
         case bool():
             return "TRUE" if value else "FALSE"
-        case float() if value.is_integer() and abs(value) < 2**53:
-            return str(int(value))
         case float():
-            return format(Decimal(f"{value:.15g}"), "f")  # a spreadsheet shows 15 digits
+            return in_full(value)
         case datetime.datetime():
             return value.isoformat().removesuffix("T00:00:00")
         case datetime.date() | datetime.time():

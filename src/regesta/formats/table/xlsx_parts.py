@@ -54,16 +54,22 @@ def early_dates(package: ZipFile, sheet: str) -> dict[tuple[int, int], datetime.
     book = fromstring(package.read("xl/workbook.xml"))
     is_1904 = any(part.get("date1904") in ("1", "true") for part in book)
     epoch = datetime.datetime(1904, 1, 1) if is_1904 else datetime.datetime(1899, 12, 30)
+    content = sheet_part(package, sheet)
+    return {
+        (int(row), column_number(letters)): epoch + datetime.timedelta(seconds=round(days * 86400))
+        for letters, row, written in _NEGATIVE_CELL.findall(content)
+        if (days := float(written)) > -epoch.toordinal() + 1
+    }
+
+
+def sheet_part(package: ZipFile, sheet: str) -> bytes:
+    """The XML of a sheet."""
+    book = fromstring(package.read("xl/workbook.xml"))
     entry = next(part for part in book.iterfind("*/{*}sheet") if part.get("name") == sheet)
     link = next(value for name, value in entry.items() if name.endswith("}id"))
     links = fromstring(package.read("xl/_rels/workbook.xml.rels"))
     target = next(part.get("Target", "") for part in links if part.get("Id") == link)
-    content = package.read(target[1:] if target.startswith("/") else f"xl/{target}")
-    return {
-        (int(row), _column_number(letters)): epoch + datetime.timedelta(seconds=round(days * 86400))
-        for letters, row, written in _NEGATIVE_CELL.findall(content)
-        if (days := float(written)) > -epoch.toordinal() + 1
-    }
+    return package.read(target[1:] if target.startswith("/") else f"xl/{target}")
 
 
 def _lengths_of_shared_texts(content: bytes) -> "array[int]":
@@ -83,8 +89,8 @@ def _grid_size(content: bytes, origin: str) -> int:
         rows.add(cell[2])
     if not count:
         return 0
-    last_column, last_row = max(columns, key=_column_number), max(map(int, rows))
-    size = _column_number(last_column) * last_row
+    last_column, last_row = max(columns, key=column_number), max(map(int, rows))
+    size = column_number(last_column) * last_row
     if size > max(_SMALL_CELLS, _MOST_EMPTINESS * count):
         raise InputError(
             f"{origin}: a sheet reaches to column {last_column.decode()} and row {last_row} but is "
@@ -93,7 +99,7 @@ def _grid_size(content: bytes, origin: str) -> int:
     return size
 
 
-def _column_number(letters: bytes) -> int:
+def column_number(letters: bytes) -> int:
     number = 0
     for letter in letters[:4].upper():
         number = number * 26 + letter - ord("A") + 1
