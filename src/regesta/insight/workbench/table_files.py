@@ -39,7 +39,8 @@ def with_rows(table: str, rows: Iterable[Row], file: Path) -> str:
     added = io.StringIO()
     delimiter = delimiter_of(table) if table.strip() else usual
     writer = csv.writer(added, delimiter=delimiter, lineterminator="\n")
-    writer.writerows((row.key, row.value) for row in rows)
+    width = len(next(csv.reader(table.strip().splitlines(), delimiter=delimiter), []))
+    writer.writerows((row.key, row.value, *[""] * (width - 2)) for row in rows)
     return table + ("" if not table or table.endswith("\n") else "\n") + added.getvalue()
 
 

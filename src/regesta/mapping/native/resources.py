@@ -30,7 +30,7 @@ class Resources:
         self.dropped = rules.dropped
         self.has_nulls = rules.format is not None and rules.format.text == "sql"
         self._declared_tables = rules.tables
-        self._tables: dict[str | Path, Table] = {}
+        self._tables: dict[tuple[str | Path, str | None], Table] = {}
         self._own_steps: dict[str, Function] = {}
         for file in rules.python:
             with file.origin.blamed():
@@ -66,30 +66,38 @@ class Resources:
         step = bind_step(call, function, self.argument, table, is_verbatim)
         return verbatim.untidied(step) if is_verbatim else step
 
-    def _table(self, name: str, folder: Path) -> Table:
+    def _table(self, name: str, column: str | None, folder: Path) -> Table:
         key = name if name in self._declared_tables else folder / name
-        if key not in self._tables:
+        if (key, column) not in self._tables:
             if isinstance(key, Path) and not mapping_files().has(key):
                 known = [*self._declared_tables, *(path.name for path in folder.glob("*.csv"))]
                 raise ValueError(f'no table or file "{name}".{suggest(name, known)}')
-            entries = self._entries(key) if isinstance(key, Path) else self._declared_entries(key)
-            self._tables[key] = Table(name, entries, self.misses)
-        return self._tables[key]
+            is_file = isinstance(key, Path)
+            entries = (
+                self._entries(folder / name, column) if is_file else self._declared(name, column)
+            )
+            label = name if column is None else f"{name}, column {column}"
+            self._tables[key, column] = Table(label, entries, self.misses)
+        return self._tables[key, column]
 
-    def _declared_entries(self, name: str) -> Entries:
+    def _declared(self, name: str, column: str | None) -> Entries:
         entries: Entries = {}
         for part in self._declared_tables[name]:
             if isinstance(part, Written):
                 with part.origin.blamed():
-                    entries |= self._entries(part.folder / part.text)
-            else:
+                    entries |= self._entries(part.folder / part.text, column)
+            elif column is None:
                 entries |= part
+        if column is not None and not entries:
+            raise ValueError(
+                f'the table "{name}" has no column "{column}". Only files have columns.'
+            )
         return entries
 
-    def _entries(self, path: Path) -> Entries:
+    def _entries(self, path: Path, column: str | None) -> Entries:
         text = self._read(path)
         try:
-            return read_entries(text)
+            return read_entries(text, column)
         except ValueError as error:
             raise ValueError(f"in {path}, {error}") from None
 

@@ -17,7 +17,7 @@ from regesta.mapping.native.program import Step
 from regesta.mapping.native.syntax import Call
 from regesta.mapping.step import MARK, Tagged, Traits
 from regesta.mapping.tables import Table
-from regesta.mapping.values import as_text, spread
+from regesta.mapping.values import as_text, spread, tidy_text
 from regesta.registry import Registry
 
 Function = Callable[..., Any]
@@ -77,25 +77,29 @@ def bind_step(
     call: Call,
     function: Function,
     value_of: Callable[[str], Any],
-    table: Callable[[str], Table],
+    table: Callable[[str, str | None], Table],
     is_verbatim: bool,
 ) -> Step:
     traits: Traits = getattr(function, MARK, Traits())
     value, hints, parameters = _signature(function)
+    trusted = function.__module__.startswith(functions.__name__)
+    matched = list(_match_arguments(call, parameters))
+    # A built-in step that takes a table and a column is given that column as its table.
+    chosen = dict(matched).get("column") if trusted else None
+    column = tidy_text(as_text(value_of(chosen))) if isinstance(chosen, str) else None
 
     def argument(name: str, written: str) -> Any:
         given, hint = value_of(written), hints.get(name, Any)
         if isinstance(given, str) and hint is not Table and not is_verbatim:
             given = normalize("NFC", given)  # or it could never equal a value
-        return _convert(given, hint, f'"{name}" of {call.name}', table)
+        return _convert(given, hint, f'"{name}" of {call.name}', lambda it: table(it, column))
 
     arguments = tuple(
         given.default if isinstance(given, inspect.Parameter) else argument(name, given)
-        for name, given in _match_arguments(call, parameters)
+        for name, given in matched
     )
     if traits.check:
         traits.check(*arguments)
-    trusted = function.__module__.startswith(functions.__name__)
     gives = _gives(hints.get("return"), hints.get(value), traits) if trusted else "any"
     if traits.whole and not trusted:
         function = _tidying(function)
