@@ -1,6 +1,6 @@
 import pytest
 
-from regesta.errors import BadRecord
+from regesta.errors import BadRecord, ConfigError
 from regesta.mapping.loading import may_give
 from support.mappings import document, load, record
 
@@ -147,6 +147,39 @@ def test_a_lookup_file_may_be_saved_in_any_usual_way_and_misses_are_counted(tmp_
     ]
     assert mapping.take_remarks().misses == {("t.csv", "z"): 2}
     assert not mapping.take_remarks().misses
+
+
+PLACES = "code;name;URI\nL;Leipzig;u:1\nD;Dresden;\n"
+
+
+@pytest.mark.parametrize(
+    ("table", "arguments", "values"),
+    [
+        (PLACES, "", ["Leipzig", "Dresden", "name"]),
+        (PLACES, ', column="uri", default="?"', ["u:1", "?"]),
+        (PLACES.replace("Dresden;", "Dresden"), ', column="URI"', ["u:1"]),
+        (PLACES, ", column=3", ["u:1", "URI"]),
+    ],
+)
+def test_a_lookup_file_may_have_more_columns(tmp_path, table, arguments, values):
+    (tmp_path / "t.csv").write_text(table)
+    mapping = load(tmp_path, JSON + f"""fields.x = 'v | lookup("t.csv"{arguments})'""")
+    assert mapping.apply(record({"v": ["L", "D", "code"]})).documents == [{"x": values}]
+
+
+@pytest.mark.parametrize(
+    ("table", "arguments", "message"),
+    [
+        (PLACES, ', column="nmae"', 'no column "nmae". Did you mean "name"'),
+        (PLACES, ", column=4", 'no column "4"'),
+        (PLACES + "W;Wurzen; Saxony;u:3", ', column="uri"', "line 4 has 4 cells, not 3"),
+        ("a,Weir, Ann\nb,Lind", "", "line 1 has 3 cells, not a key and a value"),
+    ],
+)
+def test_a_missing_column_or_a_cut_value_is_refused(tmp_path, table, arguments, message):
+    (tmp_path / "t.csv").write_text(table)
+    with pytest.raises(ConfigError, match=message):
+        load(tmp_path, JSON + f"""fields.x = 'v | lookup("t.csv"{arguments})'""")
 
 
 STEPS = """

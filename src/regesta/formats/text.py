@@ -36,11 +36,13 @@ def _keep_invalid(fault: UnicodeError) -> tuple[str, int]:
 codecs.register_error(_KEEP_INVALID, _keep_invalid)
 
 
-def decode(chunks: Iterable[bytes], encoding: str | None = None) -> tuple[Iterator[str], str]:
+def decode(
+    chunks: Iterable[bytes], encoding: str | None = None, errors: str = _KEEP_INVALID
+) -> tuple[Iterator[str], str]:
     """The text in chunks, without its byte order mark, and the name of its encoding."""
     name = codec_name(encoding or "utf-8")
     named = webencodings.Encoding(name, codecs.lookup(name))
-    text, found = webencodings.iter_decode(chunks, named, _KEEP_INVALID)
+    text, found = webencodings.iter_decode(chunks, named, errors)
     return text, found.name
 
 
@@ -69,8 +71,8 @@ def utf8_or(encoding: str, data: bytes) -> str:
     return "utf-8" if str(guess["encoding"]).lower().startswith("utf-8") else encoding
 
 
-def to_text(data: bytes, encoding: str | None = None) -> str:
-    return "".join(decode([data], encoding)[0])
+def to_text(data: bytes, encoding: str | None = None, errors: str = _KEEP_INVALID) -> str:
+    return "".join(decode([data], encoding, errors)[0])
 
 
 def read_text(path: Path) -> str:

@@ -30,7 +30,7 @@ def read_entries(text: str, column: str | None = None) -> Entries:
 
     The values are in the second column, or in `column`: a number, or a name in the first row.
     """
-    rows, index = read_rows(text), 1
+    rows, index = _rows(text, has_header=not (column or "2").isdigit()), 1
     if column is not None and rows:
         index = _index_of(column, rows[0])
         rows = [row for row in rows[0 if column.isdigit() else 1 :] if "".join(row[index:][:1])]
@@ -40,13 +40,14 @@ def read_entries(text: str, column: str | None = None) -> Entries:
     return {key: found[0] if len(found) == 1 else found for key, found in values.items()}
 
 
-def read_rows(text: str) -> list[list[str]]:
-    """Rows of unequal width are refused: a value may have been cut at an unquoted delimiter."""
+def _rows(text: str, has_header: bool) -> list[list[str]]:
+    """A row that is wider than the header, or than others, may have an unquoted delimiter."""
     delimiter = delimiter_of(text)
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     tidied = ((reader.line_num, [*map(tidy_text, row)]) for row in reader)
     rows = {line: cells for line, cells in tidied if any(cells)}
-    width = max(2, min(map(len, rows.values()), default=0))
+    widths = [len(cells) for cells in rows.values()]
+    width = max(2, min(widths[:1] if has_header else widths, default=0))
     for line, cells in rows.items():
         if len(cells) < 2 or any(cells[width:]):
             expected = "a key and a value" if width == 2 else f"{width} like another line"

@@ -136,7 +136,7 @@ class PageReader:
     def read(self, reply: net.Reply, origin: str) -> RestPage:
         if reply.status == 204:
             return RestPage(reply, origin, None, [], [])
-        text = to_text(reply.body)
+        text = to_text(reply.body, errors="replace")
         if text.lstrip("\0 \t\r\n").startswith("<"):
             return self._xml(reply, origin)
         return self._json(reply, text, origin)

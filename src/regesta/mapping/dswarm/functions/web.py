@@ -4,6 +4,7 @@ import os
 from functools import lru_cache
 
 from regesta.errors import BadRecord, ConfigError
+from regesta.formats.text import to_text
 from regesta.mapping.dswarm.functions.parameters import ALLOW, Function, Parameters
 from regesta.net import Client, Patience, Terminal, Transient, parse_url
 
@@ -34,7 +35,7 @@ def http_api_request(parameters: Parameters) -> Function:
                 raise BadRecord("http-api-request got no answer", str(failure)) from None
             parameters.warnings[f"http-api-request got no value from {url.host} at times"] += 1
             return parameters.error
-        body = reply.body.decode(errors="replace")
+        body = to_text(reply.body, errors="replace")
         return body if reply.status == 200 and body.strip() else parameters.error
 
     return fetch
