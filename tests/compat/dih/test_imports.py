@@ -92,6 +92,22 @@ def test_the_delete_queries_clean_only_their_own_part(site):
     assert site.core.ids() == ["2", "3", "9"]
 
 
+def test_a_delete_query_on_the_rows_own_dates_deletes_them(site):
+    site.sql("UPDATE item SET changed = '2999-01-01' WHERE id = 2")
+    site.configure("""<entity name="item" query="select id, changed as seen from item"
+        postImportDeleteQuery="seen:[NOW TO *]"/>""")
+    site.full()
+    assert site.core.ids() == ["1", "3"]
+
+
+def test_a_delete_query_on_solrs_own_stamp_spares_unchanged_documents(site):
+    site.configure("""<entity name="item" query="select id from item"
+        postImportDeleteQuery="_root_:[* TO *]"/>""")
+    site.full()
+    assert site.full().exit_status == 0
+    assert site.core.ids() == ["1", "2", "3"]
+
+
 def test_a_query_in_a_row_deletes_what_came_before_it(site):
     site.configure("""<entity name="item" query="select id, 'weir' as kind,
         if(id = 2, 'kind:weir', null) as `$deleteDocByQuery` from item order by id"/>""")

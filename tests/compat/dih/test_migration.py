@@ -54,6 +54,16 @@ def test_what_has_no_native_equal_is_named_and_nothing_is_written(site, tmp_path
     assert not (tmp_path / "new").exists()
 
 
+def test_documents_that_a_solr_query_deletes_are_not_published_by_a_migration(site, tmp_path):
+    entity = """<entity name="item" query="select id, changed as seen from item"
+        postImportDeleteQuery="%s:[* TO NOW]"/>"""
+    site.configure(entity % "seen")
+    with pytest.raises(ConfigError, match="deletes by a Solr query"):
+        migrate(site.handler(), tmp_path / "new")
+    site.configure(entity % "indexed")
+    assert migrate(site.handler(), tmp_path / "new").differing == []
+
+
 def test_a_stored_procedure_has_no_native_equal(site, tmp_path):
     site.configure('<entity name="item" query="call items()"/>')
     with pytest.raises(ConfigError, match="its query is no SELECT"):

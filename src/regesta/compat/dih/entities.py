@@ -1,6 +1,7 @@
 """An entity during one import: its queries, and its rows with all that lies below them."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from regesta.compat.dih.lookups import CachedLookup, Lookup, QueryLookup, cache_key
 from regesta.compat.dih.request import Progress
@@ -15,6 +16,8 @@ from regesta.mapping.dih.values import Row, is_true
 from regesta.mapping.dih.variables import DELTA, Name, Scope, parse_text
 from regesta.model.record import Notice
 from regesta.sql.snapshot import spooled
+
+_RANGE = re.compile(r"([\w.]+):[\s(]*[\[{]")  # in a Solr query, with its field
 
 
 class Surroundings:
@@ -37,6 +40,7 @@ class Reader:
         self._is_early: bool = bool(self.rules.transformers) and self._needs_transformed_rows()
         self._lookup = self._own_lookup()
         self._is_checked = False
+        self._columns: set[str] = set()
 
     def tokens(self, attribute: str) -> list[Token]:
         return tokenise(self.entity.get(attribute), self.session.quoting)
@@ -61,8 +65,24 @@ class Reader:
         else:
             nodes = [Node(self.path, row) for row in rows]
         if nodes and not self._is_checked:
+            self.note_columns(nodes[0].row)
             self._check_names(nodes[0].row)
         return nodes
+
+    def note_columns(self, columns: Iterable[str]) -> None:
+        self._columns.update(columns)
+
+    def deletes_by_age(self) -> bool:
+        """Whether its postImportDeleteQuery has a range on a field that the rows read do not fill.
+
+        Solr fills such a field when it indexes a document, so the query is for those not imported.
+        """
+        filled = set()
+        for reader in (self, *self._below()):
+            filled |= {it.name.lower() for it in reader.entity.fields}
+            filled |= {it.lower() for it in (*reader._columns, *reader.rules.written_columns)}
+        ranged = _RANGE.findall(self.entity.get("postImportDeleteQuery"))
+        return any(name.lower() not in filled for name in ranged)
 
     def complete(self, nodes: Sequence[tuple[Node, Scope]]) -> None:
         """Add the rows of the sub-entities, for many nodes at once."""

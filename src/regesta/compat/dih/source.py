@@ -113,9 +113,8 @@ class DihSource:
         else:
             yield from trees.all()
         # A query for what is older than this import must spare the documents that had no change.
-        post = entity.get("postImportDeleteQuery")
-        is_by_age = "NOW" in post or "_time" in post or "timestamp" in post
-        self._clean(entity, "postImportDeleteQuery", scope, start if is_by_age else self._count)
+        spared_after = start if top.deletes_by_age() else self._count
+        self._clean(entity, "postImportDeleteQuery", scope, spared_after)
         is_whole = request.rows is None and not request.start
         if is_whole and (can_tell_changes or not request.is_delta):
             stamps.advance(entity.name, top.session.clock)

@@ -95,7 +95,7 @@ class _Migrator:
                     settings = self._settings(root, queries)
                     name = re.sub(r"\W+", "_", root.reader.entity.name)
                     sources.append(_Source(name, settings, mapping, root.reader.session.database))
-                self._note_deletions(top)
+                self._check_deletions(top)
         return sources
 
     def _settings(self, root: Selection, queries: Queries) -> dict[str, Any]:
@@ -115,13 +115,17 @@ class _Migrator:
             self._notes.append(f'"{name}" reads all rows on each run, because {reason}.')
         return settings | ({"values": dict(queries.values)} if queries.values else {}) | table
 
-    def _note_deletions(self, top: Reader) -> None:
-        for entity in top.entity.family():
-            if entity.get("postImportDeleteQuery") or DELETE_QUERY in str(entity):
-                self._notes.append(
-                    f'"{entity.name}" deletes by a Solr query, which is left out. Natively a'
-                    " document goes when its row leaves the query, or meets a [skip]."
-                )
+    def _check_deletions(self, top: Reader) -> None:
+        """Without its query, a project would publish the documents that the file keeps out."""
+        by_query = any(DELETE_QUERY in str(entity) for entity in top.entity.family())
+        if by_query or (top.entity.get("postImportDeleteQuery") and not top.deletes_by_age()):
+            with blaming(top):
+                raise NoEqual("it deletes by a Solr query. Move that condition into its SQL query")
+        if top.entity.get("postImportDeleteQuery"):
+            self._notes.append(
+                f'"{top.entity.name}" deletes old documents by a Solr query, which is left out.'
+                " Natively a document goes when its row leaves the query."
+            )
 
     def _project(self, sources: Sequence[_Source]) -> dict[str, Any]:
         tables = {

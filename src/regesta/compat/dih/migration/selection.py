@@ -111,6 +111,7 @@ def _free(reader: Reader, columns: dict[str, Value]) -> str:
 
 def _samples(reader: Reader, query: str, queries: Queries) -> dict[str, Value]:
     result = queries.fetch(reader, query, _SAMPLE_ROWS)
+    reader.note_columns(result.columns)
     samples: dict[str, Value] = dict.fromkeys(result.columns)
     for row in reader.session.rows(result):
         samples |= {column: value for column, value in row.items() if value is not None}
