@@ -49,7 +49,7 @@ def prepared(tmp_path):
         copies = Copies(tmp_path)
         given = png(original) if isinstance(original, Image.Image) else original
         facts = Preparer(copies, 100).prepare(given)
-        return copies.path_of(facts.digest), facts.is_cut_out
+        return copies.path_of(facts.digest), facts.transparency
 
     return prepare
 
@@ -118,6 +118,13 @@ def test_a_black_object_that_touches_the_frame_is_no_part_of_a_white_backdrop(co
 def test_what_is_transparent_counts_for_nothing(colours):
     found = colours(on((255, 0, 255, 0), stripes((RED, 75), (BLUE, 25)), "RGBA"))
     assert (ratios(found.palette), found.background) == ({"red": 75, "blue": 25}, [])
+
+
+@pytest.mark.parametrize("size", [(400, 300), (1500, 240)])
+def test_a_cut_outs_own_white_counts(colours, size):
+    thing = stripes((BLUE, 25), ("white", 50), (BLUE, 25), size=size)
+    found = colours(on((0, 0, 0, 0), thing, "RGBA"))
+    assert 30 < {it.name: it.ratio for it in found.palette}["white"] < 55
 
 
 def test_an_alpha_channel_that_hides_nothing_leaves_a_white_backdrop(colours):

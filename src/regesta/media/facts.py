@@ -2,6 +2,8 @@
 
 from msgspec import Struct, json
 
+GRID = 64  # cells along each side of `Facts.transparency`
+
 
 class Facts(Struct, frozen=True, omit_defaults=True):
     """Of an image that stays on a IIIF server, only its size and service are known."""
@@ -17,6 +19,7 @@ class Facts(Struct, frozen=True, omit_defaults=True):
     version: int = 3  # of the Image API
     level: int = 2
     is_cut_out: bool = False  # parts of the original are transparent, and white in our copy
+    transparency: str = ""  # in hexadecimal, a bit for each cell of a grid that has such parts
 
 
 read_facts = json.Decoder(Facts).decode

@@ -12,7 +12,7 @@ from tempfile import gettempdir
 
 from regesta.errors import OutputError
 from regesta.media.copies import TILE, Copies
-from regesta.media.facts import BadImage, Facts
+from regesta.media.facts import GRID, BadImage, Facts
 from regesta.media.vips import FORMATS, Error, Image, Source
 
 _QUALITY = 88  # from 90, libvips writes files thrice the size
@@ -53,7 +53,7 @@ class Preparer:
             copy = Image.tiffload(str(path))
             levels = copy.get("n-pages")
             colour = _mean_colour(Image.tiffload(str(path), page=levels - 1))
-            is_cut_out = original.hasalpha() and _shows_through(self._open(source, is_own))
+            transparency = _transparency(self._open(source, is_own)) if original.hasalpha() else ""
         except Error as error:
             path.unlink(missing_ok=True)
             self._blame_the_disk(error)
@@ -67,7 +67,8 @@ class Preparer:
             colour,
             _SPACES.get(original.interpretation, "RGB"),
             (round(original.xres * 25.4), round(original.yres * 25.4)),
-            is_cut_out=bool(is_cut_out),
+            is_cut_out=bool(transparency),
+            transparency=transparency,
         )
 
     def _blame_the_disk(self, error: Error) -> None:
@@ -124,9 +125,12 @@ def _as_shown(image: Image) -> Image:
     return image[:3].cast("uchar")
 
 
-def _shows_through(image: Image) -> bool:
-    """Many files have an alpha channel that hides nothing."""
-    return bool(image[image.bands - 1].min() == 0)
+def _transparency(image: Image) -> str:
+    """See `Facts`. Empty if the alpha channel hides nothing, as in many files."""
+    hidden = (image.autorot()[image.bands - 1] == 0).cast("float")
+    cells = hidden.resize(GRID / hidden.width, vscale=GRID / hidden.height, kernel="linear") > 0
+    bits = "".join("1" if cell else "0" for cell in bytes(cells.write_to_memory()))
+    return int(bits, 2).to_bytes(GRID * GRID // 8).hex() if "1" in bits else ""
 
 
 def _mean_colour(image: Image) -> str:

@@ -43,9 +43,9 @@ def backdrop_of(lab: Floats) -> Mask:
     return backdrop if _is_backdrop(lab, tone, outer, backdrop) else nothing
 
 
-def cut_away(lab: Floats) -> Mask:
-    """What was transparent, which a copy has in pure white. All white is a white object."""
-    white = lab[..., 0] > _PURE_WHITE
+def cut_away(lab: Floats, where: Mask) -> Mask:
+    """What was transparent: the copy's pure white within `where`. All white is a white object."""
+    white = (lab[..., 0] > _PURE_WHITE) & where
     gone: Mask = ndimage.binary_dilation(white, mask=length(lab - to_lab([255] * 3)) < _ALIKE)
     return gone if gone.mean() <= 1 - _LEAST_OBJECT else np.zeros_like(gone)
 

@@ -47,7 +47,9 @@ class Colours:
         return MODEL
 
     def input_of(self, subject: Subject) -> Input | None:
-        return [[key, it.digest, it.is_cut_out] for key, it in subject.images.items()] or None
+        return [
+            [key, it.digest, it.transparency or it.is_cut_out] for key, it in subject.images.items()
+        ] or None
 
     def enrich(self, inputs: Sequence[Input], workplace: Workplace) -> Sequence[Made | Failed]:
         return [_of_object(images, workplace.copies) for images in inputs]
@@ -59,11 +61,11 @@ def _of_object(images: Input, copies: Copies) -> Made | Failed:
     from regesta.media.vips import Error
 
     found = {}
-    for key, digest, is_cut_out in images:
+    for key, digest, transparency in images:
         with copies.opened([digest]) as paths, suppress(Error):
             if not paths[digest].is_file():
                 raise InputError(f"an image is missing in {copies.place}.")
-            found[key] = colours_of(paths[digest], is_cut_out, PALETTE_SIZE)
+            found[key] = colours_of(paths[digest], transparency, PALETTE_SIZE)
     if not found:
         return Failed("the copy of its image is damaged")
     entries = [{"image": key, **to_builtins(it), "made_by": MODEL} for key, it in found.items()]

@@ -10,6 +10,7 @@ from scipy import ndimage
 from regesta.enrich.colours.backdrop import backdrop_of, cut_away
 from regesta.enrich.colours.palette import Colour, palette_of, shiny_among
 from regesta.enrich.colours.space import Bytes, Mask, to_lab
+from regesta.media.facts import GRID
 from regesta.media.vips import Image
 
 _BACKGROUND_SIZE = 2
@@ -22,21 +23,35 @@ class PictureColours(Struct, frozen=True):
     shiny: list[Colour]
 
 
-def colours_of(copy: Path, is_cut_out: bool, palette_size: int) -> PictureColours:
+def colours_of(copy: Path, transparency: str | bool, palette_size: int) -> PictureColours:
     pixels = sample(copy)
-    shown, backdrop = parts_of(pixels, is_cut_out)
+    shown, backdrop = parts_of(pixels, transparency)
     palette = palette_of(pixels[shown], palette_size)
     background = palette_of(pixels[backdrop], _BACKGROUND_SIZE)
     return PictureColours(palette, background, shiny_among(palette))
 
 
-def parts_of(pixels: Bytes, is_cut_out: bool) -> tuple[Mask, Mask]:
-    """The object and its backdrop. What was transparent belongs to neither."""
+def parts_of(pixels: Bytes, transparency: str | bool) -> tuple[Mask, Mask]:
+    """The object and its backdrop. What was transparent belongs to neither.
+
+    `transparency` is that of `Facts`, or just True if a cut-out's facts lack it.
+    """
     lab = to_lab(pixels)
-    if is_cut_out:
-        return _inside(cut_away(lab)), np.zeros(pixels.shape[:2], bool)
+    if transparency:
+        gone = cut_away(lab, _where(transparency, *pixels.shape[:2]))
+        return _inside(gone), np.zeros(pixels.shape[:2], bool)
     backdrop = backdrop_of(lab)
     return _inside(backdrop), backdrop
+
+
+def _where(transparency: str | bool, height: int, width: int) -> Mask:
+    """The pixels that may have been transparent."""
+    if isinstance(transparency, bool):
+        return np.ones((height, width), bool)
+    cells = np.unpackbits(np.frombuffer(bytes.fromhex(transparency), np.uint8)).reshape(GRID, GRID)
+    rows, columns = (np.arange(side) * GRID // side for side in (height, width))
+    mask: Mask = cells[np.ix_(rows, columns)] > 0
+    return mask
 
 
 def _inside(around: Mask) -> Mask:
