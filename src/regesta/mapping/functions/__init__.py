@@ -19,6 +19,7 @@ MODULES = (
     "names",
     "dates",
     "markup",
+    "dublin_core",
     "coordinates",
     "types",
     "museum",

@@ -12,6 +12,7 @@ from regesta.mapping.functions.text import fold
 from regesta.mapping.step import step
 
 _NO_LANGUAGE = frozenset({"und", "zxx", "mis"})
+_PLACEHOLDERS = frozenset({"other", "unknown", "none"})  # not worth loading the tables of names
 _WITHDRAWN = {"scc": "srp", "scr": "hrv", "mol": "ron", "iw": "heb", "in": "ind", "ji": "yid"}
 _PLAIN_NAMES = {"ell": "Greek", "arc": "Aramaic", "sgn": "Sign languages", "him": "Western Pahari"}
 # Beside those with a two-letter code, the languages that old records run together in one subfield.
@@ -147,7 +148,7 @@ def _several(text: str) -> list[Language]:
 
 
 def _translated(text: str) -> list[Language]:
-    if not text[:1].isalpha() or (len(text) <= 3 and text.isascii()):
+    if not text[:1].isalpha() or (len(text) <= 3 and text.isascii()) or text in _PLACEHOLDERS:
         return []
     name = _plain(text).removeprefix("limba ")
     language = _by_foreign_name().get(name) or _by_own_name().get(name)

@@ -4,7 +4,7 @@ import re
 from functools import cache
 from typing import Any
 
-from regesta.mapping.functions.dates import range_from_table, widest, year_range
+from regesta.mapping.functions.dates import range_of_last_resort, widest, year_range
 from regesta.mapping.step import step
 from regesta.mapping.tables import Table
 from regesta.model.epochs import epoch_of
@@ -13,6 +13,8 @@ _STATED_YEAR = re.compile(r"(-?\d{1,7})(?:\.0+|-\d\d?(?:-\d\d?(?:[T ].*)?)?)?")
 _COMPACT_DATE = re.compile(r"([12]\d{3})\.?[01]\d(?:\.?[0-3]\d)?")
 _OPEN_ENDS = frozenset({-9999, 0, 1, 9999})  # what databases write for "unknown"
 _LONGEST_AROUND_ONE = 500  # "1 to 100" is a real century, and "1 to 1959" is not
+_CIDOC_CLASS = re.compile(r"e\d+_")
+_WORD = re.compile(r"[^\W\d]{3}")
 _COUNTRIES_IN = ("en", "de", "nl", "fr", "it", "es", "ro", "sv")
 _NO_COUNTRIES = frozenset({"EU", "EZ", "UN", "QO", "XA", "XB", "ZZ"})
 _IIIF_SUFFIX = re.compile(
@@ -22,12 +24,12 @@ _IIIF_SUFFIX = re.compile(
 
 
 @step
-def dated(value: Any, table: Table | None = None) -> dict[str, int] | None:
+def dated(value: Any, table: Table | None = None, reach: int = 10) -> dict[str, int] | None:
     """Give the years of an object with the parts `earliest`, `latest` and `wording`.
 
     Two stated years count first. If one is missing or a placeholder, or they run backwards, the
     wording is read as by `year_range`. Failing that, one stated year is both ends. A wording
-    that still gives no years is looked up in `table`, as by `earliest_year`.
+    that still gives no years is read and counted as by `earliest_year`.
 
     Example: [{"earliest": "-10.0", "latest": "14-08-19"}] | dated -> [{"earliest": -10, "latest": 14}]
     Example: [{"latest": 80, "wording": "1768-80"}] | dated -> [{"earliest": 1768, "latest": 1780}]
@@ -36,7 +38,7 @@ def dated(value: Any, table: Table | None = None) -> dict[str, int] | None:
     parts = value if isinstance(value, dict) else {"wording": value}
     earliest, latest = _stated(parts.get("earliest")), _stated(parts.get("latest"))
     wording = str(parts.get("wording") or "")
-    worded = year_range(wording)
+    worded = year_range(wording, reach=reach)
     if earliest is not None and latest is not None and earliest <= latest:
         if not {earliest, latest} & _OPEN_ENDS:
             return {"earliest": earliest, "latest": latest}
@@ -45,13 +47,38 @@ def dated(value: Any, table: Table | None = None) -> dict[str, int] | None:
     known = [year for year in (earliest, latest) if year is not None and year not in _OPEN_ENDS]
     if known and not worded:
         return {"earliest": known[0], "latest": known[0]}
-    return worded or (range_from_table(wording, table) if wording else None)
+    return worded or (range_of_last_resort(wording, table) if wording else None)
 
 
 def _stated(value: object) -> int | None:
     text = str(value).strip()
     found = _COMPACT_DATE.fullmatch(text) or _STATED_YEAR.fullmatch(text)
     return int(found[1]) if found else None
+
+
+@step(whole=True, single=True)
+def event_kind(values: list[str], table: Table) -> list[str]:
+    """Translate the URIs and terms of one event's type by a table, the URIs first.
+
+    The table's keys are in lower case: a term, a number such as `lido00007` or `e12`, a URI without
+    its scheme, or the word that ends it. A type that the table lacks is counted once, by its term.
+
+    Example: ["https://example.org/7", "Taufe"] | event_kind("types") -> []
+    """
+    uris = [value for value in values if "://" in value]
+    terms = [" ".join(value.lower().split()) for value in values if "://" not in value]
+    keys = [key for uri in uris for key in _keys_of(uri)] + terms
+    kinds = [kind for key in keys if isinstance(kind := table.entries.get(key), str)]
+    if keys and not kinds:
+        table.misses[table.name, next(filter(_WORD.search, terms), keys[0])] += 1
+    # A term may say more than the URI for "some event".
+    return [kind for kind in kinds if kind != "unspecified"][:1] or kinds[:1]
+
+
+def _keys_of(uri: str) -> tuple[str, str]:
+    address = uri.lower().partition("://")[2].rstrip("/")
+    last = re.split("[/#]", address)[-1]
+    return address, last.partition("_")[0] if _CIDOC_CLASS.match(last) else last.replace("_", " ")
 
 
 @step

@@ -3,7 +3,9 @@
 import re
 
 from regesta.mapping.functions.cataloguing import trim_punctuation
+from regesta.mapping.functions.lookup import lookup
 from regesta.mapping.step import step
+from regesta.mapping.tables import Table
 
 _ROLE_LIST = """
     author editor ed eds illustrator ill translator tr trans compiler comp composer photographer
@@ -12,7 +14,7 @@ _ROLE_LIST = """
     bearbeiter bearbeiterin bearb mitwirkender mitwirkende mitarb fotograf fotografin maler malerin
     zeichner zeichnerin stecher komponist komponistin künstler künstlerin hersteller architekt
     bildhauer bildhauerin autor autorin verleger drucker auteur kunstenaar uitgever drukker
-    redacteur red vertaler vert fotograaf schilder tekenaar vervaardiger
+    redacteur red vertaler vert fotograaf schilder tekenaar vervaardiger afgebeelde_persoon
 """
 _ROLES = frozenset(word.replace("_", " ") for word in _ROLE_LIST.split())
 _PARTICLES = frozenset({"von", "vom", "van", "zu", "zum", "zur", "de", "der", "den", "ten", "ter"})
@@ -20,6 +22,7 @@ _SUFFIXES = frozenset({"jr", "sr", "jun", "sen", "ii", "iii", "iv"})
 _BRACKETED = re.compile(r"[(\[<]([^()\[\]<>]*)[)\]>]")  # quicker to search for without the space
 _ASIDE = re.compile(f" ?{_BRACKETED.pattern}")
 _DATED = re.compile(r"\d{3}|\d(?:st|nd|rd|th|\.) ?(?:cent|J)|\d ?(?:B\.? ?C|A\.? ?D|v\. ?Chr)")
+_WRITTEN_TWICE = re.compile(r"^(\S{1,50} .{1,100}) \1$")  # a name, then its display form
 _TRAILING_YEARS = re.compile(r" (?:ca\. |[*†-])?\d{3,4}\??(?: ?[-–] ?(?:\d{3,4}\??)?)?$")
 
 
@@ -61,6 +64,19 @@ def without_role(value: str) -> str:
     Example: ["Studio 2000 (Fotograf)"] | without_role -> ["Studio 2000"]
     """
     return _ASIDE.sub(_unless_role, value) if _BRACKETED.search(value) else value
+
+
+@step
+def name_and_role(value: str, table: Table) -> dict[str, str]:
+    """Make an object of the `name` without its role, and the `role` as the table translates it.
+
+    Example: ["Ried, Jan (Maler)"] | name_and_role("types") -> [{"name": "Ried, Jan", "role": "maler"}]
+    """  # noqa: E501
+    if not (word := role(value)):
+        return {"name": value}
+    code = lookup(word, table, keep=True) or ""
+    name = _WRITTEN_TWICE.sub(r"\1", without_role(value))
+    return {"name": name, "role": code if isinstance(code, str) else "".join(code[:1])}
 
 
 def _unless_role(aside: re.Match[str]) -> str:

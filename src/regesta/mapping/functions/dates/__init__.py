@@ -11,9 +11,8 @@ from regesta.mapping.step import step
 from regesta.mapping.tables import Table
 
 _MAX_LENGTH = 200  # anything longer is prose, whose years need not date the object
-_NULL_DATE = re.compile(
-    r"000[01](?:-0[01]-0[01](?:[T ].*)?)?"
-)  # what databases write for "unknown"
+# What databases write for "unknown".
+_NULL_DATE = re.compile(r"000[01](?:-0[01]-0[01](?:[T ].*)?)?")
 _EXPLAINED = re.compile(r"\d{4} ?\[")  # a year that is corrected or converted in brackets
 _OTHER_ERA = re.compile(r"(?i)(?<![a-z])(?:a\.? ?h|b\.? ?[cp]e?|v\. ?chr|hi[a-z]+ra)\b|هـ|^-\d")
 
@@ -57,15 +56,15 @@ def earliest_year(value: str, table: Table | None = None) -> str | None:
     Example: ["XIXe siècle", "after 1880", "50 BC"] | earliest_year -> ["1801", "1880", "-50"]
     Example: ["1377 [1998]", "1290 AH", "0001-01-01", "undated"] | earliest_year -> ["1998"]
     """
-    span = year_range(value, reach=0)
-    if (not span or _EXPLAINED.search(value)) and not _OTHER_ERA.search(value) and year(value):
-        return year(value)
-    span = span or range_from_table(value, table)
+    span = None if _EXPLAINED.search(value) else year_range(value, reach=0)
+    span = span or range_of_last_resort(value, table)
     return str(span["earliest"]) if span else None
 
 
-def range_from_table(wording: str, table: Table | None) -> dict[str, int] | None:
-    """The years that a user's table gives for a date such as "Barock". A miss is counted."""
+def range_of_last_resort(wording: str, table: Table | None) -> dict[str, int] | None:
+    """The first year in a text that is no plain date, or else what a user's table says of it."""
+    if (first := year(wording)) and not _OTHER_ERA.search(wording):
+        return {"earliest": int(first), "latest": int(first)}
     found = lookup(wording[:_MAX_LENGTH], table) if table else None
     return year_range(found, reach=0) if isinstance(found, str) else None
 

@@ -28,6 +28,10 @@ from regesta.model.record import Parsed, Record
 _DUBLIN_CORE = ("dc", "ese", "edm")
 _BUILT_IN = (*_DUBLIN_CORE, "lido", "xml", "marcxml")  # a plugin's format has a parser of its own
 
+_WRONG_NAMESPACE = "Dublin Core fields in the namespace of their wrapper"
+_UNPREFIXED_TITLE = re.compile(rb"<(?:oai_dc:|srw_dc:)?title[\s>]")
+_WRAPPER_NAMESPACES = (None, PREFIXES["oai"], PREFIXES["oai_dc"], PREFIXES["srw_dc"])
+
 
 class XmlReader:
     def __init__(self, rules: Rules, warnings: Counter[str]) -> None:
@@ -83,7 +87,10 @@ class XmlReader:
 
     def read(self, record: Record) -> Reading:
         name = record.context.format
-        found = self._compiled.read(record) if name in _BUILT_IN and self._can_read(name) else None
+        is_usual = (
+            name in _BUILT_IN and self._can_read(name) and not self._may_lack_prefixes(record)
+        )
+        found = self._compiled.read(record) if is_usual else None
         if found is None:
             return self.read_plainly(record)
         parsed, queries = found
@@ -101,11 +108,14 @@ class XmlReader:
                 self._as_written = None
                 alias, _, name = element.tag[1:].partition("}")
                 element.tag = f"{{{self._aliases[alias]}}}{name}"
+        repairs = parsed.repairs
+        if self._may_lack_prefixes(record) and _move_to_dublin_core(root):
+            self._as_written, repairs = None, (*repairs, _WRONG_NAMESPACE)
         namespace = root.tag[1:].rpartition("}")[0]
         if namespace not in self._plain:
             self._plain[namespace] = [LxmlQuery(path) for path in self._compile_all(namespace)]
         self._answer_with(self._plain[namespace])
-        return PlainReading(root, parsed.header, parsed.deleted, parsed.repairs)
+        return PlainReading(root, parsed.header, parsed.deleted, repairs)
 
     def body(self, record: Record) -> Any:
         return _parse(record).body
@@ -117,6 +127,9 @@ class XmlReader:
             return xml_of(root)
 
         return serialize
+
+    def _may_lack_prefixes(self, record: Record) -> bool:
+        return self._format in _DUBLIN_CORE and bool(_UNPREFIXED_TITLE.search(record.data))
 
     def _answer_with(self, queries: Sequence[Query]) -> None:
         if queries is not self._current:
@@ -150,6 +163,16 @@ class XmlReader:
             return record_format == "marcxml" or FORMATS[record_format].family == "xml"
         kin = _DUBLIN_CORE if self._format in _DUBLIN_CORE else (self._format,)
         return record_format == "xml" or record_format in kin
+
+
+def _move_to_dublin_core(root: Any) -> bool:
+    """Put the fields of <dc> that only inherit a wrapper's namespace into Dublin Core's."""
+    if etree.QName(root).localname != "dc":
+        return False
+    fields = [it for it in root if etree.QName(it).namespace in _WRAPPER_NAMESPACES]
+    for field in fields:
+        field.tag = etree.QName(PREFIXES["dc"], etree.QName(field).localname)
+    return bool(fields)
 
 
 def _parse(record: Record) -> Parsed:

@@ -1,0 +1,132 @@
+import pytest
+
+from regesta.errors import BadRecord
+from support.mappings import document, load, record
+
+LIDO = "http://terminology.lido-schema.org/lido"
+MADE = """<eventActor><displayActorInRole>Ried, Jan</displayActorInRole></eventActor>
+  <eventDate><displayDate>sec. XVIII</displayDate></eventDate>
+  <eventPlace><displayPlace>Grimma</displayPlace></eventPlace>"""
+
+
+@pytest.fixture(scope="module")
+def presets(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("presets")
+    return [load(folder, f'extends = "lido-{name}"') for name in ("finc", "museum")]
+
+
+@pytest.fixture(scope="module")
+def mapped(presets):
+    return lambda described: [document(preset, lido(described)) for preset in presets]
+
+
+def lido(described):
+    text = f"""<lido xmlns="http://www.lido-schema.org" xmlns:gml="http://www.opengis.net/gml">
+      <lidoRecID>1</lidoRecID><descriptiveMetadata xml:lang="de">{described}</descriptiveMetadata>
+      </lido>"""
+    return record(text, "lido")
+
+
+def event(uri, term, content=MADE):
+    kind = f"<eventType><conceptID>{uri}</conceptID><term>{term}</term></eventType>"
+    return f"<eventWrap><eventSet><event>{kind}{content}</event></eventSet></eventWrap>"
+
+
+def identification(content):
+    return f"<objectIdentificationWrap>{content}</objectIdentificationWrap>"
+
+
+@pytest.mark.parametrize(
+    ("uri", "term"),
+    [
+        ("https://event-types.museum-digital.org/9", "Festve"),
+        (f"{LIDO}01127", ""),
+        (f"{LIDO}00007", "Erwerbung"),
+        (f"{LIDO}00003", "Gemalt"),
+        ("http://erlangen-crm.org/current/E12_Production", ""),
+        ("https://example.org/own/4", "GEZEICHNET"),
+        ("", ""),
+    ],
+)
+def test_the_making_is_known_by_its_uri_and_else_by_its_term(mapped, uri, term):
+    finc, museum = mapped(event(uri, term))
+    assert (finc["author"], finc["imprint"]) == (["Ried, Jan"], "Grimma, sec. XVIII")
+    assert (museum["creators"], museum["places"][0]["name"]) == (["Ried, Jan"], "Grimma")
+    assert (finc["publishDate"], museum["years"]) == (["1701"], {"earliest": 1701, "latest": 1800})
+
+
+@pytest.mark.parametrize(
+    ("uri", "term"), [(f"{LIDO}00001", "Herstellung"), ("", "Gekauft"), ("", "Taufe")]
+)
+def test_other_events_give_no_maker_date_or_place(mapped, uri, term):
+    for found in mapped(event(uri, term)):
+        found.pop("fullrecord", None)
+        assert [it for it in ("Ried", "1701", "Grimma") if it in str(found)] == []
+
+
+def test_unknown_types_and_dates_without_years_are_counted_once(presets):
+    undated = "<eventDate><displayDate>Barock</displayDate></eventDate>"
+    events = event("https://example.org/4", "Taufe") + event(f"{LIDO}00007", "Guss", undated)
+    for preset in presets:
+        preset.take_remarks()
+        preset.apply(lido(events))
+        counted = {("event_types", "taufe"): 1, ("dates_without_years", "Barock"): 1}
+        assert preset.take_remarks().misses == counted
+
+
+def test_a_layer_adds_event_types(tmp_path):
+    layer = 'extends = "lido-museum"\ntables.event_types = { guss = "making", bergung = "find" }'
+    mapping = load(tmp_path, layer)
+    assert document(mapping, lido(event("", "Guss")))["creators"] == ["Ried, Jan"]
+    found = document(mapping, lido(event("", "Bergung")))
+    assert (found.get("places"), found["find_spots"][0]["name"]) == (None, "Grimma")
+
+
+def test_a_publisher_is_no_maker(mapped):
+    finc, museum = mapped(event(f"{LIDO}00228", ""))
+    assert (finc.get("author"), finc["publisher"]) == (None, ["Ried, Jan"])
+    assert (museum.get("creators"), museum["people"]) == (None, [{"name": "Ried, Jan"}])
+
+
+def test_an_unspecified_event_gives_its_materials_but_colours_are_none(mapped):
+    terms = f"""<termMaterialsTech><term>Ton</term></termMaterialsTech>
+      <termMaterialsTech type="{LIDO}00479"><term>Rot</term></termMaterialsTech>
+      <termMaterialsTech type="Farbe"><term>Blau</term></termMaterialsTech>"""
+    content = f"<eventMaterialsTech><materialsTech>{terms}</materialsTech></eventMaterialsTech>"
+    finc, museum = mapped(event(f"{LIDO}00003", "Event (non-specified)", content))
+    assert finc["physical"] == museum["materials"] == ["Ton"]
+    assert museum["search_terms"] == ["Rot", "Blau"]
+
+
+def test_each_line_is_a_measurement_and_parts_stand_in_for_a_wording(mapped):
+    sets = """<objectMeasurementsWrap><objectMeasurementsSet><displayObjectMeasurements>
+      H: 27 cm &lt;br/&gt;D: 9 cm&lt;br/&gt;B: cm</displayObjectMeasurements>
+      </objectMeasurementsSet>
+      <objectMeasurementsSet><objectMeasurements><measurementsSet>
+        <measurementType>Gewicht</measurementType><measurementUnit>g</measurementUnit>
+        <measurementValue>80</measurementValue>
+      </measurementsSet></objectMeasurements></objectMeasurementsSet></objectMeasurementsWrap>"""
+    finc, museum = mapped(identification(sets))
+    assert finc["physical"] == museum["measurements"] == ["H: 27 cm", "D: 9 cm", "Gewicht: 80 g"]
+
+
+def test_the_museums_town_is_not_on_the_finc_map(mapped):
+    keeper = """<repositoryName><legalBodyName><appellationValue>Stadtmuseum</appellationValue>
+      </legalBodyName></repositoryName>"""
+    town = """<repositoryLocation><namePlaceSet><appellationValue>Grimma</appellationValue>
+      </namePlaceSet><gml><gml:Point><gml:pos>51.2 12.7</gml:pos></gml:Point></gml>
+      </repositoryLocation>"""
+    kept, standing = (
+        mapped(
+            identification(f"<repositoryWrap><repositorySet>{it}</repositorySet></repositoryWrap>")
+        )[0]
+        for it in (keeper + town, town)
+    )
+    assert (kept.get("long_lat"), kept.get("geographic")) == (None, None)
+    assert (standing["long_lat"], standing["geographic"]) == (["POINT(12.7 51.2)"], ["Grimma"])
+
+
+def test_another_format_is_rejected_with_the_cause(presets):
+    for preset in presets:
+        with pytest.raises(BadRecord, match="the record is not LIDO"):
+            preset.apply(record("<mods><title>Weirs</title></mods>", "xml"))
