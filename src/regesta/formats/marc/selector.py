@@ -45,6 +45,7 @@ class Selector(Struct, frozen=True):
     start: int = 0
     end: int = 0
     filing: bool = False  # leave out the words that do not count in sorting
+    punctuated: bool = False  # for the mapping, which asks for "parts" and joins them itself
     trim_end: str = ""  # ASCII characters to take from the end of "subfields" and "joined" data
     then: tuple[Finish, ...] = ()  # for each text in turn; a member's only
     parts: tuple["Selector", ...] = ()

@@ -81,6 +81,15 @@ def unique_by(values: list[Any], name: str) -> list[Any]:
     return list(seen.values())
 
 
+@step(whole=True)
+def split_by(values: list[Any], name: str) -> list[Any]:
+    """Make one object for each value of this part, and drop the objects without it.
+
+    Example: [{"n": ["a", "b"], "t": 1}] | split_by("n") -> [{"n": "a", "t": 1}, {"n": "b", "t": 1}]
+    """
+    return [value | {name: item} for value in values for item in _part(value, name)]
+
+
 @step(whole=True, single=True)
 def group(values: list[Any], by: str, take: str | None = None) -> list[dict[str, list[Any]]]:
     """Make one object that lists the objects, or one part of them, under the values of `by`.

@@ -142,7 +142,10 @@ class _Code:
     def _input(self, source: ir.Input, node: str) -> str:
         match source:
             case ir.Select() if source.book_slot:
-                return self._assign(f"{node}[{source.book_slot()}]")
+                values = self._assign(f"{node}[{source.book_slot()}]")
+                if source.finish:
+                    self._write_if(values, f"{values} = {self._constant(source.finish)}({values})")
+                return values
             case ir.Select(read_by=(readers, place)):
                 return self._assign(f"{self._constant(readers)}[{place}]({node})")
             case ir.Select():

@@ -35,6 +35,7 @@ class Select(Struct, frozen=True):
     selector: Selector | None = None  # what that pass is asked
     # For generated code, to spare a call: a list, and the place in it of what now does the reading.
     read_by: tuple[list[Callable[[Any], Values]], int] | None = None
+    finish: Callable[[Any], Values] | None = None  # makes the values of a booked place's answer
 
 
 class About(Struct, frozen=True):
@@ -199,7 +200,7 @@ def _selector_names(inputs: Iterable[Input]) -> Iterator[str]:
                 yield from _selector_names(it for field in source.fields for it in field.chains)
             case Each():
                 yield from _selector_names(it for group in source.matches for it in group)
-            case Chain():
+            case Chain(when=()):  # one with a condition is for special cases
                 yield from _selector_names(source.inputs)
 
 

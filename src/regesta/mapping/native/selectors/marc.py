@@ -23,6 +23,7 @@ from regesta.mapping.native.generate import Generated
 from regesta.mapping.native.program import Program, Select, Step
 from regesta.mapping.native.rules import Rules
 from regesta.mapping.native.selectors.marc_members import as_members, with_members
+from regesta.mapping.native.selectors.marc_punctuation import with_punctuation
 from regesta.mapping.native.selectors.reader import Reading, Write, parse_foreign
 from regesta.mapping.native.syntax import parse_literal, split
 from regesta.model.record import Parsed, Record
@@ -34,6 +35,7 @@ _SELECTOR = re.compile(
     r"(?:\$(?P<codes>[^\s$\[]+)|/(?P<start>\d{1,5})(?:-(?P<end>\d{1,5}))?)?"
 )
 _CONDITION = re.compile(r"(!?)\s*(ind1|ind2|for|\$\S)\s*(?:(!?=)(.+))?", re.DOTALL)
+_OPTIONS = ("filing", "punctuated")
 _HELP = 'Write it like 245$ab, 6..$x, 100-899, 008/35-37, LDR/6 or 264[ind2="1"]$b.'
 
 
@@ -52,9 +54,12 @@ def parse_selector(text: str, within_field: bool = False) -> Selector:
     selector = Selector(
         "joined",
         tags=_tags(found["tag"]) if found["tag"] else frozenset(),
-        tests=tuple(_test(condition) for condition in conditions if condition != "filing"),
+        tests=tuple(_test(condition) for condition in conditions if condition not in _OPTIONS),
         filing="filing" in conditions,
+        punctuated="punctuated" in conditions,
     )
+    if selector.punctuated and (selector.filing or not found["codes"]):
+        raise ValueError("[punctuated] needs subfields and no [filing]: 245[punctuated]$abnp.")
     is_control = [tag == "LDR" or tag.startswith("00") for tag in selector.tags]
     if found["codes"]:
         if is_control and all(is_control):
@@ -95,7 +100,7 @@ def _test(text: str) -> FieldTest:
     if not found or (found[1] and found[3]):
         raise ValueError(
             f'[{text}] is not a test. Write [ind1="0"], [$4="aut","edt"], [$2!="gnd"], [$t], '
-            '[!$t], [for="245"] or [filing].'
+            '[!$t], [for="245"], [filing] or [punctuated].'
         )
     texts = split(found[4], ",") if found[4] else ()
     values = tuple(item if item.isdigit() else str(parse_literal(item)) for item in texts)
@@ -115,7 +120,14 @@ class _Slots:
         self._booked: dict[tuple[Selector, _Slots | None], int] = {}
 
     def select(self, text: str, languages: bool) -> Select:
-        return self._add(text, parse_selector(text, self._within_field), None)
+        selector = parse_selector(text, self._within_field)
+        if not selector.punctuated:
+            return self._add(text, selector, None)
+        selector, punctuate = with_punctuation(selector)
+        fields = self._add(text, selector, None)
+        return replace(
+            fields, read=lambda node: punctuate(fields.read(node)), with_step=None, finish=punctuate
+        )
 
     def cells(self, text: str) -> Callable[[Any], list[Any]]:
         raise ValueError('in MARC, use "each" to keep the subfields of one field together.')

@@ -108,7 +108,7 @@ def _without_first(steps: Sequence[ir.Step], only_first: bool) -> Sequence[ir.St
 def _selectors(source: ir.Input, only_first: bool, may_look_up: bool) -> list[Selector | None]:
     """Those whose texts, one after another, are its values. None is for what cannot be put so."""
     if isinstance(source, ir.Select) and source.is_text:
-        return [source.selector]
+        return [None if source.finish else source.selector]
     if isinstance(source, ir.Either) and only_first:
         return [each for part in source.alternatives for each in _selectors(part, True, False)]
     if not isinstance(source, ir.Chain) or source.when or source.unless:

@@ -1,0 +1,132 @@
+"""ISBD punctuation between subfields, for the selector option `[punctuated]`.
+
+Anglo-American records hold this punctuation and German ones leave it out. Adding it where it is
+missing gives one spelling of a title or a heading for both.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
+
+from regesta.formats.marc.selector import Selector
+from regesta.mapping.functions.cataloguing import trim_punctuation
+
+# The subfield codes in each role. Any other subfield follows a space.
+_IN_TITLES = {"subtitle": "bk", "number": "n", "part": "ps", "addition": "f", "statement": "c"}
+_IN_HEADINGS = {"part": "bfklnpst", "addition": "cdmr", "qualifier": "gq", "subdivision": "vxyz"}
+_IN_EXTENTS = {":": "b", ";": "c", "+": "e"}
+_TITLE_TAGS = frozenset({"210", "222", "242", "245", "246", "247"})
+
+_SEPARATORS = " ,:;=/"
+_NUMERATION = re.compile(r"[IVXL]+[.,]*$")  # of a pope or a king, in $b
+_NO_NUMBER = "[...]"  # what German records put in $n for an unnumbered part
+
+Answer = Sequence[list[list[str]]]
+
+
+def with_punctuation(selector: Selector) -> tuple[Selector, Callable[[Answer], list[str]]]:
+    """What to ask the record, and the function that makes one text of each field in the answer.
+
+    An answer has no subfield codes, so the subfields are asked for twice: all in their order,
+    and then those of each role.
+    """
+    linked = {tag for test in selector.tests if test.subject == "for" for tag in test.values}
+    tags = linked or selector.tags
+    if tags == {"300"}:
+        table, join = _IN_EXTENTS, _extent
+    elif not _TITLE_TAGS.isdisjoint(tags):
+        table, join = _IN_TITLES, _title
+    else:
+        table, join = _IN_HEADINGS, _heading
+    codes_of = {
+        role: wanted
+        for role, codes in table.items()
+        if (wanted := "".join(code for code in codes if code in selector.codes))
+    }
+    parts = [Selector("subfields", codes=codes) for codes in (selector.codes, *codes_of.values())]
+    places = list(enumerate(codes_of, 1))
+
+    def punctuate(fields: Answer) -> list[str]:
+        texts = []
+        for field in fields:
+            if linked:
+                field = [_without_direction_marks(subfields) for subfields in field]
+            if len(field[0]) > 1:
+                roles = {text: role for place, role in places for text in field[place]}
+                texts.append(join(field[0], roles))
+            else:
+                texts += field[0]
+        return texts
+
+    return replace(selector, take="parts", codes="", parts=tuple(parts)), punctuate
+
+
+def _without_direction_marks(subfields: list[str]) -> list[str]:
+    """Hebrew and Arabic subfields stand between these, which would hide their punctuation."""
+    return [bare for text in subfields if (bare := text.strip(" \u200e\u200f"))]
+
+
+def _extent(subfields: list[str], roles: dict[str, str]) -> str:
+    extent = subfields[0]
+    for text in subfields[1:]:
+        is_marked = extent[-1] in ",:;+" or text[0] in ":;+(" or text not in roles
+        extent += f" {text}" if is_marked else f" {roles[text]} {text}"
+    return extent
+
+
+def _title(subfields: list[str], roles: dict[str, str]) -> str:
+    title, previous = subfields[0], None
+    for text in subfields[1:]:
+        role = roles.get(text)
+        if text == _NO_NUMBER:
+            continue
+        if text[0] in ":;=/":  # the mark was typed at the start of its subfield
+            title = f"{title.rstrip(_SEPARATORS)} {text}"
+        elif role in ("number", "part") and title[-1] == "/":  # $c was not selected
+            title = _after_full_stop(title.rstrip(_SEPARATORS), text)
+        elif title[-1] in _SEPARATORS or role is None:
+            title += " " + text
+        elif role == "subtitle":
+            title = f"{_without_full_stop(title)} : {text}"
+        elif role == "statement":
+            title += (" " if title[-1] == "." else " / ") + text
+        elif role == "addition" or (role == "part" and previous == "number" and title[-1] != "."):
+            title += ", " + text
+        else:
+            title = _after_full_stop(title, text)
+        previous = role
+    return title
+
+
+def _heading(subfields: list[str], roles: dict[str, str]) -> str:
+    if roles.get(subfields[0]) == "qualifier" and subfields[1] not in roles:
+        subfields = [subfields[1], subfields[0], *subfields[2:]]
+    heading = subfields[0]
+    for text in subfields[1:]:
+        role = roles.get(text)
+        if role == "subdivision":
+            heading = f"{trim_punctuation(heading) or heading} -- {text}"
+        elif text == heading:  # K10plus repeats the $a of a work in $t
+            continue
+        elif heading[-1] in _SEPARATORS or text[0] == "(" or role is None:
+            heading += " " + text
+        elif role == "addition":
+            heading += ", " + text
+        elif role == "qualifier":
+            heading += f" {text}" if "." in heading[-1] + text[-1] else f" ({text})"
+        elif _NUMERATION.match(text):
+            heading += " " + text
+        else:
+            heading = _after_full_stop(heading, text)
+    return heading
+
+
+def _after_full_stop(start: str, text: str) -> str:
+    return f"{start} {text}" if start.endswith((".", "?", "!", "-")) else f"{start}. {text}"
+
+
+def _without_full_stop(title: str) -> str:
+    """An abbreviation keeps its dot."""
+    is_needless = title[-1] == "." and not trim_punctuation(title).endswith(".")
+    return title[:-1] if is_needless else title
