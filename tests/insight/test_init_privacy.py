@@ -150,3 +150,15 @@ def test_a_public_export_holds_what_visitors_get(tmp_path):
         {"id": "a-3", "title": "Poster", "rights": "In Copyright"},
     ]
     assert exported == [shown["a-1"], shown["a-3"]]
+
+
+@pytest.mark.parametrize(
+    ("column", "first", "later"),
+    [("audience", "external", "internal"), ("status", "draft", "Private"), ("online", "", "no")],
+)
+def test_a_flag_heeds_a_word_that_the_first_delivery_lacked(tmp_path, column, first, later):
+    text = f"id,title,{column}\n1,Axe,\n2,Jug,{first}\n"
+    (tmp_path / "a.csv").write_text(text)
+    api.init("a.csv")
+    (tmp_path / "a.csv").write_text(f"{text}3,Urn,{later}\n")
+    assert visitors_get(tmp_path).keys() & {"a-1", "a-3"} == {"a-1"}

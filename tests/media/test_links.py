@@ -204,3 +204,10 @@ def test_a_works_copyright_limits_only_the_images_without_a_statement():
     images = [{"url": "a.jpg"}, {"url": "b.jpg", "rights_label": "CC BY"}]
     found = links({"images": images, "work_rights": [IN_COPYRIGHT]})
     assert [link.limit.side for link in found] == [600, None]
+
+
+def test_a_capped_images_address_is_taken_out_of_sentences():
+    text = "See https://a.example/1?size=big or https://a.example/12 and https://a.example/1."
+    document = {"images": [{"url": "https://a.example/1", "rights": IN_COPYRIGHT}], "date": text}
+    links(document)
+    assert document["date"] == "See  or https://a.example/12 and ."

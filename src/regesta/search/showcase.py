@@ -50,8 +50,7 @@ class Showcase:
         self.schema = schema = project.schema
         name, self._index = index_of(project, sink)
         self._is_place = partial(project.is_place_of, name)
-        self._disclosure = Disclosure(schema)
-        self._withholding = Withholding(self._disclosure)
+        self._withholding = Withholding(Disclosure(schema))
         self._shown = {role: schema.shows(role) for role in ("title", "years", "point")}
         self._finder = LinkFinder(schema, project.images)
         self.gallery = Gallery(self._finder, project.images, self.store)
@@ -121,10 +120,7 @@ class Showcase:
         items = []
         for document in found:
             whole = from_json(document.body)
-            for name in stale:
-                whole.pop(name, None)
-            links = self._finder.take(document.id or "", whole)
-            fields = self._disclosure.public_part(whole)
+            fields, links = self._finder.public_view(document.id or "", whole, stale)
             if fields is not None and document.id and isinstance(document, Dated):
                 times = (
                     datetime.fromtimestamp(it, UTC) for it in (document.created, document.updated)

@@ -140,6 +140,8 @@ def _visible(clues: Sequence[Clue]) -> Derived | None:
         words = set(clue.words) - vocabulary.FLAG_FILLERS - vocabulary.FILLERS
         is_flag = clue.share(lambda value: boolean(value) is not None) > 0.5
         states = {value.lower() for value in clue.tally.commonest.counts}
+        if clue.selector.endswith("@audience"):
+            continue  # every XML mapping heeds it
         if not words or not words <= vocabulary.SHOWN | vocabulary.HIDDEN | vocabulary.STATUS:
             continue
         if words & vocabulary.HIDDEN and (is_flag or not states):
@@ -148,8 +150,11 @@ def _visible(clues: Sequence[Clue]) -> Derived | None:
             when.append(f"{clue.selector} | boolean")
         elif shown := sorted(states & vocabulary.SHOWN):
             when.append(f"{clue.selector} | lower | is({_quoted(shown)})")
-        elif hidden := sorted(states & vocabulary.HIDDEN):
-            unless.append(f"{clue.selector} | lower | is({_quoted(hidden)})")
+        elif words & vocabulary.SHOWN and not states:
+            unless.append(f"{clue.selector} | lower | is({_quoted(_NO)})")
+        elif states & vocabulary.HIDDEN or words & vocabulary.AUDIENCE:
+            # A later delivery may bring a word that this one lacks.
+            unless.append(f"{clue.selector} | lower | is({_quoted(sorted(vocabulary.HIDDEN))})")
         else:
             continue
         flags.append(clue)

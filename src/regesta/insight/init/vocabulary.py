@@ -77,7 +77,8 @@ HIDDEN = _words(
     "unpublished hidden hide private restricted suppressed suppress confidential internal draft"
     " embargo embargoed gesperrt intern vertraulich verborgen"
 )
-STATUS = _words("audience status state visibility access sichtbarkeit publication zichtbaarheid")
+AUDIENCE = _words("audience visibility access sichtbarkeit zichtbaarheid")
+STATUS = AUDIENCE | _words("status state publication")
 FLAG_FILLERS = _words("is ist on in im op to for flag web website internet portal record item yn")
 
 # Words that say how a value is held or which of its forms it is, and nothing about its subject.
