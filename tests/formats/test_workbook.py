@@ -1,6 +1,7 @@
 import datetime
 import io
 import zipfile
+from struct import pack
 
 import openpyxl
 import pytest
@@ -244,11 +245,75 @@ def test_number_formats_of_ods_are_applied():
     assert read_as("xlsx", ods(content)).bodies == [{"id": "A-00042", "a": "1.5", "b": "1998.010"}]
 
 
-def test_number_formats_of_xls_are_applied():
+def test_number_formats_and_early_dates_of_xls_are_read():
     book, file = xlwt.Workbook(), io.BytesIO()
     sheet = book.add_sheet("Data")
-    for column, (name, value, code) in enumerate([("id", 42, "00000"), ("v", 1.5, "0.00")], 1):
+    cells = [("id", 42, "00000"), ("v", 1.5, "0.00"), ("date", -18259, "dd.mm.yyyy")]
+    for column, (name, value, code) in enumerate(cells, 1):
         sheet.write(2, column, name)
         sheet.write(3, column, value, xlwt.easyxf(num_format_str=code))
     book.save(file)
-    assert read_as("xlsx", file.getvalue()).bodies == [{"id": "00042", "v": "1.50"}]
+    [body] = read_as("xlsx", file.getvalue()).bodies
+    assert body == {"id": "00042", "v": "1.50", "date": "1850-01-02"}
+
+
+def test_number_formats_and_early_dates_of_xlsb_are_read():
+    def records(*items):
+        return b"".join(
+            bytes([kind] if kind < 128 else [kind & 127 | 128, kind >> 7]) + bytes([len(it)]) + it
+            for kind, it in items
+        )
+
+    def text(it):
+        return pack("<I", len(it)) + it.encode("utf-16-le")
+
+    parts = {
+        "workbook.bin": records(
+            (156, bytes(8) + text("r1") + text("Data")), (144, b""), (132, b"")
+        ),
+        "_rels/workbook.bin.rels": '<Relationships><Relationship Id="r1" '
+        'Type="x/worksheet" Target="worksheets/1.bin"/></Relationships>',
+        "styles.bin": records(
+            *[(615, pack("<I", 1)), (44, pack("<H", 164) + text("00000")), (617, pack("<I", 4))],
+            *[(47, pack("<HH12x", 0, format)) for format in (0, 164, 2, 14)],
+        ),
+        "worksheets/1.bin": records(
+            *[(148, pack("<4I", 1, 2, 0, 2)), (145, b""), (0, pack("<I21x", 1))],
+            *[(6, pack("<II", n, 0) + text(name)) for n, name in enumerate(["id", "v", "date"])],
+            *[(0, pack("<I21x", 2)), (2, pack("<IIi", 0, 1, 42 << 2 | 2))],
+            *[(5, pack("<IId", 1, 2, 1.5)), (2, pack("<II", 2, 3) + pack("<d", -18259)[4:])],
+            *[(146, b""), (130, b"")],
+        ),
+    }
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as package:
+        for name, part in parts.items():
+            package.writestr(f"xl/{name}", part)
+    [body] = read_as("xlsx", file.getvalue()).bodies
+    assert body == {"id": "00042", "v": "1.50", "date": "1850-01-02"}
+
+
+def test_a_merged_cell_gives_its_value_to_each_of_its_rows():
+    rows = [["id", "box"], ["a", "Maps"], [], ["b"], ["c"], ["d", "Dues"]]
+    merge = b'</sheetData><mergeCells><mergeCell ref="B2:B4"/></mergeCells>'
+    bodies = read_as("xlsx", edited(workbook(Data=rows), b"</sheetData>", merge)).bodies
+    assert [body.get("box") for body in bodies] == ["Maps", "Maps", None, "Dues"]
+
+
+def test_a_merged_cell_of_ods_gives_its_value_to_each_of_its_rows():
+    cell = '<table:table-cell office:value-type="string" office:string-value="{}" {}/>'.format
+    rows = [
+        cell("id", "") + cell("box", ""),
+        cell("a", "") + cell("Maps", 'table:number-rows-spanned="2"'),
+        cell("b", "") + "<table:covered-table-cell/>",
+    ]
+    table = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    content = ods(
+        f'<office:body><table:table table:name="Data">{table}</table:table></office:body>'
+    )
+    assert [body["box"] for body in read_as("xlsx", content).bodies] == ["Maps", "Maps"]
+
+
+def test_an_error_in_a_cell_is_empty_and_named():
+    reading = read_as("xlsx", workbook(Data=[*TABLE, ["c", "#N/A"]]))
+    assert reading.bodies[-1] == {"id": "c"}
+    assert reading.notices == ["read cells that show an error, such as #N/A, as empty"]

@@ -1,5 +1,6 @@
 """Opens a workbook, and chooses the sheets that hold its records."""
 
+import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,10 +29,12 @@ _DAMAGE = (
     BadZipFile,
     zlib.error,
     EOFError,
+    OSError,
     RuntimeError,
     ValueError,
     KeyError,
     ParseError,
+    struct.error,
 )
 
 
@@ -45,7 +48,7 @@ def opened(stream: BinaryIO, origin: str) -> Iterator["Book"]:
         if package:
             check_size(package, origin)
         with CalamineWorkbook.from_filelike(BytesIO(content)) as workbook:
-            yield Book(workbook, package, CellFormats(content, package), origin)
+            yield Book(workbook, CellFormats(content, package), origin)
     except PasswordError:
         raise InputError(f"{origin}: the workbook has a password; save it without") from None
     except _DAMAGE as error:
@@ -55,12 +58,9 @@ def opened(stream: BinaryIO, origin: str) -> Iterator["Book"]:
 
 
 class Book:
-    def __init__(
-        self, workbook: CalamineWorkbook, package: ZipFile | None, formats: CellFormats, origin: str
-    ) -> None:
+    def __init__(self, workbook: CalamineWorkbook, formats: CellFormats, origin: str) -> None:
         self._formats = formats
         self._workbook = workbook
-        self._package = package
         self._origin = origin
         entries = [it for it in workbook.sheets_metadata if it.typ == SheetTypeEnum.WorkSheet]
         self._names = [it.name for it in entries]
@@ -92,5 +92,5 @@ class Book:
         return chosen, [sheet for sheet in sheets if sheet not in chosen]
 
     def _load(self, name: str) -> Sheet:
-        cells = self._workbook.get_sheet_by_name(name, load_merged_cells=False)
-        return Sheet(cells, self._package, self._formats, self._origin)
+        cells = self._workbook.get_sheet_by_name(name, load_merged_cells=not self._formats.ods)
+        return Sheet(cells, self._formats, self._origin)

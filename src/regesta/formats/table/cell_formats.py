@@ -1,14 +1,18 @@
-"""The number formats of a workbook's cells, which the workbook library does not tell."""
+"""What the workbook library does not tell: cells' number formats, and dates before 1900."""
 
 import io
 import re
-from collections.abc import Iterator
-from functools import cached_property
-from itertools import repeat
-from xml.etree.ElementTree import Element, fromstring, iterparse
+from collections.abc import Callable, Iterator
+from datetime import datetime, timedelta
+from functools import cached_property, partial
+from itertools import groupby, repeat
+from operator import itemgetter
+from typing import NamedTuple
+from xml.etree.ElementTree import fromstring
 from zipfile import ZipFile
 
-from regesta.formats.table.xlsx_parts import column_number, sheet_part
+from regesta.formats.table import ods_parts, xlsb_parts, xlsx_parts
+from regesta.formats.table.xlsx_parts import column_number, negative_numbers, sheet_part
 
 RowFormats = dict[int, str]  # format codes by column, counted from 1
 
@@ -21,58 +25,93 @@ _BUILT_IN = {
 _ROW_OR_CELL = re.compile(rb"<(?:\w+:)?(?:(row)|c)\b([^<>]*+)>")
 _REFERENCE = re.compile(rb"""\br=["']([A-Za-z]*)(\d{1,10})["']""")
 _STYLE = re.compile(rb"""\bs=["'](\d{1,10})["']""")
-_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
-_VALUE_TYPE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type"
-_STYLES = "{urn:oasis:names:tc:opendocument:xmlns:style:1.0}"
-_NUMBER = "{urn:oasis:names:tc:opendocument:xmlns:datastyle:1.0}"
-_ODS_PARTS = {
-    "year": "y", "month": "m", "day": "d", "hours": "h", "text-content": "@",
-    "fraction": "?/?", "scientific-number": "0E+0",
-}  # fmt: skip
-_MOST_COLUMNS, _MOST_PARENTS = 2**14, 20
+_FIRST_OWN_FORMAT = 50
+
+
+class _Binary(NamedTuple):
+    """An XLS or XLSB workbook."""
+
+    codes: dict[int, str]  # by style
+    is_1904: bool
+    numbers: Callable[[str], Iterator[tuple[int, int, int, float]]]  # row, column, style, value
 
 
 class CellFormats:
     def __init__(self, content: bytes, package: ZipFile | None) -> None:
         self._content = content
         self._package = package
+        parts = package.namelist() if package else []
+        self._xlsx = package if {"xl/workbook.xml", "xl/styles.xml"} <= {*parts} else None
+        self.ods = package if "content.xml" in parts else None
 
     def rows(self, sheet: str) -> Iterator[RowFormats]:
         """For each row from the sheet's first on, without end."""
-        names = self._package.namelist() if self._package else []
-        if self._package is None:
-            yield from self._of_xls(sheet)
-        elif "xl/workbook.xml" in names and "xl/styles.xml" in names:
-            yield from _of_xlsx(self._package, sheet)
-        elif "content.xml" in names:
-            yield from _of_ods(self._package, sheet)
+        if self._xlsx:
+            yield from _of_xlsx(self._xlsx, sheet)
+        elif self.ods:
+            yield from ods_parts.formats(self.ods, sheet)
+        elif self._binary and (codes := self._binary.codes):
+            last = 0
+            for row, cells in groupby(self._binary.numbers(sheet), itemgetter(0)):
+                if row > last:
+                    yield from repeat({}, row - last - 1)
+                    yield {column: codes[it] for _, column, it, _ in cells if it in codes}
+                    last = row
         yield from repeat({})
 
-    def _of_xls(self, name: str) -> Iterator[RowFormats]:
-        codes, sheets = self._xls
-        for styles in sheets.get(name, []):
-            yield {column: codes[it] for column, it in enumerate(styles, 1) if it in codes}
+    def early_dates(self, sheet: str) -> dict[tuple[int, int], datetime]:
+        """By row and column, what each negative number means if it is formatted as a date."""
+        if self._xlsx:
+            is_1904, numbers = xlsx_parts.is_1904(self._xlsx), negative_numbers(self._xlsx, sheet)
+        elif self._binary:
+            is_1904, cells = self._binary.is_1904, self._binary.numbers(sheet)
+            numbers = {(row, column): days for row, column, _, days in cells if days < 0}
+        else:
+            return {}
+        epoch = datetime(1904, 1, 1) if is_1904 else datetime(1899, 12, 30)
+        return {
+            cell: epoch + timedelta(seconds=round(days * 86400))
+            for cell, days in numbers.items()
+            if days > -epoch.toordinal() + 1
+        }
 
     @cached_property
-    def _xls(self) -> tuple[dict[int, str], dict[str, list[list[int]]]]:
-        """The code of each style, and each sheet's styles by row and column."""
-        import xlrd
+    def _binary(self) -> _Binary | None:
+        if self._package is None:
+            return _xls(self._content)
+        if "xl/styles.bin" not in self._package.namelist():
+            return None
+        codes, is_1904 = (
+            _codes(*xlsb_parts.styles(self._package)),
+            xlsb_parts.is_1904(self._package),
+        )
+        return _Binary(codes, is_1904, partial(xlsb_parts.numbers, self._package))
 
-        try:
-            book = xlrd.open_workbook(
-                file_contents=self._content,
-                formatting_info=True,
-                ragged_rows=True,
-                ignore_workbook_corruption=True,
-                logfile=io.StringIO(),
-            )
-        except Exception as error:  # xlrd raises all kinds for a damaged file
-            raise ValueError(f"its number formats cannot be read: {error}") from None
-        own = {key: it.format_str for key, it in book.format_map.items() if key >= 50}
-        sheets = {
-            it.name: [[cell.xf_index for cell in row] for row in it.get_rows()] for it in book
-        }
-        return _codes([style.format_key for style in book.xf_list], own), sheets
+
+def _xls(content: bytes) -> _Binary:
+    import xlrd
+
+    try:
+        book = xlrd.open_workbook(
+            file_contents=content,
+            formatting_info=True,
+            ragged_rows=True,
+            ignore_workbook_corruption=True,
+            logfile=io.StringIO(),
+        )
+    except Exception as error:  # xlrd raises all kinds for a damaged file
+        raise ValueError(f"its number formats cannot be read: {error}") from None
+
+    def numbers(sheet: str) -> Iterator[tuple[int, int, int, float]]:
+        rows = next((it.get_rows() for it in book if it.name == sheet), ())
+        for row, cells in enumerate(rows, 1):
+            for column, cell in enumerate(cells, 1):
+                if isinstance(cell.value, float):
+                    yield row, column, cell.xf_index, cell.value
+
+    own = {key: it.format_str for key, it in book.format_map.items() if key >= _FIRST_OWN_FORMAT}
+    codes = _codes([style.format_key for style in book.xf_list], own)
+    return _Binary(codes, bool(book.datemode), numbers)
 
 
 def _codes(format_of_style: list[int], own: dict[int, str]) -> dict[int, str]:
@@ -108,96 +147,3 @@ def _of_xlsx(package: ZipFile, sheet: str) -> Iterator[RowFormats]:
         if code := codes.get(int(style[1]) if (style := _STYLE.search(tag[2])) else 0):
             formats[column] = code
     yield formats
-
-
-def _of_ods(package: ZipFile, sheet: str) -> Iterator[RowFormats]:
-    styles = _OdsStyles()
-    if "styles.xml" in package.namelist():
-        for element in fromstring(package.read("styles.xml")).iter():
-            styles.add(element)
-    defaults: list[str] = []  # the style of each column's cells
-    is_wanted = False
-    with package.open("content.xml") as content:
-        for event, element in iterparse(content, ("start", "end")):
-            name = element.tag.removeprefix(_TABLE)
-            if event == "start":
-                is_wanted = element.get(f"{_TABLE}name") == sheet if name == "table" else is_wanted
-            elif name == "table-column" and is_wanted:
-                style = element.get(f"{_TABLE}default-cell-style-name", "")
-                defaults += [style] * min(
-                    _repeats(element, "columns"), _MOST_COLUMNS - len(defaults)
-                )
-            elif name == "table-row":
-                if is_wanted:
-                    yield from repeat(
-                        _ods_row(element, defaults, styles), _repeats(element, "rows")
-                    )
-                element.clear()
-            else:
-                styles.add(element)
-
-
-def _ods_row(row: Element, defaults: list[str], styles: "_OdsStyles") -> RowFormats:
-    formats, start = {}, 0
-    for cell in row:
-        end = min(start + _repeats(cell, "columns"), _MOST_COLUMNS)
-        for index in range(start, end) if cell.get(_VALUE_TYPE, "string") != "string" else ():
-            style = cell.get(f"{_TABLE}style-name") or "".join(defaults[index : index + 1])
-            if code := styles.code(style):
-                formats[index + 1] = code
-        start = end
-    return formats
-
-
-def _repeats(element: Element, what: str) -> int:
-    return int(element.get(f"{_TABLE}number-{what}-repeated", 1))
-
-
-class _OdsStyles:
-    """ODS describes a number format in elements. They are turned into a format code."""
-
-    def __init__(self) -> None:
-        self._codes: dict[str, str] = {}  # by number style
-        self._cells: dict[str, tuple[str, str]] = {}  # a cell style's number style, and its parent
-
-    def add(self, element: Element) -> None:
-        name = element.get(f"{_STYLES}name", "")
-        if element.tag == f"{_STYLES}style":
-            parent = element.get(f"{_STYLES}parent-style-name", "")
-            self._cells[name] = element.get(f"{_STYLES}data-style-name", ""), parent
-        elif name and element.tag.startswith(_NUMBER):
-            # Where there are sections, the element is the last, and names the one for positives.
-            cases = [
-                it.get(f"{_STYLES}apply-style-name", "") for it in element.iter(f"{_STYLES}map")
-            ]
-            sections = [self._codes.get(case, "General") for case in cases]
-            self._codes[name] = ";".join([*sections, "".join(map(_ods_code, element))])
-
-    def code(self, cell_style: str) -> str:
-        for _ in range(_MOST_PARENTS):
-            number_style, cell_style = self._cells.get(cell_style, ("", ""))
-            if number_style or not cell_style:
-                break
-        return self._codes.get(number_style, "")
-
-
-def _ods_code(part: Element) -> str:
-    name = part.tag.removeprefix(_NUMBER)
-    if name in ("text", "currency-symbol"):
-        return "".join(it if it == "%" else f"\\{it}" for it in part.text or "")
-    if name != "number":
-        return _ODS_PARTS.get(name, "")
-    if (most := part.get(f"{_NUMBER}decimal-places")) is None:
-        return "General"
-    decimals = "0" * _width(part.get(f"{_NUMBER}min-decimal-places", most))
-    whole = list(("0" * _width(part.get(f"{_NUMBER}min-integer-digits", "0"))).rjust(4, "#"))
-    for text in part:  # embedded, such as the hyphen of 000-000
-        position = _width(text.get(f"{_NUMBER}position", "0"))
-        whole[:0] = "#" * (position + 1 - len(whole))
-        whole[-1 - position] += "".join(f"\\{it}" for it in text.text or "")
-    whole[-4] += "," if part.get(f"{_NUMBER}grouping") == "true" else ""
-    return f"{''.join(whole)}.{decimals.ljust(_width(most), '#')}".removesuffix(".")
-
-
-def _width(written: str) -> int:
-    return max(0, min(int(written), 30))

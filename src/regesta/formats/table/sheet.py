@@ -1,29 +1,27 @@
 """A sheet's cells as the text that its CSV twin would hold."""
 
 import datetime
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
-from zipfile import ZipFile
 
-from python_calamine import CalamineSheet
+from python_calamine import CalamineSheet, CellError
 
 from regesta.errors import InputError
+from regesta.formats.table import ods_parts
 from regesta.formats.table.cell_formats import CellFormats
 from regesta.formats.table.header import SAMPLE_ROWS, column_names, filled, find_header
 from regesta.formats.table.number_format import date_length, formatted, in_full
-from regesta.formats.table.xlsx_parts import early_dates
 
 
 class Sheet:
-    def __init__(
-        self, cells: CalamineSheet, package: ZipFile | None, formats: CellFormats, origin: str
-    ) -> None:
+    def __init__(self, cells: CalamineSheet, formats: CellFormats, origin: str) -> None:
         self._formats = formats
         self.name = cells.name
         self.height = cells.height
+        self.has_errors = False  # such as #N/A, in the rows read so far
         self._cells = cells
-        self._package = package
         self._origin = origin
 
     def rows(self) -> Iterator[list[str]]:
@@ -31,7 +29,7 @@ class Sheet:
         if self._cells.start is None:
             return
         first_column = self._cells.start[1] + 1
-        rows = self._cells.iter_rows()
+        rows = self._cells.iter_rows(preserve_errors=True)
         for number, codes in enumerate(self._formats.rows(self.name), 1):
             if (row := self._next(rows, number)) is None:
                 return
@@ -41,6 +39,28 @@ class Sheet:
                 else self._text(value, number, column, codes.get(column))
                 for column, value in enumerate(row, first_column)
             ]
+
+    def body(self, first_line: int) -> Iterator[tuple[int, list[str]]]:
+        """The numbered rows from `first_line` on. A merged cell's value stands in all its rows."""
+        left = self._cells.start[1] if self._cells.start else 0
+        merged = defaultdict[int, list[tuple[int, int]]](list)
+        for column, first, last in self._merged_cells():
+            merged[first + 1].append((column - left, last + 1))
+        spanning: dict[int, tuple[str, int]] = {}  # by column: a value and its last row
+        for line, cells in enumerate(islice(self.rows(), first_line - 1, None), first_line):
+            if spanning and filled(cells):
+                for column, (value, last) in spanning.items():
+                    cells[column] = value if line <= last else cells[column]
+            for column, last in merged.get(line, ()):
+                if 0 <= column < len(cells):
+                    spanning[column] = cells[column], last
+            yield line, cells
+
+    def _merged_cells(self) -> Iterator[tuple[int, int, int]]:
+        if self._formats.ods:
+            return ods_parts.merged_cells(self._formats.ods, self.name)
+        ranges = self._cells.merged_cell_ranges
+        return ((column, first, last) for (first, column), (last, _) in ranges if last > first)
 
     def sample(self, header_row: int | None = None) -> list[list[str]]:
         """The rows from the first, far enough to show the table's layout."""
@@ -68,6 +88,9 @@ class Sheet:
             ) from None
 
     def _text(self, value: object, row: int, column: int, code: str | None) -> str:
+        if isinstance(value, CellError):
+            self.has_errors = True
+            return ""
         # The library gives only the time of day for a date before 1900.
         if isinstance(value, datetime.time):
             value = self._early_dates.get((row, column), value)
@@ -79,8 +102,7 @@ class Sheet:
 
     @cached_property
     def _early_dates(self) -> dict[tuple[int, int], datetime.datetime]:
-        is_xlsx = self._package and "xl/workbook.xml" in self._package.namelist()
-        return early_dates(self._package, self.name) if self._package and is_xlsx else {}
+        return self._formats.early_dates(self.name)
 
 
 def as_text(value: object) -> str:

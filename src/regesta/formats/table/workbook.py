@@ -1,7 +1,6 @@
-"""The format `xlsx`, which also reads XLS and ODS."""
+"""The format `xlsx`, which also reads XLS, XLSB and ODS."""
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import TYPE_CHECKING, BinaryIO
 
 from regesta.formats.format import Format, ReadOptions
@@ -35,9 +34,10 @@ def split(stream: BinaryIO, origin: str, options: ReadOptions) -> Iterator[Piece
 
 
 def _pieces(sheet: "Sheet", table: Table) -> Iterator[Piece]:
-    rows = islice(sheet.rows(), table.first_line - 1, None)
-    for line, cells in enumerate(rows, table.first_line):
+    for line, cells in sheet.body(table.first_line):
         yield from table.pieces(cells, line, "\t".join(cells))
+    if sheet.has_errors:
+        yield Notice("read cells that show an error, such as #N/A, as empty", table.origin)
 
 
 FORMAT = Format("data", split, parse)

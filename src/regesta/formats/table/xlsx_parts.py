@@ -1,6 +1,5 @@
-"""What the workbook library does not tell: how large a file would grow, and dates before 1900."""
+"""The parts of an XLSX file, and how large it would grow in memory."""
 
-import datetime
 import re
 from array import array
 from xml.etree.ElementTree import fromstring
@@ -49,17 +48,15 @@ def check_size(package: ZipFile, origin: str) -> None:
         )
 
 
-def early_dates(package: ZipFile, sheet: str) -> dict[tuple[int, int], datetime.datetime]:
-    """By row and column, what each negative number means if it is formatted as a date."""
+def is_1904(package: ZipFile) -> bool:
     book = fromstring(package.read("xl/workbook.xml"))
-    is_1904 = any(part.get("date1904") in ("1", "true") for part in book)
-    epoch = datetime.datetime(1904, 1, 1) if is_1904 else datetime.datetime(1899, 12, 30)
-    content = sheet_part(package, sheet)
-    return {
-        (int(row), column_number(letters)): epoch + datetime.timedelta(seconds=round(days * 86400))
-        for letters, row, written in _NEGATIVE_CELL.findall(content)
-        if (days := float(written)) > -epoch.toordinal() + 1
-    }
+    return any(part.get("date1904") in ("1", "true") for part in book)
+
+
+def negative_numbers(package: ZipFile, sheet: str) -> dict[tuple[int, int], float]:
+    """By row and column."""
+    cells = _NEGATIVE_CELL.findall(sheet_part(package, sheet))
+    return {(int(row), column_number(letters)): float(written) for letters, row, written in cells}
 
 
 def sheet_part(package: ZipFile, sheet: str) -> bytes:
@@ -67,7 +64,11 @@ def sheet_part(package: ZipFile, sheet: str) -> bytes:
     book = fromstring(package.read("xl/workbook.xml"))
     entry = next(part for part in book.iterfind("*/{*}sheet") if part.get("name") == sheet)
     link = next(value for name, value in entry.items() if name.endswith("}id"))
-    links = fromstring(package.read("xl/_rels/workbook.xml.rels"))
+    return linked_part(package, "workbook.xml", link)
+
+
+def linked_part(package: ZipFile, book: str, link: str) -> bytes:
+    links = fromstring(package.read(f"xl/_rels/{book}.rels"))
     target = next(part.get("Target", "") for part in links if part.get("Id") == link)
     return package.read(target[1:] if target.startswith("/") else f"xl/{target}")
 
