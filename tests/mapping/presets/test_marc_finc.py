@@ -110,6 +110,34 @@ def test_a_link_leads_to_the_id_that_its_target_gets(convert):
     assert part["hierarchy_sequence"] == ["000004"]
 
 
+def test_a_link_by_another_kind_of_number_than_001_gives_no_parent(convert):
+    link = r"=830  \0$aRivers$w(DE-9)HT5"
+    assert "hierarchy_parent_id" not in convert("=003  DE-9", r"=035  \\$a(DE-9)HT4", link)
+    assert convert("=003  DE-9", r"=035  \\$a(DE-9)b1", link)["hierarchy_parent_id"] == [
+        "finc-9-HT5"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("line", "field", "value"),
+    [
+        (
+            "=245  00$aWehre$hMikroform$bein Bericht",
+            "title_full",
+            "Wehre [Mikroform] : ein Bericht",
+        ),
+        ("=780  00$aSachsen$tFlussbericht", "title_old", ["Sachsen. Flussbericht"]),
+        ("=700  12$aMoss, Ada.$tSonatas,$mviola,$nno. 2.", "title_alt", ["Sonatas, viola, no. 2"]),
+        (r"=010  \\$a85-2", "lccn", "85000002"),
+        (r"=830  \0$aRivers,$x2049-3630", "issn", ["2049-3630"]),
+        ("=773  08$tIn: Fluss und Ufer", "container_title", "Fluss und Ufer"),
+        ("=008  990101s1998 nyu 00 eng ", "language", ["English"]),
+    ],
+)
+def test_a_value_is_whole_and_in_its_usual_form(convert, line, field, value):
+    assert convert(line)[field] == value
+
+
 def test_the_original_script_has_its_own_fields(convert):
     document = convert("=880  10$6245-01$a堰 :$b歴史 /$c川田.", r"=880  1\$6100-02$a川田.")
     assert document["title_orig"] == "堰 : 歴史"

@@ -13,7 +13,14 @@ from regesta.formats.marc.selector import Selector
 from regesta.mapping.functions.cataloguing import trim_punctuation
 
 # The subfield codes in each role. Any other subfield follows a space.
-_IN_TITLES = {"subtitle": "bk", "number": "n", "part": "ps", "addition": "f", "statement": "c"}
+_IN_TITLES = {
+    "subtitle": "bk",
+    "number": "n",
+    "part": "ps",
+    "addition": "f",
+    "statement": "c",
+    "medium": "h",
+}
 _IN_HEADINGS = {"part": "bfklnpst", "addition": "cdmr", "qualifier": "gq", "subdivision": "vxyz"}
 _IN_EXTENTS = {":": "b", ";": "c", "+": "e"}
 _TITLE_TAGS = frozenset({"210", "222", "242", "245", "246", "247"})
@@ -81,11 +88,13 @@ def _title(subfields: list[str], roles: dict[str, str]) -> str:
         role = roles.get(text)
         if text == _NO_NUMBER:
             continue
+        if role == "medium" and "[" not in text:
+            text = f"[{text}]"
         if text[0] in ":;=/":  # the mark was typed at the start of its subfield
             title = f"{title.rstrip(_SEPARATORS)} {text}"
         elif role in ("number", "part") and title[-1] == "/":  # $c was not selected
             title = _after_full_stop(title.rstrip(_SEPARATORS), text)
-        elif title[-1] in _SEPARATORS or role is None:
+        elif title[-1] in _SEPARATORS or role in (None, "medium"):
             title += " " + text
         elif role == "subtitle":
             title = f"{_without_full_stop(title)} : {text}"
