@@ -190,7 +190,9 @@ def test_sql_servers_instance_and_port_are_kept(jdbc, host, port):
         ("sqlserver://db;encrypt=false", {}),
         ("jtds:sqlserver://db/jda;ssl=require", {"encryption": "require"}),
         ("mysql://db/jda?useSSL=TRUE&enabledTLSProtocols=TLSv1.2", {"ssl": "true"}),
-        ("mysql://db/jda?useSSL=false&allowPublicKeyRetrieval=true", {}),
+        ("mysql://db/jda?useSSL=false&allowPublicKeyRetrieval=true", {"ssl_disabled": "true"}),
+        ("mysql://db/jda?useCursorFetch=true&socketTimeout=5&passwordCharacterEncoding=utf8", {}),
+        ("mysql://db/jda?sessionVariables=a=1;b=2", {"init_command": "SET a=1,b=2"}),
         ("mysql://db/jda?useUnicode=true;sslMode=VERIFY_CA", {"ssl_verify_cert": "true"}),
         ("mariadb://db/jda?useSsl=true", {"ssl_verify_identity": "true"}),
         (

@@ -33,8 +33,8 @@ _CURE = "Give the database with --database URL."
 
 # The names of options that say how a connection is protected or who logs in.
 _SECURITY = re.compile(
-    "ssl|tls|cert|trust|keystore|crypt|cipher|auth|secur|kerberos|gss|jaas|ntlm|token|credential"
-    "|publickey|channelbinding|socks|proxy|socketfactory|wallet|fips|password[123]"
+    "ssl|tls|cert|trust|keystore|crypt|cipher|auth|secure|security|kerberos|gss|jaas|ntlm|token"
+    "|credential|publickey|channelbinding|socks|proxy|socketfactory|wallet|fips|password[123]"
 )
 # Those of them that ask for nothing more than is done anyway, with the values for which that holds.
 _HARMLESS = {
@@ -49,6 +49,7 @@ _HARMLESS = {
     "integratedsecurity": "false",
     "tlsversions": r".*tlsv1\.2.*",
     "usentlmv2": "true",
+    "usepipelineauth": ".*",
 }
 _MAY_HOLD_SEMICOLON = ("user", "password", "sslpassword", "sessionvariables", "options")
 
@@ -175,9 +176,9 @@ def _flag(options: dict[str, str], name: str) -> bool | None:
 def _oracle(found: re.Match[str], options: Mapping[str, str]) -> URL:
     host, port, mark, name = found.groups()
     service = {"service_name": name} if mark == "/" else {}
-    login = (options.get("user") or None, options.get("password") or None)
+    user, password = options.get("user") or None, options.get("password") or None
     place = (host, int(port or 1521), None if service else name)
-    return URL.create("oracle+oracledb", *login, *place, service)
+    return URL.create("oracle+oracledb", user, password, *place, service)
 
 
 def _url_options(text: str) -> dict[str, str]:
@@ -222,7 +223,7 @@ def _mysql(options: dict[str, str], is_mariadb: bool) -> dict[str, str]:
     if authority and mode.startswith("verify"):
         query["ssl_ca"] = authority
     if variables := options.get("sessionvariables"):
-        query["init_command"] = f"SET {variables}"
+        query["init_command"] = "SET " + re.sub(r";(?=\s*[@\w.]+\s*=)", ",", variables)
     return query
 
 
@@ -232,7 +233,7 @@ def _mode_of_older_options(options: dict[str, str], is_mariadb: bool, has_author
     uses, requires, verifies, trusts = (_flag(options, name) for name in names)
     skips_host = _flag(options, "disablesslhostnameverification")
     if not (uses or requires or verifies or has_authority):
-        return "preferred"
+        return "disabled" if uses is False else "preferred"
     if is_mariadb and not trusts and verifies is not False:
         return "verify_ca" if skips_host else "verify_full"
     return "verify_ca" if verifies else "required"
