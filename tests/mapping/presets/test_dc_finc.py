@@ -144,6 +144,10 @@ def test_the_doi_is_the_records_own(mapped, written):
     assert found["url"] == ["https://doi.org/10.1234/w.7"]
 
 
+def test_a_book_has_an_isbn_however_it_is_hyphenated(mapped):
+    assert mapped(type="Book", identifier="3-16148410-X")["isbn"] == ["316148410X"]
+
+
 def test_what_a_text_covers_is_not_where_it_was_published(mapped):
     found = mapped(type="Thesis", coverage="Kenya; 1950-1960")
     assert (found["geographic"], found["era"]) == (["Kenya"], ["1950-1960"])

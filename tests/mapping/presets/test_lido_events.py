@@ -126,6 +126,18 @@ def test_the_museums_town_is_not_on_the_finc_map(mapped):
     assert (standing["long_lat"], standing["geographic"]) == (["POINT(12.7 51.2)"], ["Grimma"])
 
 
+def test_a_subject_is_its_preferred_term_in_the_records_language(mapped):
+    subjects = """<objectRelationWrap><subjectWrap><subjectSet><subject><subjectConcept>
+      <term pref="preferred">Wehr</term><term pref="alternate">Stauwerk</term>
+      <term xml:lang="en">Weir</term><term>41 A 67 11</term><term>61 B (Ried) 11</term>
+      </subjectConcept></subject></subjectSet>
+      <subjectSet><displaySubject>Eis; Winter</displaySubject></subjectSet>
+      </subjectWrap></objectRelationWrap>"""
+    finc, museum = mapped(subjects)
+    assert finc["topic"] == museum["keywords"] == ["Wehr", "Eis", "Winter"]
+    assert "Stauwerk Weir" in finc["allfields"]
+
+
 def test_another_format_is_rejected_with_the_cause(presets):
     for preset in presets:
         with pytest.raises(BadRecord, match="the record is not LIDO"):
