@@ -76,6 +76,8 @@ def subject_terms(value: str) -> list[str]:
     Example: ["M;L 20;O 32", "3D"] | subject_terms -> ["3D"]
     Example: ["eel, pike, carp, and roach."] | subject_terms -> ["eel", "pike", "carp", "roach"]
     """
+    if value.isalpha():
+        return [value]
     terms = [term for term in split_list(value) if term]
     if len(terms) == 1 and terms[0].count(", ") >= 3 and not _HEADING.search(terms[0]):
         terms = [term.strip().removeprefix("and ") for term in terms[0].rstrip(".").split(", ")]

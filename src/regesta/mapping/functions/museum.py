@@ -1,7 +1,7 @@
 """Museum objects: when and where they were made, and their pictures."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from regesta.mapping.functions.dates import range_of_last_resort, widest, year_range
@@ -65,14 +65,20 @@ def event_kind(values: list[str], table: Table) -> list[str]:
 
     Example: ["https://example.org/7", "Taufe"] | event_kind("types") -> []
     """
-    uris = [value for value in values if "://" in value]
-    terms = [" ".join(value.lower().split()) for value in values if "://" not in value]
-    keys = [key for uri in uris for key in _keys_of(uri)] + terms
+    keys, name = _event_keys(tuple(values))
     kinds = [kind for key in keys if isinstance(kind := table.entries.get(key), str)]
     if keys and not kinds:
-        table.misses[table.name, next(filter(_WORD.search, terms), keys[0])] += 1
+        table.misses[table.name, name] += 1
     # A term may say more than the URI for "some event".
     return [kind for kind in kinds if kind != "unspecified"][:1] or kinds[:1]
+
+
+@lru_cache(maxsize=256)
+def _event_keys(values: tuple[str, ...]) -> tuple[list[str], str]:
+    """The keys to try, and the one to report."""
+    terms = [" ".join(value.lower().split()) for value in values if "://" not in value]
+    keys = [key for value in values if "://" in value for key in _keys_of(value)] + terms
+    return keys, next(filter(_WORD.search, terms), "".join(keys[:1]))
 
 
 def _keys_of(uri: str) -> tuple[str, str]:
