@@ -29,7 +29,7 @@ def library_on(core, folder, fields=FIELDS):
 
 def declared(core):
     fields = core.server.get(f"{core.name}/schema")["schema"]["fields"]
-    return {field["name"]: field["type"] for field in fields}
+    return {it["name"]: it["type"] for it in fields if it["name"] != "_version_"}
 
 
 def test_missing_fields_are_added_and_others_left_as_they_are(regesta, solr_core, tmp_path):

@@ -12,7 +12,7 @@ def new_sink(request, engine):
     """The table of a sink that is empty."""
     if engine == "solr":
         core = request.getfixturevalue("solr").create(schema_xml(""), managed=True)
-        request.addfinalizer(core.unload)
+        request.addfinalizer(core.drop)
         return {"solr": core.url}
     if engine == "opensearch":
         index = Index(request.getfixturevalue("opensearch"))

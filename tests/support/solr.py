@@ -1,12 +1,17 @@
-"""One real Solr for the whole test session, on loopback, and cores to test with."""
+"""One real Solr for the whole test session, on loopback, and cores to test with.
+
+With `--solr-cloud` it is SolrCloud, and each "core" is a collection of two shards with two replicas.
+"""
 
 import base64
 import hashlib
+import io
 import itertools
 import json
 import os
 import shutil
 import subprocess
+import zipfile
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -33,7 +38,13 @@ TYPES = """
   <tokenizer name="icu"/><filter name="icuFolding"/></analyzer></fieldType>
 """
 
+_CLOUD_CONFIG = "<updateHandler><updateLog/></updateHandler>"
+_CLOUD_FIELDS = """<fieldType name="version" class="solr.LongPointField" docValues="true"/>
+<field name="_version_" type="version" stored="false" useDocValuesAsStored="false"/>"""
+
 _QUICK_START = {"SOLR_OPTS": "-XX:TieredStopAtLevel=1", "GC_TUNE": "-XX:+UseSerialGC"}
+
+_SOLR_PARAMS = {"solr", "finc", "own fields"}  # fixtures ask for Solr when given one of these
 
 FINC_2019 = SHARED / "data/schemas/finc-2019"
 
@@ -84,6 +95,24 @@ class Core:
         finally:
             self.load()
 
+    def drop(self):
+        self.unload()
+
+
+class Collection(Core):
+    def __init__(self, server, name, spares=None):
+        super().__init__(server, name)
+        self._spares = spares
+
+    def down(self):
+        pytest.skip("only a standalone core's files can be swapped")
+
+    def drop(self):
+        """A collection takes seconds to make, so one whose schema is fixed is used again."""
+        if self._spares is not None:
+            self.wipe()
+            self._spares.append(self)
+
 
 class Solr:
     def __init__(self, url, home, http):
@@ -100,29 +129,63 @@ class Solr:
     def create(self, schema, config="", managed=False):
         """`schema` is the text of a schema.xml, or a folder of configuration files."""
         core = Core(self, f"core{next(self._numbers)}")
-        conf = core.folder / "conf"
-        conf.mkdir(parents=True)
-        factory = "Managed" if managed else "Classic"
-        (conf / "solrconfig.xml").write_text(CONFIG.format(extra=config, factory=factory))
-        if isinstance(schema, str):
-            (conf / "schema.xml").write_text(schema)
-        else:
-            for file in filter(lambda path: path.is_file(), schema.rglob("*")):
-                copy = conf / file.relative_to(schema)
-                copy.parent.mkdir(exist_ok=True)
-                shutil.copyfile(file, copy)
+        for name, content in _configuration(schema, config, managed).items():
+            path = core.folder / "conf" / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
         core.load()
         return core
 
 
+class SolrCloud(Solr):
+    def __init__(self, url, home, http):
+        super().__init__(url, home, http)
+        self._spares = {}
+
+    def create(self, schema, config="", managed=False):
+        files = _configuration(schema, config + _CLOUD_CONFIG, managed)
+        is_fixed = b"ClassicIndexSchemaFactory" in files["solrconfig.xml"]
+        spares = self._spares.setdefault(schema, []) if is_fixed and not config else None
+        if spares:
+            return spares.pop()
+        if "schema.xml" in files and b"_version_" not in files["schema.xml"]:
+            end = f"{_CLOUD_FIELDS}</schema>".encode()
+            files["schema.xml"] = files["schema.xml"].replace(b"</schema>", end)
+        name = f"core{next(self._numbers)}"
+        with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+            for path, content in files.items():
+                archive.writestr(path, content)
+        self.http.post(
+            f"{self.url}/admin/configs",
+            params={"action": "UPLOAD", "name": name},
+            content=packed.getvalue(),
+            headers={"Content-Type": "application/octet-stream"},
+        ).raise_for_status()
+        layout = {"numShards": 2, "replicationFactor": 2, "collection.configName": name}
+        self.get("admin/collections", action="CREATE", name=name, waitForFinalState=True, **layout)
+        return Collection(self, name, spares)
+
+
+def _configuration(schema, config, managed):
+    """The content of each file in a core's conf folder."""
+    factory = "Managed" if managed else "Classic"
+    files = {"solrconfig.xml": CONFIG.format(extra=config, factory=factory).encode()}
+    if isinstance(schema, str):
+        return files | {"schema.xml": schema.encode()}
+    paths = (path for path in schema.rglob("*") if path.is_file())
+    return files | {str(path.relative_to(schema)): path.read_bytes() for path in paths}
+
+
 @contextmanager
-def running_solr(folder, login=None, keystore=None, verify=True, is_brief=True):
+def running_solr(folder, login=None, keystore=None, verify=True, is_brief=True, is_cloud=False):
     """Solr with its files under `folder`; `keystore` is a PKCS 12 file with the key "secret".
 
     For brief use its JVM is set to start sooner, at the cost of speed.
     """
     home, port = folder / "home", free_port()
     home.mkdir(parents=True)
+    if is_cloud:  # else its ZooKeeper would take the port that is 1,000 higher, free or not
+        (home / "zoo.cfg").write_text(f"clientPort={free_port()}\nclientPortAddress=127.0.0.1\n")
     if login:
         (home / "security.json").write_text(json.dumps(_security(*login)))
     url = f"{'https' if keystore else 'http'}://127.0.0.1:{port}/solr"
@@ -135,6 +198,7 @@ def running_solr(folder, login=None, keystore=None, verify=True, is_brief=True):
         str(port),
         "-m",
         "512m" if is_brief else "2g",
+        *_mode_options(is_cloud),
     ]
     with (folder / "output.log").open("wb") as log:
         process = subprocess.Popen(
@@ -146,7 +210,7 @@ def running_solr(folder, login=None, keystore=None, verify=True, is_brief=True):
     try:
         with httpx.Client(auth=login, verify=verify, timeout=120, trust_env=False) as http:
             await_answer(process, http, f"{url}/admin/info/system", folder / "output.log")
-            yield Solr(url, home, http)
+            yield (SolrCloud if is_cloud else Solr)(url, home, http)
     finally:
         process.kill()
         process.wait()
@@ -159,14 +223,27 @@ def _program():
     return Path(program)
 
 
+def _server_folder():
+    return _program().resolve().parents[1] / "server"
+
+
+def _mode_options(is_cloud):
+    """Solr 9 is standalone unless told otherwise, and Solr 10 is SolrCloud."""
+    if any(_server_folder().glob("solr-webapp/webapp/WEB-INF/lib/solr-core-9.*.jar")):
+        return ["-c"] if is_cloud else []
+    return [] if is_cloud else ["--user-managed"]
+
+
 def default_configset():
     """What a core has when Solr's own `create` command makes it."""
-    return _program().resolve().parents[1] / "server/solr/configsets/_default/conf"
+    return _server_folder() / "solr/configsets/_default/conf"
 
 
 def _environment(folder, keystore):
     variables = {
         "SOLR_JETTY_HOST": "127.0.0.1",
+        "SOLR_HOST_BIND": "127.0.0.1",  # its name in Solr 10
+        "SOLR_HOST": "127.0.0.1",
         "STOP_PORT": str(free_port()),
         "SOLR_PID_DIR": str(folder),
         "SOLR_LOGS_DIR": str(folder / "logs"),
@@ -205,9 +282,27 @@ def _plain_finc():
     )
 
 
+def pytest_addoption(parser):
+    parser.addoption("--solr-cloud", action="store_true", help="run Solr as SolrCloud")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "solr: uses the session's Solr; set automatically")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        params = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        names = {it for it in params if isinstance(it, str)}
+        if "solr" in item.fixturenames or names & _SOLR_PARAMS:
+            item.add_marker("solr")
+
+
 @pytest.fixture(scope="session")
-def solr(tmp_path_factory):
-    with running_solr(tmp_path_factory.mktemp("solr")) as server:
+def solr(request, tmp_path_factory):
+    is_cloud = request.config.getoption("--solr-cloud")
+    with running_solr(tmp_path_factory.mktemp("solr"), is_cloud=is_cloud) as server:
         yield server
 
 
@@ -222,7 +317,7 @@ def solr_core(solr):
 
     yield create
     for core in cores:
-        core.unload()
+        core.drop()
 
 
 @pytest.fixture
