@@ -13,8 +13,9 @@ from regesta.errors import ConfigError, OutputError, RegestaError
 from regesta.indexes.solr import sink as solr_sink
 from regesta.indexes.solr.writer import SolrWriter
 from regesta.model.document import Document
-from regesta.model.query import Query
+from regesta.model.query import Query, Visit
 from regesta.model.schema import OPEN
+from regesta.model.schemas import schema_from_table
 from regesta.model.sink import Condition
 from regesta.sinks.kinds import open_sink
 from support.sinks import deletion, deliver, document
@@ -153,10 +154,39 @@ def test_solrs_default_core_is_kept_from_taking_text_for_numbers(solr_core):
     core = solr_core(default_configset())
     first = {"id": "a", "isbn": ["0123456789"], "pages": 12}
     assert post(core.url, first, {"id": "b", "isbn": ["316148410X"]}) == []
-    assert core.documents(fl="isbn,pages") == [
+    assert core.documents(fl="isbn,pages", sort="id asc") == [
         {"isbn": ["0123456789"], "pages": [12]},
         {"isbn": ["316148410X"]},
     ]
+
+
+def test_solrs_default_core_filters_by_a_text_facet(solr_core):
+    sink = sink_on(solr_core(default_configset()))
+    deliver(sink, document("a", colour="Dark red", size=3), document("b", colour="Red", size=4))
+    reader = sink.reader()
+    for filters in ({"colour": ["Dark red"]}, {"size": ["3"]}):
+        assert [hit.id for hit in reader.search(Query(filters=filters)).best] == ["a"]
+
+
+def test_solrs_default_core_hides_what_its_flag_does_not_show(solr_core):
+    flagged = schema_from_table({"fields": {"shown": {"role": "visible"}}})
+    sink = open_sink({"solr": solr_core(default_configset()).url}, Path(), flagged)
+    flags = {"a": "Yes", "b": ["yes", "no"], "c": "-1", "d": ["TRUE", "1"]}
+    deliver(sink, *(document(id, shown=flag) for id, flag in flags.items()))
+    assert [hit.id for hit in sink.reader().search(Query(), Visit()).best] == ["a", "d"]
+
+
+def test_a_field_that_one_shard_alone_has_is_searched(solr_core):
+    sink = sink_on(solr_core(schema_xml('<dynamicField name="*_note" type="text"/>')))
+    deliver(sink, *(document(id, **{f"{id}_note": "weir"}) for id in "abcdefgh"))
+    assert [sink.reader().search(Query("weir")).total for _ in range(4)] == [8] * 4
+
+
+@pytest.mark.parametrize("ids", ["a", "abcdefgh"])
+def test_a_core_stays_in_step_whichever_replica_answers(core, ids):
+    stamp = deliver(sink_on(core), *map(document, ids))
+    for _ in range(8):
+        sink_on(core, stamp, Condition.IN_STEP).close()
 
 
 def test_other_peoples_documents_are_listed_but_owned_only_by_query(core, monkeypatch):

@@ -48,7 +48,19 @@ SECRETS = {
 }
 URN = {"id": "urn", "title": "Urn", "tag": ["stone"], "year": 1900, "published": "Yes"}
 LETTER = {"title": "Letter", "tag": ["paper"], "year": 1950, "place": "POINT(-70 40)"}
-NOES = [False, 0, "", "no", "soon", None, [], [True, False]]
+NOES = [
+    False,
+    0,
+    "",
+    "no",
+    "soon",
+    None,
+    [],
+    [True, False],
+    ["yes", "no"],
+    ["1", "10"],
+    ["yes", "y"],
+]
 RECORDS = [
     VASE | SECRETS,
     URN,
@@ -61,7 +73,7 @@ EVERYTHING = Query(facets=["tag"], count_years=True, heatmap=MapView(cells=64), 
 def build(request, folder):
     if request.param == "own fields":
         core = request.getfixturevalue("solr").create(schema_xml(OWN_FIELDS))
-        request.addfinalizer(core.unload)
+        request.addfinalizer(core.drop)
         return indexed(folder, {"solr": core.url}, FIELDS, RECORDS, apply=False)
     return indexed(folder, new_sink(request, request.param), FIELDS | {"remark": {}}, RECORDS)
 
@@ -168,6 +180,18 @@ def test_a_hiding_that_solr_refuses_still_hides(tmp_path, solr_core):
     assert library.run().sinks["search"].refused == 1
     with Catalogue(library.project) as catalogue:
         assert seen(catalogue) == (1, ["urn"], ["stone"], {1900: 1}, 0)
+
+
+@pytest.mark.parametrize("type", ["boolean", "text"])
+def test_a_flag_counts_as_it_is_written_whatever_its_type_in_solr(tmp_path, solr_core, type):
+    own_fields = OWN_FIELDS.replace('"published" type="string"', f'"published" type="{type}"')
+    hidden = [LETTER | {"id": it, "published": it} for it in ("tbd", "-1", "yes?", "1 May")]
+    hidden.append(LETTER | {"id": "both", "published": ["yes", "no"]})
+    sink = {"solr": solr_core(schema_xml(own_fields)).url}
+    library = indexed(tmp_path, sink, FIELDS, [URN, *hidden], apply=False)
+    with Catalogue(library.project) as catalogue:
+        assert seen(catalogue) == (1, ["urn"], ["stone"], {1900: 1}, 0)
+    assert regesta.verify(library.project).exit_status == 0
 
 
 def test_an_index_that_is_far_behind_does_not_answer(tmp_path, monkeypatch):

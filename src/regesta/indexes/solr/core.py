@@ -59,13 +59,15 @@ class Core:
         self._connect = partial(net.Client, str(parsed), ca_file=ca_file, patience=PATIENCE)
         self._url = self._client.url.rstrip("/")
         self.address = self._client.address
+        self._replicas = {"shards.preference": "replica.leader:true"}  # others may lag a commit
 
     def for_searching(self) -> "Core":
-        """A connection of its own, which does not keep a visitor waiting."""
+        """A connection of its own, to any replica, which does not keep a visitor waiting."""
         twin = copy(self)
         for cached in _CACHED:
             twin.__dict__.pop(cached, None)
         twin._connect = partial(self._connect, patience=net.HASTE)
+        twin._replicas = {}
         return twin
 
     @cached_property
@@ -82,10 +84,39 @@ class Core:
         schema = schema_from_solr(self.description)
         return msgspec.structs.replace(schema, open=self._adds_unknown_fields())
 
+    def type_of(self, name: str) -> Mapping[str, Any]:
+        """The attributes of a field, over those of its type."""
+        description, field = self.description, self.schema.field(name)
+        declared = (*description["fields"], *description.get("dynamicFields", ()))
+        own = next((it for it in declared if field and it["name"] == field.name), {})
+        type = next((it for it in description["fieldTypes"] if it["name"] == own.get("type")), {})
+        return {**type, **own}
+
+    def fields_in_use(self) -> list[str]:
+        """The fields that documents have, or none if Solr does not tell for every shard.
+
+        Luke answers for one core only, so a replica of each shard is asked by its name.
+        """
+        answer = self.select({"q": "*:*", "rows": 0, "shards.info": "true"})
+        shards = [it.get("shardAddress", "") for it in answer.get("shards.info", {}).values()]
+        server = self._url.rpartition("/")[0]
+        cores = [f"{server}/{it.rstrip('/').rpartition('/')[2]}" for it in shards]
+        names: set[str] = set()
+        for url in cores if len(cores) > 1 else [self._url]:
+            reply = self._client.request(
+                url=f"{url}/admin/luke",
+                params={"wt": "json", "numTerms": "0", "includeIndexFieldFlags": "false"},
+                accept=lambda reply: reply.status <= 500,
+            )
+            if (fields := _decode(reply).get("fields")) is None:
+                return []
+            names.update(fields)
+        return sorted(names)
+
     def select(self, params: Mapping[str, Any]) -> dict[str, Any]:
         reply = self._send(
             "select",
-            content=urlencode(_PLAIN_SEARCH | dict(params), doseq=True).encode(),
+            content=urlencode(_PLAIN_SEARCH | self._replicas | dict(params), doseq=True).encode(),
             headers={"Content-Type": "application/x-www-form-urlencoded; charset=UTF-8"},
             accept=lambda reply: reply.status == 400,
         )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from itertools import pairwise, product
 
 from regesta.errors import ConfigError
 from regesta.indexes.entry import facet_value
@@ -20,6 +21,9 @@ _VALID: dict[Type, re.Pattern[str]] = {  # anything else would be an error to So
     "boolean": re.compile("true|false"),
     "date": re.compile(r"[0-9]{4}-(0[1-9]|1[0-2])-[0-3][0-9]T[0-9:.]{8,12}Z"),
 }
+_YESES = sorted(
+    {"".join(it) for word in YES for it in product(*zip(word, word.upper(), strict=True))}
+)
 _CURE = '"regesta schema --apply" and then "regesta run" give it search fields'
 
 
@@ -33,8 +37,7 @@ class OwnFields:
         if not can_serve(schema):
             raise NotReady(f"{core.address} cannot search nested fields as it is. {_CURE}.")
         self._core, self._schema, self._is_visitor = core, schema, is_visitor
-        in_use = core.ask("admin/luke", numTerms="0", includeIndexFieldFlags="false").get("fields")
-        names = in_use or [field.name for field in core.schema.fields if not field.is_pattern]
+        names = core.fields_in_use() or _declared(core.schema, schema)
         self._names = [it for it in names if self._may_use(it) and not it.startswith(PREFIX)]
         self._text = text_fields(self._names, schema, core.schema)
         self._years = [it for it in self._with_role("years") if it.type != "point"]
@@ -61,7 +64,8 @@ class OwnFields:
             return NOTHING
         valid = _VALID.get(field.type)
         wanted = [it for it in map(facet_value, values) if not valid or valid.fullmatch(it)]
-        return request.among(target, wanted)
+        is_indexed = field.type != "string" or self._core.type_of(target).get("indexed", True)
+        return request.among(target, wanted, is_indexed)
 
     def until(self, year: int) -> str:
         return any_of(_range(field, year, is_start=False) for field in self._years)
@@ -109,8 +113,16 @@ class OwnFields:
             return f"+{flag}:true -{flag}:false"
         if field.type in ("integer", "number"):
             return f"+{flag}:1 -{flag}:{{* TO 1}} -{flag}:{{1 TO *}}"
-        yes = "|".join("".join(f"[{it}{it.upper()}]" for it in word) for word in YES)
-        return f"+{flag}:/{yes}/ -{flag}:/@&~({yes})/"
+        # Other values lie in the ranges between the yeses. Lucene 10's regular expressions have
+        # no complement, and an analyser may drop the "^" of a character class.
+        others = (f"-{flag}:{{{low} TO {high}}}" for low, high in pairwise(["*", *_YESES, "*"]))
+        return f"+{flag}:({' '.join(_YESES)}) {' '.join(others)}"
+
+
+def _declared(core: Schema, project: Schema) -> list[str]:
+    """The core's fields that either schema names. The project's may be dynamic in the core."""
+    names = {field.name for field in (*core.fields, *project.fields) if not field.is_pattern}
+    return sorted(name for name in names if core.field(name))
 
 
 def _range(field: Field, year: int, is_start: bool) -> str:

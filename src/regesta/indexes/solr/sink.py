@@ -1,5 +1,6 @@
 """A Solr core that follows the store, and may be shared with other writers."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from regesta.indexes.solr.comparison import family, is_same
 from regesta.indexes.solr.reader import SolrReader
 from regesta.indexes.solr.syntax import Request
 from regesta.indexes.solr.writer import SolrWriter
+from regesta.model.disclosure import YES
 from regesta.model.document import Document, Fields, from_json, to_json
 from regesta.model.schema import Field, Schema
 from regesta.model.settings import read_settings
@@ -23,6 +25,7 @@ from regesta.model.writer import Refusal
 
 _IDS_PER_PAGE = 10_000
 _DOCUMENTS_PER_PAGE = 250
+_VERSION_COUNTER_BITS = 20  # above them, a `_version_` has the time in milliseconds
 _LANES = 2  # Solr indexes each request on one core
 
 
@@ -31,7 +34,7 @@ class _Settings(ServerSettings):
 
 
 class _Stamp(Struct):
-    """Nothing is stored in the core. Lucene's own account of its last commit serves as the mark."""
+    """The state of a core, as Solr reports it. Nothing is stored in the core for this."""
 
     place: str
     owns: str | None
@@ -131,22 +134,35 @@ class SolrSink:
         return recoded_for(self._writer, documents)
 
     def _fitted(self, documents: Sequence[Document]) -> Sequence[Document]:
-        """Less the enrichments that the core has no field for, or it would refuse the records."""
+        """Without enrichments that the core would refuse, and with flags that it reads rightly."""
         core = self._core.schema
         made = {it.name.partition(".")[0] for it in self._roles.fields if it.enriched}
         unknown = {name for name in made if not (core.open or core.field(name))}
-        return [_without(it, unknown) for it in documents] if unknown else documents
+        types = {it.name: core.field(it.name) for it in self._roles.with_role("visible")}
+        flags = {name: it for name, it in types.items() if not it or it.type in ("boolean", "text")}
+        return [_fit(it, unknown, flags) for it in documents] if unknown or flags else documents
 
     def _observe(self) -> _Stamp:
         layout = self._layout if search_fields.are_in(self._core.schema) else None
+        answer = self._core.select({"q": "*:*", "fq": "*:*", "rows": 0})
+        count = answer["response"]["numFound"]
+        is_cloud = "zkConnected" in answer.get("responseHeader", {})
+        version, committed_at = self._last_update() if is_cloud else self._last_commit(count)
+        return _Stamp(self.place, self._owns, count, version, committed_at, layout)
+
+    def _last_commit(self, count: int) -> tuple[int | None, int]:
+        """The version of Lucene's index, and the time of its commit in milliseconds."""
         index = self._core.ask("admin/luke", show="index", numTerms="0").get("index", {})
-        count = self._core.count("*:*")
-        committed_at = int(index.get("userData", {}).get("commitTimeMSec", 0))
-        is_whole = index.get("numDocs") == count  # else it is one shard of several
-        version = index.get("version") if is_whole else None
-        return _Stamp(
-            self.place, self._owns, count, version, committed_at if is_whole else 0, layout
-        )
+        if index.get("numDocs") != count:  # it is one shard of several
+            return None, 0
+        return index.get("version"), int(index.get("userData", {}).get("commitTimeMSec", 0))
+
+    def _last_update(self) -> tuple[int, int]:
+        """The highest `_version_`, and its time. Unlike a commit, it is the same on all replicas."""
+        newest = {"sort": "_version_ desc", "fl": "newest:field(_version_)", "rows": 1}
+        found = self._core.select({"q": "*:*", "fq": "*:*"} | newest)["response"]["docs"]
+        version = found[0].get("newest", 0) if found else 0
+        return version, version >> _VERSION_COUNTER_BITS
 
     def _matching(self, query: str) -> Iterator[str]:
         key = self._core.schema.key
@@ -179,7 +195,19 @@ class SolrSink:
         return {str(it[key]): it for it in found["response"]["docs"]}
 
 
-def _without(document: Document, names: set[str]) -> Document:
-    fields = from_json(document.body)
-    kept = {name: value for name, value in fields.items() if name not in names}
-    return msgspec.structs.replace(document, body=to_json(kept))
+def _fit(document: Document, unknown: set[str], flags: Mapping[str, Field | None]) -> Document:
+    fields = {name: it for name, it in from_json(document.body).items() if name not in unknown}
+    for name in flags.keys() & fields.keys():
+        fields[name] = _unambiguous(fields[name], flags[name])
+    return msgspec.structs.replace(document, body=to_json(fields))
+
+
+def _unambiguous(flag: Any, field: Field | None) -> Any:
+    """A boolean field reads "yes" as false and "tbd" as true. A text field reads "-1" as "1"."""
+    if isinstance(flag, list):
+        return [_unambiguous(it, field) for it in flag]
+    text, type = str(flag).lower(), field and field.type
+    if text in YES:
+        return True if type == "boolean" else flag
+    has_yes = any(word in YES for word in re.findall(r"[^\W_]+", text))
+    return False if has_yes or (type != "text" and text.startswith(("t", "1"))) else flag

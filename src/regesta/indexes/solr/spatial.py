@@ -15,7 +15,7 @@ _DEGREES = {"degrees": 1, "kilometers": 1 / 111.195, "miles": 1 / 69.093}
 
 def within(core: Core, fields: list[str], box: Box, request: Request) -> str:
     def clause(field: str, it: Box) -> str:
-        if not _is_rpt(_type_of(core, field)):
+        if not _is_rpt(core.type_of(field)):
             return f"{escaped(field)}:[{it.south},{it.west} TO {it.north},{it.east}]"
         shape = f"Intersects(ENVELOPE({it.west},{it.east},{it.north},{it.south})) distErrPct=0"
         return f"({{!field f={request.refer(field)} v={request.refer(shape)}}})"
@@ -27,7 +27,7 @@ class HeatmapFacet:
     """Solr's own heatmap of the first RPT field, on that field's own grid."""
 
     def __init__(self, core: Core, fields: list[str], view: MapView) -> None:
-        types = {field: _type_of(core, field) for field in fields}
+        types = {field: core.type_of(field) for field in fields}
         self._field = next((field for field in fields if _is_rpt(types[field])), None)
         if fields and self._field is None:
             raise ConfigError(
@@ -62,13 +62,6 @@ class HeatmapFacet:
         for row, counts in enumerate(reply.get("counts_ints2D") or ()):
             start = (top - row) * across + left
             yield from ((start + column, it) for column, it in enumerate(counts or ()) if it)
-
-
-def _type_of(core: Core, name: str) -> Mapping[str, Any]:
-    description, field = core.description, core.schema.field(name)
-    declared = (*description["fields"], *description.get("dynamicFields", ()))
-    type = next((it["type"] for it in declared if field and it["name"] == field.name), None)
-    return next((it for it in description["fieldTypes"] if it["name"] == type), {})
 
 
 def _is_rpt(type: Mapping[str, Any]) -> bool:

@@ -19,14 +19,15 @@ class Request:
         self.params[name] = value
         return f"${name}"
 
-    def among(self, field: str, values: Collection[str]) -> str:
-        """A clause for any of these exact values."""
+    def among(self, field: str, values: Collection[str], is_indexed: bool = True) -> str:
+        """A clause for any of these exact values. Text that is not indexed needs doc values."""
         if not values:
             return NOTHING
         used = set("".join(values))
         mark = next(mark for mark in map(chr, range(0xE000, 0x110000)) if mark not in used)
         field, separator, listed = map(self.refer, (field, mark, mark.join(values)))
-        return f"({{!terms f={field} separator={separator} v={listed}}})"
+        method = "" if is_indexed else " method=docValuesTermsFilter"
+        return f"({{!terms f={field}{method} separator={separator} v={listed}}})"
 
 
 def any_of(clauses: Iterable[str]) -> str:
