@@ -158,7 +158,7 @@ PLACES = "code;name;URI\nL;Leipzig;u:1\nD;Dresden;\n"
         (PLACES, "", ["Leipzig", "Dresden", "name"]),
         (PLACES, ', column="uri", default="?"', ["u:1", "?"]),
         (PLACES.replace("Dresden;", "Dresden"), ', column="URI"', ["u:1"]),
-        (PLACES, ", column=3", ["u:1", "URI"]),
+        (f"sep=;\n{PLACES}", ", column=3", ["u:1", "URI"]),
     ],
 )
 def test_a_lookup_file_may_have_more_columns(tmp_path, table, arguments, values):

@@ -45,7 +45,7 @@ def _rows(text: str, has_header: bool) -> list[list[str]]:
     delimiter = delimiter_of(text)
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     tidied = ((reader.line_num, [*map(tidy_text, row)]) for row in reader)
-    rows = {line: cells for line, cells in tidied if any(cells)}
+    rows = {line: cells for line, cells in tidied if any(cells) and cells[0] != "sep="}
     widths = [len(cells) for cells in rows.values()]
     width = max(2, min(widths[:1] if has_header else widths, default=0))
     for line, cells in rows.items():

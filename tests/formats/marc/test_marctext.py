@@ -151,7 +151,7 @@ def test_a_table_that_starts_with_three_digits_is_no_line_dump(table):
 WORDS = st.text("abcXYZ019ä中.,/ ", min_size=1, max_size=12).map(str.strip).filter(bool)
 FIELDS = st.tuples(
     st.sampled_from(["020", "245", "650", "LOK"]),
-    st.text(" 014", min_size=2, max_size=2),
+    st.text(" 014rv", min_size=2, max_size=2),
     st.lists(st.tuples(st.sampled_from("abz06"), WORDS), min_size=1, max_size=3),
 )
 

@@ -26,7 +26,7 @@ _START = rb"(?:\xef\xbb\xbf)?"
 # The marks of a subfield in line dumps: $a, $$a, |a, _a, and a double dagger or what looks like one
 _MARKS = rb"\$\$?|\||(?<=[ \t])_(?=[a-z0-9]\S)|\xe2\x80\xa1|\xc7\x82"
 _DUMPED_FIELD = re.compile(
-    rb"(?:[ \t]+(?=[\d#_\\^-]{2}))?(?P<indicators>[\d #_\\^-]{0,2}?)[ \t]*"
+    rb"(?:[ \t]+(?=[\d#_\\^-]{2}))?(?P<indicators>[\w #\\^-]{0,2}?)[ \t]*"
     rb"(?P<text>(?P<mark>%b)[a-zA-Z0-9].*)" % _MARKS
 )
 _INDICATORS_THEN_TEXT = re.compile(rb"(?:([\d #_\\^-]{2})(?:[ \t]+|$)|[ \t]*)(.*)")
@@ -98,7 +98,7 @@ def _dumped_field(tag: bytes, content: bytes, mark: bytes, subfield: re.Pattern[
     first, *parts = subfield.split(text)
     subfields = zip(parts[::2], parts[1::2], strict=True)
     return (
-        re.sub(rb"\D", b" ", indicators).ljust(2)
+        re.sub(rb"[\W_]", b" ", indicators).ljust(2)
         + first
         + b"".join(b"\x1f" + code + value.strip() for code, value in subfields)
     )
@@ -113,7 +113,7 @@ _MNEMONIC = _Layout(
 _ALEPH = _Layout(
     "000000801 24510 L $$a…",
     re.compile(_START + rb"(?P<number>\d{9}) (?P<tag>\w[\w ]{2})(?=[ -~]{2} \w(?: |\r?$))"),
-    re.compile(rb"\d{9}"),
+    re.compile(rb".{0,9}\d{9}"),
     _from_aleph,
 )
 _DUMP = _Layout(

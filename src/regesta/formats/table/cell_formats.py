@@ -12,6 +12,7 @@ from xml.etree.ElementTree import fromstring
 from zipfile import ZipFile
 
 from regesta.formats.table import ods_parts, xlsb_parts, xlsx_parts
+from regesta.formats.table.number_format import has_effect
 from regesta.formats.table.xlsx_parts import column_number, negative_numbers, sheet_part
 
 RowFormats = dict[int, str]  # format codes by column, counted from 1
@@ -118,9 +119,7 @@ def _codes(format_of_style: list[int], own: dict[int, str]) -> dict[int, str]:
     """By style, for the styles that may change how a number looks."""
     known = _BUILT_IN | own
     codes = {style: known.get(key) or "" for style, key in enumerate(format_of_style)}
-    return {
-        style: code for style, code in codes.items() if code.lower() not in ("", "general", "@")
-    }
+    return {style: code for style, code in codes.items() if has_effect(code)}
 
 
 def _of_xlsx(package: ZipFile, sheet: str) -> Iterator[RowFormats]:

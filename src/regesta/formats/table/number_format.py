@@ -51,12 +51,21 @@ def formatted(number: float, code: str) -> str:
     return sign + text or in_full(number)
 
 
+def has_effect(code: str) -> bool:
+    """Whether a cell may be read otherwise with the code than without. A full date is not."""
+    return code.lower() not in ("", *_GENERAL) and _letters(code).isdisjoint("dhs")
+
+
 def date_length(code: str) -> int | None:
     """How much of an ISO date the code shows, if that is only the year, or the year and month."""
-    letters = {token.lower() for section in _sections(code)[:1] for token in section.tokens}
-    if "y" not in letters or not letters.isdisjoint("dhs"):
+    letters = _letters(code)
+    if "y" not in letters or not has_effect(code):
         return None
     return len("2020-01") if "m" in letters else len("2020")
+
+
+def _letters(code: str) -> set[str]:
+    return {token.lower() for token in _sections(code)[0].tokens}
 
 
 @lru_cache(maxsize=256)
