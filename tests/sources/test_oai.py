@@ -318,3 +318,21 @@ def test_edits_arrive_after_a_clock_that_was_ahead_is_put_right(server, monkeypa
 
     assert (mirror.run(source(server)), mirror.titles["1"]) == (None, "Edited")
     assert (mirror.run(source(server)), mirror.read) == (None, [])
+
+
+def test_a_short_list_removes_nothing_that_cannot_be_looked_up(server):
+    server.fill(4)
+    mirror, answer = harvested(server), server.answer
+    server.forget(4)
+
+    def faulty(request):
+        if request.query["verb"] == "GetRecord":
+            return Answer("", 500)
+        reply = answer(request)
+        return Answer(reply.body.replace('completeListSize="3"', 'completeListSize="4"'))
+
+    server.answer = faulty
+    assert "nothing is removed" in mirror.run(source(server, sweep_days=0))
+    assert mirror.names == "1 2 3 4"
+    server.answer = answer
+    assert (mirror.run(source(server)), mirror.names) == (None, "1 2 3")

@@ -389,3 +389,13 @@ def test_edits_arrive_after_a_clock_that_was_ahead_is_put_right(server, run, mir
 
     assert (run("offset", since_param="since"), mirror.titles["1"]) == (None, "Edited")
     assert (run("offset", since_param="since"), mirror.read) == (None, [])
+
+
+def test_records_that_are_pushed_past_a_small_cap_are_not_removed(server, run, mirror):
+    server.states_total, server.page_size = False, 25
+    server.fill(50)
+    run("cursor")
+    server.put(51), server.items.pop("1")
+
+    assert "as if its depth were capped" in run("cursor")
+    assert len(mirror.titles) == 51

@@ -1,4 +1,5 @@
 import json
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -296,3 +297,13 @@ def test_refusals_keep_their_documents_when_batches_overlap(site):
     sink = site.full().sinks["solr"]
     assert (sink.written, sink.refused) == (2197, 3)
     assert {*map(str, range(1, 2201))} - {*site.core.ids()} == {"700", "1400", "2100"}
+
+
+def test_a_delta_finds_edits_after_a_clock_that_was_ahead_is_put_right(site, monkeypatch):
+    with monkeypatch.context() as patch:
+        ahead = datetime.now(UTC) + timedelta(days=400)
+        patch.setattr("regesta.sql.snapshot.read_clock", lambda *_: ahead)
+        site.full()
+    site.sql("UPDATE item SET title = 'Sluice', changed = CURRENT_TIMESTAMP WHERE id = 1")
+    site.delta()
+    assert site.values()["1"] == "Sluice"

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -302,3 +303,16 @@ def test_a_database_that_dies_midway_leaves_the_old_index_whole(database, tmp_pa
     assert 0 < report.records.read < 2_100
     assert len(before) == 2_100
     assert library.lines("out.jsonl") == before
+
+
+@only_on("sqlite")
+def test_edits_arrive_after_a_clock_that_was_ahead_is_put_right(database, harvested, monkeypatch):
+    with monkeypatch.context() as patch:
+        ahead = datetime.now(UTC) + timedelta(days=3)
+        patch.setattr("regesta.sql.snapshot.read_clock", lambda *_: ahead)
+        library = harvested()
+    database.run(
+        f"UPDATE item SET title = 'Dams', updated = datetime({NOW}, '-2 days') WHERE id = 1"
+    )
+
+    assert counts(library.run()) == {"written": 1, "unchanged": 2}

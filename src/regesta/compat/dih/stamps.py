@@ -7,7 +7,7 @@ from regesta.compat.properties import read_properties
 from regesta.errors import ConfigError
 from regesta.mapping.dih.config import DataConfig
 from regesta.mapping.java.dates import date_pattern
-from regesta.model.harvest import State
+from regesta.model.harvest import State, clock_lead, clock_setback
 
 _KEY = "last_index_time"
 _EPOCH = datetime(1970, 1, 1)
@@ -43,11 +43,19 @@ class Stamps:
 
     def advance(self, entity: str, clock: datetime) -> None:
         time = clock.replace(tzinfo=None).isoformat()
-        self._stamps[entity] = {"time": time, "file": self._written(entity)}
+        self._stamps[entity] = {
+            "time": time,
+            "lead": clock_lead(clock),
+            "file": self._written(entity),
+        }
 
     def _last(self, entity: str, clock: datetime) -> datetime:
         written, own = self._written(entity), self._stamps.get(entity)
         stored = datetime.fromisoformat(own["time"]) if own else datetime.max
+        if own:
+            then = stored.replace(tzinfo=clock.tzinfo)
+            if setback := clock_setback(then, own.get("lead"), clock, clock_lead(clock)):
+                stored = stored - setback if then <= clock else _EPOCH
         if own and own["file"] == written:
             return stored
         if not written:

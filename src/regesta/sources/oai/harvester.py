@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Generator, Iterator, Sequence
+from typing import NoReturn
 
 from regesta import net
 from regesta.model.harvest import MOST_ABSENT, Closed, Closing, Event, Opened, Page, Seen
@@ -23,6 +24,7 @@ class Harvester:
         self._progress = progress
         self._pages = 0
         self._failed_lookups = 0
+        self._is_short = False  # a list of this run had fewer records than it announced
 
     def run(self, sweep_is_due: bool) -> Iterator[Event]:
         progress = self._progress
@@ -70,7 +72,8 @@ class Harvester:
     ) -> Generator[Event, None, bool]:
         """False if the list has missed changes, because the server's clock was put back."""
         is_whole_list = cursor.windows == [Window()] and not cursor.token
-        for page in Walk(self._repository, "ListRecords", spec, cursor):
+        for page in (walk := Walk(self._repository, "ListRecords", spec, cursor)):
+            self._is_short |= walk.is_short and self._progress.listing
             self._pages += 1
             if is_whole_list and page.whole and not (page.headers or page.token or own.harvested):
                 self._repository.find_wrong_setting(spec)
@@ -105,7 +108,8 @@ class Harvester:
     def _identifiers(self, spec: str | None, own: SetProgress) -> Iterator[Event]:
         assert own.identifiers
         before = self._progress.state()
-        for page in Walk(self._repository, "ListIdentifiers", spec, own.identifiers):
+        for page in (walk := Walk(self._repository, "ListIdentifiers", spec, own.identifiers)):
+            self._is_short |= walk.is_short
             if page.nameless:
                 own.identifiers = Cursor([Window()])
                 raise Stopped(f"{self._repository.address}: a listed identifier cannot be read")
@@ -122,11 +126,18 @@ class Harvester:
         yield closing
         if closing.absent:
             self._refuse_vanished_sets()
-        if len(closing.absent) < MOST_ABSENT:  # a list that shifts skips a few, not thousands
+        is_confirmed = len(closing.absent) < MOST_ABSENT
+        if is_confirmed:  # a list that shifts skips a few, not thousands
             for key in closing.absent:
                 if pieces := self._look_up(key):
                     notice = self._notice("a record was not listed but still exists, and is kept")
                     yield Page(PART, [*pieces, notice], closing.state)
+                is_confirmed = is_confirmed and not self._failed_lookups
+        if self._is_short and not is_confirmed:
+            self._give_up_listing(
+                "listed fewer records than it announced, and the missing ones could not be looked"
+                " up, so nothing is removed. If it always overstates, set check_size = false."
+            )
         progress.listing, progress.swept = False, time.time() if counts_as_sweep else None
         for own in progress.sets:
             own.identifiers, own.settled = None, own.since
@@ -136,13 +147,15 @@ class Harvester:
         """A set that was renamed or withdrawn looks empty, though its records may all exist."""
         for spec in filter(None, self._specs):
             if problem := self._repository.doubt_about_set(spec):
-                for own in self._progress.sets:
-                    own.identifiers = None  # the next run sweeps afresh
-                self._progress.listing, self._progress.swept = False, None
-                raise Stopped(
-                    f"{self._repository.address} {problem} Nothing is removed until the set is"
-                    ' back, or the setting "set" is changed.'
-                )
+                cure = 'Nothing is removed until the set is back, or the setting "set" is changed.'
+                self._give_up_listing(f"{problem} {cure}")
+
+    def _give_up_listing(self, problem: str) -> NoReturn:
+        """The next run sweeps afresh."""
+        for own in self._progress.sets:
+            own.identifiers = None
+        self._progress.listing, self._progress.swept = False, None
+        raise Stopped(f"{self._repository.address} {problem}")
 
     def _look_up(self, key: str) -> list[Piece]:
         """The record, if the server will give it and it belongs to this source."""

@@ -39,6 +39,7 @@ class Walk:
     def __init__(
         self, repository: Repository, verb: str, set_spec: str | None, cursor: Cursor
     ) -> None:
+        self.is_short = False  # by so little that the announced size may be wrong
         self._repository = repository
         self._verb = verb
         self._set = set_spec
@@ -124,6 +125,7 @@ class Walk:
                 "If this server always overstates its size, set check_size = false."
             )
         if received < expected:
+            self.is_short = True
             text = "a list was a little shorter than the server had announced"
             page.pieces.append(Notice(text, self._repository.address))
         del self._cursor.windows[0]

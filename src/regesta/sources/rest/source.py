@@ -32,6 +32,7 @@ class RestProgress(Progress, kw_only=True, omit_defaults=True):
 
     since: datetime | None = None  # when the last complete list began, by the server's clock
     lead: int | None = None  # of that clock over ours, in seconds
+    size: int = 0  # of the last full listing
 
 
 class RestSource(RemoteSource[RestProgress]):
@@ -66,12 +67,13 @@ class RestSource(RemoteSource[RestProgress]):
         listing = _Listing(client, settings, progress)
         yield Opened(PART, progress.state())
         walk = yield from listing.read({})
-        if walk.may_have_skipped or walk.looks_capped:
+        if walk.may_have_skipped or walk.looks_capped(progress.size):
             closing = Closing(PART, progress.state())
             yield closing
             if closing.absent:
                 walk = yield from listing.read({})
-                walk.refuse_a_likely_cap()
+                walk.refuse_a_likely_cap(progress.size)
+        progress.size = walk.size
         progress.since, progress.lead, progress.swept = listing.started, listing.lead, time.time()
         yield Closed(PART, progress.state())
 

@@ -11,7 +11,7 @@ from regesta.sources.rest.paging import Request, paging_of
 from regesta.sources.rest.settings import RestSettings
 
 _PAGES_WITHOUT_NEWS = 10
-_CAPS = 1_000  # caps are multiples of this
+_CAPS, _SMALL_CAPS = 1_000, 50  # caps are multiples of these
 
 
 class Walk:
@@ -47,12 +47,17 @@ class Walk:
         return len(self._totals) > 1 or has_moved or is_unproven
 
     @property
-    def looks_capped(self) -> bool:
-        return not self._totals and self._received > 0 and self._received % _CAPS == 0
+    def size(self) -> int:
+        return self._received
 
-    def refuse_a_likely_cap(self) -> None:
+    def looks_capped(self, earlier_size: int) -> bool:
+        """A list that has reached a cap loses records without getting shorter."""
+        step = _SMALL_CAPS if self._received >= earlier_size else _CAPS
+        return not self._totals and self._received > 0 and self._received % step == 0
+
+    def refuse_a_likely_cap(self, earlier_size: int) -> None:
         """Call it before anything is removed: records past a cap are absent, but not gone."""
-        if self.looks_capped:
+        if self.looks_capped(earlier_size):
             raise Stopped(
                 f"{self._client.address}: the list ended after exactly {self._received:,} records, "
                 'as if its depth were capped. Name the API\'s "total", or narrow the query.'

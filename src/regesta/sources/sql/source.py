@@ -14,7 +14,16 @@ from xxhash import xxh3_128_hexdigest
 from regesta.errors import ConfigError
 from regesta.formats.times import zone_named
 from regesta.model.document import to_json
-from regesta.model.harvest import Closed, Event, Opened, Page, Seen, State
+from regesta.model.harvest import (
+    Closed,
+    Event,
+    Opened,
+    Page,
+    Seen,
+    State,
+    clock_lead,
+    clock_setback,
+)
 from regesta.sources.sql.changes import Changes, checksums
 from regesta.sources.sql.plan import key_queries, plan_for
 from regesta.sources.sql.records import Records
@@ -70,6 +79,7 @@ class _Harvest:
         self._next: State = {
             "definition": xxh3_128_hexdigest(to_json(definition)),
             "read": self._clock.isoformat(),
+            "lead": clock_lead(self._clock),
             "children": checksums(root) if self._sweeps and settings.changed else {},
         }
 
@@ -82,6 +92,10 @@ class _Harvest:
 
     def _may_skip_rows(self) -> bool:
         if not self._settings.changed or self._state.get("definition") != self._next["definition"]:
+            return False
+        then = datetime.fromisoformat(self._state["read"]), self._state.get("lead")
+        setback = clock_setback(*then, self._clock, self._next["lead"])
+        if setback > timedelta(hours=self._settings.overlap_hours):
             return False
         age = abs(self._clock - datetime.fromisoformat(self._state["listed"]))
         days = self._settings.full_every_days
