@@ -19,6 +19,7 @@ from regesta.cli.options import (
 from regesta.cli.progress import reading_progress
 from regesta.cli.report_files import write_report
 from regesta.cli.summary import print_summary, print_timings
+from regesta.mapping.protocol import MappingSpec
 from regesta.pipeline.convert import convert
 from regesta.pipeline.destinations import check_destinations
 
@@ -53,7 +54,7 @@ def command(inputs: tuple[str, ...], report_file: Path | None, **options: Any) -
     """
     started = time.monotonic()
     files = {"output": options["output"], "rejects file": options["rejects"], "report": report_file}
-    check_destinations([*inputs, *options["mapping"]], files)
+    check_destinations(inputs, files, MappingSpec(tuple(options["mapping"]), options["params"]))
     documents_on_terminal = options["output"] in (None, "-") and sys.stdout.isatty()
     with reading_progress(inputs, shown=not documents_on_terminal) as on_read:
         report = convert(inputs, on_read=on_read, **options)

@@ -18,6 +18,7 @@ from regesta.cli.options import (
 from regesta.cli.progress import reading_progress
 from regesta.cli.report_files import write_report
 from regesta.cli.summary import print_summary
+from regesta.mapping.protocol import MappingSpec
 from regesta.pipeline.destinations import check_destinations
 from regesta.pipeline.load import load
 
@@ -76,7 +77,7 @@ def command(inputs: tuple[str, ...], report_file: Path | None, **options: Any) -
     """
     started = time.monotonic()
     files = {"rejects file": options["rejects"], "report": report_file}
-    check_destinations([*inputs, *options["mapping"]], files)
+    check_destinations(inputs, files, MappingSpec(tuple(options["mapping"]), options["params"]))
     with reading_progress(inputs) as on_read:
         report = load(inputs, on_read=on_read, **options)
     print_summary(report, seconds=time.monotonic() - started)

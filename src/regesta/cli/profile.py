@@ -26,6 +26,7 @@ from regesta.insight.profile import (
     profile,
 )
 from regesta.insight.wording import counted, format_name, percent, some
+from regesta.mapping.protocol import MappingSpec
 from regesta.pipeline.destinations import check_destinations
 
 _LONGEST_NAME = 32  # a longer one has a line to itself
@@ -64,7 +65,9 @@ def command(inputs: tuple[str, ...], page: Path | None, as_json: bool, **options
       regesta profile objects.xlsx
       regesta profile dump/ -m marc-finc -m extra.toml --html profile.html
     """
-    check_destinations([*inputs, *options["mapping"]], {"output": page})
+    check_destinations(
+        inputs, {"output": page}, MappingSpec(tuple(options["mapping"]), options["params"])
+    )
     with reading_progress(inputs) as on_read:
         found = profile(inputs, on_read=on_read, **options)
     if page:

@@ -42,7 +42,11 @@ def _print(name: str, found: Comparison) -> None:
         return
     refused = f", but for {found.refused:,} that it refuses" if found.refused else ""
     verdict = "equal to the store" if found.is_equal else "differs from the store"
+    if found.is_equal and found.not_compared:
+        verdict = "no difference found" if found.compared else "nothing left to compare"
     show(f"{name}: {verdict}{refused} ({counted(found.compared, 'document')} compared)")
+    if found.not_compared:
+        show(f"  not compared, as their files have been removed: {found.not_compared:,}")
     for label, group in (
         ("missing or different", found.differing),
         ("deleted, but still there", found.undeleted),

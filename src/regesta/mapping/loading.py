@@ -1,5 +1,6 @@
 """From the names of presets and files to a mapping that is ready to run."""
 
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
@@ -10,6 +11,7 @@ from xxhash import xxh3_128
 from regesta.errors import ConfigError
 from regesta.formats.format import FORMATS, ReadOptions
 from regesta.mapping.native.extended import compile_rules
+from regesta.mapping.native.files import Files
 from regesta.mapping.native.layers import PRESETS, preset_names, read_layers
 from regesta.mapping.native.mapping import NativeMapping
 from regesta.mapping.native.merge import check_params, merge
@@ -55,6 +57,29 @@ def load_layers(spec: MappingSpec) -> list[Layer]:
     from regesta.mapping.dswarm.layer import as_layer, load_projects
 
     return [as_layer(load_projects(layers, spec)), *(each for each in layers if not each.project)]
+
+
+def is_file_of(spec: MappingSpec, path: Path) -> bool:
+    """Whether a mapping reads this file: as a layer, a lookup table, Python steps or the like."""
+    if not path.is_file():
+        return False
+    dswarm, files = spec.dswarm, _NotedFiles()
+    named = [*spec.layers, dswarm.reader, *(dswarm.skip_filters or ())]
+    files.paths += [Path(spec.folder, name) for name in named if name]
+    # The usual outputs cannot be tables, which spares loading the mapping once more.
+    if spec.layers and path.suffix.lower() not in (".jsonl", ".json", ".xml", ".gz", ".html"):
+        with files.in_use(), suppress(ConfigError):  # the command itself tells of a mistake
+            load_mapping(spec)
+    return any(each.is_file() and each.samefile(path) for each in files.paths)
+
+
+class _NotedFiles(Files):
+    def __init__(self) -> None:
+        self.paths: list[Path] = []
+
+    def has(self, path: Path) -> bool:
+        self.paths.append(path)
+        return super().has(path)
 
 
 def may_give(mapping: Mapping, pattern: str) -> bool:

@@ -100,6 +100,14 @@ class PlainSink(ABC):
         return None
 
 
+@runtime_checkable
+class PartlyKnown(Protocol):
+    """A sink that cannot be asked about all that it was sent."""
+
+    def unknown(self, documents: Sequence[Document]) -> Sequence[Document]:
+        """Those of a batch that it cannot compare. `differing` leaves them out."""
+
+
 Sending = Callable[[], Sequence[Refusal]]
 
 

@@ -60,7 +60,8 @@ def convert(
     given_schema = load_schema(os.fspath(schema)) if schema else None
     target = _target(output)
     file = target if isinstance(target, Path) else None
-    check_destinations([*paths, *job.mapping.layers], {"output": file, "rejects file": rejects})
+    inputs = [*paths, *as_names(schema or ()), *as_names(ca_file or ())]
+    check_destinations(inputs, {"output": file, "rejects file": rejects}, job.mapping)
     with ExitStack() as stack:
         writer = stack.enter_context(closing(_open_writer(target, to, ca_file, loaded)))
         kept = stack.enter_context(closing(RejectFile(Path(rejects or default_path(file)))))
@@ -68,7 +69,7 @@ def convert(
         pool = stack.enter_context(Pool(jobs))
         schema_in_force = given_schema or writer.schema()
         job = replace(job, encode=writer.encode, schema=schema_in_force, needs_ids=writer.needs_ids)
-        delivery = Delivery(writer, kept, clashes if loaded.unique_ids else None)
+        delivery = Delivery(writer, kept, clashes if loaded.unique_ids else None, file)
         if to and _is_export(to) and isinstance(loaded, HasDataModels):
             from regesta.sinks.dswarm_exports import omissions
 

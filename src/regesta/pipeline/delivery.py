@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from operator import attrgetter
+from pathlib import Path
 from typing import Any
 
 from regesta.model.document import Document, Outcome, Result
@@ -11,6 +12,7 @@ from regesta.model.writer import Refusal, Writer
 from regesta.pipeline.clashes import Clashes
 from regesta.pipeline.reject_file import RejectFile
 from regesta.pipeline.report import Report
+from regesta.sinks.whole_file import has_content
 
 _Sent = list[tuple[Record, Outcome]]
 _DOCUMENTS, _PLACE = attrgetter("documents"), attrgetter("place")
@@ -25,8 +27,20 @@ def in_order(batch: list[Piece], results: list[Result]) -> Iterable[tuple[Piece,
     return [(piece, next(remaining) if isinstance(piece, Record) else piece) for piece in batch]
 
 
+def commit_unless_empty(writer: Writer, file: Path | None, report: Report) -> None:
+    """A file with content is not replaced if every record was rejected."""
+    if file and report.rejected and not (report.written or report.deleted) and has_content(file):
+        report.warnings.add(f"nothing could be written, so {file} stays as it was")
+    else:
+        writer.commit()
+
+
 class Delivery:
-    def __init__(self, writer: Writer, rejects: RejectFile, clashes: Clashes | None) -> None:
+    def __init__(
+        self, writer: Writer, rejects: RejectFile, clashes: Clashes | None, file: Path | None = None
+    ) -> None:
+        """`file` is the one that the writer's commit replaces."""
+        self._file = file
         self.report = Report()
         self._writer = writer
         self._rejects = rejects
@@ -71,7 +85,7 @@ class Delivery:
         self._count(sent)
 
     def finish(self) -> Report:
-        self._writer.commit()
+        commit_unless_empty(self._writer, self._file, self.report)
         self._rejects.remove_stale()
         for clash in self._clashes.find() if self._clashes else ():
             self.report.clashes.add(1, clash)

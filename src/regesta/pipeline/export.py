@@ -8,15 +8,18 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from regesta.enrich.basis import Basis, kept_basis
+from regesta.errors import OutputError
 from regesta.media.links import LinkFinder
 from regesta.model.document import Document, Fields, from_json, to_json
 from regesta.model.record import Place, Reject
 from regesta.model.sink import write_recoded
+from regesta.pipeline.delivery import commit_unless_empty
 from regesta.pipeline.report import Report
 from regesta.project.project import Project
 from regesta.sinks.formats import open_file_writer
+from regesta.sinks.whole_file import has_content
 from regesta.store.database import Store
-from regesta.store.documents import live_documents
+from regesta.store.documents import last_change, live_documents
 from regesta.store.shelf import Shelf
 from regesta.store.transaction import Transaction
 
@@ -41,13 +44,18 @@ def export(
         store.reading() as transaction,
         closing(open_file_writer(path, to)) as writer,
     ):
+        if path and has_content(path) and not last_change(transaction):
+            raise OutputError(
+                f"the store has never had a document, so {path} stays as it is."
+                " If the store was lost, restore a backup; else see `regesta status`."
+            )
         for batch in _batches(project, store, transaction, public):
             refusals = write_recoded(writer, batch)
             report.written += len(batch) - len(refusals)
             for each in refusals:
                 place = Place(batch[each.index].id or "")
                 report.add_reject(Reject(each.cause, each.detail, place, b""))
-        writer.commit()
+        commit_unless_empty(writer, path, report)
     return report
 
 

@@ -55,6 +55,7 @@ def follow(
         row = sinks.find_sinks(transaction, project.sink_places)[target.name]
     report = SinkReport()
     try:
+        project.check_sink_file(target)
         with closing(target.sink):
             _Follower(store, target.sink, row, run, report).catch_up(compare)
     except (RegestaError, OSError) as error:

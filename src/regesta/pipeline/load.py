@@ -47,7 +47,7 @@ def load(
     job = Job(MappingSpec(as_names(mapping), params or {}))
     loaded = job.load()
     paths = as_names(inputs)
-    check_destinations([*paths, *job.mapping.layers], {"rejects file": rejects})
+    check_destinations(paths, {"rejects file": rejects}, job.mapping)
     shape = _shape(loaded.rules.fields) if isinstance(loaded, NativeMapping) else {}
     try:
         zone = zone_named(time_zone)

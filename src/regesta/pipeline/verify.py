@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Struct, field
 
 from regesta.errors import RegestaError
+from regesta.model.sink import PartlyKnown
 from regesta.pipeline.follow import Failure, SinkReport, follow, undeleted
 from regesta.pipeline.leftovers import strays
 from regesta.pipeline.report import FINISHED_WITH_FAULTS, Group
@@ -19,6 +20,7 @@ from regesta.store.transaction import Transaction, chunks
 
 class Comparison(Struct):
     compared: int = 0
+    not_compared: int = 0  # they were sent, in change files that their reader has removed
     differing: Group = field(default_factory=Group)  # missing, or with other content
     undeleted: Group = field(default_factory=Group)
     leftover: Group = field(default_factory=Group)  # owned, but from no source
@@ -88,7 +90,14 @@ def _differences(project: Project, transaction: Transaction, target: ProjectSink
     for batch in documents.live_documents(transaction):
         ids = [document.id or "" for document in sink.differing(batch)]
         refused = sinks.refused_among(transaction, row.id, ids) if row else set()
-        found.compared += len(batch)
+        sent = 0
+        if isinstance(sink, PartlyKnown):
+            unknown = {document.id or "" for document in sink.unknown(batch)}
+            earlier = documents.unchanged_since(transaction, unknown, row.cursor if row else 0)
+            ids += sorted(unknown - {document.id for document in earlier})
+            sent = len(earlier)
+        found.compared += len(batch) - sent
+        found.not_compared += sent
         found.refused += len(refused)
         _note(found.differing, [each for each in ids if each not in refused])
     for ids in undeleted(transaction, sink, since):

@@ -9,6 +9,7 @@ from typing import Any
 from regesta.enrich.protocol import Enricher
 from regesta.errors import ConfigError, suggest
 from regesta.extras import require
+from regesta.mapping.loading import is_file_of
 from regesta.mapping.protocol import MappingSpec
 from regesta.media.copies import Copies
 from regesta.media.settings import ImageSettings
@@ -16,6 +17,7 @@ from regesta.model.harvest import Source
 from regesta.model.schema import OPEN, Schema
 from regesta.model.sink import Sink
 from regesta.project.secrets import Secrets
+from regesta.sinks.snapshot import SnapshotFile
 from regesta.sources.files import FileSource
 from regesta.store.database import Store
 
@@ -56,6 +58,7 @@ class Project:
     enrichers: Mapping[str, Enricher] = field(default_factory=dict)  # `schema` has their fields
     enrich_digest: str = ""  # of their settings
     cluster: Mapping[str, Any] = field(default_factory=dict)  # runs and workers read these
+    named_files: Sequence[Path] = ()  # a schema and certificates, which no output may replace
 
     def __post_init__(self) -> None:
         for noun, parts in (("sources", self.sources), ("sinks", self.sinks)):
@@ -79,20 +82,38 @@ class Project:
         return BucketCopies(url, self.images.s3)
 
     def check_output(self, path: Path, purpose: str) -> None:
-        """Refuse to write an export, a report or a backup over what the project lives on."""
-        own = {"the store itself": self.store, "the project file": self.file}
-        for each in self.sources:
-            layers = (Path(each.mapping.folder, layer) for layer in each.mapping.layers)
-            own |= {f'the mapping "{layer.name}"': layer for layer in layers}
-        for what, place in own.items():
-            if isinstance(place, Path) and place.resolve() == path.resolve():
-                raise ConfigError(f"{path} is {what}. Name another file for the {purpose}.")
+        """Refuse to write a sink, an export, a report or a backup over what the project needs."""
+        if what := self._use_of(path):
+            raise ConfigError(f"{path} is {what}. Name another file for the {purpose}.")
         for each in self.sources:
             if isinstance(each.source, FileSource) and each.source.would_read(path):
                 raise ConfigError(
                     f'{path} is among the files of the source "{each.name}".'
                     f" Write the {purpose} elsewhere."
                 )
+
+    def check_sink_file(self, target: ProjectSink) -> None:
+        if isinstance(target.sink, SnapshotFile):
+            self.check_output(Path(target.sink.place), f'sink "{target.name}"')
+
+    def _use_of(self, path: Path) -> str | None:
+        target = path.resolve()
+        if isinstance(self.store, Path):
+            store = self.store.resolve()
+            endings = ("", "-wal", "-shm", "-journal", ".moved")
+            if str(target) in (f"{store}{ending}" for ending in endings):
+                return "the store itself"
+        if (self.file and target == self.file.resolve()) or target.name == "regesta.toml":
+            return "the project file"
+        if any(target == each.resolve() for each in self.named_files):
+            return "a file that the project's settings name"
+        for each in self.sources:
+            for layer in (Path(each.mapping.folder, layer) for layer in each.mapping.layers):
+                if target == layer.resolve():
+                    return f'the mapping "{layer.name}"'
+            if is_file_of(each.mapping, path):
+                return f'a file that the mapping of the source "{each.name}" reads'
+        return None
 
     def sink(self, name: str) -> ProjectSink:
         by_name = {each.name: each for each in self.sinks}

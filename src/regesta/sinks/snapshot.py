@@ -3,22 +3,22 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from gzip import open as open_gzip
 from pathlib import Path
 from typing import Any
-from zlib import error as ZlibError
 
 import msgspec
 from msgspec import Struct
 from xxhash import xxh3_64, xxh3_64_intdigest
 
-from regesta.errors import ConfigError
+from regesta.errors import ConfigError, OutputError
 from regesta.model.document import Document, to_json
 from regesta.model.schema import Schema
 from regesta.model.settings import read_settings
 from regesta.model.sink import Condition, write_recoded
 from regesta.model.writer import Refusal, Writer
 from regesta.sinks.formats import FILE_WRITERS, format_of
+from regesta.sinks.reading import READABLE, read_entries
+from regesta.sinks.whole_file import has_content
 
 
 class _Settings(Struct):
@@ -31,10 +31,6 @@ class _Stamp(Struct):
     size: int = -1
     modified_at: int = 0
     digest: str = ""
-
-
-class _Line(Struct):
-    id: str | int | None = None
 
 
 class SnapshotFile:
@@ -50,6 +46,7 @@ class SnapshotFile:
         self._format = settings.format or format_of(self._path)
         self._open_writer = FILE_WRITERS[self._format]
         self._writer: Writer | None = None
+        self._taken = self._refused = 0
         self._stamp: _Stamp | None = None  # as long as it describes the file
         self.place = str(self._path)
 
@@ -75,9 +72,12 @@ class SnapshotFile:
         """A deletion needs no line: the document is simply not in the new file."""
         live = [position for position, document in enumerate(documents) if not document.deleted]
         refusals = write_recoded(self._writing(), [documents[position] for position in live])
+        self._taken += len(live) - len(refusals)
+        self._refused += len(refusals)
         return [Refusal(live[it.index], it.cause, it.detail) for it in refusals]
 
     def commit(self) -> None:
+        self._refuse_to_empty()
         self._writing().commit()
         self.close()
         now = self._path.stat()
@@ -86,33 +86,33 @@ class SnapshotFile:
     def close(self) -> None:
         if self._writer:
             self._writer.close()
-        self._writer = None
+        self._writer, self._taken, self._refused = None, 0, 0
         self.__dict__.pop("_digests", None)
 
     def ids(self) -> Iterator[str]:
-        """Only JSON lines are read back. A file in another format is judged as a whole."""
-        for line in self._lines():
-            with suppress(msgspec.DecodeError, UnicodeDecodeError):
-                if (id := msgspec.json.decode(line, type=_Line).id) is not None:
-                    yield str(id)
+        return (entry.id for entry in read_entries(self._path, self._format) if entry.id)
 
     def owned_ids(self) -> Iterator[str]:
         return self.ids()
 
     def differing(self, documents: Sequence[Document]) -> Sequence[Document]:
+        """A file in another format than JSON lines is judged as a whole."""
         if self._format != "jsonl":
             return () if self._stamp else documents
         return [it for it in documents if xxh3_64_intdigest(it.body) not in self._digests]
 
     @cached_property
     def _digests(self) -> set[int]:
-        return set(map(xxh3_64_intdigest, self._lines()))
+        return {xxh3_64_intdigest(entry.body) for entry in read_entries(self._path, self._format)}
 
-    def _lines(self) -> Iterator[bytes]:
-        if self._format == "jsonl":
-            opener = open_gzip if self._path.suffix.lower() == ".gz" else open
-            with suppress(OSError, EOFError, ZlibError), opener(self._path, "rb") as file:
-                yield from (line.removesuffix(b"\n") for line in file)
+    def _refuse_to_empty(self) -> None:
+        """The documents in a format that is read back are protected by the hold on leftovers."""
+        is_unknown = self._stamp is None and self._format not in READABLE
+        if not self._taken and (self._refused or is_unknown) and has_content(self._path):
+            raise OutputError(
+                f"{self._path} stays as it is, since no document could be written."
+                " If it should be empty, remove it."
+            )
 
     def _digest(self) -> str:
         digest = xxh3_64()

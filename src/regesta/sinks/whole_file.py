@@ -11,11 +11,12 @@ from errno import EDQUOT, ENOSPC
 from pathlib import Path
 from typing import BinaryIO
 
-from regesta.errors import OutputError
+from regesta.errors import ConfigError, OutputError
 from regesta.privacy import open_privately
 
 _GZIP_LEVEL = 4  # nearly as small as the default, and much quicker
 _GZIP_FRAME = 16 + zlib.MAX_WBITS
+_SQLITE = b"SQLite format 3\0"
 _DESCRIPTOR = re.compile(r"/dev/stdout|/(?:dev|proc/self)/fd/(\d+)")
 
 
@@ -69,6 +70,7 @@ class WholeFile:
             raise OutputError(f"cannot write {path}: it is a folder. Name a file in it.")
         if path.exists() and not path.is_file():
             return path.open("wb")
+        refuse_database(path)
         return self._open_draft(path.resolve())
 
     def _open_draft(self, target: Path) -> BinaryIO:
@@ -95,6 +97,17 @@ class WholeFile:
             if error.errno in (ENOSPC, EDQUOT):
                 cause = "the disk is full. Make room, or write to another one"
             raise OutputError(f"cannot write {self.name}: {cause}.") from error
+
+
+def has_content(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0
+
+
+def refuse_database(path: Path) -> None:
+    """No output belongs in the place of a SQLite file, which may be any project's store."""
+    with suppress(OSError), path.open("rb") as file:
+        if file.read(len(_SQLITE)) == _SQLITE:
+            raise ConfigError(f"{path} is a SQLite database, such as a store. Name another file.")
 
 
 def _borrow(descriptor: int) -> BinaryIO:

@@ -8,14 +8,14 @@ from threading import local
 from types import TracebackType
 from typing import Self
 
-from sqlalchemy import Connection, inspect, select
+from sqlalchemy import Connection, func, inspect, literal, select
 from sqlalchemy.exc import DBAPIError
 
 from regesta.errors import ConfigError, RegestaError
 from regesta.store import account_tables, story_tables  # noqa: F401  # they join `metadata`
 from regesta.store.engines import Busy, backend_for
 from regesta.store.packing import Unpacker
-from regesta.store.tables import REVISIONS, counters, metadata, revision
+from regesta.store.tables import REVISIONS, counters, metadata, revision, runs
 from regesta.store.transaction import Transaction
 
 _KNOCKS, _SECONDS_BETWEEN_KNOCKS = 3_000, 0.1
@@ -214,6 +214,22 @@ def is_outdated(file: Path) -> bool:
     """Whether opening it as a store would migrate it."""
     with _glance(file) as connection:
         return _revision(connection) in REVISIONS[:-1]
+
+
+def find_damage(file: Path) -> str | None:
+    """SQLite's first complaint about a file, of which it reads every page."""
+    with _glance(file) as connection:
+        found = connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar()
+    return None if found == "ok" else f"it is damaged ({str(found).splitlines()[-1]})"
+
+
+def summary_of(location: Path | str) -> tuple[set[str], int]:
+    """The tables that have rows, and the number of the last run. Nothing is migrated."""
+    with _glance(location) as connection:
+        names = set(inspect(connection).get_table_names()) & set(metadata.tables)
+        any_row = select(literal(1)).limit(1)
+        filled = {it for it in names if connection.scalar(any_row.select_from(metadata.tables[it]))}
+        return filled, connection.scalar(select(func.max(runs.c.id))) if runs.name in filled else 0
 
 
 @contextmanager
