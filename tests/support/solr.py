@@ -1,6 +1,6 @@
 """One real Solr for the whole test session, on loopback, and cores to test with.
 
-With `--solr-cloud` it is SolrCloud, and each "core" is a collection of two shards with two replicas.
+With `--solr-cloud` it is SolrCloud, and a "core" is a collection of two shards with two replicas.
 """
 
 import base64

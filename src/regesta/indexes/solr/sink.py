@@ -158,7 +158,7 @@ class SolrSink:
         return index.get("version"), int(index.get("userData", {}).get("commitTimeMSec", 0))
 
     def _last_update(self) -> tuple[int, int]:
-        """The highest `_version_`, and its time. Unlike a commit, it is the same on all replicas."""
+        """The highest `_version_`, and its time. Unlike a commit, all replicas share it."""
         newest = {"sort": "_version_ desc", "fl": "newest:field(_version_)", "rows": 1}
         found = self._core.select({"q": "*:*", "fq": "*:*"} | newest)["response"]["docs"]
         version = found[0].get("newest", 0) if found else 0
