@@ -12,11 +12,15 @@ def _part(value: Any, name: str) -> list[Any]:
     if type(part) is str:
         return [part] if part else []
     if isinstance(part, list):
+        if None not in part and "" not in part:
+            return part
         return [item for item in part if item is not None and item != ""]
     return [] if part is None else [part]
 
 
 def _has(value: Any, name: str, choices: tuple[str, ...]) -> bool:
+    if type(value) is dict and name not in value:
+        return False
     for item in _part(value, name):
         if not choices or (item if type(item) is str else as_text(item)) in choices:
             return True

@@ -60,7 +60,10 @@ def with_punctuation(selector: Selector) -> tuple[Selector, Callable[[Answer], l
             if linked:
                 field = [_without_direction_marks(subfields) for subfields in field]
             if len(field[0]) > 1:
-                roles = {text: role for place, role in places for text in field[place]}
+                roles = {}
+                for place, role in places:
+                    for text in field[place]:
+                        roles[text] = role
                 texts.append(join(field[0], roles))
             else:
                 texts += field[0]
