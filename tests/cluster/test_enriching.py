@@ -31,7 +31,7 @@ def test_each_worker_takes_only_its_queue_and_enrichment_without_one_stays_pendi
     shouting.write("data/a.jsonl", [*records, {"id": "q", "title": "psst"}])
     shouting.settings["cluster"] = {"wait": 1}
     shouting.workers(1, "--queue", "mapping")
-    output = shouting.finish("run")
+    output = shouting.finish("run", status=3)
 
     assert "enricher shouts: 0 documents done, 704 pending" in output
     assert "no worker took the work within 1 s. Start one: regesta worker --queue shouts" in output

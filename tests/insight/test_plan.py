@@ -3,12 +3,10 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import regesta as api
-from regesta.store import holds as limits
 from support.projects import MAPPING, Library, books, holds
 
 
@@ -142,11 +140,12 @@ def totals(before, after):
 @settings(max_examples=25)
 @given(RECORDS, RECORDS, st.lists(MAPPINGS, min_size=4, max_size=4), st.booleans())
 def test_the_run_does_exactly_what_the_plan_said(first, second, mappings, swapped):
-    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
-        patch.setattr(limits, "FEW", 1)  # so that a few records are enough for a hold
+    with tempfile.TemporaryDirectory() as folder:
         library = Library(Path(folder))
         library.settings["sinks"] = {"dump": {"file": "out.jsonl"}}
         library.sources["other"] = {"files": "more"}
+        for source in library.sources.values():
+            source["limits"] = {"more_than": 1}  # so that a few records are enough for a hold
         library.write("data/a.jsonl", first)
         library.write("more/a.jsonl", second)
         library.map_with(mappings[0])

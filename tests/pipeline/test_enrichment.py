@@ -105,10 +105,11 @@ def test_records_are_searchable_and_the_next_run_may_start_while_a_model_works(m
     assert shouts(museum) == {"a": "JUG v1"}
 
 
-def test_a_failed_enrichment_leaves_the_status_alone_and_goes_on_next_time(museum, shouter):
+def test_a_stopped_enricher_is_a_problem_until_it_goes_on(museum, shouter):
     museum.hold(**titled(a="jug", b="bowl", c="cup"))
     shouter.before = fail_with(UnreachableError("it is down"), on="cup")
-    assert museum.run().exit_status == 0
+    assert museum.run().exit_status == museum.status().last_run.exit_status == 3
+    assert not museum.status().is_healthy
     status = museum.status().enrichers["shouts"]
     assert (status.done, status.pending, status.problem) == (2, 1, "it is down")
 

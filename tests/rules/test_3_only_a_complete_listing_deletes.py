@@ -31,7 +31,7 @@ def test_a_file_cut_in_half_deletes_nothing_on_any_night(library, name):
     library.write(name, whole[: len(whole) // 2])
 
     assert library.run().exit_status == 3
-    assert library.run().exit_status == 0
+    assert library.run().exit_status == 3
     assert len(library.documents()) == 90
     library.write(name, gzip.compress(library.write("whole", books(89)).read_bytes()))
     assert library.run().records.swept == 1

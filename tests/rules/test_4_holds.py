@@ -1,22 +1,107 @@
+import time
+
 import pytest
 
+import regesta
 from regesta.errors import ConfigError
-from regesta.store.holds import are_too_many
+from regesta.store.holds import Limits
 from support.projects import MAPPING, books, counts, holds
+
+FLAGGED = {"fields": {"shown": {"role": "visible"}, "title": {"role": "title", "public": True}}}
 
 
 @pytest.mark.parametrize(
-    ("removals", "total", "is_held"),
+    ("count", "total", "if_vanished", "if_deleted"),
     [
-        (100, 101, False),
-        (101, 505, True),
-        (101, 506, False),
-        (10_000, 10**6, False),
-        (10_001, 10**8, True),
+        (10, 21, False, False),
+        (11, 220, True, False),
+        (11, 221, False, False),
+        (6, 11, True, True),
+        (9, 10, False, False),
+        (100, 201, True, False),
+        (101, 505, True, True),
+        (101, 506, True, False),
+        (10_000, 10**6, False, False),
+        (10_001, 10**8, True, True),
     ],
 )
-def test_the_limits_on_removals(removals, total, is_held):
-    assert are_too_many(removals, total) is is_held
+def test_the_limits_on_removals(count, total, if_vanished, if_deleted):
+    assert Limits().too_many_vanish(count, total) is if_vanished
+    assert Limits().too_many_are_deleted(count, total) is if_deleted
+
+
+def night(library, records, *accept):
+    library.write("data/a.jsonl", records)
+    return library.run(*accept)
+
+
+def days_later(monkeypatch, days):
+    later = time.time() + days * 24 * 3600
+    monkeypatch.setattr(time, "time", lambda: later)
+
+
+@pytest.mark.parametrize(("before", "after"), [(400, 340), (101, 1), (12, 6)])
+def test_a_short_dump_is_held(plain_library, before, after):
+    night(plain_library, books(before))
+    report = night(plain_library, books(after))
+
+    assert (holds(report), report.exit_status) == (
+        [("main", "removals", before - after, before)],
+        3,
+    )
+    assert len(plain_library.documents()) == before
+
+
+def test_what_vanishes_is_summed_over_a_week_and_waiting_ends_no_hold(library, monkeypatch):
+    assert [night(library, books(size)).exit_status for size in (400, 392, 384)] == [0, 0, 0]
+    (hold,) = night(library, books(376)).holds
+    assert "8 of 384 documents would be removed, after 16 that vanished" in str(hold)
+    assert library.status().holds == [hold]
+
+    days_later(monkeypatch, 30)
+    assert library.run().holds == [hold]
+    assert (library.run("main").exit_status, len(library.documents())) == (0, 376)
+    assert night(library, books(368)).exit_status == 0
+
+
+def test_what_vanished_over_a_week_ago_does_not_count(plain_library, monkeypatch):
+    night(plain_library, books(400))
+    night(plain_library, books(384))
+    days_later(monkeypatch, 8)
+    assert night(plain_library, books(368)).exit_status == 0
+
+
+def test_what_came_back_does_not_count(plain_library):
+    nights = (books(400), books(384), books(400), books(16, 400))
+    assert [night(plain_library, records).exit_status for records in nights] == [0, 0, 0, 0]
+
+
+def test_what_the_source_deletes_goes_while_what_vanished_waits(library):
+    night(library, books(200))
+    report = night(library, [*books(30, _deleted=True), *books(30, 180)])
+
+    assert holds(report) == [("main", "removals", 20, 200)]
+    assert ("b0" in library.documents(), len(library.documents())) == (False, 170)
+
+
+def test_a_new_skip_rule_is_held_but_records_that_the_source_marks_are_not(plain_library):
+    plain_library.map_with(MAPPING)
+    night(plain_library, [*books(20, old=True), *books(20, 200)])
+    marked = [*books(20, old=True), *books(20, 40, hidden=True), *books(40, 200)]
+    assert holds(night(plain_library, marked)) == []
+    plain_library.map_with(MAPPING.replace("[fields]", "old = 'old'\n[fields]"))
+    assert holds(plain_library.run()) == [("main", "removals", 20, 180)]
+
+
+def test_the_limits_are_settings_of_a_source(plain_library):
+    night(plain_library, books(200))
+    assert night(plain_library, books(170)).exit_status == 3
+    plain_library.sources["main"]["limits"] = {"vanished_percent": 20}
+    assert (plain_library.run().exit_status, len(plain_library.documents())) == (0, 170)
+
+    plain_library.sources["main"]["limits"] = {"vanished": 20}
+    with pytest.raises(ConfigError, match='Did you mean "vanished_percent"'):
+        plain_library.run()
 
 
 def test_an_empty_folder_is_held_until_accepted(library):
@@ -103,9 +188,7 @@ def test_accepting_one_source_leaves_the_hold_of_another(library):
         library.run("othre")
 
 
-@pytest.mark.parametrize(
-    ("losing", "having", "is_held"), [(101, 202, 1), (101, 203, 0), (100, 100, 0)]
-)
+@pytest.mark.parametrize(("losing", "having", "is_held"), [(11, 55, 1), (11, 56, 0), (10, 10, 0)])
 def test_a_vanishing_field_is_held(library, losing, having, is_held):
     library.write("data/a.jsonl", [*books(having, year="1901"), *books(having, 600)])
     library.run()
@@ -118,6 +201,36 @@ def test_a_vanishing_field_is_held(library, losing, having, is_held):
     assert ("year" in library.documents()["b0"]) == is_held
     library.run("main")
     assert "year" not in library.documents()["b0"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "field"),
+    [
+        ({"name": "Ada", "role": "potter"}, {"role": "potter"}, "maker.name"),
+        ([{"name": "Ada", "role": "potter"}], [{"name": "", "role": "potter"}], "maker.name"),
+        ({"name": "Ada", "role": "potter"}, {}, "maker"),
+        (["Ada"], [""], "maker"),
+        ("Ada", " ", "maker"),
+        ("Ada", [None], "maker"),
+    ],
+)
+def test_nested_and_blank_values_count_as_lost(plain_library, before, after, field):
+    night(plain_library, books(20, maker=before))
+    report = night(plain_library, books(20, maker=after))
+
+    assert [(hold.field, hold.count) for hold in report.holds] == [(field, 20)]
+    assert plain_library.documents()["b0"]["maker"] == before
+    assert plain_library.run("main").exit_status == 0
+
+
+def test_a_record_is_hidden_at_once_though_it_also_loses_a_held_field(plain_library):
+    plain_library.settings["schema"] = FLAGGED | {"open": True}
+    night(plain_library, books(20, shown=True, year="1901"))
+    report = night(plain_library, [*books(1, shown=False), *books(1, 20, shown=True)])
+
+    assert holds(report) == [("main", "field", 19, 20)]
+    with regesta.Catalogue(plain_library.project) as catalogue:
+        assert [item.id for item in catalogue.get(["b0", "b1"])] == ["b1"]
 
 
 def test_accepting_a_lost_field_does_not_accept_the_loss_of_the_documents(library):

@@ -1,6 +1,7 @@
 """Whatever happens on the way, a project ends where a clean rebuild of its sources ends.
 
-The expectation is worked out twice: by a plain model of the rules, and by a real rebuild.
+The expectation is worked out twice: by a plain model of the rules, and by a real rebuild. On the
+way, status 0 and `healthy` are given only if that is so already, and visitors see nothing private.
 """
 
 import gzip
@@ -8,12 +9,14 @@ import os
 import random
 import shutil
 import time
-from contextlib import contextmanager
+from collections import Counter
+from contextlib import contextmanager, suppress
 
 import pytest
 
 import regesta
 from regesta.errors import RegestaError
+from regesta.model.query import NotReady
 from regesta.store.faults import find_clashes
 from support.killing import Killer
 from support.projects import Library, oai_xml
@@ -23,6 +26,14 @@ SEEDS = range(int(os.environ.get("REGESTA_SEEDS", "3")))
 NIGHTS = 22
 KEYS = [f"k{number}" for number in range(24)]
 SOURCES = ("files", "harvested", "updates")
+FLAGS = {"A": "yes", "B": "true", "C": "yes", "D": "no"}  # by title
+SCHEMA = {
+    "fields": {
+        "title": {"role": ["title", "facet"], "public": True},
+        "note": {"role": ["text", "facet"]},
+        "shown": {"role": "visible"},
+    }
+}
 
 
 class World:
@@ -38,6 +49,7 @@ class World:
         self.files = {source: {"0": [self.record()]} for source in SOURCES}
         self.id_field, self.skips_c, self.suffix = "key", False, ""
         self.damaged = set()
+        self.flags = dict(FLAGS)
 
     def record(self):
         pick = self.random.choice
@@ -70,6 +82,7 @@ class World:
         self.id_field = self.random.choice(["key", "number"])
         self.skips_c = self.random.random() < 0.4
         self.suffix = self.random.choice(["", "!"])
+        self.flags["A"] = self.random.choice(["yes", "yes", "Y"])
 
     def edit_the_project(self):
         self.random.shuffle(self.order)
@@ -82,9 +95,14 @@ class World:
 
     def write(self, library):
         library.sources.clear()
+        library.settings["schema"] = SCHEMA
         for source in self.order:
             mode = "updates" if source == "updates" else "snapshot"
-            library.sources[self.names[source]] = {"files": source, "mode": mode}
+            library.sources[self.names[source]] = {
+                "files": source,
+                "mode": mode,
+                "limits": {"more_than": 2},
+            }
             library.map_with(self.mapping(source), self.names[source])
             contents = {
                 f"{name}.gz": self.content(source, name, records)
@@ -115,10 +133,14 @@ class World:
     def mapping(self, source):
         harvested = source == "harvested"
         id = {"key": 'meta("id")', "number": "identifier"}[self.id_field]
+        flags = ", ".join(f'{title} = "{flag}"' for title, flag in self.flags.items())
         return f"""format = "{"dc" if harvested else "json"}"
             skip.gone = 'title | is("gone"{', "C"' if self.skips_c else ""})'
             fields.id = '{id if harvested else self.id_field} | first'
             fields.title = 'title, value("{source}{self.suffix}") | join(" ")'
+            fields.note = 'value("secret")'
+            fields.shown = 'title | lookup("flags") | first'
+            tables.flags = {{ {flags} }}
         """
 
     def expected(self):
@@ -135,6 +157,10 @@ class World:
                 if title and not (self.skips_c and title == "C"):
                     titles[id] = f"{title} {source}{self.suffix}"
         return titles
+
+    def visible(self):
+        titles = self.expected().items()
+        return {id: title for id, title in titles if self.flags[title[0]] in ("yes", "true")}
 
 
 @contextmanager
@@ -166,12 +192,48 @@ def settle(library):
     if report.holds:
         report = library.run(*{hold.name for hold in report.holds})
     assert not report.holds
+    return report
 
 
 def check(world, library, core):
     world.damaged.clear()
     world.write(library)
-    settle(library)
+    report = settle(library)
+    check_sinks(world, library, core)
+    assert library.rejects() == []
+    if "Y" not in world.flags.values():
+        assert library.status().problems == report.problems == []
+
+
+def check_claims(world, library, core, report=None):
+    """Rule 9: status 0 and `healthy` are given only if all has reached the sinks and visitors."""
+    is_healthy = library.status().is_healthy
+    if report and report.exit_status == 0:
+        assert is_healthy
+    if is_healthy:
+        check_sinks(world, library, core)
+        is_all_misspelt = any(title[0] == "A" for title in world.expected().values())
+        assert world.visible() or world.flags["A"] != "Y" or not is_all_misspelt
+
+
+def seen_by_visitors(library):
+    """Rule 10: no hit, total or facet tells of a hidden document or a private field."""
+    with regesta.Catalogue(library.project) as catalogue:
+        results = catalogue.search(regesta.Query(limit=50, facets=["title"]))
+        assert catalogue.search(regesta.Query("secret")).total == 0
+        by_id = catalogue.get(KEYS)
+    shown = {id for id, each in library.documents().items() if each["shown"] in ("yes", "true")}
+    assert {item.id for item in (*results.items, *by_id)} <= shown
+    assert {name for item in (*results.items, *by_id) for name in item.fields} <= {"id", "title"}
+    assert results.total == len(results.items)
+    titles = {item.id: item.fields["title"] for item in results.items}
+    return titles, Counter({each.value: each.documents for each in results.facets["title"]})
+
+
+def check_sinks(world, library, core):
+    titles, facet = seen_by_visitors(library)
+    assert titles == world.visible()
+    assert facet <= Counter(titles.values())
     expected = world.expected()
     assert library.titles() == expected
     assert {each["id"]: each["title"] for each in library.lines("file/all.jsonl")} == expected
@@ -182,7 +244,6 @@ def check(world, library, core):
     if core:
         assert {each["id"]: each["title"] for each in core.documents()} == expected
     assert regesta.verify(library.project).exit_status == 0
-    assert library.rejects() == []
 
 
 def live_through(library, killer, seed, core=None):
@@ -200,20 +261,28 @@ def live_through(library, killer, seed, core=None):
         for edit in chance.choices([*edits, world.edit_the_project, world.damage_a_file], k=3):
             edit()
         world.write(library)
-        match chance.choice(["kill"] * 5 + ["outage", "outage", "wipe", "undo"]):
+        last_run, report = library.status().last_run.number, None
+        match chance.choice(["kill"] * 5 + ["outage", "outage", "wipe", "undo", "run", "run"]):
             case "kill":
                 patiently(lambda: wait_for_the_lock(library))
                 kills += killer.run(library.folder / "regesta.toml", chance.randint(1, 50))
+                patiently(lambda: wait_for_the_lock(library))
             case "outage":
                 sink = chance.choice(list(library.settings["sinks"]))
                 with core.down() if sink == "core" else out_of_order(library.folder / sink):
-                    patiently(library.run)
+                    report = patiently(library.run)
             case "wipe":
                 shutil.rmtree(library.folder / "index", ignore_errors=True)
-                patiently(library.run)
+                report = patiently(library.run)
             case "undo":
                 if patiently(library.run).records.written:
                     regesta.undo(library.project, jobs=1, accept=True)
+            case "run":
+                report = patiently(library.run)
+        if library.status().last_run.number > last_run:  # else it was killed before it began
+            check_claims(world, library, core, report)
+        with suppress(NotReady):
+            seen_by_visitors(library)
         if chance.random() < 0.6:  # else one night's trouble meets the next one's
             check(world, library, core)
     check(world, library, core)
@@ -250,5 +319,7 @@ def test_every_sink_ends_equal_to_a_clean_rebuild(plain_library, killer, seed):
 
 
 def test_and_so_does_solr_with_the_store_in_postgresql(tmp_path, postgres, solr_core, killer):
-    core = solr_core(schema_xml('<field name="title" type="string"/>'))
+    core = solr_core(
+        schema_xml("".join(f'<field name="{it}" type="string"/>' for it in SCHEMA["fields"]))
+    )
     live_through(Library(tmp_path, postgres.new_database()), killer, "servers", core)

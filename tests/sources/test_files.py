@@ -222,7 +222,7 @@ def test_an_export_that_fails_alike_every_night_is_news_every_night(library):
         os.utime(library.write("data/a.jsonl", ""), (night, night))
         assert library.run().exit_status == 3
 
-    assert (library.run().exit_status, library.status().is_healthy) == (0, False)
+    assert (library.run().exit_status, library.status().is_healthy) == (3, False)
     library.write("data/a.jsonl", books(2))
     assert (library.run().exit_status, library.status().is_healthy) == (0, True)
 

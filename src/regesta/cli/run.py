@@ -111,6 +111,8 @@ def print_run(report: RunReport, lister: str = "regesta rejects") -> None:
     print_enrichment(report.enrichment)
     for line in report.notes:
         say(line)
+    for problem in report.problems:
+        say(f"problem: {problem}")
 
 
 def _print_source(name: str, source: SourceReport) -> None:

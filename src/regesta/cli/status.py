@@ -40,7 +40,12 @@ def command(project: Project, as_json: bool) -> None:
 
 def _lines(found: Status) -> Iterator[str]:
     yield f"{counted(found.documents, 'document')} in {found.store}"
+    yield (
+        "healthy" if found.is_healthy else f"not healthy: {counted(len(found.problems), 'problem')}"
+    )
     yield _run(found.last_run)
+    if found.last_run and found.last_run.problem:
+        yield f"  problem: {found.last_run.problem}"
     for name, source in found.sources.items():
         yield from _source(name, source)
     for name, sink in found.sinks.items():

@@ -1,5 +1,6 @@
 """What visitors may see of a document."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -7,18 +8,19 @@ from regesta.model.document import CHILDREN, Fields
 from regesta.model.schema import Schema
 
 YES = ("true", "1", "yes")  # in any letter case; every other value hides
+NO = ("false", "0", "no")
 
 _PLAIN = (str, int, float, bool)
 
 
 class Disclosure:
     def __init__(self, schema: Schema) -> None:
-        self._flags = [field.name for field in schema.with_role("visible")]
+        self.flags = [field.name for field in schema.with_role("visible")]
         self.is_public = lru_cache(maxsize=10_000)(schema.is_public)
 
     def is_visible(self, document: Fields) -> bool:
         """Each field with the role `visible` must be there, and every value of it must say yes."""
-        return all(_says_yes(document, path) for path in self._flags)
+        return all(_says_yes(document, path) for path in self.flags)
 
     def public_part(self, document: Fields) -> Fields | None:
         """None for a hidden document."""
@@ -26,12 +28,36 @@ class Disclosure:
 
     def shows_change(self, name: str, old: Any, new: Any) -> bool:
         """Whether visitors can tell that this outermost field has another value."""
-        if self._flags and self._verdicts({name: old}) != self._verdicts({name: new}):
+        if self.flags and self._verdicts({name: old}) != self._verdicts({name: new}):
             return True
         return bool(self._part(old, name) != self._part(new, name))
 
+    def hides(self, old: Fields, new: Fields) -> bool:
+        """Whether the new version hides a document, or a child of it, that the old one shows."""
+        return not set(self._hidden(new)) <= set(self._hidden(old))
+
+    def unclear_flag(self, document: Fields) -> tuple[str, str | None] | None:
+        """For a hidden document: a flag that says neither yes nor no, and its value if it has one.
+
+        None if some flag says no.
+        """
+        found = [(flag, value) for flag in self.flags for value in _flag_values(document, flag)]
+        if any(str(value).lower() in NO for _, value in found):
+            return None
+        unclear = ((flag, value) for flag, value in found if str(value).lower() not in YES)
+        return next(((flag, None if it in (None, "") else str(it)) for flag, it in unclear), None)
+
+    def _hidden(self, document: Fields, place: str = "") -> Iterator[str]:
+        if not self.is_visible(document):
+            yield place
+            return
+        children = document.get(CHILDREN)
+        for number, child in enumerate(children if type(children) is list else [children]):
+            if type(child) is dict:
+                yield from self._hidden(child, f"{place}/{child.get('id', number)}")
+
     def _verdicts(self, fields: Fields) -> list[bool]:
-        return [_says_yes(fields, flag) for flag in self._flags]
+        return [_says_yes(fields, flag) for flag in self.flags]
 
     def _fields(self, fields: Fields, prefix: str) -> Fields:
         kept = {}
@@ -67,12 +93,17 @@ def hides_more(new: Schema, old: Schema) -> bool:
     )
 
 
-def _says_yes(value: Any, path: str) -> bool:
+def _says_yes(document: Fields, path: str) -> bool:
+    return all(str(value).lower() in YES for value in _flag_values(document, path))
+
+
+def _flag_values(value: Any, path: str) -> list[Any]:
+    """The values at a path, with None for each that is missing."""
     if type(value) is list:
-        return bool(value) and all(_says_yes(item, path) for item in value)
+        return [each for item in value for each in _flag_values(item, path)] or [None]
     if not path:
-        return str(value).lower() in YES
+        return [value]
     if type(value) is not dict:
-        return False
+        return [None]
     name, _, rest = (path, "", "") if path in value else path.partition(".")
-    return _says_yes(value.get(name), rest)
+    return _flag_values(value.get(name), rest)

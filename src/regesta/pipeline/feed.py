@@ -13,9 +13,10 @@ from regesta.pipeline.batch import Job, map_batch
 from regesta.pipeline.report import Report
 from regesta.project.project import Project, ProjectSource
 from regesta.project.unset import Unset
+from regesta.store.holds import Limits
 from regesta.store.packing import Packed, Packer, Verdict, number_for
 from regesta.store.record_set import RecordSet
-from regesta.store.sources import Enrolment, enrol, source_row
+from regesta.store.sources import Enrolment, all_sources, enrol, match_sources, source_row
 from regesta.store.transaction import Row, Transaction
 
 TASK_RECORDS = 1_000
@@ -78,6 +79,12 @@ def enrol_feeds(transaction: Transaction, feeds: Sequence[Feed], run: int) -> No
         feed.number = number
         for record_format in source_row(transaction, number).formats.split():
             feed.check_format(record_format)
+
+
+def stored_limits(project: Project, transaction: Transaction) -> dict[int, Limits]:
+    """The limits of the project's sources, by their numbers in the store."""
+    rows = match_sources(project.sources, all_sources(transaction))
+    return {rows[each.name].id: each.limits for each in project.sources if each.name in rows}
 
 
 def job_for(given: ProjectSource) -> Job:

@@ -54,10 +54,11 @@ def follow(
     with store.reading() as transaction:
         row = sinks.find_sinks(transaction, project.sink_places)[target.name]
     report = SinkReport()
+    leftovers = Leftovers(store, target.sink, row, run, [each.limits for each in project.sources])
     try:
         project.check_sink_file(target)
         with closing(target.sink):
-            _Follower(store, target.sink, row, run, report).catch_up(compare)
+            _Follower(store, target.sink, row, run, leftovers, report).catch_up(compare)
     except (RegestaError, OSError) as error:
         failure = Failure.of(error, project)
         report = SinkReport(failure=failure, hold=report.hold)
@@ -73,10 +74,12 @@ def undeleted(transaction: Transaction, sink: Sink, since: int) -> Iterator[list
 
 
 class _Follower:
-    def __init__(self, store: Store, sink: Sink, row: Row, run: int, report: SinkReport) -> None:
+    def __init__(
+        self, store: Store, sink: Sink, row: Row, run: int, leftovers: Leftovers, report: SinkReport
+    ) -> None:
         self._store, self._sink, self._row, self._run = store, sink, row, run
         self._report = report
-        self._leftovers = Leftovers(store, sink, row, run)
+        self._leftovers = leftovers
 
     def catch_up(self, compare: bool) -> None:
         condition = self._sink.open(self._row.stamp)

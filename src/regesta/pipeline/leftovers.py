@@ -1,6 +1,6 @@
 """Documents that a sink owns for this project, though no source gives them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from regesta.model.document import to_json
@@ -8,7 +8,7 @@ from regesta.model.sink import Sink
 from regesta.store import documents, sinks
 from regesta.store.database import Store
 from regesta.store.faults import has_unmapped_rejects
-from regesta.store.holds import EXAMPLES, Hold, are_too_many
+from regesta.store.holds import EXAMPLES, Hold, Limits
 from regesta.store.runs import now
 from regesta.store.sources import all_sources
 from regesta.store.tables import leftovers
@@ -28,7 +28,10 @@ def strays(transaction: Transaction, ids: list[str], since: int) -> list[str]:
 class Leftovers:
     """They go only once every source was read whole, and then like any other removal."""
 
-    def __init__(self, store: Store, sink: Sink, row: Row, run: int) -> None:
+    def __init__(
+        self, store: Store, sink: Sink, row: Row, run: int, limits: Sequence[Limits]
+    ) -> None:
+        self._limits = limits  # of all sources, since a leftover may have come from any
         self._store, self._sink, self._row, self._run = store, sink, row, run
         self._released: tuple[bool, ...] = ()  # by whether they were accepted
         self.must_stay = False
@@ -82,17 +85,22 @@ class Leftovers:
             return None
         before = sinks.hold_of(self._row)
         total = max(count, min(owned, before.total)) if before else owned
-        if (kind := _kind(transaction, count, total, before, listed)) is None:
+        are_too_many = any(each.too_many_vanish(count, total) for each in self._limits)
+        if (kind := _kind(transaction, count, are_too_many, before, listed)) is None:
             return None
         examples = next(sinks.leftover_ids(transaction, self._row.id, accepted=False))[:EXAMPLES]
         return Hold(self._row.name, kind, count, total, before.since if before else now(), examples)
 
 
 def _kind(
-    transaction: Transaction, count: int, total: int, before: Hold | None, sources: list[Row]
+    transaction: Transaction,
+    count: int,
+    are_too_many: bool,
+    before: Hold | None,
+    sources: list[Row],
 ) -> Literal["leftovers", "doubts"] | None:
     is_standing = before and before.kind == "leftovers" and count >= before.count
     is_emptying = not next(documents.live_documents(transaction), None)
-    if is_standing or is_emptying or are_too_many(count, total):
+    if is_standing or is_emptying or are_too_many:
         return "leftovers"
     return "doubts" if any(has_unmapped_rejects(transaction, each.id) for each in sources) else None

@@ -9,7 +9,8 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
-from regesta.pipeline.feed import Feed, enrol_feeds, load_feeds
+from regesta.model.disclosure import Disclosure
+from regesta.pipeline.feed import Feed, enrol_feeds, load_feeds, stored_limits
 from regesta.pipeline.mappers import open_mappers
 from regesta.pipeline.remap import remap
 from regesta.pipeline.report import Group
@@ -29,20 +30,23 @@ Note = Callable[[list[Change]], None]
 class Rehearsal:
     """The store as it would be just before publishing. `transaction` shows its new rejects too."""
 
-    def __init__(self, transaction: Transaction, feeds: Sequence[Feed], note: Note) -> None:
+    def __init__(
+        self, project: Project, transaction: Transaction, feeds: Sequence[Feed], note: Note
+    ) -> None:
         self.transaction = transaction
         self.feeds = feeds  # in their reports, `unchanged` counts all that were mapped
         self.clashes = Group()  # those that no run has reported
         self._kinds: dict[object, Change] = {}  # one for all that a hold would treat alike
         self._counts: Counter[object] = Counter()
-        holds = survey(transaction, self._watched(note))
+        limits, disclosure = stored_limits(project, transaction), Disclosure(project.schema)
+        holds = survey(transaction, limits, disclosure, self._watched(note, disclosure))
         self.holds = holds.as_list()
         held = [(it, self._counts[kind]) for kind, it in self._kinds.items() if holds.keep_back(it)]
         self.held = sum(count for _, count in held)
         self.held_removals = sum(count for change, count in held if change.new is None)
 
-    def _watched(self, note: Note) -> Iterator[list[Change]]:
-        for page in all_changes(self.transaction):
+    def _watched(self, note: Note, disclosure: Disclosure) -> Iterator[list[Change]]:
+        for page in all_changes(self.transaction, disclosure):
             self._count_clashes(page)
             self._count_losses(page)
             note([change for change in page if change.is_visible])
@@ -51,7 +55,8 @@ class Rehearsal:
     def _count_losses(self, page: Sequence[Change]) -> None:
         for change in page:
             if change.old and change.losses:
-                kind = change.old.source, not change.new, *change.losses, None, *change.accepted
+                removal = not change.new, change.is_announced
+                kind = change.old.source, removal, *change.losses, None, *change.accepted
                 if kind not in self._kinds:
                     self._kinds[kind] = replace(change, differences=())
                 self._counts[kind] += 1
@@ -77,4 +82,4 @@ def rehearse(project: Project, store: Store, jobs: int | None, note: Note) -> It
                 remap(store, mappers, feed, run, lambda _: note([]))
                 last = source_row(transaction, feed.number)
                 sweep(store, feed.number, run, not (last.harvest or last.problem))
-        yield Rehearsal(transaction, feeds, note)
+        yield Rehearsal(project, transaction, feeds, note)

@@ -9,8 +9,9 @@ from regesta.pipeline.cluster.settings import cluster_settings
 from regesta.pipeline.enrichment.report import Observer
 from regesta.pipeline.enrichment.step import enrichment_step
 from regesta.pipeline.enrichment.survey import survey
-from regesta.pipeline.feed import Feed, enrol_feeds, load_feeds
+from regesta.pipeline.feed import Feed, enrol_feeds, load_feeds, stored_limits
 from regesta.pipeline.follow import Failure, follow
+from regesta.pipeline.health import enricher_problems, sink_problem, source_problems
 from regesta.pipeline.history import keep_counts
 from regesta.pipeline.images.remote import Consent
 from regesta.pipeline.images.update import image_step
@@ -21,8 +22,10 @@ from regesta.pipeline.report import SAMPLES, Report
 from regesta.pipeline.run_report import RunReport, SourceReport
 from regesta.pipeline.stages import Stage, Stages
 from regesta.project.project import Project
+from regesta.sources.files import FileSource
 from regesta.store import faults, holds, runs, sinks, sources
 from regesta.store.database import Store
+from regesta.store.hidden import update_hidden
 from regesta.store.publishing import publish
 from regesta.store.sweeping import count_spared, release_spared, sweep
 from regesta.store.tidying import tidy
@@ -56,8 +59,7 @@ def run(
             enrol_feeds(transaction, feeds, report.run)
             targets = sinks.enrol_sinks(transaction, project.sink_places)
             for name in [accept] if isinstance(accept, str) else accept:
-                if not _accept(transaction, name, targets, report.run):
-                    report.notes.append(f'Nothing of "{name}" was held, so nothing was accepted.')
+                _accept(transaction, name, feeds, targets, report)
         with open_mappers(jobs, cluster) as mappers:
             for feed in feeds:
                 stages.begin(f"reading {feed.name}")
@@ -72,17 +74,24 @@ def run(
         follow_all(project, store, report)
         with store.writing() as transaction:
             _report_faults(transaction, feeds, targets, report)
+            _report_problems(project, transaction, feeds, targets, report)
             tidy(transaction)
             runs.finish_run(transaction, report.run, report.exit_status)
         keep_counts(store, report)
     stages.begin("images and enrichment")
     report.images = image_step(project, mappings, jobs, on_downloads)
     report.enrichment = enrichment_step(project, report.run, jobs, observer)
+    if report.enrichment.enrichers:
+        report.problems += enricher_problems(report.enrichment.enrichers)
+        with project.open_store() as store, store.writing() as transaction:
+            runs.finish_run(transaction, report.run, report.exit_status)
     return report
 
 
 def follow_all(project: Project, store: Store, report: RunReport) -> None:
     survey(project, store)  # first, or the sinks would take values that are out of date
+    with store.writing() as transaction:
+        update_hidden(transaction, Disclosure(project.schema))
     for target in project.sinks:
         followed = report.sinks[target.name] = follow(project, store, target, report.run)
         if followed.hold:
@@ -103,7 +112,14 @@ def _refuse_anothers_store(transaction: Transaction, project: Project, place: st
         )
 
 
-def _accept(transaction: Transaction, name: str, targets: dict[str, Row], run: int) -> bool:
+def _accept(
+    transaction: Transaction,
+    name: str,
+    feeds: Sequence[Feed],
+    targets: dict[str, Row],
+    report: RunReport,
+) -> None:
+    """Release a hold. A source that has none lets go of what it keeps only because of rejects."""
     known = sources.all_sources(transaction)
     names = [*(source.name for source in known), *targets]
     if name not in names:
@@ -114,9 +130,21 @@ def _accept(transaction: Transaction, name: str, targets: dict[str, Row], run: i
     for sink, row in targets.items():
         if sink == name or is_only_source:  # then what a sink owns can only be this source's
             released.append(sinks.accept_leftovers(transaction, row))
-    return any(released) or any(
-        release_spared(transaction, source, run) for source in known if source.name == name
-    )
+    if any(released):
+        return
+    released = [release_spared(transaction, it, report.run) for it in known if it.name == name]
+    dropped = sum(_drop_rejects(transaction, it, report.run) for it in feeds if it.name == name)
+    if dropped:
+        report.notes.append(f'Rejects of "{name}" dropped, as their files have gone: {dropped:,}.')
+    elif not any(released):
+        report.notes.append(f'Nothing of "{name}" was held, so nothing was accepted.')
+
+
+def _drop_rejects(transaction: Transaction, feed: Feed, run: int) -> int:
+    """In `updates` mode no listing ever shows that a rejected record has gone."""
+    if not (isinstance(feed.source, FileSource) and feed.source.adds_up):
+        return 0
+    return faults.drop_rejects(transaction, feed.number, run, feed.source.has_file)
 
 
 def _harvest(project: Project, store: Store, feed: Feed, intake: Intake) -> SourceReport:
@@ -138,13 +166,41 @@ def _harvest(project: Project, store: Store, feed: Feed, intake: Intake) -> Sour
 
 
 def _publish(project: Project, store: Store, feeds: Sequence[Feed], report: RunReport) -> None:
-    published = publish(store, report.run, Disclosure(project.schema))
+    with store.reading() as transaction:
+        limits = stored_limits(project, transaction)
+    published = publish(store, report.run, Disclosure(project.schema), limits)
     report.holds += published.holds
     for feed in feeds:
         changed = published.written[feed.number], published.deleted[feed.number]
         report.sources[feed.name].from_store = feed.count_published(*changed)
+        if lost := published.lost_flag[feed.number]:
+            report.problems += _lost_flag_problem(store, feed, lost, limits[feed.number])
         feed.report.swept = published.swept.pop(feed.number, 0)
     report.records.swept = published.swept.total()  # of sources that have left the project
+
+
+def _lost_flag_problem(store: Store, feed: Feed, lost: int, limits: holds.Limits) -> list[str]:
+    """The loss of any other field would be held."""
+    with store.reading() as transaction:
+        if not limits.too_many_vanish(lost, holds.count_documents(transaction, feed.number)):
+            return []
+    return [f"source {feed.name}: {lost:,} documents have lost their visible flag, and are hidden."]
+
+
+def _report_problems(
+    project: Project,
+    transaction: Transaction,
+    feeds: Sequence[Feed],
+    targets: dict[str, Row],
+    report: RunReport,
+) -> None:
+    of_sources = source_problems(project, transaction)
+    for feed in feeds:
+        found = sources.source_row(transaction, feed.number).damage, of_sources.get(feed.number)
+        report.problems += [f"source {feed.name}: {problem}" for problem in found if problem]
+    for name, row in targets.items():
+        if problem := sink_problem(transaction, row.id):
+            report.problems.append(f"sink {name}: {problem}")
 
 
 def _report_faults(

@@ -27,9 +27,10 @@ class RunReport(Struct):
     sinks: dict[str, SinkReport] = {}
     holds: list[Hold] = []
     refusals: dict[str, Group] = {}  # the new ones, by cause
+    problems: list[str] = []  # beyond failures and holds; those that last are in `status` too
     notes: list[str] = []
     images: ImageReport = field(default_factory=ImageReport)  # these leave the status as it is
-    enrichment: EnrichmentReport = field(default_factory=EnrichmentReport)  # as does pending work
+    enrichment: EnrichmentReport = field(default_factory=EnrichmentReport)
 
     @property
     def failures(self) -> list[Failure]:
@@ -41,7 +42,8 @@ class RunReport(Struct):
     def exit_status(self) -> int:
         if self.failures:
             return max(failure.exit_status for failure in self.failures)
-        if self.holds or any(source.incomplete for source in self.sources.values()):
+        is_incomplete = any(source.incomplete for source in self.sources.values())
+        if self.holds or self.problems or is_incomplete:
             return FINISHED_WITH_FAULTS
         return self.records.exit_status
 
@@ -59,6 +61,7 @@ class RunReport(Struct):
                 "run": self.run,
                 "exit_status": self.exit_status,
                 "holds": self.holds,
+                "problems": self.problems,
                 "notes": self.notes,
                 "sources": sources,
                 "sinks": self.sinks,

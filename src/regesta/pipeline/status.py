@@ -7,11 +7,13 @@ import msgspec
 from msgspec import Struct
 
 from regesta.pipeline.enrichment.report import EnricherStatus, enricher_statuses
+from regesta.pipeline.health import enricher_problems, sink_problem, source_problems
 from regesta.pipeline.images.standing import ImageCounts, image_counts
 from regesta.pipeline.report import SAMPLES
 from regesta.project.project import Project
 from regesta.store import documents, faults, runs, sinks
-from regesta.store.database import NoStore
+from regesta.store.database import NoStore, Store, StoreError
+from regesta.store.engines import Busy
 from regesta.store.holds import Hold, stored_holds
 from regesta.store.sources import all_sources, match_sources
 from regesta.store.sweeping import count_spared
@@ -21,7 +23,7 @@ from regesta.store.transaction import Row, Transaction
 class SourceStatus(Struct):
     documents: int = 0
     last_success: datetime | None = None
-    problem: str | None = None  # of its last harvest
+    problem: str | None = None  # of its last harvest, or why its records do not get through
     rejects: int = 0
     spared: int = 0  # records that it no longer lists, and that stay because of a reject
 
@@ -40,6 +42,7 @@ class RunStatus(Struct):
     started: datetime | None
     finished: datetime | None  # None while it is at work, or if it was killed
     exit_status: int | None
+    problem: str | None = None  # why the store may be behind its sources
 
 
 class Status(Struct):
@@ -55,17 +58,29 @@ class Status(Struct):
     enrichers: dict[str, EnricherStatus] = {}
 
     @property
+    def problems(self) -> list[str]:
+        """Why what the sources hold may not have reached every sink and visitor."""
+        found = [f"held: {hold}" for hold in self.holds]
+        for name, source in self.sources.items():
+            if source.problem or not source.last_success:
+                found.append(f"source {name}: {source.problem or 'it has not been read yet.'}")
+        for name, sink in self.sinks.items():
+            if sink.problem or sink.lag:
+                found.append(f"sink {name}: {sink.problem or 'it is behind the store.'}")
+        found += enricher_problems(self.enrichers)
+        if self.last_run and self.last_run.problem:
+            found.append(self.last_run.problem)
+        return found
+
+    @property
     def is_healthy(self) -> bool:
-        """Nothing waits for a person or a run. Known rejects, images and enrichers aside."""
-        sources = all(each.last_success and not each.problem for each in self.sources.values())
-        targets = all(not each.lag and not each.problem for each in self.sinks.values())
-        return sources and targets and not self.holds
+        return not self.problems
 
     def as_dict(self) -> dict[str, Any]:
-        return {"healthy": self.is_healthy, **msgspec.to_builtins(self)}
+        return {"healthy": self.is_healthy, "problems": self.problems, **msgspec.to_builtins(self)}
 
 
-def status(project: Project) -> Status:
+def status(project: Project, count_images: bool = True) -> Status:
     found = Status(
         "",
         {each.name: SourceStatus() for each in project.sources},
@@ -73,9 +88,12 @@ def status(project: Project) -> Status:
     )
     try:
         with project.open_store() as store:
-            found.store, found.images = store.place, image_counts(project, store)
+            found.store = store.place
+            found.images = image_counts(project, store) if count_images else None
             with store.reading() as transaction:
                 _fill_in(found, project, transaction)
+            if found.last_run:
+                found.last_run.problem = _run_problem(store)
     except NoStore as error:
         found.store = error.place
     return found
@@ -86,14 +104,36 @@ def stored_sources(project: Project, transaction: Transaction) -> dict[str, Row]
     return match_sources(project.sources, all_sources(transaction))
 
 
+def _run_problem(store: Store) -> str | None:
+    """A repair reads no source, so it does not count."""
+    with store.reading() as transaction:
+        last = runs.last_run(transaction, other_than="repair")
+    if last is None:
+        return None
+    if last.finished is None and _was_interrupted(store):
+        return f"the last {last.command} did not finish."
+    return "a run was taken back, and none has followed." if last.command == "undo" else None
+
+
+def _was_interrupted(store: Store) -> bool:
+    """A run that is at work has the lock. One that starts just now waits for us."""
+    try:
+        with store.locked(briefly=True), store.reading() as transaction:
+            last = runs.last_run(transaction, other_than="repair")
+            return last is not None and last.finished is None
+    except (Busy, StoreError):  # the latter for a user who may only read
+        return False
+
+
 def _fill_in(found: Status, project: Project, transaction: Transaction) -> None:
     live, rejects = documents.count_live(transaction), faults.count_rejects(transaction)
     found.documents = sum(live.values())
+    problems = source_problems(project, transaction)
     for name, row in stored_sources(project, transaction).items():
         found.sources[name] = SourceStatus(
             live.get(row.id, 0),
             runs.as_datetime(row.last_success),
-            row.problem or row.damage,
+            row.problem or row.damage or problems.get(row.id),
             rejects.get(row.id, 0),
             count_spared(transaction, row.id),
         )
@@ -104,7 +144,8 @@ def _fill_in(found: Status, project: Project, transaction: Transaction) -> None:
         if row := stored.get(name):
             if project.is_place_of(name, row.place):
                 sink.lag = documents.count_changes(transaction, row.cursor, row.since)
-            sink.last_success, sink.problem = runs.as_datetime(row.last_success), row.problem
+            sink.last_success = runs.as_datetime(row.last_success)
+            sink.problem = row.problem or sink_problem(transaction, row.id)
             sink.refused = faults.count_refusals(transaction, row.id)
             found.holds += filter(None, [sinks.hold_of(row)])
     found.clashes, found.first_clashes = faults.find_clashes(transaction, False, SAMPLES)

@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from regesta.errors import ConfigError, RegestaError
+from regesta.pipeline.feed import stored_limits
 from regesta.pipeline.follow import SinkReport
 from regesta.pipeline.rehearsal import rehearse
 from regesta.pipeline.report import FINISHED_WITH_FAULTS
@@ -64,7 +65,8 @@ def undo(project: Project, jobs: int | None = None, accept: bool = False) -> Und
     """
     with project.open_store() as store, store.locked():
         with store.writing() as transaction:
-            if not accept and (removals := count_drastic_removals(transaction)):
+            limits = stored_limits(project, transaction)
+            if not accept and (removals := count_drastic_removals(transaction, limits)):
                 raise UndoHeld(removals)
             report = RunReport(begin_run(transaction, "undo"))
             enrol_sinks(transaction, project.sink_places)

@@ -30,6 +30,7 @@ from regesta.project.unset import Unset
 from regesta.sinks.kinds import open_sink
 from regesta.sources.files import FileSource
 from regesta.sources.registry import open_source
+from regesta.store.holds import Limits
 
 PROJECT_FILE = "regesta.toml"
 STORE_VARIABLE = "REGESTA_STORE"
@@ -113,7 +114,8 @@ class _Loader:
     def _source(self, name: str, table: Any) -> ProjectSource:
         with self._blaming(f"[sources.{name}]"):
             written = dict(_named_table(table, "sources"))
-            own = {key: written.pop(key) for key in table if _is_about_mapping(key)}
+            limits = _limits(written)
+            own = {key: written.pop(key) for key in list(written) if _is_about_mapping(key)}
             mapping = read_settings(self._filled_in(own), _MappingSettings)
             layers = [mapping.mapping] if isinstance(mapping.mapping, str) else mapping.mapping
             dswarm = DswarmSettings(mapping.reader, tuple(mapping.allow_hosts))
@@ -123,10 +125,12 @@ class _Loader:
             try:
                 settings = self._filled_in(written)
             except self._excusable as error:
-                return ProjectSource(name, Unset(f"[sources.{name}]", str(error)), spec, location)
+                unset = Unset(f"[sources.{name}]", str(error))
+                return ProjectSource(name, unset, spec, location, limits=limits)
             if "files" in settings:
                 settings = msgspec.to_builtins(declared_reading(spec)) | settings
-            return ProjectSource(name, open_source(settings, self._folder), spec, location)
+            source = open_source(settings, self._folder)
+            return ProjectSource(name, source, spec, location, limits=limits)
 
     def _sink(self, name: str, table: Any, schema: Schema) -> ProjectSink:
         with self._blaming(f"[sinks.{name}]"):
@@ -207,6 +211,14 @@ def _refuse_circles(sources: list[ProjectSource], sinks: list[ProjectSink]) -> N
 def _is_about_mapping(key: str) -> bool:
     """Misspellings too, so that they get the right suggestion."""
     return bool(re.fullmatch(r"(mapp?ings?|param(eter)?s?|reader|allow(ed)?_hosts?)", key))
+
+
+def _limits(source: dict[str, Any]) -> Limits:
+    """Take `limits` out of a source's table, so that an edit of it leaves the source the same."""
+    table = source.pop("limits", {})
+    if not isinstance(table, dict):
+        raise ConfigError('"limits" must be a table, such as limits = { vanished_percent = 10 }.')
+    return read_settings(table, Limits)
 
 
 def _params(table: dict[str, Any]) -> Params:

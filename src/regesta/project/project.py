@@ -20,6 +20,7 @@ from regesta.project.secrets import Secrets
 from regesta.sinks.snapshot import SnapshotFile
 from regesta.sources.files import FileSource
 from regesta.store.database import Store
+from regesta.store.holds import Limits
 
 STATE_FOLDER = ".regesta"
 STORE_FILE = "store.sqlite"
@@ -33,6 +34,7 @@ class ProjectSource:
     location: str = ""  # a digest of its settings, by which the store knows it under a new name
     id_field: str = "id"  # the field that tells its documents apart
     kind: str = ""  # by default its class; the store starts anew with a source of another kind
+    limits: Limits = field(default_factory=Limits)
 
 
 @dataclass(frozen=True)

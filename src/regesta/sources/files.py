@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Generator, Iterator, Mapping
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, Literal
 
@@ -75,15 +76,20 @@ class FileSource:
         self._options = ReadOptions(**settings)
         if self._options.format:
             FORMATS[self._options.format]
-        self._adds_up = mode == "updates"
+        self.adds_up = mode == "updates"
         # A new release may read more of a file, but to replay updates would undo later ones.
-        reading = (self._options, mode if self._adds_up else code_digest("formats"))
+        reading = (self._options, mode if self.adds_up else code_digest("formats"))
         self._reading = xxh3_64_hexdigest(msgspec.json.encode(reading))
 
     @property
     def folders(self) -> list[Path]:
         """Those that its files lie in or below."""
         return [folder_of(pattern, self._folder) for pattern in self._patterns]
+
+    def has_file(self, origin: str) -> bool:
+        """Whether the file or archive that a record came from is still there."""
+        names = accumulate(origin.split("!"), lambda outer, inner: f"{outer}!{inner}")
+        return any((self._folder / name).exists() for name in names)
 
     def would_read(self, path: Path) -> bool:
         """Whether a file or folder at `path`, if there were one, would be among the sources."""
@@ -104,7 +110,7 @@ class FileSource:
         files = {self._name(path): path for path in found}
         if not files and not state:
             raise InputError(f"no file matches {' or '.join(self._patterns)} in {self._folder}.")
-        yield from self._add_up(files, stamps) if self._adds_up else self._compare(files, stamps)
+        yield from self._add_up(files, stamps) if self.adds_up else self._compare(files, stamps)
 
     def _compare(self, files: dict[str, Path], stamps: dict[str, _Stamp]) -> Iterator[Event]:
         gone = sorted(stamps.keys() - files.keys(), key=path_order)
@@ -146,7 +152,7 @@ class FileSource:
         self, name: str, path: Path, known: _Stamp, applied: set[tuple[Any, ...]]
     ) -> Iterator[Event]:
         """Read a file unless its content is known."""
-        part = UPDATES if self._adds_up else name
+        part = UPDATES if self.adds_up else name
         try:
             if self._look(path, known) == known:
                 yield from [Damaged(known.damage, _BEGUN)] if known.damage else ()
@@ -167,7 +173,7 @@ class FileSource:
             yield Incomplete(part, stamp.damage, _BEGUN)  # also if the export failed alike again
         elif stamp.damage:
             yield Damaged(stamp.damage, _BEGUN)
-        elif is_read and not self._adds_up:
+        elif is_read and not self.adds_up:
             yield Closed(part, _BEGUN)
         is_too_new = time.time_ns() - stamp.touched < _CLOCK_TICK
         yield _stamped(name, replace(stamp, touched=0) if is_too_new else stamp)
@@ -177,7 +183,7 @@ class FileSource:
     ) -> Generator[Event, None, _Stamp]:
         """Give the stamp with what the reading showed: any number of records may be missing."""
         pieces = read_found_file(path, self._options, name)
-        if not self._adds_up and stamp.size < stamp.lined and ends_in_mid_line(path):
+        if not self.adds_up and stamp.size < stamp.lined and ends_in_mid_line(path):
             pieces = without_open_end(pieces)
         page: list[Piece] = []
         size, has_gap, last = 0, False, None
@@ -198,7 +204,7 @@ class FileSource:
 
     def _is_just_empty(self, reject: Reject) -> bool:
         """In a snapshot a file of no bytes is a failed export, but a day may have no updates."""
-        return reject.cause == HOLLOW or (reject.cause == EMPTY and self._adds_up)
+        return reject.cause == HOLLOW or (reject.cause == EMPTY and self.adds_up)
 
     def _look(self, path: Path, stamp: _Stamp) -> _Stamp:
         stat = path.stat()

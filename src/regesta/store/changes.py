@@ -1,14 +1,17 @@
 """What publishing the pending ids would change. Nothing here writes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
 
 import msgspec
 from msgspec import Struct
 from sqlalchemy import select
 
+from regesta.model.disclosure import Disclosure
+from regesta.model.document import from_json
 from regesta.store.sources import all_sources
 from regesta.store.tables import documents, pending, records, versions
-from regesta.store.transaction import Row, Transaction
+from regesta.store.transaction import Row, Transaction, storable
 from regesta.store.winners import (
     NO_OFFERS,
     Candidate,
@@ -52,6 +55,8 @@ class Change(Struct, gc=False):
     accepted: Sequence[str] = ()
     losses: Sequence[str] = ()  # of the source that `old` is from
     differences: Sequence[Difference] = ()  # if it is rewritten
+    is_announced: bool = False  # it leaves because its source says so, as by a deletion marker
+    loses_flag: bool = False  # it is hidden because its `visible` field has gone
 
     @property
     def is_visible(self) -> bool:
@@ -65,7 +70,9 @@ class Change(Struct, gc=False):
         return all(each.source != old.source for each in self.contest.offers)
 
 
-def changes_of(transaction: Transaction, rows: Sequence[Row]) -> list[Change]:
+def changes_of(
+    transaction: Transaction, rows: Sequence[Row], disclosure: Disclosure
+) -> list[Change]:
     """For a page of `PENDING`."""
     ids = [row[0] for row in rows]
     sources = {row.id: row for row in all_sources(transaction) if row.rank is not None}
@@ -79,16 +86,20 @@ def changes_of(transaction: Transaction, rows: Sequence[Row]) -> list[Change]:
         new = contest.offers[0] if contest.offers else None
         released = msgspec.json.decode(accepted) if accepted else ()
         changes.append(Change(document, published.get(document), new, contest, released))
-    _find_losses(transaction, [each for each in changes if each.old and each.is_visible])
+    replacing = [each for each in changes if each.old and each.is_visible]
+    _find_lost_fields(transaction, replacing, disclosure)
+    _find_lost_documents(transaction, replacing)
     return changes
 
 
-def all_changes(transaction: Transaction, published_only: bool = False) -> Iterator[list[Change]]:
+def all_changes(
+    transaction: Transaction, disclosure: Disclosure, published_only: bool = False
+) -> Iterator[list[Change]]:
     query = PENDING
     if published_only:
         query = query.where(select(documents).where(documents.c.id == pending.c.document).exists())
     for rows in transaction.pages(query, pending.c.document):
-        yield changes_of(transaction, rows)
+        yield changes_of(transaction, rows, disclosure)
 
 
 def bodies(transaction: Transaction, numbers: Sequence[int]) -> dict[int, bytes]:
@@ -97,8 +108,32 @@ def bodies(transaction: Transaction, numbers: Sequence[int]) -> dict[int, bytes]
     return {number: transaction.unpack(body) for number, body in rows}
 
 
-def field_names(body: bytes) -> set[str]:
-    return {name for name, value in _read_fields(body).items() if _filled(value) is not None}
+def filled_among(body: bytes, paths: Collection[str]) -> set[str]:
+    """Those of `paths` at which a document has a value."""
+    found: set[str] = set()
+    for name, value in _read_fields(body).items():
+        if any(is_within(path, name) for path in paths):
+            found |= _filled_paths(name, value)
+    return found.intersection(paths)
+
+
+def is_within(path: str, outer: str) -> bool:
+    return path == outer or path.startswith(f"{outer}.")
+
+
+def _filled_paths(name: str, raw: msgspec.Raw | None) -> set[str]:
+    """A field and those nested in it, such as "maker.name". Blank text is no value."""
+    found: set[str] = set()
+    rest: list[tuple[tuple[str, ...], Any]] = [((name,), raw and msgspec.json.decode(raw))]
+    while rest:
+        paths, value = rest.pop()
+        if type(value) is dict:
+            rest += [((*paths, f"{paths[-1]}.{key}"), each) for key, each in value.items()]
+        elif type(value) is list:
+            rest += [(paths, each) for each in value]
+        elif value.strip() if type(value) is str else value is not None:
+            found.update(paths)
+    return found
 
 
 def _filled(value: msgspec.Raw | None) -> msgspec.Raw | None:
@@ -113,18 +148,36 @@ def _differences(old: bytes, new: bytes) -> list[Difference]:
     return [(name, _filled(was), _filled(now)) for name, was, now in (*found, *gone)]
 
 
-def _find_losses(transaction: Transaction, changes: Sequence[Change]) -> None:
+def _find_lost_fields(
+    transaction: Transaction, changes: Sequence[Change], disclosure: Disclosure
+) -> None:
     rewritten = [
         (each, each.old.version, each.new.version) for each in changes if each.old and each.new
     ]
     found = bodies(transaction, [number for _, *both in rewritten for number in both])
     for change, old, new in rewritten:
         change.differences = _differences(found[old], found[new])
-        lost = (name for name, was, now in change.differences if now is None and was is not None)
-        change.losses = sorted(filter(None, lost))  # a nameless field is not the WHOLE
-    for change in changes:
-        if change.leaves_its_source:
-            change.losses = (WHOLE,)
+        lost: set[str] = set()
+        for name, was, now in change.differences:
+            if was is not None:
+                lost |= _filled_paths(name, was) - _filled_paths(name, now)
+        if (
+            lost
+            and disclosure.flags
+            and disclosure.hides(from_json(found[old]), from_json(found[new]))
+        ):
+            change.loses_flag = not lost.isdisjoint(disclosure.flags)
+        else:  # a change that hides must not wait, and so counts as no loss
+            change.losses = sorted(map(storable, lost - {WHOLE}))
+
+
+def _find_lost_documents(transaction: Transaction, changes: Sequence[Change]) -> None:
+    leaving = [change for change in changes if change.leaves_its_source]
+    causes = removal_causes(transaction, leaving) if leaving else []
+    for change, (cause, record) in zip(leaving, causes, strict=True):
+        change.losses = (WHOLE,)
+        is_new_delivery = change.old is not None and record != change.old.record
+        change.is_announced = cause in ("deleted", "skipped") and is_new_delivery
 
 
 def removal_causes(transaction: Transaction, removals: Sequence[Change]) -> list[tuple[str, int]]:

@@ -1,16 +1,16 @@
 """Rejects, refusals and clashes: kept while they last, and new until they were reported once."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import func, select, update
+from sqlalchemy import ColumnElement, func, select, update
 
 from regesta.model.record import Place, Reject
 from regesta.store.documents import find_documents
 from regesta.store.packing import read_data
 from regesta.store.remapping import place_of
-from regesta.store.tables import clashes, documents, records, refusals
+from regesta.store.tables import clashes, documents, parts, records, refusals
 from regesta.store.transaction import Transaction
 
 _c = records.c
@@ -74,6 +74,50 @@ def count_newly_refused(transaction: Transaction, run: int) -> tuple[int, int]:
     query = select(func.count(refusals.c.document.distinct())).where(~refusals.c.reported)
     of_run = query.join(documents, documents.c.id == refusals.c.document)
     return transaction.value(query), transaction.value(of_run.where(documents.c.run == run))
+
+
+def has_good_records(
+    transaction: Transaction, source: int, *conditions: ColumnElement[bool]
+) -> bool:
+    """Whether the source lists a record that is not rejected."""
+    own = select(parts.c.id).where(parts.c.source == source)
+    query = select(_c.id).where(_c.part.in_(own), _c.cause.is_(None), _c.missing.is_(None))
+    return transaction.row(query.where(*conditions).limit(1)) is not None
+
+
+def is_last_delivery_rejected(transaction: Transaction, source: int, more_than: int) -> bool:
+    """Whether no good record has come with or after the latest so many rejects."""
+    latest = select(_c.delivered).where(_c.source == source, *_STANDING)
+    since = transaction.value(latest.order_by(_c.delivered.desc()).offset(more_than).limit(1))
+    return since is not None and not has_good_records(transaction, source, _c.delivered >= since)
+
+
+def refuses_latest_changes(transaction: Transaction, sink: int, more_than: int) -> bool:
+    """Whether it took no document of the runs that made the latest so many changes."""
+    c = documents.c
+    live = select(c.run).where(c.version.is_not(None)).order_by(c.change.desc())
+    is_refused = select(refusals).where(refusals.c.sink == sink, refusals.c.document == c.id)
+    since = transaction.value(live.offset(more_than).limit(1))
+    if since is None:
+        return False
+    return transaction.row(live.where(c.run >= since, ~is_refused.exists()).limit(1)) is None
+
+
+def drop_rejects(
+    transaction: Transaction, source: int, run: int, is_there: Callable[[str], bool]
+) -> int:
+    """Drop the rejects whose file has gone or was overwritten, and give their number.
+
+    A record that an earlier mapping could map stays, since its documents are published.
+    """
+    query = select(_c.id, _c.origin, _c.listing).where(_c.source == source, *_STANDING)
+    if not (rejects := transaction.rows(query.where(_c.fate.is_(None)))):
+        return 0
+    readings = select(_c.origin, func.max(_c.listing)).where(_c.source == source)
+    latest = dict(transaction.rows(readings.group_by(_c.origin)))
+    dropped = [it.id for it in rejects if it.listing < latest[it.origin] or not is_there(it.origin)]
+    transaction.update(records, "missing gone", [(run, run, each) for each in dropped])
+    return len(dropped)
 
 
 def has_unmapped_rejects(transaction: Transaction, source: int) -> bool:

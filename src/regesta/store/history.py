@@ -1,12 +1,13 @@
 """Taking back what a run published."""
 
 from collections import Counter
+from collections.abc import Mapping
 
 from msgspec import Struct
 from sqlalchemy import delete, func, select
 
 from regesta.store.documents import count_live, take_change_numbers
-from regesta.store.holds import are_too_many
+from regesta.store.holds import Limits
 from regesta.store.pending import stage
 from regesta.store.tables import documents, history, records, runs, versions
 from regesta.store.transaction import Transaction
@@ -19,8 +20,8 @@ class TakenBack(Struct):
     removed: int = 0
 
 
-def count_drastic_removals(transaction: Transaction) -> int:
-    """All that `take_back` would remove, if a run would hold as much of some source; else 0."""
+def count_drastic_removals(transaction: Transaction, limits: Mapping[int, Limits]) -> int:
+    """All that `take_back` would remove, if a run would hold as many deletions; else 0."""
     last = select(func.max(history.c.run)).correlate(None).scalar_subquery()
     query = (
         select(documents.c.source, history.c.version.is_(None), documents.c.version.is_(None))
@@ -36,7 +37,8 @@ def count_drastic_removals(transaction: Transaction) -> int:
             revived.add(source)
     sizes = count_live(transaction)
     is_drastic = any(
-        are_too_many(count, sizes[source]) or (count == sizes[source] and source not in revived)
+        limits.get(source, Limits()).too_many_are_deleted(count, sizes[source])
+        or (count == sizes[source] and source not in revived)
         for source, count in removed.items()
     )
     return removed.total() if is_drastic else 0

@@ -1,24 +1,65 @@
-"""Losses too large to publish without a person's word."""
+"""Holds: losses of documents or fields that are too large to publish until a person accepts."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from typing import Literal
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Annotated, Literal
 
 import msgspec
-from msgspec import Struct
-from sqlalchemy import delete, select, update
+from msgspec import Meta, Struct
+from sqlalchemy import delete, func, select, update
 
-from regesta.store.changes import WHOLE, Change, all_changes, field_names
+from regesta.model.disclosure import Disclosure
+from regesta.store.changes import WHOLE, Change, all_changes, filled_among, is_within
 from regesta.store.runs import now
 from regesta.store.sources import all_sources
-from regesta.store.tables import documents, holds, pending, sources, versions
+from regesta.store.tables import counters, documents, holds, pending, runs, sources, versions
 from regesta.store.transaction import Row, Transaction
 
-MOST_REMOVALS = 10_000
-FEW = 100  # this many removals or lost values never need a word, whatever their share
 EXAMPLES = 5
+_FEW_DELETIONS = 100
+
+# Names in the table `counters`, by source.
+_EARLIER = "vanished before the hold of {}"
+_ACCEPTED = "last run with accepted removals of {}"
 
 Kind = Literal["removed", "emptied", "removals", "field", "leftovers", "doubts"]
+_Percent = Annotated[float, Meta(gt=0, le=100)]
+
+
+class Limits(Struct, frozen=True):
+    """The `limits` table of a source: which losses are held, or count as a problem."""
+
+    vanished_percent: _Percent = 5
+    days: Annotated[int, Meta(ge=0, le=90)] = 7  # the store forgets removals after 90
+    deleted_percent: _Percent = 20
+    removed_percent: _Percent = 50
+    most_removed: Annotated[int, Meta(ge=0)] = 10_000
+    field_percent: _Percent = 20
+    rejected_percent: _Percent = 20
+    more_than: Annotated[int, Meta(ge=0)] = 10
+
+    def too_many_vanish(self, count: int, total: int) -> bool:
+        """For documents that go without their source saying so."""
+        return self._reaches(self.vanished_percent, count, total) or self.too_many_go(count, total)
+
+    def too_many_are_deleted(self, count: int, total: int) -> bool:
+        """For documents that their source says are gone."""
+        is_bulk = count > _FEW_DELETIONS and self._reaches(self.deleted_percent, count, total)
+        return is_bulk or self.too_many_go(count, total)
+
+    def too_many_go(self, count: int, total: int) -> bool:
+        """For all removals together."""
+        is_large_share = total > self.more_than and count * 100 >= total * self.removed_percent
+        return is_large_share or count > self.most_removed
+
+    def too_many_lose_a_field(self, count: int, total: int) -> bool:
+        return self._reaches(self.field_percent, count, total)
+
+    def too_many_are_rejected(self, count: int, total: int) -> bool:
+        return self._reaches(self.rejected_percent, count, total)
+
+    def _reaches(self, percent: float, count: int, total: int) -> bool:
+        return count > self.more_than and count * 100 >= total * percent
 
 
 class Hold(Struct, frozen=True):
@@ -29,6 +70,7 @@ class Hold(Struct, frozen=True):
     since: int
     examples: Sequence[str]
     field: str = WHOLE
+    earlier: int = 0  # documents that vanished on the days before, and count towards the limit
 
     def __str__(self) -> str:
         count, total = f"{self.count:,}", f"{self.total:,}"
@@ -40,18 +82,22 @@ class Hold(Struct, frozen=True):
             "leftovers": f"{count} of the {total} documents it owns come from no source",
             "doubts": f"{count} documents come from no source, unless from a rejected record",
         }[self.kind]
+        if self.earlier:
+            what += f", after {self.earlier:,} that vanished in earlier runs"
         return f"{self.name}: {what} ({', '.join(self.examples)})"
-
-
-def are_too_many(removals: int, total: int) -> bool:
-    return removals > MOST_REMOVALS or (removals > FEW and removals * 5 >= total)
 
 
 class Holds:
     """The holds in force, which say which changes must wait."""
 
-    def __init__(self, by_source_and_field: dict[tuple[int, str], Hold]) -> None:
-        self._holds = by_source_and_field
+    def __init__(self) -> None:
+        self._holds: dict[tuple[int, str], Hold] = {}  # by source and field
+        self._holding_deletions: set[int] = set()
+
+    def add(self, source: int, hold: Hold, covers_deletions: bool = False) -> None:
+        self._holds[source, hold.field] = hold
+        if covers_deletions:
+            self._holding_deletions.add(source)
 
     def as_list(self) -> list[Hold]:
         return list(self._holds.values())
@@ -61,6 +107,8 @@ class Holds:
         if not change.losses or change.old is None:
             return []
         source = change.old.source
+        if change.is_announced and source not in self._holding_deletions:
+            return []
         return [loss for loss in _unaccepted(change) if (source, loss) in self._holds]
 
     def save(self, transaction: Transaction) -> None:
@@ -70,6 +118,12 @@ class Holds:
             for key, hold in self._holds.items()
         ]
         transaction.insert(holds, rows)
+        earlier = [
+            (_EARLIER.format(source), hold.earlier)
+            for (source, field), hold in self._holds.items()
+            if field == WHOLE
+        ]
+        transaction.upsert(counters, earlier)
 
 
 def stored_holds(transaction: Transaction) -> dict[tuple[int, str], Hold]:
@@ -77,7 +131,8 @@ def stored_holds(transaction: Transaction) -> dict[tuple[int, str], Hold]:
     found = {}
     for source, field, kind, count, total, since, examples, name in transaction.rows(query):
         ids = msgspec.json.decode(examples)
-        found[source, field] = Hold(name, kind, count, total, since, ids, field)
+        earlier = _counter(transaction, _EARLIER.format(source)) if field == WHOLE else 0
+        found[source, field] = Hold(name, kind, count, total, since, ids, field, earlier)
     return found
 
 
@@ -101,92 +156,181 @@ def forget_marks(transaction: Transaction) -> None:
     transaction.execute(update(pending).where(pending.c.held.is_not(None)).values(held=None))
 
 
-def survey(transaction: Transaction, pages: Iterable[list[Change]] | None = None) -> Holds:
+def note_accepted(transaction: Transaction, published: Iterable[Change], run: int) -> None:
+    """Once a person has accepted removals, the sum of vanished documents starts again."""
+    accepted = {each.old.source for each in published if each.old and WHOLE in each.accepted}
+    transaction.upsert(counters, [(_ACCEPTED.format(source), run) for source in accepted])
+
+
+def survey(
+    transaction: Transaction,
+    limits: Mapping[int, Limits],
+    disclosure: Disclosure,
+    pages: Iterable[list[Change]] | None = None,
+) -> Holds:
     """The holds that the pending changes call for, judged before any of them is published."""
     tallies: dict[int, _Tally] = defaultdict(_Tally)
-    for changes in pages or all_changes(transaction, published_only=True):
+    for changes in pages or all_changes(transaction, disclosure, published_only=True):
         for change in changes:
             if change.old:
                 tallies[change.old.source].add(change)
-    earlier = stored_holds(transaction)
-    found = {}
+    stored, found = stored_holds(transaction), Holds()
     for source in all_sources(transaction):
-        tally = tallies[source.id]
-        for loss, count in sorted(tally.losses.items()):
-            before = earlier.get((source.id, loss))
-            if loss == WHOLE:
-                judged = _judge_removals(transaction, source, tally, before)
-            else:
-                judged = _judge_field(transaction, source.id, loss, count, before)
-            if judged:
-                kind, total = judged
-                since, examples = before.since if before else now(), tally.examples[loss]
-                found[source.id, loss] = Hold(
-                    source.name, kind, count, total, since, examples, loss
-                )
-    return Holds(found)
+        before = {field: hold for (number, field), hold in stored.items() if number == source.id}
+        own_limits = limits.get(source.id, Limits())
+        check = _SourceCheck(transaction, source, own_limits, tallies[source.id], before)
+        check.hold_removals(found, disclosure)
+        check.hold_fields(found)
+    return found
+
+
+def count_documents(transaction: Transaction, source: int) -> int:
+    c = documents.c
+    return transaction.count(documents, c.source == source, c.version.is_not(None))
+
+
+class _Losses:
+    def __init__(self) -> None:
+        self.count = 0
+        self.examples: list[str] = []
+
+    def add(self, document: str) -> None:
+        self.count += 1
+        if self.count <= EXAMPLES:
+            self.examples.append(document)
 
 
 class _Tally:
+    """What one source would lose, and no one has accepted."""
+
     def __init__(self) -> None:
-        self.losses: Counter[str] = Counter()
-        self.examples: dict[str, list[str]] = defaultdict(list)
-        self.leaving = 0
+        self.leaving = 0  # also if accepted
+        self.removed, self.vanished = _Losses(), _Losses()
+        self.fields: dict[str, _Losses] = defaultdict(_Losses)
+        self.outermost: set[str] = set()  # fields that a document loses without the one around them
 
     def add(self, change: Change) -> None:
         self.leaving += change.leaves_its_source
-        for loss in _unaccepted(change):
-            self.losses[loss] += 1
-            if self.losses[loss] <= EXAMPLES:
-                self.examples[loss].append(change.document)
+        losses = _unaccepted(change)
+        for loss in losses:
+            if loss == WHOLE:
+                self.removed.add(change.document)
+                if not change.is_announced:
+                    self.vanished.add(change.document)
+            else:
+                self.fields[loss].add(change.document)
+        lost = set(change.losses)
+        self.outermost.update(it for it in losses if _outer(it) not in lost)
 
 
-def _judge_removals(
-    transaction: Transaction, source: Row, tally: _Tally, before: Hold | None
-) -> tuple[Kind, int] | None:
-    """A standing hold is judged by the size that the source had then: additions cannot end it."""
-    count = tally.losses[WHOLE]
-    size = transaction.count(
-        documents, documents.c.source == source.id, documents.c.version.is_not(None)
-    )
-    total = max(count, min(size, before.total)) if before else size
-    if source.rank is None:
-        return "removed", total
-    if tally.leaving == size and not _gains_documents(transaction, source.id):
-        return "emptied", total
-    if are_too_many(count, total) or (before and count >= before.count):
-        return "removals", total
-    return None
+class _SourceCheck:
+    """Compares a source's losses with its limits.
+
+    A standing hold is judged by the size and the date at which it began, so that neither
+    additions nor waiting can end it.
+    """
+
+    def __init__(
+        self,
+        transaction: Transaction,
+        source: Row,
+        limits: Limits,
+        tally: _Tally,
+        before: Mapping[str, Hold],
+    ) -> None:
+        self._transaction, self._source, self._limits = transaction, source, limits
+        self._tally, self._before = tally, before
+
+    def hold_removals(self, found: Holds, disclosure: Disclosure) -> None:
+        removed, vanished = self._tally.removed, self._tally.vanished
+        if not removed.count:
+            return
+        source, limits, before = self._source.id, self._limits, self._before.get(WHOLE)
+        size = count_documents(self._transaction, source)
+        total = max(removed.count, min(size, before.total)) if before else size
+        earlier = self._vanished_earlier() if vanished.count else 0
+        is_standing = before is not None and removed.count >= before.total
+        if self._source.rank is None:
+            found.add(source, self._hold("removed", removed, total), covers_deletions=True)
+        elif self._tally.leaving == size and not self._gains_documents(disclosure):
+            found.add(source, self._hold("emptied", removed, total), covers_deletions=True)
+        elif limits.too_many_are_deleted(removed.count - vanished.count, total):
+            found.add(source, self._hold("removals", removed, total), covers_deletions=True)
+        elif vanished.count and limits.too_many_vanish(vanished.count + earlier, total + earlier):
+            found.add(source, self._hold("removals", vanished, total, earlier=earlier))
+        elif is_standing or limits.too_many_go(removed.count, total):
+            found.add(source, self._hold("removals", removed, total), covers_deletions=True)
+
+    def hold_fields(self, found: Holds) -> None:
+        lost, held = self._tally.fields, set[str]()
+        totals = self._count_having([it for it in lost if lost[it].count > self._limits.more_than])
+        for field, total in sorted(totals.items()):
+            if field in self._tally.outermost or _outer(field) not in held:
+                found.add(self._source.id, self._hold("field", lost[field], total, field))
+            held.add(field)
+
+    def _hold(
+        self, kind: Kind, losses: _Losses, total: int, field: str = WHOLE, earlier: int = 0
+    ) -> Hold:
+        name, since = self._source.name, self._since(field)
+        return Hold(name, kind, losses.count, total, since, losses.examples, field, earlier)
+
+    def _since(self, field: str) -> int:
+        return self._before[field].since if field in self._before else now()
+
+    def _vanished_earlier(self) -> int:
+        """Documents that vanished within the last `days` and have not come back."""
+        start = self._since(WHOLE) - self._limits.days * 24 * 3600
+        accepted = _counter(self._transaction, _ACCEPTED.format(self._source.id))
+        recent = select(func.min(runs.c.id)).where(runs.c.started > start, runs.c.id > accepted)
+        if not self._limits.days or (first := self._transaction.value(recent)) is None:
+            return 0
+        c = documents.c
+        has_vanished = c.removal.is_not(None), c.removal.in_(("swept", "replaced"))
+        is_recent = c.run >= first, c.source == self._source.id
+        return self._transaction.count(documents, *has_vanished, *is_recent)
+
+    def _gains_documents(self, disclosure: Disclosure) -> bool:
+        return any(
+            change.new and change.new.source == self._source.id
+            for changes in all_changes(self._transaction, disclosure)
+            for change in changes
+        )
+
+    def _count_having(self, fields: Collection[str]) -> dict[str, int]:
+        """For those of `fields` that too many documents lose: how many have them."""
+        lost, are_too_many = self._tally.fields, self._limits.too_many_lose_a_field
+        standing = {
+            field: max(lost[field].count, before.total)
+            for field in fields
+            if (before := self._before.get(field)) and are_too_many(lost[field].count, before.total)
+        }
+        undecided, having = set(fields) - standing.keys(), Counter[str]()
+        query = select(documents.c.id, versions.c.body).where(documents.c.source == self._source.id)
+        query = query.join(versions, versions.c.id == documents.c.version)
+        for rows in self._transaction.pages(query, documents.c.id) if undecided else ():
+            for _, body in rows:
+                having.update(filled_among(self._transaction.unpack(body), undecided))
+            undecided = {it for it in undecided if are_too_many(lost[it].count, having[it])}
+            if not undecided:
+                break
+        return standing | {field: max(lost[field].count, having[field]) for field in undecided}
 
 
-def _gains_documents(transaction: Transaction, source: int) -> bool:
-    return any(
-        change.new and change.new.source == source
-        for changes in all_changes(transaction)
-        for change in changes
-    )
+def _outer(field: str) -> str:
+    """The field that this one is nested in, if any."""
+    return field.rpartition(".")[0]
 
 
-def _judge_field(
-    transaction: Transaction, source: int, field: str, count: int, before: Hold | None
-) -> tuple[Kind, int] | None:
-    if count <= FEW:
-        return None
-    if before and count * 2 >= before.total:
-        return "field", max(count, before.total)
-    query = select(documents.c.id, versions.c.body).where(documents.c.source == source)
-    had_it = 0
-    for rows in transaction.pages(
-        query.join(versions, versions.c.id == documents.c.version), documents.c.id
-    ):
-        had_it += sum(field in field_names(transaction.unpack(body)) for _, body in rows)
-        if had_it > count * 2:
-            return None
-    return "field", had_it
+def _counter(transaction: Transaction, name: str) -> int:
+    return int(transaction.value(select(counters.c.value).where(counters.c.name == name)) or 0)
 
 
-def _unaccepted(change: Change) -> list[str]:
-    return [loss for loss in change.losses if loss not in change.accepted]
+def _unaccepted(change: Change) -> Sequence[str]:
+    """To accept the loss of a field accepts that of the fields nested in it."""
+    if not change.accepted:
+        return change.losses
+    return [it for it in change.losses if not any(is_within(it, each) for each in change.accepted)]
 
 
 def _both(held: str, accepted: str | None) -> str:

@@ -1,7 +1,7 @@
 """Publishing the winners of pending ids, but for those that a hold keeps back."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import msgspec
 from msgspec import Struct, field
@@ -11,7 +11,7 @@ from regesta.model.disclosure import Disclosure
 from regesta.store.changes import PENDING, Change, changes_of, removal_causes
 from regesta.store.database import Store
 from regesta.store.documents import lock_log, take_change_numbers, update_times
-from regesta.store.holds import Hold, Holds, forget_marks, mark_held, survey
+from regesta.store.holds import Hold, Holds, Limits, forget_marks, mark_held, note_accepted, survey
 from regesta.store.record_set import RecordSet
 from regesta.store.runs import now
 from regesta.store.tables import clashes, documents, history, pending
@@ -27,11 +27,14 @@ class Published(Struct):
     written: dict[int, RecordSet] = field(default_factory=lambda: defaultdict(RecordSet))
     deleted: dict[int, RecordSet] = field(default_factory=lambda: defaultdict(RecordSet))
     swept: Counter[int] = field(default_factory=Counter)  # documents, by source
+    lost_flag: Counter[int] = field(default_factory=Counter)  # and those hidden for that reason
 
 
-def publish(store: Store, run: int, disclosure: Disclosure) -> Published:
+def publish(
+    store: Store, run: int, disclosure: Disclosure, limits: Mapping[int, Limits]
+) -> Published:
     with store.reading() as transaction:
-        holds = survey(transaction)
+        holds = survey(transaction, limits, disclosure)
     with store.writing() as transaction:
         holds.save(transaction)
         forget_marks(transaction)
@@ -42,7 +45,7 @@ def publish(store: Store, run: int, disclosure: Disclosure) -> Published:
             for _ in range(_PAGES_AT_ONCE):
                 if not (rows := transaction.page(PENDING, pending.c.document, after)):
                     return publisher.published
-                publisher.settle(transaction, changes_of(transaction, rows))
+                publisher.settle(transaction, changes_of(transaction, rows, disclosure))
                 after = rows[-1][0]
 
 
@@ -59,6 +62,7 @@ class _Publisher:
         mark_held(transaction, held.items())
         free = [change for change in changes if change.document not in held]
         self._publish(transaction, [change for change in free if change.is_visible])
+        note_accepted(transaction, [change for change in free if change.accepted], self._run)
         moved = [
             (change.new.source, change.new.version, change.document)
             for change in free
@@ -85,6 +89,7 @@ class _Publisher:
             if new := change.new:
                 rows.append((change.document, new.source, new.version, None, *moment))
                 self.published.written[new.source].add(new.record)
+                self.published.lost_flag[new.source] += change.loses_flag
             elif old := change.old:
                 cause, record = next(causes)
                 rows.append((change.document, old.source, None, cause, *moment))

@@ -28,8 +28,9 @@ def finish_run(transaction: Transaction, run: int, status: int) -> None:
     transaction.execute(update(runs).where(runs.c.id == run).values(finished=now(), status=status))
 
 
-def last_run(transaction: Transaction) -> Row | None:
-    return transaction.row(select(runs).order_by(runs.c.id.desc()).limit(1))
+def last_run(transaction: Transaction, other_than: str = "") -> Row | None:
+    query = select(runs).where(runs.c.command != other_than)
+    return transaction.row(query.order_by(runs.c.id.desc()).limit(1))
 
 
 def latest_runs(transaction: Transaction, limit: int) -> list[Row]:

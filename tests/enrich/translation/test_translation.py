@@ -80,7 +80,7 @@ def test_the_cost_is_shown_before_anything_is_spent(museum, deepl, regesta):
 def test_a_run_indexes_whatever_deepl_does_and_the_next_completes(museum, deepl, troubles):
     deepl.troubles = [None, *troubles]
     report = museum.run()
-    assert (report.exit_status, report.enrichment.enrichers["translation"].pending) == (0, 1)
+    assert (report.exit_status, report.enrichment.enrichers["translation"].pending) == (3, 1)
     assert regesta.find(museum.project, "Krug").total == 1
     assert len(deepl.requests) == 1 + len(troubles)
 

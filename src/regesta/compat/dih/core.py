@@ -18,7 +18,7 @@ from regesta.pipeline.run_report import RunReport
 from regesta.store import documents, sinks
 from regesta.store.database import Store
 from regesta.store.faults import count_refusals
-from regesta.store.holds import EXAMPLES, Hold, are_too_many
+from regesta.store.holds import EXAMPLES, Hold, Limits
 from regesta.store.runs import now
 from regesta.store.tables import documents as published
 from regesta.store.tables import records
@@ -60,7 +60,7 @@ class AdoptedCore(SolrSink):
                     ids = list(self._strays(transaction, row.since))
                 else:
                     ids = []  # the core has just what the store has
-            hold = None if is_accepted else self._hold_on(ids, live)
+            hold = None if is_accepted else self._hold_on(ids, live, cleans_all)
             if hold:
                 report.holds.append(hold)
             elif ids:
@@ -69,8 +69,9 @@ class AdoptedCore(SolrSink):
                 with store.writing() as transaction:
                     sinks.set_sink(transaction, row.id, hold=hold and to_json(hold).decode())
 
-    def _hold_on(self, ids: list[str], live: int) -> Hold | None:
+    def _hold_on(self, ids: list[str], live: int, cleans_all: bool) -> Hold | None:
         count, size = len(ids), self._size() if ids else 0
+        are_too_many = Limits().too_many_vanish if cleans_all else Limits().too_many_are_deleted
         if ids and (are_too_many(count, size) or (not live and count == size)):
             return Hold(SINK, "leftovers", count, size, now(), ids[:EXAMPLES])
         return None

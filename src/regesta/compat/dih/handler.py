@@ -137,7 +137,7 @@ def _names(config: DataConfig) -> Iterator[Name]:
 
 def _merge(report: RunReport, deleting: RunReport) -> None:
     report.records += deleting.records
-    report.holds = deleting.holds
+    report.holds, report.problems = deleting.holds, deleting.problems
     source, sink = report.sources[SOURCE], report.sinks[SINK]
     source.records += deleting.sources[SOURCE].records
     source.failure = deleting.sources[SOURCE].failure

@@ -1,0 +1,59 @@
+"""The documents that a `visible` flag hides, and whether their flag clearly says no."""
+
+from collections import Counter, defaultdict
+
+import msgspec
+from sqlalchemy import delete, func, select
+
+from regesta.model.disclosure import Disclosure
+from regesta.model.document import Document, from_json, to_json
+from regesta.store.documents import changes_between, last_change
+from regesta.store.tables import documents, shelf
+from regesta.store.transaction import Transaction
+
+# A flag and its unclear value, which is None if it has none. None for a flag that says no.
+Reason = tuple[str, str | None] | None
+
+_HIDDEN, _CURSOR = "hidden", "hidden cursor"  # kinds in the key-value table
+_LONGEST_VALUE = 40
+
+_c = shelf.c
+
+
+def update_hidden(transaction: Transaction, disclosure: Disclosure) -> None:
+    """Follow the change log as a sink does, and start again if the schema has other flags."""
+    flags, last = to_json(sorted(disclosure.flags)).decode(), last_change(transaction)
+    cursor = transaction.value(select(_c.value).where(_c.kind == _CURSOR, _c.key == flags))
+    if cursor is None:
+        transaction.execute(delete(shelf).where(_c.kind.in_((_HIDDEN, _CURSOR))))
+    if not disclosure.flags:
+        return
+    for batch in changes_between(transaction, int(bytes(cursor or b"0")), last):
+        ids = [each.id for each in batch]
+        transaction.change_among(delete(shelf).where(_c.kind == _HIDDEN), _c.key, ids)
+        reasons = ((each.id, _reason(each, disclosure)) for each in batch)
+        transaction.insert(shelf, [(_HIDDEN, key, reason) for key, reason in reasons if reason])
+    transaction.upsert(shelf, [(_CURSOR, flags, str(last).encode())])
+
+
+def count_hidden(transaction: Transaction) -> dict[int, Counter[Reason]]:
+    """By source."""
+    query = (
+        select(documents.c.source, _c.value, func.count())
+        .select_from(shelf.join(documents, documents.c.id == _c.key))
+        .where(_c.kind == _HIDDEN, documents.c.version.is_not(None))
+        .group_by(documents.c.source, _c.value)
+    )
+    found: dict[int, Counter[Reason]] = defaultdict(Counter)
+    for source, reason, count in transaction.rows(query):
+        found[source][msgspec.json.decode(reason, type=Reason)] = count
+    return found
+
+
+def _reason(document: Document, disclosure: Disclosure) -> bytes | None:
+    if document.deleted or disclosure.is_visible(fields := from_json(document.body)):
+        return None
+    if (unclear := disclosure.unclear_flag(fields)) is None:
+        return to_json(None)
+    flag, value = unclear
+    return to_json((flag, value and value[:_LONGEST_VALUE]))
