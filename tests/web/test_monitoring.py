@@ -19,8 +19,8 @@ from support.solr import free_port
 
 
 @contextmanager
-def served(library):
-    library.write("data/books.jsonl", books(2))
+def served(library, records=None):
+    library.write("data/books.jsonl", records or books(2))
     library.run()
     port, metrics = free_port(), free_port()
     command = [sys.executable, "-m", "regesta", "--logs", "json", "serve"]
@@ -62,6 +62,16 @@ def test_requests_are_counted_and_logged_by_route_alone_and_end_before_the_serve
     lines = [json.loads(line) for line in server.output.splitlines()]
     assert [it["status"] for it in lines[1:]] == [200, 200, 404, 404, 404, 405, 200]
     assert [it for it in ("herons", "egrets", "192.0.2.7") if it in server.output.lower()] == []
+
+
+@pytest.mark.parametrize(
+    ("records", "answer", "figure"), [(books(2), 200, "1.0"), ([{"title": "No id"}], 503, "0.0")]
+)
+def test_the_server_tells_what_status_says_and_stays_alive(plain_library, records, answer, figure):
+    with served(plain_library, records) as (_, client, metrics):
+        answers = [client.get(path).status_code for path in ("/statusz", "/healthz", "/readyz")]
+        assert answers == [answer, 200, 200]
+        assert f"regesta_healthy {figure}" in client.get(metrics).text
 
 
 def is_closed(client):

@@ -3,7 +3,10 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 
+from regesta.errors import RegestaError
 from regesta.model.query import Query
+from regesta.pipeline.status import status
+from regesta.project.loading import load_project
 from regesta.project.project import Project
 from regesta.search.catalogue import Catalogue
 from regesta.web.serving import listen, require_web_extra, serve_app
@@ -25,7 +28,7 @@ def serve(
     from regesta.web.app import ROUTERS, create_app
     from regesta.web.monitoring.exposition import exposing
     from regesta.web.monitoring.metrics import Metered
-    from regesta.web.monitoring.probes import Probes
+    from regesta.web.monitoring.probes import Check, Probes
 
     settings = web_settings(project)
     with Catalogue(project) as catalogue:
@@ -35,9 +38,18 @@ def serve(
         ExitStack() as exposed,
     ):
         app = create_app(project)
-        metered = Metered(app, ROUTERS)
+        ready = Check("not ready", lambda: app.state.site.catalogue.search(Query(limit=0)), 1)
+        healthy = Check("not healthy", lambda: _require_health(project), 10)
+        metered = Metered(app, ROUTERS, healthy.passes)
         if metrics:
             exposed.enter_context(exposing(metered.registry, *metrics))
-        probed = Probes(metered, lambda: app.state.site.catalogue.search(Query(limit=0)))
+        probed = Probes(metered, ready, healthy)
         names = [*settings.names, *filter(None, [settings.url])]
         serve_app(probed, listener, names, on_ready)
+
+
+def _require_health(project: Project) -> None:
+    """The project file is read again, since its sources and sinks may have changed."""
+    current = load_project(project.file, for_reading=True) if project.file else project
+    if problems := status(current, count_images=False).problems:
+        raise RegestaError(problems[0])

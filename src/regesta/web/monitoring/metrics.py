@@ -1,7 +1,7 @@
 """Counting, timing and logging requests by their route, and by nothing that a visitor wrote."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from time import perf_counter
 
 import prometheus_client as prometheus
@@ -17,12 +17,17 @@ _log = logging.getLogger("regesta.web.requests")
 
 
 class Metered:
-    def __init__(self, app: ASGIApp, routers: Iterable[Router]) -> None:
+    def __init__(
+        self, app: ASGIApp, routers: Iterable[Router], is_healthy: Callable[[], bool]
+    ) -> None:
         self._app = app
         self._routes = [it for router in routers for it in router.routes if isinstance(it, Route)]
         self.registry = registry = prometheus.CollectorRegistry()
         prometheus.ProcessCollector(registry=registry)
         prometheus.Info("regesta", "The release.", registry=registry).info({"version": VERSION})
+        prometheus.Gauge(
+            "regesta_healthy", "1 if `regesta status` says healthy.", registry=registry
+        ).set_function(is_healthy)
         self._requests = prometheus.Counter(
             "regesta_requests", "Requests.", ["route", "method", "status"], registry=registry
         )
