@@ -138,6 +138,15 @@ def test_a_subject_is_its_preferred_term_in_the_records_language(mapped):
     assert "Stauwerk Weir" in finc["allfields"]
 
 
+@pytest.mark.parametrize(("name", "qualifier"), [("Ried, Jan", "Umkreis"), ("Anonim", "")])
+def test_an_imitated_artist_or_an_anonym_is_no_maker(mapped, name, qualifier):
+    actor = f"""<eventActor><displayActorInRole>{name}</displayActorInRole><actorInRole>
+      <attributionQualifierActor>{qualifier}</attributionQualifierActor></actorInRole>
+      </eventActor>"""
+    finc, museum = mapped(event("", "Herstellung", actor))
+    assert (finc.get("author"), museum.get("creators")) == (None, None)
+
+
 def test_another_format_is_rejected_with_the_cause(presets):
     for preset in presets:
         with pytest.raises(BadRecord, match="the record is not LIDO"):
