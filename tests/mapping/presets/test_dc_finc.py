@@ -125,6 +125,36 @@ def test_an_articles_source_is_its_container(mapped, source, container):
     assert found["issn"] == ["2049-3630"]
 
 
+@pytest.mark.parametrize(
+    ("fields", "container"),
+    [
+        ({"source": "Weir Studies, 15-31, (2020-01)"}, "Weir Studies"),
+        (
+            {"identifier": "Moss, A. (2020). Eels? A count. Weir Studies, 7(2), 15-31."},
+            "Weir Studies",
+        ),
+        (
+            {
+                "type": "Book chapter",
+                "identifier": "Moss, A. (2020). Eels. In Reed, T. (Ed.), Weirs (pp. 15-31). Leeds.",
+            },
+            "Weirs",
+        ),
+    ],
+)
+def test_pages_or_the_records_own_citation_give_a_container(mapped, fields, container):
+    found = mapped(**fields)
+    assert (found["container_title"], found["container_start_page"]) == (container, "15")
+
+
+def test_a_span_of_days_is_readable(mapped):
+    assert mapped(date="19630124-19641114")["dateSpan"] == ["1963-01-24 – 1964-11-14"]
+
+
+def test_an_anonym_is_no_author(mapped):
+    assert "author" not in mapped(creator="Anonymous")
+
+
 def test_a_shelf_is_no_container(mapped):
     assert "container_title" not in mapped(source="Town library, maps, 8-YE-2446")
 

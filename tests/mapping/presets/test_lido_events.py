@@ -147,6 +147,74 @@ def test_an_imitated_artist_or_an_anonym_is_no_maker(mapped, name, qualifier):
     assert (finc.get("author"), museum.get("creators")) == (None, None)
 
 
+def test_a_producer_manufactures_and_an_editor_does_not(mapped):
+    actors = "".join(
+        f"""<eventActor><displayActorInRole>{name}</displayActorInRole><actorInRole>
+          <roleActor><term>{role}</term></roleActor></actorInRole></eventActor>"""
+        for name, role in [("Ried", "editor"), ("Ried", "producer"), ("Moss", "Herausgeber/in")]
+    )
+    finc, museum = mapped(event("", "Herstellung", actors))
+    assert (finc["author"], finc["author_role"], finc["author2"]) == (["Ried"], ["mfr"], ["Moss"])
+    assert museum["creators"] == ["Ried"]
+
+
+def test_a_sentence_after_a_material_is_no_material(mapped):
+    text = "Öl auf Holz. Der Dargestellte steht vor einem Wehr, nach links"
+    made = f"""<eventMaterialsTech><displayMaterialsTech>{text}</displayMaterialsTech>
+      </eventMaterialsTech>"""
+    finc, museum = mapped(event("", "Herstellung", made))
+    assert (finc["physical"], museum["materials"]) == ([text], ["Öl auf Holz"])
+
+
+def test_a_collection_is_no_subject(mapped):
+    finc, museum = mapped("""<objectClassificationWrap><classificationWrap>
+      <classification type="Sammlung"><term>Nachlass Ried</term></classification>
+      <classification><term>Wandmalerei ( )</term><term>Malerei</term></classification>
+      </classificationWrap></objectClassificationWrap>""")
+    assert finc["topic"] == museum["keywords"] == ["Wandmalerei", "Malerei"]
+    assert finc["collection"] == museum["search_terms"] == ["Nachlass Ried"]
+    assert finc["format"] == ["Painting"]
+
+
+def test_notes_inscriptions_and_measurements_say_something_of_the_object(mapped):
+    note = "<descriptiveNoteValue>{}</descriptiveNoteValue>".format
+    sizes = "".join(
+        f"<displayObjectMeasurements>{size}</displayObjectMeasurements>"
+        for size in ("H: 54 cm", "54\n  cm", "54")
+    )
+    finc, museum = mapped(
+        identification(f"""<inscriptionsWrap>
+          <inscriptions><inscriptionDescription>{note("signiert")}</inscriptionDescription>
+          </inscriptions><inscriptions><inscriptionTranscription>J. R.</inscriptionTranscription>
+          <inscriptionDescription>{note("in Rot")}</inscriptionDescription></inscriptions>
+          </inscriptionsWrap><objectDescriptionWrap>
+          <objectDescriptionSet type="Quelle">{note("Ada Moss")}</objectDescriptionSet>
+          <objectDescriptionSet>{note("Ein Krug")}</objectDescriptionSet></objectDescriptionWrap>
+          <objectMeasurementsWrap><objectMeasurementsSet>{sizes}</objectMeasurementsSet>
+          </objectMeasurementsWrap>""")
+    )
+    assert finc["contents"] == ["Ein Krug"]
+    assert museum["inscriptions"] == ["signiert", "J. R."]
+    assert finc["physical"] == museum["measurements"] == ["H: 54 cm"]
+
+
+def test_the_whole_may_be_named_as_lido_1_1_does(mapped):
+    finc, museum = mapped("""<objectRelationWrap><relatedWorksWrap><relatedWorkSet>
+      <displayRelatedWork>ist Teil von: Wehr</displayRelatedWork>
+      <relatedWorkRelType><term>ist Teil von</term></relatedWorkRelType>
+      </relatedWorkSet></relatedWorksWrap></objectRelationWrap>""")
+    assert finc["container_title"] == museum["part_of"] == "Wehr"
+
+
+def test_a_language_may_lack_its_prefix(presets):
+    text = """<lido><lidoRecID>1</lidoRecID><descriptiveMetadata lang="fi">
+      <objectIdentificationWrap>
+      <titleWrap><titleSet><appellationValue>Pato</appellationValue></titleSet></titleWrap>
+      </objectIdentificationWrap></descriptiveMetadata></lido>"""
+    finc, museum = (document(preset, record(text, "lido")) for preset in presets)
+    assert (finc["language"], museum["title_language"]) == (["Finnish"], "fi")
+
+
 def test_another_format_is_rejected_with_the_cause(presets):
     for preset in presets:
         with pytest.raises(BadRecord, match="the record is not LIDO"):
