@@ -132,10 +132,39 @@ def test_a_link_by_another_kind_of_number_than_001_gives_no_parent(convert):
         (r"=830  \0$aRivers,$x2049-3630", "issn", ["2049-3630"]),
         ("=773  08$tIn: Fluss und Ufer", "container_title", "Fluss und Ufer"),
         ("=008  990101s1998 nyu 00 eng ", "language", ["English"]),
+        ("=008  990101s1998 nyu u000 0 eng ", "language", ["English"]),
+        ("=008  990101n nyuuuu eng ", "language", ["English"]),
+        ("=008  990101s1998||||||| s|||||||||||eng|d    ", "language", ["English"]),
+        ("=245  00$aWeirs : :$ba history", "title", "Weirs : a history"),
+        ("=245  00$aWeirs : =$bWehre", "title", "Weirs = Wehre"),
+        ("=245  00$aWeirs : /$cAda Moss", "title_full", "Weirs / Ada Moss"),
+        (r"=650  \0$aWeirs--Design-- History.", "topic", ["Weirs -- Design -- History"]),
+        (r"=650  \0$aWeirs--Design -- History.", "topic_facet", ["Weirs", "Design", "History"]),
+        ("=024  8\\$ahttps://doi.org/10.5555/weirs", "doi_str_mv", ["10.5555/weirs"]),
+        (r"=300  \\$a64 p. :$bmusic", "illustrated", "Illustrated"),
     ],
 )
 def test_a_value_is_whole_and_in_its_usual_form(convert, line, field, value):
     assert convert(line)[field] == value
+
+
+@pytest.mark.parametrize(
+    ("reference", "parts"),
+    [
+        ("5. Jahrgang, Nr. 3 (2022), Seite 6-13", ("5", "3", "6")),
+        ("43(1997), 3, Seite [357]-373", ("43", "3", "357")),
+        ("N.F.15(2008), 3, Seite 206 - 210", ("15", "3", "206")),
+        ("vol. LXXXI, nos. 5-6: p. [269]-284", ("LXXXI", "5-6", "269")),
+        ("20:3, 85-103", ("20", "3", "85")),
+        ("20, 1985-1986", ("20", None, None)),
+        ("(1985), Seite 185-205", (None, None, "185")),
+    ],
+)
+def test_the_place_of_an_article_in_its_host_is_taken_apart(convert, reference, parts):
+    document = convert(f"=773  08$tFluss und Ufer$g{reference}")
+
+    names = ("container_volume", "container_issue", "container_start_page")
+    assert tuple(map(document.get, names)) == parts
 
 
 def test_the_original_script_has_its_own_fields(convert):

@@ -26,6 +26,8 @@ _IN_EXTENTS = {":": "b", ";": "c", "+": "e"}
 _TITLE_TAGS = frozenset({"210", "222", "242", "245", "246", "247"})
 
 _SEPARATORS = " ,:;=/"
+_MARKS = frozenset({": ", "; ", "= ", "/ "})
+_DOUBLED_MARK = re.compile(r" ?[:;=/](?= [:;=/]$)")  # the first of two, as in "Weirs : /"
 _NUMERATION = re.compile(r"[IVXL]+[.,]*$")  # of a pope or a king, in $b
 _NO_NUMBER = "[...]"  # what German records put in $n for an unnumbered part
 
@@ -91,6 +93,8 @@ def _title(subfields: list[str], roles: dict[str, str]) -> str:
         role = roles.get(text)
         if text == _NO_NUMBER:
             continue
+        if title[-3:-1] in _MARKS:
+            title = _DOUBLED_MARK.sub("", title)
         if role == "medium" and "[" not in text:
             text = f"[{text}]"
         if text[0] in ":;=/":  # the mark was typed at the start of its subfield
