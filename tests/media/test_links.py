@@ -200,6 +200,23 @@ def test_a_rule_takes_the_place_of_the_default_cap(table, side):
     assert Limits(table).of([IN_COPYRIGHT, "Alle Rechte vorbehalten"]).side == side
 
 
+@pytest.mark.parametrize(
+    ("fields", "side"),
+    [
+        ({"rights": {"id": IN_COPYRIGHT}}, 600),
+        ({"legal": [{"rights": [{"label": "In Copyright"}]}]}, 600),
+        ({"Urheberrecht": "VG Bild-Kunst"}, 600),
+        ({"accessCondition": "Protegido por derechos de autor"}, 600),
+        ({"inCopyright": True}, 600),
+        ({"copyright": "no", "rights_cleared": "yes"}, None),
+        ({"maker": {"name": "Copyright Agency"}}, None),
+    ],
+)
+def test_a_statement_is_found_in_any_shape(fields, side):
+    (link,) = links({"bild": "a.jpg", **fields}, schema_of("bild"))
+    assert link.limit.side == side
+
+
 def test_a_works_copyright_limits_only_the_images_without_a_statement():
     images = [{"url": "a.jpg"}, {"url": "b.jpg", "rights_label": "CC BY"}]
     found = links({"images": images, "work_rights": [IN_COPYRIGHT]})

@@ -9,9 +9,9 @@ from xxhash import xxh3_128_hexdigest
 
 from regesta.media import urls
 from regesta.media.redacting import remove_addresses
-from regesta.media.rights import RIGHTS_NAME, WITHHELD, Limit, Limits
+from regesta.media.rights import FLAG_NAME, IN_COPYRIGHT, RIGHTS_NAME, WITHHELD, Limit, Limits
 from regesta.media.settings import ImageSettings
-from regesta.model.disclosure import Disclosure
+from regesta.model.disclosure import YES, Disclosure
 from regesta.model.document import CHILDREN, Fields, to_json
 from regesta.model.museum import parts, texts
 from regesta.model.schema import Schema
@@ -176,11 +176,24 @@ class LinkFinder:
                 for text in _texts_at(holder, name)
                 if text.strip()
             ]
-            others += (it for name in holder if _is_for_rights(name) for it in texts(holder, name))
+            others += self._statements_in(holder, prefix)
             if stated:
                 break
         public = [text for path, text in stated if self._disclosure.is_public(path)]
         return self._limits.of([text for _, text in stated], others), public
+
+    def _statements_in(self, holder: Fields, prefix: str) -> Iterator[str]:
+        """The values in or below each field that is named for rights, but not other images'."""
+        for name, value in holder.items():
+            path = prefix + name
+            if _is_for_rights(path):
+                for text in texts(holder, name):
+                    is_set = text.lower() in (*YES, "y", "ja") and FLAG_NAME.fullmatch(name)
+                    yield IN_COPYRIGHT if is_set else text
+            if isinstance(value, dict | list) and name != CHILDREN and not self._plan(path)[0]:
+                for part in parts(holder, name):
+                    if not any(self._plan(f"{path}.{inner}")[0] for inner in part):
+                        yield from self._statements_in(part, f"{path}.")
 
     def _first(self, holder: Fields, prefix: str, name: str) -> str | None:
         is_there = name in holder and self._disclosure.is_public(prefix + name)

@@ -15,7 +15,13 @@ IN_COPYRIGHT = "in copyright"  # the rule for all the ways to say so
 DEFAULT_CAP = 600  # pixels, for an image in copyright
 
 # The name of a field that may hold a statement.
-RIGHTS_NAME = re.compile(r"rights|copyright|licen[cs]|lizenz|rechte\b|recht(en|e[^c])|droits", re.I)
+RIGHTS_NAME = re.compile(
+    r"rights|copyright|licen[cs]|lizenz|rechte(?!c)|(urheber|bild|auteurs)recht|rechtsstatus"
+    r"|nutzung|droit|diritti|derechos|access.?condition|use.?restrict|usage|reuse|terms.?of.?use",
+    re.I,
+)
+# The name of a field whose "yes" is a statement.
+FLAG_NAME = re.compile(r"(is|has)?[ _]?(in|under)?[ _]?copyright(ed|.?protected)?", re.I)
 
 # These three are matched in `_plain` text.
 _RESERVED = re.compile(
@@ -26,9 +32,13 @@ _RESERVED = re.compile(
     r"|(?<!einige )(?<!bestimmte )rechte vorbehalten|urheberrechtsschutz|urheberrechtlich geschützt"
     r"|(?<!sommige )rechten voorbehouden|auteursrechtelijk beschermd"
     r"|tous droits réservés|protégée? par le droit d.auteur|tutti i diritti riservati"
+    r"|protett[oa] dal? (copyright|diritto d.autore)|protegid[oa] por (los )?derechos de autor"
     r"|todos los derechos reservados|upphovsrättsskyddad|kaikki oikeudet pidätetään"
 )
-_NOTICE = re.compile(r"©|\(c\)|^copyright\b(?! (not|undetermined|unknown|status|free|expired))")
+_NOTICE = re.compile(
+    r"[©ⓒ]|&copy;|\(c\)|vg bild.?kunst"
+    r"|^copyright\b(?! (not|undetermined|unknown|status|free|expired))"
+)
 _OPEN = re.compile(
     r"creative ?commons|\bcc[ -]?(by|0)|public ?domain|gemeinfrei|publiek domein"
     r"|rightsstatements\.org/vocab/(noc|nkc)"
