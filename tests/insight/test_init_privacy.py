@@ -59,8 +59,9 @@ def test_the_internal_mark_holds_for_all_below_it_in_any_delivery(tmp_path, firs
     assert (len(kept), kept["aid-mills"]["internal_notes"]) == (7, ["Forged"])
 
 
-def test_an_internal_collection_hides_all_its_components(tmp_path):
-    (tmp_path / "aid.xml").write_text(finding_aid(unit("mills"), unit("weirs"), mark=INTERNAL))
+@pytest.mark.parametrize("mark", [INTERNAL, 'audience="intern"', f'xmlns:e="urn:e" e:{INTERNAL}'])
+def test_an_internal_collection_hides_all_its_components(tmp_path, mark):
+    (tmp_path / "aid.xml").write_text(finding_aid(unit("mills"), unit("weirs"), mark=mark))
     api.init("aid.xml")
     assert visitors_get(tmp_path) == {}
 
@@ -100,6 +101,10 @@ def test_an_internal_element_changes_no_id_and_a_setting_shows_it(tmp_path):
         {"Fundort": "Acker", "Fundort_lat": 51.25, "Fundort_lon": 12.75},
         {"Fundstelle": "Acker", "lat": 51.25, "lon": 12.75},
         {"findSpot": {"name": "Acker", "coordinates": "51.25, 12.75"}},
+        {"Fundort": "Acker", "Breite": 51.25, "Länge": 12.75},
+        {"findplace": "Acker", "findplace_lat": 51.25, "findplace_lon": 12.75},
+        {"luogo di ritrovamento": "Acker", "lat": 51.25, "lon": 12.75},
+        {"site_lat": 51.25, "site_lon": 12.75},
         {"find_place": "Acker", "geometry": {"coordinates": [12.75, 51.25]}},
         {"places": [{"type": "Fundort", "name": "Acker", "lat": 51.25, "lng": 12.75}]},
         {"event_type": "Excavation", "place": "Acker", "latitude": 51.25, "longitude": 12.75},

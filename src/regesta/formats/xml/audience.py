@@ -32,4 +32,4 @@ def public_part(record: Record) -> Record | None:
 
 
 def _is_marked(element: Element) -> bool:
-    return is_internal(element.get("audience", ""))
+    return is_internal(element.items())

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from msgspec import Struct, field
 
@@ -65,8 +65,12 @@ def attributes(data: bytes, entities: Mapping[bytes, bytes] = _PREDEFINED) -> di
     }
 
 
-def is_internal(audience: str) -> bool:
-    return audience.strip().lower() == "internal"
+def is_internal(attributes: Iterable[tuple[str, str]]) -> bool:
+    """Whether they have EAD's audience="internal", in any namespace and as people spell it."""
+    return any(
+        name.endswith("audience") and value.strip().lower() in ("internal", "intern", "interne")
+        for name, value in attributes
+    )
 
 
 class Scope(Struct, frozen=True):
@@ -89,7 +93,7 @@ class Scope(Struct, frozen=True):
             if name == "xmlns" or (name.startswith("xmlns:") and name != "xmlns:xml")
         }
         language = found.get("xml:lang", self.language)
-        internal = self.internal or is_internal(found.get("audience", ""))
+        internal = self.internal or is_internal(found.items())
         namespaces = self.namespaces | declared
         return Scope(namespaces, language, self.entities, self.short_entities, internal)
 

@@ -18,6 +18,7 @@ _ANY_NAMESPACE = re.compile(r'\*\[local-name\(\)="(.*?)"\]')
 _SIGN = r"(?:[€$£¥]|EUR|USD|GBP|CHF|DM|Euro)"
 _MONEY = re.compile(rf"{_SIGN} ?[\d.,' –-]+|[\d.,' –-]+ ?{_SIGN}", re.I).fullmatch
 _PHONE = re.compile(r"\+\d[\d ()/-]{8,20}").fullmatch
+_NUMBER = re.compile(r"[-+]?\d.*").fullmatch
 _MOSTLY = 0.8
 
 
@@ -120,9 +121,13 @@ def clues_in(tally: Tally, is_xml: bool) -> list[Clue]:
     # A bare "lat" beside "Fundort" locates the find, and so may the place of an event "Fund".
     finds = [it for it in clues if vocabulary.FIND.search(" ".join(it.words))]
     typed = [it.steps[:-1] for it in clues if _names_a_find(it)]
+    halves = (vocabulary.LATITUDE, vocabulary.LONGITUDE)
+    has_pair = all(any(clue.has(half) for clue in clues) for half in halves)
     for clue in clues:
+        is_half = has_pair and clue.has(vocabulary.AMBIGUOUS) and clue.is_mostly(_NUMBER)
         is_own = any(clue.steps[: len(parent)] == parent for parent in typed)
-        is_located = clue.has(vocabulary.COORDINATES) and not clue.has(vocabulary.NOT_A_FIND)
+        is_located = is_half or clue.has(vocabulary.COORDINATES)
+        is_located = is_located and not clue.has(vocabulary.NOT_A_FIND)
         is_place = is_own and (clue.has(vocabulary.PLACE) or is_located)
         clue.is_near_find = is_place or (is_located and bool(finds))
     return clues

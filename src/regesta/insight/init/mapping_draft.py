@@ -23,6 +23,7 @@ _OWN_NAMES = ("id", "record_id", "fullrecord")
 _SHOWN_ROLES: tuple[Role, ...] = ("image", "years", "point")
 _PHP_ARRAY = re.compile(r"a:\d+:\{")
 _EAD = frozenset({"did", "archdesc", "audience"})
+_MARKED = './/*[contains(@audience, "ntern") or contains(@audience, "NTERN")]'
 _LONGEST_NAME = 3  # steps of an XML path
 
 
@@ -129,7 +130,8 @@ class MappingDraft:
             " deliveries too."
         )
         yield from ("", "# The rules above see no internal element. Keep this field private.")
-        yield f"""{self._claim(INTERNAL_NOTES, {})} = './/*[@audience="internal"]'"""
+        links = f'{_MARKED}/descendant-or-self::*/@*[local-name() = "href"]'
+        yield f"{self._claim(INTERNAL_NOTES, {})} = ['{_MARKED}', '{links}']"
 
     def _data_rules(self) -> Iterator[str]:
         """Each outermost key keeps its value whole, so that what is nested stays together."""

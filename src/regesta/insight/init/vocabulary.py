@@ -49,9 +49,9 @@ POINT = _words(
     "coordinates coordinate coords koordinaten coordinaten geo geometry point pos latlon latlng"
     " latlong gps wkt"
 )
+AMBIGUOUS = _words("breite lange long")  # coordinates in a pair, and else a width or a length
 COORDINATES = (
-    LATITUDE - {"breite"}  # which is a width too
-    | LONGITUDE - {"lange", "long"}
+    (LATITUDE | LONGITUDE) - AMBIGUOUS
     | POINT
     | _words("easting northing rechtswert hochwert utm grid gridref location")
 )
@@ -123,9 +123,11 @@ FIND_SPOT = "a find spot"
 # Where an object was found, dug up or collected. Like `PRIVATE`, matched in a whole path's words.
 FIND = re.compile(
     r"fund ?(ort|stell|platz|punkt|lage|koord|gebiet|land|gemeinde|region|zusammenhang)"
-    r"|\b(fund|funde|gefunden|found|findspots?)\b|\bfind(s|ing)?\b(?! aid)|discover|excavat"
-    r"|grabung|vind ?plaats|vondst|opgraving|decouverte|fouille|provenience|\bhoard|sammelort"
-    r"|collecting (place|site|locality)"
+    r"|fund(umst|kontext|kreis|flur|datum|jahr)|auffind|bergung|grabung|sammelort"
+    r"|\b(fo|fund|funde|gefunden|found)\b|\bfind(s|ing)?\b(?! aid)|\bfind(spot|place|site|loc)"
+    r"|discover|excavat|provenience|\bhoard|archa?eological site|\bsite (lat|lon|lng|coord)"
+    r"|collecting (place|site|locality)|vind ?plaats|vondst|opgraving|decouverte|trouvaille|fouille"
+    r"|ritrovament|rinveniment|hallazgo|yacimiento|\bfynd|funnsted|findested|\bloyto"
 )
 
 # Matched anywhere in the words of a field's whole path, since German and Dutch run words together.
