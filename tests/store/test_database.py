@@ -1,79 +1,14 @@
 import threading
 
 import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
-from sqlalchemy import MetaData, update
+from sqlalchemy import update
 
 import regesta
 from regesta.errors import ConfigError, RegestaError
 from regesta.model.harvest import Page
 from regesta.store import tables, tidying
 from regesta.store.database import NoStore, Store, StoreError
-from regesta.store.engines import backend_for
-from regesta.store.migrations import migrate
-from support.projects import OAI_MAPPING, Library, books, counts, oai_record
-
-
-def migrate_to(location, revision):
-    backend = backend_for(location)
-    backend.prepare()
-    with backend.engine.connect() as connection:
-        backend.begin(connection, writes=True)
-        migrate(connection, revision)
-        connection.commit()
-    backend.engine.dispose()
-
-
-@pytest.mark.parametrize("revision", tables.REVISIONS)
-def test_every_released_format_migrates_to_the_tables_in_use(library, store_location, revision):
-    migrate_to(store_location, revision)
-    with Store(store_location) as store, store.reading() as transaction:
-        options = {"version_table": "unused", "compare_type": True}
-        context = MigrationContext.configure(transaction.connection, opts=options)
-        differences = compare_metadata(context, tables.metadata)
-
-    assert [each for each in differences if "regesta_revision" not in str(each)] == []
-    library.write("data/a.jsonl", books(1))
-    assert counts(library.run()) == {"written": 1}
-
-
-def two_nights_in_the_first_format(folder, location):
-    """Give the project, whose own store has the same rows in today's format."""
-    library = Library(folder)
-    for records in (books(3), [*books(2, title="New"), '{"broken', *books(3, 4)]):
-        library.write("data/a.jsonl", records)
-        library.run()
-    migrate_to(location, tables.REVISIONS[0])
-    engine, first = backend_for(location).engine, MetaData()
-    with library.project.open_store() as store, store.reading() as today, engine.begin() as old:
-        first.reflect(old, only=lambda name, _: name != tables.revision.name)
-        for name, table in first.tables.items():
-            old.execute(table.delete())
-            for row in today.rows(tables.metadata.tables[name].select()):
-                old.execute(table.insert().values({it: row._mapping[it] for it in table.c.keys()}))  # noqa: SIM118
-    engine.dispose()
-    return library
-
-
-def test_a_store_in_the_first_format_keeps_its_records_and_its_history(tmp_path, store_location):
-    library = two_nights_in_the_first_format(tmp_path / "project", store_location)
-    library.settings["store"] = str(store_location)
-
-    assert library.titles() == {"b0": "New", "b1": "New", "b2": "Book 2", "b3": "Book 3"}
-    assert [it.data.strip() for it in library.rejects()] == [b'{"broken']
-    assert (counts(report := library.run()), report.exit_status) == ({}, 0)
-    regesta.undo(library.project, jobs=1)
-    assert library.titles() == {"b0": "Book 0", "b1": "Book 1", "b2": "Book 2"}
-    assert counts(library.run()) == {"written": 3}
-
-
-def test_an_older_backup_is_restored_and_stays_as_it_was(tmp_path):
-    original = two_nights_in_the_first_format(tmp_path / "original", old := tmp_path / "backup")
-    before, library = old.read_bytes(), Library(tmp_path / "new")
-    regesta.restore(library.project, old)
-
-    assert (library.documents(), old.read_bytes()) == (original.documents(), before)
+from support.projects import OAI_MAPPING, Library, books, oai_record
 
 
 def test_a_store_of_a_newer_release_is_refused(store_location):

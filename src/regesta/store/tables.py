@@ -18,7 +18,7 @@ from sqlalchemy import (
     column,
 )
 
-REVISIONS = ("0001", "0002", "0003", "0004", "0005")  # oldest first
+REVISIONS = ("0005",)  # oldest first
 
 metadata = MetaData()
 

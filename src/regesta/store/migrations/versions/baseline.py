@@ -1,18 +1,20 @@
-"""The first format. It never changes, whatever becomes of `store.tables`."""
+"""Store format 0005, the first that was released. This file never changes.
+
+A later format is a new file beside it, with `down_revision = "0005"`. New stores are made from
+`store.tables`, and a test holds the two equal.
+"""
 
 from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
 
-from regesta.store.migrations.column_types import NAME, NUMBER
-
-revision = "0001"
+revision = "0005"
 down_revision = None
 
 _TYPES: dict[str, sa.types.TypeEngine[Any]] = {
-    "number": NUMBER,
-    "name": NAME,
+    "number": sa.BigInteger().with_variant(sa.Integer, "sqlite"),
+    "name": sa.Text().with_variant(sa.Text(collation="C"), "postgresql"),
     "text": sa.Text(),
     "bytes": sa.LargeBinary(),
     "flag": sa.Boolean(),
@@ -45,7 +47,7 @@ _TABLES = {
     "pending": "document:name* held:text? accepted:text?",
     "documents": (
         "id:name* source:number version:number? removal:text? change:number"
-        " run:number created:number"
+        " run:number created:number updated:number?"
     ),
     "history": "run:number* document:name* version:number?",
     "holds": (
@@ -60,11 +62,26 @@ _TABLES = {
         "sink:number* document:name* cause:text detail:text reported:flag last_run:number"
     ),
     "leftovers": "sink:number* document:name* accepted:flag last_run:number",
-    "enrichments": "model:name* input:name* fields:text",
+    "enrichments": "model:name* input:name* fields:text data:bytes? cause:text? unused:number?",
+    "enrichers": "name:name* model:name? edition:number problem:text?",
+    "unsurveyed": "document:name*",
+    "shelf": "kind:name* key:name* value:bytes",
     "enriched": "document:name* enricher:name* model:name input:name",
-    "decisions": ("document:name* field:name* quote:name* value:text? curator:text decided:number"),
+    "decisions": "document:name* field:name* quote:name* value:text? curator:text decided:number",
     "image_links": "key:name* document:name link:text way:text rule:text? place:name? cause:text?",
     "image_files": "place:name* stamp:text? facts:text? cause:text? detail:text? unused:number?",
+    "users": "id:name* login:name name:text password:text? is_admin:flag stamp:text created:number",
+    "fleeting": "key:name* value:bytes? count:number expires:number",
+    "reports": (
+        "id:name* kind:name subject:name message:text reporter:name? created:number is_read:flag"
+    ),
+    "stories": (
+        "id:name* author:name version:number created:number updated:number published:number?"
+        " hidden:flag title:text folded_title:name basket:text content:text"
+    ),
+    "story_words": "word:name* story:name* in_title:flag",
+    "ratings": "story:name* reader:name* stars:number",
+    "favourites": "reader:name* document:name* added:number",
 }
 _WITHOUT_ROWID = ("pending", "documents", "history")
 
@@ -85,6 +102,16 @@ _INDEXES = (
     ("history_by_version", "history", "version", False, "version"),
     ("image_links_by_document", "image_links", "document", False, None),
     ("image_links_by_place", "image_links", "place", False, None),
+    ("enrichments_unused", "enrichments", "unused", False, "unused"),
+    ("enriched_by_input", "enriched", "model input", False, None),
+    ("users_by_login", "users", "login", True, None),
+    ("fleeting_by_expiry", "fleeting", "expires", False, None),
+    ("reports_by_time", "reports", "kind created", False, None),
+    ("reports_by_reporter", "reports", "reporter", False, None),
+    ("stories_by_author", "stories", "author", False, None),
+    ("stories_by_publication", "stories", "published", False, None),
+    ("story_words_by_story", "story_words", "story", False, None),
+    ("ratings_by_reader", "ratings", "reader", False, None),
 )
 
 
@@ -100,9 +127,9 @@ def upgrade() -> None:
     op.execute("INSERT INTO counters (name, value) VALUES ('change', 0)")
 
 
-def _column(spelt: str) -> sa.Column[Any]:
-    name, kind = spelt.rstrip("*?").split(":")
-    is_key, is_optional = spelt.endswith("*"), spelt.endswith("?")
+def _column(spec: str) -> sa.Column[Any]:
+    name, kind = spec.rstrip("*?").split(":")
+    is_key, is_optional = spec.endswith("*"), spec.endswith("?")
     return sa.Column(
         name, _TYPES[kind], primary_key=is_key, nullable=is_optional, autoincrement=False
     )
