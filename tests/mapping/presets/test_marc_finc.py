@@ -57,6 +57,8 @@ def fixed(position, code):
         ("am", [fixed(23, "q"), "=007  co"], ["ElectronicResourceDataCarrier", "CDROM"]),
         ("am", [fixed(23, "s"), r"=300  \\$a1 CD-ROM"], ["ElectronicResourceDataCarrier"]),
         ("am", ["=007  co"], ["Book", "CDROM"]),
+        ("am", ["=007  cr", r"=530  \\$aAlso online.", "=856  41$uhttp://a.example/"], ["Book"]),
+        ("am", ["=007  cr", r"=530  \\$aAlso in print.", "=856  40$uhttp://a.example/"], ["eBook"]),
         ("im", [fixed(23, "q"), "=007  co", r"=338  \\$bsd"], ["SoundRecording", "SoundDisc"]),
         ("ai", [fixed(23, "o")], ["ElectronicIntegratingResource"]),
         ("ai", [fixed(21, "l")], ["Book"]),
@@ -142,6 +144,18 @@ def test_a_link_by_another_kind_of_number_than_001_gives_no_parent(convert):
         (r"=650  \0$aWeirs--Design -- History.", "topic_facet", ["Weirs", "Design", "History"]),
         ("=024  8\\$ahttps://doi.org/10.5555/weirs", "doi_str_mv", ["10.5555/weirs"]),
         (r"=300  \\$a64 p. :$bmusic", "illustrated", "Illustrated"),
+        (r"=534  \\$pReproduction of:$e3 Bd. : Ill.", "illustrated", "Illustrated"),
+        (r"=650  \4$aWeirs$aLocks$zSaxony", "topic", ["Weirs", "Locks -- Saxony"]),
+        (r"=650  \4$aWeirs$aLocks$zSaxony", "topic_facet", ["Weirs", "Locks"]),
+        (r"=647  \7$aElbe Flood$d(2002)", "topic_facet", ["Elbe Flood (2002)"]),
+        ("=245  00$aBericht ...$cFlussamt", "title_full", "Bericht ... / Flussamt"),
+        ("=245  00$aWeirs$b- a history", "title", "Weirs : a history"),
+        ("=245  00$aWeirs$b- a history", "title_sub", "a history"),
+        (r"=250  \\$aNachdr. /$bvon Ada Moss", "edition", "Nachdr."),
+        (r"=880  1\$6700-01$a山田　花子．", "author2_orig", ["山田　花子"]),
+        (r"=260  \\$bRiver Press ;$bSold and distributed by Reed", "publisher", ["River Press"]),
+        (r"=260  \\$bRiver Press ;$bReed, sole distributor", "publisher", ["River Press"]),
+        (r"=260  \\$bFor sale by Reed, publisher", "publisher", ["For sale by Reed, publisher"]),
     ],
 )
 def test_a_value_is_whole_and_in_its_usual_form(convert, line, field, value):
@@ -165,6 +179,13 @@ def test_the_place_of_an_article_in_its_host_is_taken_apart(convert, reference, 
 
     names = ("container_volume", "container_issue", "container_start_page")
     assert tuple(map(document.get, names)) == parts
+
+
+def test_an_event_has_one_spelling_in_the_facet(convert):
+    document = convert(r"=650  \0$aElbe Flood, 2002.", r"=647  \7$aElbe Flood$d(2002)")
+
+    assert document["topic"] == ["Elbe Flood (2002)", "Elbe Flood, 2002"]
+    assert document["topic_facet"] == ["Elbe Flood, 2002"]
 
 
 def test_the_original_script_has_its_own_fields(convert):

@@ -8,14 +8,15 @@ from regesta.mapping.functions.text import fold
 from regesta.mapping.functions.years import years
 from regesta.mapping.step import step
 
-_SEPARATORS = " /:;,=\t\r\n\u00a0\u3000،؛，：；／\u200e\u200f\u202a\u202b\u202c"
+_SEPARATORS = " /:;,=\t\r\n\u00a0\u3000،؛，．：；／\u200e\u200f\u202a\u202b\u202c"
 _CLOSING = {"[": "]", "(": ")"}
 _ABBREVIATION_LIST = """
     abb abt al amp anm approx assn aufl ausg bd bde bearb bl bros ca calif cent chr co col comp corp
     dept diagr diagrs dipl div dr ed eds enl erw esq etc facsim facsims fig figs fl geb gest govt
     hg hrg hrsg ill illus inc ing inst introd jahrg jahrh jg jh jhd jr kt ltd mass mfg mr mrs ms
-    natl no nos nr off pl pp pr print prof pt pts pub publ rev sen ser soc sr st str suppl taf tr
-    trans univ usw verb verl verm vol vols wash westf überarb übers
+    nachdr natl neuaufl neuausg neubearb neudr no nos nr off pl pp pr print prof pt pts pub publ
+    repr rev sen ser soc sonderausg sr st str suppl taf tr trans univ usw verb verl verm vol vols
+    wash westf überarb übers
 """
 _ABBREVIATIONS = frozenset(_ABBREVIATION_LIST.split())
 # These are also plain words, and abbreviations only after a capitalised name: "Boston, Mass."

@@ -55,6 +55,9 @@ def with_punctuation(selector: Selector) -> tuple[Selector, Callable[[Answer], l
     }
     parts = [Selector("subfields", codes=codes) for codes in (selector.codes, *codes_of.values())]
     places = list(enumerate(codes_of, 1))
+    is_subject = bool(tags) and "a" in selector.codes and all(tag[0] == "6" for tag in tags)
+    if is_subject:
+        parts.append(Selector("subfields", codes="a"))
 
     def punctuate(fields: Answer) -> list[str]:
         texts = []
@@ -66,7 +69,10 @@ def with_punctuation(selector: Selector) -> tuple[Selector, Callable[[Answer], l
                 for place, role in places:
                     for text in field[place]:
                         roles[text] = role
-                texts.append(join(field[0], roles))
+                if is_subject and len(field[-1]) > 1:
+                    texts += [join(one, roles) for one in _each_subject(field[0], field[-1])]
+                else:
+                    texts.append(join(field[0], roles))
             else:
                 texts += field[0]
         return texts
@@ -77,6 +83,16 @@ def with_punctuation(selector: Selector) -> tuple[Selector, Callable[[Answer], l
 def _without_direction_marks(subfields: list[str]) -> list[str]:
     """Hebrew and Arabic subfields stand between these, which would hide their punctuation."""
     return [bare for text in subfields if (bare := text.strip(" \u200e\u200f"))]
+
+
+def _each_subject(subfields: list[str], main_terms: list[str]) -> list[list[str]]:
+    """Some vendors put several subjects in one field, each in an $a."""
+    subjects = [subfields[:1]]
+    for text in subfields[1:]:
+        if text in main_terms[1:]:
+            subjects.append([])
+        subjects[-1].append(text)
+    return subjects
 
 
 def _extent(subfields: list[str], roles: dict[str, str]) -> str:
@@ -104,9 +120,9 @@ def _title(subfields: list[str], roles: dict[str, str]) -> str:
         elif title[-1] in _SEPARATORS or role in (None, "medium"):
             title += " " + text
         elif role == "subtitle":
-            title = f"{_without_full_stop(title)} : {text}"
+            title = f"{_without_full_stop(title)} : {text.removeprefix('- ')}"
         elif role == "statement":
-            title += (" " if title[-1] == "." else " / ") + text
+            title += (" " if title[-1] == "." and title[-3:] != "..." else " / ") + text
         elif role == "addition" or (role == "part" and previous == "number" and title[-1] != "."):
             title += ", " + text
         else:
@@ -116,7 +132,7 @@ def _title(subfields: list[str], roles: dict[str, str]) -> str:
 
 
 def _heading(subfields: list[str], roles: dict[str, str]) -> str:
-    if roles.get(subfields[0]) == "qualifier" and subfields[1] not in roles:
+    if roles.get(subfields[0]) == "qualifier" and subfields[1:] and subfields[1] not in roles:
         subfields = [subfields[1], subfields[0], *subfields[2:]]
     heading = subfields[0]
     for text in subfields[1:]:
