@@ -23,9 +23,9 @@ _ABBREVIATIONS = frozenset(_ABBREVIATION_LIST.split())
 _ALSO_WORDS = frozenset({"cent", "fig", "figs", "mass", "off", "print", "pub", "wash"})
 # States, provinces and countries, as they follow a town and a comma: "Atlanta, Ga."
 _PLACE_LIST = """
-    Ala Alta Ariz Ark Cal Colo Conn Del Eng Fla Ga Ind Ire Kan Kans Ky La Man Md Me Mex Mich Minn
-    Miss Mo Mont Neb Nebr Nev Nfld Okla Ont Or Ore Oreg Pa Penn Qld Que Sask Scot Tas Tenn Tex Va
-    Vt Wis Wisc Wyo
+    Ala Alta Ariz Ark Berks Br Bucks Cal Colo Conn Ct Del Eng Fla Ga Hants Herts Ind Ire Kan Kans
+    Ky La Man Md Me Mex Mich Middx Minn Miss Mo Mont Neb Nebr Nev Nfld Obb Ofr Okla Ont Opf Or Ore
+    Oreg Oxon Pa Penn Qld Que Sask Scot Tas Tenn Tex Thür Va Vt Wis Wisc Württ Wyo
 """
 _PLACES = frozenset(_PLACE_LIST.split())
 _LONGEST_WORD = 12
@@ -63,6 +63,8 @@ def trim_punctuation(value: str) -> str:
     Example: ["[Leipzig :", "Reclam],"] | trim_punctuation -> ["Leipzig", "Reclam"]
     """
     value = value.rstrip(_SEPARATORS).lstrip("\u200e\u200f")
+    if value[-2:] == ',"':  # American usage puts the comma inside the quotation marks
+        value = value[:-2] + '"'
     if value[-1:] == "-" and _ends_in_dash(value):
         value = value.rstrip(_SEPARATORS + "-")
     if "[" in value or "]" in value or "(" in value or ")" in value:

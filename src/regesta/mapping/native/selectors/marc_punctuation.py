@@ -161,4 +161,4 @@ def _after_full_stop(start: str, text: str) -> str:
 def _without_full_stop(title: str) -> str:
     """An abbreviation keeps its dot."""
     is_needless = title[-1] == "." and not trim_punctuation(title).endswith(".")
-    return title[:-1] if is_needless else title
+    return title[:-1].rstrip() if is_needless else title
