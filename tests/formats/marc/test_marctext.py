@@ -113,13 +113,19 @@ DUMPS = {
     "245 1_ |a Weirs / |c Ann\n650 _0 |a Weirs\n",
     "daggers and tabs": f"LDR\t{LEADER}\n001\tt1\n008\t240115s1998    xx\n020\t##\t‡c$12.00\n"
     "245\t1#\t‡aWeirs /‡cAnn\n650\t#0\t‡aWeirs\n",
+    "indicators after the tag": f"LDR {LEADER}\n001 t1\n008 240115s1998    xx\n020   $c$12.00\n"
+    "2451  $aWeirs /$cAnn\n650 0 $aWeirs\n",
+    "indicators apart": f"LDR {LEADER}\n001 t1\n008 240115s1998    xx\n020     ǂc $12.00\n"
+    "245 1   ǂa Weirs / ǂc Ann\n650   0 ǂa Weirs\n",
+    "a column for each indicator": f"LDR\t\t\t{LEADER}\n001\t\t\tt1\n008\t\t\t240115s1998    xx\n"
+    "020\t\t\t$c$12.00\n245\t1\t \t$aWeirs /$cAnn\n650\t\t0\t$aWeirs\n",
     "no first $a": f"LEADER {LEADER}\n001    t1\n008    240115s1998    xx\n020    |c$12.00\n"
     "245 1  Weirs /|cAnn\n650  0 Weirs\n",
 }
 
 
 @pytest.mark.parametrize("tool", DUMPS)
-@pytest.mark.parametrize("between", ["", "\n"])
+@pytest.mark.parametrize("between", ["", "\n", "-----\n"])
 def test_line_dumps_are_read(tool, between):
     data = (DUMPS[tool] + between + DUMPS[tool]).encode()
     assert looks_like(data)
@@ -128,6 +134,26 @@ def test_line_dumps_are_read(tool, between):
         *("001t1", "008240115s1998    xx", "020  $c$12.00", "2451 $aWeirs /$cAnn", "650 0$aWeirs")
     ]
     assert (first.body.leader, first.repairs, second) == (LEADER, (), first)
+
+
+@pytest.mark.parametrize("text", [ALEPH, DUMPS["bars"]])
+def test_no_break_spaces_from_a_web_page_are_spaces(text):
+    copied = text.replace(" ", "\xa0").encode()
+    assert looks_like(copied)
+    assert read(copied, "marctext") == read(text.encode(), "marctext")
+
+
+def test_an_amount_is_no_subfield_but_a_link_is():
+    [found] = read(b"001 a\n020   $cUS$1,200.00$qpbk\n863 40$81.10$a7\n", "marctext")
+    assert [list(field.subfields) for field in found.body.fields[1:]] == [
+        [("c", "US$1,200.00"), ("q", "pbk")],
+        [("8", "1.10"), ("a", "7")],
+    ]
+
+
+def test_the_format_and_system_number_of_an_aleph_catalogue_are_fields_of_their_own():
+    [found] = read(b"FMT   BK\n001   a\n24510 |a Weirs\nSYS   000801\n", "marctext")
+    assert lines(found) == ["FMT  $aBK", "001a", "24510$aWeirs", "SYS  $a000801"]
 
 
 def test_a_second_001_starts_a_record_where_there_are_no_leaders():

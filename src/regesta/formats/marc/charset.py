@@ -100,7 +100,7 @@ def decode(
         return _as_utf8(fields, declares_utf8, repairs)
     raise BadRecord(
         "the character set cannot be told",
-        "the text is not clearly UTF-8, MARC-8 or Windows-1252; export it as UTF-8",
+        "the text is not clearly UTF-8, MARC-8 or Windows-1252; name its --encoding",
     )
 
 

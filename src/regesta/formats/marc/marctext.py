@@ -23,13 +23,22 @@ from regesta.model.record import Context, Parsed, Piece, Place, Record
 _LEADER_TAGS = (b"LDR", b"000", b"LEADER", b"")  # yaz-marcdump writes no tag before the leader
 _SAMPLE_LINES = 20
 _START = rb"(?:\xef\xbb\xbf)?"
-# The marks of a subfield in line dumps: $a, $$a, |a, _a, and a double dagger or what looks like one
-_MARKS = rb"\$\$?|\||(?<=[ \t])_(?=[a-z0-9]\S)|\xe2\x80\xa1|\xc7\x82"
+# What starts a subfield in line dumps: $, $$, |, _, a double dagger or its lookalike, and 0x1F
+_MARKS = rb"\$\$?|\||(?<=[ \t])_(?=[a-z0-9]\S)|\xe2\x80\xa1|\xc7\x82|\x1f"
 _DUMPED_FIELD = re.compile(
     rb"(?:[ \t]+(?=[\d#_\\^-]{2}))?(?P<indicators>[\w #\\^-]{0,2}?)[ \t]*"
     rb"(?P<text>(?P<mark>%b)[a-zA-Z0-9].*)" % _MARKS
 )
 _INDICATORS_THEN_TEXT = re.compile(rb"(?:([\d #_\\^-]{2})(?:[ \t]+|$)|[ \t]*)(.*)")
+_INDICATORS_APART = re.compile(
+    rb"^(\d{3})(?:\t([\d #_\\]?)\t([\d #_\\]?)\t| ([\d #_\\]) ([\d#_\\]) +)(?=%b)" % _MARKS
+)
+_TAG_BEFORE_INDICATORS = re.compile(rb"^(?!00)\d{3}(?=[\d #_]{2}[ \t]*(?:%b))" % _MARKS)
+_NO_BREAK_SPACE = "\N{NO-BREAK SPACE}".encode()
+_NO_BREAK_AFTER_TAG = re.compile(rb"%b=?(?:LDR|LEADER|\d{3,12})[\d ]{0,4}\xc2\xa0" % _START)
+_RULE = re.compile(rb"([-=_*~])\1{2,}")  # between records
+# After a dollar sign. $81.10 is a link if it starts the field, or if a backslash follows.
+_NO_PRICE = rb"(?!(?<=.\$)\d[\d,]*\.\d\d(?![\d\\]))"
 
 _LEADER = re.compile(rb"[a-z]{2}.{3}22")
 _FIRST_MNEMONIC = re.compile(_START + rb"[ \t]*=(?:LDR|\d{3})[ \t]")
@@ -52,7 +61,7 @@ def _from_aleph(lines: _Lines) -> _Lines:
     """A caret is a blank. A field that is too long goes on in a line with $$9^ or $$9^^."""
     fields: _Lines = []
     for tag, line in lines:
-        indicators, text = line[:2], line[5:].replace(b"$$", b"\x1f")
+        indicators, text = line[:2], re.sub(rb"\$\$(?!\$)", b"\x1f", line[5:])
         if tag.startswith(b"00") or not (tag.isdigit() or b"\x1f" in text):
             fields.append((tag, text.replace(b"^", b" ")))
         elif fields and fields[-1][0] == tag and text.startswith(b"\x1f9^"):
@@ -75,7 +84,7 @@ def _from_dump(lines: _Lines) -> _Lines:
     if mark == b"_":  # as MARC::Record prints it, each subfield on a line of its own
         pattern = rb"(?:^| )%b([a-z0-9])"
     elif not is_spaced:  # a subfield is not empty, so the second mark in $c$12.00 is text
-        pattern = rb"%b([a-zA-Z0-9](?:\$(?=\d))?)"
+        pattern = rb"%b" + (_NO_PRICE if mark == b"$" else b"") + rb"([a-zA-Z0-9](?:\$(?=\d))?)"
     subfield = re.compile(pattern % re.escape(mark))
     return [(tag, _dumped_field(tag, content, mark, subfield)) for tag, content in lines]
 
@@ -112,20 +121,37 @@ _MNEMONIC = _Layout(
 )
 _ALEPH = _Layout(
     "000000801 24510 L $$a…",
-    re.compile(_START + rb"(?P<number>\d{9}) (?P<tag>\w[\w ]{2})(?=[ -~]{2} \w(?: |\r?$))"),
+    re.compile(_START + rb"(?P<number>\d{4,12}) (?P<tag>\w[\w ]{2})(?=[ -~]{2} \w(?: |\r?$))"),
     re.compile(rb".{0,9}\d{9}"),
     _from_aleph,
 )
 _DUMP = _Layout(
     "245 10 $a …",
     re.compile(
-        _START + rb"(?P<tag>LEADER|LDR|\d{3}|[A-Z][A-Z\d]{2}(?= [\w ]{2} ?(?:%b))"
-        rb"|(?=[\d ]{5}[a-z][a-z ]{2}.{2}[2 ]{2}.{8}45))(?:(?<=\w)(?:[ \t]|(?=\r?$))|(?<!\w))"
-        % _MARKS
+        _START + rb"(?P<tag>LEADER|LDR|FMT|SYS|\d{3}|[A-Z][A-Z\d]{2}(?= [\w ]{2} ?(?:%b))"
+        rb"|(?=[\d ]{5}[a-z][a-z ]{2}.{2}[2 ]{2}.{8}45))"
+        rb"(?:(?<=\w)(?:[ \t]|(?=\r?$|[\d#_][\d #_] ?(?:%b)[a-z\d]))|(?<!\w))" % (_MARKS, _MARKS)
     ),
     re.compile(rb"\d{3}\S{0,2} ?(?:%b)[a-z]" % _MARKS),
     _from_dump,
 )
+
+
+def _with_usual_spacing(line: bytes) -> bytes:
+    """Copied from a web page, a line may have no-break spaces, or a column for each indicator."""
+    if _NO_BREAK_AFTER_TAG.match(line):
+        line = line.replace(_NO_BREAK_SPACE, b" ")
+    if found := _INDICATORS_APART.match(line):
+        indicators = (found[2] or found[4] or b" ") + (found[3] or found[5] or b" ")
+        return b"%b %b %b" % (found[1], indicators, line[found.end() :])
+    return line
+
+
+def _with_space_after_tags(lines: list[bytes]) -> list[bytes]:
+    """In a record with `24510 $a`, the digit in `650 0 $a` is the second indicator."""
+    if not any(_TAG_BEFORE_INDICATORS.match(line) and line[3:4] != b" " for line in lines):
+        return lines
+    return [_TAG_BEFORE_INDICATORS.sub(rb"\g<0> ", line) for line in lines]
 
 
 def _layout_of(lines: list[bytes]) -> _Layout:
@@ -140,7 +166,8 @@ def _layout_of(lines: list[bytes]) -> _Layout:
 def looks_like(head: bytes) -> bool:
     """Whether one of the first lines is a field. A heading may stand above it."""
     start = head.removeprefix(BOM_UTF8).lstrip()
-    lines = list(islice(filter(bytes.strip, start.splitlines()), _SAMPLE_LINES))
+    sample = islice(filter(bytes.strip, start.splitlines()), _SAMPLE_LINES)
+    lines = list(map(_with_usual_spacing, sample))
     if start.startswith((b"<", b"{", b"[")):
         return False
     layout = _layout_of(lines)
@@ -201,12 +228,14 @@ def split(stream: BinaryIO, origin: str, options: ReadOptions) -> Iterator[Piece
 def _records(stream: BinaryIO, origin: str, context: Context) -> Iterator[Piece]:
     lines = _lines(stream)
     first_lines = list(islice(lines, 10 * _SAMPLE_LINES))
-    layout = _layout_of([line for line in first_lines if line.strip()])
+    layout = _layout_of([_with_usual_spacing(line) for line in first_lines if line.strip()])
     current: _Pending | None = None
     number = offset = 0
     after_gap = False
-    for line_number, line in enumerate(chain(first_lines, lines), 1):
-        is_gap = not line.removeprefix(BOM_UTF8).strip(b" \t\r\n\x1a")
+    for line_number, written in enumerate(chain(first_lines, lines), 1):
+        line = _with_usual_spacing(written)
+        bare = line.removeprefix(BOM_UTF8).strip(b" \t\r\n\x1a")
+        is_gap = not bare or bool(_RULE.fullmatch(bare))
         if not is_gap:
             field = layout.field.match(line)
             if current is None or current.ends_before(field, after_gap):
@@ -216,7 +245,7 @@ def _records(stream: BinaryIO, origin: str, context: Context) -> Iterator[Piece]
                 current = _Pending(Place(origin, number, offset, line_number))
             current.add(line, field)
         after_gap = is_gap
-        offset += len(line)
+        offset += len(written)
     if current:
         yield current.piece(context)
 
@@ -230,6 +259,8 @@ def parse(record: Record) -> Parsed:
     repairs: set[str] = set()
     written = list(filter(bytes.strip, record.data.splitlines()))
     layout = _layout_of(written)
+    if layout is _DUMP:
+        written = _with_space_after_tags(written)
     lines = layout.delimited(_tags_and_contents(written, layout, repairs))
     leaders = [content for tag, content in lines if tag in _LEADER_TAGS]
     if len(leaders) > 1:
@@ -246,7 +277,7 @@ def parse(record: Record) -> Parsed:
     if layout is not _ALEPH:
         return mended(leader, fields, repairs)
     if all(field.tag != "001" for field in fields):
-        fields.insert(0, ControlField("001", written[0].removeprefix(BOM_UTF8)[:9].decode()))
+        fields.insert(0, ControlField("001", written[0].removeprefix(BOM_UTF8).split()[0].decode()))
     return mended(leader, fields, repairs, deleted=any(map(_marks_deletion_in_aleph, fields)))
 
 
