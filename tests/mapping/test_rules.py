@@ -158,6 +158,7 @@ PLACES = "code;name;URI\nL;Leipzig;u:1\nD;Dresden;\n"
         (PLACES, "", ["Leipzig", "Dresden", "name"]),
         (PLACES, ', column="uri", default="?"', ["u:1", "?"]),
         (PLACES.replace("Dresden;", "Dresden"), ', column="URI"', ["u:1"]),
+        (f"Places in Saxony\n;;Links\n{PLACES}", ', column="uri"', ["u:1"]),
         (f"sep=;\n{PLACES}", ", column=3", ["u:1", "URI"]),
     ],
 )
@@ -174,6 +175,10 @@ def test_a_lookup_file_may_have_more_columns(tmp_path, table, arguments, values)
         (PLACES, ", column=4", 'no column "4"'),
         (PLACES + "W;Wurzen; Saxony;u:3", ', column="uri"', "line 4 has 4 cells, not 3"),
         ("a,Weir, Ann\nb,Lind", "", "line 1 has 3 cells, not a key and a value"),
+        ("a,Weir, Ann\nb,Lind, Bo", "", "line 1 has 3 cells, not a key and a value"),
+        ("Places\na,b,c", "", "line 1 has one cell"),
+        ('a,A\nb,"Weirs\nc,C\n', "", "line 2 has a quotation mark that is never closed"),
+        pytest.param('a,"A' + "\nb,B" * 50_000, "", "line 1 has a quotation mark", id="long"),
     ],
 )
 def test_a_missing_column_or_a_cut_value_is_refused(tmp_path, table, arguments, message):

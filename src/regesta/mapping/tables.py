@@ -2,7 +2,9 @@
 
 import csv
 import io
+import re
 from collections import Counter
+from contextlib import suppress
 from functools import lru_cache
 
 from msgspec import Struct
@@ -11,6 +13,9 @@ from regesta.errors import suggest
 from regesta.mapping.values import tidy_text
 
 Entries = dict[str, str | list[str]]
+
+_END = "\uffff"
+_COMMA_IN_VALUE = re.compile(r'[^,"\n]*,[^ ,"\n][^,"\n]*, ')  # a,Weir, Ann
 
 
 class Table(Struct):
@@ -28,34 +33,62 @@ def delimiter_of(text: str) -> str:
 def read_entries(text: str, column: str | None = None) -> Entries:
     """The first column's keys with their values. A key that is repeated gets all its values.
 
-    The values are in the second column, or in `column`: a number, or a name in the first row.
+    The values are in the second column, or in `column`: a number, or a name in the header.
     """
-    rows, index = _rows(text, has_header=not (column or "2").isdigit()), 1
-    if column is not None and rows:
-        index = _index_of(column, rows[0])
-        rows = [row for row in rows[0 if column.isdigit() else 1 :] if "".join(row[index:][:1])]
+    delimiter = delimiter_of(text)
+    rows, index = _rows(text, delimiter), 1
+    if not rows:
+        return {}
+    if column is None or column.isdigit():
+        is_cut = delimiter == "," and column is None and _COMMA_IN_VALUE.match(text)
+        _refuse_other_widths(rows, 2 if is_cut else min(map(len, rows.values())), delimiter)
+        index = _index_of(column, next(iter(rows.values()))) if column else 1
+    else:  # a title may stand above the header
+        naming = (it for it in rows if column.casefold() in map(str.casefold, rows[it]))
+        line = next(naming, min(rows))
+        header, rows = rows[line], {it: cells for it, cells in rows.items() if it > line}
+        index = _index_of(column, header)
+        _refuse_other_widths(rows, len(header), delimiter)
     values: dict[str, list[str]] = {}
-    for row in rows:
-        values.setdefault(row[0], []).append(row[index])
+    for row in rows.values():
+        if column is None or any(row[index : index + 1]):
+            values.setdefault(row[0], []).append(row[index])
     return {key: found[0] if len(found) == 1 else found for key, found in values.items()}
 
 
-def _rows(text: str, has_header: bool) -> list[list[str]]:
+def _rows(text: str, delimiter: str) -> dict[int, list[str]]:
+    """By line number."""
+    # A last line of our own is lost in a cell if a quotation mark is still open at the end.
+    lines = [*io.StringIO(text, newline=""), _END]
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    rows: dict[int, list[str]] = {}
+    line = 1
+    with suppress(csv.Error):  # the open cell has passed the library's size limit
+        for row in reader:
+            if row == [_END]:
+                return rows
+            if reader.line_num == len(lines):
+                break
+            if any(cells := [*map(tidy_text, row)]) and cells[0] != "sep=":
+                rows[line] = cells
+            line = reader.line_num + 1
+    raise ValueError(f"line {line} has a quotation mark that is never closed. Close it.")
+
+
+def _refuse_other_widths(rows: dict[int, list[str]], width: int, delimiter: str) -> None:
     """A row that is wider than the header, or than others, may have an unquoted delimiter."""
-    delimiter = delimiter_of(text)
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    tidied = ((reader.line_num, [*map(tidy_text, row)]) for row in reader)
-    rows = {line: cells for line, cells in tidied if any(cells) and cells[0] != "sep="}
-    widths = [len(cells) for cells in rows.values()]
-    width = max(2, min(widths[:1] if has_header else widths, default=0))
     for line, cells in rows.items():
-        if len(cells) < 2 or any(cells[width:]):
+        if len(cells) < 2:
+            raise ValueError(
+                f"line {line} has one cell, not a key and a value. Remove it, or give it a value."
+            )
+    for line, cells in rows.items():
+        if any(cells[width:]):
             expected = "a key and a value" if width == 2 else f"{width} like another line"
             raise ValueError(
                 f"line {line} has {len(cells)} cells, not {expected}. Give all lines the same "
                 f'number, and put a value that holds "{delimiter}" in quotation marks.'
             )
-    return list(rows.values())
 
 
 def _index_of(column: str, header: list[str]) -> int:
