@@ -10,6 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from regesta.errors import ConfigError, InputError
+from regesta.formats.format import ReadOptions
+from regesta.formats.inputs import read_stream
 from regesta.formats.table.number_format import formatted
 from support.reading import read_as
 
@@ -83,6 +85,12 @@ def test_a_number_too_large_for_its_time_format_names_the_row():
     content = workbook(Data=[["id", "v"], ["a", datetime.timedelta(hours=30)]])
     with pytest.raises(InputError, match='row 2 of the sheet "Data"'):
         read_as("xlsx", edited(content, b">1.25<", b">9783161484100<"))
+
+
+@pytest.mark.parametrize("rows", [[], TABLE[:1]])
+def test_a_workbook_without_records_is_an_error_like_its_csv_twin(rows):
+    with pytest.raises(InputError, match="has no records"):
+        list(read_stream(io.BytesIO(workbook(Objects=rows)), "objects.xlsx", ReadOptions()))
 
 
 def test_titles_and_empty_rows_are_passed_over():

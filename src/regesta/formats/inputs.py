@@ -160,7 +160,7 @@ class _Input:
             self._meter.add_packed(max(0, size - self._meter.packed))
             self._meter.add_unpacked(sum(entry.file_size for entry in archive.infolist()))
         file.seek(0)
-        yield from FORMATS["xlsx"].split(file, origin, self._options)
+        yield from _not_nothing(FORMATS["xlsx"].split(file, origin, self._options), origin)
 
     def _members(
         self, members: Iterator[archives.Member], origin: str, depth: int
