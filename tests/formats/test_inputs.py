@@ -121,6 +121,7 @@ def test_a_named_pipe_is_read(lay):
         (zipped({"a.xml": A})[:-30], "zip file is cut off"),
         (zipped({"README": b"Hello"}), "none of its files has records"),
         (b"%PDF-1.7", "a PDF document"),
+        ("id,title\n1,Weirs\n".encode("utf-16-le"), "give --encoding utf-16le"),
         (bytes(range(256)), "no records recognised"),
         (b"Dear colleague,\nthe export is late. Sorry about that!\n", "no records recognised"),
         (b"[]", "no records"),

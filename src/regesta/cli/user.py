@@ -10,6 +10,7 @@ from regesta.cli.project_options import store_option
 from regesta.cli.terminal import print_json, say, show
 from regesta.community import accounts, personal
 from regesta.errors import ConfigError
+from regesta.formats.text import to_text
 from regesta.project.project import Project
 
 _password_option = click.option(
@@ -130,7 +131,7 @@ def _remove(name: str, yes: bool, project: Project) -> None:
 
 def _password(from_stdin: bool) -> str:
     if from_stdin:
-        return sys.stdin.buffer.readline().decode("utf-8-sig", "replace").rstrip("\r\n")
+        return to_text(sys.stdin.buffer.readline(), errors="replace").rstrip("\r\n")
     if not sys.stdin.isatty():
         raise ConfigError("there is no terminal to ask for the password. Add --password-stdin.")
     return str(click.prompt("Password", hide_input=True, confirmation_prompt=True, err=True))

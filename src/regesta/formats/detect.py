@@ -46,9 +46,12 @@ def detect(head: bytes, origin: str, options: ReadOptions) -> str:
         return "xlsx"
     if found := _by_content(text) or _by_plugin(head, origin) or _as_text(text, origin, options):
         return found
+    if not options.encoding and b"\0" in text:
+        cure = "If it is UTF-16 without a byte order mark, give --encoding utf-16le or utf-16be."
+    else:
+        cure = "If it is one of these, name the format with --from."
     raise InputError(
-        f"{origin}: no records recognised: it is not MARC, XML, JSON or a table. "
-        "If it is one of these, name the format with --from."
+        f"{origin}: no records recognised: it is not MARC, XML, JSON or a table. {cure}"
     )
 
 

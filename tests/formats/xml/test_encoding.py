@@ -23,6 +23,11 @@ def test_true_latin1_stays_latin1(texts):
     assert read(texts, "latin-1") == (texts, [])
 
 
+def test_windows_quotation_marks_survive_a_declaration_of_latin1():
+    texts = ["„Fähre“ für 5 €", "Œuvre"]
+    assert read(texts, "cp1252") == (texts, [])
+
+
 def test_an_encoding_that_the_user_names_is_never_doubted():
     assert read(["Fähre"], "utf-8", encoding="latin-1") == (["FÃ¤hre"], [])
 

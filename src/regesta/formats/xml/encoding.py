@@ -12,7 +12,7 @@ from regesta.formats.streams import Source
 
 UNDECLARED_UTF8 = "read as UTF-8, though it declares another encoding"
 
-_OFTEN_UNTRUE = ("iso8859-1", "iso8859-15", "cp1252")  # and no byte gives them away
+_OFTEN_UNTRUE = ("cp1252", "iso8859-15")  # and no byte gives them away
 _DECLARED = re.compile(rb"<\?xml\s[^>]*?encoding\s*=\s*[\"']([\w.:-]+)[\"']")
 
 
@@ -41,7 +41,8 @@ def _declared(head: bytes, origin: str) -> str | None:
     name = found[1].decode()
     try:
         if text.to_text(b"<?xml", name) == "<?xml":  # as which it was just read
-            return text.codec_name(name)
+            # As browsers do: what is declared Latin-1 often has Windows' quotation marks.
+            return "cp1252" if text.codec_name(name) == "iso8859-1" else text.codec_name(name)
     except (ConfigError, UnicodeError):
         pass
     raise InputError(
