@@ -82,6 +82,8 @@ def test_damage_inside_a_file_is_noticed_and_mended_by_the_next_run(plain_librar
         plain_library.write("data/a.jsonl", books(count))
         plain_library.run()
     overwrite_middle(plain_library.folder / ".regesta/index", ending)
+    with pytest.raises(NotReady, match="is damaged"):
+        find(plain_library.project, "book")
     (report,) = plain_library.run().sinks.values()
     assert (report.written, "damaged" in report.found) == (1999, True)
     assert find(plain_library.project, "book").total == 1999

@@ -81,7 +81,9 @@ class Committed(Struct):
 
 
 def read(edition: Path) -> Committed | None:
-    """None for an edition that is missing, has had no commit, or is too damaged to open."""
+    """None for an edition that is missing, has had no commit, or is damaged."""
+    if not is_intact(edition):  # tantivy would give wrong hits, or panic
+        return None
     try:
         searcher = tantivy.Index.open(str(edition)).searcher()
         marks = searcher.search(THE_MARK, 1).hits

@@ -52,7 +52,7 @@ class EmbeddedIndex:
         """It takes any field, and searches those that have a role."""
 
     def open(self, stamp: str | None) -> Condition:
-        self._committed = self._read_if_intact()
+        self._committed = layout.read(self._edition)
         if self._committed is None or stamp is None:
             return Condition.UNKNOWN
         return Condition.IN_STEP if self._committed.mark == stamp else Condition.CHANGED
@@ -119,9 +119,6 @@ class EmbeddedIndex:
     def reader(self) -> EmbeddedReader:
         return EmbeddedReader(self._edition, self._schema)
 
-    def _read_if_intact(self) -> layout.Committed | None:
-        return layout.read(self._edition) if layout.is_intact(self._edition) else None
-
     def _holds(self, document: Document) -> bool:
         same = tantivy.Query.term_query(layout.FIELDS, "receipt", layout.receipt(document), "basic")
         return bool(self._committed and self._committed.searcher.search(same, 1).hits)
@@ -130,7 +127,7 @@ class EmbeddedIndex:
         if self._writer is None:
             self._folder.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
             self._lock.acquire(blocking=False)
-            if self._committed is None and self._read_if_intact() is None:
+            if self._committed is None and layout.read(self._edition) is None:
                 shutil.rmtree(self._edition, ignore_errors=True)
             self._edition.mkdir(exist_ok=True)
             index = tantivy.Index(layout.FIELDS, str(self._edition))
