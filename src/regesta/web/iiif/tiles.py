@@ -1,6 +1,7 @@
 """Views of our copies, of which the latest are kept in memory."""
 
-from threading import Lock
+from contextlib import nullcontext
+from threading import Lock, Semaphore
 
 from cachetools import LRUCache
 
@@ -9,6 +10,8 @@ from regesta.media.facts import Facts
 from regesta.media.rendering import View, render
 
 _OVERHEAD = 1024  # bytes that an entry takes besides its image, at the most
+_LARGE = 2**21  # pixels
+_LARGE_AT_ONCE = 2  # each takes over 100 MB at the largest size
 
 
 class Tiles:
@@ -16,6 +19,7 @@ class Tiles:
 
     def __init__(self, megabytes: int) -> None:
         self._lock = Lock()
+        self._large = Semaphore(_LARGE_AT_ONCE)
         self._kept: LRUCache[tuple[str, View], bytes] = LRUCache(megabytes * 10**6, _weight)
 
     def get(self, copies: Copies, facts: Facts, view: View) -> bytes:
@@ -24,7 +28,8 @@ class Tiles:
         with self._lock:
             data = self._kept.get(key)
         if data is None:
-            with copies.opened([facts.digest]) as paths:
+            turn = self._large if view.size[0] * view.size[1] > _LARGE else nullcontext()
+            with turn, copies.opened([facts.digest]) as paths:
                 data = render(paths[facts.digest], facts, view)
             if _weight(data) <= self._kept.maxsize / 4:  # one large view must not push out all
                 with self._lock:
