@@ -31,7 +31,7 @@ def visitors_get(folder, words=""):
     project = api.load_project(folder)
     assert api.run(project, jobs=1).exit_status == 0
     with api.Catalogue(project) as catalogue:
-        return {it.id: it.fields for it in catalogue.search(api.Query(words)).items}
+        return {it.id: it.fields for it in catalogue.search(api.Query(words, 100)).items}
 
 
 INTERNAL = 'audience="internal"'
@@ -66,6 +66,21 @@ def test_an_internal_collection_hides_all_its_components(tmp_path, mark):
     assert visitors_get(tmp_path) == {}
 
 
+def units(mark="", inner_mark=""):
+    link = f'<dao href="https://a.example/Forged.jpg" {inner_mark}/>'
+    parts = [note("Forged", inner_mark), link]
+    return finding_aid(*(unit(f"u{n}", mark, parts[n % 2]) for n in range(24)))
+
+
+def test_no_hold_keeps_internal_values_public(tmp_path):
+    (tmp_path / "aid.xml").write_text(units())
+    api.init("aid.xml")
+    assert str(visitors_get(tmp_path)).count("Forged") == 24
+    (tmp_path / "aid.xml").write_text(units(inner_mark=INTERNAL))
+    shown = visitors_get(tmp_path)
+    assert (len(shown), "Forged" in str(shown)) == (24, False)
+
+
 PLAIN = """format = "xml"
 [fields]
 id = 'did/unitid | first'
@@ -85,6 +100,16 @@ def test_a_mapping_that_knows_no_mark_skips_internal_records(tmp_path):
         "weirs": ["weirs"],
         "fords": ["fords"],
     }
+
+
+def test_no_hold_keeps_skipped_internal_records_public(tmp_path):
+    (tmp_path / "m.toml").write_text(PLAIN.replace("did/unitid", "@id"))
+    (tmp_path / "regesta.toml").write_text(
+        'sources.aid = { files = "aid.xml", record = "c", mapping = "m.toml" }'
+    )
+    for mark, count in (("", 24), (INTERNAL, 0)):
+        (tmp_path / "aid.xml").write_text(units(mark))
+        assert len(visitors_get(tmp_path)) == count
 
 
 def test_an_internal_element_changes_no_id_and_a_setting_shows_it(tmp_path):

@@ -10,6 +10,10 @@ from regesta.model.schema import Schema
 YES = ("true", "1", "yes")  # in any letter case; every other value hides
 NO = ("false", "0", "no")
 
+# What a mapping makes of XML with audience="internal".
+INTERNAL_NOTES = "internal_notes"  # the field for the elements that are so marked
+INTERNAL_SKIP = 'audience="internal"'  # the reason to skip a record that no flag can hide
+
 _PLAIN = (str, int, float, bool)
 
 

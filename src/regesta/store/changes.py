@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 from sqlalchemy import select
 
-from regesta.model.disclosure import Disclosure
+from regesta.model.disclosure import INTERNAL_NOTES, INTERNAL_SKIP, Disclosure
 from regesta.model.document import from_json
 from regesta.store.sources import all_sources
 from regesta.store.tables import documents, pending, records, versions
@@ -157,6 +157,8 @@ def _find_lost_fields(
     found = bodies(transaction, [number for _, *both in rewritten for number in both])
     for change, old, new in rewritten:
         change.differences = _differences(found[old], found[new])
+        if any(name == INTERNAL_NOTES and now is not None for name, _, now in change.differences):
+            continue  # values that the source has marked as internal must not wait
         lost: set[str] = set()
         for name, was, now in change.differences:
             if was is not None:
@@ -174,8 +176,10 @@ def _find_lost_fields(
 def _find_lost_documents(transaction: Transaction, changes: Sequence[Change]) -> None:
     leaving = [change for change in changes if change.leaves_its_source]
     causes = removal_causes(transaction, leaving) if leaving else []
+    skipped = [record for cause, record in causes if cause == "skipped"]
+    rules = dict(transaction.among(select(records.c.id, records.c.rule), records.c.id, skipped))
     for change, (cause, record) in zip(leaving, causes, strict=True):
-        change.losses = (WHOLE,)
+        change.losses = () if rules.get(record) == INTERNAL_SKIP else (WHOLE,)
         is_new_delivery = change.old is not None and record != change.old.record
         change.is_announced = cause in ("deleted", "skipped") and is_new_delivery
 

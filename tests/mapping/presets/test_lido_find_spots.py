@@ -24,6 +24,7 @@ FINDS = [
     event("<term> Finding </term>"),
     event("<term>Ausgrabung</term>"),
     event("Excavation"),
+    event("<term>Ritrovamento</term>"),
     event("<conceptID>http://terminology.lido-schema.org/lido00002</conceptID>"),
     event("<conceptID>http://terminology.lido-schema.org/lido00010</conceptID>"),
     event("<conceptID>https://event-types.museum-digital.org/2</conceptID>"),

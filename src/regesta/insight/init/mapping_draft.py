@@ -15,7 +15,7 @@ from regesta.insight.init.roles import find_facets, find_images, find_title
 from regesta.insight.init.schema_draft import Entries, Entry, SchemaDraft
 from regesta.insight.source_fields import below
 from regesta.insight.tally import Tally
-from regesta.mapping.native.mapping import INTERNAL_NOTES
+from regesta.model.disclosure import INTERNAL_NOTES
 from regesta.model.schema import Role
 from regesta.project import toml_text
 

@@ -20,6 +20,7 @@ from regesta.mapping.native.rules import Rules
 from regesta.mapping.native.selectors.reader import JsonReader, Reading, Write, open_reader
 from regesta.mapping.native.trace import RuleTrace, Tracer
 from regesta.mapping.protocol import Apply, Params, Remarks
+from regesta.model.disclosure import INTERNAL_NOTES, INTERNAL_SKIP
 from regesta.model.document import DELETED, Fields, Mapped, Outcome, to_json
 from regesta.model.record import Record
 from regesta.model.schema import Schema
@@ -29,7 +30,6 @@ READING = "parsing the record"
 
 # The rules that have a meaning for XML with audience="internal".
 VISIBLE = "visible"  # is made false for an internal record; without this rule, it is skipped
-INTERNAL_NOTES = "internal_notes"
 _SEE_INTERNAL = ("id", VISIBLE, INTERNAL_NOTES)  # the other rules see no internal element
 
 
@@ -95,7 +95,7 @@ class NativeMapping:
         if (flag := self.rules.fields.get(VISIBLE)) and not flag.hidden:
             return Mapped([document | {VISIBLE: False}], whole.key)
         deletions = [{"id": document["id"], DELETED: True}] if "id" in document else []
-        return Mapped(deletions, whole.key, skipped='audience="internal"')
+        return Mapped(deletions, whole.key, skipped=INTERNAL_SKIP)
 
     def _read_timed(self, record: Record) -> Reading:
         start = perf_counter_ns()
