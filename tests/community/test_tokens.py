@@ -149,6 +149,15 @@ def test_a_refresh_need_not_bring_a_new_identity_token(site, provider, monkeypat
     assert name_of(visitor) is None
 
 
+def test_a_curator_whose_role_a_refresh_cannot_confirm_is_signed_out(site, provider, monkeypatch):
+    roles = {"portal": {"roles": ["admin"]}}
+    visitor = by_code(site, provider, lambda it: provider.token(nonce=it, resource_access=roles))
+    assert visitor.get("/curate").status_code == 200
+    monkeypatch.setattr(community, "now", lambda: time.time() + 400)
+    provider.tokens = {"access_token": "opaque again", "expires_in": 300}
+    assert name_of(visitor) is None
+
+
 @pytest.mark.parametrize("step", ["login", "refresh"])
 def test_a_provider_that_hangs_leaves_half_of_the_threads(site, provider, monkeypatch, step):
     visitor, _ = by_password(site, provider, provider.token())

@@ -16,7 +16,7 @@ from regesta.community.refusals import NotSignedIn
 from regesta.community.seats import Seats
 from regesta.community.sessions import Tokens
 from regesta.community.settings import ProviderSettings
-from regesta.community.tokens import BadToken, Claims, Verifier, claims_in, is_opaque
+from regesta.community.tokens import BadToken, Claims, Verifier, claims_in, is_admin, is_opaque
 from regesta.errors import ConfigError, RegestaError, UnreachableError
 from regesta.net import Client, Patience, Reply, conceal, parse_url
 from regesta.store.runs import now
@@ -106,7 +106,10 @@ class Provider:
         answer.refresh_token = answer.refresh_token or tokens.refresh
         if tokens.identity and not answer.id_token and is_opaque(answer.access_token):
             # A refresh need not bring a new id_token, and then the one checked before stands.
-            return _grant(claims_in(tokens.identity), answer, tokens.identity)
+            claims = claims_in(tokens.identity)
+            if is_admin(claims, self.settings):  # who may have lost the role since
+                raise NotSignedIn("The session has ended.")
+            return _grant(claims, answer, tokens.identity)
         return self._checked(answer, identity=tokens.identity)
 
     def revoke(self, tokens: Tokens) -> None:
