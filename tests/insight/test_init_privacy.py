@@ -1,6 +1,7 @@
 """What a project made by init keeps from visitors."""
 
 import json
+import re
 
 import pytest
 from click.testing import CliRunner
@@ -67,16 +68,18 @@ def test_an_internal_collection_hides_all_its_components(tmp_path, mark):
 
 
 def units(mark="", inner_mark=""):
-    link = f'<dao href="https://a.example/Forged.jpg" {inner_mark}/>'
-    parts = [note("Forged", inner_mark), link]
+    inner_mark = f" {inner_mark}".rstrip()
+    link = f'<dao href="https://a.example/Forged.jpg"{inner_mark}/>'
+    parts = [f"<scopecontent{inner_mark}><p>Forged</p></scopecontent>", link]
     return finding_aid(*(unit(f"u{n}", mark, parts[n % 2]) for n in range(24)))
 
 
-def test_no_hold_keeps_internal_values_public(tmp_path):
-    (tmp_path / "aid.xml").write_text(units())
+@pytest.mark.parametrize("cut", [r' id="u\d+"', "^"], ids=["by content", "by id"])
+def test_no_hold_keeps_internal_values_public(tmp_path, cut):
+    (tmp_path / "aid.xml").write_text(re.sub(cut, "", units()))
     api.init("aid.xml")
     assert str(visitors_get(tmp_path)).count("Forged") == 24
-    (tmp_path / "aid.xml").write_text(units(inner_mark=INTERNAL))
+    (tmp_path / "aid.xml").write_text(re.sub(cut, "", units(inner_mark=INTERNAL)))
     shown = visitors_get(tmp_path)
     assert (len(shown), "Forged" in str(shown)) == (24, False)
 

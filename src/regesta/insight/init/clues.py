@@ -1,7 +1,7 @@
 """What a source field's name and values give away."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -20,6 +20,7 @@ _MONEY = re.compile(rf"{_SIGN} ?[\d.,' –-]+|[\d.,' –-]+ ?{_SIGN}", re.I).ful
 _PHONE = re.compile(r"\+\d[\d ()/-]{8,20}").fullmatch
 _NUMBER = re.compile(r"[-+]?\d.*").fullmatch
 _MOSTLY = 0.8
+_EAD = frozenset({"did", "archdesc", "audience"})
 
 
 @dataclass
@@ -131,6 +132,10 @@ def clues_in(tally: Tally, is_xml: bool) -> list[Clue]:
         is_place = is_own and (clue.has(vocabulary.PLACE) or is_located)
         clue.is_near_find = is_place or (is_located and bool(finds))
     return clues
+
+
+def is_ead(format: str, clues: Sequence[Clue]) -> bool:
+    return format == "xml" and any(_EAD.intersection(clue.steps) for clue in clues)
 
 
 def _names_a_find(clue: Clue) -> bool:

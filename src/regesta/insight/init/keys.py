@@ -12,7 +12,7 @@ from xxhash import xxh3_64_intdigest
 
 from regesta.errors import BadRecord
 from regesta.insight.init import vocabulary
-from regesta.insight.init.clues import LINK, Clue
+from regesta.insight.init.clues import LINK, Clue, is_ead
 from regesta.insight.init.found import Found
 from regesta.insight.init.roles import is_image
 from regesta.insight.tally import Tally, record_batches
@@ -27,6 +27,8 @@ from regesta.project.toml_text import chain
 _MOST_CANDIDATES = 6
 _FILLED_ENOUGH = 0.5  # the other records are known by their content
 _BUCKETS = 256
+# A record must keep its id when it is marked as internal, or a hold could keep the old one public.
+_WITHOUT_AUDIENCE = r' | replace(" (\w+:)?audience ?= ?.\w*.")'
 _GLUED = re.compile(r"\w+(id|nr|no|nummer)")
 
 
@@ -43,6 +45,8 @@ def find_key(found: Found, tally: Tally, clues: Sequence[Clue], pool: Pool) -> K
     if tally.enveloped == tally.records:
         return Key('meta("id")', ['meta("id") | digest'])
     whole = "raw() | squish" if found.format == "xml" else "."
+    if is_ead(found.format, clues):
+        whole += _WITHOUT_AUDIENCE
     content = f'meta("parent"), {whole} | digest' if tally.nested else f"{whole} | digest"
     ranked = sorted((each for each in clues if _rank(each)), key=_rank)[:_MOST_CANDIDATES]
     options = [(each, _chains(each, content)) for each in ranked]

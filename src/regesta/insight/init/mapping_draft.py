@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from regesta.insight.init import vocabulary
-from regesta.insight.init.clues import LINK, Clue
+from regesta.insight.init.clues import LINK, Clue, is_ead
 from regesta.insight.init.derived import Derived, derive
 from regesta.insight.init.found import Found
 from regesta.insight.init.keys import Key
@@ -22,7 +22,6 @@ from regesta.project import toml_text
 _OWN_NAMES = ("id", "record_id", "fullrecord")
 _SHOWN_ROLES: tuple[Role, ...] = ("image", "years", "point")
 _PHP_ARRAY = re.compile(r"a:\d+:\{")
-_EAD = frozenset({"did", "archdesc", "audience"})
 _MARKED = './/*[contains(@audience, "ntern") or contains(@audience, "NTERN")]'
 _LONGEST_NAME = 3  # steps of an XML path
 
@@ -43,7 +42,7 @@ class MappingDraft:
         self._found, self._tally, self._key, self._schema = found, tally, key, schema
         self._clues = clues
         self._parents = {tuple(it.steps[:end]) for it in clues for end in range(len(it.steps))}
-        self._is_ead = found.format == "xml" and any(_EAD.intersection(it.steps) for it in clues)
+        self._is_ead = is_ead(found.format, clues)
         self._derived = list(derive(clues, self._is_ead))
         self._names = {*_OWN_NAMES}
         self.judgement = Judgement()
