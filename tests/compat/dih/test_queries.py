@@ -194,6 +194,10 @@ def test_sql_servers_instance_and_port_are_kept(jdbc, host, port):
         ("mysql://db/jda?useCursorFetch=true&socketTimeout=5&passwordCharacterEncoding=utf8", {}),
         ("mysql://db/jda?sessionVariables=a=1;b=2", {"init_command": "SET a=1,b=2"}),
         ("mysql://db/jda?useUnicode=true;sslMode=VERIFY_CA", {"ssl_verify_cert": "true"}),
+        (
+            "mysql://db/jda?sslMode=REQUIRED&serverSslCert=ca.pem",
+            {"ssl_verify_cert": "true", "ssl_ca": "ca.pem"},
+        ),
         ("mariadb://db/jda?useSsl=true", {"ssl_verify_identity": "true"}),
         (
             "postgresql://db/jda?ssl=true&sslcert=a.pem&channelBinding=require",
@@ -214,6 +218,9 @@ def test_jdbc_options_of_security_reach_the_driver(jdbc, query):
         ("sqlserver://db;integratedSecurity=true", "integratedsecurity"),
         ("sqlserver://db;password=a;hush", "in braces"),
         ("mysql://db/jda?password=a&hush", "%26"),
+        ("mysql://db/jda?password=hush;sslMode=VERIFY_IDENTITY", "%3B"),
+        ("mariadb://db/jda?localSocket=other.sock", "localsocket"),
+        ("postgresql://db/jda?port=5433", "port"),
         ("mysql://db/jda?sslMode=VERIFY_EVERYTHING", "sslMode"),
         ("mysql://db/jda?trustCertificateKeyStoreUrl=file:hush.jks", "keystoreurl"),
         ("mysql://db/jda?socksProxyHost=gate", "socksproxyhost"),

@@ -52,6 +52,9 @@ _HARMLESS = {
     "usepipelineauth": ".*",
 }
 _MAY_HOLD_SEMICOLON = ("user", "password", "sslpassword", "sessionvariables", "options")
+_NEXT_NAME = re.compile(r";(\w+)=")
+# Without these, another database might be read, or other rows of it.
+_PLACE_OPTIONS = ("host", "port", "dbname", "service", "localsocket", "pipe", "initsql")
 
 _UNVERIFIED = {"ssl": "true"}
 _VERIFY_CA = {"ssl_verify_cert": "true"}
@@ -193,6 +196,8 @@ def _url_options(text: str) -> dict[str, str]:
                 raise ValueError('write "&" in the password of a JDBC URL as %26.')
             if name not in _MAY_HOLD_SEMICOLON or (name == "user" and "=" in value):
                 value, _, pair = value.partition(";")
+            if name == "password" and any(map(_SECURITY.search, _NEXT_NAME.findall(value.lower()))):
+                raise ValueError('part the options of a JDBC URL by "&", and write ";" as %3B.')
             options[name] = unquote(value)
     return options
 
@@ -200,6 +205,8 @@ def _url_options(text: str) -> dict[str, str]:
 def _server(found: re.Match[str], options: dict[str, str]) -> URL:
     is_postgresql = found["kind"].lower() == "postgresql"
     is_mariadb = found["kind"].lower() == "mariadb"
+    if name := next(filter(options.get, _PLACE_OPTIONS), None):
+        raise _unsupported(name)
     return URL.create(
         "postgresql" if is_postgresql else "mysql",
         unquote(found["user"] or "") or options.get("user") or None,
@@ -216,7 +223,8 @@ def _mysql(options: dict[str, str], is_mariadb: bool) -> dict[str, str]:
     if authority.startswith(("classpath:", "-----")):
         raise _unsupported("serverSslCert", "Put the certificate in a file, and give its path.")
     older = _mode_of_older_options(options, is_mariadb or bool(authority), bool(authority))
-    mode = options.pop("sslmode", older).lower().replace("-", "_")
+    named = options.pop("sslmode", "").lower().replace("-", "_")
+    mode = "verify_ca" if authority and named in ("required", "preferred") else named or older
     if mode not in _MYSQL_MODES:
         raise _unsupported("sslMode")
     query = dict(_MYSQL_MODES[mode])
