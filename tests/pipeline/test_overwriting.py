@@ -73,6 +73,20 @@ def test_no_option_overwrites_a_lookup_table_or_a_database(library, regesta, com
         assert (library.folder / name).read_bytes() == before
 
 
+def test_the_table_of_a_mapping_with_a_mistake_is_not_overwritten(library, regesta):
+    library.run()
+    library.write("main.toml", WITH_TABLE + "a mistake")
+    assert regesta("export", "-o", "kinds.csv").status == 2
+    assert (library.folder / "kinds.csv").read_text() == "Book 0,atlas\n"
+
+
+def test_a_dswarm_project_that_a_layer_extends_is_not_overwritten(library, regesta):
+    library.write("project.json", "{}")
+    library.write("top.toml", 'extends = ["project.json"]')
+    done = regesta("convert", "data", "-m", "top.toml", "-o", "project.json")
+    assert "project.json is both input and output" in done.stderr
+
+
 def test_a_conversion_that_rejects_everything_keeps_the_earlier_output(library):
     output, mapping = library.folder / "out.jsonl", library.folder / "main.toml"
     api.convert(library.folder / "data", output, mapping=mapping, jobs=1)
@@ -139,6 +153,31 @@ def test_restoring_a_damaged_backup_blames_the_backup(library, damage):
         api.restore(library.project, backup, replace=True)
     assert "store.sqlite" not in str(error.value)
     assert len(library.documents()) == 500
+
+
+def alter_last_byte(database, table, column):
+    """As a bad disk does: SQLite's own check sees nothing of it."""
+    with closing(sqlite3.connect(database)) as connection, connection:
+        (value,) = connection.execute(f"SELECT {column} FROM {table} WHERE id = 2").fetchone()
+        altered = value[:-1] + bytes([value[-1] ^ 1])
+        connection.execute(f"UPDATE {table} SET {column} = ? WHERE id = 2", [altered])
+
+
+@pytest.mark.parametrize("place", [("records", "data"), ("versions", "body")])
+def test_an_altered_byte_passes_neither_into_the_store_nor_into_a_backup(library, place):
+    library.run()
+    api.backup(library.project, bad := library.folder / "bad.sqlite")
+    api.backup(library.project, good := library.folder / "good.sqlite")
+    alter_last_byte(bad, *place)
+    with pytest.raises(RegestaError, match=r"bad.sqlite cannot be read: its \w+ 2 is damaged"):
+        api.restore(library.project, bad, replace=True)
+    assert len(library.documents()) == 3
+
+    alter_last_byte(library.project.store, *place)
+    with pytest.raises(RegestaError, match=r"store.sqlite cannot be copied: its \w+ 2 is damaged"):
+        api.backup(library.project, good)
+    api.restore(library.project, good, replace=True)
+    assert len(library.documents()) == 3
 
 
 @pytest.fixture(params=["jsonl", "solr-xml"])

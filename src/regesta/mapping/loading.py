@@ -1,6 +1,6 @@
 """From the names of presets and files to a mapping that is ready to run."""
 
-from contextlib import suppress
+import os
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
@@ -66,10 +66,17 @@ def is_file_of(spec: MappingSpec, path: Path) -> bool:
     dswarm, files = spec.dswarm, _NotedFiles()
     named = [*spec.layers, dswarm.reader, *(dswarm.skip_filters or ())]
     files.paths += [Path(spec.folder, name) for name in named if name]
-    # The usual outputs cannot be tables, which spares loading the mapping once more.
-    if spec.layers and path.suffix.lower() not in (".jsonl", ".json", ".xml", ".gz", ".html"):
-        with files.in_use(), suppress(ConfigError):  # the command itself tells of a mistake
-            load_mapping(spec)
+    try:
+        with files.in_use():
+            # The usual outputs can be layers but not tables, which spares compiling the mapping.
+            if path.suffix.lower() in (".jsonl", ".json", ".xml", ".gz", ".html"):
+                read_layers(spec.layers, Path(spec.folder))
+            elif spec.layers:
+                load_mapping(spec)
+    except ConfigError:  # the command itself tells of the mistake, which may come before the table
+        layers = (each for each in files.paths if each.suffix == ".toml" and each.is_file())
+        if any(os.fsencode(path.name) in each.read_bytes() for each in layers):
+            return True
     return any(each.is_file() and each.samefile(path) for each in files.paths)
 
 

@@ -11,7 +11,7 @@ from regesta.errors import ConfigError, InputError, OutputError
 from regesta.project.project import Project
 from regesta.sinks.whole_file import sync_folder
 from regesta.store.account_tables import users
-from regesta.store.copying import copy_store
+from regesta.store.copying import copy_store, find_altered
 from regesta.store.database import (
     NoStore,
     Store,
@@ -41,10 +41,16 @@ def backup(project: Project, file: str | os.PathLike[str]) -> None:
             try:
                 with Store(draft, create=True) as copy:
                     copy_store(store, copy)
+                    damage = _altered(copy)
             except Unusable as error:
                 if error.place != str(draft):
                     raise
                 raise OutputError(f"cannot write {path}: {error.cause}.") from None
+            if damage:
+                raise StoreError(
+                    f"the store at {store.place} cannot be copied: {damage}. Nothing was written"
+                    f" to {path}. Restore an earlier backup."
+                )
             draft.chmod(0o600)
             draft.replace(path)
     sync_folder(path.parent)
@@ -102,7 +108,14 @@ def _opened(path: Path) -> Iterator[Store]:
         except NoStore:
             raise ConfigError(f"{path} is missing, or is no backup of a store.") from None
         with copy:
+            if damage := _altered(copy):
+                raise _damaged(path, damage)
             yield copy
+
+
+def _altered(store: Store) -> str | None:
+    with store.reading() as transaction:
+        return find_altered(transaction)
 
 
 def _damaged(path: Path, cause: str) -> InputError:

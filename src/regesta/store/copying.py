@@ -1,14 +1,18 @@
 """Copying a whole store, between any two databases, and telling whether two hold the same."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import chain
 from typing import Any
 
-from msgspec import Struct, msgpack
+from msgspec import DecodeError, Struct, msgpack
 from sqlalchemy import Table, delete, literal, select
-from xxhash import xxh3_128_intdigest
+from xxhash import xxh3_128_digest, xxh3_128_intdigest
+from zstandard import ZstdError
 
 from regesta.store.database import Store
-from regesta.store.tables import counters, metadata, revision
+from regesta.store.packing import is_intact
+from regesta.store.tables import counters, metadata, records, revision, versions
 from regesta.store.transaction import BATCH, Transaction
 
 
@@ -34,6 +38,22 @@ def copy_tables(source: Transaction, target: Transaction) -> None:
 def tallies(transaction: Transaction) -> dict[str, Tally]:
     """By table. Every row is read."""
     return {table.name: _tally(transaction, table) for table in _copied()}
+
+
+def find_altered(transaction: Transaction) -> str | None:
+    """The first record or document that no longer fits its hash, which no database checks."""
+    checks: list[tuple[str, Table, str, Callable[[bytes, bytes], bool]]] = [
+        ("record", records, "data", is_intact),
+        ("document", versions, "body", lambda body, hash: xxh3_128_digest(body) == hash),
+    ]
+    for noun, table, column, has_hash in checks:
+        query = select(table.c.id, table.c.hash, table.c[column]).where(table.c.hash.is_not(None))
+        for number, hash, packed in chain.from_iterable(transaction.pages(query, table.c.id)):
+            with suppress(ZstdError, DecodeError, MemoryError, TypeError):
+                if has_hash(transaction.unpack(packed), hash):
+                    continue
+            return f"its {noun} {number} is damaged"
+    return None
 
 
 def is_blank(transaction: Transaction) -> bool:

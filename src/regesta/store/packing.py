@@ -24,6 +24,7 @@ _LEVEL = 1
 _DICTIONARY_SIZE = 96 * 1024
 
 _encode = msgspec.msgpack.Encoder().encode
+_NO_CONTEXT = _encode(None)
 _decode = msgspec.msgpack.Decoder(tuple[bytes, msgspec.Raw]).decode
 # Neighbours share one context, as they did when they were read.
 _context = lru_cache(maxsize=64)(msgspec.msgpack.Decoder(Context | None).decode)
@@ -173,6 +174,14 @@ def read_data(unpacked: bytes) -> tuple[bytes, Context | None]:
     """A record's bytes and its context, which what could not be read as a record lacks."""
     data, context = _decode(unpacked)
     return data, _context(bytes(context))
+
+
+def is_intact(unpacked: bytes, hash: bytes) -> bool:
+    """Whether a stored record still has its hash. One that was unreadable is not checked."""
+    data, context = _decode(unpacked)
+    return bytes(context) == _NO_CONTEXT or hash == xxh3_128_digest(
+        data, xxh3_64_intdigest(context)
+    )
 
 
 class Unpacker:
