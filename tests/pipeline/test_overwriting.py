@@ -30,14 +30,30 @@ def lose_store_and_records(library):
 
 @pytest.mark.parametrize("name", ["main.toml", "kinds.csv", "regesta.toml", "link.csv"])
 def test_a_sink_does_not_overwrite_what_the_project_reads(library, regesta, name):
-    library.write("ca.pem", "a certificate")
     (library.folder / "link.csv").symlink_to("kinds.csv")
-    library.sources["far"] = {"oai": "https://127.0.0.1:1/oai", "ca_file": "ca.pem"}
     library.settings["sinks"] = {"dump": {"file": name, "format": "jsonl"}}
     library.save()
     before = (library.folder / name).read_bytes()
 
     assert regesta("run", "-j1").status == 2
+    assert (library.folder / name).read_bytes() == before
+
+
+@pytest.mark.parametrize("name", ["schema.xml", "ca.pem", "imprint.md"])
+def test_no_output_overwrites_a_file_that_a_setting_names(library, regesta, name, monkeypatch):
+    library.run()
+    library.write("schema.xml", '<schema><field name="id" type="string"/></schema>')
+    library.write("ca.pem", "a certificate")
+    library.write("imprint.md", "Our address")
+    monkeypatch.setenv("CA", "ca.pem")
+    library.settings |= {"schema": "schema.xml", "web": {"portal": {"imprint": "imprint.md"}}}
+    library.sources["far"] = {"oai": "https://127.0.0.1:1/oai", "ca_file": "${CA}"}
+    library.settings["sinks"] = {"dump": {"file": name, "format": "jsonl"}}
+    library.save()
+    before = (library.folder / name).read_bytes()
+
+    for command in (["export", "-o", name], ["verify", "--repair"]):
+        assert "a file that the project's settings name" in regesta(*command).stderr
     assert (library.folder / name).read_bytes() == before
 
 

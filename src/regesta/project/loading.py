@@ -35,6 +35,8 @@ from regesta.store.holds import Limits
 PROJECT_FILE = "regesta.toml"
 STORE_VARIABLE = "REGESTA_STORE"
 
+_CHECKED_APART = ("store", "file", "files", "mapping")  # by `Project.check_output`
+
 
 class _File(Struct):
     sources: dict[str, Any] = {}
@@ -98,7 +100,8 @@ class _Loader:
             _refuse_circles(sources, sinks)
             parts = (store, sources, sinks, schema, self._secrets, self._folder, file.web)
             enrichment = (enrichers, _digest(file.enrich))
-            return Project(*parts, self._path.absolute(), images, *enrichment, file.cluster)
+            rest = (file.cluster, tuple(_named_files(content, self._folder)))
+            return Project(*parts, self._path.absolute(), images, *enrichment, *rest)
 
     def _store(self, setting: str | None) -> Path | str:
         if os.environ.get(STORE_VARIABLE):
@@ -178,6 +181,20 @@ class _Loader:
 
 def _digest(table: dict[str, Any]) -> str:
     return hashlib.sha256(msgspec.json.encode(table, order="sorted")).hexdigest()
+
+
+def _named_files(setting: Any, folder: Path, key: str = "") -> Iterator[Path]:
+    """The files that any setting names, a plugin's too. A mapping's parameter may be any text."""
+    if isinstance(setting, dict) and key != "params":
+        for name, each in setting.items():
+            yield from _named_files(each, folder, name)
+    elif isinstance(setting, list):
+        for each in setting:
+            yield from _named_files(each, folder, key)
+    elif isinstance(setting, str) and key not in _CHECKED_APART:
+        with suppress(UnsetVariable, OSError, RuntimeError, ValueError):  # it is no file's name
+            if (path := folder / Path(Secrets().fill_in(setting)).expanduser()).is_file():
+                yield path
 
 
 def _named_table(table: Any, section: str) -> dict[str, Any]:

@@ -60,7 +60,7 @@ class Project:
     enrichers: Mapping[str, Enricher] = field(default_factory=dict)  # `schema` has their fields
     enrich_digest: str = ""  # of their settings
     cluster: Mapping[str, Any] = field(default_factory=dict)  # runs and workers read these
-    named_files: Sequence[Path] = ()  # a schema and certificates, which no output may replace
+    named_files: Sequence[Path] = ()  # such as a schema or a logo; no output may replace them
 
     def __post_init__(self) -> None:
         for noun, parts in (("sources", self.sources), ("sinks", self.sinks)):
