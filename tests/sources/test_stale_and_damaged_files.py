@@ -36,8 +36,16 @@ def test_copies_beside_an_export_do_not_freeze_it(library, files):
     assert (library.run().exit_status, library.titles()) == (0, {"b0": "Fresh"})
 
 
+def test_a_copy_that_sorts_first_does_not_keep_a_removed_record(library):
+    for mark in (" - Copy", " - Kopie (2)", " copy 2", " (copy)", ".bak", "_backup", ".old"):
+        library.write(f"data/export{mark}.jsonl", books(3))
+    library.write("data/export.jsonl", books(2))
+
+    assert (library.run().exit_status, list(library.titles())) == (0, ["b0", "b1"])
+
+
 def test_files_that_only_look_like_copies_or_are_asked_for_are_read(library):
-    names = ["1999.old", "dump.xml.part1", "maps.csv", "maps_old", "maps_old.csv"]
+    names = ["1999.old", "dump.xml.part1", "fair copy.csv", "maps.csv", "maps_old", "maps_old.csv"]
     for name in [*names, "maps.csv.bak"]:
         library.write(f"data/{name}", "")
 
@@ -57,7 +65,7 @@ def test_each_change_that_loses_to_an_unchanged_file_is_reported(library, copied
         library.write("data/export.jsonl", edit(title))
         statuses.append((report := library.run()).exit_status)
 
-    assert statuses == [3, 0, 3]
+    assert (statuses, library.status().is_healthy) == ([3, 3, 3], False)
     assert "export_kept.jsonl, record 1, line 1 wins over" in report.records.clashes.samples[0]
     library.remove("data/export_kept.jsonl")
     assert (library.run().exit_status, library.titles()) == (0, {"b0": "Third"})

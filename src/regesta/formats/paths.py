@@ -22,6 +22,11 @@ _BACKUP = re.compile(
     r"|copy|dpkg-old|rpmsave)([._-]?\d[\d._T-]*)?)(\.(gz|bz2|xz))?",
     re.I | re.S,
 )
+_MARKED_COPY = re.compile(  # as file managers and people name them; "maps_old.csv" may be none
+    r"(?P<stem>.+?)(( -)? (copy|kopie|copie)( \d+| \(\d+\))?| \((copy|kopie|copie)( \d+)?\)"
+    r"|[._-](bak|backup)|\.(old|orig))(?P<ending>(\.\w+){1,2})",
+    re.I | re.S,
+)
 _DATA_SUFFIX = re.compile(r".+\.(jsonl?|ndjson|xml|mrc|marc|mrk|csv|tsv|xlsx|zip|gz)", re.I | re.S)
 _COMPANION = re.compile(
     r"((read_?me|lies_?mich|leesmij)[^.]*|licen[cs]e|copying|changelog|checksums?|(md5|sha\d+)sums?"
@@ -39,6 +44,9 @@ def is_clutter(name: str) -> bool:
 
 def is_copy(path: Path) -> bool:
     """Whether a file is an unfinished download, or a backup copy such as `export.jsonl.bak`."""
+    marked = _MARKED_COPY.fullmatch(path.name)
+    if marked and path.with_name(marked["stem"] + marked["ending"]).is_file():
+        return True
     if not (backup := _BACKUP.fullmatch(path.name)):
         return bool(_UNFINISHED.fullmatch(path.name)) and not path.is_dir()
     original = backup["original"]
@@ -92,7 +100,7 @@ def _expand(path: str, folder: Path) -> Iterator[Path]:
         return
     matches = glob.glob(path, root_dir=folder, recursive=True)  # noqa: PTH207 (may be absolute)
     spelt_out = Path(path).parts
-    wants_copies = bool(_UNFINISHED.fullmatch(path) or _BACKUP.fullmatch(path))
+    wants_copies = any(each.fullmatch(path) for each in (_UNFINISHED, _BACKUP, _MARKED_COPY))
     for match in sorted(map(Path, matches)):
         if not wants_copies and is_copy(folder / match):
             continue
