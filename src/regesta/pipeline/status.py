@@ -11,6 +11,7 @@ from regesta.pipeline.health import enricher_problems, sink_problem, source_prob
 from regesta.pipeline.images.standing import ImageCounts, image_counts
 from regesta.pipeline.report import SAMPLES
 from regesta.project.project import Project
+from regesta.project.unset import Unset
 from regesta.store import documents, faults, runs, sinks
 from regesta.store.database import NoStore, Store, StoreError
 from regesta.store.engines import Busy
@@ -142,7 +143,8 @@ def _fill_in(found: Status, project: Project, transaction: Transaction) -> None:
     for name, sink in found.sinks.items():
         sink.lag = found.documents
         if row := stored.get(name):
-            if project.is_place_of(name, row.place):
+            is_place_unknown = isinstance(project.sink(name).sink, Unset)
+            if is_place_unknown or project.is_place_of(name, row.place):
                 sink.lag = documents.count_changes(transaction, row.cursor, row.since)
             sink.last_success = runs.as_datetime(row.last_success)
             sink.problem = row.problem or sink_problem(transaction, row.id)
