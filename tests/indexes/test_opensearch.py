@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from regesta.errors import RegestaError
+from regesta.indexes.opensearch import connection
 from regesta.indexes.opensearch import sink as opensearch_sink
 from regesta.indexes.opensearch.connection import Connection
 from regesta.model.query import NotReady, Query
@@ -41,7 +42,7 @@ def test_documents_stay_as_they_are_though_their_fields_differ_in_type(opensearc
 
 
 def test_other_peoples_documents_are_noticed_but_owned_only_by_query(opensearch_index, monkeypatch):
-    monkeypatch.setattr(opensearch_sink, "_IDS_PER_PAGE", 2)
+    monkeypatch.setattr(connection, "_IDS_PER_PAGE", 2)
     for n in range(4):
         opensearch_index.send("PUT", f"_doc/{n}", {"n": n % 2})
     stamp = deliver(sink_on(opensearch_index), document("a"))

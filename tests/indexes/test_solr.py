@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from regesta.errors import ConfigError, OutputError, RegestaError
-from regesta.indexes.solr import sink as solr_sink
+from regesta.indexes.solr import core as solr_connection
 from regesta.indexes.solr.writer import SolrWriter
 from regesta.model.document import Document
 from regesta.model.query import Query, Visit
@@ -190,7 +190,7 @@ def test_a_core_stays_in_step_whichever_replica_answers(core, ids):
 
 
 def test_other_peoples_documents_are_listed_but_owned_only_by_query(core, monkeypatch):
-    monkeypatch.setattr(solr_sink, "_IDS_PER_PAGE", 2)
+    monkeypatch.setattr(solr_connection, "_IDS_PER_PAGE", 2)
     core.update([{"id": str(n), "n": n % 2} for n in range(5)])
     assert list(sink_on(core).ids()) == ["0", "1", "2", "3", "4"]
     assert list(sink_on(core).owned_ids()) == []

@@ -1,7 +1,7 @@
 """What is asked of an index, and what it answers."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal, Protocol, get_args, runtime_checkable
 
 from msgspec import Struct
@@ -117,6 +117,7 @@ class Visit(Struct, frozen=True):
     """Makes a search a visitor's: of public fields and visible documents, less those withheld."""
 
     withheld: frozenset[str] = frozenset()
+    only_owned: bool = False  # only what the sink's `owns` query matches
 
 
 class Hit(Struct, frozen=True):
@@ -152,6 +153,27 @@ class Reader(Protocol):
         """Without a visit it is the operator's search, which sees everything."""
 
     def close(self) -> None: ...
+
+
+class IndexState(Struct, frozen=True):
+    count: int  # of all documents
+    version: int | None  # changes with each commit; None where the server does not tell
+    committed_at: int = 0  # in milliseconds
+
+
+@runtime_checkable
+class SharedReader(Protocol):
+    """The reader of an index that other projects or programs may write to."""
+
+    owns: str | None
+
+    def may_show_others(self) -> bool:
+        """Whether a visitor's search can match their documents."""
+
+    def state(self) -> IndexState: ...
+
+    def visible_ids(self) -> Iterator[str]:
+        """All that a visitor's search can match."""
 
 
 @runtime_checkable

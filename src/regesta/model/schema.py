@@ -77,6 +77,10 @@ class Schema(Struct, frozen=True, dict=True):
         field = self.listed(path)
         return bool(field and "facet" in field.roles) and self.is_public(path)
 
+    def enriched_names(self) -> set[str]:
+        """The top-level fields that enrichers fill."""
+        return {it.name.partition(".")[0] for it in self.fields if it.enriched}
+
     def with_role(self, role: Role) -> list[Field]:
         return [field for field in self.fields if role in field.roles]
 

@@ -108,6 +108,21 @@ class PartlyKnown(Protocol):
         """Those of a batch that it cannot compare. `differing` leaves them out."""
 
 
+@runtime_checkable
+class Shareable(Protocol):
+    """An index that other projects or programs may write to."""
+
+    @property
+    def is_shared(self) -> bool:
+        """False if every document in it is this project's to replace."""
+
+    def unadopted(self, ids: Sequence[str]) -> set[str]:
+        """Those under which it holds a document that the `owns` query does not match."""
+
+    def holding(self, documents: Sequence[Document]) -> set[str]:
+        """The ids of those that it holds as they are, enrichments aside. Ids may repeat."""
+
+
 Sending = Callable[[], Sequence[Refusal]]
 
 

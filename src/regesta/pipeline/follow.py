@@ -10,6 +10,7 @@ from regesta.model.document import Document
 from regesta.model.sink import Condition, Sink
 from regesta.pipeline.leftovers import Leftovers
 from regesta.pipeline.overlap import write_all
+from regesta.pipeline.ownership import CURE, ID_IS_TAKEN, Ownership, own_among
 from regesta.project.project import Project, ProjectSink
 from regesta.store import documents, sinks
 from regesta.store.database import Store, StoreError
@@ -67,10 +68,11 @@ def follow(
     return report
 
 
-def undeleted(transaction: Transaction, sink: Sink, since: int) -> Iterator[list[str]]:
+def undeleted(transaction: Transaction, sink: Sink, row: Row) -> Iterator[list[str]]:
     """Ids that the sink holds, though this project wrote and then deleted them."""
     for ids in chunks(sink.ids()):
-        yield documents.deleted_ids(transaction, map(storable, ids), since)
+        deleted = documents.deleted_ids(transaction, map(storable, ids), row.since)
+        yield own_among(transaction, sink, row.id, deleted)
 
 
 class _Follower:
@@ -80,6 +82,8 @@ class _Follower:
         self._store, self._sink, self._row, self._run = store, sink, row, run
         self._report = report
         self._leftovers = leftovers
+        self._ownership = Ownership(store, sink, row)
+        self._is_in_step = False
 
     def catch_up(self, compare: bool) -> None:
         condition = self._sink.open(self._row.stamp)
@@ -87,7 +91,8 @@ class _Follower:
             self._report.found = _FOUND.get(condition, "")
         if compare and condition is Condition.IN_STEP:
             condition = Condition.CHANGED
-        self._report.hold = self._leftovers.survey(condition is not Condition.IN_STEP)
+        self._is_in_step = condition is Condition.IN_STEP
+        self._report.hold = self._leftovers.survey(not self._is_in_step)
         if self._sink.is_snapshot and self._leftovers.must_stay:
             self._report.found = "left as it is, as a new file would drop documents in doubt"
             return
@@ -99,13 +104,13 @@ class _Follower:
         values = {"cursor": cursor, "stamp": self._sink.stamp(), "last_success": now()}
         with self._store.writing() as transaction:
             sinks.set_sink(transaction, self._row.id, problem=None, **values)
-            if is_due:
+            if is_due or not self._sink.is_snapshot:
                 sinks.forget_refusals(transaction, self._row.id, before=self._run)
             self._leftovers.forget_released(transaction)
+            self._ownership.release_deleted(transaction, cursor)
 
     def _send_what_is_due(self, transaction: Transaction, condition: Condition, last: int) -> bool:
-        cursor, since = self._row.cursor, self._row.since
-        is_in_step = condition is Condition.IN_STEP
+        cursor, since, is_in_step = self._row.cursor, self._row.since, self._is_in_step
         if self._sink.is_snapshot:
             if is_due := not is_in_step or cursor != last:
                 self._send(documents.live_documents(transaction))
@@ -138,21 +143,33 @@ class _Follower:
             yield documents.unchanged_since(transaction, ids, self._row.cursor)
 
     def _undeleted(self, transaction: Transaction) -> Iterator[list[str]]:
-        for ids in undeleted(transaction, self._sink, self._row.since):
+        for ids in undeleted(transaction, self._sink, self._row):
             just_sent = set(documents.deleted_ids(transaction, ids, self._row.cursor))
             yield [each for each in ids if each not in just_sent]
 
     def _send(self, batches: Iterable[Sequence[Document]]) -> None:
-        for batch, refusals in write_all(self._sink, filter(None, batches)):
+        for batch, refusals in write_all(self._sink, filter(None, map(self._claimed, batches))):
             refused = {refusal.index for refusal in refusals}
             taken = [each.deleted for index, each in enumerate(batch) if index not in refused]
             self._report.deleted += sum(taken)
             self._report.written += len(taken) - sum(taken)
-            self._report.refused += len(refused)
             if refusals:
                 noted = [(batch[each.index].id or "", each.cause, each.detail) for each in refusals]
-                with self._store.writing() as transaction:
-                    sinks.note_refusals(transaction, self._row.id, self._run, noted)
+                self._note_refusals(noted)
+                self._ownership.release_refused([id for id, _, _ in noted])
+
+    def _claimed(self, batch: Sequence[Document]) -> Sequence[Document]:
+        """Without those that would overwrite or delete another writer's document."""
+        if not (foreign := self._ownership.claim(batch, self._is_in_step)):
+            return batch
+        taken = [it.id or "" for it in batch if it.id in foreign and not it.deleted]
+        self._note_refusals([(id, ID_IS_TAKEN, CURE) for id in taken])
+        return [it for it in batch if it.id not in foreign]
+
+    def _note_refusals(self, refused: Sequence[tuple[str, str, str]]) -> None:
+        self._report.refused += len(refused)
+        with self._store.writing() as transaction:
+            sinks.note_refusals(transaction, self._row.id, self._run, refused)
 
 
 def _deletions(ids: Sequence[str]) -> list[Document]:

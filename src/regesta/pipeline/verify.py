@@ -100,7 +100,7 @@ def _differences(project: Project, transaction: Transaction, target: ProjectSink
         found.not_compared += sent
         found.refused += len(refused)
         _note(found.differing, [each for each in ids if each not in refused])
-    for ids in undeleted(transaction, sink, since):
+    for ids in undeleted(transaction, sink, row) if row else ():
         _note(found.undeleted, ids)
     for ids in chunks(sink.owned_ids()):
         _note(found.leftover, strays(transaction, ids, since))

@@ -17,6 +17,7 @@ from regesta.model.query import Count, NotReady, Query, Reader
 from regesta.project.project import Project
 from regesta.search.blending import Blend
 from regesta.search.finding import index_of
+from regesta.search.foreign import ForeignDocuments
 from regesta.search.gallery import Gallery
 from regesta.search.withholding import Withholding
 from regesta.store.database import NoStore, Store
@@ -51,6 +52,7 @@ class Showcase:
         name, self._index = index_of(project, sink)
         self._is_place = partial(project.is_place_of, name)
         self._withholding = Withholding(Disclosure(schema))
+        self._foreign = ForeignDocuments()
         self._shown = {role: schema.shows(role) for role in ("title", "years", "point")}
         self._finder = LinkFinder(schema, project.images)
         self.gallery = Gallery(self._finder, project.images, self.store)
@@ -74,6 +76,7 @@ class Showcase:
                 raise NotReady('the index is not built yet. "regesta run" builds it.')
             visit = self._withholding.visit(transaction, standing)
         reader = self._reader_for(standing.stamp)
+        visit = self._foreign.left_out_of(visit, reader, store, standing)
         blended = self.blend.search(permitted, lambda it: reader.search(it, visit))
         hits = blended.hits
         items = [

@@ -12,7 +12,7 @@ from regesta.store.lag import Standing, replaced_bodies
 from regesta.store.sinks import refused_ids
 from regesta.store.transaction import Transaction
 
-_MOST_WITHHELD = 20_000  # each goes into every query
+MOST_WITHHELD = 20_000  # each goes into every query
 
 
 class Withholding:
@@ -33,7 +33,7 @@ class Withholding:
             if standing != self._standing:
                 self._catch_up(transaction, standing)
             visit = self._visit
-        if len(visit.withheld) > _MOST_WITHHELD:
+        if len(visit.withheld) > MOST_WITHHELD:
             raise NotReady('the index is far behind the store, until "regesta run" has ended.')
         return visit
 
@@ -48,7 +48,7 @@ class Withholding:
             after = standing.cursor
             withheld = {id for ids in refused_ids(transaction, standing.sink) for id in ids}
         for batch in documents.changes_between(transaction, after, standing.last_change):
-            if len(withheld) > _MOST_WITHHELD:
+            if len(withheld) > MOST_WITHHELD:
                 break
             withheld.update(self._withdrawn(transaction, batch, standing.last_success or 0))
         self._standing, self._visit = standing, Visit(frozenset(withheld))

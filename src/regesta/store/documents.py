@@ -1,6 +1,6 @@
 """Published documents, and the log of their changes."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from sqlalchemy import func, select, update
 
@@ -79,6 +79,14 @@ def find_documents(transaction: Transaction, ids: Sequence[str]) -> list[Documen
     """Those that are live, in the order of `ids`."""
     found = {row[0]: row for row in transaction.among(_LIVE, _c.id, ids)}
     return _documents(transaction, [found[each] for each in ids if each in found])
+
+
+def versions_of(transaction: Transaction, ids: Collection[str]) -> list[Document]:
+    """The live documents with these ids, and every version of them that is still stored."""
+    query = select(versions.c.document, versions.c.body).where(versions.c.body.is_not(None))
+    rows = transaction.among(query, versions.c.document, ids)
+    stored = [Document(each, transaction.unpack(body)) for each, body in rows]
+    return [*find_documents(transaction, list(ids)), *stored]
 
 
 def unchanged_since(transaction: Transaction, ids: Iterable[str], change: int) -> list[Document]:

@@ -64,8 +64,11 @@ def refused_ids(transaction: Transaction, sink: int) -> Iterator[list[str]]:
         yield [each for (each,) in rows]
 
 
-def refused_among(transaction: Transaction, sink: int, ids: Sequence[str]) -> set[str]:
+def refused_among(
+    transaction: Transaction, sink: int, ids: Sequence[str], cause: str | None = None
+) -> set[str]:
     query = select(refusals.c.document).where(refusals.c.sink == sink)
+    query = query.where(refusals.c.cause == cause) if cause else query
     return {each for (each,) in transaction.among(query, refusals.c.document, ids)}
 
 

@@ -2,7 +2,7 @@
 
 from sqlalchemy import ColumnElement, delete, exists, func, or_, select
 
-from regesta.store import enrichments, tables
+from regesta.store import claims, enrichments, tables
 from regesta.store.runs import now
 from regesta.store.tables import documents, history, parts, records, runs, sinks, sources, versions
 from regesta.store.transaction import Transaction
@@ -67,6 +67,7 @@ def _forget_records(transaction: Transaction) -> None:
 def _forget_sinks(transaction: Transaction) -> None:
     is_long_gone = sinks.c.configured < now() - KEPT_SECONDS
     for (sink,) in transaction.rows(select(sinks.c.id).where(is_long_gone)):
+        claims.forget_claims(transaction, sink)
         for table in (tables.refusals, tables.leftovers):
             transaction.execute(delete(table).where(table.c.sink == sink))
     transaction.execute(delete(sinks).where(is_long_gone))

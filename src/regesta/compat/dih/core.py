@@ -32,6 +32,7 @@ _c = records.c
 class AdoptedCore(SolrSink):
     def __init__(self, url: str) -> None:
         super().__init__({"solr": url}, Path(), OPEN)
+        self.is_shared = False  # the handler replaced any document with the same id
         self.has_login = "@" in url
         self.name = self.place.rpartition("/")[2]
 
@@ -41,7 +42,7 @@ class AdoptedCore(SolrSink):
         found: dict[str, None] = {}
         with closing(self), store.reading() as transaction:
             for cleaning in cleanings:
-                for ids in chunks(self._matching(cleaning.query)):
+                for ids in chunks(self._core.matching(cleaning.query)):
                     numbers = dict(transaction.among(latest, _c.key, map(storable, ids)))
                     found |= {it: None for it in ids if numbers.get(it, 0) <= cleaning.after}
         return list(found)
@@ -106,10 +107,4 @@ class AdoptedCore(SolrSink):
         is_known = select(published).where(published.c.id == _c.key).exists()
         query = select(_c.key).where(_c.fate == "deleted", _c.gone.is_(None), ~is_known).distinct()
         for ids in chunks(key for (key,) in transaction.rows(query)):
-            yield from self._present(ids)
-
-    def _present(self, ids: Sequence[str]) -> Iterable[str]:
-        key = self.schema().field(self.schema().key)
-        if key and key.type == "integer":  # Solr refuses to look for anything else
-            ids = [each for each in ids if each.lstrip("-").isdecimal()]
-        return self._stored(list(ids)) if ids else ()
+            yield from self._stored(ids)

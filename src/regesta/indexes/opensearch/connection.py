@@ -13,6 +13,7 @@ from regesta.errors import ConfigError, OutputError
 from regesta.indexes.server import PATIENCE
 from regesta.model.document import to_json
 
+_IDS_PER_PAGE = 10_000
 _SCROLL_LIFE = "10m"  # between two pages
 
 
@@ -77,6 +78,11 @@ class Connection:
     def search(self, body: Mapping[str, Any], **params: str) -> dict[str, Any] | None:
         """Left to itself, the server passes over a shard that is away."""
         return self.read("_search", body, allow_partial_search_results="false", **params)
+
+    def matching(self, query: Mapping[str, Any]) -> Iterator[str]:
+        """The ids of all such documents."""
+        asked = {"query": query, "size": _IDS_PER_PAGE, "_source": False, "sort": ["_doc"]}
+        return (hit["_id"] for hit in self.scroll(asked))
 
     def scroll(self, search: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
         """Every hit, as of one moment. A request that had to be repeated has lost its page."""

@@ -7,9 +7,10 @@ from regesta.indexes.entry import OPERATOR, SORTED_BY, VISITOR, facet_key, facet
 from regesta.indexes.inflection import languages_of
 from regesta.indexes.opensearch.connection import Connection
 from regesta.indexes.opensearch.layout import field
+from regesta.indexes.server import EVERYTHING
 from regesta.indexes.wording import Match, readings
 from regesta.model.geography import Box, Grid
-from regesta.model.query import Hit, Hits, NotReady, Query, Visit, ranked
+from regesta.model.query import Hit, Hits, IndexState, NotReady, Query, Visit, ranked
 from regesta.model.schema import Schema
 
 Clause = dict[str, Any]
@@ -19,9 +20,13 @@ _MOST_CELLS = 60_000  # that are not empty, with those outside the grid; the ser
 _MARGIN = 1e-7  # degrees; points are rounded by nearly as much, and a box must have an area
 
 
+def owned_by(owns: str) -> Clause:
+    return {"query_string": {"query": owns}}
+
+
 class OpenSearchReader:
-    def __init__(self, index: Connection, schema: Schema) -> None:
-        self._index = index
+    def __init__(self, index: Connection, schema: Schema, owns: str | None) -> None:
+        self._index, self.owns = index, owns
         self._languages = languages_of(schema)
         self._is_current = {"term": {field("layout"): fingerprint(schema)}}
         self._is_ready = False
@@ -56,6 +61,19 @@ class OpenSearchReader:
             grid.fill(_buckets(counted, "cells")) if grid else None,
         )
 
+    def may_show_others(self) -> bool:
+        return self.owns != EVERYTHING
+
+    def state(self) -> IndexState:
+        """Each shard numbers its writes. A search sums up those that have been committed."""
+        writes = {"writes": {"sum": {"field": "_seq_no"}}}
+        answer = self._ask({"size": 0, "track_total_hits": True, "aggs": writes})
+        version = int(answer["aggregations"]["writes"]["value"])
+        return IndexState(answer["hits"]["total"]["value"], version)
+
+    def visible_ids(self) -> Iterator[str]:
+        return self._index.matching(_all(self._scope(Visit())))
+
     def close(self) -> None:
         self._index.close()
 
@@ -80,6 +98,8 @@ class OpenSearchReader:
         if visit:
             yield self._is_current
             yield {"bool": {"must_not": {"terms": {field("id"): list(visit.withheld)}}}}
+            if visit.only_owned and self.owns:
+                yield owned_by(self.owns)
 
     def _text(self, query: Query, visit: Visit | None) -> Clause:
         found = readings(query, self._languages, visit is not None)

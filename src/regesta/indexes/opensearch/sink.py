@@ -13,8 +13,8 @@ from regesta.errors import OutputError, UnreachableError
 from regesta.indexes.entry import Entries, fingerprint
 from regesta.indexes.opensearch import layout
 from regesta.indexes.opensearch.connection import Connection, Fault, reason_of
-from regesta.indexes.opensearch.reader import OpenSearchReader
-from regesta.indexes.server import PATIENCE, ServerSettings
+from regesta.indexes.opensearch.reader import OpenSearchReader, owned_by
+from regesta.indexes.server import EVERYTHING, PATIENCE, ServerSettings
 from regesta.model.document import Document, from_json, to_json
 from regesta.model.schema import Schema
 from regesta.model.settings import read_settings
@@ -23,7 +23,6 @@ from regesta.model.writer import Refusal
 
 _LONGEST_ID = 512  # bytes; a longer one fails the whole request
 _MOST_BYTES = 8 * 2**20  # in one request
-_IDS_PER_PAGE = 10_000
 _DOCUMENTS_PER_PAGE = 250
 
 _Action = tuple[int, bytes]  # a document's position, and its lines in a bulk request
@@ -52,6 +51,7 @@ class OpenSearchSink:
         url = net.with_login(net.parse_url(settings.opensearch), settings.user, settings.password)
         self._index = Connection(str(url), settings.authority(folder))
         self._owns = settings.owns
+        self.is_shared = settings.owns != EVERYTHING
         self._schema, self._entries, self._layout = schema, Entries(schema), fingerprint(schema)
         self._known: _Stamp | None = None  # the index as we found it, or as we last left it
         self._mapped: set[str] | None = None  # the facets; None until the index is sure to exist
@@ -102,23 +102,31 @@ class OpenSearchSink:
         self._mapped = None
 
     def ids(self) -> Iterator[str]:
-        return self._matching({"match_all": {}})
+        return self._index.matching({"match_all": {}})
 
     def owned_ids(self) -> Iterator[str]:
-        return self._matching({"query_string": {"query": self._owns}}) if self._owns else iter(())
+        return self._index.matching(owned_by(self._owns)) if self._owns else iter(())
 
     def differing(self, documents: Sequence[Document]) -> Sequence[Document]:
-        found = []
-        for start in range(0, len(documents), _DOCUMENTS_PER_PAGE):
-            page = documents[start : start + _DOCUMENTS_PER_PAGE]
-            asked = {"ids": [it.id for it in page]}
-            reply = self._index.read("_mget", asked) or {}
-            held = {it["_id"]: it.get("_source") for it in reply.get("docs", ())}
-            found += [it for it in page if not _is_same(from_json(it.body), held.get(it.id))]
-        return found
+        return [it for it, is_held in self._compared(documents, set()) if not is_held]
+
+    def holding(self, documents: Sequence[Document]) -> set[str]:
+        compared = self._compared(documents, self._schema.enriched_names())
+        return {it.id or "" for it, is_held in compared if is_held}
+
+    def unadopted(self, ids: Sequence[str]) -> set[str]:
+        """Unlike a search, `_mget` also sees what another project has not committed yet."""
+        if not (asked := [*filter(None, ids)]):
+            return set()
+        reply = self._index.read("_mget", {"ids": asked}, _source="false") or {}
+        held = {it["_id"] for it in reply.get("docs", ()) if it.get("found")}
+        if held and self._owns:
+            adopted = [{"ids": {"values": [*held]}}, owned_by(self._owns)]
+            return held - set(self._index.matching({"bool": {"filter": adopted}}))
+        return held
 
     def reader(self) -> OpenSearchReader:
-        return OpenSearchReader(self._index.for_searching(), self._schema)
+        return OpenSearchReader(self._index.for_searching(), self._schema, self._owns)
 
     def _observe(self) -> _Stamp:
         statistics = self._index.read("_stats/docs", level="shards") or {"indices": {}}
@@ -172,11 +180,14 @@ class OpenSearchSink:
                 break
         raise UnreachableError(f"{self.place} takes no updates: {reason_of(faults[0]['error'])}")
 
-    def _matching(self, query: Mapping[str, Any]) -> Iterator[str]:
-        asked = {"query": query, "size": _IDS_PER_PAGE, "_source": False, "sort": ["_doc"]}
-        return (hit["_id"] for hit in self._index.scroll(asked))
-
-
-def _is_same(sent: dict[str, Any], held: dict[str, Any] | None) -> bool:
-    ours = {layout.KEY: None}
-    return held is not None and sent | ours == held | ours
+    def _compared(
+        self, documents: Sequence[Document], ignored: set[str]
+    ) -> Iterator[tuple[Document, bool]]:
+        """Each with whether the index holds it as it is."""
+        masked = dict.fromkeys({layout.KEY, *ignored})
+        for start in range(0, len(documents), _DOCUMENTS_PER_PAGE):
+            page = documents[start : start + _DOCUMENTS_PER_PAGE]
+            reply = self._index.read("_mget", {"ids": [it.id for it in page]}) or {}
+            found = (it for it in reply.get("docs", ()) if "_source" in it)
+            held = {it["_id"]: it["_source"] | masked for it in found}
+            yield from ((it, from_json(it.body) | masked == held.get(it.id)) for it in page)

@@ -18,9 +18,9 @@ def family(document: Fields) -> Iterator[Fields]:
             yield from family(child)
 
 
-def is_same(sent: Fields, stored: Fields, schema: Schema) -> bool:
+def is_same(sent: Fields, stored: Fields, schema: Schema, ignored: set[str]) -> bool:
     """Fields that are not stored cannot be compared, and derived ones may hold more."""
-    for name in (sent.keys() | stored.keys()) - _SOLRS_OWN:
+    for name in (sent.keys() | stored.keys()) - _SOLRS_OWN - ignored:
         if sent.get(name) == stored.get(name):
             continue
         field = schema.field(name) or Field(name)

@@ -1,7 +1,8 @@
 """The connection to one Solr core or collection."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import closing, suppress
 from copy import copy
 from functools import cached_property, partial
 from pathlib import Path
@@ -13,11 +14,14 @@ import msgspec
 from regesta import net
 from regesta.errors import ConfigError, OutputError, RegestaError, suggest
 from regesta.indexes.server import PATIENCE
+from regesta.model.query import IndexState
 from regesta.model.schema import Schema
 from regesta.model.schemas.solr import schema_from_solr
 
 _HANDLER = re.compile(r"(/solr/[^/]+)/(update|select|query|schema|dataimport)(/.*)?$")
 _CACHED = ("description", "schema", "_client")
+_IDS_PER_PAGE = 10_000
+_VERSION_COUNTER_BITS = 20  # above them, a `_version_` has the time in milliseconds
 _PLAIN_SEARCH = {  # over whatever defaults the core's /select has
     "wt": "json",
     "defType": "lucene",
@@ -92,26 +96,12 @@ class Core:
         type = next((it for it in description["fieldTypes"] if it["name"] == own.get("type")), {})
         return {**type, **own}
 
-    def fields_in_use(self) -> list[str]:
-        """The fields that documents have, or none if Solr does not tell for every shard.
-
-        Luke answers for one core only, so a replica of each shard is asked by its name.
-        """
+    def fields_in_use(self) -> tuple[set[str], bool]:
+        """The fields that documents have, and whether every shard has told its own."""
         answer = self.select({"q": "*:*", "rows": 0, "shards.info": "true"})
         shards = [it.get("shardAddress", "") for it in answer.get("shards.info", {}).values()]
-        server = self._url.rpartition("/")[0]
-        cores = [f"{server}/{it.rstrip('/').rpartition('/')[2]}" for it in shards]
-        names: set[str] = set()
-        for url in cores if len(cores) > 1 else [self._url]:
-            reply = self._client.request(
-                url=f"{url}/admin/luke",
-                params={"wt": "json", "numTerms": "0", "includeIndexFieldFlags": "false"},
-                accept=lambda reply: reply.status <= 500,
-            )
-            if (fields := _decode(reply).get("fields")) is None:
-                return []
-            names.update(fields)
-        return sorted(names)
+        found = [*map(self._shard_fields, shards)] if len(shards) > 1 else [self._luke_fields()]
+        return {name for names in found for name in names or ()}, None not in found
 
     def select(self, params: Mapping[str, Any]) -> dict[str, Any]:
         reply = self._send(
@@ -162,6 +152,22 @@ class Core:
     def count(self, query: str) -> int:
         return int(self.select({"q": query, "fq": "*:*", "rows": 0})["response"]["numFound"])
 
+    def matching(self, query: str, *filters: str) -> Iterator[str]:
+        """The ids of all such documents, without child documents."""
+        key = self.schema.key
+        params = {"q": query, "fq": [self.roots, *filters], "fl": key, "sort": f"{key} asc"}
+        previous, cursor = None, "*"
+        while cursor != previous:
+            page = self.select(params | {"rows": _IDS_PER_PAGE, "cursorMark": cursor})
+            yield from (str(found[key]) for found in page["response"]["docs"])
+            previous, cursor = cursor, page["nextCursorMark"]
+
+    def state(self) -> IndexState:
+        answer = self.select({"q": "*:*", "fq": "*:*", "rows": 0})
+        count = answer["response"]["numFound"]
+        is_cloud = "zkConnected" in answer.get("responseHeader", {})
+        return IndexState(count, *(self._last_update() if is_cloud else self._last_commit(count)))
+
     @property
     def roots(self) -> str:
         """A filter that leaves out child documents. It needs no more than `_root_` indexed."""
@@ -197,6 +203,42 @@ class Core:
                     "user and password, and that this user may read the schema, search and update."
                 ) from None
             raise
+
+    def _last_commit(self, count: int) -> tuple[int | None, int]:
+        """The version of Lucene's index, and the time of its commit in milliseconds."""
+        index = self.ask("admin/luke", show="index", numTerms="0").get("index", {})
+        if index.get("numDocs") != count:  # it is one shard of several
+            return None, 0
+        return index.get("version"), int(index.get("userData", {}).get("commitTimeMSec", 0))
+
+    def _last_update(self) -> tuple[int, int]:
+        """The highest `_version_`, and its time. Unlike a commit, all replicas share it."""
+        newest = {"sort": "_version_ desc", "fl": "newest:field(_version_)", "rows": 1}
+        found = self.select({"q": "*:*", "fq": "*:*"} | newest)["response"]["docs"]
+        version = found[0].get("newest", 0) if found else 0
+        return version, version >> _VERSION_COUNTER_BITS
+
+    def _luke_fields(self) -> list[str] | None:
+        fields = self.ask("admin/luke", numTerms="0", includeIndexFieldFlags="false").get("fields")
+        return None if fields is None else list(fields)
+
+    def _shard_fields(self, address: str) -> list[str] | None:
+        """Luke answers for one replica. Solr 9 finds it by name; Solr 10 only on its node."""
+        home = net.parse_url(self._connect.args[0])
+        name = address.rstrip("/").rpartition("/")[2]
+        urls = [home.copy_with(path=f"{home.path.rpartition('/')[0]}/{name}")]
+        if address.startswith(f"{home.scheme}://"):
+            urls.append(net.parse_url(address).copy_with(userinfo=home.userinfo))
+        for url in urls:
+            replica = Core(str(url), ca_file=self._connect.keywords["ca_file"])
+            with (
+                closing(replica),
+                closing(replica.for_searching()) as quick,
+                suppress(RegestaError),
+            ):
+                if (fields := quick._luke_fields()) is not None:
+                    return fields
+        return None
 
     def _adds_unknown_fields(self) -> bool:
         """True of a "schemaless" core, which is how Solr makes one by default."""

@@ -37,7 +37,10 @@ class OwnFields:
         if not can_serve(schema):
             raise NotReady(f"{core.address} cannot search nested fields as it is. {_CURE}.")
         self._core, self._schema, self._is_visitor = core, schema, is_visitor
-        names = core.fields_in_use() or _declared(core.schema, schema)
+        in_use, is_complete = core.fields_in_use()
+        names = sorted(
+            in_use if in_use and is_complete else in_use | _declared(core.schema, schema)
+        )
         self._names = [it for it in names if self._may_use(it) and not it.startswith(PREFIX)]
         self._text = text_fields(self._names, schema, core.schema)
         self._years = [it for it in self._with_role("years") if it.type != "point"]
@@ -119,10 +122,10 @@ class OwnFields:
         return f"+{flag}:({' '.join(_YESES)}) {' '.join(others)}"
 
 
-def _declared(core: Schema, project: Schema) -> list[str]:
+def _declared(core: Schema, project: Schema) -> set[str]:
     """The core's fields that either schema names. The project's may be dynamic in the core."""
     names = {field.name for field in (*core.fields, *project.fields) if not field.is_pattern}
-    return sorted(name for name in names if core.field(name))
+    return {name for name in names if core.field(name)}
 
 
 def _range(field: Field, year: int, is_start: bool) -> str:

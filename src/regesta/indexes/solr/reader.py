@@ -6,6 +6,7 @@ from threading import Lock
 from typing import Any
 
 from regesta.indexes.entry import facet_value, fingerprint
+from regesta.indexes.server import EVERYTHING
 from regesta.indexes.solr import search_fields, spatial
 from regesta.indexes.solr.core import Core
 from regesta.indexes.solr.own_fields import OwnFields
@@ -13,7 +14,7 @@ from regesta.indexes.solr.search_fields import LAYOUT, SearchFields
 from regesta.indexes.solr.syntax import Request, any_of
 from regesta.model.document import to_json
 from regesta.model.projection import years_in
-from regesta.model.query import Hit, Hits, Query, Visit, ranked
+from regesta.model.query import Hit, Hits, IndexState, Query, Visit, ranked
 from regesta.model.schema import Schema
 
 Fields = SearchFields | OwnFields
@@ -23,7 +24,7 @@ _YEARS_OF_DATES = {"start": "1000-01-01T00:00:00Z", "end": "2100-01-01T00:00:00Z
 
 class SolrReader:
     def __init__(self, core: Core, schema: Schema, owns: str | None) -> None:
-        self._core, self._schema, self._owns = core, schema, owns
+        self._core, self._schema, self.owns = core, schema, owns
         self._lock = Lock()
         self._fields: dict[bool, Fields] = {}  # for visitors, and for the operator
 
@@ -57,6 +58,17 @@ class SolrReader:
             params |= {"facet": "true", "json": to_json({"facet": facets}).decode()}
         return params | request.params
 
+    def may_show_others(self) -> bool:
+        if isinstance(self._fields_for(is_visitor=True), OwnFields):
+            return not self.owns  # it is part of their scope
+        return self.owns != EVERYTHING
+
+    def state(self) -> IndexState:
+        return self._core.state()
+
+    def visible_ids(self) -> Iterator[str]:
+        return self._core.matching("*:*", *self._fields_for(is_visitor=True).scope)
+
     def close(self) -> None:
         self._core.close()
 
@@ -70,7 +82,7 @@ class SolrReader:
                 self._fields[is_visitor] = (
                     SearchFields(self._schema, is_visitor)
                     if self._has_search_fields()
-                    else OwnFields(self._core, self._schema, self._owns, is_visitor)
+                    else OwnFields(self._core, self._schema, self.owns, is_visitor)
                 )
             return self._fields[is_visitor]
 
@@ -89,6 +101,8 @@ class SolrReader:
             yield f"{{!tag=filter_{number}}}{fields.chosen(name, values, request)}"
         if visit and visit.withheld:
             yield f"*:* -{request.among(key, visit.withheld)}"
+        if visit and visit.only_owned and self.owns:
+            yield self.owns
         if query.ids is not None:
             yield "{!cache=false}" + request.among(key, query.ids)
         earliest, latest = query.years or (None, None)

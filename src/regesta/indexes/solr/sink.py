@@ -1,7 +1,7 @@
 """A Solr core that follows the store, and may be shared with other writers."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from regesta.indexes.entry import Entries, fingerprint
-from regesta.indexes.server import ServerSettings
+from regesta.indexes.server import EVERYTHING, ServerSettings
 from regesta.indexes.solr import search_fields
 from regesta.indexes.solr.additions import Additions, missing_from
 from regesta.indexes.solr.comparison import family, is_same
@@ -23,9 +23,8 @@ from regesta.model.settings import read_settings
 from regesta.model.sink import Condition, Sending, recoded_for
 from regesta.model.writer import Refusal
 
-_IDS_PER_PAGE = 10_000
 _DOCUMENTS_PER_PAGE = 250
-_VERSION_COUNTER_BITS = 20  # above them, a `_version_` has the time in milliseconds
+_INTEGER = re.compile(r"-?[0-9]+")
 _LANES = 2  # Solr indexes each request on one core
 
 
@@ -57,6 +56,7 @@ class SolrSink:
         )
         self._core = self._writer.core
         self._owns = settings.owns
+        self.is_shared = settings.owns != EVERYTHING
         self._roles = schema
         self._entries = Entries(schema)
         self._layout = fingerprint(schema)
@@ -110,14 +110,25 @@ class SolrSink:
         self._deletions = 0
 
     def ids(self) -> Iterator[str]:
-        return self._matching("*:*")
+        return self._core.matching("*:*")
 
     def owned_ids(self) -> Iterator[str]:
-        return self._matching(self._owns) if self._owns else iter(())
+        return self._core.matching(self._owns) if self._owns else iter(())
 
     def differing(self, documents: Sequence[Document]) -> Sequence[Document]:
-        pages = range(0, len(documents), _DOCUMENTS_PER_PAGE)
-        return [it for n in pages for it in self._differing(documents[n : n + _DOCUMENTS_PER_PAGE])]
+        return [it for it, is_held in self._compared(documents, set()) if not is_held]
+
+    def holding(self, documents: Sequence[Document]) -> set[str]:
+        compared = self._compared(documents, self._roles.enriched_names())
+        return {it.id or "" for it, is_held in compared if is_held}
+
+    def unadopted(self, ids: Sequence[str]) -> set[str]:
+        if not ids or (self._known and not self._known.count):
+            return set()
+        held = set(self._stored(ids, self._core.schema.key))
+        if held and self._owns:
+            return held - set(self._stored(held, self._core.schema.key, self._owns))
+        return held
 
     def reader(self) -> SolrReader:
         return SolrReader(self._core.for_searching(), self._roles, self._owns)
@@ -136,7 +147,7 @@ class SolrSink:
     def _fitted(self, documents: Sequence[Document]) -> Sequence[Document]:
         """Without enrichments that the core would refuse, and with flags that it reads rightly."""
         core = self._core.schema
-        made = {it.name.partition(".")[0] for it in self._roles.fields if it.enriched}
+        made = self._roles.enriched_names()
         unknown = {name for name in made if not (core.open or core.field(name))}
         types = {it.name: core.field(it.name) for it in self._roles.with_role("visible")}
         flags = {name: it for name, it in types.items() if not it or it.type in ("boolean", "text")}
@@ -144,53 +155,34 @@ class SolrSink:
 
     def _observe(self) -> _Stamp:
         layout = self._layout if search_fields.are_in(self._core.schema) else None
-        answer = self._core.select({"q": "*:*", "fq": "*:*", "rows": 0})
-        count = answer["response"]["numFound"]
-        is_cloud = "zkConnected" in answer.get("responseHeader", {})
-        version, committed_at = self._last_update() if is_cloud else self._last_commit(count)
-        return _Stamp(self.place, self._owns, count, version, committed_at, layout)
+        now = self._core.state()
+        return _Stamp(self.place, self._owns, now.count, now.version, now.committed_at, layout)
 
-    def _last_commit(self, count: int) -> tuple[int | None, int]:
-        """The version of Lucene's index, and the time of its commit in milliseconds."""
-        index = self._core.ask("admin/luke", show="index", numTerms="0").get("index", {})
-        if index.get("numDocs") != count:  # it is one shard of several
-            return None, 0
-        return index.get("version"), int(index.get("userData", {}).get("commitTimeMSec", 0))
-
-    def _last_update(self) -> tuple[int, int]:
-        """The highest `_version_`, and its time. Unlike a commit, all replicas share it."""
-        newest = {"sort": "_version_ desc", "fl": "newest:field(_version_)", "rows": 1}
-        found = self._core.select({"q": "*:*", "fq": "*:*"} | newest)["response"]["docs"]
-        version = found[0].get("newest", 0) if found else 0
-        return version, version >> _VERSION_COUNTER_BITS
-
-    def _matching(self, query: str) -> Iterator[str]:
-        key = self._core.schema.key
-        params = {"q": query, "fq": self._core.roots, "fl": key, "sort": f"{key} asc"}
-        previous, cursor = None, "*"
-        while cursor != previous:
-            page = self._core.select(params | {"rows": _IDS_PER_PAGE, "cursorMark": cursor})
-            yield from (str(found[key]) for found in page["response"]["docs"])
-            previous, cursor = cursor, page["nextCursorMark"]
-
-    def _differing(self, documents: Sequence[Document]) -> Iterator[Document]:
+    def _compared(
+        self, documents: Sequence[Document], ignored: set[str]
+    ) -> Iterator[tuple[Document, bool]]:
+        """Each with whether the core holds it as it is."""
         schema, encoder = self._core.schema, self._writer.encode
-        families = [
-            {schema.id_of(it) or "": it for it in family(encoder.prepare(from_json(document.body)))}
-            for document in self._fitted(documents)
-        ]
-        stored = self._stored([id for members in families for id in members])
-        for document, members in zip(documents, families, strict=True):
-            if not all(
-                id in stored and is_same(it, stored[id], schema) for id, it in members.items()
-            ):
-                yield document
+        for start in range(0, len(documents), _DOCUMENTS_PER_PAGE):
+            page = documents[start : start + _DOCUMENTS_PER_PAGE]
+            sent = (encoder.prepare(from_json(it.body)) for it in self._fitted(page))
+            families = [{schema.id_of(it) or "": it for it in family(root)} for root in sent]
+            stored = self._stored([id for members in families for id in members])
+            for document, members in zip(page, families, strict=True):
+                is_held = members.keys() <= stored.keys() and all(
+                    is_same(it, stored[id], schema, ignored) for id, it in members.items()
+                )
+                yield document, is_held
 
-    def _stored(self, ids: list[str]) -> dict[str, Fields]:
+    def _stored(
+        self, ids: Collection[str], fields: str = "*", within: str = "*:*"
+    ) -> dict[str, Fields]:
         key, request = self._core.schema.key, Request()
+        if (declared := self._core.schema.field(key)) and declared.type == "integer":
+            ids = [it for it in ids if _INTEGER.fullmatch(it)]  # Solr refuses to look for others
         among = request.among(key, ids)
         found = self._core.select(
-            request.params | {"q": among, "fq": "*:*", "fl": "*", "rows": len(ids)}
+            request.params | {"q": among, "fq": within, "fl": fields, "rows": len(ids)}
         )
         return {str(it[key]): it for it in found["response"]["docs"]}
 
