@@ -92,8 +92,10 @@ class Core:
         """The attributes of a field, over those of its type."""
         description, field = self.description, self.schema.field(name)
         declared = (*description["fields"], *description.get("dynamicFields", ()))
-        own = next((it for it in declared if field and it["name"] == field.name), {})
-        type = next((it for it in description["fieldTypes"] if it["name"] == own.get("type")), {})
+        nothing: Mapping[str, Any] = {}
+        own = next((it for it in declared if field and it["name"] == field.name), nothing)
+        types = description["fieldTypes"]
+        type = next((it for it in types if it["name"] == own.get("type")), nothing)
         return {**type, **own}
 
     def fields_in_use(self) -> tuple[set[str], bool]:
