@@ -19,14 +19,13 @@ from regesta.store.transaction import Transaction
 def source_problems(project: Project, transaction: Transaction) -> dict[int, str]:
     """By the number of the source: why its records do not reach the sinks or the visitors."""
     rejects, hidden = faults.count_rejects(transaction), count_hidden(transaction)
-    lost, found = faults.count_lost_changes(transaction), {}
+    found = {}
     for source, limits in stored_limits(project, transaction).items():
-        if source in rejects or source in hidden or source in lost:
+        if source in rejects or source in hidden:
             size = count_documents(transaction, source)
             problems = (
                 _rejects_problem(transaction, source, rejects.get(source, 0), size, limits),
                 _flag_problem(hidden.get(source, Counter()), size, limits),
-                _older_file_problem(lost.get(source, 0)),
             )
             if any(problems):
                 found[source] = " ".join(filter(None, problems))
@@ -71,15 +70,6 @@ def _rejects_problem(
     else:
         return None
     return f"{what}. `regesta rejects` says why."
-
-
-def _older_file_problem(lost: int) -> str | None:
-    if not lost:
-        return None
-    return (
-        f"an older file that sorts later keeps out the changes to {lost:,} of its documents."
-        " `regesta status` names it."
-    )
 
 
 def _flag_problem(hidden: Counter[Reason], size: int, limits: Limits) -> str | None:

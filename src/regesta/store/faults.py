@@ -12,7 +12,6 @@ from regesta.store.packing import read_data
 from regesta.store.remapping import place_of
 from regesta.store.tables import clashes, documents, parts, records, refusals
 from regesta.store.transaction import Transaction
-from regesta.store.winners import LOST_CHANGE
 
 _c = records.c
 _STANDING = (_c.cause.is_not(None), _c.missing.is_(None))
@@ -132,15 +131,6 @@ def find_clashes(transaction: Transaction, only_new: bool, limit: int) -> tuple[
     query = select(clashes).where(*conditions).order_by(clashes.c.document).limit(limit)
     first = [Clash(row[0], msgspec.json.decode(row[1])) for row in transaction.rows(query)]
     return transaction.count(clashes, *conditions), first
-
-
-def count_lost_changes(transaction: Transaction) -> Mapping[int, int]:
-    """By source: the clashes in which a changed record loses to a file that has not changed."""
-    query = select(documents.c.source, func.count()).join(
-        clashes, clashes.c.document == documents.c.id
-    )
-    is_lost = clashes.c.places.contains(LOST_CHANGE)
-    return dict(transaction.rows(query.where(is_lost).group_by(documents.c.source)))
 
 
 def reported_clashes(transaction: Transaction, ids: Iterable[str]) -> set[str]:

@@ -17,8 +17,6 @@ from regesta.store.remapping import place_of
 from regesta.store.tables import parts, records, versions
 from regesta.store.transaction import Row, Transaction
 
-LOST_CHANGE = "Remove or rename the older file"  # ends the places of such a clash
-
 _MOST_PLACES = 3
 
 _c = records.c
@@ -128,7 +126,7 @@ class _Judge:
             is_newer = other.arrived > winner.arrived and other.arrived >= winner.delivered
             is_listed_elsewhere = other.part != winner.part and other.missing is None
             if is_newer and is_listed_elsewhere and candidate.hash != last.hash:
-                change = f"which changed in run {other.arrived}. {LOST_CHANGE}"
+                change = f"which changed in run {other.arrived}. Remove or rename the older file"
                 return [str(place_of(winner)), f"{place_of(other)}, {change}"]
         return []
 
