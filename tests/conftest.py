@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import pytest
 from hypothesis import HealthCheck, settings
 
-from support import SHARED, unavailable
+from support import SHARED
 
 pytest_plugins = [
+    "support.needs",
+    "support.conformance",
     "support.browser",
     "support.mariadb",
     "support.models",
@@ -37,7 +39,7 @@ settings.load_profile("seeded")
 def shared():
     """The folder of real records and conformance cases, which lies beside the checkout."""
     if not SHARED.is_dir():
-        unavailable(f"the real sample data is not at {SHARED}")
+        pytest.skip(f"the real sample data is not at {SHARED}")
     return SHARED
 
 

@@ -9,7 +9,6 @@ import pytest
 
 import regesta as api
 from regesta.errors import ConfigError
-from support import accept
 
 MAPPING = """format = "json"
 fields.id = 'n'
@@ -174,10 +173,6 @@ def test_documents_gives_a_program_documents_and_rejects(tmp_path, mapping):
     source = write_lines(tmp_path / "in.jsonl", [{"n": 1}, {"n": 2, "lost": 1}, {"kind": "b"}])
     first, reject = api.documents(source, mapping=mapping)
     assert (first, reject.place.number) == ({"id": "1"}, 3)
-
-
-def test_the_input_conformance_cases_pass(shared):
-    accept("inputs")
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,6 @@
 """Helpers that several test modules share."""
 
 import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -12,15 +10,7 @@ SHARED = ROOT.parent / "shared"
 
 
 def unavailable(reason):
-    """Skip a test whose data or server is missing, except in CI, where nothing may skip."""
+    """Skip a test whose server or tool is missing, except in CI, which installs them all."""
     if os.environ.get("CI"):
         pytest.fail(reason)
     pytest.skip(reason)
-
-
-def accept(*arguments):
-    """Run a conformance suite through the installed command."""
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    command = [sys.executable, SHARED / "accept.py", *arguments]
-    done = subprocess.run(command, env=os.environ | {"PATH": path}, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr

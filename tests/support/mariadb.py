@@ -16,7 +16,7 @@ from support import unavailable
 from support.servers import free_port
 
 
-def _program(name):
+def mariadb_program(name):
     found = shutil.which(name, path=os.pathsep.join([os.environ["PATH"], "/usr/sbin"]))
     return found or unavailable(f"MariaDB is not installed: there is no {name}")
 
@@ -29,7 +29,7 @@ class MariaServer:
         self._numbers = itertools.count(1)
 
     def __enter__(self):
-        install = _program("mariadb-install-db")
+        install = mariadb_program("mariadb-install-db")
         self._folder = Path(tempfile.mkdtemp(prefix="maria"))  # short enough for a socket
         self._options = ["--no-defaults", f"--datadir={self._folder}/data"]
         self._options += ["--innodb-log-file-size=16M", "--innodb-flush-log-at-trx-commit=2"]
@@ -46,7 +46,7 @@ class MariaServer:
     def start(self):
         import pymysql
 
-        command = [_program("mariadbd"), *self._options, f"--user={getpass.getuser()}"]
+        command = [mariadb_program("mariadbd"), *self._options, f"--user={getpass.getuser()}"]
         command += [f"--socket={self._folder}/s", f"--pid-file={self._folder}/pid"]
         command += ["--bind-address=127.0.0.1", f"--port={self.port}"]
         command += ["--character-set-server=utf8mb4", f"--log-error={self._folder}/log"]

@@ -44,8 +44,6 @@ _CLOUD_FIELDS = """<fieldType name="version" class="solr.LongPointField" docValu
 
 _QUICK_START = {"SOLR_OPTS": "-XX:TieredStopAtLevel=1", "GC_TUNE": "-XX:+UseSerialGC"}
 
-_SOLR_PARAMS = {"solr", "finc", "own fields"}  # fixtures ask for Solr when given one of these
-
 FINC_2019 = SHARED / "data/schemas/finc-2019"
 
 
@@ -190,7 +188,7 @@ def running_solr(folder, login=None, keystore=None, verify=True, is_brief=True, 
         (home / "security.json").write_text(json.dumps(_security(*login)))
     url = f"{'https' if keystore else 'http'}://127.0.0.1:{port}/solr"
     command = [
-        _program(),
+        solr_program(),
         "start",
         "-f",
         "--force",
@@ -216,7 +214,7 @@ def running_solr(folder, login=None, keystore=None, verify=True, is_brief=True, 
         process.wait()
 
 
-def _program():
+def solr_program():
     program = os.environ.get("SOLR_BIN") or shutil.which("solr")
     if not program:
         unavailable("Solr is not installed: put it on PATH, or name its bin/solr as SOLR_BIN")
@@ -224,7 +222,7 @@ def _program():
 
 
 def _server_folder():
-    return _program().resolve().parents[1] / "server"
+    return solr_program().resolve().parents[1] / "server"
 
 
 def _mode_options(is_cloud):
@@ -284,19 +282,6 @@ def _plain_finc():
 
 def pytest_addoption(parser):
     parser.addoption("--solr-cloud", action="store_true", help="run Solr as SolrCloud")
-
-
-def pytest_configure(config):
-    config.addinivalue_line("markers", "solr: uses the session's Solr; set automatically")
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    for item in items:
-        params = item.callspec.params.values() if hasattr(item, "callspec") else ()
-        names = {it for it in params if isinstance(it, str)}
-        if "solr" in item.fixturenames or names & _SOLR_PARAMS:
-            item.add_marker("solr")
 
 
 @pytest.fixture(scope="session")

@@ -1,30 +1,19 @@
-"""The recorded cases: run as they are, and as the projects that `migrate` makes of them."""
+"""The recorded cases, as the projects that `migrate` makes of them."""
 
 import json
-import os
-import runpy
 import shutil
 import tomllib
 
 import pytest
 
-from support import SHARED, accept, unavailable
+from support.conformance import accept
 
 CASES = ["cached-children", "jda", "jda-original", "multi-root", "nested-delta", "transformers"]
 
 
-def test_every_recorded_case_passes(shared, monkeypatch):
-    monkeypatch.setenv("PATH", f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
-    solr = os.environ.get("SOLR_BIN") or shutil.which("solr")
-    if not (solr and shutil.which("mariadbd")):
-        unavailable("the cases need MariaDB, and Solr as SOLR_BIN")
-    monkeypatch.setenv("SOLR_BIN", solr)
-    accept("dih")
-
-
 def assert_index_is(recording, case, core, json_fields, changes=None):
     """By the suite's own comparison."""
-    suite = runpy.run_path(str(SHARED / "accept.py"))
+    suite = accept()
     servers = suite["Servers"](None)
     servers.solr_url = core.server.url
     names = [case / f"{kind}{recording}.jsonl" for kind in ("intended", "expected")]

@@ -8,9 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from regesta.errors import InputError
+from regesta.errors import BadRecord, InputError
 from regesta.formats.format import ReadOptions
 from regesta.formats.xml.compiled.xpath import parse_xpath
+from regesta.formats.xml.parse import parse_xml
 from regesta.formats.xml.split import split
 from regesta.mapping.native.selectors.xpath_queries import FAST
 from regesta.model.record import Context, Header, Place, Record
@@ -33,11 +34,19 @@ def record(text, envelope=""):
     return Record(text.encode(), Context("xml", envelope), Place("in"))
 
 
+def is_well_formed(made):
+    try:
+        return not parse_xml(made).repairs
+    except BadRecord:
+        return False
+
+
 @given(chances)
 def test_markup_is_read_and_written_as_by_lxml_and_damage_is_left_to_it(reader, chance):
-    sound = some_record(chance)
-    for each in (sound, *(damaged(sound, chance) for _ in range(20))):
-        agrees(reader, each, *EVERYTHING)
+    made = some_record(chance)
+    assert agrees(reader, made, *EVERYTHING) or not is_well_formed(made)
+    for _ in range(20):  # it may decline these, and `agrees` fails on a wrong answer
+        agrees(reader, damaged(made, chance), *EVERYTHING)
 
 
 @given(chances)
