@@ -9,7 +9,7 @@ import regesta
 from benchmarks import museum
 from benchmarks.harness import Bench
 from regesta.enrich.embeddings.checkpoint import Checkpoint
-from regesta.pipeline.pool import available_cores
+from regesta.processes.pool import available_cores
 from regesta.search.likeness import Likeness
 
 SUBSET = 16  # pictures that both we and PyTorch embed

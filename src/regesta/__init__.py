@@ -4,7 +4,7 @@ The public API is described in docs/python.md. Each name is imported when it is 
 that the command starts quickly.
 """
 
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from regesta.version import VERSION as __version__
@@ -13,10 +13,9 @@ if TYPE_CHECKING:
     from regesta.compat.dih.handler import DataImport
     from regesta.errors import BadRecord, ConfigError, RegestaError
     from regesta.formats.format import ReadOptions
-    from regesta.insight.init.project import init
-    from regesta.insight.plan import plan
-    from regesta.insight.profile import profile
-    from regesta.insight.why import why
+    from regesta.inspect.plan import plan
+    from regesta.inspect.profile import profile
+    from regesta.inspect.why import why
     from regesta.mapping.protocol import DswarmSettings, MappingSpec
     from regesta.mapping.step import step
     from regesta.model.geography import Box, MapView
@@ -40,6 +39,7 @@ if TYPE_CHECKING:
     from regesta.pipeline.verify import verify
     from regesta.project.loading import load_project
     from regesta.project.project import Project, ProjectSink, ProjectSource
+    from regesta.scaffold.project import init
     from regesta.search.catalogue import Catalogue
     from regesta.search.finding import find
     from regesta.search.heatmaps import heatmap
@@ -48,54 +48,54 @@ if TYPE_CHECKING:
     from regesta.web.server import serve
     from regesta.web.workbench.server import workbench
 
-_HOMES = {
-    "BadRecord": "errors",
-    "Box": "model.geography",
-    "Catalogue": "search.catalogue",
-    "ConfigError": "errors",
-    "DataImport": "compat.dih.handler",
-    "DswarmSettings": "mapping.protocol",
-    "MapView": "model.geography",
-    "MappingSpec": "mapping.protocol",
-    "NotReady": "model.query",
-    "Project": "project.project",
-    "ProjectSink": "project.project",
-    "ProjectSource": "project.project",
-    "Query": "model.query",
-    "ReadOptions": "formats.format",
-    "RegestaError": "errors",
-    "Reject": "model.record",
-    "Report": "pipeline.report",
-    "backup": "pipeline.backup",
-    "check": "pipeline.check",
-    "convert": "pipeline.convert",
-    "documents": "pipeline.convert",
-    "export": "pipeline.export",
-    "find": "search.finding",
-    "heatmap": "search.heatmaps",
-    "image_status": "pipeline.images.standing",
-    "init": "insight.init.project",
-    "list_topics": "search.topics",
-    "load": "pipeline.load",
-    "load_project": "project.loading",
-    "move": "pipeline.move",
-    "plan": "insight.plan",
-    "profile": "insight.profile",
-    "published": "pipeline.export",
-    "refit_topics": "pipeline.enrichment.topics",
-    "rejects": "pipeline.rejects",
-    "restore": "pipeline.backup",
-    "run": "pipeline.run",
-    "serve": "web.server",
-    "solr_schema": "search.solr_schema",
-    "status": "pipeline.status",
-    "step": "mapping.step",
-    "undo": "pipeline.undo",
-    "update_enrichments": "pipeline.enrichment.step",
-    "update_images": "pipeline.images.update",
-    "verify": "pipeline.verify",
-    "why": "insight.why",
-    "workbench": "web.workbench.server",
+_PUBLIC = {
+    "BadRecord": "regesta.errors:BadRecord",
+    "Box": "regesta.model.geography:Box",
+    "Catalogue": "regesta.search.catalogue:Catalogue",
+    "ConfigError": "regesta.errors:ConfigError",
+    "DataImport": "regesta.compat.dih.handler:DataImport",
+    "DswarmSettings": "regesta.mapping.protocol:DswarmSettings",
+    "MapView": "regesta.model.geography:MapView",
+    "MappingSpec": "regesta.mapping.protocol:MappingSpec",
+    "NotReady": "regesta.model.query:NotReady",
+    "Project": "regesta.project.project:Project",
+    "ProjectSink": "regesta.project.project:ProjectSink",
+    "ProjectSource": "regesta.project.project:ProjectSource",
+    "Query": "regesta.model.query:Query",
+    "ReadOptions": "regesta.formats.format:ReadOptions",
+    "RegestaError": "regesta.errors:RegestaError",
+    "Reject": "regesta.model.record:Reject",
+    "Report": "regesta.pipeline.report:Report",
+    "backup": "regesta.pipeline.backup:backup",
+    "check": "regesta.pipeline.check:check",
+    "convert": "regesta.pipeline.convert:convert",
+    "documents": "regesta.pipeline.convert:documents",
+    "export": "regesta.pipeline.export:export",
+    "find": "regesta.search.finding:find",
+    "heatmap": "regesta.search.heatmaps:heatmap",
+    "image_status": "regesta.pipeline.images.standing:image_status",
+    "init": "regesta.scaffold.project:init",
+    "list_topics": "regesta.search.topics:list_topics",
+    "load": "regesta.pipeline.load:load",
+    "load_project": "regesta.project.loading:load_project",
+    "move": "regesta.pipeline.move:move",
+    "plan": "regesta.inspect.plan:plan",
+    "profile": "regesta.inspect.profile:profile",
+    "published": "regesta.pipeline.export:published",
+    "refit_topics": "regesta.pipeline.enrichment.topics:refit_topics",
+    "rejects": "regesta.pipeline.rejects:rejects",
+    "restore": "regesta.pipeline.backup:restore",
+    "run": "regesta.pipeline.run:run",
+    "serve": "regesta.web.server:serve",
+    "solr_schema": "regesta.search.solr_schema:solr_schema",
+    "status": "regesta.pipeline.status:status",
+    "step": "regesta.mapping.step:step",
+    "undo": "regesta.pipeline.undo:undo",
+    "update_enrichments": "regesta.pipeline.enrichment.step:update_enrichments",
+    "update_images": "regesta.pipeline.images.update:update_images",
+    "verify": "regesta.pipeline.verify:verify",
+    "why": "regesta.inspect.why:why",
+    "workbench": "regesta.web.workbench.server:workbench",
 }
 
 __all__ = [
@@ -151,9 +151,9 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _PUBLIC:
         raise AttributeError(f"module 'regesta' has no attribute {name!r}")
-    return getattr(import_module(f"regesta.{_HOMES[name]}"), name)
+    return resolve_name(_PUBLIC[name])
 
 
 def __dir__() -> list[str]:

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 import regesta
 from regesta.compat.dswarm.migration import migrate
-from regesta.compat.tpu.configuration import read_configuration
+from regesta.compat.dswarm.tpu.configuration import read_configuration
 from regesta.errors import ConfigError
 from regesta.mapping.protocol import MappingSpec
 from support.dswarm import function as f

@@ -8,7 +8,7 @@ import httpx
 import pytest
 import tomlkit
 
-from regesta.community.accounts import add_local
+from regesta.accounts.accounts import add_local
 from regesta.store.database import Store
 from support.accounts import PASSWORD, sign_in
 from support.community import name_of, tell

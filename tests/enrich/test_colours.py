@@ -11,8 +11,8 @@ from regesta.enrich.colours.names import SWATCHES, name_of, parse_colour
 from regesta.enrich.colours.picture import colours_of, parts_of, sample
 from regesta.enrich.colours.space import to_polar
 from regesta.errors import ConfigError
-from regesta.media.copies import Copies
-from regesta.media.preparing import Preparer
+from regesta.images.copies import Copies
+from regesta.images.preparing import Preparer
 from support.engines import ENGINES, counts, ids, new_sink
 from support.images import Museum, is_near
 

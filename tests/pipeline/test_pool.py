@@ -6,13 +6,13 @@ from types import SimpleNamespace
 import pytest
 
 from regesta.errors import RegestaError
-from regesta.pipeline.pool import Pool
+from regesta.processes.pool import Pool
 from support.tasks import dawdle, die_at_five, die_while_answering, doubled, process_id
 
 
 @pytest.fixture(autouse=True, params=["linux", "darwin"], ids=["forked", "spawned"])
 def _platform(request, monkeypatch):
-    monkeypatch.setattr("regesta.pipeline.workers.sys", SimpleNamespace(platform=request.param))
+    monkeypatch.setattr("regesta.processes.workers.sys", SimpleNamespace(platform=request.param))
 
 
 def test_tasks_and_answers_of_any_size_come_back_in_order():

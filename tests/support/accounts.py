@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
-from regesta.community import accounts
-from regesta.community.refusals import Conflict
+from regesta.accounts import accounts
+from regesta.accounts.refusals import Conflict
 
 PASSWORD = "seven quiet herons"
 

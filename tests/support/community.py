@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 from argon2 import PasswordHasher
 
-from regesta.community import accounts
+from regesta.accounts import accounts
 from regesta.enrich.entities.enricher import Entities
 from regesta.enrich.protocol import Made
 from regesta.enrich.registry import ENRICHERS

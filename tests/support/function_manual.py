@@ -7,7 +7,7 @@ from importlib import import_module
 from itertools import groupby
 from pathlib import Path
 
-from regesta.insight.workbench.palette import usage
+from regesta.editor.palette import usage
 from regesta.mapping.native.steps import built_in_steps
 
 PAGE = Path(__file__).resolve().parents[2] / "docs/functions.md"

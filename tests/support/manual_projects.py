@@ -6,7 +6,7 @@ import tomlkit
 import trustme
 
 import regesta
-from regesta.community.settings import account_settings
+from regesta.accounts.settings import account_settings
 from regesta.mapping.loading import load_mapping
 from regesta.pipeline.cluster.settings import cluster_settings
 from regesta.web.portal.settings import portal_settings

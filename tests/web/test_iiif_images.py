@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageChops, ImageStat
 
-from regesta.media.copies import Copies
-from regesta.media.rendering import View
+from regesta.images.copies import Copies
+from regesta.images.rendering import View
 from regesta.web.app import create_app
 from regesta.web.iiif import tiles
 from regesta.web.iiif.parameters import Refusal, read_view

@@ -7,7 +7,7 @@ import click
 from regesta.cli.options import dswarm_options, mapping_option, param_option
 from regesta.cli.terminal import say
 from regesta.errors import ConfigError
-from regesta.insight.wording import counted
+from regesta.inspect.wording import counted
 from regesta.mapping.protocol import DswarmSettings, Params
 from regesta.pipeline.check import Checked, check
 

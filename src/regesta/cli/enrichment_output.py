@@ -6,7 +6,7 @@ from time import monotonic
 
 from regesta.cli.project_output import print_sinks
 from regesta.cli.terminal import say
-from regesta.insight.wording import counted
+from regesta.inspect.wording import counted
 from regesta.pipeline.enrichment.report import Cost, EnricherStatus, EnrichmentReport, Observer
 
 _SECONDS_BETWEEN_LINES = 30

@@ -6,7 +6,7 @@ import click
 
 from regesta.cli.project_options import project_option
 from regesta.cli.terminal import say
-from regesta.insight.wording import counted
+from regesta.inspect.wording import counted
 from regesta.model.geography import Box
 from regesta.project.project import Project
 from regesta.search.heatmaps import USUAL_CELLS, heatmap

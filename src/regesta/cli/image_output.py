@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from regesta.cli.terminal import say
-from regesta.insight.wording import counted
+from regesta.inspect.wording import counted
 from regesta.pipeline.images.report import ImageReport
 
 _MOST_HOSTS = 10

@@ -10,9 +10,9 @@ from regesta.cli.columns import print_lines, wrapped
 from regesta.cli.options import jobs_option, json_option, reading_options
 from regesta.cli.progress import reading_progress
 from regesta.cli.terminal import print_json
-from regesta.insight.init.project import Setup, SourceSetup, init
-from regesta.insight.wording import counted, format_name, some
+from regesta.inspect.wording import counted, format_name, some
 from regesta.model.schema import Role
+from regesta.scaffold.project import Setup, SourceSetup, init
 
 _MOST_FIELDS = 25
 _MOST_LEFT_OUT = 10

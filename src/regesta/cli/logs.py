@@ -13,7 +13,7 @@ _SECRET_NAME = re.compile(r"PASSWORD|SECRET|TOKEN|_KEY", re.I)
 _SHORTEST_SECRET = 6  # to hide anything shorter would garble every line
 _LOGIN = re.compile(r"(?<=://)\S*@")
 _QUERY = re.compile(r"(://[^\s?]*\?)\S+")
-_OF_VISITORS = ("regesta.web", "regesta.community", "strawberry", "uvicorn")
+_OF_VISITORS = ("regesta.web", "regesta.accounts", "regesta.stories", "strawberry", "uvicorn")
 
 log = logging.getLogger("regesta")
 

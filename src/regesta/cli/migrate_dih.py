@@ -6,7 +6,7 @@ from regesta.cli.run_dih import open_handler
 from regesta.cli.terminal import say
 from regesta.compat.dih.migration.project import migrate as migrate_handler
 from regesta.errors import ConfigError
-from regesta.insight.wording import counted
+from regesta.inspect.wording import counted
 from regesta.mapping.protocol import Params
 from regesta.pipeline.report import FINISHED_WITH_FAULTS
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from regesta.cli.terminal import say
 from regesta.compat.dswarm.migration import Migrated, migrate
-from regesta.compat.tpu.configuration import read_configuration
+from regesta.compat.dswarm.tpu.configuration import read_configuration
 from regesta.errors import ConfigError
-from regesta.insight.wording import counted
+from regesta.inspect.wording import counted
 from regesta.mapping.protocol import DswarmSettings, MappingSpec
 
 _FOLDER = Path("migrated")

@@ -4,7 +4,7 @@ import click
 
 from regesta.cli.project_options import store_option
 from regesta.cli.terminal import say
-from regesta.insight.wording import counted
+from regesta.inspect.wording import counted
 from regesta.pipeline.move import move
 from regesta.project.project import Project
 

@@ -10,8 +10,8 @@ from regesta.cli.columns import cut, print_lines, quoted, width
 from regesta.cli.options import jobs_option, json_option
 from regesta.cli.project_options import project_option
 from regesta.cli.terminal import print_json
-from regesta.insight.plan import Example, FieldPlan, Plan, plan
-from regesta.insight.wording import counted
+from regesta.inspect.plan import Example, FieldPlan, Plan, plan
+from regesta.inspect.wording import counted
 from regesta.project.project import Project
 
 _CONTEXT = 20  # the characters before the first difference between two long values

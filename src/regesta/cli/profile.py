@@ -17,7 +17,7 @@ from regesta.cli.options import (
 from regesta.cli.progress import reading_progress
 from regesta.cli.report_files import write_whole
 from regesta.cli.terminal import print_json, say
-from regesta.insight.profile import (
+from regesta.inspect.profile import (
     FieldProfile,
     FormatProfile,
     MappingProfile,
@@ -25,7 +25,7 @@ from regesta.insight.profile import (
     ValueCount,
     profile,
 )
-from regesta.insight.wording import counted, format_name, percent, some
+from regesta.inspect.wording import counted, format_name, percent, some
 from regesta.mapping.protocol import MappingSpec
 from regesta.pipeline.destinations import check_destinations
 

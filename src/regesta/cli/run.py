@@ -26,7 +26,7 @@ from regesta.cli.report_files import write_report
 from regesta.cli.summary import print_summary
 from regesta.cli.terminal import say
 from regesta.errors import RegestaError
-from regesta.insight.wording import counted
+from regesta.inspect.wording import counted
 from regesta.pipeline.run import run
 from regesta.pipeline.run_report import RunReport, SourceReport
 from regesta.project.loading import load_project

@@ -8,9 +8,9 @@ from regesta.cli.progress import reading_progress
 from regesta.cli.report_files import write_report
 from regesta.cli.summary import print_summary
 from regesta.cli.terminal import say
-from regesta.compat.tpu.configuration import read_configuration
-from regesta.compat.tpu.run import run_tpu
-from regesta.insight.wording import counted
+from regesta.compat.dswarm.tpu.configuration import read_configuration
+from regesta.compat.dswarm.tpu.run import run_tpu
+from regesta.inspect.wording import counted
 from regesta.pipeline.destinations import check_destinations
 
 

@@ -4,7 +4,7 @@ import click
 
 from regesta.cli.project_options import project_option
 from regesta.cli.terminal import say
-from regesta.insight.wording import counted
+from regesta.inspect.wording import counted
 from regesta.project.project import Project
 from regesta.search.solr_schema import solr_schema
 

@@ -5,7 +5,7 @@ import click
 from regesta.cli.options import json_option
 from regesta.cli.project_options import store_option
 from regesta.cli.terminal import print_json, say, show
-from regesta.insight.wording import counted
+from regesta.inspect.wording import counted
 from regesta.project.project import Project
 from regesta.search.finding import find, title_of
 

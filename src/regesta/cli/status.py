@@ -11,7 +11,7 @@ from regesta.cli.options import json_option
 from regesta.cli.project_options import store_option
 from regesta.cli.project_output import REPEAT_IMPORT, hold_lines
 from regesta.cli.terminal import print_json, show
-from regesta.insight.wording import counted
+from regesta.inspect.wording import counted
 from regesta.pipeline.images.standing import ImageCounts
 from regesta.pipeline.status import RunStatus, SinkStatus, SourceStatus, Status, status
 from regesta.project.project import Project

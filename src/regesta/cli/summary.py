@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from regesta.cli.terminal import say
-from regesta.insight.wording import counted
+from regesta.inspect.wording import counted
 from regesta.pipeline.report import Group, Report
 
 _MOST_KINDS = 10

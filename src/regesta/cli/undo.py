@@ -8,7 +8,7 @@ from regesta.cli.options import jobs_option, json_option
 from regesta.cli.project_options import project_option
 from regesta.cli.project_output import print_sinks
 from regesta.cli.terminal import print_json, say
-from regesta.insight.wording import counted
+from regesta.inspect.wording import counted
 from regesta.pipeline.undo import Forecast, undo
 from regesta.project.project import Project
 

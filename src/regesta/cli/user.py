@@ -5,13 +5,14 @@ from datetime import UTC, datetime
 
 import click
 
+from regesta.accounts import accounts
 from regesta.cli.options import json_option
 from regesta.cli.project_options import store_option
 from regesta.cli.terminal import print_json, say, show
-from regesta.community import accounts, personal
 from regesta.errors import ConfigError
 from regesta.formats.text import to_text
 from regesta.project.project import Project
+from regesta.stories import personal_data
 
 _password_option = click.option(
     "--password-stdin", is_flag=True, help="Read the password from standard input's first line."
@@ -125,7 +126,7 @@ def _remove(name: str, yes: bool, project: Project) -> None:
             raise ConfigError("nothing was deleted, as there is nobody to ask. Add --yes.")
         if not yes:
             click.confirm(f"Delete {account.name} and all their stories?", abort=True, err=True)
-        personal.erase(store, account.id)
+        personal_data.erase(store, account.id)
     say(f"{account.name} is removed, with all their data.")
 
 

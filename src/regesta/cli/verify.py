@@ -8,7 +8,7 @@ from regesta.cli.options import json_option
 from regesta.cli.project_options import project_option
 from regesta.cli.project_output import hold_lines, print_sinks
 from regesta.cli.terminal import print_json, show
-from regesta.insight.wording import counted
+from regesta.inspect.wording import counted
 from regesta.pipeline.verify import Comparison, verify
 from regesta.project.project import Project
 

@@ -9,9 +9,9 @@ from regesta.cli.options import json_option
 from regesta.cli.project_options import store_option
 from regesta.cli.terminal import print_json
 from regesta.errors import RegestaError
-from regesta.insight.lineage import Derivation, Input
-from regesta.insight.story import DocumentStory, Moment, RecordStory, Story
-from regesta.insight.why import why
+from regesta.inspect.lineage import Derivation, Input
+from regesta.inspect.story import DocumentStory, Moment, RecordStory, Story
+from regesta.inspect.why import why
 from regesta.project.project import Project
 
 _REMOVALS = {

@@ -3,7 +3,7 @@
 import msgspec
 from msgspec import Struct
 
-from regesta.media.settings import ImageSettings
+from regesta.images.settings import ImageSettings
 from regesta.model.disclosure import hides_more
 from regesta.model.document import to_json
 from regesta.model.schema import Field, Schema

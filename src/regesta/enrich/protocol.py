@@ -7,8 +7,8 @@ from typing import Any, Protocol, runtime_checkable
 
 from msgspec import Struct
 
-from regesta.media.copies import Copies
-from regesta.media.facts import Facts
+from regesta.images.copies import Copies
+from regesta.images.facts import Facts
 from regesta.model.document import Fields
 from regesta.model.schema import Field, Schema
 from regesta.store.shelf import Shelf

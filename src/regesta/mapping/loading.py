@@ -31,7 +31,7 @@ def load_mapping(spec: MappingSpec) -> Mapping:
         _refuse_reader(spec)
         return PresetByFormat(spec.params, spec.timed)
     if spec.layers[0].lower().endswith(".xml") and "schema" in spec.params:
-        from regesta.mapping.dih.mapping import DihMapping
+        from regesta.compat.dih.mapping import DihMapping
 
         return DihMapping(spec)
     layers = load_layers(spec)
@@ -54,7 +54,7 @@ def load_layers(spec: MappingSpec) -> list[Layer]:
     if not any(layer.project for layer in layers):
         _refuse_reader(spec)
         return layers
-    from regesta.mapping.dswarm.layer import as_layer, load_projects
+    from regesta.compat.dswarm.layer import as_layer, load_projects
 
     return [as_layer(load_projects(layers, spec)), *(each for each in layers if not each.project)]
 
@@ -108,8 +108,8 @@ def declared_reading(spec: MappingSpec) -> ReadOptions:
     """What a mapping says about its input, without compiling it."""
     layers = read_layers(spec.layers, Path(spec.folder))
     if first := next((layer.project for layer in layers if layer.project), None):
-        from regesta.mapping.dswarm.files import read_project
-        from regesta.mapping.dswarm.mapping import reading_of
+        from regesta.compat.dswarm.files import read_project
+        from regesta.compat.dswarm.mapping import reading_of
 
         return reading_of({str(first): read_project(first)}, spec)
     return ReadOptions()

@@ -24,9 +24,9 @@ from regesta.pipeline.deletions import Deletions
 from regesta.pipeline.delivery import Delivery, in_order
 from regesta.pipeline.destinations import check_destinations
 from regesta.pipeline.flat import Records
-from regesta.pipeline.pool import Pool
 from regesta.pipeline.reject_file import RejectFile, default_path
 from regesta.pipeline.report import Report
+from regesta.processes.pool import Pool
 from regesta.sinks.formats import open_file_writer
 
 Name = str | os.PathLike[str]
@@ -71,7 +71,7 @@ def convert(
         job = replace(job, encode=writer.encode, schema=schema_in_force, needs_ids=writer.needs_ids)
         delivery = Delivery(writer, kept, clashes if loaded.unique_ids else None, file)
         if to and _is_export(to) and isinstance(loaded, HasDataModels):
-            from regesta.sinks.dswarm_exports import omissions
+            from regesta.compat.dswarm.exports import omissions
 
             delivery.report.warnings |= omissions(to, loaded.output_model)
         pieces = read_inputs(paths, reading_for(loaded, reading), on_read)
@@ -139,7 +139,7 @@ def _open_writer(
     target: Path | str | None, to: str | None, ca_file: Name | None, mapping: Mapping
 ) -> Writer:
     if to and _is_export(to) and not isinstance(target, str):
-        from regesta.sinks.dswarm_exports import open_export
+        from regesta.compat.dswarm.exports import open_export
 
         model = mapping.output_model if isinstance(mapping, HasDataModels) else OutputModel()
         return open_export(target, to, model)

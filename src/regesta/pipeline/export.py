@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from regesta.enrich.basis import Basis, kept_basis
 from regesta.errors import OutputError
-from regesta.media.links import LinkFinder
+from regesta.images.links import LinkFinder
 from regesta.model.document import Document, Fields, from_json, to_json
 from regesta.model.record import Place, Reject
 from regesta.model.sink import write_recoded

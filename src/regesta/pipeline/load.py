@@ -17,9 +17,9 @@ from regesta.pipeline.clashes import Clashes
 from regesta.pipeline.convert import Name, Names, as_names, deliver_all
 from regesta.pipeline.delivery import Delivery
 from regesta.pipeline.destinations import check_destinations
-from regesta.pipeline.pool import Pool
 from regesta.pipeline.reject_file import RejectFile, default_path
 from regesta.pipeline.report import Report
+from regesta.processes.pool import Pool
 from regesta.sinks.sql.layout import Layout
 from regesta.sinks.sql.loader import Shape
 from regesta.sinks.sql.writer import SqlWriter

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from regesta.pipeline.cluster.settings import MAPPING, ClusterSettings
 from regesta.pipeline.feed import Done, Feed, Task, work
-from regesta.pipeline.pool import Pool, Tag
+from regesta.processes.pool import Pool, Tag
 
 
 class Mappers(Protocol):

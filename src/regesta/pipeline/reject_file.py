@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 from regesta.errors import OutputError
 from regesta.model.document import to_json
 from regesta.model.record import Reject
-from regesta.privacy import open_privately
+from regesta.permissions import open_privately
 
 SUFFIX = ".rejects.jsonl"
 

@@ -17,9 +17,9 @@ from regesta.enrich.protocol import Enricher
 from regesta.enrich.registry import ENRICHERS, in_order_of_work, with_fields_of
 from regesta.errors import ConfigError
 from regesta.formats.text import read_text
+from regesta.images.settings import image_settings
 from regesta.mapping.loading import declared_reading
 from regesta.mapping.protocol import DswarmSettings, MappingSpec, Params
-from regesta.media.settings import image_settings
 from regesta.model.schema import OPEN, Schema
 from regesta.model.schemas import load_schema, schema_from_table
 from regesta.model.settings import read_settings

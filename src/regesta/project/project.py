@@ -9,10 +9,10 @@ from typing import Any
 from regesta.enrich.protocol import Enricher
 from regesta.errors import ConfigError, suggest
 from regesta.extras import require
+from regesta.images.copies import Copies
+from regesta.images.settings import ImageSettings
 from regesta.mapping.loading import is_file_of
 from regesta.mapping.protocol import MappingSpec
-from regesta.media.copies import Copies
-from regesta.media.settings import ImageSettings
 from regesta.model.harvest import Source
 from regesta.model.schema import OPEN, Schema
 from regesta.model.sink import Sink
@@ -79,7 +79,7 @@ class Project:
         if not (url := self.images.bucket):
             return Copies(self.image_copies)
         require("cluster", "S3 storage", "boto3", "platformdirs")
-        from regesta.media.bucket_copies import BucketCopies
+        from regesta.images.bucket_copies import BucketCopies
 
         return BucketCopies(url, self.images.s3)
 

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from regesta.images.links import LinkFinder
 from regesta.indexes import words
-from regesta.media.links import LinkFinder
 from regesta.model.disclosure import Disclosure
 from regesta.model.document import Fields, from_json
 from regesta.model.projection import Projection

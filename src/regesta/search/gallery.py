@@ -7,10 +7,10 @@ from urllib.parse import quote
 
 from msgspec import Struct
 
-from regesta.media import urls
-from regesta.media.facts import Facts, fitted, read_facts
-from regesta.media.links import Link, LinkFinder
-from regesta.media.settings import ImageSettings
+from regesta.images import urls
+from regesta.images.facts import Facts, fitted, read_facts
+from regesta.images.links import Link, LinkFinder
+from regesta.images.settings import ImageSettings
 from regesta.model.document import from_json
 from regesta.store import images
 from regesta.store.database import Store

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from regesta.errors import ConfigError, suggest
-from regesta.media.links import Link, LinkFinder
+from regesta.images.links import Link, LinkFinder
 from regesta.model.disclosure import Disclosure
 from regesta.model.document import Dated, Fields, from_json
 from regesta.model.geography import Grid, Heatmap

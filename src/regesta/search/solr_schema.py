@@ -8,11 +8,11 @@ from typing import Any
 
 from msgspec import Struct
 
+from regesta.compat.dih.mapping import DihMapping
 from regesta.errors import ConfigError
 from regesta.indexes.solr.comparison import family
 from regesta.indexes.solr.sink import SolrSink
 from regesta.indexes.solr.syntax import TIMESTAMP
-from regesta.mapping.dih.mapping import DihMapping
 from regesta.mapping.loading import load_mapping
 from regesta.mapping.native.mapping import NativeMapping
 from regesta.mapping.native.rules import Rule, Written

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from regesta.errors import ConfigError, OutputError
-from regesta.privacy import open_privately
+from regesta.permissions import open_privately
 
 _GZIP_LEVEL = 4  # nearly as small as the default, and much quicker
 _GZIP_FRAME = 16 + zlib.MAX_WBITS

@@ -9,7 +9,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, 
 from sqlalchemy.exc import ArgumentError
 
 from regesta.errors import ConfigError, OutputError, RegestaError
-from regesta.privacy import PRIVATE_FILE
+from regesta.permissions import PRIVATE_FILE
 
 
 class Busy(RegestaError):

@@ -84,7 +84,7 @@ def number_for(fingerprint: str) -> int:
 
     The engine's code counts too, so that no upgrade leaves documents of the old one behind.
     """
-    engine = code_digest("formats", "mapping", "model")
+    engine = code_digest("compat", "formats", "mapping", "model")
     return xxh3_64_intdigest((fingerprint + engine).encode()) >> 1
 
 

@@ -7,7 +7,7 @@ from anyio.to_thread import current_default_thread_limiter
 from fastapi import FastAPI
 from fastapi.middleware.gzip import GZipMiddleware
 
-from regesta.community.community import Community
+from regesta.accounts.community import Community
 from regesta.project.project import Project
 from regesta.search.catalogue import Catalogue
 from regesta.web.graphql import routes as graphql

@@ -9,9 +9,9 @@ from starlette.requests import HTTPConnection, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from regesta.community.community import Community, Entry
-from regesta.community.throttle import network_of
-from regesta.community.users import User, curator, signed_in
+from regesta.accounts.community import Community, Entry
+from regesta.accounts.throttle import network_of
+from regesta.accounts.users import User, curator, signed_in
 from regesta.errors import RegestaError
 from regesta.web.settings import WebSettings
 

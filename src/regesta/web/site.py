@@ -6,8 +6,8 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from regesta.community.community import Community
-from regesta.media.copies import Copies
+from regesta.accounts.community import Community
+from regesta.images.copies import Copies
 from regesta.project.project import Project
 from regesta.search.catalogue import Catalogue
 from regesta.web.iiif.tiles import Tiles

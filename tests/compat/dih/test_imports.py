@@ -6,7 +6,7 @@ import pytest
 from regesta.compat.dih.handler import DataImport
 from regesta.compat.dih.last_import import last_project
 from regesta.errors import ConfigError
-from regesta.insight.plan import plan
+from regesta.inspect.plan import plan
 from regesta.pipeline.status import status
 from regesta.search.heatmaps import heatmap
 from regesta.search.solr_schema import solr_schema

@@ -12,8 +12,8 @@ from regesta.compat.dih.request import Progress
 from regesta.compat.dih.session import Session
 from regesta.compat.dih.statement import Statement, for_one_key
 from regesta.compat.dih.tokens import Quoting, tokenise
+from regesta.compat.dih.variables import Scope
 from regesta.errors import InputError
-from regesta.mapping.dih.variables import Scope
 from regesta.sql.database import Database
 from regesta.sql.snapshot import snapshot
 

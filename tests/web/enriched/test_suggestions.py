@@ -1,4 +1,4 @@
-from regesta.community.stories.objects import related
+from regesta.stories.objects import related
 
 
 def test_a_story_is_offered_look_alikes_in_turn_with_hits_and_no_hidden_object(client):

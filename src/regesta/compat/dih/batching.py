@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from regesta.compat.dih.statement import NUMBER, Statement
 from regesta.compat.dih.tokens import HOLE, Quoting, Token, positions
-from regesta.mapping.dih.variables import Scope
+from regesta.compat.dih.variables import Scope
 from regesta.sql.snapshot import Rows
 
 # What looks at several rows at once, or may not give the same twice.

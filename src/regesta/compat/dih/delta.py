@@ -8,9 +8,9 @@ from msgspec import Struct
 from regesta.compat.dih.entities import Reader
 from regesta.compat.dih.lookups import QueryLookup
 from regesta.compat.dih.statement import NUMBER, for_one_key
+from regesta.compat.dih.values import Row, as_text
+from regesta.compat.dih.variables import DELTA, Scope, parse_text
 from regesta.errors import BadRecord, InputError
-from regesta.mapping.dih.values import Row, as_text
-from regesta.mapping.dih.variables import DELTA, Scope, parse_text
 from regesta.model.document import Fields
 from regesta.model.record import Notice
 from regesta.model.schema import Schema

@@ -3,17 +3,17 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
+from regesta.compat.dih.config import Entity
 from regesta.compat.dih.lookups import CachedLookup, Lookup, QueryLookup, cache_key
 from regesta.compat.dih.request import Progress
+from regesta.compat.dih.rules import SKIP_DOCUMENT, SKIP_ROW, Rules
 from regesta.compat.dih.session import Session
 from regesta.compat.dih.statement import Statement
 from regesta.compat.dih.tokens import Token, tokenise
+from regesta.compat.dih.tree import Node
+from regesta.compat.dih.values import Row, is_true
+from regesta.compat.dih.variables import DELTA, Name, Scope, parse_text
 from regesta.errors import BadRecord, InputError, suggest
-from regesta.mapping.dih.config import Entity
-from regesta.mapping.dih.rules import SKIP_DOCUMENT, SKIP_ROW, Rules
-from regesta.mapping.dih.tree import Node
-from regesta.mapping.dih.values import Row, is_true
-from regesta.mapping.dih.variables import DELTA, Name, Scope, parse_text
 from regesta.model.record import Notice
 from regesta.sql.snapshot import spooled
 

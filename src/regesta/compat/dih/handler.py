@@ -6,17 +6,17 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
+from regesta.compat.dih.config import DataConfig
 from regesta.compat.dih.core import SINK, SOURCE, AdoptedCore
 from regesta.compat.dih.jdbc import DataSource, data_sources
 from regesta.compat.dih.last_import import project_of, remember
+from regesta.compat.dih.mapping import DihMapping, spec_for
 from regesta.compat.dih.request import Progress, Request, first, switch
 from regesta.compat.dih.source import DihSource
+from regesta.compat.dih.support import load_config
+from regesta.compat.dih.values import Value
+from regesta.compat.dih.variables import Name, Scope, parse_text
 from regesta.errors import ConfigError, RegestaError
-from regesta.mapping.dih.config import DataConfig
-from regesta.mapping.dih.mapping import DihMapping, spec_for
-from regesta.mapping.dih.support import load_config
-from regesta.mapping.dih.values import Value
-from regesta.mapping.dih.variables import Name, Scope, parse_text
 from regesta.mapping.java.zones import find_zone
 from regesta.mapping.protocol import MappingSpec, Params
 from regesta.pipeline.follow import Failure

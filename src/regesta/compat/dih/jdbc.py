@@ -7,10 +7,10 @@ from urllib.parse import unquote
 from msgspec import Struct
 from sqlalchemy import URL
 
+from regesta.compat.dih.config import DataConfig, Element
+from regesta.compat.dih.support import source_of
+from regesta.compat.dih.variables import Scope, parse_text
 from regesta.errors import ConfigError, suggest
-from regesta.mapping.dih.config import DataConfig, Element
-from regesta.mapping.dih.support import source_of
-from regesta.mapping.dih.variables import Scope, parse_text
 from regesta.sql.database import Database
 
 _HOST = r"(?P<host>\[[^\]]+\]|[\w.\\-]*)(?::(?P<port>\d+))?"

@@ -9,8 +9,8 @@ import msgspec
 from msgspec import Struct
 
 from regesta.compat.dih.core import SINK, SOURCE, AdoptedCore
+from regesta.compat.dih.mapping import schema_of
 from regesta.errors import ConfigError
-from regesta.mapping.dih.mapping import schema_of
 from regesta.mapping.protocol import MappingSpec, Params
 from regesta.model.harvest import Event, Source, State
 from regesta.model.schema import OPEN

@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from regesta.compat.dih.batching import Batching
+from regesta.compat.dih.config import Entity
 from regesta.compat.dih.session import Session
 from regesta.compat.dih.statement import Statement
 from regesta.compat.dih.tokens import Token
+from regesta.compat.dih.values import Row, as_text
+from regesta.compat.dih.variables import Scope, Variable, parse_variable
 from regesta.errors import InputError
-from regesta.mapping.dih.config import Entity
-from regesta.mapping.dih.values import Row, as_text
-from regesta.mapping.dih.variables import Scope, Variable, parse_variable
 from regesta.sql.snapshot import Rows
 
 KEYS_AT_ONCE = 250

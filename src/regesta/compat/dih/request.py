@@ -7,8 +7,8 @@ from typing import Self
 
 from msgspec import Struct
 
+from regesta.compat.dih.config import DataConfig, Entity
 from regesta.errors import ConfigError, RegestaError, suggest
-from regesta.mapping.dih.config import DataConfig, Entity
 from regesta.mapping.protocol import Params
 
 FULL, DELTA = "full-import", "delta-import"

@@ -9,8 +9,8 @@ from sqlalchemy import Executable
 from regesta.compat.dih.jdbc import DataSource
 from regesta.compat.dih.request import Aborted, Progress
 from regesta.compat.dih.tokens import Quoting
+from regesta.compat.dih.values import PLAIN, Row, from_python
 from regesta.errors import InputError
-from regesta.mapping.dih.values import PLAIN, Row, from_python
 from regesta.sql.snapshot import Rows, Snapshot
 
 

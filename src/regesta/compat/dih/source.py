@@ -7,18 +7,18 @@ from functools import cache
 
 from msgspec import Struct
 
+from regesta.compat.dih.config import Entity
 from regesta.compat.dih.delta import Delta
 from regesta.compat.dih.entities import Reader, Surroundings
 from regesta.compat.dih.jdbc import DataSource
+from regesta.compat.dih.mapping import DihMapping
 from regesta.compat.dih.request import Aborted, Progress, Request
 from regesta.compat.dih.session import Session
 from regesta.compat.dih.stamps import Stamps
+from regesta.compat.dih.tree import CONTEXT, Tree, write_tree
 from regesta.compat.dih.trees import DeleteByQuery, Item, Trees
-from regesta.mapping.dih.config import Entity
-from regesta.mapping.dih.mapping import DihMapping
-from regesta.mapping.dih.tree import CONTEXT, Tree, write_tree
-from regesta.mapping.dih.values import Typed, Value
-from regesta.mapping.dih.variables import NOW, Scope, parse_text
+from regesta.compat.dih.values import Typed, Value
+from regesta.compat.dih.variables import NOW, Scope, parse_text
 from regesta.model.harvest import Closed, Event, Opened, Page, State
 from regesta.model.record import Notice, Piece, Place, Record
 from regesta.sql.snapshot import snapshot, spooled

@@ -3,9 +3,9 @@
 from datetime import datetime, timedelta
 from typing import Any, Self
 
+from regesta.compat.dih.config import DataConfig
 from regesta.compat.properties import read_properties
 from regesta.errors import ConfigError
-from regesta.mapping.dih.config import DataConfig
 from regesta.mapping.java.dates import date_pattern
 from regesta.model.harvest import State, clock_lead, clock_setback
 

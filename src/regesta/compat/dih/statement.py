@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from regesta.compat.dih.tokens import HOLE, Quoting, Token, positions, tokenise
+from regesta.compat.dih.values import Typed, Value, as_text, to_python
+from regesta.compat.dih.variables import DELTA, Call, Scope, Variable
 from regesta.errors import InputError
-from regesta.mapping.dih.values import Typed, Value, as_text, to_python
-from regesta.mapping.dih.variables import DELTA, Call, Scope, Variable
 
 NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:E-?[0-9]+)?")
 

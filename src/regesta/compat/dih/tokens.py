@@ -5,7 +5,7 @@ from functools import cache
 
 from msgspec import Struct
 
-from regesta.mapping.dih.variables import VARIABLE, Variable, parse_variable
+from regesta.compat.dih.variables import VARIABLE, Variable, parse_variable
 
 HOLE = "\0"  # stands for a variable; XML cannot hold it
 

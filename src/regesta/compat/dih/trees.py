@@ -8,10 +8,10 @@ from regesta.compat.dih.delta import Delta
 from regesta.compat.dih.entities import Reader
 from regesta.compat.dih.lookups import KEYS_AT_ONCE
 from regesta.compat.dih.request import Request
-from regesta.mapping.dih.rules import DELETE_ID, DELETE_QUERY, SKIP_DOCUMENT
-from regesta.mapping.dih.tree import Node, Tree
-from regesta.mapping.dih.values import Row, as_text, is_true, items_of
-from regesta.mapping.dih.variables import DELTA, Scope
+from regesta.compat.dih.rules import DELETE_ID, DELETE_QUERY, SKIP_DOCUMENT
+from regesta.compat.dih.tree import Node, Tree
+from regesta.compat.dih.values import Row, as_text, is_true, items_of
+from regesta.compat.dih.variables import DELTA, Scope
 from regesta.store.transaction import chunks
 
 

@@ -7,6 +7,11 @@ from itertools import count
 from msgspec import Struct
 from msgspec.structs import replace
 
+from regesta.compat.dswarm.collectors import COLLECTORS
+from regesta.compat.dswarm.functions import make_function
+from regesta.compat.dswarm.functions.parameters import Parameters
+from regesta.compat.dswarm.paths import names_of
+from regesta.compat.dswarm.rules import Component, Input, Rule, Source
 from regesta.compat.dswarm.selectors import (
     DataSelectors,
     NoEqual,
@@ -14,11 +19,6 @@ from regesta.compat.dswarm.selectors import (
     accepted_values,
 )
 from regesta.compat.dswarm.steps import NOT_BLANK, STEPS, call, matches, nth, python_pattern
-from regesta.mapping.dswarm.collectors import COLLECTORS
-from regesta.mapping.dswarm.functions import make_function
-from regesta.mapping.dswarm.functions.parameters import Parameters
-from regesta.mapping.dswarm.paths import names_of
-from regesta.mapping.dswarm.rules import Component, Input, Rule, Source
 from regesta.mapping.native.syntax import quoted
 from regesta.mapping.values import tidy_text
 

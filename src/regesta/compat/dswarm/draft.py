@@ -9,8 +9,8 @@ from typing import Any
 from msgspec import Struct
 
 from regesta.compat.dswarm.chains import Flow, Translator
-from regesta.mapping.dswarm.files import project_content, read_json
-from regesta.mapping.dswarm.rules import Rule
+from regesta.compat.dswarm.files import project_content, read_json
+from regesta.compat.dswarm.rules import Rule
 from regesta.mapping.native.rules import Layer
 from regesta.mapping.protocol import MappingSpec
 from regesta.project import toml_text

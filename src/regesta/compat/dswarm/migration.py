@@ -10,13 +10,13 @@ from msgspec.structs import replace
 
 from regesta.compat.dswarm.chains import Translator
 from regesta.compat.dswarm.draft import MAPPING_FILE, NativeField, mapping_text, remainders
+from regesta.compat.dswarm.mapping import DswarmMapping
 from regesta.compat.dswarm.proof import FATE, Proof, prove
+from regesta.compat.dswarm.reader import parse_tree
+from regesta.compat.dswarm.rules import Component, Rule, Source
 from regesta.compat.dswarm.selectors import DataSelectors, NoEqual, XmlSelectors
 from regesta.errors import BadRecord, ConfigError, InputError, RegestaError
 from regesta.formats.inputs import read_inputs
-from regesta.mapping.dswarm.mapping import DswarmMapping
-from regesta.mapping.dswarm.reader import parse_tree
-from regesta.mapping.dswarm.rules import Component, Rule, Source
 from regesta.mapping.native.layer_file import parse_layer
 from regesta.mapping.native.layers import read_layers
 from regesta.mapping.native.mapping import NativeMapping

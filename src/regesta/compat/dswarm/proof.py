@@ -10,7 +10,7 @@ from regesta.errors import BadRecord
 from regesta.model.document import Fields
 from regesta.model.record import Piece, Record
 from regesta.pipeline.batch import Job, batched
-from regesta.pipeline.pool import Pool
+from regesta.processes.pool import Pool
 
 FATE = ""  # stands among the fields for whether a record is kept, skipped, deleted or rejected
 

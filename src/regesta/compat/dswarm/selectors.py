@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from regesta.formats.xml.namespaces import PREFIXES
-from regesta.mapping.dswarm.filters import Condition
-from regesta.mapping.dswarm.paths import (
+from regesta.compat.dswarm.filters import Condition
+from regesta.compat.dswarm.paths import (
     TYPE,
     VALUE,
     Names,
@@ -15,7 +14,8 @@ from regesta.mapping.dswarm.paths import (
     shared_depth,
     uri_of,
 )
-from regesta.mapping.dswarm.rules import Input
+from regesta.compat.dswarm.rules import Input
+from regesta.formats.xml.namespaces import PREFIXES
 from regesta.mapping.native.syntax import quoted
 from regesta.model.output_model import split_uri
 

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable
 
+from regesta.compat.dswarm.collectors import parse_occurrence
+from regesta.compat.dswarm.functions.parameters import Parameters
+from regesta.compat.dswarm.functions.text import DOTTED_I_LANGUAGES
 from regesta.compat.dswarm.selectors import NoEqual
-from regesta.mapping.dswarm.collectors import parse_occurrence
-from regesta.mapping.dswarm.functions.parameters import Parameters
-from regesta.mapping.dswarm.functions.text import DOTTED_I_LANGUAGES
 from regesta.mapping.java.regex import JavaPattern
 from regesta.mapping.java.regex.translation import translate
 from regesta.mapping.native.syntax import quoted

@@ -12,7 +12,7 @@ from regesta.enrich.colours.names import parse_colour
 from regesta.enrich.protocol import Failed, Input, Made, Subject, Workplace
 from regesta.errors import InputError
 from regesta.extras import require
-from regesta.media.copies import Copies
+from regesta.images.copies import Copies
 from regesta.model.schema import Field, Schema
 from regesta.model.settings import read_settings
 
@@ -58,7 +58,7 @@ class Colours:
 def _of_object(images: Input, copies: Copies) -> Made | Failed:
     """The facet goes by the main view, which is what a list of hits shows."""
     from regesta.enrich.colours.picture import colours_of
-    from regesta.media.vips import Error
+    from regesta.images.vips import Error
 
     found = {}
     for key, digest, transparency in images:

@@ -10,8 +10,8 @@ from scipy import ndimage
 from regesta.enrich.colours.backdrop import backdrop_of, cut_away
 from regesta.enrich.colours.palette import Colour, palette_of, shiny_among
 from regesta.enrich.colours.space import Bytes, Mask, to_lab
-from regesta.media.facts import GRID
-from regesta.media.vips import Image
+from regesta.images.facts import GRID
+from regesta.images.vips import Image
 
 _BACKGROUND_SIZE = 2
 _SIDE = 180  # the most pixels that are sampled along one

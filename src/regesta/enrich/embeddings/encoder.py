@@ -10,7 +10,7 @@ from regesta.enrich.embeddings.converted import OnCpu, ensure_converted
 from regesta.enrich.embeddings.pixels import Pixels, framing_of
 from regesta.enrich.embeddings.vectors import Vectors
 from regesta.errors import ConfigError, InputError
-from regesta.media import vips
+from regesta.images import vips
 
 _AT_ONCE = 64  # pictures; an album may have a thousand
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from regesta.enrich.embeddings.checkpoint import OPEN_CLIP_CONFIG, Checkpoint
-from regesta.media.vips import Image
+from regesta.images.vips import Image
 
 Pixels = NDArray[np.float32]  # by band, row and column
 

@@ -21,7 +21,7 @@ from regesta.model.schema import Schema
 from regesta.model.settings import read_settings
 from regesta.model.sink import Condition
 from regesta.model.writer import Refusal
-from regesta.privacy import PRIVATE_FOLDER
+from regesta.permissions import PRIVATE_FOLDER
 
 _WRITER_BYTES = 48 * 2**20
 _LONGEST_ID = 32_766  # bytes, as in Solr; tantivy would drop a much longer term in silence

@@ -14,7 +14,7 @@ from regesta.model.document import Fields, Mapped
 from regesta.model.record import Record
 
 if TYPE_CHECKING:
-    from regesta.mapping.dswarm.layer import ProjectBase
+    from regesta.compat.dswarm.layer import ProjectBase
 
 
 def compile_rules(

@@ -10,7 +10,7 @@ from regesta.mapping.protocol import Params
 from regesta.mapping.tables import Entries
 
 if TYPE_CHECKING:
-    from regesta.mapping.dswarm.layer import ProjectBase
+    from regesta.compat.dswarm.layer import ProjectBase
 
 
 class Written(Struct, frozen=True):

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from regesta.enrich.protocol import Enricher, Metered, Paced, Workplace
-from regesta.media.copies import Copies
+from regesta.images.copies import Copies
 from regesta.model.document import to_json
 from regesta.pipeline.cluster import wire
 from regesta.pipeline.cluster.dispatch import open_dispatcher

@@ -21,7 +21,7 @@ from regesta.pipeline.cluster.broker import TASK, Sender, celery_app, queue_for
 from regesta.pipeline.cluster.desk import Desk
 from regesta.pipeline.cluster.noise import quieten_celery
 from regesta.pipeline.cluster.settings import LONGEST_BATCH, MAPPING, ClusterSettings
-from regesta.pipeline.pool import available_cores
+from regesta.processes.pool import available_cores
 from regesta.project.project import Project
 from regesta.store.batches import Inbox, Outcome
 from regesta.store.database import StoreError

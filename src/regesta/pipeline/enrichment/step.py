@@ -23,8 +23,8 @@ from regesta.pipeline.enrichment.report import (
 )
 from regesta.pipeline.enrichment.subjects import workplace_of
 from regesta.pipeline.enrichment.survey import survey, survey_all_again
-from regesta.pipeline.pool import available_cores
 from regesta.pipeline.stopping import Grace
+from regesta.processes.pool import available_cores
 from regesta.project.project import Project
 from regesta.store import enrichments
 from regesta.store.database import Store, StoreError

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from regesta.enrich.protocol import Subject, Workplace
-from regesta.media.facts import read_facts
-from regesta.media.links import LinkFinder
+from regesta.images.facts import read_facts
+from regesta.images.links import LinkFinder
 from regesta.model.disclosure import Disclosure
 from regesta.project.project import Project
 from regesta.store import images, unsurveyed

@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from regesta.media.facts import BadImage
-from regesta.media.folders import NOT_FOUND, Folders
+from regesta.images.facts import BadImage
+from regesta.images.folders import NOT_FOUND, Folders
 from regesta.pipeline.images.workshop import Task, Workshop
 from regesta.sources.files import FileSource
 from regesta.store import images

@@ -7,14 +7,14 @@ from functools import partial
 from random import random
 from typing import TYPE_CHECKING
 
-from regesta.media.facts import Facts
-from regesta.media.isolation import IsolatedPreparer
-from regesta.media.urls import host_of
+from regesta.images.facts import Facts
+from regesta.images.isolation import IsolatedPreparer
+from regesta.images.urls import host_of
 from regesta.pipeline.images.workshop import Task, Workshop
 from regesta.store import images
 
 if TYPE_CHECKING:
-    from regesta.media.fetching import Fetcher
+    from regesta.images.fetching import Fetcher
 
 Consent = Callable[[Mapping[str, int]], bool]  # is shown the number of downloads by host
 
@@ -59,7 +59,7 @@ def _by_host(tasks: Sequence[Task]) -> dict[str, list[Task]]:
 def _visit(
     workshop: Workshop, preparer: IsolatedPreparer | None, visit: tuple[str, list[Task]]
 ) -> None:
-    from regesta.media.fetching import Fetcher  # slow to import
+    from regesta.images.fetching import Fetcher  # slow to import
 
     host, tasks = visit
     project = workshop.project

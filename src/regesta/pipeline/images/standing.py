@@ -4,7 +4,7 @@ from collections import Counter
 
 from msgspec import Struct, field
 
-from regesta.media.urls import host_of
+from regesta.images.urls import host_of
 from regesta.pipeline.images.report import sample
 from regesta.project.project import Project
 from regesta.store import images

@@ -6,10 +6,10 @@ from typing import Any
 import msgspec
 from xxhash import xxh32_intdigest
 
+from regesta.images.links import Link, LinkFinder
+from regesta.images.rights import DEFAULT_CAP
 from regesta.mapping.loading import may_give
 from regesta.mapping.protocol import Mapping
-from regesta.media.links import Link, LinkFinder
-from regesta.media.rights import DEFAULT_CAP
 from regesta.model.document import Document, from_json
 from regesta.project.project import Project
 from regesta.store import documents, images

@@ -6,15 +6,15 @@ from contextlib import ExitStack, closing, contextmanager
 import msgspec
 
 from regesta.errors import OutputError
+from regesta.images.facts import Facts
 from regesta.mapping.protocol import Mapping
-from regesta.media.facts import Facts
 from regesta.pipeline.images.local import LocalImages
 from regesta.pipeline.images.remote import Consent, update_remote
 from regesta.pipeline.images.report import ImageReport
 from regesta.pipeline.images.standing import advice, standing
 from regesta.pipeline.images.survey import survey
 from regesta.pipeline.images.workshop import Workshop
-from regesta.pipeline.pool import available_cores
+from regesta.processes.pool import available_cores
 from regesta.project.project import Project
 from regesta.store import images
 from regesta.store.engines import Busy

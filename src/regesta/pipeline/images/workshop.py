@@ -12,8 +12,8 @@ from msgspec import Struct
 
 from regesta.errors import OutputError
 from regesta.extras import install_command
-from regesta.media.facts import BadImage, Facts
-from regesta.media.isolation import IsolatedPreparer
+from regesta.images.facts import BadImage, Facts
+from regesta.images.isolation import IsolatedPreparer
 from regesta.pipeline.images.report import ImageReport, sample
 from regesta.pipeline.report import Group
 from regesta.project.project import Project

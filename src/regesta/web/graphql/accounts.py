@@ -5,9 +5,10 @@ from typing import Self
 
 import strawberry
 
-from regesta.community import personal, users
-from regesta.community.refusals import Forbidden, NotSignedIn, Throttled
+from regesta.accounts import users
+from regesta.accounts.refusals import Forbidden, NotSignedIn, Throttled
 from regesta.model.document import to_json
+from regesta.stories import personal_data
 from regesta.web import identity
 from regesta.web.graphql.context import Info
 from regesta.web.graphql.limits import BUDGET
@@ -86,12 +87,12 @@ class AccountMutations:
     def export_profile(self, info: Info, where: ProfileUniqueInput) -> str:
         info.context.budget.spend(BUDGET // 2)
         return to_json(
-            personal.export(info.context.site.community.store, _own(info, where))
+            personal_data.export(info.context.site.community.store, _own(info, where))
         ).decode()
 
     @strawberry.mutation(description="With your stories, favourites, ratings and reports.")
     def delete_user_profile(self, info: Info, delete: ProfileUniqueInput) -> bool:
-        personal.erase(info.context.site.community.store, _own(info, delete))
+        personal_data.erase(info.context.site.community.store, _own(info, delete))
         _sign_out(info)
         return True
 

@@ -4,11 +4,11 @@ from enum import Enum
 
 import strawberry
 
-from regesta.community import reports, verdicts
-from regesta.community.refusals import Invalid
-from regesta.community.stories.moderation import set_hidden
+from regesta.accounts.refusals import Invalid
 from regesta.enrich.entities.values import Entity
 from regesta.search.showcase import Item
+from regesta.stories import reports, verdicts
+from regesta.stories.moderation import set_hidden
 from regesta.web.graphql.context import Info
 from regesta.web.graphql.stories import Story
 from regesta.web.graphql.texts import Language

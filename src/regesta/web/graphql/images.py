@@ -7,8 +7,8 @@ from pathlib import PurePosixPath
 import strawberry
 from xxhash import xxh3_64_hexdigest
 
-from regesta.media.links import Link
-from regesta.media.urls import WHOLE_IMAGE
+from regesta.images.links import Link
+from regesta.images.urls import WHOLE_IMAGE
 from regesta.model.museum import text
 from regesta.search.gallery import Picture
 from regesta.search.showcase import Item

@@ -6,10 +6,10 @@ from typing import Any
 
 import strawberry
 
-from regesta.community import reports
-from regesta.community.reports import Kind
-from regesta.community.stories.reading import readable_among
 from regesta.model.query import Query
+from regesta.stories import reports
+from regesta.stories.reading import readable_among
+from regesta.stories.reports import Kind
 from regesta.web.graphql.context import Context, Info
 from regesta.web.graphql.limits import LONGEST_PAGE, LOOKUP_COST
 from regesta.web.graphql.objects import MuseumObject

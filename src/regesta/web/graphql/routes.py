@@ -13,7 +13,7 @@ from strawberry.exceptions import MissingQueryError
 from strawberry.schema.exceptions import CannotGetOperationTypeError, InvalidOperationTypeError
 from strawberry.types.graphql import OperationType
 
-from regesta.community.refusals import Refusal
+from regesta.accounts.refusals import Refusal
 from regesta.web.bodies import body_of
 from regesta.web.graphql.context import Context
 from regesta.web.graphql.errors import shown

@@ -6,7 +6,7 @@ from typing import NewType
 import strawberry
 from strawberry.types.scalar import ScalarDefinition
 
-from regesta.media.urls import host_of
+from regesta.images.urls import host_of
 
 DateTime = NewType("DateTime", str)  # text, since Python's dates begin with the year 1
 URL = NewType("URL", str)

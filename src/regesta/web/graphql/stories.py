@@ -4,8 +4,8 @@ from enum import Enum
 
 import strawberry
 
-from regesta.community.stories import story as told
 from regesta.search.showcase import Item
+from regesta.stories import story as told
 from regesta.web.graphql.context import Context, Info
 from regesta.web.graphql.objects import MuseumObject
 from regesta.web.graphql.scalars import DateTime, moment

@@ -8,9 +8,9 @@ from typing import Any
 import strawberry
 from sqlalchemy import ColumnElement, ColumnOperators, and_, false, true
 
-from regesta.community.stories.listing import Order
-from regesta.community.stories.words import folded
 from regesta.store.story_tables import stories
+from regesta.stories.listing import Order
+from regesta.stories.words import folded
 from regesta.web.graphql.errors import refusal
 from regesta.web.graphql.limits import MOST_REFERENCES
 from regesta.web.graphql.object_queries import SortDirection

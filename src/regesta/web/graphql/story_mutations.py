@@ -5,11 +5,11 @@ from contextlib import contextmanager
 
 import strawberry
 
-from regesta.community.stories import chapters, gathering, rating, writing
-from regesta.community.stories import story as told
-from regesta.community.stories.texts import Edit, tidy
-from regesta.community.users import User
+from regesta.accounts.users import User
 from regesta.store.transaction import Transaction
+from regesta.stories import chapters, gathering, rating, writing
+from regesta.stories import story as told
+from regesta.stories.texts import Edit, tidy
 from regesta.web.graphql import story_inputs as given
 from regesta.web.graphql.context import Info
 from regesta.web.graphql.errors import refusal

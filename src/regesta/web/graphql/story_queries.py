@@ -5,9 +5,9 @@ from contextlib import contextmanager
 
 import strawberry
 
-from regesta.community.stories import gathering, listing, objects, reading
 from regesta.model.query import Query
 from regesta.store.transaction import Transaction
+from regesta.stories import gathering, listing, objects, reading
 from regesta.web.graphql.context import Context, Info
 from regesta.web.graphql.errors import blaming_the_client
 from regesta.web.graphql.limits import COMPARISON_COST, LOOKUP_COST, SEARCH_COST

@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
-from regesta.media.copies import TILE
-from regesta.media.rendering import Size
+from regesta.images.copies import TILE
+from regesta.images.rendering import Size
 from regesta.web.iiif.parameters import MEDIA_TYPES, QUALITIES
 
 _PROTOCOL = "http://iiif.io/api/image"

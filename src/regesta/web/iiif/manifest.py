@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 from urllib.parse import quote
 
-from regesta.media import urls
-from regesta.media.facts import fitted
+from regesta.images import urls
+from regesta.images.facts import fitted
 from regesta.model import museum
 from regesta.model.projection import Projection
 from regesta.model.schema import Schema

@@ -2,8 +2,8 @@
 
 import re
 
-from regesta.media.facts import fitted
-from regesta.media.rendering import Region, Size, View
+from regesta.images.facts import fitted
+from regesta.images.rendering import Region, Size, View
 
 MEDIA_TYPES = {"jpg": "image/jpeg", "png": "image/png", "webp": "image/webp"}
 QUALITIES = ("default", "color", "gray", "bitonal")

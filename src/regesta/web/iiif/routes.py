@@ -13,7 +13,7 @@ from starlette.responses import StreamingResponse
 from xxhash import xxh3_128_hexdigest
 
 from regesta.errors import RegestaError
-from regesta.media import vips
+from regesta.images import vips
 from regesta.search.gallery import IMAGE_API
 from regesta.web.iiif import manifest
 from regesta.web.iiif.info import context_of, describe, profile_of

@@ -5,9 +5,9 @@ from threading import Lock, Semaphore
 
 from cachetools import LRUCache
 
-from regesta.media.copies import Copies
-from regesta.media.facts import Facts
-from regesta.media.rendering import View, render
+from regesta.images.copies import Copies
+from regesta.images.facts import Facts
+from regesta.images.rendering import View, render
 
 _OVERHEAD = 1024  # bytes that an entry takes besides its image, at the most
 _LARGE = 2**21  # pixels

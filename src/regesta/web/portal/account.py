@@ -3,9 +3,9 @@
 import msgspec
 from starlette.responses import Response
 
-from regesta.community import personal
-from regesta.community.accounts import SHORTEST_PASSWORD
-from regesta.community.refusals import Invalid, NotSignedIn
+from regesta.accounts.accounts import SHORTEST_PASSWORD
+from regesta.accounts.refusals import Invalid, NotSignedIn
+from regesta.stories import personal_data
 from regesta.web import identity
 from regesta.web.portal.signing_in import sign_out
 from regesta.web.portal.visits import Pages, Visit
@@ -33,7 +33,7 @@ def _change_password(visit: Visit) -> Response:
 
 @pages.get("/my/account/export")
 def _export(visit: Visit) -> Response:
-    data = msgspec.json.encode(personal.export(visit.site.community.store, visit.user.id))
+    data = msgspec.json.encode(personal_data.export(visit.site.community.store, visit.user.id))
     headers = {"Content-Disposition": 'attachment; filename="my-data.json"'}
     return Response(msgspec.json.format(data), headers=headers, media_type="application/json")
 
@@ -43,7 +43,7 @@ def _delete(visit: Visit) -> Response:
     user = visit.user
     if "sure" not in visit.form:
         raise Invalid("Tick the box to say that everything is to be deleted.")
-    personal.erase(visit.site.community.store, user.id)
+    personal_data.erase(visit.site.community.store, user.id)
     return sign_out(visit)
 
 

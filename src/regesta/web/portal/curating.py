@@ -6,11 +6,10 @@ from urllib.parse import unquote
 
 from starlette.responses import Response
 
-from regesta.community import reports, verdicts
-from regesta.community.refusals import Invalid
-from regesta.community.stories import listing
-from regesta.community.stories.moderation import set_hidden
-from regesta.community.stories.reading import readable_among
+from regesta.accounts.refusals import Invalid
+from regesta.stories import listing, reports, verdicts
+from regesta.stories.moderation import set_hidden
+from regesta.stories.reading import readable_among
 from regesta.web.portal.address import object_path
 from regesta.web.portal.reporting import title_of
 from regesta.web.portal.visits import Pages, Visit

@@ -5,7 +5,7 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.staticfiles import StaticFiles
 
-from regesta.community.refusals import NotFound
+from regesta.accounts.refusals import NotFound
 from regesta.web.portal.visits import Pages, Visit
 
 _ROBOTS = """\

@@ -1,6 +1,6 @@
 """Which of a record's values may become a link."""
 
-from regesta.media.urls import host_of
+from regesta.images.urls import host_of
 
 
 def web_link(text: str) -> str | None:

@@ -4,9 +4,9 @@ from urllib.parse import quote
 
 from starlette.responses import Response
 
-from regesta.community import reports
-from regesta.community.stories.reading import readable
 from regesta.search.showcase import Item
+from regesta.stories import reports
+from regesta.stories.reading import readable
 from regesta.web.portal.address import object_path
 from regesta.web.portal.visits import Pages, Visit
 

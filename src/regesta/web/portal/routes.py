@@ -3,7 +3,7 @@
 from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
-from regesta.community.refusals import NotFound
+from regesta.accounts.refusals import NotFound
 from regesta.model.geography import Box, MapView
 from regesta.search.gallery import manifest_path
 from regesta.web.portal import maps

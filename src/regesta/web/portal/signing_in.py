@@ -5,8 +5,8 @@ from urllib.parse import quote, unquote
 
 from starlette.responses import RedirectResponse, Response
 
-from regesta.community.accounts import SHORTEST_PASSWORD
-from regesta.community.refusals import Conflict, Invalid, NotFound, NotSignedIn, Throttled
+from regesta.accounts.accounts import SHORTEST_PASSWORD
+from regesta.accounts.refusals import Conflict, Invalid, NotFound, NotSignedIn, Throttled
 from regesta.web import identity
 from regesta.web.portal.visits import Pages, Visit, local_path
 

@@ -13,7 +13,7 @@ from starlette.datastructures import ImmutableMultiDict
 from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
-from regesta.community.refusals import Invalid, NotSignedIn, Refusal
+from regesta.accounts.refusals import Invalid, NotSignedIn, Refusal
 from regesta.errors import ConfigError, RegestaError
 from regesta.web import identity
 from regesta.web.bodies import body_of

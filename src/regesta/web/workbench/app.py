@@ -18,13 +18,13 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
+from regesta.editor.bench import Job, Workbench
+from regesta.editor.draft import Draft
+from regesta.editor.editing import AnyEdit
+from regesta.editor.palette import palette
+from regesta.editor.records import LAST
+from regesta.editor.seeking import Wanted
 from regesta.errors import RegestaError
-from regesta.insight.workbench.bench import Job, Workbench
-from regesta.insight.workbench.draft import Draft
-from regesta.insight.workbench.editing import AnyEdit
-from regesta.insight.workbench.palette import palette
-from regesta.insight.workbench.records import LAST
-from regesta.insight.workbench.seeking import Wanted
 from regesta.web.guards import SafeHeaders
 from regesta.web.workbench.guard import Guard
 

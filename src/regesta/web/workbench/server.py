@@ -5,9 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 from secrets import token_urlsafe
 
+from regesta.editor.bench import Workbench
 from regesta.errors import ConfigError
 from regesta.formats.format import ReadOptions
-from regesta.insight.workbench.bench import Workbench
 from regesta.mapping.protocol import DswarmSettings, MappingSpec, Params
 from regesta.pipeline.convert import Name, Names, as_names
 from regesta.project.loading import PROJECT_FILE

@@ -5,7 +5,7 @@ from typing import Any
 from regesta.compat.dih.entities import Reader
 from regesta.compat.dih.migration.queries import NoEqual, Queries, among, project
 from regesta.compat.dih.migration.selection import Selection
-from regesta.mapping.dih.rules import DELETE_ID
+from regesta.compat.dih.rules import DELETE_ID
 
 
 def change_settings(root: Selection, key: list[str], queries: Queries) -> dict[str, Any]:

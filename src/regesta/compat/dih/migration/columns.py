@@ -6,13 +6,13 @@ from typing import Any
 
 from msgspec import Struct
 
+from regesta.compat.dih.config import FieldRule
 from regesta.compat.dih.migration.queries import NoEqual
 from regesta.compat.dih.migration.selection import Selection
-from regesta.mapping.dih.config import FieldRule
-from regesta.mapping.dih.targets import Targets
-from regesta.mapping.dih.transformers import JDA, JDA_LISTS, JDA_OBJECT, SETTINGS, fields_for
-from regesta.mapping.dih.values import Typed, Value, as_text
-from regesta.mapping.dih.variables import Call, Name, Scope, Text, Variable, parse_text
+from regesta.compat.dih.targets import Targets
+from regesta.compat.dih.transformers import JDA, JDA_LISTS, JDA_OBJECT, SETTINGS, fields_for
+from regesta.compat.dih.values import Typed, Value, as_text
+from regesta.compat.dih.variables import Call, Name, Scope, Text, Variable, parse_text
 from regesta.mapping.java.regex import JavaPattern
 from regesta.mapping.java.urls import encode_url
 from regesta.mapping.native.syntax import quoted

@@ -7,10 +7,10 @@ from typing import Any
 from regesta.compat.dih.migration.columns import Chain, Columns, Setting, Table, name_in_path
 from regesta.compat.dih.migration.queries import NoEqual
 from regesta.compat.dih.migration.selection import Selection, blaming
-from regesta.mapping.dih.rules import SKIP_DOCUMENT, SKIP_ROW
-from regesta.mapping.dih.targets import in_javas_order, names_for
-from regesta.mapping.dih.values import Typed
-from regesta.mapping.dih.variables import parse_text
+from regesta.compat.dih.rules import SKIP_DOCUMENT, SKIP_ROW
+from regesta.compat.dih.targets import in_javas_order, names_for
+from regesta.compat.dih.values import Typed
+from regesta.compat.dih.variables import parse_text
 from regesta.mapping.native.program import NAMED_BY_DATA
 from regesta.mapping.native.syntax import quoted
 from regesta.model.document import CHILDREN

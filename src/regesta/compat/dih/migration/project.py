@@ -18,11 +18,11 @@ from regesta.compat.dih.migration.proof import digests
 from regesta.compat.dih.migration.queries import NoEqual, Queries
 from regesta.compat.dih.migration.selection import Selection, blaming, roots
 from regesta.compat.dih.migration.toml import as_toml
+from regesta.compat.dih.rules import DELETE_QUERY
 from regesta.compat.dih.source import DihSource
 from regesta.compat.dih.stamps import Stamps
+from regesta.compat.dih.variables import parse_text
 from regesta.errors import ConfigError, InputError
-from regesta.mapping.dih.rules import DELETE_QUERY
-from regesta.mapping.dih.variables import parse_text
 from regesta.mapping.loading import load_mapping
 from regesta.mapping.protocol import MappingSpec
 from regesta.project.loading import PROJECT_FILE

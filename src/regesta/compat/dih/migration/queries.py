@@ -9,8 +9,8 @@ from regesta.compat.dih.batching import Link, links
 from regesta.compat.dih.entities import Reader
 from regesta.compat.dih.statement import Statement
 from regesta.compat.dih.tokens import HOLE, Token, positions
-from regesta.mapping.dih.values import as_text
-from regesta.mapping.dih.variables import NOW, Call, Name, Scope
+from regesta.compat.dih.values import as_text
+from regesta.compat.dih.variables import NOW, Call, Name, Scope
 from regesta.sources.sql.statement import Statement as NativeStatement
 from regesta.sql.snapshot import Rows
 

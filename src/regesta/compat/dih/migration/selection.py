@@ -16,8 +16,8 @@ from regesta.compat.dih.migration.queries import (
     selecting,
     untied,
 )
-from regesta.mapping.dih.values import Value
-from regesta.mapping.dih.variables import Name
+from regesta.compat.dih.values import Value
+from regesta.compat.dih.variables import Name
 
 _SAMPLE_ROWS = 1_000
 

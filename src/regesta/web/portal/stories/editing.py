@@ -5,13 +5,13 @@ from urllib.parse import unquote, urlencode
 import msgspec
 from starlette.responses import Response
 
-from regesta.community.refusals import Invalid, Refusal
-from regesta.community.stories import chapters, gathering, reading, writing
-from regesta.community.stories.refusals import Refused
-from regesta.community.stories.story import Story
-from regesta.community.stories.texts import Edit, fingerprint, tidy
+from regesta.accounts.refusals import Invalid, Refusal
 from regesta.errors import RegestaError
 from regesta.store.transaction import Transaction
+from regesta.stories import chapters, gathering, reading, writing
+from regesta.stories.refusals import Refused
+from regesta.stories.story import Story
+from regesta.stories.texts import Edit, fingerprint, tidy
 from regesta.web.portal.stories.editor import Field, editor_page, unsaved
 from regesta.web.portal.visits import Pages, Visit
 

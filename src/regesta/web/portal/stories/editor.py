@@ -6,13 +6,13 @@ from urllib.parse import quote
 from msgspec import Struct
 from starlette.responses import Response
 
-from regesta.community.stories import gathering, objects
-from regesta.community.stories.refusals import MOST_IN_A_CHAPTER, Refused
-from regesta.community.stories.story import LANGUAGES, LICENCES, Story
-from regesta.community.stories.texts import Edit, fingerprint
 from regesta.errors import RegestaError
 from regesta.model.query import Query
 from regesta.search.showcase import Item
+from regesta.stories import gathering, objects
+from regesta.stories.refusals import MOST_IN_A_CHAPTER, Refused
+from regesta.stories.story import LANGUAGES, LICENCES, Story
+from regesta.stories.texts import Edit, fingerprint
 from regesta.web.portal.stories.showing import exhibits, licence_of, told
 from regesta.web.portal.visits import Visit
 from regesta.web.portal.words import Words, words_for

@@ -6,9 +6,9 @@ from urllib.parse import unquote, urlencode
 from fastapi import APIRouter
 from starlette.responses import Response
 
-from regesta.community.refusals import Invalid
-from regesta.community.stories import gathering, listing, rating, reading, writing
-from regesta.community.stories.refusals import MOST_STARS, MOST_STORIES, Refused
+from regesta.accounts.refusals import Invalid
+from regesta.stories import gathering, listing, rating, reading, writing
+from regesta.stories.refusals import MOST_STARS, MOST_STORIES, Refused
 from regesta.web.portal.address import PAGE_SIZE, Search, object_path
 from regesta.web.portal.results import cards_of
 from regesta.web.portal.stories import editing

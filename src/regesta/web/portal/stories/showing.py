@@ -6,8 +6,8 @@ from babel.dates import format_date
 from babel.numbers import format_decimal
 from msgspec import Struct
 
-from regesta.community.stories.story import Story, time_of
 from regesta.search.showcase import Item
+from regesta.stories.story import Story, time_of
 from regesta.web.portal import licences
 from regesta.web.portal.address import object_path
 from regesta.web.portal.reading import Summary

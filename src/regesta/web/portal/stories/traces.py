@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from regesta.community.stories import gathering, listing
 from regesta.search.showcase import Item
+from regesta.stories import gathering, listing
 from regesta.web.portal.address import Search
 from regesta.web.portal.stories.showing import told
 from regesta.web.portal.visits import Visit

@@ -1,0 +1,163 @@
+"""A data-config.xml as a mapping: from a tree of rows to a document."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+from xxhash import xxh3_64_hexdigest, xxh3_128_hexdigest
+
+from regesta.compat.dih.config import FieldRule
+from regesta.compat.dih.rules import SKIP_DOCUMENT, SKIP_ROW, Rules, rules_by_path
+from regesta.compat.dih.support import load_config
+from regesta.compat.dih.targets import Targets
+from regesta.compat.dih.tracing import Tracer
+from regesta.compat.dih.tree import CONTEXT, Node, Tree, read_tree
+from regesta.compat.dih.values import is_true
+from regesta.compat.dih.variables import Scope
+from regesta.errors import BadRecord
+from regesta.mapping.java.zones import find_zone
+from regesta.mapping.native.mapping import Trace
+from regesta.mapping.protocol import MappingSpec, Remarks
+from regesta.model.document import CHILDREN, DELETED, Fields, Mapped, to_json
+from regesta.model.record import Record
+from regesta.model.schema import Field, Schema, Type
+from regesta.version import VERSION
+
+
+def spec_for(path: Path, schema: Schema, zone: str) -> MappingSpec:
+    """The core's schema decides where columns go, so it is part of the mapping."""
+    params = {"schema": to_json(schema).decode(), "zone": zone}
+    return MappingSpec((path.name,), {**params}, str(path.absolute().parent))
+
+
+def schema_of(spec: MappingSpec) -> Schema:
+    return msgspec.json.decode(str(spec.params["schema"]), type=Schema)
+
+
+def _type_of(field: FieldRule) -> Type:
+    if field.get("template").lstrip().upper().startswith("POINT"):
+        return "point"
+    if field.get("dateTimeFormat"):
+        return "date"
+    if style := field.get("formatStyle"):
+        return "integer" if style == "integer" else "number"
+    return "text"
+
+
+class _Skip(Exception):
+    pass
+
+
+class DihMapping:
+    unique_ids = False  # of the rows with one key, the last wins
+
+    def __init__(self, spec: MappingSpec) -> None:
+        path = Path(spec.folder, spec.layers[0])
+        self.config = load_config(path)
+        self.targets = Targets(schema_of(spec), find_zone(str(spec.params["zone"])))
+        self.rules = rules_by_path(self.config, self.targets)
+        said = [
+            (name, it.entity.transformers, it.is_child_document, it.on_error, it.entity.fields)
+            for name, it in self.rules.items()
+        ]
+        python = self.config.python_file.read_bytes() if self.config.python else b""
+        self.fingerprint = xxh3_128_hexdigest(to_json([VERSION, spec.params, said, python]))
+
+    def missing_for_index(self, record_format: str) -> list[str]:
+        return []
+
+    def lacking_fields(self) -> Iterator[Field]:
+        """What the file fills and the core lacks."""
+        for field in (it for rules in self.rules.values() for it in rules.lost_fields()):
+            yield Field(field.name, _type_of(field), multiple=True)
+
+    def apply(self, record: Record) -> Mapped:
+        return self._map(record, None)
+
+    def trace(self, record: Record) -> Trace:
+        """What `apply` gives, with each field's columns and transformers on the way."""
+        tracer = Tracer()
+        try:
+            return Trace(self._map(record, tracer), tracer.rules)
+        except BadRecord as reject:
+            return Trace(reject, tracer.rules)
+
+    def take_remarks(self) -> Remarks:
+        return Remarks()
+
+    def _map(self, record: Record, tracer: Tracer | None) -> Mapped:
+        if record.context != CONTEXT:
+            raise BadRecord("the record does not come from a data-config.xml")
+        tree = read_tree(record.data)
+        if tree.root is None:
+            return Mapped([{"id": tree.delete, DELETED: True}], tree.delete, deleted=True)
+        document: Fields = {}
+        try:
+            self._fill(tree, tree.root, document, tracer)
+        except _Skip as skip:
+            return Mapped([], skipped=str(skip))
+        except BadRecord as reject:
+            reject.key = self.targets.schema.id_of(document)
+            raise
+        if (key := self.targets.schema.id_of(document)) is None:
+            # A reject without a key might be any document, and so would put off all cleaning.
+            cause = f'the document has no "{self.targets.schema.key}"'
+            raise BadRecord(cause, key=f"row {xxh3_64_hexdigest(record.data)}")
+        document[self.targets.schema.key] = key
+        return Mapped([document], key)
+
+    def _fill(self, tree: Tree, root: Node, document: Fields, tracer: Tracer | None) -> None:
+        scope = Scope(tree.values, self.config.python)
+        outer = [(self._rules_of(node), node) for node in tree.outer]
+        for rules, node in outer:
+            scope = scope.within(rules.entity.name, node.row)
+        for rules, node in reversed(outer):
+            self._place(rules, node, scope, document, tracer)
+        if not self._add(root, scope, document, tracer):
+            raise _Skip(SKIP_ROW)
+
+    def _add(self, node: Node, scope: Scope, document: Fields, tracer: Tracer | None) -> bool:
+        """False if the row is skipped."""
+        rules, row = self._rules_of(node), node.row
+        try:
+            if node.failure:
+                raise BadRecord(*node.failure)
+            if rules.transformers and not node.transformed:
+                watch = tracer.watcher(row) if tracer else None
+                row = node.row = rules.transform(row, scope, watch)[0]
+        except BadRecord:
+            if rules.entity.is_root:  # its id keeps the last good version in the index
+                self._place(rules, node, scope, document, None)
+            raise
+        for mark in (SKIP_DOCUMENT, SKIP_ROW) if SKIP_DOCUMENT in row or SKIP_ROW in row else ():
+            if is_true(row.get(mark)):
+                if tracer:
+                    tracer.skipped(rules.entity, mark)
+                if mark == SKIP_ROW:
+                    return False
+                raise _Skip(mark)
+        target: Fields = {} if rules.is_child_document else document
+        self._place(rules, node, scope, target, tracer)
+        if node.below:
+            inner = scope.within(rules.entity.name, row)
+            for each in node.below:
+                self._add(each, inner, target, tracer)
+        if rules.is_child_document:
+            document.setdefault(CHILDREN, []).append(target)
+        return True
+
+    def _place(
+        self, rules: Rules, node: Node, scope: Scope, document: Fields, tracer: Tracer | None
+    ) -> None:
+        try:
+            rules.place(node.row, scope, document)
+        except Exception as error:  # in an evaluator
+            cause = f'a field of the entity "{rules.entity.name}" cannot be named'
+            raise BadRecord(cause, str(error)) from None
+        if tracer:
+            tracer.placed(rules, node.row, scope, document)
+
+    def _rules_of(self, node: Node) -> Rules:
+        if (rules := self.rules.get(node.entity)) is None:
+            raise BadRecord(f'the entity "{node.entity}" is gone; a full import will replace this')
+        return rules

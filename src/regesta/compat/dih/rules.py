@@ -1,0 +1,156 @@
+"""What one entity does with a row: it transforms it, and sends its columns to fields."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+
+from regesta.compat.dih.config import DataConfig, Entity, FieldRule
+from regesta.compat.dih.supplied import python_name, row_function
+from regesta.compat.dih.targets import Targets, in_javas_order, names_for
+from regesta.compat.dih.transformers import Step, built_in, steps_of
+from regesta.compat.dih.values import Row, Scalar, Value, is_true
+from regesta.compat.dih.variables import Name, Scope, parse_text
+from regesta.errors import BadRecord
+from regesta.model.document import Fields
+
+SKIP_DOCUMENT, SKIP_ROW, STOP = "$skipDoc", "$skipRow", "$stopTransform"
+DELETE_ID, DELETE_QUERY = "$deleteDocById", "$deleteDocByQuery"
+
+Watch = Callable[[str, Step, Row], None]  # told of each step, with its transformer and result
+_Transformer = list[Step] | Callable[[Row], list[Row]]
+_Route = tuple[str, str, bool, Callable[[Scalar], Any]]  # column, field, is multiple, converter
+
+
+class Rules:
+    def __init__(self, config: DataConfig, entity: Entity, targets: Targets) -> None:
+        self.entity, self._targets = entity, targets
+        self.is_child_document = entity.is_set("child") and not (entity.is_root or entity.is_outer)
+        self.on_error = entity.get("onError", "abort").strip().lower()
+        self.transformers: list[tuple[str, _Transformer]] = []
+        for name in entity.transformers:
+            if known := built_in(name):
+                self.transformers.append((known, list(steps_of(known, entity, targets))))
+            else:
+                function = config.python[python_name(name)]
+                self.transformers.append((name, row_function(function, entity)))
+        self._has_named_fields = any(parse_text(it.name).variables for it in entity.fields)
+        self._fixed_routes = lru_cache(maxsize=64)(self._routes)
+
+    @property
+    def has_python(self) -> bool:
+        return any(callable(transformer) for _, transformer in self.transformers)
+
+    @property
+    def written_columns(self) -> set[str]:
+        steps = [step for _, it in self.transformers if isinstance(it, list) for step in it]
+        return {column.strip() for step in steps for column in step.columns}
+
+    def names(self) -> Iterator[Name]:
+        """The variables in its fields."""
+        for field in self.entity.fields:
+            for value in field.attributes.values():
+                yield from parse_text(value).names()
+
+    def lost_fields(self) -> Iterator[FieldRule]:
+        """Those that the core lacks. A column that only serves to make others is not meant."""
+        helpers = {name.column for name in self.names()}
+        helpers |= {it.source for it in self.entity.fields if it.source != it.column}
+        below = " ".join(text for it in self.entity.family() for text in it.attributes.values())
+        for field in self.entity.fields:
+            is_helper = field.column in helpers or f"{self.entity.name}.{field.column}" in below
+            is_meant = field.name != field.column or not (is_helper or field.get("groupNames"))
+            if is_meant and "$" not in field.name and not self._targets.find(field.name):
+                yield field
+
+    def transform(self, row: Row, scope: Scope, watch: Watch | None = None) -> list[Row]:
+        """`row` itself is changed. Raises `BadRecord`, unless onError says otherwise.
+
+        A failure does not stop the later transformers, as one of them may make the id.
+        """
+        rows, failure = [row], None
+        for name, transformer in self.transformers:
+            before, rows = rows, []
+            for each in before:
+                if STOP in each and is_true(each[STOP]):
+                    rows.append(each)
+                    continue
+                try:
+                    rows += self._apply(name, transformer, each, scope, watch)
+                except MemoryError:
+                    raise  # no fault of the row, so not for onError to pass over
+                except Exception as error:  # a user's function may raise anything
+                    rows.append(each)
+                    failure = failure or self._blame(name, error)
+        if failure is None or self.on_error == "continue":
+            return rows
+        if self.on_error == "skip":
+            return [row | {SKIP_DOCUMENT: True}]
+        raise failure
+
+    def _apply(
+        self, name: str, transformer: _Transformer, row: Row, scope: Scope, watch: Watch | None
+    ) -> list[Row]:
+        if callable(transformer):
+            return transformer(row)
+        inner = scope.within(self.entity.name, row)
+        for step in transformer:
+            step.change(row, inner)
+            if watch:
+                watch(name, step, row)
+        return [row]
+
+    def _blame(self, transformer: str, error: Exception) -> BadRecord:
+        if isinstance(error, BadRecord):
+            return error
+        detail = str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}"
+        return BadRecord(f'{transformer} failed in the entity "{self.entity.name}"', detail)
+
+    def routes(self, row: Row, scope: Scope) -> Sequence[_Route]:
+        if self._has_named_fields:
+            return self._routes(tuple(row), scope.within(self.entity.name, row))
+        return self._fixed_routes(tuple(row))
+
+    def place(self, row: Row, scope: Scope, document: Fields) -> None:
+        """NULL is left out, and a field for one value keeps its first."""
+        for column, name, is_multiple, convert in self.routes(row, scope):
+            value: Value = row[column]
+            if value is None:
+                continue
+            if type(value) is list:
+                items = [v if type(v) is str else convert(v) for v in value if v is not None]
+                if items and is_multiple:
+                    document.setdefault(name, []).extend(items)
+                elif items:
+                    document.setdefault(name, items[0])
+            else:
+                item = value if type(value) is str else convert(value)  # type: ignore[arg-type]
+                if is_multiple:
+                    document.setdefault(name, []).append(item)
+                elif name not in document:
+                    document[name] = item
+
+    def _routes(self, columns: tuple[str, ...], scope: Scope | None = None) -> list[_Route]:
+        routes = []
+        for column in in_javas_order(columns):
+            for name in () if column.startswith("$") else names_for(self.entity, column):
+                if found := self._targets.find(parse_text(name).fill(scope) if scope else name):
+                    target, field = found
+                    convert = self._targets.converter(field.type)
+                    routes.append((column, target, field.multiple, convert))
+        return routes
+
+
+def rules_by_path(config: DataConfig, targets: Targets) -> dict[str, Rules]:
+    """A path, such as "item/tag", tells apart sub-entities that share a name."""
+    found: dict[str, Rules] = {}
+
+    def add(entities: Sequence[Entity], prefix: str) -> None:
+        for entity in entities:
+            path = prefix + entity.name
+            while path in found:
+                path += "'"
+            found[path] = Rules(config, entity, targets)
+            add(entity.children, f"{path}/")
+
+    add(config.entities, "")
+    return found

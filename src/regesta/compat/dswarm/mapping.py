@@ -1,0 +1,176 @@
+"""One or several d:swarm projects as one mapping, ready to run."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from pathlib import Path
+
+from xxhash import xxh3_128_hexdigest
+
+from regesta.compat.dswarm import files
+from regesta.compat.dswarm.evaluator import Evaluator, SkipFilter, Tap
+from regesta.compat.dswarm.filters import parse_filter
+from regesta.compat.dswarm.output import Naming
+from regesta.compat.dswarm.reader import parse_tree, read_options
+from regesta.compat.dswarm.rules import MappingOrigin, read_rules
+from regesta.compat.dswarm.trace import Tracer, trace_skip
+from regesta.compat.dswarm.tree import Node
+from regesta.errors import BadRecord
+from regesta.formats.format import ReadOptions
+from regesta.mapping.native.extended import with_plain_id
+from regesta.mapping.native.mapping import Trace
+from regesta.mapping.native.trace import RuleTrace
+from regesta.mapping.protocol import MappingSpec, Remarks
+from regesta.model.document import Fields, Mapped, to_json
+from regesta.model.record import Parsed, Record
+from regesta.version import VERSION
+
+SKIP = "filter"
+
+_ENVELOPE = frozenset({"header", "metadata", "about"})
+_NO_VALUES = "some records gave no value at all. Is this the input that the project was made for?"
+
+
+class DswarmMapping:
+    """The mappings of all projects run as one job, in the order given."""
+
+    unique_ids = False
+
+    def __init__(self, projects: Mapping[str, files.Project], spec: MappingSpec) -> None:
+        self.name = " + ".join(projects)
+        self.rules = [rule for name, each in projects.items() for rule in read_rules(each, name)]
+        self.reading = reading_of(projects, spec)
+        self._settings = spec.dswarm
+        self._remarks = Remarks()
+        filters = _saved_filters(projects, spec)
+        self.skip_filters = _skip_filters(filters)
+        self.output_project = self._with_output_model(projects)
+        schema = projects[self.output_project].output_data_model.schema
+        naming = Naming(schema, self.rules, spec.dswarm.for_export)
+        self.output_model, self.fields = naming.model, naming.fields
+        self._evaluator = self._compile()
+        self.reads_envelope = self._reads_envelope(projects)
+        self._warn_of_ordinals()
+        ingredients = [
+            VERSION,
+            [*projects.values()],
+            [*filters.values()],
+            spec.dswarm.allowed_hosts,
+        ]
+        self.fingerprint = xxh3_128_hexdigest(to_json(ingredients))
+
+    def missing_for_index(self, record_format: str) -> list[str]:
+        return []
+
+    def apply(self, record: Record) -> Mapped:
+        return self._map(self.parse(record), self._evaluator.evaluate)
+
+    def trace(self, record: Record) -> Trace:
+        """What `apply` gives, with the values that each mapping read and passed on."""
+        try:
+            parsed = self.parse(record)
+            result = self._map(parsed, self._tracer.evaluate)
+        except BadRecord as reject:
+            return Trace(reject, [])
+        if parsed.body is None:
+            return Trace(result, [])
+        skips = self.trace_skips(parsed.body)
+        return Trace(result, skips if result.skipped else skips + self._tracer.rules())
+
+    def take_remarks(self) -> Remarks:
+        remarks = Remarks(self._remarks.repairs.copy(), warnings=self._remarks.warnings.copy())
+        self._remarks.repairs.clear()
+        self._remarks.warnings.clear()
+        return remarks
+
+    def parse(self, record: Record) -> Parsed:
+        return parse_tree(record, self.reads_envelope)
+
+    def is_skipped(self, root: Node) -> bool:
+        return not all(each.keeps(root) for each in self.skip_filters.values())
+
+    def evaluate(self, root: Node) -> Fields:
+        return self._evaluator.evaluate(root)
+
+    def trace_fields(self, root: Node) -> list[RuleTrace]:
+        self._tracer.evaluate(root)
+        return self._tracer.rules()
+
+    def trace_skips(self, root: Node) -> list[RuleTrace]:
+        if not self.skip_filters:
+            return []
+        rule = RuleTrace(f"skip.{SKIP}", values=[True] if self.is_skipped(root) else [])
+        rule.chains += [trace_skip(*each, root) for each in self.skip_filters.items()]
+        return [rule]
+
+    def _map(self, parsed: Parsed, evaluate: Callable[[Node], Fields]) -> Mapped:
+        root, key = parsed.body, parsed.header.id if parsed.header else None
+        if parsed.repairs:
+            self._remarks.repairs.update(parsed.repairs)
+        if root is None:
+            return Mapped([], key, deleted=True)
+        if self.skip_filters and self.is_skipped(root):
+            return Mapped([], key, skipped=SKIP)
+        document = evaluate(root)
+        if not document and not parsed.deleted:
+            self._remarks.warnings[_NO_VALUES] += 1
+        identifier = with_plain_id(document)
+        return Mapped([document], key or identifier, parsed.deleted)
+
+    def _compile(self, tap: Tap | None = None) -> Evaluator:
+        is_table, hosts = self.reading.format == "csv", self._settings.allowed_hosts
+        return Evaluator(self.fields, is_table, hosts, self._remarks, tap)
+
+    @cached_property
+    def _tracer(self) -> Tracer:
+        return Tracer(self.fields, self._compile)
+
+    def _with_output_model(self, projects: Mapping[str, files.Project]) -> str:
+        """The project that embeds the output model which is asked for, or else any at all."""
+        models = {name: project.output_data_model for name, project in projects.items()}
+        wanted = self._settings.output_model_id
+        if own := [name for name, model in models.items() if str(model.uuid) == wanted]:
+            return own[0]
+        chosen = max(models, key=lambda name: bool(models[name].schema.record_class.uri))
+        if wanted and models[chosen].uuid:
+            text = f"no project holds the output model {wanted}, so that of {chosen} applies"
+            self._remarks.warnings[text] += 1
+        return chosen
+
+    def _reads_envelope(self, projects: Mapping[str, files.Project]) -> bool:
+        """A project made for bare records is given an OAI record's content."""
+        inputs = [each for rule in self.rules for each in rule.inputs]
+        paths = [each.path for each in inputs + [each.input for each in self.skip_filters.values()]]
+        for project in projects.values():
+            listed = project.input_data_model.schema.attribute_paths
+            paths += [each.attribute_path.steps for each in listed]
+        return any(path[0].name in _ENVELOPE for path in paths if path)
+
+    def _warn_of_ordinals(self) -> None:
+        for rule in self.rules:
+            if any(each.ordinal and (rule.is_copy or not each.conditions) for each in rule.inputs):
+                text = "the ordinal applies, though d:swarm needed a filter and a function for that"
+                self._remarks.warnings[f"{rule.origin}: {text}"] += 1
+
+
+def reading_of(projects: Mapping[str, files.Project], spec: MappingSpec) -> ReadOptions:
+    if reader := spec.dswarm.reader:
+        return read_options(files.read_configuration(Path(spec.folder, reader)).parameters, reader)
+    name, first = next(iter(projects.items()))
+    return read_options(first.input_data_model.configuration.parameters, name)
+
+
+def _saved_filters(
+    projects: Mapping[str, files.Project], spec: MappingSpec
+) -> dict[str, files.Filter]:
+    if spec.dswarm.skip_filters is None:
+        return {name: project.skip_filter for name, project in projects.items()}
+    return {name: files.read_filter(Path(spec.folder, name)) for name in spec.dswarm.skip_filters}
+
+
+def _skip_filters(saved: dict[str, files.Filter]) -> dict[MappingOrigin, SkipFilter]:
+    filters = {}
+    for name, each in saved.items():
+        with (origin := MappingOrigin(name, 0)).blamed():
+            if conditions := parse_filter(each.expression):
+                filters[origin] = SkipFilter(conditions)
+    return filters

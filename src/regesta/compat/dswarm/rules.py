@@ -1,0 +1,177 @@
+"""A saved mapping with its names resolved: inputs, the components that they feed, and an output."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from regesta.compat.dswarm import files
+from regesta.compat.dswarm.filters import Condition, parse_filter, xml_unescaped
+from regesta.compat.dswarm.paths import VALUE, Path, describe, names_of, shared_depth
+from regesta.mapping.native.origin import Origin
+from regesta.mapping.values import as_text
+
+_OUTPUT_VARIABLE = "__TRANSFORMATION_OUTPUT_VARIABLE__"
+_LONGEST_CHAIN = 100
+_NOT_SHOWN = ("password", "login", "lookupString", "if", "else")
+
+
+class MappingOrigin(Origin, frozen=True):
+    """Saved JSON has no lines to speak of, so `line` is the mapping's number in its file."""
+
+    name: str = ""
+
+    def __str__(self) -> str:
+        named = f'mapping "{self.name}"' if self.name else f"mapping {self.line}"
+        return f"{self.file}, {named}" if self.line else self.file
+
+
+class Input(Struct, frozen=True, eq=False):
+    name: str
+    path: Path
+    conditions: tuple[Condition, ...] = ()
+    ordinal: int = 0
+
+    @property
+    def on_value(self) -> list[Condition]:
+        return [each for each in self.conditions if names_of(each.path) == names_of(self.path)]
+
+    @property
+    def on_others(self) -> list[Condition]:
+        return [each for each in self.conditions if names_of(each.path) != names_of(self.path)]
+
+    @property
+    def is_held_back(self) -> bool:
+        """Whether its values wait for the end of `node`."""
+        return bool(self.on_others) or len(self.conditions) > 1
+
+    @property
+    def node(self) -> Path:
+        """The deepest node that holds both the values and all that the conditions test."""
+        return self.path[: shared_depth(self.path, *(each.path for each in self.conditions))]
+
+    def __str__(self) -> str:
+        tests = [
+            f"{describe(c.path[-1:])} {c.kind.lower()} {c.expression}" for c in self.conditions
+        ]
+        tests += [f"number {self.ordinal}"] if self.ordinal else []
+        return describe(self.path) + (f" [{', '.join(tests)}]" if tests else "")
+
+
+class Component(Struct, frozen=True, eq=False):
+    name: str
+    function: str
+    parameters: dict[str, str]
+    sources: tuple["Input | Component", ...]
+
+    def __str__(self) -> str:
+        shown = [f'{key}="{v}"' for key, v in self.parameters.items() if key not in _NOT_SHOWN]
+        return f"{self.function}({', '.join(shown)})" if shown else self.function
+
+
+Source = Input | Component
+
+
+class Rule(Struct, frozen=True, eq=False):
+    origin: MappingOrigin
+    inputs: tuple[Input, ...]
+    results: tuple[Source, ...]  # what feeds the output
+    output: Path
+    schema: files.Schema  # of the input
+    is_copy: bool
+
+    @property
+    def scope(self) -> Path:
+        """The node at whose end collected values are passed on."""
+        if all(map(self.reads_content, self.inputs)):
+            return ()
+        paths = [p for each in self.inputs for p in (each.path, *(c.path for c in each.conditions))]
+        paths = [path[:-1] if path[-1].name == VALUE else path for path in paths]
+        if len({names_of(path) for path in paths}) == 1 and len(paths[0]) == 1:
+            return paths[0]
+        return paths[0][: shared_depth(*paths)]
+
+    def reads_content(self, source: Input) -> bool:
+        """Whether an input reads the one path that holds all data, as MARC's subfields do."""
+        content = self.schema.content_schema.value_attribute_path
+        return names_of(source.path) == names_of(content.steps)
+
+
+def read_rules(project: files.Project, file: str) -> list[Rule]:
+    """A mapping that lacks its input or its output was never finished, and gives nothing."""
+    rules = []
+    for number, saved in enumerate(project.mappings, 1):
+        origin = MappingOrigin(file, number, saved.name)
+        if saved.input_attribute_paths and saved.output_attribute_path.attribute_path.attributes:
+            with origin.blamed():
+                rules.append(_rule(saved, origin, project.input_data_model.schema))
+    return rules
+
+
+def _rule(saved: files.Mapping, origin: MappingOrigin, schema: files.Schema) -> Rule:
+    output = saved.output_attribute_path.attribute_path.steps
+    variables = saved.transformation.parameter_mappings
+    components = saved.transformation.function.components
+    if not (variables and components):
+        copied = (_input(saved.input_attribute_paths[0], ""),)
+        return Rule(origin, copied, copied, output, schema, is_copy=True)
+    inputs = tuple(
+        _input(instance, variable)
+        for instance in saved.input_attribute_paths
+        for variable, name in variables.items()
+        if instance.name in (name, xml_unescaped(name))
+        and not variable.startswith(_OUTPUT_VARIABLE)
+    )
+    if not inputs:
+        raise ValueError("its transformation names none of its inputs.")
+    return Rule(origin, inputs, _Wiring(inputs, components).results(), output, schema, False)
+
+
+def _input(instance: files.Instance, name: str) -> Input:
+    path = instance.attribute_path.steps
+    if not path:
+        raise ValueError("an input has no attribute path.")
+    return Input(name, path, parse_filter(instance.filter.expression), instance.ordinal)
+
+
+class _Wiring:
+    def __init__(self, inputs: Sequence[Input], components: Sequence[files.Component]) -> None:
+        self._inputs = inputs
+        self._saved = components
+        self._wired: dict[int, Component] = {}
+
+    def results(self) -> tuple[Component, ...]:
+        last = [each for each in self._saved if not each.output_components]
+        if not last:
+            raise ValueError("none of its components leads to the output.")
+        return tuple(self._component(each, 0) for each in last)
+
+    def _component(self, saved: files.Component, depth: int) -> Component:
+        if depth > _LONGEST_CHAIN:
+            raise ValueError(f"its components form a circle, or a chain of over {_LONGEST_CHAIN}.")
+        if id(saved) not in self._wired:
+            parameters = {key: as_text(value) for key, value in saved.parameter_mappings.items()}
+            sources = tuple(
+                self._component(each, depth + 1) if isinstance(each, files.Component) else each
+                for each in self._sources(saved, parameters)
+            )
+            self._wired[id(saved)] = Component(saved.name, saved.function.name, parameters, sources)
+        return self._wired[id(saved)]
+
+    def _sources(
+        self, saved: files.Component, parameters: dict[str, str]
+    ) -> Sequence[Input | files.Component]:
+        listed = parameters.pop("inputString", "")
+        if saved.function.name == "ifelse" and {"if", "else"} <= set(parameters):
+            return [self._named(parameters["if"]), self._named(parameters["else"])]
+        if listed:
+            return [self._named(name) for name in listed.split(",") if name.strip()]
+        by_id = {str(each.uuid): each for each in self._saved}
+        feeding = [by_id[str(c.uuid)] for c in saved.input_components if str(c.uuid) in by_id]
+        return feeding or self._inputs
+
+    def _named(self, name: str) -> Input | files.Component:
+        candidates: list[Input | files.Component] = [*self._inputs, *self._saved]
+        for each in candidates:
+            if xml_unescaped(each.name).strip() == xml_unescaped(name).strip():
+                return each
+        raise ValueError(f'a component reads "{name}", which is neither an input nor a component.')

@@ -1,0 +1,140 @@
+"""One record, the rules, and what they make of it."""
+
+from itertools import islice
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from regesta.editor.breaches import Breaches
+from regesta.editor.draft import Draft, version_of
+from regesta.editor.finders import Read
+from regesta.editor.loading import compiled, drafted, has_rules
+from regesta.editor.outline import ShownRule, outline
+from regesta.editor.reading import nodes_read
+from regesta.editor.records import nearest
+from regesta.editor.subject import Subject
+from regesta.editor.table_files import offered_tables
+from regesta.editor.tree import MOST_NODES, Node, nodes_of
+from regesta.errors import BadRecord, ConfigError
+from regesta.inspect.lineage import Input, inputs_by_rule
+from regesta.mapping.native.examples import run_examples
+from regesta.mapping.native.extended import ExtendedMapping
+from regesta.mapping.native.layers import short_name
+from regesta.mapping.native.mapping import NativeMapping
+from regesta.mapping.native.origin import MappingError
+from regesta.mapping.native.rules import Layer
+from regesta.mapping.native.trace import RuleTrace
+from regesta.model.document import Fields, from_json, to_json
+from regesta.model.record import Record
+
+
+class Problem(Struct):
+    message: str
+    line: int | None = None  # in the own layer
+    kind: Literal["error", "example", "warning"] = "error"
+
+
+class Preview(Struct):
+    version: str  # of the file on disk
+    number: int | None = None  # None if the source has no records
+    place: str = ""
+    nodes: list[Node] = []
+    is_cut: bool = False  # the record has more nodes
+    rules: list[ShownRule] | None = None  # None if the text cannot be read as rules
+    tables: list[str] = []
+    problems: list[Problem] = []
+    fate: Literal["", "mapped", "skipped", "rejected", "deleted"] = ""  # empty if nothing ran
+    cause: str = ""
+    document: Fields = {}
+    reads: dict[str, list[Read]] = {}  # by rule
+    inherited: dict[str, list[Input]] = {}  # by rule, what a d:swarm project did
+    misses: list[tuple[str, str]] = []  # table and value
+    breaches: dict[str, str] = {}  # of the schema, by field
+
+
+def preview(
+    subject: Subject, draft: Draft, number: int, backwards: bool = False, runs: bool = True
+) -> Preview:
+    """Of the record nearest to `number`. Unless it `runs`, the rules are only shown."""
+    shown, record = Preview(version_of(subject.file)), None
+    if found := nearest(subject.records, number, backwards):
+        shown.number, record = found
+        _show_record(shown, record)
+    try:
+        with drafted(subject, draft) as layers:
+            shown.tables = list(dict.fromkeys(name for it in layers for name in it.tables))
+            shown.tables += offered_tables(subject.file)
+            traces: list[RuleTrace] = []
+            try:
+                if runs and has_rules(layers):
+                    traces = _run(shown, subject, layers, record)
+            except ConfigError as error:
+                shown.problems.append(_problem(error, subject))
+            shown.rules = outline(layers, traces)
+    except ConfigError as error:
+        shown.problems = [_problem(error, subject)]
+    return shown
+
+
+def _show_record(shown: Preview, record: Record) -> None:
+    shown.place = str(replace(record.place, offset=None))
+    try:
+        nodes = list(islice(nodes_of(record), MOST_NODES + 1))
+        shown.nodes, shown.is_cut = nodes[:MOST_NODES], len(nodes) > MOST_NODES
+    except BadRecord as bad:
+        shown.fate, shown.cause = "rejected", str(bad)
+        shown.nodes = [Node(0, "unreadable", "", record.data.decode(errors="replace"))]
+
+
+def _run(
+    shown: Preview, subject: Subject, layers: list[Layer], record: Record | None
+) -> list[RuleTrace]:
+    mapping = compiled(subject, layers, for_few=True)
+    for verdict in run_examples(layers, presets=False, for_few=True):
+        if verdict.faults:
+            origin = verdict.example.origin
+            problem = _problem(
+                origin.error(f"the example fails: {'; '.join(verdict.faults)}."), subject
+            )
+            shown.problems.append(Problem(problem.message, problem.line, "example"))
+    return _map(shown, subject, mapping, record) if record else []
+
+
+def _map(
+    shown: Preview, subject: Subject, mapping: NativeMapping, record: Record
+) -> list[RuleTrace]:
+    trace = mapping.trace(record)
+    remarks, result = mapping.take_remarks(), trace.result
+    shown.misses = list(remarks.misses)
+    shown.problems += [Problem(warning, kind="warning") for warning in remarks.warnings]
+    if shown.fate != "rejected":  # or the record has no tree
+        shown.reads = nodes_read(trace.rules, record, shown.nodes, mapping.rules.paths)
+    if isinstance(mapping, ExtendedMapping):
+        inputs = inputs_by_rule(trace.rules).items()
+        theirs = {origin.file for origin in mapping.base.origins.values()}
+        shown.inherited = {name: [it for it in each if it.file in theirs] for name, each in inputs}
+    if isinstance(result, BadRecord):
+        shown.fate, shown.cause = "rejected", str(result)
+    elif result.skipped:
+        shown.fate, shown.cause = "skipped", result.skipped
+    else:
+        _show_document(shown, subject, result.documents[0] if result.documents else {})
+        shown.fate = shown.fate or ("deleted" if result.deleted else "mapped")
+    return trace.rules
+
+
+def _show_document(shown: Preview, subject: Subject, document: Fields) -> None:
+    try:
+        shown.document = from_json(to_json(document))
+    except (TypeError, ValueError, OverflowError) as error:
+        shown.fate = "rejected"
+        shown.cause = f"the document holds a value that cannot be written: {error}"
+    else:
+        shown.breaches = dict(Breaches(subject.schema).of(document))
+
+
+def _problem(error: ConfigError, subject: Subject) -> Problem:
+    if isinstance(error, MappingError) and error.origin.file == short_name(subject.file):
+        return Problem(error.message, error.origin.line)
+    return Problem(str(error))

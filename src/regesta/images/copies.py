@@ -1,0 +1,54 @@
+"""The folder of copies that are served: one for each content, named by the original's digest."""
+
+import re
+import shutil
+from collections.abc import Container, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from regesta.errors import OutputError
+from regesta.permissions import PRIVATE_FOLDER
+
+TILE = 512
+
+_RESERVE = 256 * 2**20  # bytes of the disk that are left to the store and the index
+_OURS = re.compile(r"[0-9a-f]{64}(\.\w+\.draft|\.tif)")
+
+
+class Copies:
+    """`BucketCopies` keeps them elsewhere, so read by `opened` and write by `receiving`."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.place = str(folder)
+
+    def path_of(self, digest: str) -> Path:
+        return self.folder / name_of(digest)
+
+    def has(self, digest: str | None) -> bool:
+        return digest is not None and self.path_of(digest).is_file()
+
+    @contextmanager
+    def opened(self, digests: Iterable[str]) -> Iterator[dict[str, Path]]:
+        """Their files, for as long as this lasts. A copy that is lost has no file at its path."""
+        yield {digest: self.path_of(digest) for digest in digests}
+
+    @contextmanager
+    def receiving(self) -> Iterator["Copies"]:
+        """A folder on this machine. What is written to it is among the copies afterwards."""
+        self.folder.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
+        yield self
+
+    def require_room(self) -> None:
+        if shutil.disk_usage(self.folder).free < _RESERVE:
+            raise OutputError(f"the disk of {self.folder} is nearly full.")
+
+    def keep_only(self, digests: Container[str | None]) -> None:
+        """Drafts go too, which a killed run has left. No other file is touched."""
+        for path in self.folder.glob("??/*"):
+            if _OURS.fullmatch(path.name) and path.name.removesuffix(".tif") not in digests:
+                path.unlink()
+
+
+def name_of(digest: str) -> str:
+    return f"{digest[:2]}/{digest}.tif"

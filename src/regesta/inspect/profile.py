@@ -1,0 +1,202 @@
+"""What the data holds, and how much of it a mapping uses."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from regesta.errors import ConfigError
+from regesta.formats.format import ReadOptions
+from regesta.formats.inputs import read_inputs
+from regesta.inspect.coverage import Coverage, RulePlace, cover
+from regesta.inspect.tally import Counted, FieldTally, Tally, count_batch, record_batches
+from regesta.mapping.loading import reading_for
+from regesta.mapping.protocol import MappingSpec, Params
+from regesta.model.record import Piece, Record
+from regesta.pipeline.batch import Job
+from regesta.pipeline.convert import Names, as_names
+from regesta.pipeline.report import Group, Report
+from regesta.processes.pool import Pool
+
+MOST_MISSES = 100  # shown for each table
+
+
+class ValueCount(Struct):
+    value: str
+    count: int
+    is_exact: bool = True  # else it came at least this often
+
+
+class FieldProfile(Struct):
+    selector: str
+    records: int  # that have a value
+    fill_rate: float
+    values: int
+    most: int  # values in one record
+    distinct: int | None  # None if there are too many to count
+    commonest: list[ValueCount]
+    is_read: bool | None  # by a rule; None without a mapping
+
+
+class FormatProfile(Struct):
+    format: str
+    records: int
+    fields: list[FieldProfile]
+    has_more_fields: bool  # than a profile has room for
+
+    @property
+    def unread(self) -> list[FieldProfile]:
+        """The fields with values that no rule reads, the best filled first."""
+        unread = (each for each in self.fields if each.records and each.is_read is False)
+        return sorted(unread, key=lambda each: -each.records)
+
+
+class TableMisses(Struct):
+    table: str
+    count: int
+    commonest: list[ValueCount]
+
+
+class MappingProfile(Struct):
+    layers: list[str]
+    documents: int
+    skips: dict[str, int]
+    targets: dict[str, int]  # the documents that have each field
+    silent_rules: list[RulePlace]  # they never gave a value; the user's own come first
+    lookup_misses: list[TableMisses]
+    warnings: list[str]
+
+
+class Profile(Struct):
+    inputs: list[str]
+    records: int  # live and readable
+    deleted: int
+    rejected: int  # unreadable, or rejected by the mapping
+    causes: dict[str, Group]
+    notices: dict[str, Group]
+    formats: list[FormatProfile]
+    mapping: MappingProfile | None
+
+    def as_dict(self) -> dict[str, Any]:
+        found: dict[str, Any] = msgspec.to_builtins(self)
+        return found
+
+    def as_html(self) -> str:
+        """A page that needs no other file."""
+        from regesta.inspect.profile_page import render
+
+        return render(self)
+
+
+def profile(
+    inputs: Names,
+    *,
+    mapping: Names = (),
+    params: Params | None = None,
+    reading: ReadOptions | None = None,
+    top: int = 10,
+    jobs: int | None = None,
+    on_read: Callable[[int], None] | None = None,
+) -> Profile:
+    """Count what each source field holds, and keep its `top` commonest values."""
+    paths, layers = as_names(inputs), as_names(mapping)
+    if params and not layers:
+        raise ConfigError("parameters belong to a mapping. Name one with -m.")
+    job = Job(MappingSpec(layers, params or {})) if layers else None
+    options = reading_for(job.load(), reading) if job else reading or ReadOptions()
+    return profile_of(read_inputs(paths, options, on_read), paths, job, top, jobs)
+
+
+def profile_of(
+    pieces: Iterable[Piece],
+    inputs: Sequence[str],
+    job: Job | None,
+    top: int = 10,
+    jobs: int | None = None,
+) -> Profile:
+    """The same for records from anywhere, which `inputs` only describes."""
+    report, coverage, tallies = Report(), Coverage(), dict[str, Tally]()
+    tasks = ((None, (batch, [*coverage.fired])) for batch in record_batches(pieces, report))
+    with Pool(jobs) as pool:
+        for _, (counted, covered) in pool.map(partial(_examine, job), tasks):
+            report.deleted += counted.deleted
+            for kind, tally in counted.tallies.items():
+                tallies.setdefault(kind, Tally()).add(tally)
+            coverage.add(covered)
+    report.rejected += coverage.report.rejected
+    for cause, group in coverage.report.causes.items():
+        report.causes.setdefault(cause, Group()).add(group.count, *group.samples)
+    read = coverage.read if job else None
+    return Profile(
+        list(inputs),
+        sum(tally.records for tally in tallies.values()),
+        report.deleted,
+        report.rejected,
+        report.causes,
+        report.notices,
+        [_format(kind, tally, read, top) for kind, tally in tallies.items()],
+        _mapping(job.mapping, coverage) if job else None,
+    )
+
+
+def _examine(
+    job: Job | None, task: tuple[list[Record], list[RulePlace]]
+) -> tuple[Counted, Coverage]:
+    records, fired = task
+    counted = count_batch(records)
+    if job:
+        return counted, cover(job, records, fired)
+    coverage = Coverage()
+    for reject in counted.rejects:
+        coverage.report.add_reject(reject)
+    return counted, coverage
+
+
+def _format(kind: str, tally: Tally, read: set[str] | None, top: int) -> FormatProfile:
+    """Columns keep their order. Tags and paths are sorted, so that kin stand together."""
+    names = list(tally.fields)
+    if kind not in ("csv", "tsv", "xlsx"):
+        names.sort(key=lambda name: (not name.startswith("LDR"), name.casefold().split("/")))
+    parents = {name[:end] for name in names for end, mark in enumerate(name) if mark in "./"}
+    fields = [
+        _field(name, counted, tally.records, None if read is None else name in read, top)
+        for name in names
+        if (counted := tally.fields[name]).records or name not in parents
+    ]
+    return FormatProfile(kind, tally.records, fields, tally.has_more_fields)
+
+
+def _field(
+    name: str, tally: FieldTally, total: int, is_read: bool | None, top: int
+) -> FieldProfile:
+    commonest = tally.commonest
+    values = [
+        ValueCount(value, count, value not in commonest.doubts)
+        for value, count in commonest.counts.most_common(top)
+    ]
+    distinct = len(commonest.counts) if commonest.is_complete else None
+    fill_rate = tally.records / total
+    return FieldProfile(
+        name, tally.records, fill_rate, tally.values, tally.most, distinct, values, is_read
+    )
+
+
+def _mapping(spec: MappingSpec, coverage: Coverage) -> MappingProfile:
+    report = coverage.report
+    misses = [
+        TableMisses(
+            table, each.count, [ValueCount(*it) for it in each.values.most_common(MOST_MISSES)]
+        )
+        for table, each in report.misses.items()
+    ]
+    return MappingProfile(
+        list(spec.layers),
+        coverage.documents,
+        dict(report.skips.most_common()),
+        dict(coverage.targets.most_common()),
+        sorted(coverage.silent_rules(), key=lambda rule: "." not in rule.file),
+        sorted(misses, key=lambda each: -each.count),
+        sorted(report.warnings),
+    )

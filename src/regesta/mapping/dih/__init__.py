@@ -1,1 +1,0 @@
-"""The DataImportHandler's dialect: a data-config.xml's fields and transformers as a mapping."""

@@ -1,0 +1,1 @@
+"""Worker processes: one pool for batches, and one supervised subprocess."""

@@ -1,0 +1,196 @@
+"""Sorting files into sources: by the input that named them, their format and their columns."""
+
+import glob
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from regesta.errors import BadRecord, InputError
+from regesta.formats.format import FORMATS, ReadOptions, UnknownRecords, parse
+from regesta.formats.inputs import find_files, read_file
+from regesta.formats.paths import is_companion
+from regesta.inspect.source_fields import DUBLIN_CORE, is_deletion, kind_of
+from regesta.inspect.wording import format_name
+from regesta.model.record import Piece, Record, Reject
+from regesta.scaffold.found import Found, plain_name
+from regesta.scaffold.patterns import SUFFIXES, patterns_for
+
+_GLANCE = 50  # the records of a file that tell its shape
+_ALIKE = 0.7  # the share of columns that two files of one source have in common
+_MOST_SINGLE_FILES = 8  # more of one kind in one folder came from a pattern that the shell filled
+
+
+@dataclass
+class _Group:
+    given: list[str]  # the inputs that named the files
+    files: list[Path]
+    formats: Counter[str]  # the records of each
+    shape: set[str]  # columns, keys or record elements; empty where a preset applies
+    reading: ReadOptions
+
+    @property
+    def format(self) -> str:
+        if len(self.formats) > 1 and all(FORMATS[each].preset for each in self.formats):
+            return ""
+        return self.formats.most_common(1)[0][0]
+
+    def is_like(self, other: "_Group") -> bool:
+        if not other.formats:  # nothing but deletions
+            return "xml" in other.shape and FORMATS[self.format or "xml"].family != "data"
+        shared = len(self.shape & other.shape)
+        is_same = (self.formats.keys(), self.reading) == (other.formats.keys(), other.reading)
+        return is_same and shared >= _ALIKE * min(len(self.shape), len(other.shape))
+
+    def add(self, other: "_Group") -> None:
+        self.given += [each for each in other.given if each not in self.given[-1:]]
+        self.files += other.files
+        self.formats += other.formats
+        self.shape |= other.shape if other.formats else set()
+
+
+def find_in_files(
+    inputs: Sequence[str],
+    folder: Path,
+    reading: ReadOptions,
+    on_read: Callable[[int], None] | None,
+) -> tuple[list[Found], list[str]]:
+    """The sources, and why each file that belongs to none was left out."""
+    files_by_input = {given: find_files([given]) for given in inputs}
+    groups: list[_Group] = []
+    left_out: list[str] = []
+    seen: set[str] = set()
+    for given, files in files_by_input.items():
+        glances = []
+        for file in files:
+            is_named = file == Path(given).expanduser()
+            if os.path.realpath(file) in seen or (is_companion(file.name) and not is_named):
+                continue
+            seen.add(os.path.realpath(file))
+            try:
+                glances.append(_glance_or_guess(given, file, reading, on_read))
+            except InputError as error:
+                if is_named:
+                    raise
+                left_out.append(str(error))
+        groups += _joined(glances, left_out)
+    if not groups:
+        reason = left_out[0] if left_out else "Name the files that have the records."
+        raise InputError(f"no records in {', '.join(inputs)}. {reason}")
+    groups = _in_series(groups)
+    times_given = Counter(given for group in groups for given in group.given)
+    return [
+        _found(each, times_given[each.given[0]] > 1, folder, reading) for each in groups
+    ], left_out
+
+
+def _glance_or_guess(
+    given: str, file: Path, reading: ReadOptions, on_read: Callable[[int], None] | None
+) -> _Group:
+    try:
+        return _glance(given, file, reading, on_read)
+    except UnknownRecords as error:
+        return _glance(given, file, msgspec.structs.replace(reading, record=error.likeliest), None)
+
+
+def _glance(
+    given: str, file: Path, reading: ReadOptions, on_read: Callable[[int], None] | None
+) -> _Group:
+    formats, live, shape = Counter[str](), Counter[str](), set[str]()
+    fault = None
+    for piece in read_file(file, reading, on_read=on_read):
+        if isinstance(piece, Reject):
+            fault = fault or f"{piece.place}: {piece.cause}. {piece.detail}"
+        elif isinstance(piece, Record):
+            name = piece.context.format
+            formats[name] += 1
+            if live[name] < _GLANCE and (names := _shape(piece)) is not None:
+                live[name] += 1
+                shape |= names
+    if not formats:
+        raise InputError(fault or f"{file}: has no records.")
+    kinds = Counter[str]()
+    for name in +live:
+        kinds["dc" if name in DUBLIN_CORE else kind_of(name)] += formats[name]
+    return _Group([given], [file], kinds, shape if kinds else set(formats), reading)
+
+
+def _shape(record: Record) -> set[str] | None:
+    """None for a deletion or a bad record, which says nothing about its neighbours."""
+    if FORMATS[record.context.format].preset:
+        return set()
+    with suppress(BadRecord):
+        if not is_deletion(parsed := parse(record)):
+            names = parsed.body if isinstance(parsed.body, dict) else [parsed.body.tag]
+            return {name.casefold() for name in (*names, *record.context.columns)}
+    return None
+
+
+def _joined(parts: list[_Group], left_out: list[str]) -> list[_Group]:
+    groups: list[_Group] = []
+    for part in sorted(parts, key=lambda part: not part.formats):
+        if group := next((group for group in groups if group.is_like(part)), None):
+            group.add(part)
+        elif part.formats:
+            groups.append(part)
+        else:
+            left_out.append(f"{part.files[0]}: has only deletions, or records that cannot be read.")
+    return groups
+
+
+def _in_series(groups: list[_Group]) -> list[_Group]:
+    """Files that were named one by one are one source if they are numbered, or many."""
+    named = [each for each in groups if each.files == [Path(each.given[0]).expanduser()]]
+    neighbours = Counter((each.files[0].parent, each.format) for each in named)
+    series: dict[object, list[_Group]] = defaultdict(list)
+    for group in groups:
+        file = group.files[0]
+        if group.files != [Path(group.given[0]).expanduser()]:
+            series[id(group)].append(group)
+        elif neighbours[file.parent, group.format] > _MOST_SINGLE_FILES:
+            series[file.parent].append(group)
+        else:
+            series[file.parent, re.sub(r"\d+", "0", file.name)].append(group)
+    return [group for parts in series.values() for group in _joined(parts, [])]
+
+
+def _found(group: _Group, shares_input: bool, folder: Path, reading: ReadOptions) -> Found:
+    def read() -> Iterator[Piece]:
+        return (piece for file in group.files for piece in read_file(file, group.reading))
+
+    patterns = patterns_for(group.given, group.files, folder)
+    written = [each.replace("${", "$${") for each in patterns]  # or it would name a variable
+    settings = {"files": written[0] if len(written) == 1 else written}
+    settings |= msgspec.to_builtins(group.reading)
+    found = Found(
+        _name(group, shares_input), {**settings}, group.format, group.formats.total(), read
+    )
+    if shares_input and not any(
+        glob.has_magic(each) or (folder / each).is_dir() for each in patterns
+    ):
+        found.notes.append("New files beside these are read only once `files` names them.")
+    if group.reading.record != reading.record:
+        found.notes.append("The record element is a guess. To name another, give --record.")
+    family = FORMATS[group.format].family if group.format else ""
+    for other, count in group.formats.items():
+        if group.format not in ("", other) and not family == FORMATS[other].family == "data":
+            found.notes.append(
+                f"{count:,} {format_name(other)} records lie in the same files, and will be"
+                " rejected. Unpack them into a folder of their own."
+            )
+    return found
+
+
+def _name(group: _Group, shares_input: bool) -> str:
+    stems = [plain_name(SUFFIXES.sub("", file.name)) for file in group.files]
+    if not shares_input and Path(group.given[0]).is_dir():
+        return plain_name(Path(group.given[0]).resolve().name) or group.format
+    if len(stems) == 1 or len(set(stems := [re.sub(r"_?\d+", "", it) for it in stems])) == 1:
+        return stems[0].strip("_") or group.format
+    common = Path(os.path.commonpath([file.absolute() for file in group.files]))
+    return plain_name(f"{common.name} {group.format if shares_input else ''}") or group.format

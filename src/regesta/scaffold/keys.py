@@ -1,0 +1,129 @@
+"""Finding what tells records apart, and will still do so in the next export."""
+
+import re
+from array import array
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache, partial
+from pathlib import Path
+
+from msgspec import Struct
+from xxhash import xxh3_64_intdigest
+
+from regesta.errors import BadRecord
+from regesta.inspect.tally import Tally, record_batches
+from regesta.mapping.native.layer_file import parse_layer
+from regesta.mapping.native.mapping import NativeMapping
+from regesta.mapping.native.merge import merge
+from regesta.model.record import Record
+from regesta.pipeline.report import Report
+from regesta.processes.pool import Pool
+from regesta.project.toml_text import chain
+from regesta.scaffold import vocabulary
+from regesta.scaffold.clues import LINK, Clue, is_ead
+from regesta.scaffold.found import Found
+from regesta.scaffold.roles import is_image
+
+_MOST_CANDIDATES = 6
+_FILLED_ENOUGH = 0.5  # the other records are known by their content
+_BUCKETS = 256
+# A record must keep its id when it is marked as internal, or a hold could keep the old one public.
+_WITHOUT_AUDIENCE = r' | replace(" (\w+:)?audience ?= ?.\w*.")'
+_GLUED = re.compile(r"\w+(id|nr|no|nummer)")
+
+
+class Key(Struct):
+    selector: str | None  # None if the content alone tells the records apart
+    chains: list[str]  # each gives an id without its prefix; the first that gives one counts
+    notes: list[str] = []
+
+
+def find_key(found: Found, tally: Tally, clues: Sequence[Clue], pool: Pool) -> Key:
+    """Each candidate is tried on every record, by the very rule that the mapping would have."""
+    if found.format == "sql":
+        return Key('meta("id")', ['meta("id")'])
+    if tally.enveloped == tally.records:
+        return Key('meta("id")', ['meta("id") | digest'])
+    whole = "raw() | squish" if found.format == "xml" else "."
+    if is_ead(found.format, clues):
+        whole += _WITHOUT_AUDIENCE
+    content = f'meta("parent"), {whole} | digest' if tally.nested else f"{whole} | digest"
+    ranked = sorted((each for each in clues if _rank(each)), key=_rank)[:_MOST_CANDIDATES]
+    options = [(each, _chains(each, content)) for each in ranked]
+    *counts, distinct = _count_ids(found, [*(chains for _, chains in options), [content]], pool)
+    notes = []
+    if repeats := tally.records - distinct:
+        notes.append(f"{repeats:,} of {tally.records:,} records repeat another exactly.")
+    for (clue, chains), count in zip(options, counts, strict=True):
+        if count < distinct:
+            notes.append(
+                f"{clue.selector} is no key: it tells {count:,} of {distinct:,} records apart."
+            )
+            continue
+        if lacking := tally.records - clue.tally.records:
+            notes.append(
+                f"{lacking:,} of {tally.records:,} records have no key, and go by their content."
+            )
+        return Key(clue.selector, chains, notes)
+    notes.append("A record whose content changes gets a new id. An id column would be better.")
+    return Key(None, [content], notes)
+
+
+def _rank(clue: Clue) -> tuple[object, ...]:
+    """Low is good, and empty is no key at all. A title may be unique, but it gets corrected."""
+    if clue.tally.most != 1 or clue.fill_rate < _FILLED_ENOUGH or clue.secret or _counts_rows(clue):
+        return ()
+    last = (clue.words or [""])[-1]
+    if is_image(clue) or clue.is_internal:
+        return ()
+    if last in vocabulary.KEY:
+        kind = 0 if len(set(clue.words) - vocabulary.FILLERS) == 1 else 1
+    elif last in vocabulary.NUMBER or _GLUED.fullmatch(last):
+        kind = 1
+    elif clue.share(LINK) == 1:
+        kind = 2
+    else:
+        return ()
+    return clue.fill_rate < 1, len(clue.steps) > 1 and kind < 2, kind, len(clue.steps)
+
+
+def _counts_rows(clue: Clue) -> bool:
+    """Such numbers shift as soon as a row is added above."""
+    is_bare = len(clue.words) == 1 and clue.has(vocabulary.NUMBER)
+    is_small = clue.share(lambda it: it.isdecimal() and int(it) <= clue.tally.records) == 1
+    return clue.has(vocabulary.ROW) or (is_bare and is_small)
+
+
+def _chains(clue: Clue, content: str) -> list[str]:
+    step = "digest" if clue.is_mostly(LINK) else "url_safe"
+    return [f"{clue.selector} | {step}", *([content] if clue.fill_rate < 1 else [])]
+
+
+def _count_ids(found: Found, options: list[list[str]], pool: Pool) -> list[int]:
+    """How many different ids each option gives. An id takes eight bytes here."""
+    rules = (f"k{n} = [{', '.join(map(chain, each))}]" for n, each in enumerate(options))
+    text = "\n".join([f'format = "{found.format}"', "read_internal = true", "[fields]", *rules])
+    buckets = [[array("Q") for _ in range(_BUCKETS)] for _ in options]
+    tasks = ((None, batch) for batch in record_batches(found.read(), Report()))
+    for _, hashes in pool.map(partial(_hash_ids, text, len(options)), tasks):
+        for of_option, numbers in zip(buckets, hashes, strict=True):
+            for number in numbers:
+                of_option[number % _BUCKETS].append(number)
+    return [sum(len(set(bucket)) for bucket in of_option) for of_option in buckets]
+
+
+def _hash_ids(text: str, count: int, records: Sequence[Record]) -> list[list[int]]:
+    hashes: list[list[int]] = [[] for _ in range(count)]
+    for record in records:
+        with suppress(BadRecord):
+            mapped = _mapping(text).apply(record)
+            for document in () if mapped.deleted else mapped.documents:
+                for name, ids in document.items():
+                    first = ids if isinstance(ids, str) else ids[0]
+                    hashes[int(name[1:])].append(xxh3_64_intdigest(first.encode()))
+    return hashes
+
+
+@lru_cache(maxsize=1)
+def _mapping(text: str) -> NativeMapping:
+    return NativeMapping(merge([parse_layer(text, "keys", Path())]), {})

@@ -1,0 +1,225 @@
+"""Writing a project that runs as it is."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from regesta.errors import ConfigError, InputError
+from regesta.formats.format import FORMATS, ReadOptions
+from regesta.inspect.tally import Tally, count_batch, record_batches
+from regesta.inspect.wording import format_name
+from regesta.mapping.native.layers import preset_names
+from regesta.model.schema import Role
+from regesta.pipeline.convert import Name, Names, as_names
+from regesta.pipeline.report import Report
+from regesta.processes.pool import Pool
+from regesta.project import toml_text
+from regesta.project.loading import PROJECT_FILE
+from regesta.scaffold.clues import clues_in
+from regesta.scaffold.files import find_in_files
+from regesta.scaffold.found import Found, free_name
+from regesta.scaffold.keys import find_key
+from regesta.scaffold.mapping_draft import MappingDraft
+from regesta.scaffold.patterns import MAPPINGS
+from regesta.scaffold.schema_draft import SchemaDraft
+
+# By an address's scheme, the function that looks at it: `scout(address) -> list[Found]`.
+SCOUTS = {
+    "http": "regesta.scaffold.oai:find_repository",
+    "https": "regesta.scaffold.oai:find_repository",
+    **dict.fromkeys(
+        ("mysql", "mariadb", "postgresql", "postgres", "sqlite", "mssql", "oracle"),
+        "regesta.scaffold.sql:find_tables",
+    ),
+}
+
+_MUSEUM = "lido-museum"
+_LIDO_FIND_SPOTS = (
+    "Find spots in LIDO are private. To show them, add public_find_spots = true to the source's"
+    " params."
+)
+_PRESET_PREFIXES = ("finc", "museum")  # no other source's ids may start like theirs
+
+
+class SourceSetup(Struct):
+    """What init found and guessed. Fields are named by their selectors."""
+
+    name: str
+    settings: dict[str, Any]  # its table in the project file
+    format: str
+    records: int | None
+    notes: list[str]
+    key: str | None = None  # None under a preset, and for a digest of the content
+    roles: dict[Role, list[str]] = {}
+    public: list[str] = []
+    private: dict[str, str] = {}  # with what each seems to hold; empty if that is not known
+
+    @property
+    def is_drafted(self) -> bool:
+        """Whether its mapping was written for it, and is no preset."""
+        return "params" not in self.settings
+
+
+class Setup(Struct):
+    written: list[str]  # the files, from the project's folder
+    sources: list[SourceSetup]
+    left_out: list[str]  # files with no records, each with the cause
+
+    def as_dict(self) -> dict[str, Any]:
+        found: dict[str, Any] = msgspec.to_builtins(self)
+        return found
+
+
+def init(
+    inputs: Names,
+    folder: Name = ".",
+    *,
+    reading: ReadOptions | None = None,
+    jobs: int | None = None,
+    on_read: Callable[[int], None] | None = None,
+) -> Setup:
+    """Look at files, folders and addresses, and write a project for them into `folder`."""
+    home = Path(folder)
+    if os.path.lexists(home / PROJECT_FILE):
+        raise ConfigError(
+            f"{home / PROJECT_FILE} exists, and init overwrites nothing. Use an empty folder."
+        )
+    founds, left_out = _look(as_names(inputs), home, reading or ReadOptions(), on_read)
+    presets = _presets(founds)
+    schema = SchemaDraft(_base_schema(presets))
+    files: dict[str, str] = {}
+    sources: list[SourceSetup] = []
+    with Pool(jobs) as pool:
+        for found in founds:
+            taken = {*_PRESET_PREFIXES, *(each.name for each in sources)}
+            found.name = free_name(found.name or "records", taken)
+            if found.format in presets:
+                sources.append(_with_preset(found, presets[found.format]))
+            else:
+                path = _free_path(home, found.name, files)
+                source, files[path] = _with_draft(found, path, schema, pool)
+                sources.append(source)
+    for source in sources:
+        if flags := schema.flags_missing_in(source.name):
+            _show_all(source, flags, home, files)
+    files[PROJECT_FILE] = "\n".join([*_project_lines(sources), *schema.lines(), *_SINK_HINT]) + "\n"
+    for path, text in files.items():
+        (home / path).parent.mkdir(parents=True, exist_ok=True)
+        with (home / path).open("x", encoding="utf-8", errors="replace") as file:
+            file.write(text)
+    return Setup(sorted(files, key=lambda path: path != PROJECT_FILE), sources, left_out)
+
+
+def _look(
+    inputs: Sequence[str], home: Path, reading: ReadOptions, on_read: Callable[[int], None] | None
+) -> tuple[list[Found], list[str]]:
+    if not inputs or "-" in inputs:
+        raise ConfigError("init needs files, folders or an address that a run can read again.")
+    paths = [each for each in inputs if "://" not in each]
+    founds, left_out = find_in_files(paths, home, reading, on_read) if paths else ([], [])
+    for address in dict.fromkeys(each for each in inputs if "://" in each):
+        scheme = address.partition("://")[0].partition("+")[0].lower()
+        if scheme not in SCOUTS:
+            raise ConfigError(f'init reads no "{scheme}" address. It knows {", ".join(SCOUTS)}.')
+        founds += resolve_name(SCOUTS[scheme])(address)
+    return founds, left_out
+
+
+def _presets(founds: Sequence[Found]) -> dict[str, str]:
+    """By format. A project has one schema, so beside a library's records LIDO goes to Finc too."""
+    formats = {found.format for found in founds}
+    presets = {name: preset for name in formats - {""} if (preset := FORMATS[name].preset)}
+    presets |= {"": ""} if "" in formats else {}
+    is_museum = presets.keys() == {"lido"} and _MUSEUM in preset_names()
+    return {"lido": _MUSEUM} if is_museum else presets
+
+
+def _base_schema(presets: dict[str, str]) -> str | None:
+    return "museum" if _MUSEUM in presets.values() else "finc" if presets else None
+
+
+def _with_preset(found: Found, preset: str) -> SourceSetup:
+    settings = found.settings | ({"mapping": preset} if preset else {})
+    params = {"params": {"source_id": found.name}}
+    notes = [*found.notes, *([_LIDO_FIND_SPOTS] if found.format in ("lido", "") else [])]
+    return SourceSetup(found.name, settings | params, found.format, found.records, notes)
+
+
+def _with_draft(
+    found: Found, path: str, schema: SchemaDraft, pool: Pool
+) -> tuple[SourceSetup, str]:
+    tally, report = _tally(found, pool)
+    clues = clues_in(tally, found.format == "xml")
+    key = find_key(found, tally, clues, pool)
+    draft = MappingDraft(found, tally, clues, key, schema)
+    notes = [*found.notes, *key.notes]
+    for cause, group in report.causes.items():
+        notes.append(f"{group.count:,} will be rejected: {cause} ({group.samples[0]}).")
+    notes += [f"{notice[0].upper()}{notice[1:]}." for notice in report.notices]
+    records = found.records if found.is_sample else tally.records
+    settings = found.settings | {"mapping": path}
+    guesses = msgspec.structs.asdict(draft.judgement)
+    notes += guesses.pop("notes")
+    setup = SourceSetup(found.name, settings, found.format, records, notes, key.selector, **guesses)
+    return setup, draft.text
+
+
+def _show_all(source: SourceSetup, flags: list[str], home: Path, files: dict[str, str]) -> None:
+    """The schema hides a record that lacks a flag, though only other sources have that flag."""
+    rules = [f"{toml_text.key(flag)} = 'value(true) | first'" for flag in flags]
+    if "mapping" not in source.settings:
+        source.notes.append(f"Its records are hidden until it has a mapping with {rules[0]}.")
+        return
+    why = toml_text.comment("Visitors see no record without this flag, which other sources set.")
+    if source.is_drafted:
+        files[source.settings["mapping"]] += "\n".join(["", *why, *rules, ""])
+    else:
+        path = _free_path(home, source.name, files)
+        files[path] = "\n".join(["[fields]", *why, *rules, ""])
+        source.settings["mapping"] = [source.settings["mapping"], path]
+
+
+def _tally(found: Found, pool: Pool) -> tuple[Tally, Report]:
+    tally, report, family = Tally(), Report(), FORMATS[found.format].family
+    tasks = ((None, batch) for batch in record_batches(found.read(), report))
+    for _, counted in pool.map(count_batch, tasks):
+        for reject in counted.rejects:
+            report.add_reject(reject)
+        for kind, part in counted.tallies.items():
+            if FORMATS[kind].family == family:
+                tally.add(part)
+    if not tally.records:
+        raise InputError(f"{found.name} has no live record to draft a mapping from.")
+    return tally, report
+
+
+def _free_path(home: Path, name: str, planned: dict[str, str]) -> str:
+    present = (path.name.lower() for path in (home / MAPPINGS).glob("*"))
+    taken = {Path(each).stem for each in (*present, *planned)}
+    return f"{MAPPINGS}/{free_name(name, taken)}.toml"
+
+
+def _project_lines(sources: Sequence[SourceSetup]) -> Iterator[str]:
+    yield "# `regesta run` brings the index up to date. Paths are relative to this file."
+    for source in sources:
+        what = f"{format_name(source.format)} records" if source.format else "Several formats"
+        if source.is_drafted:
+            how = "Their ids get their prefix in the mapping."
+        else:
+            how = "To change source_id is to change every id."
+        yield from ("", *toml_text.comment(f"{what[0].upper()}{what[1:]}. {how}"))
+        yield f"[sources.{source.name}]"
+        yield from (f"{key} = {toml_text.value(value)}" for key, value in source.settings.items())
+
+
+_SINK_HINT = (
+    "",
+    "# With no sink, the index is the embedded one, under .regesta/. For Solr instead:",
+    "# [sinks.catalogue]",
+    '# solr = "http://localhost:8983/solr/CORE"',
+)

@@ -1,0 +1,80 @@
+"""The `[schema]` that all of a project's sources share."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import chain, count
+
+from msgspec import Struct
+
+from regesta.model.schema import Role
+from regesta.model.schemas import load_schema
+from regesta.project import toml_text
+from regesta.scaffold.found import free_name
+
+
+class Entry(Struct, frozen=True):
+    role: Role | None  # None is not searched
+    public: bool
+
+
+Entries = dict[str, Entry]  # by the path below a field, such as ".name"; "" is the field itself
+
+
+class SchemaDraft:
+    def __init__(self, base: str | None) -> None:
+        self._base_name = base
+        self._base = load_schema(base) if base else None
+        self._fields: dict[str, Entries] = {}
+        self.made_from: dict[str, list[str]] = defaultdict(list)  # by the derived field's name
+        self._flags: dict[str, set[str]] = {}  # the fields that hide records, with their sources
+
+    def claim(self, wish: str, entries: Entries, source: str, own: set[str]) -> str:
+        """A name for a field, which joins `own`, the names that its source has so far.
+
+        Sources share a name only where they agree about it. Otherwise one source's public
+        "author" would make another's column of e-mail addresses public.
+        """
+        numbered = (f"own_{wish}_{number}" for number in count(1))  # past any pattern of the base
+        names = chain([free_name(wish, own), f"{source}_{wish}"], numbered)
+        name = next(each for each in names if each not in own and self._agrees(each, entries))
+        own.add(name)
+        if any(entry.role == "visible" for entry in entries.values()):
+            self._flags.setdefault(name, set()).add(source)
+        if not self._is_in_base(name):
+            self._fields[name] = entries
+        return name
+
+    def flags_missing_in(self, source: str) -> list[str]:
+        return [name for name, sources in self._flags.items() if source not in sources]
+
+    def lines(self) -> Iterator[str]:
+        listed = {
+            name + path: it for name, each in self._fields.items() for path, it in each.items()
+        }
+        if self._base_name and (listed or self._base_name != "finc"):
+            yield from ("", "[schema]", f'extends = "{self._base_name}"', "open = true")
+        if listed:
+            yield ""
+            yield from toml_text.comment(
+                "What each field is for, and what visitors may see. These are guesses. A field that"
+                " is not listed is kept and searched, but stays private."
+            )
+            yield "[schema.fields]"
+        for path, entry in listed.items():
+            table: dict[str, object] = {} if entry.role == "text" else {"role": entry.role or []}
+            table |= {"public": True} if entry.public else {}
+            table |= {"made_from": self.made_from[path]} if path in self.made_from else {}
+            yield f"{toml_text.key(path)} = {toml_text.value(table)}"
+
+    def _is_in_base(self, name: str) -> bool:
+        fields = self._base.fields if self._base else ()
+        is_parent = any(field.name.startswith(f"{name}.") for field in fields)
+        return is_parent or bool(self._base and self._base.field(name))
+
+    def _agrees(self, name: str, entries: Entries) -> bool:
+        if not self._is_in_base(name):
+            return self._fields.get(name, entries) == entries
+        field, entry = self._base and self._base.field(name), entries.get("")
+        if not (field and entry) or len(entries) > 1 or field.type == "object":
+            return False
+        return field.public == entry.public and entry.role in (None, "text", *field.roles)

@@ -1,0 +1,50 @@
+"""The words by which published stories are found. They are folded as the objects' are."""
+
+from sqlalchemy import ColumnElement, and_, delete, select, true
+
+from regesta.indexes import words
+from regesta.model.query import MOST_TERMS, Query
+from regesta.store.story_tables import stories, story_words
+from regesta.store.transaction import Transaction, storable
+from regesta.stories.story import Content
+
+_SHORTEST_BEGINNING = 4  # a shorter word must match as a whole
+_LAST_CHARACTER = "\U0010ffff"
+
+
+def index(transaction: Transaction, id: str, content: Content) -> None:
+    """Writes only what differs, as the editor saves after every few words."""
+    in_title = set(words.indexed(content.title))
+    wanted = {(word, word in in_title) for word in words.indexed("\n".join(content.prose()))}
+    of_story = story_words.c.story == id
+    query = select(story_words.c.word, story_words.c.in_title).where(of_story)
+    present = {(row.word, row.in_title) for row in transaction.rows(query)}
+    stale = [word for word, _ in present - wanted]
+    transaction.change_among(delete(story_words).where(of_story), story_words.c.word, stale)
+    transaction.insert(story_words, [(word, id, flag) for word, flag in wanted - present])
+
+
+def forget(transaction: Transaction, id: str) -> None:
+    transaction.execute(delete(story_words).where(story_words.c.story == id))
+
+
+def folded(title: str) -> str:
+    return words.fold(storable(title))
+
+
+def terms_in(text: str) -> list[str]:
+    """Within the limits of any search."""
+    found = (word for term in Query(text).terms() for word in words.tokens(words.fold(term)))
+    return list(dict.fromkeys(found))[:MOST_TERMS]  # hyphens can join many words into one term
+
+
+def has_all(terms: list[str], in_title: bool = False) -> ColumnElement[bool]:
+    where = story_words.c.in_title if in_title else true()
+    having = (select(story_words.c.story).where(_matches(term), where) for term in terms)
+    return and_(true(), *map(stories.c.id.in_, having))
+
+
+def _matches(term: str) -> ColumnElement[bool]:
+    if len(term) < _SHORTEST_BEGINNING:
+        return story_words.c.word == term
+    return (story_words.c.word >= term) & (story_words.c.word < term + _LAST_CHARACTER)

@@ -1,0 +1,41 @@
+import pytest
+
+from regesta.editor.draft import Draft, saved_text
+from regesta.editor.editing import edited
+from regesta.editor.preview import preview
+from regesta.editor.saving import save
+from regesta.editor.subject import subject_in_files
+from regesta.formats.format import ReadOptions
+from regesta.mapping.protocol import MappingSpec
+
+
+class Desk:
+    """Some records and own.toml, worked on in the test's own process."""
+
+    def __init__(self, folder, name, records, mapping=None, below=(), schema="museum", **params):
+        self.file = folder / "own.toml"
+        (folder / name).write_text(records)
+        if mapping is not None:
+            self.file.write_text(mapping)
+        spec = MappingSpec((*below, "own.toml"), params, str(folder))
+        inputs, scratch = [str(folder / name)], folder / "scratch"
+        self.subject = subject_in_files(inputs, spec, ReadOptions(), schema, scratch)
+        self.saved = saved_text(self.subject)
+        self.draft = Draft(self.saved.text)
+
+    def edit(self, *edits):
+        for edit in edits:
+            self.draft = edited(self.subject, self.draft, edit)
+        return self.draft.text
+
+    def preview(self, text=None, number=1):
+        return preview(self.subject, self.draft if text is None else Draft(text), number)
+
+    def save(self):
+        return save(self.subject, self.draft, self.saved.version)
+
+
+@pytest.fixture
+def desk(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lambda *arguments, **options: Desk(tmp_path, *arguments, **options)
