@@ -19,6 +19,7 @@ from regesta.web.portal import account, curating, files, reporting, signing_in
 from regesta.web.portal import routes as portal
 from regesta.web.portal.frame import Frame
 from regesta.web.portal.outline import Outline
+from regesta.web.portal.stories import editing
 from regesta.web.portal.stories import routes as stories
 from regesta.web.settings import web_settings
 from regesta.web.site import Site
@@ -32,7 +33,8 @@ ROUTERS = (
     account.pages.router,
     reporting.pages.router,
     curating.pages.router,
-    stories.router,
+    stories.pages.router,
+    editing.pages.router,
 )
 
 

@@ -3,7 +3,6 @@
 from math import ceil
 from urllib.parse import unquote, urlencode
 
-from fastapi import APIRouter
 from starlette.responses import Response
 
 from regesta.accounts.refusals import Invalid
@@ -11,7 +10,6 @@ from regesta.stories import gathering, listing, rating, reading, writing
 from regesta.stories.refusals import MOST_STARS, MOST_STORIES, Refused
 from regesta.web.portal.address import PAGE_SIZE, Search, object_path
 from regesta.web.portal.results import cards_of
-from regesta.web.portal.stories import editing
 from regesta.web.portal.stories.editor import explained
 from regesta.web.portal.stories.showing import exhibits, told
 from regesta.web.portal.stories.traces import story_traces
@@ -160,6 +158,3 @@ def _neighbours(visit: Visit, page: int, total: int) -> dict[str, str]:
     numbers = {"prev": min(page - 1, last), "next": page + 1}
     given = dict(visit.query)
     return {it: f"?{urlencode(given | {'page': n})}" for it, n in numbers.items() if 1 <= n <= last}
-
-
-router = APIRouter(routes=[*pages.router.routes, *editing.pages.router.routes])
