@@ -11,7 +11,7 @@ from starlette.types import Message
 import regesta
 from benchmarks.harness import SHARED, Bench
 from regesta.web.app import create_app
-from regesta.web.portal.address import Search
+from regesta.web.portal.parameters import SearchParameters
 from regesta.web.portal.results import page_query
 
 ROUNDS = 40
@@ -43,8 +43,8 @@ def report(bench: Bench, name: str, project: regesta.Project, searches: list[str
 async def _compare(app, parameters: str) -> tuple[float, float]:
     """The search is the very call that the page makes: its hits, facets and years."""
     site = app.state.site
-    wanted = Search.parse(QueryParams(parameters).multi_items(), None)
-    query = page_query(wanted, site.outline.reader().glossary)
+    wanted = SearchParameters.parse(QueryParams(parameters).multi_items(), None)
+    query = page_query(wanted, site.collection.formatter().field_labels)
     headers = [(b"host", b"localhost"), (b"accept-encoding", b"gzip")]
     scope = {"type": "http", "method": "GET", "path": "/", "headers": headers}
 

@@ -6,7 +6,7 @@ from regesta.accounts import keeping
 from regesta.accounts.throttle import network_of
 from regesta.errors import ConfigError
 from regesta.store.tables import metadata
-from regesta.web.portal.visits import local_path
+from regesta.web.portal.context import local_path
 from support.accounts import PASSWORD, add_user, sign_in, signed_in, stranger
 from support.community import name_of, stand_ins, stock, tell
 from support.portal import HOSTILE, Reading

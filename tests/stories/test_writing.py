@@ -5,7 +5,7 @@ import pytest
 
 from regesta.stories import gathering, personal, writing
 from regesta.stories.refusals import REASONS
-from regesta.web.portal.words import words_for
+from regesta.web.portal.i18n import translator_for
 from support.stories import OBJECTS
 
 
@@ -240,4 +240,4 @@ def test_all_of_a_user_is_exported_and_erased(any_town):
 
 
 def test_the_portal_can_word_every_refusal():
-    assert [it for it in REASONS if f"story_refused_{it}" not in words_for("nl").say] == []
+    assert [it for it in REASONS if f"story_refused_{it}" not in translator_for("nl").say] == []

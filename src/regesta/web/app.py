@@ -15,12 +15,10 @@ from regesta.web.guards import SafeHeaders
 from regesta.web.identity import Identity
 from regesta.web.iiif import routes as iiif
 from regesta.web.iiif.tiles import Tiles
-from regesta.web.portal import account, curating, files, reporting, signing_in
+from regesta.web.portal import accounts, moderation, routes, stories, story_editor
 from regesta.web.portal import routes as portal
-from regesta.web.portal.frame import Frame
-from regesta.web.portal.outline import Outline
-from regesta.web.portal.stories import editing
-from regesta.web.portal.stories import routes as stories
+from regesta.web.portal.documents import CollectionInfo
+from regesta.web.portal.layout import Layout
 from regesta.web.settings import web_settings
 from regesta.web.site import Site
 
@@ -28,23 +26,26 @@ ROUTERS = (
     iiif.router,
     graphql.router,
     portal.pages.router,
-    files.pages.router,
-    signing_in.pages.router,
-    account.pages.router,
-    reporting.pages.router,
-    curating.pages.router,
+    routes.pages.router,
+    accounts.pages.router,
+    accounts.pages.router,
+    moderation.pages.router,
+    moderation.pages.router,
     stories.pages.router,
-    editing.pages.router,
+    story_editor.pages.router,
 )
 
 
 def create_app(project: Project) -> FastAPI:
     """Routes are plain functions, which run in a pool of `[web] threads`."""
     settings = web_settings(project)
-    frame, catalogue = Frame(settings.portal, project.folder), Catalogue(project)
-    tiles, outline = Tiles(project.images.cache_megabytes), Outline(catalogue, frame.settings)
+    layout, catalogue = Layout(settings.portal, project.folder), Catalogue(project)
+    tiles, collection = (
+        Tiles(project.images.cache_megabytes),
+        CollectionInfo(catalogue, layout.settings),
+    )
     community = Community(project, settings.threads)
-    site = Site(project, settings, catalogue, tiles, frame, outline, community)
+    site = Site(project, settings, catalogue, tiles, layout, collection, community)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:

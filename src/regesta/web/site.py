@@ -11,8 +11,8 @@ from regesta.images.copies import Copies
 from regesta.project.project import Project
 from regesta.search.catalogue import Catalogue
 from regesta.web.iiif.tiles import Tiles
-from regesta.web.portal.frame import Frame
-from regesta.web.portal.outline import Outline
+from regesta.web.portal.documents import CollectionInfo
+from regesta.web.portal.layout import Layout
 from regesta.web.settings import WebSettings
 
 
@@ -22,8 +22,8 @@ class Site:
     settings: WebSettings
     catalogue: Catalogue  # the only way to documents
     tiles: Tiles
-    frame: Frame
-    outline: Outline
+    layout: Layout
+    collection: CollectionInfo
     community: Community
 
     @cached_property

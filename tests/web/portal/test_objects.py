@@ -1,8 +1,8 @@
 import pytest
 
 import regesta
-from regesta.web.portal import licences
-from regesta.web.portal.words import words_for
+from regesta.web.portal import links
+from regesta.web.portal.i18n import translator_for
 from support.portal import Reading, portal_of
 from support.serving import serving
 
@@ -209,7 +209,9 @@ def test_init_shows_the_owner_only_if_it_is_always_an_institution(plain_library,
     ],
 )
 def test_rights_statements_get_their_usual_names(statement, label, link):
-    assert licences.read(statement) == licences.Licence(label, statement if link is ... else link)
+    assert links.licence_link(statement) == links.LicenceLink(
+        label, statement if link is ... else link
+    )
 
 
 @pytest.mark.parametrize(
@@ -222,4 +224,4 @@ def test_rights_statements_get_their_usual_names(statement, label, link):
     ],
 )
 def test_years_are_worded_in_each_language(language, first, last, span):
-    assert words_for(language).span(first, last) == span
+    assert translator_for(language).span(first, last) == span

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from starlette.datastructures import QueryParams
 
 from regesta.model.geography import Box
-from regesta.web.portal.address import Search
+from regesta.web.portal.parameters import SearchParameters
 from support.portal import portal_of
 from support.serving import application
 
@@ -222,6 +222,8 @@ WORDS = st.text(min_size=1, max_size=8).filter(lambda it: it == it.strip())
 
 @given(WORDS, st.lists(st.tuples(WORDS, WORDS), unique=True), st.none() | st.integers(-9, 9))
 def test_a_search_comes_back_from_its_url(text, filters, year):
-    search = Search(text, tuple(filters), year, box=Box(170, -0.25, -170, 80), sort="-year", page=3)
+    search = SearchParameters(
+        text, tuple(filters), year, box=Box(170, -0.25, -170, 80), sort="-year", page=3
+    )
 
-    assert Search.parse(QueryParams(search.url()[2:]).multi_items(), None) == search
+    assert SearchParameters.parse(QueryParams(search.url()[2:]).multi_items(), None) == search

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from regesta.errors import ConfigError
-from regesta.web.portal.frame import Frame
+from regesta.web.portal.layout import Layout
 from support.portal import portal_of
 
 LOGO = '<svg xmlns="http://www.w3.org/2000/svg"/>'
@@ -59,7 +59,7 @@ def test_only_configured_hosts_join_the_policy(books):
 
 
 def test_pale_colours_stay_legible(tmp_path):
-    frame = Frame({"header_colour": "#FFE600", "accent_colour": "#FFE600"}, tmp_path)
+    frame = Layout({"header_colour": "#FFE600", "accent_colour": "#FFE600"}, tmp_path)
 
     assert re.findall("#\\w+", frame.stylesheet) == ["#ffe600", "#000000", "#776c00"]
 
@@ -78,7 +78,7 @@ def test_pale_colours_stay_legible(tmp_path):
 )
 def test_a_wrong_setting_is_named_at_the_start(tmp_path, settings, message):
     with pytest.raises(ConfigError, match=r"^\[web.portal\]: .*" + re.escape(message)):
-        Frame(settings, tmp_path)
+        Layout(settings, tmp_path)
 
 
 def test_a_misspelt_facet_is_named_at_the_start(books):

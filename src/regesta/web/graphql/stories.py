@@ -10,7 +10,7 @@ from regesta.web.graphql.context import Context, Info
 from regesta.web.graphql.objects import MuseumObject
 from regesta.web.graphql.scalars import DateTime, moment
 from regesta.web.graphql.texts import Language
-from regesta.web.portal.words import words_for
+from regesta.web.portal.i18n import translator_for
 
 
 @strawberry.enum(name="LicenceType")
@@ -115,6 +115,6 @@ def modules_of(context: Context, story: told.Story, wording: Language) -> list[M
 
 def _stand_in(story: told.Story, chapter: told.Chapter, wording: Language) -> MuseumObject:
     """Made of the story alone: not even the id of a hidden object is given away."""
-    title = words_for(wording.value).say["story_object_gone"]
+    title = translator_for(wording.value).say["story_object_gone"]
     fields, time = {"title": title, "title_language": wording.value}, told.time_of(story.created)
     return MuseumObject.of(Item(f"gone-{chapter.id}", fields, time, time), wording)

@@ -13,7 +13,7 @@ _MAP_EDGE = 85.0511
 _NEARBY = 0.5  # degrees
 
 
-class Locator(Struct):
+class LocationMap(Struct):
     """A point on land.svg, and the area around it."""
 
     x: int
@@ -32,12 +32,12 @@ def projected(point: Point) -> tuple[float, float]:
     return (longitude / 360 + 0.5) * WORLD, (0.5 - asinh(tan(radians(latitude))) / 2 / pi) * WORLD
 
 
-def locator(point: Point) -> Locator:
+def location_map(point: Point) -> LocationMap:
     (longitude, latitude), (x, y) = point, projected(point)
     west, east = max(longitude - _NEARBY, -180), min(longitude + _NEARBY, 180)
     south, north = max(latitude - _NEARBY, -90), min(latitude + _NEARBY, 90)
     label = f"{latitude:.4f}, {longitude:.4f}"
-    return Locator(round(x), round(y), label, Box(west, south, east, north))
+    return LocationMap(round(x), round(y), label, Box(west, south, east, north))
 
 
 def as_json(heatmap: Heatmap) -> dict[str, Any]:

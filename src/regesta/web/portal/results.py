@@ -14,12 +14,12 @@ from regesta.model.schema import Role, Schema
 from regesta.search.catalogue import Catalogue
 from regesta.search.gallery import Picture
 from regesta.search.showcase import Item, Results
-from regesta.web.portal import narrowing
-from regesta.web.portal.address import LAST_PAGE, PAGE_SIZE, Search, View, object_path
-from regesta.web.portal.glossary import COLOURS, ENTITY_IDS, Glossary
-from regesta.web.portal.outline import Outline
-from regesta.web.portal.reading import Reader, Summary
-from regesta.web.portal.words import Words
+from regesta.web.portal import facets
+from regesta.web.portal.documents import CollectionInfo, DocumentFormatter, DocumentSummary
+from regesta.web.portal.i18n import Translator
+from regesta.web.portal.labels import COLOURS, ENTITY_IDS, FieldLabels
+from regesta.web.portal.links import object_path
+from regesta.web.portal.parameters import LAST_PAGE, PAGE_SIZE, ResultView, SearchParameters
 
 _THUMBNAIL = 480  # pixels
 _SIMILAR = 6  # on an object's page
@@ -35,23 +35,23 @@ _ORDERS: dict[Sort, Role | None] = {
 }
 
 
-class Card(Struct, gc=False):
+class ResultCard(Struct, gc=False):
     item: Item
     link: str
-    summary: Summary
+    summary: DocumentSummary
     thumbnail: str | None
 
 
 class ResultsPage(Struct):
-    search: Search
+    search: SearchParameters
     total: int
-    cards: list[Card]
-    view: View
-    views: list[View]
+    cards: list[ResultCard]
+    view: ResultView
+    views: list[ResultView]
     orders: list[Sort]
-    facets: list[narrowing.Facet]
-    histogram: narrowing.Histogram | None
-    chosen: list[narrowing.Choice]
+    facets: list[facets.FacetView]
+    histogram: facets.YearHistogram | None
+    chosen: list[facets.FilterLink]
     last_page: int
     picture_model: str | None
     has_derived_points: bool
@@ -81,64 +81,75 @@ class ResultsPage(Struct):
                 before = number
 
 
-def page_query(search: Search, glossary: Glossary) -> Query:
+def page_query(search: SearchParameters, field_labels: FieldLabels) -> Query:
     """One search gives all that the page shows."""
     chosen = (name for name, _ in search.filters if name != ENTITY_IDS)
-    few = len(SWATCHES) if COLOURS in glossary.facets else narrowing.FEW_VALUES + 1
+    few = len(SWATCHES) if COLOURS in field_labels.facets else facets.FEW_VALUES + 1
     return replace(
         search.query(),
-        facets=[*dict.fromkeys([*glossary.facets, *chosen])],
-        facet_limit=narrowing.MANY_VALUES if search.more else few,
+        facets=[*dict.fromkeys([*field_labels.facets, *chosen])],
+        facet_limit=facets.MANY_VALUES if search.more else few,
         count_years=True,
     )
 
 
 def results_page(
-    search: Search, catalogue: Catalogue, outline: Outline, words: Words
+    search: SearchParameters,
+    catalogue: Catalogue,
+    collection: CollectionInfo,
+    translator: Translator,
 ) -> ResultsPage:
-    reader = outline.reader()
-    glossary = reader.glossary
-    results = catalogue.search(page_query(search, glossary))
-    cards = cards_of(results.items, catalogue, reader, words, search.language)
+    formatter = collection.formatter()
+    field_labels = formatter.field_labels
+    results = catalogue.search(page_query(search, field_labels))
+    cards = cards_of(results.items, catalogue, formatter, translator, search.language)
     if search.sort == "relevance" and not search.is_ranked:  # all hits are equally good
         cards.sort(key=lambda card: card.thumbnail is None)
     illustrated = any(card.thumbnail for card in cards)
-    offered: dict[View, float] = {"grid": illustrated, "list": True, "map": outline.located()}
-    view = search.view or _best_view(search, cards, outline)
+    offered: dict[ResultView, float] = {
+        "grid": illustrated,
+        "list": True,
+        "map": collection.located(),
+    }
+    view = search.view or _best_view(search, cards, collection)
     return ResultsPage(
         search,
         results.total,
         cards,
         view,
         [name for name, is_offered in offered.items() if is_offered or name == view],
-        _orders(glossary.schema),
-        narrowing.facets(search, results, glossary, words),
-        narrowing.histogram(search, results.years, words),
-        [*narrowing.chosen_filters(search, catalogue, reader, words)],
+        _orders(field_labels.schema),
+        facets.facet_views(search, results, field_labels, translator),
+        facets.year_histogram(search, results.years, translator),
+        [*facets.chosen_filters(search, catalogue, formatter, translator)],
         _last_page(results),
         catalogue.picture_model if search.is_ranked else None,
-        any(glossary.term(it.name).is_made for it in glossary.schema.with_role("point")),
+        any(field_labels.term(it.name).is_made for it in field_labels.schema.with_role("point")),
     )
 
 
 def cards_of(
-    items: Sequence[Item], catalogue: Catalogue, reader: Reader, words: Words, language: str | None
-) -> list[Card]:
+    items: Sequence[Item],
+    catalogue: Catalogue,
+    formatter: DocumentFormatter,
+    translator: Translator,
+    language: str | None,
+) -> list[ResultCard]:
     """`language` is the one that the visitor chose, if any."""
     pictures = catalogue.pictures(items)
     ending = f"?lang={language}" if language else ""
     return [
-        Card(
+        ResultCard(
             item,
             object_path(item.id) + ending,
-            reader.summary(item.fields, words),
+            formatter.summary(item.fields, translator),
             _thumbnail(pictures[item.id], item.view),
         )
         for item in items
     ]
 
 
-def look_alikes(catalogue: Catalogue, id: str) -> list[Item]:
+def similar_objects(catalogue: Catalogue, id: str) -> list[Item]:
     """An object's page opens without them while the index is away."""
     with suppress(RegestaError):
         if catalogue.picture_model:
@@ -146,11 +157,13 @@ def look_alikes(catalogue: Catalogue, id: str) -> list[Item]:
     return []
 
 
-def _best_view(search: Search, cards: Sequence[Card], outline: Outline) -> View:
+def _best_view(
+    search: SearchParameters, cards: Sequence[ResultCard], collection: CollectionInfo
+) -> ResultView:
     """Whoever has typed words wants to read the hits, and not to see a map first."""
     if sum(card.thumbnail is not None for card in cards) >= max(_ILLUSTRATED * len(cards), 1):
         return "grid"
-    return "map" if cards and not search.is_ranked and outline.located() > _LOCATED else "list"
+    return "map" if cards and not search.is_ranked and collection.located() > _LOCATED else "list"
 
 
 def _thumbnail(pictures: Sequence[Picture], matched: str | None) -> str | None:

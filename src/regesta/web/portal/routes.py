@@ -1,68 +1,83 @@
 """The addresses of searches, objects and notices."""
 
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.responses import (
+    FileResponse,
+    JSONResponse,
+    PlainTextResponse,
+    RedirectResponse,
+    Response,
+)
+from starlette.staticfiles import StaticFiles
 
 from regesta.accounts.refusals import NotFound
 from regesta.model.geography import Box, MapView
 from regesta.search.gallery import manifest_path
 from regesta.web.portal import maps
-from regesta.web.portal.address import Search, object_path
-from regesta.web.portal.findings import COMMONS, Findings, entity_cards
-from regesta.web.portal.results import cards_of, look_alikes, results_page
+from regesta.web.portal.context import PageContext, PageRouter
+from regesta.web.portal.enrichments import COMMONS, EnrichmentView, entity_cards
+from regesta.web.portal.links import object_path
+from regesta.web.portal.parameters import SearchParameters
+from regesta.web.portal.pictures import picture_viewer
+from regesta.web.portal.results import cards_of, results_page, similar_objects
 from regesta.web.portal.settings import NOTICES, in_language
-from regesta.web.portal.stories.traces import story_traces
-from regesta.web.portal.viewing import viewing
-from regesta.web.portal.visits import Pages, Visit
+from regesta.web.portal.stories import story_variables
 
 _SUGGESTIONS = 8
 _MAP_CELLS = 40_000
 
-pages = Pages()
+pages = PageRouter()
 
 
 def not_found(request: Request, error: Exception) -> Response:
     """A page for people, and the bare cause for programs."""
     if "text/html" in request.headers.get("accept", ""):
-        return Visit(request).page("error.html", 404, problem="404", cause="")
+        return PageContext(request).page("error.html", 404, problem="404", cause="")
     return JSONResponse({"detail": getattr(error, "detail", "Not Found")}, 404)
 
 
-def _search_in(visit: Visit) -> Search:
-    return Search.parse(visit.query.multi_items(), visit.chosen_language)
+def _search_in(context: PageContext) -> SearchParameters:
+    return SearchParameters.parse(context.query.multi_items(), context.chosen_language)
 
 
 @pages.get("/")
-def _results(visit: Visit) -> Response:
-    search, words = _search_in(visit), visit.words
-    page = results_page(search, visit.site.catalogue, visit.site.outline, words)
+def _results(context: PageContext) -> Response:
+    search, translator = _search_in(context), context.translator
+    page = results_page(search, context.site.catalogue, context.site.collection, translator)
     if search.page > page.last_page:
         return RedirectResponse(search.but(page=page.last_page).url())
-    introduction = in_language(visit.site.frame.settings.introduction, words.language)
-    traces = story_traces(visit, [card.item for card in page.cards], search)
-    return visit.page("results.html", 200, page=page, introduction=introduction, **traces)
+    introduction = in_language(context.site.layout.settings.introduction, translator.language)
+    traces = story_variables(context, [card.item for card in page.cards], search)
+    return context.page("results.html", 200, page=page, introduction=introduction, **traces)
 
 
 @pages.get("/object/{id:any_text}")
-def _object(visit: Visit) -> Response:
-    site = visit.site
-    if not (items := site.catalogue.get([visit.path["id"]])):
+def _object(context: PageContext) -> Response:
+    site = context.site
+    if not (items := site.catalogue.get([context.path["id"]])):
         raise NotFound
-    item, start = items[0], Search(language=visit.chosen_language)
-    catalogue, reader, words = site.catalogue, site.outline.reader(), visit.words
-    details = reader.details(item.fields, words, start)
-    pictures = viewing(catalogue.pictures(items)[item.id], visit.query.get("picture"))
-    locator = details.point and maps.locator(details.point)
-    cards = entity_cards(catalogue, item.fields, words.language)
-    similar = look_alikes(catalogue, item.id)
-    return site.frame.page(
-        visit.request,
+    item, start = items[0], SearchParameters(language=context.chosen_language)
+    catalogue, formatter, translator = (
+        site.catalogue,
+        site.collection.formatter(),
+        context.translator,
+    )
+    details = formatter.details(item.fields, translator, start)
+    pictures = picture_viewer(catalogue.pictures(items)[item.id], context.query.get("picture"))
+    locator = details.point and maps.location_map(details.point)
+    cards = entity_cards(catalogue, item.fields, translator.language)
+    similar = similar_objects(catalogue, item.id)
+    return site.layout.page(
+        context.request,
         "object.html",
         200,
-        [*catalogue.image_hosts, *(COMMONS if site.frame.settings.entity_pictures else ())],
+        [*catalogue.image_hosts, *(COMMONS if site.layout.settings.entity_pictures else ())],
         item=item,
-        findings=Findings(item.fields, pictures.picture, cards, reader.glossary, words, start),
-        similar=cards_of(similar, catalogue, reader, words, start.language),
+        findings=EnrichmentView(
+            item.fields, pictures.picture, cards, formatter.field_labels, translator, start
+        ),
+        similar=cards_of(similar, catalogue, formatter, translator, start.language),
         all_similar=start.but(similar=item.id).url(),
         picture_model=similar and catalogue.picture_model,
         details=details,
@@ -70,27 +85,73 @@ def _object(visit: Visit) -> Response:
         locator=locator,
         nearby=locator and start.but(box=locator.nearby, view="map").url(),
         path=object_path(item.id),
-        origin=site.origin(visit.request),
+        origin=site.origin(context.request),
         manifest=manifest_path(item.id),
-        **story_traces(visit, [item, *similar]),
+        **story_variables(context, [item, *similar]),
     )
 
 
 @pages.get(*(f"/{name}" for name in NOTICES))
-def _notice(visit: Visit) -> Response:
-    name = visit.request.scope["path"].removeprefix("/")
-    if (html := visit.site.frame.notices.get((name, visit.words.language))) is None:
+def _notice(context: PageContext) -> Response:
+    name = context.request.scope["path"].removeprefix("/")
+    if (html := context.site.layout.notices.get((name, context.translator.language))) is None:
         raise NotFound
-    return visit.page("notice.html", name=name, html=html)
+    return context.page("notice.html", name=name, html=html)
 
 
 @pages.get("/portal/suggestions")
-def _suggestions(visit: Visit) -> Response:
-    return JSONResponse(visit.site.catalogue.suggest(visit.query.get("q", ""), _SUGGESTIONS))
+def _suggestions(context: PageContext) -> Response:
+    return JSONResponse(context.site.catalogue.suggest(context.query.get("q", ""), _SUGGESTIONS))
 
 
 @pages.get("/portal/heatmap")
-def _heatmap(visit: Visit) -> Response:
-    view = MapView(Box.parse(visit.query.get("bounds", "-180,-90,180,90")), _MAP_CELLS)
-    heatmap = visit.site.catalogue.heatmap(_search_in(visit).query(), view)
+def _heatmap(context: PageContext) -> Response:
+    view = MapView(Box.parse(context.query.get("bounds", "-180,-90,180,90")), _MAP_CELLS)
+    heatmap = context.site.catalogue.heatmap(_search_in(context).query(), view)
     return JSONResponse(maps.as_json(heatmap))
+
+
+_ROBOTS = """\
+User-agent: *
+Disallow: /?f.
+Disallow: /?*&f.
+Disallow: /?*from=
+Disallow: /?*colour=
+Disallow: /?*similar=
+Disallow: /portal/heatmap
+"""
+_FILES = {
+    "leaflet": StaticFiles(packages=[("xstatic.pkg.leaflet", "data")]),
+    "static": StaticFiles(packages=[(__package__ or "", "static")]),
+}
+
+
+@pages.get("/portal/theme.css")
+def _theme(context: PageContext) -> Response:
+    headers = {"Cache-Control": "max-age=300"}
+    return Response(context.site.layout.stylesheet, media_type="text/css", headers=headers)
+
+
+@pages.get("/portal/logo")
+def _logo(context: PageContext) -> Response:
+    logo = context.site.layout.logo
+    if not (logo and logo.is_file()):
+        raise NotFound
+    policy = "default-src 'none'; style-src 'unsafe-inline'; sandbox"  # an SVG may have styles
+    headers = {"Cache-Control": "max-age=300", "Content-Security-Policy": policy}
+    return FileResponse(logo, headers=headers)
+
+
+@pages.get("/robots.txt")
+def _robots(_: PageContext) -> Response:
+    """Facets combine without end. Paging alone leads to every object."""
+    return PlainTextResponse(_ROBOTS)
+
+
+@pages.router.api_route("/portal/{package}/{name:path}", methods=["GET", "HEAD"])
+async def _file(request: Request, package: str, name: str) -> Response:
+    if package not in _FILES:
+        raise HTTPException(404)
+    response = await _FILES[package].get_response(name, request.scope)
+    response.headers["Cache-Control"] = "max-age=3600"
+    return response

@@ -10,7 +10,7 @@ from regesta.errors import ConfigError
 from regesta.model.settings import read_settings
 
 Language = Literal["en", "de", "nl"]
-Wording = str | dict[Language, str]  # one for all languages, or one for each
+LocalisedText = str | dict[Language, str]  # one for all languages, or one for each
 NOTICES = ("imprint", "privacy", "accessibility")
 
 _COLOUR = re.compile(r"#[0-9a-f]{6}", re.I)
@@ -18,20 +18,20 @@ _TILES = re.compile(r"(https?://)((?:\{s\}\.)?[a-z0-9.-]+(?::\d+)?)/\S*\{z\}\S*"
 
 
 class PortalSettings(Struct, frozen=True):
-    title: Wording = ""
-    introduction: Wording = ""
+    title: LocalisedText = ""
+    introduction: LocalisedText = ""
     languages: tuple[Language, ...] = ("en", "de", "nl")  # the first is the fallback
 
     logo: str | None = None
     header_colour: str = "#1d2f3a"
     accent_colour: str = "#a23e26"
 
-    imprint: Wording = ""  # a Markdown file, or the address of a page
-    privacy: Wording = ""
-    accessibility: Wording = ""
+    imprint: LocalisedText = ""  # a Markdown file, or the address of a page
+    privacy: LocalisedText = ""
+    accessibility: LocalisedText = ""
 
     facets: tuple[str, ...] | None = None
-    labels: dict[str, Wording] = {}  # by field
+    labels: dict[str, LocalisedText] = {}  # by field
 
     tiles: str | None = None
     tiles_credit: str = ""

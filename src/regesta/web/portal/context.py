@@ -18,8 +18,8 @@ from regesta.errors import ConfigError, RegestaError
 from regesta.web import identity
 from regesta.web.bodies import body_of
 from regesta.web.identity import Asking
+from regesta.web.portal.i18n import Translator
 from regesta.web.portal.settings import Language
-from regesta.web.portal.words import Words
 from regesta.web.site import Site
 
 MOST_BYTES = 2**21
@@ -38,7 +38,7 @@ def local_path(wish: str | None, default: str = "/") -> str:
     return wish if wish and _LOCAL.fullmatch(wish) else default
 
 
-class Visit(Asking):
+class PageContext(Asking):
     def __init__(self, request: Request, body: bytes = b"") -> None:
         self.request = request
         self.site: Site = request.app.state.site
@@ -56,11 +56,11 @@ class Visit(Asking):
 
     @property
     def chosen_language(self) -> Language | None:
-        return self.site.frame.chosen_language(self.request)
+        return self.site.layout.chosen_language(self.request)
 
     @cached_property
-    def words(self) -> Words:
-        return self.site.frame.words(self.request)
+    def translator(self) -> Translator:
+        return self.site.layout.translator(self.request)
 
     @property
     def referrer(self) -> str | None:
@@ -73,7 +73,7 @@ class Visit(Asking):
 
     def page(self, template: str, status: int = 200, **content: object) -> Response:
         hosts = self.site.catalogue.image_hosts
-        return self.site.frame.page(self.request, template, status, hosts, **content)
+        return self.site.layout.page(self.request, template, status, hosts, **content)
 
     def redirect(self, path: str) -> Response:
         target = urlsplit(local_path(path))
@@ -92,28 +92,28 @@ class Visit(Asking):
         return self.redirect(local_path(self.form.get("next") or self.referrer, default))
 
 
-Handler = Callable[[Visit], Response]
+PageHandler = Callable[[PageContext], Response]
 
 
-class Pages:
+class PageRouter:
     """Handlers are plain functions. Whatever they refuse becomes a page, or JSON for a script."""
 
     def __init__(self) -> None:
         self.router = APIRouter()
 
-    def get(self, *paths: str) -> Callable[[Handler], Handler]:
+    def get(self, *paths: str) -> Callable[[PageHandler], PageHandler]:
         return self._at(paths, ["GET", "HEAD"])
 
-    def post(self, path: str) -> Callable[[Handler], Handler]:
+    def post(self, path: str) -> Callable[[PageHandler], PageHandler]:
         return self._at([path], ["POST"])
 
-    def _at(self, paths: Sequence[str], methods: list[str]) -> Callable[[Handler], Handler]:
-        def register(handler: Handler) -> Handler:
+    def _at(self, paths: Sequence[str], methods: list[str]) -> Callable[[PageHandler], PageHandler]:
+        def register(handler: PageHandler) -> PageHandler:
             async def answer(request: Request) -> Response:
                 if (body := await body_of(request, MOST_BYTES)) is None:
                     cause = f"The request is larger than {MOST_BYTES // 2**20} MiB."
-                    return _refusal(Visit(request), 413, cause)
-                return await run_in_threadpool(_answer, handler, Visit(request, body))
+                    return _refusal(PageContext(request), 413, cause)
+                return await run_in_threadpool(_answer, handler, PageContext(request, body))
 
             for path in paths:
                 self.router.add_route(path, answer, methods=methods)
@@ -122,36 +122,40 @@ class Pages:
         return register
 
 
-def _answer(handler: Handler, visit: Visit) -> Response:
+def _answer(handler: PageHandler, context: PageContext) -> Response:
     try:
-        response = handler(visit)
+        response = handler(context)
     except Refusal as error:
-        is_stranger = isinstance(error, NotSignedIn) and not _is_script(visit.request)
-        response = _to_sign_in(visit) if is_stranger else _refusal(visit, error.status, str(error))
+        is_stranger = isinstance(error, NotSignedIn) and not _is_script(context.request)
+        response = (
+            _to_sign_in(context) if is_stranger else _refusal(context, error.status, str(error))
+        )
     except ConfigError as error:
-        response = _refusal(visit, 400, str(error), "400")
+        response = _refusal(context, 400, str(error), "400")
     except RegestaError as error:
         logging.getLogger(__name__).warning("cannot answer a visitor: %s", error)
-        response = _refusal(visit, 503)
-    return identity.with_session(visit.request, response)
+        response = _refusal(context, 503)
+    return identity.with_session(context.request, response)
 
 
-def _to_sign_in(visit: Visit) -> Response:
+def _to_sign_in(context: PageContext) -> Response:
     """Afterwards they are where they wanted to go, or where they filled in the form."""
-    scope = visit.request.scope
+    scope = context.request.scope
     here = b"?".join(filter(None, (scope["raw_path"], scope["query_string"]))).decode("latin-1")
-    wish = visit.referrer if scope["method"] == "POST" else here
+    wish = context.referrer if scope["method"] == "POST" else here
     path = f"/signin?{urlencode({'next': local_path(wish)})}"
-    if scope["method"] == "POST" and visit.site.community.provider:
-        return visit.to_provider("sign_in", path)
-    return visit.redirect(path)
+    if scope["method"] == "POST" and context.site.community.provider:
+        return context.to_provider("sign_in", path)
+    return context.redirect(path)
 
 
-def _refusal(visit: Visit, status: int, cause: str = "", problem: str = "refused") -> Response:
-    if _is_script(visit.request):
+def _refusal(
+    context: PageContext, status: int, cause: str = "", problem: str = "refused"
+) -> Response:
+    if _is_script(context.request):
         return JSONResponse({"detail": cause or "The server cannot answer just now."}, status)
     problem = str(status) if status in (403, 404, 429, 503) else problem
-    return visit.page("error.html", status, problem=problem, cause=cause)
+    return context.page("error.html", status, problem=problem, cause=cause)
 
 
 def _is_script(request: Request) -> bool:

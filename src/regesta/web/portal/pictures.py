@@ -6,13 +6,13 @@ from typing import Any
 from msgspec import Struct
 
 from regesta.search.gallery import Picture
-from regesta.web.portal import licences
+from regesta.web.portal import links
 from regesta.web.portal.links import web_link
 
 _LARGE, _SMALL = 1200, 160  # pixels
 
 
-class Viewing(Struct):
+class PictureViewer(Struct):
     picture: Picture | None
     number: int  # from 1
     large: str | None
@@ -39,22 +39,22 @@ class Viewing(Struct):
         return " / ".join(dict.fromkeys(filter(None, names)))
 
     @property
-    def licence(self) -> licences.Licence | None:
+    def licence(self) -> links.LicenceLink | None:
         link = self.picture.link if self.picture else None
         if not (link and (statement := link.rights or link.rights_label)):
             return None
-        known = licences.read(statement)
+        known = links.licence_link(statement)
         is_bare_address = known.label == link.rights
-        return licences.Licence((is_bare_address and link.rights_label) or known.label, known.link)
+        return links.LicenceLink((is_bare_address and link.rights_label) or known.label, known.link)
 
 
-def viewing(pictures: Sequence[Picture], wish: str | None) -> Viewing:
+def picture_viewer(pictures: Sequence[Picture], wish: str | None) -> PictureViewer:
     """`wish` is a picture's number. One that has gone since the link was made gives the first."""
     shown = [it for it in pictures if it.is_shown]
     number = next((n for n in range(1, len(shown) + 1) if str(n) == wish), 1)
     picture = shown[number - 1] if shown else None
     others = (web_link(it.original or "") for it in pictures if it.kind == "elsewhere")
-    return Viewing(
+    return PictureViewer(
         picture,
         number,
         picture.thumbnail(_LARGE) if picture else None,

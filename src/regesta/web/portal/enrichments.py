@@ -13,10 +13,17 @@ from regesta.search.catalogue import Catalogue
 from regesta.search.entities import MOST_CARDS, Card
 from regesta.search.gallery import Picture
 from regesta.web.made import Colour, Colours, Topic, colours_of, topics_in
-from regesta.web.portal.address import Search
-from regesta.web.portal.glossary import COLOURS, ENTITY_IDS, ENTITY_NAMES, TOPICS, Glossary, worded
-from regesta.web.portal.reading import Value
-from regesta.web.portal.words import Words
+from regesta.web.portal.documents import DisplayValue
+from regesta.web.portal.i18n import Translator
+from regesta.web.portal.labels import (
+    COLOURS,
+    ENTITY_IDS,
+    ENTITY_NAMES,
+    TOPICS,
+    FieldLabels,
+    value_label,
+)
+from regesta.web.portal.parameters import SearchParameters
 
 # A picture's address on the first redirects to one of the others.
 COMMONS = (
@@ -33,7 +40,7 @@ class Swatch(Struct, gc=False):
     link: str
 
 
-class Name(Struct):
+class EntityView(Struct):
     """An entity, and what its card says."""
 
     entity: Entity
@@ -47,12 +54,12 @@ class Name(Struct):
         return (self.card.image_url or "").replace("Special:FilePath/", "File:").partition("?")[0]
 
 
-class Piece(Struct, gc=False):
+class TextSegment(Struct, gc=False):
     text: str
-    name: Name | None = None
+    name: EntityView | None = None
 
 
-class Findings:
+class EnrichmentView:
     """`start` is what the links to searches start from."""
 
     def __init__(
@@ -60,11 +67,16 @@ class Findings:
         fields: Fields,
         picture: Picture | None,
         cards: Sequence[Card],
-        glossary: Glossary,
-        words: Words,
-        start: Search,
+        field_labels: FieldLabels,
+        translator: Translator,
+        start: SearchParameters,
     ) -> None:
-        self._fields, self._glossary, self._words, self._start = fields, glossary, words, start
+        self._fields, self._glossary, self._words, self._start = (
+            fields,
+            field_labels,
+            translator,
+            start,
+        )
         self.colours: Colours | None = colours_of(fields, picture) if picture else None
         self.topics: list[tuple[Topic, str | None]] = [
             (it, self._search(TOPICS, it.label)) for it in topics_in(fields)
@@ -76,44 +88,49 @@ class Findings:
         }
 
     def swatches(self, colours: Sequence[Colour]) -> list[Swatch]:
-        notion, language = self._glossary.term(COLOURS).notion, self._words.language
+        concept, language = self._glossary.term(COLOURS).concept, self._words.language
         return [
             Swatch(
                 it.hex,
-                worded(notion, it.name, language),
+                value_label(concept, it.name, language),
                 max(round(it.ratio), 1),
                 self._start.but(colour=it.hex).url(),
             )
             for it in colours
         ]
 
-    def title(self, text: str) -> list[Piece]:
+    def title(self, text: str) -> list[TextSegment]:
         return next(self._marked("title", [text]))
 
-    def description(self, paragraphs: Sequence[Value | Translated]) -> Iterator[list[Piece]]:
+    def description(
+        self, paragraphs: Sequence[DisplayValue | Translated]
+    ) -> Iterator[list[TextSegment]]:
         return self._marked("description", [it.text for it in paragraphs])
 
-    def _marked(self, field: str, paragraphs: Sequence[str]) -> Iterator[list[Piece]]:
+    def _marked(self, field: str, paragraphs: Sequence[str]) -> Iterator[list[TextSegment]]:
         """Each paragraph, cut where an entity starts or ends."""
         text = "\n".join(paragraphs)
         mentions = mentions_in(self._fields, field, text) if self.names else []
         start = 0
         for paragraph in paragraphs:
-            pieces: list[Piece] = []
+            pieces: list[TextSegment] = []
             end = start + len(paragraph)
             for mention, entity in mentions:
                 if start <= mention.start and mention.end <= end:
                     name = self.names[entity.quote]
-                    pieces += Piece(text[start : mention.start]), Piece(mention.text, name)
+                    pieces += (
+                        TextSegment(text[start : mention.start]),
+                        TextSegment(mention.text, name),
+                    )
                     start = mention.end
-            yield [*pieces, Piece(text[start:end])]
+            yield [*pieces, TextSegment(text[start:end])]
             start = end + 1
 
-    def _name(self, entity: Entity, anchor: str, card: Card | None) -> Name:
+    def _name(self, entity: Entity, anchor: str, card: Card | None) -> EntityView:
         if card:
-            return Name(entity, anchor, card, self._search(ENTITY_IDS, card.id))
+            return EntityView(entity, anchor, card, self._search(ENTITY_IDS, card.id))
         bare = Card(entity.quote, entity.name, None, None, None)
-        return Name(entity, anchor, bare, self._search(ENTITY_NAMES, entity.name))
+        return EntityView(entity, anchor, bare, self._search(ENTITY_NAMES, entity.name))
 
     def _search(self, facet: str, value: str) -> str | None:
         is_facet = self._glossary.schema.is_public_facet(facet)

@@ -19,10 +19,47 @@ from regesta.formats.text import read_text
 from regesta.version import VERSION
 from regesta.web.guards import POLICY
 from regesta.web.identity import visitor_of
-from regesta.web.portal import theme
+from regesta.web.portal.i18n import Translator, negotiate_language, translator_for
 from regesta.web.portal.links import web_link
-from regesta.web.portal.settings import NOTICES, Language, in_language, portal_settings
-from regesta.web.portal.words import Words, negotiate, words_for
+from regesta.web.portal.settings import (
+    NOTICES,
+    Language,
+    PortalSettings,
+    in_language,
+    portal_settings,
+)
+
+_Colour = tuple[int, ...]  # red, green and blue
+
+_WHITE, _BLACK = (255, 255, 255), (0, 0, 0)
+_DARKEST_PAPER = (0xF0, 0xEC, 0xE4)  # --mat in portal.css
+_LEGIBLE = 4.5  # the contrast that WCAG asks of text
+
+
+def _stylesheet(settings: PortalSettings) -> str:
+    header, accent = _parsed(settings.header_colour), _parsed(settings.accent_colour)
+    on_header = max(_WHITE, _BLACK, key=lambda ink: _contrast(ink, header))
+    while _contrast(accent, _DARKEST_PAPER) < _LEGIBLE:
+        accent = tuple(int(part * 0.95) for part in accent)
+    colours = {"header": header, "on-header": on_header, "accent": accent}
+    rules = (f"  --{name}: #{bytes(colour).hex()};\n" for name, colour in colours.items())
+    return f":root {{\n{''.join(rules)}}}\n"
+
+
+def _parsed(text: str) -> _Colour:
+    return tuple(bytes.fromhex(text[1:]))
+
+
+def _contrast(one: _Colour, other: _Colour) -> float:
+    dark, light = sorted(map(_luminance, (one, other)))
+    return (light + 0.05) / (dark + 0.05)
+
+
+def _luminance(colour: _Colour) -> float:
+    shares = (part / 255 for part in colour)
+    red, green, blue = (x / 12.92 if x <= 0.04045 else ((x + 0.055) / 1.055) ** 2.4 for x in shares)
+    return 0.2126 * red + 0.7152 * green + 0.0722 * blue
+
 
 _LOGO_SUFFIXES = (".svg", ".png", ".jpg", ".jpeg", ".webp")
 _INDENT = re.compile(r"\n\s+")
@@ -60,7 +97,7 @@ def _icon(name: str) -> Markup:
 _TEMPLATES.globals.update(icon=_icon, version=VERSION)
 
 
-class Frame:
+class Layout:
     """Reads its settings and their files at the start, so that a mistake stops the server."""
 
     def __init__(self, table: Mapping[str, Any], folder: Path) -> None:
@@ -78,15 +115,17 @@ class Frame:
             }
         except ConfigError as error:
             raise ConfigError(f"[web.portal]: {error}") from None
-        self.stylesheet = theme.stylesheet(self.settings)
+        self.stylesheet = _stylesheet(self.settings)
 
     def chosen_language(self, request: Request) -> Language | None:
         wish = request.query_params.get("lang", "").lower().partition("-")[0]
         return next((it for it in self.settings.languages if it == wish), None)
 
-    def words(self, request: Request) -> Words:
+    def translator(self, request: Request) -> Translator:
         liked = request.headers.get("accept-language", "")
-        return words_for(self.chosen_language(request) or negotiate(liked, self.settings.languages))
+        return translator_for(
+            self.chosen_language(request) or negotiate_language(liked, self.settings.languages)
+        )
 
     def page(
         self,
@@ -96,21 +135,22 @@ class Frame:
         image_hosts: Sequence[str] = (),
         **content: object,
     ) -> HTMLResponse:
-        words, chosen = self.words(request), self.chosen_language(request)
+        translator, chosen = self.translator(request), self.chosen_language(request)
         ending = f"?lang={chosen}" if chosen else ""
         html = _TEMPLATES.get_template(template).render(
-            words=words,
-            say=words.say,
+            translator=translator,
+            say=translator.say,
             settings=self.settings,
-            site_title=in_language(self.settings.title, words.language) or words.say["collection"],
+            site_title=in_language(self.settings.title, translator.language)
+            or translator.say["collection"],
             chosen_language=chosen,
             ending=ending,
             visitor=visitor_of(request),
             languages=self._languages(request),
             notices=[
-                (words.say[name], link or f"/{name}{ending}")
+                (translator.say[name], link or f"/{name}{ending}")
                 for (name, language), link in self._links.items()
-                if language == words.language
+                if language == translator.language
             ],
             **content,
         )
@@ -118,11 +158,11 @@ class Frame:
         headers = {"Content-Security-Policy": policy, "Vary": "Accept-Language, Cookie"}
         return HTMLResponse(html, status, headers)
 
-    def _languages(self, request: Request) -> list[tuple[Words, str]]:
+    def _languages(self, request: Request) -> list[tuple[Translator, str]]:
         """This very page in each language."""
         others = urlencode([it for it in request.query_params.multi_items() if it[0] != "lang"])
         start = f"?{others}&" if others else "?"
-        return [(words_for(code), f"{start}lang={code}") for code in self.settings.languages]
+        return [(translator_for(code), f"{start}lang={code}") for code in self.settings.languages]
 
 
 @lru_cache(maxsize=8)

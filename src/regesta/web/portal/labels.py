@@ -15,9 +15,9 @@ from msgspec.structs import replace
 
 from regesta.model.query import MOST_FACETS
 from regesta.model.schema import Role, Schema
-from regesta.web.portal import licences
-from regesta.web.portal.settings import Language, PortalSettings, Wording, in_language
-from regesta.web.portal.words import words_for
+from regesta.web.portal import links
+from regesta.web.portal.i18n import translator_for
+from regesta.web.portal.settings import Language, LocalisedText, PortalSettings, in_language
 
 COLOURS, TOPICS = "colours.names", "topics.label"
 ENTITY_NAMES, ENTITY_IDS = "entities.name", "entities.id"
@@ -33,7 +33,7 @@ _OTHER = "other"
 
 
 class _Notion(Struct, frozen=True):
-    label: Wording
+    label: LocalisedText
     fields: str = ""
     facets: str = ""
     is_offered: bool = True  # as a facet
@@ -42,7 +42,7 @@ class _Notion(Struct, frozen=True):
 class _File(Struct):
     silent: dict[Literal["always", "years", "point"], str]
     notions: dict[str, _Notion]
-    values: dict[str, dict[str, Wording]]
+    values: dict[str, dict[str, LocalisedText]]
 
 
 _FILE = msgspec.convert(
@@ -53,12 +53,12 @@ _ROWS = {name: key for key, it in _FILE.notions.items() for name in it.fields.sp
 _FACETS = {name: key for key, it in reversed(_FILE.notions.items()) for name in it.facets.split()}
 
 
-class Term(Struct, frozen=True):
+class FieldDisplay(Struct, frozen=True):
     """What the portal makes of one field."""
 
-    notion: str  # a key of the glossary, or the field's own name
+    concept: str  # a key of the glossary, or the field's own name
     row: str | None  # fields that share it are shown together
-    label: Wording
+    label: LocalisedText
     rank: int
     language: str | None
     facets: tuple[str, ...]  # those that may know its values
@@ -66,7 +66,7 @@ class Term(Struct, frozen=True):
     is_made: bool = False  # by an enricher
 
 
-class Glossary:
+class FieldLabels:
     """For one schema, of whose top-level fields enrichers fill those in `made`."""
 
     def __init__(self, schema: Schema, settings: PortalSettings, made: Container[str] = ()) -> None:
@@ -88,7 +88,7 @@ class Glossary:
     def label(self, path: str, language: Language) -> str:
         return in_language(self.term(path).label, language)
 
-    def _term(self, path: str) -> Term:
+    def _term(self, path: str) -> FieldDisplay:
         holder = path.partition(".")[0]
         if holder not in self.made:
             return self._mapped_term(path)
@@ -96,9 +96,11 @@ class Glossary:
             return replace(self._mapped_term(path), is_made=True)
         key = _MADE_FACETS.get(ENTITY_NAMES if path == ENTITY_IDS else path, _OTHER)
         label = self._labels.get(path) or _FILE.notions[key].label
-        return Term(key, None, label, _RANKS[key], None, (), path in _MADE_FACETS, is_made=True)
+        return FieldDisplay(
+            key, None, label, _RANKS[key], None, (), path in _MADE_FACETS, is_made=True
+        )
 
-    def _mapped_term(self, path: str) -> Term:
+    def _mapped_term(self, path: str) -> FieldDisplay:
         field = self.schema.listed(path)
         roles = set(field.roles if field else ())
         name, language = _name_and_language(path)
@@ -115,17 +117,17 @@ class Glossary:
             known = "other_title"
         is_silent |= self._is_about_image(path)
         is_worded = not (roles & _UNWORDED) or known == "date"
-        notion = _FILE.notions[known or _OTHER]
+        concept = _FILE.notions[known or _OTHER]
         has_row = is_worded and not is_silent and name not in _FACETS
         is_relabelled = path in self._labels and known != "title"
-        return Term(
-            notion=known or name,
+        return FieldDisplay(
+            concept=known or name,
             row=path if is_relabelled else (known or name) if has_row else None,
-            label=self._labels.get(path) or (notion.label if known else _spelt_out(path)),
+            label=self._labels.get(path) or (concept.label if known else _spelt_out(path)),
             rank=_RANKS[known or _OTHER],
             language=language,
-            facets=tuple(filter(self.schema.is_public_facet, (path, *notion.facets.split()))),
-            is_offered=notion.is_offered and not is_silent,
+            facets=tuple(filter(self.schema.is_public_facet, (path, *concept.facets.split()))),
+            is_offered=concept.is_offered and not is_silent,
         )
 
     def _is_about_image(self, path: str) -> bool:
@@ -135,18 +137,18 @@ class Glossary:
 
 
 @lru_cache(maxsize=20_000)
-def worded(notion: str, value: str, language: Language) -> str:
+def value_label(concept: str, value: str, language: Language) -> str:
     """A code, or a preset's word, as a visitor would say it. Other values stay as they are."""
-    if notion == "language":
+    if concept == "language":
         code = _language_codes().get(value.lower())
         return (code and Locale(language).languages.get(code)) or value
-    if notion == "rights":
-        return licences.read(value).label
-    known = _FILE.values.get(notion, {})
+    if concept == "rights":
+        return links.licence_link(value).label
+    known = _FILE.values.get(concept, {})
     if value in known:
         return in_language(known[value], language)
-    if notion == "type" and (kind := known.get(value.removeprefix("Electronic"))):
-        return words_for(language).say["online"].format(kind=in_language(kind, language))
+    if concept == "type" and (kind := known.get(value.removeprefix("Electronic"))):
+        return translator_for(language).say["online"].format(kind=in_language(kind, language))
     return value
 
 

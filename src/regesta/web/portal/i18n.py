@@ -14,7 +14,7 @@ _FOUR_DIGITS = 1000
 _WISH = re.compile(r"([a-z]{2,8})[\w-]*\s*(?:;\s*q=([01](?:\.\d*)?))?")
 
 
-class Words:
+class Translator:
     def __init__(self, language: Language) -> None:
         self.language = language
         self.say: dict[str, str] = {
@@ -51,11 +51,11 @@ class Words:
 
 
 @cache
-def words_for(language: Language) -> Words:
-    return Words(language)
+def translator_for(language: Language) -> Translator:
+    return Translator(language)
 
 
-def negotiate(accept_language: str, offered: Sequence[Language]) -> Language:
+def negotiate_language(accept_language: str, offered: Sequence[Language]) -> Language:
     """The one that the browser likes best, or else the first."""
     liking: dict[str, float] = {}
     for code, weight in _WISH.findall(accept_language[:200].lower()):

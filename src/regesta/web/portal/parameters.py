@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Literal, Self, TypeVar, get_args
-from urllib.parse import quote, quote_plus
+from urllib.parse import quote_plus
 
 from msgspec import Struct
 from msgspec.structs import astuple, replace
@@ -14,7 +14,7 @@ from regesta.model.geography import Box
 from regesta.model.query import DEEPEST_HIT, Query, Sort
 from regesta.web.made import as_hex
 
-View = Literal["grid", "list", "map"]
+ResultView = Literal["grid", "list", "map"]
 
 PAGE_SIZE = 24
 LAST_PAGE = DEEPEST_HIT // PAGE_SIZE
@@ -24,7 +24,7 @@ _FACET = "f."
 _WHOLE_NUMBER = re.compile(r"[-−–]?[0-9]{1,9}")
 
 
-class Search(Struct, frozen=True):
+class SearchParameters(Struct, frozen=True):
     text: str = ""
     filters: tuple[tuple[str, str], ...] = ()  # a facet and a value, in the order of choosing
     first: int | None = None  # year
@@ -34,7 +34,7 @@ class Search(Struct, frozen=True):
     similar: str | None = None  # an object's id
 
     sort: Sort = "relevance"
-    view: View | None = None  # by default, whichever suits the hits
+    view: ResultView | None = None  # by default, whichever suits the hits
     page: int = 1
     more: str | None = None  # the facet that shows many values
     language: str | None = None  # only if the visitor chose one
@@ -60,7 +60,7 @@ class Search(Struct, frozen=True):
             colour=as_hex(given["colour"]) if "colour" in given else None,
             similar=dict(pairs).get("similar"),
             sort=_one_of(given, "sort", get_args(Sort)) or "relevance",
-            view=_one_of(given, "view", get_args(View)),
+            view=_one_of(given, "view", get_args(ResultView)),
             page=page or 1,
             more=given.get("more"),
             language=language,
@@ -127,10 +127,6 @@ class Search(Struct, frozen=True):
 
 def facet_parameter(name: str, value: str) -> str:
     return parameter(_FACET + name, value)
-
-
-def object_path(id: str) -> str:
-    return f"/object/{quote(id, safe='')}"
 
 
 @lru_cache(maxsize=4_096)

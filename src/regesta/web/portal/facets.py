@@ -13,10 +13,10 @@ from regesta.search.bars import as_bars
 from regesta.search.catalogue import Catalogue
 from regesta.search.entities import MOST_CARDS
 from regesta.search.showcase import Results
-from regesta.web.portal.address import Search, facet_parameter, parameter
-from regesta.web.portal.glossary import COLOURS, ENTITY_IDS, Glossary, worded
-from regesta.web.portal.reading import Reader
-from regesta.web.portal.words import Words
+from regesta.web.portal.documents import DocumentFormatter
+from regesta.web.portal.i18n import Translator
+from regesta.web.portal.labels import COLOURS, ENTITY_IDS, FieldLabels, value_label
+from regesta.web.portal.parameters import SearchParameters, facet_parameter, parameter
 
 FEW_VALUES = 6
 MANY_VALUES = 100
@@ -27,7 +27,7 @@ _BARS = 32
 _LOWEST_BAR = 3  # of 100, so that a single object can be seen and clicked
 
 
-class Choice(Struct, gc=False):
+class FilterLink(Struct, gc=False):
     label: str
     count: str
     link: str  # that chooses it, or takes it back
@@ -35,10 +35,10 @@ class Choice(Struct, gc=False):
     colour: str | None = None
 
 
-class Facet(Struct):
+class FacetView(Struct):
     name: str
     label: str
-    choices: list[Choice]
+    choices: list[FilterLink]
     is_open: bool
     more: str | None  # a link
     fewer: str | None
@@ -46,60 +46,69 @@ class Facet(Struct):
     is_of_colours: bool = False
 
 
-class Column(NamedTuple):
+class HistogramBar(NamedTuple):
     label: str
     height: int
     first: int  # year
     last: int
 
 
-class Histogram(Struct):
-    columns: list[Column]
+class YearHistogram(Struct):
+    columns: list[HistogramBar]
     start: str  # of each column's link
     first: int  # year
     last: int
 
 
-def facets(search: Search, results: Results, glossary: Glossary, words: Words) -> list[Facet]:
+def facet_views(
+    search: SearchParameters, results: Results, field_labels: FieldLabels, translator: Translator
+) -> list[FacetView]:
     """A facet that would narrow nothing is left out."""
-    shown: list[Facet] = []
+    shown: list[FacetView] = []
     labels: Counter[str] = Counter()
     start, same_page = search.but().open_url(), search.but(page=search.page)
     before_more = same_page.open_url()
     for name, counts in results.facets.items():
         chosen = [value for facet, value in search.filters if facet == name]
-        term = glossary.term(name)
+        term = field_labels.term(name)
         if name == COLOURS and term.is_made and (counts or chosen or search.colour):
-            shown.append(_colours(search, counts, chosen, glossary, words))
+            shown.append(_colours(search, counts, chosen, field_labels, translator))
             continue
         if not chosen and all(it.documents == results.total for it in counts):
             continue
         is_long = name == search.more
         listed = counts[: MANY_VALUES if is_long else FEW_VALUES]
         listed = _with_chosen(listed, counts, chosen) if chosen else listed
-        choices = _choices(search, start, name, listed, term.notion, words)
+        choices = _choices(search, start, name, listed, term.concept, translator)
         is_open = bool(chosen) or is_long or sum(not it.is_made for it in shown) < _OPEN_FACETS
         has_more = not is_long and len(counts) > FEW_VALUES
         more = before_more + parameter("more", name) if has_more else None
         fewer = same_page.url() if is_long else None
-        label = glossary.label(name, words.language)
+        label = field_labels.label(name, translator.language)
         labels[label] += 1
         label += f" ({labels[label]})" if labels[label] > 1 else ""
-        shown.append(Facet(name, label, choices, is_open, more, fewer, term.is_made))
+        shown.append(FacetView(name, label, choices, is_open, more, fewer, term.is_made))
     return shown
 
 
 def _colours(
-    search: Search, counts: list[Count], chosen: list[str], glossary: Glossary, words: Words
-) -> Facet:
+    search: SearchParameters,
+    counts: list[Count],
+    chosen: list[str],
+    field_labels: FieldLabels,
+    translator: Translator,
+) -> FacetView:
     """All of them, in the order of the rainbow."""
     known = {it.value: it for it in _with_chosen(counts, counts, chosen)}
     listed = [known[name] for name in SWATCHES if name in known]
-    notion, label = glossary.term(COLOURS).notion, glossary.label(COLOURS, words.language)
-    choices = _choices(search, search.but().open_url(), COLOURS, listed, notion, words)
+    concept, label = (
+        field_labels.term(COLOURS).concept,
+        field_labels.label(COLOURS, translator.language),
+    )
+    choices = _choices(search, search.but().open_url(), COLOURS, listed, concept, translator)
     for choice, count in zip(choices, listed, strict=True):
         choice.colour = SWATCHES[count.value]
-    return Facet(COLOURS, label, choices, True, None, None, is_made=True, is_of_colours=True)
+    return FacetView(COLOURS, label, choices, True, None, None, is_made=True, is_of_colours=True)
 
 
 def _with_chosen(listed: list[Count], counts: list[Count], chosen: list[str]) -> list[Count]:
@@ -110,8 +119,13 @@ def _with_chosen(listed: list[Count], counts: list[Count], chosen: list[str]) ->
 
 
 def _choices(
-    search: Search, start: str, name: str, counts: Sequence[Count], notion: str, words: Words
-) -> list[Choice]:
+    search: SearchParameters,
+    start: str,
+    name: str,
+    counts: Sequence[Count],
+    concept: str,
+    translator: Translator,
+) -> list[FilterLink]:
     choices = []
     for count in counts:
         value = count.value
@@ -119,12 +133,16 @@ def _choices(
         link = (
             search.without(name, value).url() if is_chosen else start + facet_parameter(name, value)
         )
-        number = words.number(count.documents) if count.documents >= 0 else ""
-        choices.append(Choice(worded(notion, value, words.language), number, link, is_chosen))
+        number = translator.number(count.documents) if count.documents >= 0 else ""
+        choices.append(
+            FilterLink(value_label(concept, value, translator.language), number, link, is_chosen)
+        )
     return choices
 
 
-def histogram(search: Search, years: Mapping[int, int], words: Words) -> Histogram | None:
+def year_histogram(
+    search: SearchParameters, years: Mapping[int, int], translator: Translator
+) -> YearHistogram | None:
     """What began before the chosen years, and lasted into them, counts for the first."""
     if search.first is not None:
         within: Counter[int] = Counter()
@@ -135,45 +153,52 @@ def histogram(search: Search, years: Mapping[int, int], words: Words) -> Histogr
         return None
     start, most = search.but(first=None, last=None).open_url(), max(it.documents for it in bars)
     columns = [
-        Column(
-            f"{words.span(bar.first, bar.last)}: {words.number(bar.documents)}",
+        HistogramBar(
+            f"{translator.span(bar.first, bar.last)}: {translator.number(bar.documents)}",
             bar.documents and max(_LOWEST_BAR, round(100 * bar.documents / most)),
             bar.first,
             bar.last,
         )
         for bar in bars
     ]
-    return Histogram(columns, start, min(years), max(years))
+    return YearHistogram(columns, start, min(years), max(years))
 
 
 def chosen_filters(
-    search: Search, catalogue: Catalogue, reader: Reader, words: Words
-) -> Iterator[Choice]:
-    glossary = reader.glossary
+    search: SearchParameters,
+    catalogue: Catalogue,
+    formatter: DocumentFormatter,
+    translator: Translator,
+) -> Iterator[FilterLink]:
+    field_labels = formatter.field_labels
     ids = [value for name, value in search.filters if name == ENTITY_IDS][:MOST_CARDS]
-    cards = catalogue.entity_cards(ids, words.language) if ids else ()
+    cards = catalogue.entity_cards(ids, translator.language) if ids else ()
     names = {(ENTITY_IDS, card.id): card.name for card in cards}
     if search.similar:
-        label = _similar_to(search.similar, catalogue, reader, words)
-        yield Choice(label, "", search.but(similar=None).url())
+        label = _similar_to(search.similar, catalogue, formatter, translator)
+        yield FilterLink(label, "", search.but(similar=None).url())
     if search.colour:
-        label = words.say["near_colour"].format(colour=search.colour)
-        yield Choice(label, "", search.but(colour=None).url(), colour=search.colour)
+        label = translator.say["near_colour"].format(colour=search.colour)
+        yield FilterLink(label, "", search.but(colour=None).url(), colour=search.colour)
     for name, value in search.filters:
-        label = names.get((name, value)) or worded(
-            glossary.term(name).notion, value, words.language
+        label = names.get((name, value)) or value_label(
+            field_labels.term(name).concept, value, translator.language
         )
-        facet = glossary.label(name, words.language)
-        yield Choice(f"{facet}: {label}", "", search.without(name, value).url())
+        facet = field_labels.label(name, translator.language)
+        yield FilterLink(f"{facet}: {label}", "", search.without(name, value).url())
     if search.has_years:
-        span = words.span(search.first, search.last)
-        yield Choice(span, "", search.but(first=None, last=None).url())
+        span = translator.span(search.first, search.last)
+        yield FilterLink(span, "", search.but(first=None, last=None).url())
     if search.box:
-        yield Choice(words.say["area"], "", search.but(box=None).url())
+        yield FilterLink(translator.say["area"], "", search.but(box=None).url())
 
 
-def _similar_to(id: str, catalogue: Catalogue, reader: Reader, words: Words) -> str:
+def _similar_to(
+    id: str, catalogue: Catalogue, formatter: DocumentFormatter, translator: Translator
+) -> str:
     for item in catalogue.get([id]):
-        title = shorten(reader.summary(item.fields, words).title, _LONGEST_TITLE, placeholder=" …")
-        return words.say["similar_to"].format(title=title)
-    return words.say["similar"]
+        title = shorten(
+            formatter.summary(item.fields, translator).title, _LONGEST_TITLE, placeholder=" …"
+        )
+        return translator.say["similar_to"].format(title=title)
+    return translator.say["similar"]

@@ -1,0 +1,271 @@
+"""The pages on which visitors gather objects, and write and read stories."""
+
+from collections.abc import Sequence
+from math import ceil
+from urllib.parse import unquote, urlencode
+
+from babel.dates import format_date
+from babel.numbers import format_decimal
+from msgspec import Struct
+from starlette.responses import Response
+
+from regesta.accounts.refusals import Invalid
+from regesta.search.showcase import Item
+from regesta.stories import gathering, listing, rating, reading, writing
+from regesta.stories.refusals import MOST_STARS, MOST_STORIES, Refused
+from regesta.stories.story import Story, time_of
+from regesta.web.portal import links
+from regesta.web.portal.context import PageContext, PageHandler, PageRouter
+from regesta.web.portal.documents import DocumentSummary
+from regesta.web.portal.i18n import Translator
+from regesta.web.portal.links import object_path
+from regesta.web.portal.parameters import PAGE_SIZE, SearchParameters
+from regesta.web.portal.pictures import PictureViewer, picture_viewer
+from regesta.web.portal.results import cards_of
+from regesta.web.site import Site
+
+_THUMBNAIL = 480  # pixels
+_TRIED_FOR_A_COVER = 6  # objects
+
+
+class StoryObjectView(Struct, frozen=True):
+    id: str
+    path: str
+    summary: DocumentSummary
+    pictures: PictureViewer
+    thumbnail: str | None
+
+
+class StoryView(Struct, frozen=True):
+    """A story with what a page says about it, in the visitor's language."""
+
+    story: Story
+    title: str
+    date: str
+    rating: str
+    cover: str | None
+
+    @property
+    def state(self) -> str:
+        if self.story.is_hidden:
+            return "hidden"
+        return "draft" if self.story.published is None else "published"
+
+    @property
+    def licence(self) -> links.LicenceLink | None:
+        code = self.story.content.licence
+        return story_licence(code) if code else None
+
+
+def story_licence(code: str) -> links.LicenceLink:
+    return links.licence_link(code if code == "CC0" else f"{code.replace('_', '-')} 4.0")
+
+
+def object_views(
+    site: Site, items: Sequence[Item], translator: Translator
+) -> dict[str, StoryObjectView]:
+    formatter, pictures, shown = site.collection.formatter(), site.catalogue.pictures(items), {}
+    for item in items:
+        view = picture_viewer(pictures[item.id], None)
+        thumbnail = view.picture.thumbnail(_THUMBNAIL) if view.picture else None
+        summary = formatter.summary(item.fields, translator)
+        shown[item.id] = StoryObjectView(item.id, object_path(item.id), summary, view, thumbnail)
+    return shown
+
+
+def story_views(site: Site, stories: Sequence[Story], translator: Translator) -> list[StoryView]:
+    """The cover is the first picture that visitors may see."""
+    tried = [story.content.objects[:_TRIED_FOR_A_COVER] for story in stories]
+    shown = object_views(site, site.catalogue.get([id for ids in tried for id in ids]), translator)
+    covers = ((shown[id].thumbnail for id in ids if id in shown) for ids in tried)
+    return [
+        _story_view(story, next(filter(None, thumbnails), None), translator)
+        for story, thumbnails in zip(stories, covers, strict=True)
+    ]
+
+
+def _story_view(story: Story, cover: str | None, translator: Translator) -> StoryView:
+    day = time_of(story.published or story.updated)
+    return StoryView(
+        story,
+        story.content.title or translator.say["story_untitled"],
+        format_date(day, "long", translator.language),
+        format_decimal(story.rating, "0.0", translator.language) if story.rating else "",
+        cover,
+    )
+
+
+def refusal_message(refusal: Refused, translator: Translator) -> str:
+    return translator.say[f"story_refused_{refusal.reason}"].format(
+        limit=translator.number(refusal.limit)
+    )
+
+
+_STORIES_ABOVE_HITS = 3
+
+
+def story_variables(
+    context: PageContext, items: Sequence[Item], search: SearchParameters | None = None
+) -> dict[str, object]:
+    """The templates' variables. A stranger who has typed no words costs no query."""
+    site, user = context.site, context.visitor
+    text = search.text if search and search.page == 1 else ""
+    liked: set[str] = set()
+    baskets, found = [], listing.Listing(0, [])
+    if user or text:
+        with site.community.store.reading() as transaction:
+            if user:
+                liked = gathering.favourites_among(transaction, user, (it.id for it in items))
+                baskets = [] if search else listing.baskets(transaction, user)
+            if any(map(str.isalnum, text)):
+                wish = listing.Wish(_STORIES_ABOVE_HITS)
+                found = listing.published(transaction, user, wish, text)
+    hits = story_views(site, found.stories, context.translator) if found.stories else []
+    return {"liked": liked, "baskets": baskets, "story_hits": hits, "story_total": found.total}
+
+
+_STARS = {str(stars): stars for stars in range(1, MOST_STARS + 1)}
+
+pages = PageRouter()
+
+
+def _explaining(handler: PageHandler) -> PageHandler:
+    """Says in the visitor's language why a form was refused."""
+
+    def answer(context: PageContext) -> Response:
+        try:
+            return handler(context)
+        except Refused as refusal:
+            reason = refusal_message(refusal, context.translator)
+            return context.page("stories/refused.html", refusal.status, reason=reason)
+
+    return answer
+
+
+@pages.get("/stories")
+def _published(context: PageContext) -> Response:
+    search, visitor = _search_in(context), context.visitor
+    is_by_rating = context.query.get("order") == "rating"
+    offset = (search.page - 1) * PAGE_SIZE
+    wish = listing.Wish(PAGE_SIZE, offset, [("rating", "-")] if is_by_rating else [])
+    with context.site.community.store.reading() as transaction:
+        found = listing.published(transaction, visitor, wish, search.text)
+    return context.page(
+        "stories/published.html",
+        stories=story_views(context.site, found.stories, context.translator),
+        total=found.total,
+        text=search.text,
+        is_by_rating=is_by_rating,
+        neighbours=_neighbours(context, search.page, found.total),
+    )
+
+
+@pages.get("/stories/{id}")
+def _story(context: PageContext) -> Response:
+    site, visitor, translator = context.site, context.visitor, context.translator
+    with site.community.store.reading() as transaction:
+        story = reading.readable(transaction, visitor, context.path["id"])
+    return context.page(
+        "stories/story.html",
+        it=story_views(site, [story], translator)[0],
+        shown=object_views(site, site.catalogue.get(story.content.objects), translator),
+        origin=site.origin(context.request),
+        stars=_STARS.values(),
+    )
+
+
+@pages.post("/stories/{id}/rating")
+@_explaining
+def _rate(context: PageContext) -> Response:
+    user, stars = context.user, _STARS.get(context.form.get("stars", ""), 0)
+    with context.site.community.store.writing() as transaction:
+        story = rating.rate(transaction, user, context.path["id"], stars)
+    return context.redirect(f"/stories/{story.id}#rating")
+
+
+@pages.get("/my/stories")
+def _mine(context: PageContext) -> Response:
+    user = context.user
+    with context.site.community.store.reading() as transaction:
+        found = listing.mine(transaction, user, listing.Wish(MOST_STORIES))
+    stories = story_views(context.site, found.stories, context.translator)
+    return context.page("stories/mine.html", stories=stories)
+
+
+@pages.post("/my/stories")
+@_explaining
+def _begin(context: PageContext) -> Response:
+    """With an object, from that object's page."""
+    site, user = context.site, context.user
+    texts = {"language": context.translator.language}
+    objects = [unquote(id) for id in context.form.getlist("object")]
+    with site.community.store.writing() as transaction:
+        story = writing.create(transaction, user, site.catalogue, texts, objects)
+    return context.redirect(f"/my/stories/{story.id}")
+
+
+@pages.post("/my/baskets")
+@_explaining
+def _gather(context: PageContext) -> Response:
+    user, form, id = context.user, context.form, _object_in(context)
+    with context.site.community.store.writing() as transaction:
+        if "take" in form:
+            gathering.take_from_basket(transaction, user, form["take"], id)
+        else:
+            story = form.get("put", "")
+            gathering.put_in_basket(transaction, user, context.site.catalogue, story, id)
+    return context.back(object_path(id))
+
+
+@pages.get("/my/favourites")
+def _favourites(context: PageContext) -> Response:
+    site, user, search = context.site, context.user, _search_in(context)
+    with site.community.store.reading() as transaction:
+        ids = gathering.favourites_of(transaction, user)
+    on_page = ids[(search.page - 1) * PAGE_SIZE :][:PAGE_SIZE]
+    items, translator = site.catalogue.get(on_page), context.translator
+    return context.page(
+        "stories/favourites.html",
+        200,
+        cards=cards_of(
+            items, site.catalogue, site.collection.formatter(), translator, search.language
+        ),
+        gone=[id for id in on_page if all(item.id != id for item in items)],
+        total=len(ids),
+        neighbours=_neighbours(context, search.page, len(ids)),
+        **story_variables(context, items),
+    )
+
+
+@pages.post("/my/favourites")
+@_explaining
+def _like(context: PageContext) -> Response:
+    user, id = context.user, _object_in(context)
+    with context.site.community.store.writing() as transaction:
+        if context.form.get("liked") == "false":
+            gathering.remove_favourite(transaction, user, id)
+        else:
+            gathering.add_favourite(transaction, user, context.site.catalogue, id)
+    is_script = context.request.headers.get("accept") == "application/json"
+    return Response(status_code=204) if is_script else context.back("/my/favourites")
+
+
+def _object_in(context: PageContext) -> str:
+    """Forms carry ids percent-encoded, as a browser would alter a line break in one."""
+    if "object" not in context.form:
+        raise Invalid("The form names no object.")
+    return unquote(context.form["object"])
+
+
+def _search_in(context: PageContext) -> SearchParameters:
+    given = context.query
+    wishes = [(name, given.get(name, "")) for name in ("q", "page")]
+    return SearchParameters.parse(wishes, context.chosen_language)
+
+
+def _neighbours(context: PageContext, page: int, total: int) -> dict[str, str]:
+    """The links to the pages before and after this one."""
+    last = ceil(total / PAGE_SIZE)
+    numbers = {"prev": min(page - 1, last), "next": page + 1}
+    given = dict(context.query)
+    return {it: f"?{urlencode(given | {'page': n})}" for it, n in numbers.items() if 1 <= n <= last}

@@ -1,1 +1,0 @@
-"""The pages on which visitors gather objects, and write and read stories."""

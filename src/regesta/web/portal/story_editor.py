@@ -1,0 +1,237 @@
+"""What the editor shows: the story, what was typed but not saved, and objects to choose from."""
+
+from collections.abc import Mapping
+from urllib.parse import quote, unquote, urlencode
+
+import msgspec
+from msgspec import Struct
+from starlette.responses import Response
+
+from regesta.accounts.refusals import Invalid, Refusal
+from regesta.errors import RegestaError
+from regesta.model.query import Query
+from regesta.search.showcase import Item
+from regesta.store.transaction import Transaction
+from regesta.stories import chapters, gathering, objects, reading, writing
+from regesta.stories.refusals import MOST_IN_A_CHAPTER, Refused
+from regesta.stories.story import LANGUAGES, LICENCES, Story
+from regesta.stories.texts import Edit, fingerprint, tidy
+from regesta.web.portal.context import PageContext, PageRouter
+from regesta.web.portal.i18n import Translator, translator_for
+from regesta.web.portal.stories import object_views, refusal_message, story_licence, story_views
+
+_OFFERED = 8  # objects in each list
+
+
+class FormField(Struct, frozen=True):
+    name: str
+    text: str
+    seen: str  # the fingerprint of the saved text that `text` set out from
+    problem: str = ""
+    theirs: str | None = None  # what was saved elsewhere meanwhile
+    their_fingerprint: str = ""
+
+
+def _unsaved_field(
+    story: Story, name: str, edit: Edit, refusal: Refused, translator: Translator
+) -> FormField:
+    theirs = story.content.texts[name] if refusal.reason == "outdated" else None
+    problem = refusal_message(refusal, translator)
+    return FormField(name, edit.text, edit.seen or "", problem, theirs, fingerprint(theirs or ""))
+
+
+def editor_page(
+    context: PageContext,
+    story: Story,
+    typed: Mapping[str, FormField],
+    refusal: Refused | None = None,
+) -> Response:
+    site, translator = context.site, context.translator
+    given = {**context.query, **context.form}
+    content, find = story.content, given.get("find", "").strip()
+    saved = {name: FormField(name, text, fingerprint(text)) for name, text in content.texts.items()}
+    offers = _offers(context, story, find)
+    items = site.catalogue.get([*content.objects, *story.basket])
+    return context.page(
+        "stories/editor.html",
+        refusal.status if refusal else 200,
+        it=story_views(site, [story], translator)[0],
+        fields={**saved, **typed},
+        orphans=[field.text for name, field in typed.items() if name not in saved],
+        problem=refusal_message(refusal, translator) if refusal else "",
+        shown=object_views(
+            site, [*items, *(it for some in offers.values() for it in some)], translator
+        ),
+        waiting=[id for id in reversed(story.basket) if id not in content.objects],
+        offers=offers,
+        find=find,
+        into=next((n for n, it in enumerate(content.chapters, 1) if it.id == given.get("into")), 0),
+        language_choices=[(code, translator_for(code).say["own_name"]) for code in LANGUAGES],
+        licence_choices=[(code, story_licence(code).label) for code in LICENCES],
+        most_in_a_chapter=MOST_IN_A_CHAPTER,
+        quote=quote,
+    )
+
+
+def _offers(context: PageContext, story: Story, find: str) -> dict[str, list[Item]]:
+    """The author can go on writing while the index cannot be asked."""
+    catalogue, gathered = context.site.catalogue, {*story.basket, *story.content.objects}
+    with context.site.community.store.reading() as transaction:
+        liked = [
+            it for it in gathering.favourites_of(transaction, context.user) if it not in gathered
+        ]
+    try:
+        found = catalogue.search(Query(find, 3 * _OFFERED)).items if find else []
+        suggested = [] if find else objects.suggestions(catalogue, story, _OFFERED)
+    except RegestaError:
+        found = suggested = []
+    return {
+        "found": [it for it in found if it.id not in gathered][:_OFFERED],
+        "favourites": catalogue.get(liked[: 3 * _OFFERED])[:_OFFERED],
+        "suggestions": suggested,
+    }
+
+
+pages = PageRouter()
+
+
+@pages.get("/my/stories/{id}")
+def _editor(context: PageContext) -> Response:
+    user = context.user
+    with context.site.community.store.reading() as transaction:
+        story = reading.own(reading.readable(transaction, user, context.path["id"]))
+    return editor_page(context, story, {})
+
+
+@pages.post("/my/stories/{id}/texts")
+def _autosave(context: PageContext) -> Response:
+    """Tells the script of each field as the page would show it now."""
+    edits = _edits(context)
+    story, refused = _save(context, edits)
+    saved = {
+        name: FormField(name, "", fingerprint(tidy(name, it.text))) for name, it in edits.items()
+    }
+    fields = saved | _unsaved(context, story, edits, refused)
+    return Response(msgspec.json.encode(list(fields.values())), media_type="application/json")
+
+
+@pages.post("/my/stories/{id}")
+def _submit(context: PageContext) -> Response:
+    edits = _edits(context)
+    try:
+        story, refused = _save(context, edits)
+    except RegestaError as error:
+        if not (typed := _typed(edits)):
+            raise
+        status = error.status if isinstance(error, Refusal) else 503
+        return context.page("stories/rescue.html", status, typed=typed, cause=status)
+    if refused:
+        fields = _unsaved(context, story, edits, refused)
+        return editor_page(context, story, fields, next(iter(refused.values())))
+    try:
+        with context.site.community.store.writing() as transaction:
+            return context.redirect(_act(context, transaction))
+    except Refused as refusal:
+        return editor_page(context, story, {}, refusal)
+
+
+def _command(context: PageContext) -> list[str]:
+    """A button's value: a verb, and what it is about."""
+    return [unquote(word) for word in context.form.get("do", "save").split(" ")]
+
+
+def _edits(context: PageContext) -> dict[str, Edit]:
+    """With the author's answer to a conflict."""
+    form = context.form
+    names = (key.removeprefix("text.") for key in form if key.startswith("text."))
+    edits = {name: Edit(form[f"text.{name}"], form.get(f"seen.{name}", "")) for name in names}
+    match _command(context):
+        case ["mine", name, theirs] if name in edits:
+            edits[name] = Edit(edits[name].text, theirs)
+        case ["theirs", name] if name in edits:
+            del edits[name]
+    return edits
+
+
+def _save(context: PageContext, edits: dict[str, Edit]) -> tuple[Story, dict[str, Refused]]:
+    user = context.user
+    with context.site.community.store.writing() as transaction:
+        return writing.revise(transaction, user, context.path["id"], edits)
+
+
+def _typed(edits: dict[str, Edit]) -> list[str]:
+    """The prose that differs from what was saved."""
+    changed = (name for name, it in edits.items() if it.seen != fingerprint(tidy(name, it.text)))
+    texts = (edits[name].text for name in changed if name not in ("language", "licence"))
+    return list(filter(None, texts))
+
+
+def _unsaved(
+    context: PageContext, story: Story, edits: dict[str, Edit], refused: dict[str, Refused]
+) -> dict[str, FormField]:
+    translator = context.translator
+    return {
+        name: _unsaved_field(story, name, edits[name], it, translator)
+        for name, it in refused.items()
+    }
+
+
+def _act(context: PageContext, transaction: Transaction) -> str:
+    """Returns where the author goes next."""
+    acting, id = (transaction, context.user), context.path["id"]
+    match _command(context):
+        case ["save"]:
+            return _here(context, "find" if context.form.get("find") else "")
+        case ["mine", name, _] | ["theirs", name]:
+            return _here(context, f"text-{name}")
+        case ["preview"]:
+            return f"/stories/{id}"
+        case ["publish"]:
+            writing.publish(*acting, id)
+            return f"/stories/{id}"
+        case ["withdraw"]:
+            writing.withdraw(*acting, id)
+            return _here(context)
+        case ["delete"]:
+            writing.delete(*acting, id)
+            return "/my/stories"
+        case ["gather", object_id]:
+            gathering.put_in_basket(*acting, context.site.catalogue, id, object_id)
+            return _here(context, "basket", context.form.get("into", ""))
+        case ["discard", object_id]:
+            gathering.take_from_basket(*acting, id, object_id)
+            return _here(context, "basket", context.form.get("into", ""))
+        case ["into", chapter]:
+            return _here(context, "basket", chapter)
+        case command:
+            return _here(context, _arrange(context, transaction, command))
+
+
+def _arrange(context: PageContext, transaction: Transaction, command: list[str]) -> str:
+    """Changes the chapters as they are now, not as the page had them. Returns where to look."""
+    acting, catalogue = (transaction, context.user), context.site.catalogue
+    story = writing.for_change(*acting, context.path["id"])
+    match command:
+        case ["chapter", object_id]:
+            story = chapters.add(*acting, catalogue, story.id, [object_id])
+            return f"text-{story.content.chapters[-1].id}"
+        case ["up" | "down" as way, chapter]:
+            position = chapters.position_of(story, chapter) + (1 if way == "down" else -1)
+            chapters.move(*acting, story.id, chapter, position)
+        case ["show" | "drop" as verb, chapter, object_id]:
+            held = story.content.chapters[chapters.position_of(story, chapter)].objects
+            ids = [it for it in held if it != object_id] + [object_id] * (verb == "show")
+            chapters.set_objects(*acting, catalogue, story.id, chapter, ids)
+        case ["remove", chapter]:
+            seen = fingerprint(tidy(chapter, context.form.get(f"text.{chapter}", "")))
+            chapters.remove(*acting, story.id, chapter, seen)
+            return "chapters"
+        case _:
+            raise Invalid("The editor has no such button.")
+    return f"chapter-{chapter}"
+
+
+def _here(context: PageContext, anchor: str = "", into: str = "") -> str:
+    kept = {"find": context.form.get("find", "").strip(), "into": into}
+    query = urlencode({name: value for name, value in kept.items() if value})
+    return f"/my/stories/{context.path['id']}?{query}#{anchor}"
