@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 import regesta as api
-from regesta.cli import export, init
+from regesta.cli import group
 from support.mappings import document, load, record
 
 
@@ -153,7 +153,7 @@ def test_a_find_spot_is_private_until_the_schema_says_otherwise(tmp_path, place)
 def test_init_lists_every_public_field(tmp_path):
     names = [f"title_{number}" for number in range(60)]
     (tmp_path / "a.jsonl").write_text(json.dumps({"id": 1} | dict.fromkeys(names, "Axe")))
-    output = CliRunner().invoke(init.command, ["a.jsonl"]).output
+    output = CliRunner().invoke(group, ["init", "a.jsonl"]).output
     assert set(names) <= set(output.replace(",", " ").split())
 
 
@@ -175,7 +175,7 @@ def test_a_public_export_holds_what_visitors_get(tmp_path):
     )
     api.init("a.csv")
     shown = visitors_get(tmp_path)
-    assert CliRunner().invoke(export.command, ["--public", "-o", "out.jsonl"]).exit_code == 0
+    assert CliRunner().invoke(group, ["export", "--public", "-o", "out.jsonl"]).exit_code == 0
 
     exported = [json.loads(line) for line in (tmp_path / "out.jsonl").read_text().splitlines()]
     assert exported == [

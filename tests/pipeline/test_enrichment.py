@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import regesta
-from regesta.cli import enrich, why
+from regesta.cli import group
 from regesta.enrich.protocol import Failed, Made
 from regesta.enrich.registry import ENRICHERS
 from regesta.errors import ConfigError, UnreachableError
@@ -196,10 +196,10 @@ def test_the_documents_at_fault_are_listed_and_their_stories_say_so(tmp_path, sh
     museum.run()
 
     def output(command, *arguments):
-        return CliRunner().invoke(command, [*arguments, "-p", str(tmp_path)]).stdout.splitlines()
+        return CliRunner().invoke(group, [command, *arguments, "-p", str(tmp_path)]).stdout.splitlines()
 
-    assert output(enrich.command, "--faults") == ["b  shouts: too quiet"]
-    assert [it for id in "abc" for it in output(why.command, id) if "enricher" in it] == [
+    assert output("enrich", "--faults") == ["b  shouts: too quiet"]
+    assert [it for id in "abc" for it in output("why", id) if "enricher" in it] == [
         "  enricher  shouts (shouter 1) done",
         "  enricher  shouts (shouter 1) at fault: too quiet",
         "  enricher  shouts (shouter 1) pending",

@@ -5,7 +5,7 @@ import gc
 import os
 import signal
 import sys
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any
 
 import click
@@ -15,63 +15,90 @@ from regesta.version import VERSION
 
 _SECTIONS = {
     "Start here": {
-        "convert": "Stream files through a mapping, to a file or to Solr.",
-        "init": "Look at the data, and write a project that runs.",
-        "run": "Harvest, map and index what changed in a project.",
-        "search": "Find documents in the project's index.",
-        "serve": "Show the collection to visitors, with a GraphQL API.",
+        "convert": (
+            "regesta.cli.convert:command",
+            "Stream files through a mapping, to a file or to Solr.",
+        ),
+        "init": ("regesta.cli.init:command", "Look at the data, and write a project that runs."),
+        "run": ("regesta.cli.run:command", "Harvest, map and index what changed in a project."),
+        "search": ("regesta.cli.search:command", "Find documents in the project's index."),
+        "serve": (
+            "regesta.cli.serve:command",
+            "Show the collection to visitors, with a GraphQL API.",
+        ),
     },
     "Mappings": {
-        "profile": "Show what the records' fields hold.",
-        "workbench": "Build a mapping in the browser, and see the result at once.",
-        "check": "Validate mappings and run their examples.",
-        "plan": "Show what the edited mappings would change.",
-        "why": "Tell one record's story.",
+        "profile": ("regesta.cli.profile:command", "Show what the records' fields hold."),
+        "workbench": (
+            "regesta.cli.workbench:command",
+            "Build a mapping in the browser, and see the result at once.",
+        ),
+        "check": ("regesta.cli.check:command", "Validate mappings and run their examples."),
+        "plan": ("regesta.cli.plan:command", "Show what the edited mappings would change."),
+        "why": ("regesta.cli.why:command", "Tell one record's story."),
     },
     "Looking after a project": {
-        "status": "Show how the sources and sinks stand.",
-        "rejects": "List rejected records, by cause.",
-        "verify": "Compare the sinks with the store, and repair them.",
-        "undo": "Take back the last run.",
-        "backup": "Copy the store to one file.",
-        "restore": "Fill the store from a backup.",
-        "move": "Move the store from SQLite to PostgreSQL.",
+        "status": ("regesta.cli.status:command", "Show how the sources and sinks stand."),
+        "rejects": ("regesta.cli.rejects:command", "List rejected records, by cause."),
+        "verify": (
+            "regesta.cli.verify:command",
+            "Compare the sinks with the store, and repair them.",
+        ),
+        "undo": ("regesta.cli.undo:command", "Take back the last run."),
+        "backup": ("regesta.cli.backup:command", "Copy the store to one file."),
+        "restore": ("regesta.cli.restore:command", "Fill the store from a backup."),
+        "move": ("regesta.cli.move:command", "Move the store from SQLite to PostgreSQL."),
     },
     "Documents and indexes": {
-        "export": "Write every live document.",
-        "schema": "Show or add the fields that a Solr core lacks.",
-        "heatmap": "Draw where the documents are, as PNG or GeoJSON.",
+        "export": ("regesta.cli.export:command", "Write every live document."),
+        "schema": ("regesta.cli.schema:command", "Show or add the fields that a Solr core lacks."),
+        "heatmap": (
+            "regesta.cli.heatmap:command",
+            "Draw where the documents are, as PNG or GeoJSON.",
+        ),
     },
     "Images, enrichment and visitors": {
-        "images": "Show how the images stand, and download linked ones.",
-        "enrich": "Do the enrichment that is pending, or show what it would cost.",
-        "topics": "List the collection's topics, or find them anew.",
-        "worker": "Map and enrich for a run on another machine.",
-        "user": "Add, list and remove the portal's accounts.",
+        "images": (
+            "regesta.cli.images:command",
+            "Show how the images stand, and download linked ones.",
+        ),
+        "enrich": (
+            "regesta.cli.enrich:command",
+            "Do the enrichment that is pending, or show what it would cost.",
+        ),
+        "topics": (
+            "regesta.cli.topics:command",
+            "List the collection's topics, or find them anew.",
+        ),
+        "worker": ("regesta.cli.worker:command", "Map and enrich for a run on another machine."),
+        "user": ("regesta.cli.user:command", "Add, list and remove the portal's accounts."),
     },
     "Other systems": {
-        "migrate": "Turn another tool's files into regesta's own.",
-        "load": "Insert or update mapped records in a database's table.",
+        "migrate": ("regesta.cli.migrate:command", "Turn another tool's files into regesta's own."),
+        "load": (
+            "regesta.cli.load:command",
+            "Insert or update mapped records in a database's table.",
+        ),
     },
 }
-COMMANDS = [name for section in _SECTIONS.values() for name in section]
+COMMANDS = {name: path for section in _SECTIONS.values() for name, (path, _) in section.items()}
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return COMMANDS
+        return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = import_module(f"regesta.cli.{cmd_name}").command
+        command: click.Command = resolve_name(COMMANDS[cmd_name])
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, COMMANDS))
         for heading, section in _SECTIONS.items():
             with formatter.section(heading):
-                formatter.write_dl([(name.ljust(width), job) for name, job in section.items()])
+                formatter.write_dl([(name.ljust(width), job) for name, (_, job) in section.items()])
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         if args[0] not in COMMANDS and not ctx.resilient_parsing:

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatch
 from pathlib import Path
 
-from regesta.formats.paths import find_files, is_companion
+from regesta.formats.paths import find_files as match_files
+from regesta.formats.paths import is_companion
 from regesta.project.loading import PROJECT_FILE
 
 MAPPINGS = "mappings"  # the folder
@@ -30,7 +31,7 @@ def patterns_for(given: Sequence[str], files: Sequence[Path], folder: Path) -> l
     names = [spelt(file) for file in files]
     for patterns in _candidates([spelt(each) for each in given], names):
         if not any(_reaches_own_files(pattern, home) for pattern in patterns):
-            matched = find_files(patterns, home, missing_ok=True)
+            matched = match_files(patterns, home, missing_ok=True)
             if {os.path.realpath(it) for it in matched if not is_companion(it.name)} == wanted:
                 return patterns
     return names
