@@ -16,7 +16,7 @@ def test_a_misspelt_command_gets_a_suggestion(regesta):
 
 
 def test_a_lack_of_memory_is_told_with_its_cure(monkeypatch):
-    monkeypatch.setattr("regesta.cli.check.check", lambda *_, **__: bytes(2**62))
+    monkeypatch.setattr("regesta.cli.inspect.check", lambda *_, **__: bytes(2**62))
     done = CliRunner().invoke(group, "check marc-finc")
     assert (done.exit_code, "the memory ran out. Allow more" in done.stderr) == (1, True)
 

@@ -10,9 +10,9 @@ from lxml import html
 import regesta as api
 from regesta.formats.format import ReadOptions
 from regesta.formats.inputs import read_inputs
-from regesta.inspect import tally
-from regesta.inspect.commonest import Commonest
+from regesta.inspect import stats
 from regesta.inspect.source_fields import content_of, kind_of
+from regesta.inspect.stats import TopValues
 from regesta.mapping.values import as_text
 from regesta.model.record import Record
 from regesta.project.toml_text import chain
@@ -174,7 +174,7 @@ def test_workers_give_what_one_process_gives(tmp_path):
 
 
 def test_values_used_as_keys_do_not_fill_the_memory(tmp_path, monkeypatch):
-    monkeypatch.setattr(tally, "MOST_FIELDS", 20)
+    monkeypatch.setattr(stats, "MAX_FIELDS", 20)
     lines = "".join(f'{{"id": {n}, "k{n}": 1}}\n' for n in range(100))
     (part,) = profiled(tmp_path, "a.jsonl", lines).formats
 
@@ -187,7 +187,7 @@ def test_a_common_value_survives_in_any_order_and_no_count_is_too_high(seed):
     chance = random.Random(seed)
     for _ in range(80):
         stream.insert(chance.randrange(len(stream)), "common")
-    commonest = Commonest()
+    commonest = TopValues()
     for start in range(0, len(stream), 10):
         commonest.add(Counter(stream[start : start + 10]), room=8)
         assert len(commonest.counts) <= 16

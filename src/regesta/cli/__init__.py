@@ -16,67 +16,79 @@ from regesta.version import VERSION
 _SECTIONS = {
     "Start here": {
         "convert": (
-            "regesta.cli.convert:command",
+            "regesta.cli.convert:convert_command",
             "Stream files through a mapping, to a file or to Solr.",
         ),
-        "init": ("regesta.cli.init:command", "Look at the data, and write a project that runs."),
-        "run": ("regesta.cli.run:command", "Harvest, map and index what changed in a project."),
-        "search": ("regesta.cli.search:command", "Find documents in the project's index."),
+        "init": (
+            "regesta.cli.init:init_command",
+            "Look at the data, and write a project that runs.",
+        ),
+        "run": ("regesta.cli.run:run_command", "Harvest, map and index what changed in a project."),
+        "search": ("regesta.cli.search:search_command", "Find documents in the project's index."),
         "serve": (
-            "regesta.cli.serve:command",
+            "regesta.cli.serve:serve_command",
             "Show the collection to visitors, with a GraphQL API.",
         ),
     },
     "Mappings": {
-        "profile": ("regesta.cli.profile:command", "Show what the records' fields hold."),
+        "profile": ("regesta.cli.inspect:profile_command", "Show what the records' fields hold."),
         "workbench": (
-            "regesta.cli.workbench:command",
+            "regesta.cli.serve:workbench_command",
             "Build a mapping in the browser, and see the result at once.",
         ),
-        "check": ("regesta.cli.check:command", "Validate mappings and run their examples."),
-        "plan": ("regesta.cli.plan:command", "Show what the edited mappings would change."),
-        "why": ("regesta.cli.why:command", "Tell one record's story."),
+        "check": ("regesta.cli.inspect:check_command", "Validate mappings and run their examples."),
+        "plan": ("regesta.cli.inspect:plan_command", "Show what the edited mappings would change."),
+        "why": ("regesta.cli.inspect:why_command", "Tell one record's story."),
     },
     "Looking after a project": {
-        "status": ("regesta.cli.status:command", "Show how the sources and sinks stand."),
-        "rejects": ("regesta.cli.rejects:command", "List rejected records, by cause."),
+        "status": ("regesta.cli.admin:status_command", "Show how the sources and sinks stand."),
+        "rejects": ("regesta.cli.admin:rejects_command", "List rejected records, by cause."),
         "verify": (
-            "regesta.cli.verify:command",
+            "regesta.cli.admin:verify_command",
             "Compare the sinks with the store, and repair them.",
         ),
-        "undo": ("regesta.cli.undo:command", "Take back the last run."),
-        "backup": ("regesta.cli.backup:command", "Copy the store to one file."),
-        "restore": ("regesta.cli.restore:command", "Fill the store from a backup."),
-        "move": ("regesta.cli.move:command", "Move the store from SQLite to PostgreSQL."),
+        "undo": ("regesta.cli.admin:undo_command", "Take back the last run."),
+        "backup": ("regesta.cli.admin:backup_command", "Copy the store to one file."),
+        "restore": ("regesta.cli.admin:restore_command", "Fill the store from a backup."),
+        "move": ("regesta.cli.admin:move_command", "Move the store from SQLite to PostgreSQL."),
     },
     "Documents and indexes": {
-        "export": ("regesta.cli.export:command", "Write every live document."),
-        "schema": ("regesta.cli.schema:command", "Show or add the fields that a Solr core lacks."),
+        "export": ("regesta.cli.search:export_command", "Write every live document."),
+        "schema": (
+            "regesta.cli.search:schema_command",
+            "Show or add the fields that a Solr core lacks.",
+        ),
         "heatmap": (
-            "regesta.cli.heatmap:command",
+            "regesta.cli.search:heatmap_command",
             "Draw where the documents are, as PNG or GeoJSON.",
         ),
     },
     "Images, enrichment and visitors": {
         "images": (
-            "regesta.cli.images:command",
+            "regesta.cli.enrich:images_command",
             "Show how the images stand, and download linked ones.",
         ),
         "enrich": (
-            "regesta.cli.enrich:command",
+            "regesta.cli.enrich:enrich_command",
             "Do the enrichment that is pending, or show what it would cost.",
         ),
         "topics": (
-            "regesta.cli.topics:command",
+            "regesta.cli.enrich:topics_command",
             "List the collection's topics, or find them anew.",
         ),
-        "worker": ("regesta.cli.worker:command", "Map and enrich for a run on another machine."),
-        "user": ("regesta.cli.user:command", "Add, list and remove the portal's accounts."),
+        "worker": (
+            "regesta.cli.run:worker_command",
+            "Map and enrich for a run on another machine.",
+        ),
+        "user": ("regesta.cli.user:user_command", "Add, list and remove the portal's accounts."),
     },
     "Other systems": {
-        "migrate": ("regesta.cli.migrate:command", "Turn another tool's files into regesta's own."),
+        "migrate": (
+            "regesta.cli.migrate:migrate_command",
+            "Turn another tool's files into regesta's own.",
+        ),
         "load": (
-            "regesta.cli.load:command",
+            "regesta.cli.convert:load_command",
             "Insert or update mapped records in a database's table.",
         ),
     },

@@ -6,11 +6,9 @@ from typing import Any
 
 import click
 
-from regesta.cli.columns import print_lines, wrapped
 from regesta.cli.options import jobs_option, json_option, reading_options
-from regesta.cli.progress import reading_progress
-from regesta.cli.terminal import print_json
-from regesta.inspect.wording import counted, format_name, some
+from regesta.cli.terminal import print_json, print_lines, reading_progress, wrapped
+from regesta.inspect.humanize import abridged, counted, format_name
 from regesta.model.schema import Role
 from regesta.scaffold.project import Setup, SourceSetup, init
 
@@ -31,7 +29,7 @@ _ROLES: dict[Role, str] = {
 @json_option
 @jobs_option
 @reading_options
-def command(inputs: tuple[str, ...], as_json: bool, **options: Any) -> None:
+def init_command(inputs: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Look at the data, and write a working regesta.toml in this folder.
 
     INPUT is a file, an archive, a folder, a glob, a database URL, or an OAI-PMH address. For
@@ -62,7 +60,7 @@ def _lines(setup: Setup) -> Iterator[str]:
         yield from wrapped("left out: ", cause)
     if rest := setup.left_out[_MOST_LEFT_OUT:]:
         yield f"left out: {counted(len(rest), 'more file')}, which --json lists"
-    yield f"Wrote {some(setup.written)}."
+    yield f"Wrote {abridged(setup.written)}."
     if any(source.is_drafted for source in setup.sources):
         yield "Check the guesses, above all what is public, under [schema.fields]."
     yield "Next: regesta run"
@@ -71,7 +69,7 @@ def _lines(setup: Setup) -> Iterator[str]:
 def _guesses(source: SourceSetup) -> Iterator[tuple[str, str]]:
     for name, value in source.settings.items():
         if name != "params":
-            yield name, some(list(value)) if isinstance(value, list | dict) else str(value)
+            yield name, abridged(list(value)) if isinstance(value, list | dict) else str(value)
     if source.is_drafted:
         yield "key", source.key or "none, so ids are a digest of the content"
     for role, label in _ROLES.items():
@@ -84,5 +82,5 @@ def _guesses(source: SourceSetup) -> Iterator[tuple[str, str]]:
         by_reason[reason].append(field)
     for reason, fields in sorted(by_reason.items(), reverse=True):
         because = f"looks like {reason}" if reason else "not known to be harmless"
-        yield "private", f"{some(fields, _MOST_FIELDS)} ({because})"
+        yield "private", f"{abridged(fields, _MOST_FIELDS)} ({because})"
     yield from (("note", note) for note in source.notes)

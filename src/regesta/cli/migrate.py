@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from regesta.cli.dispatch import call_with_options
 from regesta.cli.options import (
     allow_host_option,
+    call_with_options,
     database_option,
     jobs_option,
     projects_option,
@@ -20,9 +20,9 @@ from regesta.errors import ConfigError
 
 # By the first file's suffix. Each takes the files and those options that it names.
 _MIGRATORS = {
-    ".json": "regesta.cli.migrate_dswarm:migrate_projects",
-    ".properties": "regesta.cli.migrate_dswarm:migrate_tpu",
-    ".xml": "regesta.cli.migrate_dih:migrate",
+    ".json": "regesta.cli.dswarm:migrate_projects",
+    ".properties": "regesta.cli.dswarm:migrate_tpu",
+    ".xml": "regesta.cli.dih:migrate",
 }
 
 
@@ -44,7 +44,7 @@ _MIGRATORS = {
 @projects_option
 @allow_host_option
 @jobs_option
-def command(files: tuple[Path, ...], **options: Any) -> None:
+def migrate_command(files: tuple[Path, ...], **options: Any) -> None:
     """Turn another tool's files into regesta's own.
 
     FILE is a d:swarm project, several that run as one, or a TPU configuration. Each mapping that

@@ -2,13 +2,17 @@
 
 from collections.abc import Callable
 from functools import wraps
+from inspect import signature
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import click
 
 from regesta.formats.format import ReadOptions
 from regesta.mapping.protocol import DswarmSettings, Params
+from regesta.project.loading import PROJECT_FILE, load_project
+from regesta.project.project import Project
 
 
 def _parse_params(ctx: click.Context, option: click.Parameter, given: tuple[str, ...]) -> Params:
@@ -116,3 +120,51 @@ def dswarm_options(command: Callable[..., None]) -> Callable[..., None]:
         command(dswarm=DswarmSettings(reader, allowed_hosts), **arguments)
 
     return reader_option(allow_host_option(with_settings))
+
+
+def call_with_options(function: str, subject: object, options: dict[str, Any]) -> int:
+    """Call "module:function" with the options that it names. Any other must not have been given."""
+    handler = resolve_name(function)
+    taken = signature(handler).parameters
+    for option in click.get_current_context().command.params:
+        if option.name not in taken and options.get(option.name or ""):
+            raise click.UsageError(f"{option.opts[-1]} does not apply to this kind of file.")
+    return int(handler(subject, **{name: options[name] for name in options if name in taken}))
+
+
+def _project_option(for_reading: bool) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return click.option(
+        "-p",
+        "--project",
+        default=PROJECT_FILE,
+        metavar="FILE",
+        show_default=True,
+        callback=lambda context, option, path: _load(path, for_reading),
+        help="The project file, or a data-config.xml that has been run.",
+    )
+
+
+project_option = _project_option(for_reading=False)
+store_option = _project_option(for_reading=True)  # monitoring should not need the harvest's keys
+
+
+def _load(path: str, for_reading: bool) -> Project:
+    if path.lower().endswith(".xml"):
+        from regesta.compat.dih.last_import import last_project
+
+        return last_project(Path(path))
+    return load_project(path, for_reading=for_reading)
+
+
+def file_argument(command: Callable[..., None]) -> Callable[..., None]:
+    """Add FILE, which -p may name too, as it does for the other commands."""
+
+    @click.argument("file", required=False)
+    @click.option("-p", "--project", metavar="FILE", help="The same as FILE.")
+    @wraps(command)
+    def with_file(file: str | None, project: str | None, **arguments: Any) -> None:
+        if file and project:
+            raise click.UsageError("give FILE or -p, not both.")
+        command(file=Path(file or project or PROJECT_FILE), **arguments)
+
+    return with_file

@@ -1,40 +1,41 @@
 """regesta run"""
 
+import logging
+import os
 import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
-from regesta.cli.dispatch import call_with_options
-from regesta.cli.enrichment_output import Announcer, print_enrichment
-from regesta.cli.image_output import announce_downloads, print_images
 from regesta.cli.logs import is_json, log
 from regesta.cli.options import (
     allow_host_option,
+    call_with_options,
     database_option,
+    file_argument,
     jobs_option,
     projects_option,
     report_option,
     request_option,
     solr_option,
 )
-from regesta.cli.progress import reading_progress
-from regesta.cli.project_options import file_argument
-from regesta.cli.project_output import hold_lines, print_sinks
-from regesta.cli.report_files import write_report
-from regesta.cli.summary import print_summary
-from regesta.cli.terminal import say
-from regesta.errors import RegestaError
-from regesta.inspect.wording import counted
+from regesta.cli.reports import (
+    EnrichmentProgress,
+    announce_downloads,
+    hold_lines,
+    print_run,
+    write_report,
+)
+from regesta.cli.terminal import print_stderr, reading_progress
+from regesta.errors import ConfigError, RegestaError
+from regesta.pipeline.cluster.settings import BROKER_VARIABLE, cluster_settings
 from regesta.pipeline.run import run
-from regesta.pipeline.run_report import RunReport, SourceReport
+from regesta.pipeline.run_report import RunReport
 from regesta.project.loading import load_project
 
-_MOST_SHORTFALLS = 5
-
 # By the file's suffix. Each takes the file and those options that it names, and gives the status.
-_RUNNERS = {".properties": "regesta.cli.run_tpu:run", ".xml": "regesta.cli.run_dih:run"}
+_RUNNERS = {".properties": "regesta.cli.dswarm:run", ".xml": "regesta.cli.dih:run"}
 
 
 @click.command("run")
@@ -49,7 +50,7 @@ _RUNNERS = {".properties": "regesta.cli.run_tpu:run", ".xml": "regesta.cli.run_d
 @allow_host_option
 @report_option
 @jobs_option
-def command(file: Path, **options: Any) -> None:
+def run_command(file: Path, **options: Any) -> None:
     """Harvest, map and index what changed.
 
     FILE is the project file, regesta.toml by default. Large losses are held until you accept them.
@@ -75,12 +76,12 @@ def run_project(
         project.check_output(report_file, "report")
     try:
         with reading_progress() as on_read:
-            report = run(project, accept, jobs, on_read, announce_downloads, Announcer())
+            report = run(project, accept, jobs, on_read, announce_downloads, EnrichmentProgress())
     except KeyboardInterrupt:
         raise RegestaError("the run was stopped. The next goes on from what is stored.") from None
     print_run(report)
     for line in hold_lines(report.holds):
-        say(line)
+        print_stderr(line)
     write_report(report_file, report.as_dict())
     if is_json():
         _log_the_end(report)
@@ -93,37 +94,42 @@ def _log_the_end(report: RunReport) -> None:
     tell("the run has ended", extra={"facts": figures})
 
 
-def print_run(report: RunReport, lister: str = "regesta rejects") -> None:
-    for name, source in report.sources.items():
-        _print_source(name, source)
-    print_sinks(report.sinks)
-    for cause, group in report.refusals.items():
-        say(f"  refused, {group.count:,}: {cause}")
-        for sample in group.samples:
-            say(f"      {sample}")
-    if clashes := report.records.clashes.count:
-        say(f"id clash: different records share {counted(clashes, 'id')}.")
-        for sample in report.records.clashes.samples:
-            say(f"    {sample}")
-    if report.records.new_rejects:
-        say(f"`{lister}` lists all that is rejected.")
-    print_images(report.images)
-    print_enrichment(report.enrichment)
-    for line in report.notes:
-        say(line)
-    for problem in report.problems:
-        say(f"problem: {problem}")
+@click.command("worker")
+@file_argument
+@click.option(
+    "--queue",
+    "queues",
+    multiple=True,
+    metavar="NAME",
+    help="mapping, or an enricher; repeat it for several. [default: all]",
+)
+@jobs_option
+@click.option(
+    "--heartbeat",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Touch this file every 5 s while connected, for a liveness probe.",
+)
+def worker_command(
+    file: Path, queues: tuple[str, ...], jobs: int | None, heartbeat: Path | None
+) -> None:
+    """Map and enrich the batches that `regesta run` hands to the project's broker.
 
+    On SIGTERM or Ctrl-C it finishes the batches that it has begun, and ends.
 
-def _print_source(name: str, source: SourceReport) -> None:
-    print_summary(source.records, name)
-    if source.from_store:
-        say(f"  of those written, {source.from_store:,} had been waiting in the store")
-    if source.failure:
-        say(f"  failed: {source.failure.message}")
-    for cause in source.incomplete[:_MOST_SHORTFALLS]:
-        say(f"  incomplete, so nothing counts as gone: {cause}")
-    if more := source.incomplete[_MOST_SHORTFALLS:]:
-        say(f"  incomplete in {len(more):,} more places")
-    if source.spared and source.records.new_rejects:
-        say(f"  kept until the rejects are put right: {counted(source.spared, 'unlisted record')}")
+    \b
+    Examples:
+      regesta worker
+      regesta worker --queue embeddings -j 1 --heartbeat /tmp/alive
+    """
+    project = load_project(file, for_reading=True)
+    if (settings := cluster_settings(project)) is None:
+        raise ConfigError(
+            f'a worker needs a broker. Set {BROKER_VARIABLE}, or [cluster] broker = "amqp://…".'
+        )
+    from regesta.pipeline.cluster.worker import serve_queues
+
+    logging.basicConfig(format="%(asctime)s %(message)s")  # unless they are JSON already
+    logging.getLogger("regesta").setLevel(logging.INFO)
+    if is_json():  # Celery prints its shutdown as text, and a container's log has both streams
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(serve_queues(project, settings, queues, jobs, heartbeat))

@@ -1,13 +1,20 @@
 """regesta search"""
 
+import sys
+from pathlib import Path
+
 import click
 
-from regesta.cli.options import json_option
-from regesta.cli.project_options import store_option
-from regesta.cli.terminal import print_json, say, show
-from regesta.inspect.wording import counted
+from regesta.cli.options import json_option, project_option, store_option
+from regesta.cli.reports import print_summary
+from regesta.cli.terminal import print_json, print_stderr, print_stdout
+from regesta.inspect.humanize import counted
+from regesta.model.geography import Box
+from regesta.pipeline.export import export
 from regesta.project.project import Project
 from regesta.search.finding import find, title_of
+from regesta.search.heatmaps import USUAL_CELLS, heatmap
+from regesta.search.solr_schema import solr_schema
 
 
 @click.command("search")
@@ -19,7 +26,7 @@ from regesta.search.finding import find, title_of
 @click.option("--sink", metavar="NAME", help="The index to ask. [default: the first]")
 @store_option
 @json_option
-def command(
+def search_command(
     text: tuple[str, ...],
     limit: int,
     offset: int,
@@ -41,6 +48,103 @@ def command(
         if as_json:
             print_json(document)
         else:
-            show(f"{document['id']}  {title_of(document, project.schema)}".rstrip())
+            print_stdout(f"{document['id']}  {title_of(document, project.schema)}".rstrip())
     shown = f", {len(found.documents):,} shown" if len(found.documents) < found.total else ""
-    say(f"{counted(found.total, 'hit')}{shown}.")
+    print_stderr(f"{counted(found.total, 'hit')}{shown}.")
+
+
+@click.command("heatmap")
+@click.argument("text", nargs=-1)
+@click.option(
+    "-o",
+    "--output",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="A .png or .geojson file.",
+)
+@click.option("--bbox", metavar="W,S,E,N", help="The area, in degrees. [default: all the hits]")
+@click.option(
+    "--cells",
+    default=USUAL_CELLS,
+    metavar="N",
+    show_default=True,
+    help="The most cells of the grid.",
+)
+@click.option("--sink", metavar="NAME", help="The index to ask. [default: the first]")
+@project_option
+def heatmap_command(
+    text: tuple[str, ...],
+    output: Path,
+    bbox: str | None,
+    cells: int,
+    sink: str | None,
+    project: Project,
+) -> None:
+    """Count the documents in each cell of a grid. TEXT is as for `regesta search`.
+
+    \b
+    Examples:
+      regesta heatmap -o all.png
+      regesta heatmap tsunami --bbox 139,36,143,40 -o tsunami.geojson
+    """
+    project.check_output(output, "heatmap")
+    box = None if bbox is None else Box.parse(bbox)
+    found = heatmap(project, " ".join(text), box, output, cells=cells, sink=sink)
+    grid, area = found.grid, found.grid.box
+    most = max((cell.documents for cell in found.cells), default=0)
+    print_stderr(
+        f"{output}: {grid.columns} by {grid.rows} cells over"
+        f" {area.west:g},{area.south:g},{area.east:g},{area.north:g};"
+        f" {len(found.cells):,} with hits, the fullest with {counted(most, 'document')}."
+    )
+
+
+@click.command("schema")
+@click.option("--apply", is_flag=True, help="Add them, if the core's schema is managed.")
+@click.option("--sink", metavar="NAME", help="The Solr sink. [default: all]")
+@project_option
+def schema_command(apply: bool, sink: str | None, project: Project) -> None:
+    """Print the fields and types that a Solr core lacks, as XML, or add them.
+
+    A field that is there is never altered.
+
+    \b
+    Examples:
+      regesta schema
+      regesta schema --apply
+    """
+    for core in solr_schema(project, apply, sink):
+        fields = counted(len(core.fields), "field")
+        if not core.fields:
+            print_stderr(f"sink {core.sink}: no field is missing.")
+        elif core.added:
+            print_stderr(f"sink {core.sink}: added {fields}: {', '.join(core.fields)}.")
+            print_stderr("The next `regesta run` fills them.")
+        else:
+            click.echo(core.xml, nl=False)
+            print_stderr(f"sink {core.sink} lacks {fields}.")
+            print_stderr(
+                "Its schema is not managed. Put these lines in its schema.xml, and reload the core."
+                if apply
+                else "`regesta schema --apply` adds them."
+            )
+
+
+@click.command("export")
+@store_option
+@click.option("-o", "--output", metavar="FILE", help="Where to write. [default: stdout]")
+@click.option("--to", metavar="FORMAT", help="jsonl, json, solr-xml, csv or tsv.")
+@click.option("--public", is_flag=True, help="Only the records and fields that visitors may see.")
+def export_command(project: Project, output: str | None, to: str | None, public: bool) -> None:
+    """Write every live document, in the order of the ids.
+
+    \b
+    Examples:
+      regesta export | jq .title
+      regesta export -o catalogue.csv
+      regesta export --public -o open-data.jsonl
+    """
+    report = export(project, output, to, public=public)
+    if report.rejected:
+        print_summary(report)
+    sys.exit(report.exit_status)

@@ -6,9 +6,8 @@ from datetime import UTC, datetime
 import click
 
 from regesta.accounts import accounts
-from regesta.cli.options import json_option
-from regesta.cli.project_options import store_option
-from regesta.cli.terminal import print_json, say, show
+from regesta.cli.options import json_option, store_option
+from regesta.cli.terminal import print_json, print_stderr, print_stdout
 from regesta.errors import ConfigError
 from regesta.formats.text import to_text
 from regesta.project.project import Project
@@ -20,7 +19,7 @@ _password_option = click.option(
 
 
 @click.group("user")
-def command() -> None:
+def user_command() -> None:
     """Manage the accounts with which visitors and curators sign in to the portal.
 
     \b
@@ -30,7 +29,7 @@ def command() -> None:
     """
 
 
-@command.command("add")
+@user_command.command("add")
 @click.argument("name")
 @_password_option
 @click.option("--admin", is_flag=True, help="Make them a curator.")
@@ -46,12 +45,12 @@ def _add(name: str, password_stdin: bool, admin: bool, project: Project) -> None
     password = _password(password_stdin)
     with project.open_store(create=True) as store:
         account = accounts.add_local(store, name, password, admin)
-    say(f"{account.name} can sign in now{', as a curator' if admin else ''}.")
+    print_stderr(f"{account.name} can sign in now{', as a curator' if admin else ''}.")
     if "openid" in project.web.get("accounts", {}):
-        say("But while [web.accounts.openid] is set, only the provider's users sign in.")
+        print_stderr("But while [web.accounts.openid] is set, only the provider's users sign in.")
 
 
-@command.command("list")
+@user_command.command("list")
 @json_option
 @store_option
 def _list(as_json: bool, project: Project) -> None:
@@ -69,12 +68,12 @@ def _list(as_json: bool, project: Project) -> None:
         if as_json:
             print_json({"id": account.id, "name": account.name, "kind": kind, "created": created})
         else:
-            show(f"{account.id}  {created}  {kind:8}  {account.name}")
+            print_stdout(f"{account.id}  {created}  {kind:8}  {account.name}")
     if not found:
-        say("There are no accounts. `regesta user add NAME` makes one.")
+        print_stderr("There are no accounts. `regesta user add NAME` makes one.")
 
 
-@command.command("passwd")
+@user_command.command("passwd")
 @click.argument("name")
 @_password_option
 @store_option
@@ -88,10 +87,10 @@ def _passwd(name: str, password_stdin: bool, project: Project) -> None:
     with project.open_store() as store:
         account = accounts.account_named(store, name)
         accounts.set_password(store, account.id, _password(password_stdin))
-    say(f"{account.name} has a new password, and is signed out everywhere.")
+    print_stderr(f"{account.name} has a new password, and is signed out everywhere.")
 
 
-@command.command("role")
+@user_command.command("role")
 @click.argument("name")
 @click.argument("role", type=click.Choice(["admin", "user"], case_sensitive=False))
 @store_option
@@ -104,10 +103,10 @@ def _role(name: str, role: str, project: Project) -> None:
     """
     with project.open_store() as store:
         account = accounts.set_admin(store, accounts.account_named(store, name).id, role == "admin")
-    say(f"{account.name} has the role {role} from their next sign-in.")
+    print_stderr(f"{account.name} has the role {role} from their next sign-in.")
 
 
-@command.command("remove")
+@user_command.command("remove")
 @click.argument("name")
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 @store_option
@@ -127,7 +126,7 @@ def _remove(name: str, yes: bool, project: Project) -> None:
         if not yes:
             click.confirm(f"Delete {account.name} and all their stories?", abort=True, err=True)
         personal_data.erase(store, account.id)
-    say(f"{account.name} is removed, with all their data.")
+    print_stderr(f"{account.name} is removed, with all their data.")
 
 
 def _password(from_stdin: bool) -> str:

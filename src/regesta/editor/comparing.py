@@ -11,7 +11,7 @@ from regesta.editor.records import StoredRecords
 from regesta.editor.subject import Subject
 from regesta.editor.worker import allow, pulsed
 from regesta.errors import BadRecord
-from regesta.inspect.plan import MOST_FIELDS, Example, Plan, plan
+from regesta.inspect.plan import MAX_PLAN_FIELDS, ChangeExample, Plan, plan
 from regesta.mapping.loading import load_mapping
 from regesta.mapping.native.examples import insist_on_examples
 from regesta.model.document import Fields
@@ -73,8 +73,8 @@ def _compare(found: Plan, record: Record, old: Fields | None, new: Fields | None
     (found.added if not old else found.updated if new else found.removed).add(1, name)
     for field in dict.fromkeys([*(old or ()), *new]) if new else ():
         sides = (old or {}).get(field), (new or {}).get(field)
-        if sides[0] != sides[1] and (field in found.fields or len(found.fields) < MOST_FIELDS):
+        if sides[0] != sides[1] and (field in found.fields or len(found.fields) < MAX_PLAN_FIELDS):
             effect = found.effect_on(field, *sides)
             effect.count += 1
             if effect.count <= SAMPLES:
-                effect.examples.append(Example(name, *sides))
+                effect.examples.append(ChangeExample(name, *sides))

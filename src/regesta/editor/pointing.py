@@ -3,7 +3,7 @@
 from regesta.editor.parts import Data, gives_one, pieces_of
 from regesta.errors import ConfigError
 from regesta.formats.format import FORMATS
-from regesta.inspect.source_fields import below, keys_of
+from regesta.inspect.source_fields import child_selector, keys_of
 from regesta.mapping.native.syntax import parse_call
 from regesta.model.schema import Schema
 
@@ -84,7 +84,7 @@ def _group_of(selector: str, kind: str) -> str:
         return selector.rpartition("/")[0]
     group = ""
     for key in keys_of(selector)[:-1]:
-        group = below(group, key)
+        group = child_selector(group, key)
     return group
 
 

@@ -17,7 +17,7 @@ from regesta.editor.subject import Subject
 from regesta.editor.table_files import offered_tables
 from regesta.editor.tree import MOST_NODES, Node, nodes_of
 from regesta.errors import BadRecord, ConfigError
-from regesta.inspect.lineage import Input, inputs_by_rule
+from regesta.inspect.lineage import LineageInput, inputs_by_rule
 from regesta.mapping.native.examples import run_examples
 from regesta.mapping.native.extended import ExtendedMapping
 from regesta.mapping.native.layers import short_name
@@ -48,7 +48,7 @@ class Preview(Struct):
     cause: str = ""
     document: Fields = {}
     reads: dict[str, list[Read]] = {}  # by rule
-    inherited: dict[str, list[Input]] = {}  # by rule, what a d:swarm project did
+    inherited: dict[str, list[LineageInput]] = {}  # by rule, what a d:swarm project did
     misses: list[tuple[str, str]] = []  # table and value
     breaches: dict[str, str] = {}  # of the schema, by field
 

@@ -6,7 +6,7 @@ from typing import Any
 from regesta.editor.finders import Finder, MarcFinder, Read
 from regesta.editor.tree import Node
 from regesta.formats.format import FORMATS, parse
-from regesta.inspect.lineage import Input, inputs_by_rule
+from regesta.inspect.lineage import LineageInput, inputs_by_rule
 from regesta.mapping.native.trace import ChainTrace, RuleTrace, Stage
 from regesta.mapping.values import as_text
 from regesta.model.record import Record
@@ -47,7 +47,7 @@ def _eaches(name: str, runs: Iterable[ChainTrace | Stage]) -> Iterator[str]:
             yield run.text
 
 
-def _selections(inputs: Iterable[Input], each: str) -> Iterator[tuple[Input, str]]:
+def _selections(inputs: Iterable[LineageInput], each: str) -> Iterator[tuple[LineageInput, str]]:
     """With the `each` that they stand within."""
     for source in inputs:
         is_general = source.selector.startswith(_NOT_FROM_NODES)

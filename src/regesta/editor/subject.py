@@ -20,6 +20,7 @@ from regesta.editor.records import CopiedRecords, Records, StoredRecords, neares
 from regesta.errors import InputError
 from regesta.formats.format import ReadOptions, UnknownRecords
 from regesta.formats.inputs import OnRead, read_inputs
+from regesta.inspect.names import slugify
 from regesta.mapping.loading import declared_reading
 from regesta.mapping.native.layers import short_name
 from regesta.mapping.protocol import MappingSpec, Params
@@ -30,7 +31,6 @@ from regesta.model.schemas import load_schema
 from regesta.pipeline.status import stored_sources
 from regesta.project import toml_text
 from regesta.project.project import Project, ProjectSource
-from regesta.scaffold.found import plain_name
 from regesta.sources.files import FileSource
 from regesta.store.browsing import count_records
 from regesta.store.database import NoStore
@@ -91,7 +91,7 @@ def subject_in_files(
 
 def subject_in_project(project: Project, source: ProjectSource, scratch: Path) -> Subject:
     given, notes = source.mapping, list[str]()
-    file = own_file(given) or project.folder / "mappings" / f"{plain_name(source.name)}.toml"
+    file = own_file(given) or project.folder / "mappings" / f"{slugify(source.name)}.toml"
     if not own_file(given):
         line = f"mapping = {toml_text.value(file.relative_to(project.folder).as_posix())}"
         notes.append(

@@ -8,7 +8,7 @@ from msgspec import Struct
 from regesta.formats.format import FORMATS, parse
 from regesta.formats.marc.record import LEADER_TAG, ControlField, MarcRecord
 from regesta.inspect import source_fields
-from regesta.inspect.source_fields import SPANS, below, local_name
+from regesta.inspect.source_fields import SPANS, child_selector, local_name
 from regesta.mapping.values import as_text, tidy_text
 from regesta.model.record import Header, Record
 
@@ -64,7 +64,7 @@ def _marc(record: MarcRecord) -> Iterator[Node]:
 
 def _members(content: dict[str, Any], selector: str, depth: int) -> Iterator[Node]:
     for key, member in content.items():
-        yield from _member(key, member, below(selector, key), depth)
+        yield from _member(key, member, child_selector(selector, key), depth)
 
 
 def _member(key: str, value: Any, selector: str, depth: int) -> Iterator[Node]:

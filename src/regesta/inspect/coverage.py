@@ -1,29 +1,209 @@
 """How a mapping and its records fit: the fields that it reads, and the rules that give values."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
+from typing import Any
 
 from msgspec import Struct, field
 
 from regesta.errors import BadRecord
+from regesta.formats.format import FORMATS, parse
 from regesta.formats.marc.selection import Selection
+from regesta.formats.marc.selector import Selector
 from regesta.inspect.lineage import rules_for, trace
-from regesta.inspect.reach import reach_of
-from regesta.inspect.source_fields import content_of
-from regesta.inspect.tally import MOST_FIELDS
+from regesta.inspect.source_fields import (
+    XmlLeaf,
+    child_selector,
+    content_of,
+    data_fields,
+    local_name,
+    marc_content,
+    xml_leaves,
+)
+from regesta.inspect.stats import MAX_FIELDS
 from regesta.mapping.native import program as ir
 from regesta.mapping.native.mapping import NativeMapping
 from regesta.mapping.native.origin import Origin
+from regesta.mapping.native.selectors.data import DataReader
 from regesta.mapping.native.selectors.marc import MarcReader
+from regesta.mapping.native.selectors.paths import expand
 from regesta.mapping.native.selectors.reader import Reading
+from regesta.mapping.native.selectors.xml import XmlReader
+from regesta.mapping.native.syntax import parse_call
 from regesta.mapping.native.trace import ChainTrace, RuleTrace, Stage, Tracer
 from regesta.mapping.protocol import Mapping
-from regesta.model.document import DELETED, Mapped
-from regesta.model.record import Record, Reject
+from regesta.model.document import DELETED, Mapped, to_json
+from regesta.model.record import Context, Record, Reject
 from regesta.pipeline.batch import Job
 from regesta.pipeline.report import Report
+
+# MERGED Which of a record's source fields a native mapping's selectors reach.
+# MERGED
+# MERGED Selectors for the whole record, such as `marcxml()` and `raw()`, do not count.
+Reach = Callable[[Record], Iterable[str]]
+
+
+class _Scope(Struct):
+    """The selectors that start at one kind of node, and the scopes of their `each` rules."""
+
+    selects: dict[str, ir.Select] = {}
+    inner: list[tuple[ir.Select, "_Scope"]] = []
+
+
+def reach_of(mapping: NativeMapping) -> Reach:
+    reader = mapping.reader
+    if isinstance(reader, MarcReader):
+        return _marc_reach(reader)
+    scope = _Scope()
+    _add_fields(mapping.program.fields, scope)
+    for skip in mapping.program.skips:
+        _add_inputs(skip.conditions, scope)
+    scope.selects.pop(".", None)
+    if isinstance(reader, XmlReader):
+        return _XmlReach(reader, scope, mapping.rules.paths)
+    assert isinstance(reader, DataReader)
+    return lambda record: _data_reach(reader, scope, record)
+
+
+def _add_fields(fields: Iterable[ir.Field], scope: _Scope) -> None:
+    _add_inputs((chain for field in fields for chain in field.chains), scope)
+
+
+def _add_inputs(inputs: Iterable[ir.Input], scope: _Scope) -> None:
+    for source in inputs:
+        match source:
+            case ir.Select():
+                scope.selects[source.text] = source
+            case ir.Chain():
+                _add_inputs((*source.inputs, *source.when, *source.unless), scope)
+            case ir.Either():
+                _add_inputs(source.alternatives, scope)
+            case ir.Each():
+                inner = _Scope() if source.matches else scope
+                _add_fields(source.fields, inner)
+                scope.inner += [(match, inner) for group in source.matches for match in group]
+
+
+def _marc_reach(reader: MarcReader) -> Reach:
+    @cache
+    def is_read(name: str) -> bool:
+        return any(name[:3] in each.tags and _takes(each, name[3:]) for each in reader.selectors)
+
+    def reach(record: Record) -> Iterable[str]:
+        is_marc = FORMATS[record.context.format].family == "marc"
+        content = marc_content(record, tuple(reader.hidden)) if is_marc else None
+        return filter(is_read, content.fields if content else ())
+
+    return reach
+
+
+def _takes(selector: Selector, part: str) -> bool:
+    """`part` is a subfield such as "$a", a span such as "/35-37", or empty."""
+    if part.startswith("/") and selector.take == "span":
+        first, _, last = part[1:].partition("-")
+        return selector.start <= int(last or first) and int(first) < selector.end
+    if any(part == ("$6" if test.subject == "for" else test.subject) for test in selector.tests):
+        return True
+    if selector.take == "parts":
+        return any(_takes(each, part) for each in selector.parts)
+    if selector.codes:
+        return part.startswith("$") and part[1:] in selector.codes
+    return selector.take == "joined" or (selector.take == "span" and not part)
+
+
+def _data_reach(reader: DataReader, scope: _Scope, record: Record) -> Iterator[str]:
+    """Puts its own number in the place of each value, and sees which numbers the rules get."""
+    names: list[str] = []
+
+    def numbered(value: Any, selector: str) -> Any:
+        if value and isinstance(value, dict):
+            return {
+                key: numbered(each, child_selector(selector, key)) for key, each in value.items()
+            }
+        if value and isinstance(value, list):
+            return [numbered(each, selector) for each in value]
+        names.append(selector)
+        return len(names) - 1
+
+    def got(scope: _Scope, node: Any) -> Iterator[Any]:
+        yield from (select.read(node) for select in scope.selects.values())
+        for match, inner in scope.inner:
+            yield from (values for each in match.read(node) for values in got(inner, each))
+
+    if FORMATS[record.context.format].family != "data":
+        return iter(())
+    stand_in = to_json(numbered(parse(record).body, ""))
+    context = Context("json", columns=record.context.columns)
+    node = reader.body(Record(stand_in, context, record.place))
+    found = data_fields({"got": list(got(scope, node))})
+    return (names[int(number)] for numbers in found.values() for number in numbers)
+
+
+class _XmlReach:
+    """An attribute counts as read if a selector names it and passes through its element."""
+
+    def __init__(self, reader: XmlReader, scope: _Scope, short_names: dict[str, str]) -> None:
+        self._reader = reader
+        self._scope = scope
+        self._short_names = short_names
+        self._paths = cache(self._paths_in)
+
+    def __call__(self, record: Record) -> Iterator[str]:
+        if FORMATS[record.context.format].family != "xml":
+            return
+        root = self._reader.read_plainly(record).values
+        leaves = list(xml_leaves(root, record.context.format))
+        reached: set[tuple[Any, str]] = set()
+        self._visit(self._scope, root, leaves, reached)
+        yield from (leaf.selector for leaf in leaves if (leaf.element, leaf.attribute) in reached)
+
+    def _visit(
+        self, scope: _Scope, node: Any, leaves: list[XmlLeaf], reached: set[tuple[Any, str]]
+    ) -> None:
+        for text in scope.selects:
+            for element in self._locate(text, node, leaves, reached):
+                reached.update((each, "") for each in element.iter())
+        for match, inner in scope.inner:
+            for element in self._locate(match.text, node, leaves, reached):
+                self._visit(inner, element, leaves, reached)
+
+    def _locate(
+        self, text: str, node: Any, leaves: list[XmlLeaf], reached: set[tuple[Any, str]]
+    ) -> Iterator[Any]:
+        for locate, names, attributes in self._paths(text):
+            for found in locate(node):
+                if isinstance(found, str):  # XPath does not tell where a text came from
+                    reached.update(_giving(found, names, attributes, leaves))
+                    continue
+                for element in (found, *found.iterancestors()) if attributes else ():
+                    reached.update((element, name) for name in attributes)
+                yield found
+
+    def _paths_in(self, text: str) -> list[tuple[Callable[[Any], list[Any]], set[str], set[str]]]:
+        """Each path of a selector, with the names of the elements and attributes in it."""
+        call = parse_call(text) if text.startswith("pair(") else None
+        paths = [path for key, path in call.keywords if key != "separator"] if call else [text]
+        return [
+            (
+                self._reader.locator(path),
+                set(re.findall(r"[\w.-]+", whole := expand(path, self._short_names))),
+                set(re.findall(r'@(?:\w+:|\*\[local-name\(\)=")?([\w.-]+)', whole)),
+            )
+            for path in paths
+        ]
+
+
+def _giving(
+    text: str, names: set[str], attributes: set[str], leaves: list[XmlLeaf]
+) -> Iterator[tuple[Any, str]]:
+    squished = " ".join(text.split())
+    for _, element, attribute, own in leaves:
+        is_named = attribute in attributes if attribute else local_name(str(element.tag)) in names
+        if is_named and own and squished and (own in text or squished in " ".join(own.split())):
+            yield element, attribute
 
 
 class RulePlace(Struct, frozen=True, order=True):
@@ -50,9 +230,9 @@ class Coverage(Struct):
         for misses in self.report.misses.values():
             misses.trim()
         self.documents += other.documents
-        if len(self.targets) < MOST_FIELDS:
+        if len(self.targets) < MAX_FIELDS:
             self.targets.update(other.targets)
-        if len(self.read) < 2 * MOST_FIELDS:
+        if len(self.read) < 2 * MAX_FIELDS:
             self.read |= other.read
         self.rules |= other.rules
         self.fired |= other.fired
@@ -68,7 +248,7 @@ class Coverage(Struct):
         return list(silent.values())
 
 
-def cover(job: Job, records: Sequence[Record], fired: Iterable[RulePlace]) -> Coverage:
+def batch_coverage(job: Job, records: Sequence[Record], fired: Iterable[RulePlace]) -> Coverage:
     """Map a batch. The rules in `fired` are known to give values, and need no tracing."""
     mapping, coverage = job.load(), Coverage(fired=set(fired))
     results = [_apply(mapping, record, coverage) for record in records]
@@ -105,7 +285,7 @@ def _apply(mapping: Mapping, record: Record, coverage: Coverage) -> Mapped | Non
     return mapped
 
 
-class _Follower:
+class _NativeCoverage:
     """Traces only those fields of a native mapping that have a rule which is still silent."""
 
     def __init__(self, mapping: NativeMapping) -> None:
@@ -131,7 +311,7 @@ class _Follower:
             coverage.fired.update(place for place, fired in _outcomes(tracer.rules) if fired)
 
 
-_follower = lru_cache(maxsize=8)(_Follower)
+_follower = lru_cache(maxsize=8)(_NativeCoverage)
 
 
 def _follow_other(mapping: Mapping, record: Record, coverage: Coverage) -> None:

@@ -16,7 +16,7 @@ from regesta.model.document import DELETED, Fields
 from regesta.model.record import Record
 
 
-class Input(Struct, omit_defaults=True):
+class LineageInput(Struct, omit_defaults=True):
     """A selector that gave values, and what its rule did with them."""
 
     selector: str
@@ -25,14 +25,14 @@ class Input(Struct, omit_defaults=True):
     file: str
     line: int
     steps: list[str] = []
-    conditions: list["Input"] = []  # those that the rule asked for, and that held
-    inputs: list["Input"] = []  # of the hidden or nested fields that the selector stands for
+    conditions: list["LineageInput"] = []  # those that the rule asked for, and that held
+    inputs: list["LineageInput"] = []  # of the hidden or nested fields that the selector stands for
 
 
-class Derivation(Struct):
+class FieldLineage(Struct):
     field: str
     value: Any
-    inputs: list[Input]  # none where the record passes through as it is
+    inputs: list[LineageInput]  # none where the record passes through as it is
 
 
 def rules_for(mapping: Mapping, record: Record) -> Mapping | None:
@@ -53,39 +53,39 @@ def trace(mapping: Mapping, record: Record) -> Trace:
         return Trace(bad, [])
 
 
-def derivations(document: Fields, rules: Iterable[RuleTrace]) -> list[Derivation]:
-    lineage = _Lineage(rules, shown=set(document))
+def field_lineages(document: Fields, rules: Iterable[RuleTrace]) -> list[FieldLineage]:
+    lineage = _LineageBuilder(rules, shown=set(document))
     fields = (name for name in document if name != DELETED)
-    return [Derivation(name, document[name], lineage.of(name)) for name in fields]
+    return [FieldLineage(name, document[name], lineage.of(name)) for name in fields]
 
 
-def inputs_by_rule(rules: list[RuleTrace]) -> dict[str, list[Input]]:
+def inputs_by_rule(rules: list[RuleTrace]) -> dict[str, list[LineageInput]]:
     """Followed through every field that a rule uses, down to the record."""
-    lineage = _Lineage(rules, shown=set())
+    lineage = _LineageBuilder(rules, shown=set())
     return {name: lineage.of(name) for name in dict.fromkeys(rule.name for rule in rules)}
 
 
-def skip_conditions(rules: list[RuleTrace]) -> list[Input]:
+def skip_conditions(rules: list[RuleTrace]) -> list[LineageInput]:
     for rule in rules:
         if rule.name.startswith("skip.") and rule.values:
-            return _Lineage(rules, shown=set()).of(rule.name)
+            return _LineageBuilder(rules, shown=set()).of(rule.name)
     return []
 
 
-class _Lineage:
+class _LineageBuilder:
     def __init__(self, rules: Iterable[RuleTrace], shown: set[str]) -> None:
         self._shown = shown  # fields that have an entry of their own
         self._chains: dict[str, list[ChainTrace]] = defaultdict(list)
         for rule in rules:
             self._chains[rule.name] += rule.chains
 
-    def of(self, field: str) -> list[Input]:
+    def of(self, field: str) -> list[LineageInput]:
         giving = (chain for chain in self._chains[field] if chain.values)
         return _merged(each for chain in giving for each in self._inputs(chain))
 
     def _inputs(
-        self, chain: ChainTrace, steps: Iterable[str] = (), conditions: Iterable[Input] = ()
-    ) -> Iterator[Input]:
+        self, chain: ChainTrace, steps: Iterable[str] = (), conditions: Iterable[LineageInput] = ()
+    ) -> Iterator[LineageInput]:
         """`steps` and `conditions` are those of the chains around this one."""
         steps = [*(step.text for step in chain.steps if step.text != "as text"), *steps]
         met = (condition for condition in chain.conditions if holds(condition.values))
@@ -96,14 +96,14 @@ class _Lineage:
                 behind = [name for name in source.fields if name not in self._shown]
                 inputs = [each for name in behind for each in self.of(name)]
                 place = str(chain.origin), chain.origin.file, chain.origin.line
-                yield Input(source.text, list(source.values), *place, steps, held, inputs)
+                yield LineageInput(source.text, list(source.values), *place, steps, held, inputs)
             else:
                 yield from self._inputs(source, steps, held)
 
 
-def _merged(inputs: Iterable[Input]) -> list[Input]:
+def _merged(inputs: Iterable[LineageInput]) -> list[LineageInput]:
     """A rule within `each` runs once for each match, and is told once."""
-    by_rule: dict[tuple[Any, ...], Input] = {}
+    by_rule: dict[tuple[Any, ...], LineageInput] = {}
     for each in inputs:
         first = by_rule.setdefault((each.selector, each.file, each.line, *each.steps), each)
         if first is not each:

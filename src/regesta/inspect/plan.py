@@ -13,26 +13,26 @@ from regesta.store import faults
 from regesta.store.changes import Change
 from regesta.store.holds import Hold
 
-MOST_FIELDS = 1_000  # documents that pass through may use their own values as field names
+MAX_PLAN_FIELDS = 1_000  # documents that pass through may use their own values as field names
 
 
-class Example(Struct):
+class ChangeExample(Struct):
     id: str
     old: Any  # None where the document lacks the field
     new: Any
 
 
-class Effect(Struct):
+class FieldEffect(Struct):
     count: int = 0
-    examples: list[Example] = []
+    examples: list[ChangeExample] = []
 
 
 class FieldPlan(Struct):
     """What happens to one field in the documents that stay."""
 
-    lost: Effect = field(default_factory=Effect)
-    changed: Effect = field(default_factory=Effect)
-    gained: Effect = field(default_factory=Effect)
+    lost: FieldEffect = field(default_factory=FieldEffect)
+    changed: FieldEffect = field(default_factory=FieldEffect)
+    gained: FieldEffect = field(default_factory=FieldEffect)
 
     @property
     def count(self) -> int:
@@ -60,7 +60,7 @@ class Plan(Struct):
         groups = (self.added, self.updated, self.removed, self.clashes, *self.rejects.values())
         return not any(group.count for group in groups)
 
-    def effect_on(self, name: str, old: object, new: object) -> Effect:
+    def effect_on(self, name: str, old: object, new: object) -> FieldEffect:
         """Where a change of this field is counted. None stands for a side that lacks it."""
         of_field = self.fields.get(name) or self.fields.setdefault(name, FieldPlan())
         return (
@@ -103,13 +103,13 @@ def _note(found: Plan, change: Change, examples: int) -> None:
     if group.count <= examples:
         group.samples.append(change.document)
     for name, old, new in change.differences:
-        if old is new or (name not in found.fields and len(found.fields) >= MOST_FIELDS):
+        if old is new or (name not in found.fields and len(found.fields) >= MAX_PLAN_FIELDS):
             continue
         effect = found.effect_on(name, old, new)
         effect.count += 1
         if effect.count <= examples:
             values = (None if side is None else msgspec.json.decode(side) for side in (old, new))
-            effect.examples.append(Example(change.document, *values))
+            effect.examples.append(ChangeExample(change.document, *values))
 
 
 def _add_remapping(found: Plan, rehearsal: Rehearsal) -> None:

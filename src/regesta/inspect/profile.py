@@ -2,16 +2,19 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import msgspec
+from jinja2 import Environment, StrictUndefined
 from msgspec import Struct
 
 from regesta.errors import ConfigError
 from regesta.formats.format import ReadOptions
 from regesta.formats.inputs import read_inputs
-from regesta.inspect.coverage import Coverage, RulePlace, cover
-from regesta.inspect.tally import Counted, FieldTally, Tally, count_batch, record_batches
+from regesta.inspect.coverage import Coverage, RulePlace, batch_coverage
+from regesta.inspect.humanize import format_name, percent
+from regesta.inspect.stats import BatchStats, FieldStats, FormatStats, count_batch, record_batches
 from regesta.mapping.loading import reading_for
 from regesta.mapping.protocol import MappingSpec, Params
 from regesta.model.record import Piece, Record
@@ -85,7 +88,7 @@ class Profile(Struct):
 
     def as_html(self) -> str:
         """A page that needs no other file."""
-        from regesta.inspect.profile_page import render
+        pass  # REGROUP
 
         return render(self)
 
@@ -117,13 +120,13 @@ def profile_of(
     jobs: int | None = None,
 ) -> Profile:
     """The same for records from anywhere, which `inputs` only describes."""
-    report, coverage, tallies = Report(), Coverage(), dict[str, Tally]()
+    report, coverage, by_format = Report(), Coverage(), dict[str, FormatStats]()
     tasks = ((None, (batch, [*coverage.fired])) for batch in record_batches(pieces, report))
     with Pool(jobs) as pool:
         for _, (counted, covered) in pool.map(partial(_examine, job), tasks):
             report.deleted += counted.deleted
-            for kind, tally in counted.tallies.items():
-                tallies.setdefault(kind, Tally()).add(tally)
+            for kind, stats in counted.by_format.items():
+                by_format.setdefault(kind, FormatStats()).add(stats)
             coverage.add(covered)
     report.rejected += coverage.report.rejected
     for cause, group in coverage.report.causes.items():
@@ -131,55 +134,55 @@ def profile_of(
     read = coverage.read if job else None
     return Profile(
         list(inputs),
-        sum(tally.records for tally in tallies.values()),
+        sum(stats.records for stats in by_format.values()),
         report.deleted,
         report.rejected,
         report.causes,
         report.notices,
-        [_format(kind, tally, read, top) for kind, tally in tallies.items()],
+        [_format(kind, stats, read, top) for kind, stats in by_format.items()],
         _mapping(job.mapping, coverage) if job else None,
     )
 
 
 def _examine(
     job: Job | None, task: tuple[list[Record], list[RulePlace]]
-) -> tuple[Counted, Coverage]:
+) -> tuple[BatchStats, Coverage]:
     records, fired = task
     counted = count_batch(records)
     if job:
-        return counted, cover(job, records, fired)
+        return counted, batch_coverage(job, records, fired)
     coverage = Coverage()
     for reject in counted.rejects:
         coverage.report.add_reject(reject)
     return counted, coverage
 
 
-def _format(kind: str, tally: Tally, read: set[str] | None, top: int) -> FormatProfile:
+def _format(kind: str, stats: FormatStats, read: set[str] | None, top: int) -> FormatProfile:
     """Columns keep their order. Tags and paths are sorted, so that kin stand together."""
-    names = list(tally.fields)
+    names = list(stats.fields)
     if kind not in ("csv", "tsv", "xlsx"):
         names.sort(key=lambda name: (not name.startswith("LDR"), name.casefold().split("/")))
     parents = {name[:end] for name in names for end, mark in enumerate(name) if mark in "./"}
     fields = [
-        _field(name, counted, tally.records, None if read is None else name in read, top)
+        _field(name, counted, stats.records, None if read is None else name in read, top)
         for name in names
-        if (counted := tally.fields[name]).records or name not in parents
+        if (counted := stats.fields[name]).records or name not in parents
     ]
-    return FormatProfile(kind, tally.records, fields, tally.has_more_fields)
+    return FormatProfile(kind, stats.records, fields, stats.has_more_fields)
 
 
 def _field(
-    name: str, tally: FieldTally, total: int, is_read: bool | None, top: int
+    name: str, stats: FieldStats, total: int, is_read: bool | None, top: int
 ) -> FieldProfile:
-    commonest = tally.commonest
+    commonest = stats.commonest
     values = [
         ValueCount(value, count, value not in commonest.doubts)
         for value, count in commonest.counts.most_common(top)
     ]
     distinct = len(commonest.counts) if commonest.is_complete else None
-    fill_rate = tally.records / total
+    fill_rate = stats.records / total
     return FieldProfile(
-        name, tally.records, fill_rate, tally.values, tally.most, distinct, values, is_read
+        name, stats.records, fill_rate, stats.values, stats.most, distinct, values, is_read
     )
 
 
@@ -200,3 +203,12 @@ def _mapping(spec: MappingSpec, coverage: Coverage) -> MappingProfile:
         sorted(misses, key=lambda each: -each.count),
         sorted(report.warnings),
     )
+
+
+def render(profile: "Profile") -> str:
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {"number": "{:,}".format, "percent": percent, "name": format_name}
+    template = Path(__file__).with_name("profile.html").read_text("utf-8")
+    return environment.from_string(template).render(profile=profile)

@@ -33,7 +33,7 @@ SPANS = {
 }
 
 
-class Content(NamedTuple):
+class RecordContent(NamedTuple):
     fields: SourceFields
     is_enveloped: bool
     lists: Sequence[str] = ()  # the outermost keys that hold a list
@@ -56,7 +56,7 @@ def is_deletion(parsed: Parsed) -> bool:
     return parsed.deleted or body is None or (type(body) is dict and body.get(DELETED) is True)
 
 
-def content_of(record: Record) -> Content | None:
+def content_of(record: Record) -> RecordContent | None:
     """None for a deletion. Raises `BadRecord`."""
     record_format = FORMATS[record.context.format]
     if record_format.family == "marc":
@@ -65,14 +65,14 @@ def content_of(record: Record) -> Content | None:
         return None
     if record_format.family == "data":
         lists = [key for key, value in parsed.body.items() if type(value) is list]
-        return Content(data_fields(parsed.body), parsed.header is not None, lists)
+        return RecordContent(data_fields(parsed.body), parsed.header is not None, lists)
     fields: SourceFields = defaultdict(list)
     for selector, _, _, text in xml_leaves(parsed.body, record.context.format):
         fields[selector] += [text] if text else []
-    return Content(fields, parsed.header is not None)
+    return RecordContent(fields, parsed.header is not None)
 
 
-def marc_content(record: Record, hidden: tuple[Selector, ...] = ()) -> Content | None:
+def marc_content(record: Record, hidden: tuple[Selector, ...] = ()) -> RecordContent | None:
     """From the scanner's canonical MARCXML, which is far quicker to have than a parsed record.
 
     The type, the level and the language have no field of their own, and are much asked for.
@@ -93,7 +93,7 @@ def marc_content(record: Record, hidden: tuple[Selector, ...] = ()) -> Content |
         for span, characters in SPANS.get(name or LEADER_TAG, ()) if element != "subfield" else ():
             fields[span] += [value] if (value := text[characters].strip()) else []
     del fields[LEADER_TAG]
-    return Content(fields, selected.header is not None)
+    return RecordContent(fields, selected.header is not None)
 
 
 @lru_cache(maxsize=8)
@@ -110,7 +110,7 @@ def data_fields(body: Any) -> SourceFields:
 def _add_data(value: Any, selector: str, fields: SourceFields) -> None:
     if value and isinstance(value, dict):
         for key, member in value.items():
-            _add_data(member, below(selector, key), fields)
+            _add_data(member, child_selector(selector, key), fields)
     elif value and isinstance(value, list):
         for item in value:
             _add_data(item, selector, fields)
@@ -121,14 +121,14 @@ def _add_data(value: Any, selector: str, fields: SourceFields) -> None:
 
 
 @lru_cache(maxsize=10_000)
-def below(selector: str, key: str) -> str:
+def child_selector(selector: str, key: str) -> str:
     """The selector for a key of the objects at `selector`, which is empty for the record."""
     name = key if _BARE_KEY.fullmatch(key) else '"{}"'.format(key.replace('"', '""'))
     return f"{selector}.{name}" if selector else name
 
 
 def keys_of(selector: str) -> list[str]:
-    """The keys that `below` has strung together."""
+    """The keys that `child_selector` has strung together."""
     return [bare or quoted.replace('""', '"') for quoted, bare in _KEY.findall(selector)]
 
 

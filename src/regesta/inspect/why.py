@@ -1,19 +1,21 @@
 """One record's story. It reads only the store, and may be called during a run."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from functools import cache
 from itertools import islice
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
 
 from regesta.errors import BadRecord
-from regesta.inspect.lineage import derivations, skip_conditions, trace
-from regesta.inspect.story import (
-    DocumentStory,
-    EnrichmentStory,
-    Fate,
-    Moment,
-    RecordStory,
-    SinkStory,
-    Story,
+from regesta.inspect.lineage import (
+    FieldLineage,
+    LineageInput,
+    field_lineages,
+    skip_conditions,
+    trace,
 )
 from regesta.mapping.loading import load_mapping
 from regesta.mapping.protocol import Mapping
@@ -32,16 +34,87 @@ from regesta.store.sources import all_sources
 from regesta.store.transaction import Row, Transaction, storable
 from regesta.store.winners import delivery_order
 
+RecordState = Literal[
+    "published",  # a live document came from it
+    "superseded",  # another record has its key or its document's id
+    "skipped",
+    "deleted",  # its source marks it so
+    "rejected",
+    "swept",  # its source no longer lists it, or has left the project
+    "waiting",  # for a hold to be released, or for the next run
+]
+
+
+class RunReference(Struct):
+    run: int
+    started: datetime | None
+
+
+class RecordHistory(Struct, kw_only=True):
+    source: str
+    key: str | None
+    fate: RecordState
+    reason: str  # the skip's name, the cause of rejection, or the record that won
+    place: str
+    arrived: RunReference  # when these bytes first came
+    delivered: RunReference  # and when last
+    missing: RunReference | None  # since when its source has not listed it
+    documents: list[str]  # their ids
+    mapping_changed: bool = False  # since the last run; all below is by the mapping as it is now
+    outcome: str = ""  # what a changed mapping makes of it: "mapped", "skipped: NAME" and so on
+    repairs: list[str] = []
+    misses: list[tuple[str, str]] = []  # a table, and a value that it lacks
+    conditions: list[LineageInput] = []  # of the skip
+    values: list[list[FieldLineage]] = []  # for each document
+
+
+class StateInSink(Struct):
+    name: str
+    state: Literal["has it", "does not have it", "is behind", "refused it"]
+    reason: str = ""
+
+
+class StateInEnricher(Struct):
+    enricher: str
+    model: str
+    state: Literal["done", "pending", "at fault"]
+    reason: str = ""
+
+
+class DocumentHistory(Struct):
+    id: str
+    source: str
+    removal: str | None  # "deleted", "skipped", "replaced", "swept" or "undone"; None if live
+    created: datetime | None
+    changed: RunReference
+    is_held: bool  # a change to it waits to be accepted
+    clash: list[str]  # the places of different records that claim the id, the winner's first
+    sinks: list[StateInSink]
+    enrichments: list[StateInEnricher]
+
+
+class History(Struct):
+    id: str
+    documents: list[DocumentHistory]
+    records: list[RecordHistory]  # the published first
+    has_more_records: bool = False
+    is_by_content: bool = False  # nothing has this id, but these rejects hold its text
+
+    def as_dict(self) -> dict[str, Any]:
+        found: dict[str, Any] = msgspec.to_builtins(self, enc_hook=str)
+        return found
+
+
 MOST_RECORDS = 10
 
 
-def why(project: Project, id: str) -> Story:
+def why(project: Project, id: str) -> History:
     """The story of a document's id, or of a source's own. It is empty if nothing has that id."""
     with project.open_store() as store, store.reading() as transaction:
-        return _Teller(project, transaction).tell(storable(id))
+        return _HistoryReader(project, transaction).tell(storable(id))
 
 
-class _Teller:
+class _HistoryReader:
     def __init__(self, project: Project, transaction: Transaction) -> None:
         self._project, self._transaction = project, transaction
         stored = stored_sources(project, transaction)
@@ -54,7 +127,7 @@ class _Teller:
         self._versions = cache(lambda record: known.versions_of(transaction, record))
         self._mapping = cache(lambda source: load_mapping(self._listed[source].mapping))
 
-    def tell(self, name: str) -> Story:
+    def tell(self, name: str) -> History:
         rows = known.records_named(self._transaction, name)
         if not (rows or self._document(name)) and (tidy := tidy_text(name)) != name:
             return self.tell(tidy)
@@ -70,7 +143,7 @@ class _Teller:
         records = [self._record(row, *fates[row.id]) for row in rows[:MOST_RECORDS]]
         ids = dict.fromkeys([name, *(each for record in records for each in record.documents)])
         documents = [self._published(row) for row in map(self._document, ids) if row]
-        return Story(name, documents, records, len(rows) > MOST_RECORDS, is_by_content)
+        return History(name, documents, records, len(rows) > MOST_RECORDS, is_by_content)
 
     def _with_namesakes(self, name: str, rows: list[Row]) -> list[Row]:
         """Add the other deliveries of these records, such as a deletion or a rejected update."""
@@ -93,7 +166,7 @@ class _Teller:
     def _current(self, row: Row) -> list[Row]:
         return [each for each in self._versions(row.id) if each.retired is None]
 
-    def _fate(self, row: Row, rows: Sequence[Row]) -> tuple[Fate, str]:
+    def _fate(self, row: Row, rows: Sequence[Row]) -> tuple[RecordState, str]:
         if row.cause is not None and row.gone is None:
             return "rejected", f"{row.cause}: {row.detail}" if row.detail else row.cause
         own = {each.document: each for each in self._current(row) if each.hash}
@@ -123,7 +196,7 @@ class _Teller:
 
     def _loss(
         self, row: Row, rows: Sequence[Row], own: dict[str, Row], live: Sequence[Row]
-    ) -> tuple[Fate, str]:
+    ) -> tuple[RecordState, str]:
         """Of a good record that is not published."""
         if any(known.waiting_change(self._transaction, each) for each in own):
             return "waiting", ""
@@ -135,10 +208,10 @@ class _Teller:
             return "superseded", f"by a later record with the same id: {place_of(winner)}"
         return "superseded", "by a later deletion of its id"
 
-    def _record(self, row: Row, fate: Fate, reason: str) -> RecordStory:
+    def _record(self, row: Row, fate: RecordState, reason: str) -> RecordHistory:
         ids = [each.document for each in self._current(row)]
         earlier = (each.document for each in self._versions(row.id))
-        story = RecordStory(
+        story = RecordHistory(
             source=self._names[row.source],
             key=row.key or None,
             fate=fate,
@@ -157,10 +230,10 @@ class _Teller:
             _add_lineage(story, mapping, record)
         return story
 
-    def _published(self, row: Row) -> DocumentStory:
+    def _published(self, row: Row) -> DocumentHistory:
         waiting = known.waiting_change(self._transaction, row.id)
         stored = find_sinks(self._transaction, self._project.sink_places)
-        return DocumentStory(
+        return DocumentHistory(
             row.id,
             self._names.get(row.source, ""),
             row.removal,
@@ -172,30 +245,30 @@ class _Teller:
             [_enrichment(each) for each in links_of(self._transaction, row.id)],
         )
 
-    def _in_sink(self, name: str, sink: Row | None, document: Row) -> SinkStory:
+    def _in_sink(self, name: str, sink: Row | None, document: Row) -> StateInSink:
         """By the store's own account of what the sink has taken."""
         is_live = document.version is not None
         if sink is None:
-            return SinkStory(name, "does not have it", "no run has written to it yet")
+            return StateInSink(name, "does not have it", "no run has written to it yet")
         if sink.cursor < document.change and (is_live or document.change > sink.since):
-            return SinkStory(name, "is behind", sink.problem or "")
+            return StateInSink(name, "is behind", sink.problem or "")
         if refusal := known.refusal_of(self._transaction, sink.id, document.id):
-            return SinkStory(
+            return StateInSink(
                 name, "refused it", ": ".join(filter(None, (refusal.cause, refusal.detail)))
             )
-        return SinkStory(name, "has it" if is_live else "does not have it")
+        return StateInSink(name, "has it" if is_live else "does not have it")
 
-    def _moment(self, run: int) -> Moment:
-        return Moment(run, as_datetime(known.start_of(self._transaction, run)))
+    def _moment(self, run: int) -> RunReference:
+        return RunReference(run, as_datetime(known.start_of(self._transaction, run)))
 
 
-def _enrichment(link: Row) -> EnrichmentStory:
+def _enrichment(link: Row) -> StateInEnricher:
     if link.cause is not None:
-        return EnrichmentStory(link.enricher, link.model, "at fault", link.cause)
-    return EnrichmentStory(link.enricher, link.model, "pending" if link.fields is None else "done")
+        return StateInEnricher(link.enricher, link.model, "at fault", link.cause)
+    return StateInEnricher(link.enricher, link.model, "pending" if link.fields is None else "done")
 
 
-def _add_lineage(story: RecordStory, mapping: Mapping, record: Record) -> None:
+def _add_lineage(story: RecordHistory, mapping: Mapping, record: Record) -> None:
     traced = trace(mapping, record)
     remarks = mapping.take_remarks()
     story.repairs, story.misses = list(remarks.repairs), list(remarks.misses)
@@ -208,5 +281,5 @@ def _add_lineage(story: RecordStory, mapping: Mapping, record: Record) -> None:
         outcome = "deleted"
     else:
         live = (each for each in result.documents if DELETED not in each)
-        story.values = [derivations(each, traced.rules) for each in live]
+        story.values = [field_lineages(each, traced.rules) for each in live]
     story.outcome = outcome if story.mapping_changed else ""

@@ -11,7 +11,7 @@ from msgspec import Struct
 from xxhash import xxh3_64_intdigest
 
 from regesta.errors import BadRecord
-from regesta.inspect.tally import Tally, record_batches
+from regesta.inspect.stats import FormatStats, record_batches
 from regesta.mapping.native.layer_file import parse_layer
 from regesta.mapping.native.mapping import NativeMapping
 from regesta.mapping.native.merge import merge
@@ -19,10 +19,10 @@ from regesta.model.record import Record
 from regesta.pipeline.report import Report
 from regesta.processes.pool import Pool
 from regesta.project.toml_text import chain
-from regesta.scaffold import vocabulary
-from regesta.scaffold.clues import LINK, Clue, is_ead
-from regesta.scaffold.found import Found
+from regesta.scaffold import keywords
+from regesta.scaffold.fields import LINK, FieldInfo, is_ead
 from regesta.scaffold.roles import is_image
+from regesta.scaffold.source import FoundSource
 
 _MOST_CANDIDATES = 6
 _FILLED_ENOUGH = 0.5  # the other records are known by their content
@@ -32,74 +32,81 @@ _WITHOUT_AUDIENCE = r' | replace(" (\w+:)?audience ?= ?.\w*.")'
 _GLUED = re.compile(r"\w+(id|nr|no|nummer)")
 
 
-class Key(Struct):
+class KeyChoice(Struct):
     selector: str | None  # None if the content alone tells the records apart
     chains: list[str]  # each gives an id without its prefix; the first that gives one counts
     notes: list[str] = []
 
 
-def find_key(found: Found, tally: Tally, clues: Sequence[Clue], pool: Pool) -> Key:
+def find_key(
+    found: FoundSource, stats: FormatStats, fields: Sequence[FieldInfo], pool: Pool
+) -> KeyChoice:
     """Each candidate is tried on every record, by the very rule that the mapping would have."""
     if found.format == "sql":
-        return Key('meta("id")', ['meta("id")'])
-    if tally.enveloped == tally.records:
-        return Key('meta("id")', ['meta("id") | digest'])
+        return KeyChoice('meta("id")', ['meta("id")'])
+    if stats.enveloped == stats.records:
+        return KeyChoice('meta("id")', ['meta("id") | digest'])
     whole = "raw() | squish" if found.format == "xml" else "."
-    if is_ead(found.format, clues):
+    if is_ead(found.format, fields):
         whole += _WITHOUT_AUDIENCE
-    content = f'meta("parent"), {whole} | digest' if tally.nested else f"{whole} | digest"
-    ranked = sorted((each for each in clues if _rank(each)), key=_rank)[:_MOST_CANDIDATES]
+    content = f'meta("parent"), {whole} | digest' if stats.nested else f"{whole} | digest"
+    ranked = sorted((each for each in fields if _rank(each)), key=_rank)[:_MOST_CANDIDATES]
     options = [(each, _chains(each, content)) for each in ranked]
     *counts, distinct = _count_ids(found, [*(chains for _, chains in options), [content]], pool)
     notes = []
-    if repeats := tally.records - distinct:
-        notes.append(f"{repeats:,} of {tally.records:,} records repeat another exactly.")
-    for (clue, chains), count in zip(options, counts, strict=True):
+    if repeats := stats.records - distinct:
+        notes.append(f"{repeats:,} of {stats.records:,} records repeat another exactly.")
+    for (field, chains), count in zip(options, counts, strict=True):
         if count < distinct:
             notes.append(
-                f"{clue.selector} is no key: it tells {count:,} of {distinct:,} records apart."
+                f"{field.selector} is no key: it tells {count:,} of {distinct:,} records apart."
             )
             continue
-        if lacking := tally.records - clue.tally.records:
+        if lacking := stats.records - field.stats.records:
             notes.append(
-                f"{lacking:,} of {tally.records:,} records have no key, and go by their content."
+                f"{lacking:,} of {stats.records:,} records have no key, and go by their content."
             )
-        return Key(clue.selector, chains, notes)
+        return KeyChoice(field.selector, chains, notes)
     notes.append("A record whose content changes gets a new id. An id column would be better.")
-    return Key(None, [content], notes)
+    return KeyChoice(None, [content], notes)
 
 
-def _rank(clue: Clue) -> tuple[object, ...]:
+def _rank(field: FieldInfo) -> tuple[object, ...]:
     """Low is good, and empty is no key at all. A title may be unique, but it gets corrected."""
-    if clue.tally.most != 1 or clue.fill_rate < _FILLED_ENOUGH or clue.secret or _counts_rows(clue):
+    if (
+        field.stats.most != 1
+        or field.fill_rate < _FILLED_ENOUGH
+        or field.secret
+        or _counts_rows(field)
+    ):
         return ()
-    last = (clue.words or [""])[-1]
-    if is_image(clue) or clue.is_internal:
+    last = (field.words or [""])[-1]
+    if is_image(field) or field.is_internal:
         return ()
-    if last in vocabulary.KEY:
-        kind = 0 if len(set(clue.words) - vocabulary.FILLERS) == 1 else 1
-    elif last in vocabulary.NUMBER or _GLUED.fullmatch(last):
+    if last in keywords.KEY:
+        kind = 0 if len(set(field.words) - keywords.FILLERS) == 1 else 1
+    elif last in keywords.NUMBER or _GLUED.fullmatch(last):
         kind = 1
-    elif clue.share(LINK) == 1:
+    elif field.share(LINK) == 1:
         kind = 2
     else:
         return ()
-    return clue.fill_rate < 1, len(clue.steps) > 1 and kind < 2, kind, len(clue.steps)
+    return field.fill_rate < 1, len(field.steps) > 1 and kind < 2, kind, len(field.steps)
 
 
-def _counts_rows(clue: Clue) -> bool:
+def _counts_rows(field: FieldInfo) -> bool:
     """Such numbers shift as soon as a row is added above."""
-    is_bare = len(clue.words) == 1 and clue.has(vocabulary.NUMBER)
-    is_small = clue.share(lambda it: it.isdecimal() and int(it) <= clue.tally.records) == 1
-    return clue.has(vocabulary.ROW) or (is_bare and is_small)
+    is_bare = len(field.words) == 1 and field.has(keywords.NUMBER)
+    is_small = field.share(lambda it: it.isdecimal() and int(it) <= field.stats.records) == 1
+    return field.has(keywords.ROW) or (is_bare and is_small)
 
 
-def _chains(clue: Clue, content: str) -> list[str]:
-    step = "digest" if clue.is_mostly(LINK) else "url_safe"
-    return [f"{clue.selector} | {step}", *([content] if clue.fill_rate < 1 else [])]
+def _chains(field: FieldInfo, content: str) -> list[str]:
+    step = "digest" if field.is_mostly(LINK) else "url_safe"
+    return [f"{field.selector} | {step}", *([content] if field.fill_rate < 1 else [])]
 
 
-def _count_ids(found: Found, options: list[list[str]], pool: Pool) -> list[int]:
+def _count_ids(found: FoundSource, options: list[list[str]], pool: Pool) -> list[int]:
     """How many different ids each option gives. An id takes eight bytes here."""
     rules = (f"k{n} = [{', '.join(map(chain, each))}]" for n, each in enumerate(options))
     text = "\n".join([f'format = "{found.format}"', "read_internal = true", "[fields]", *rules])

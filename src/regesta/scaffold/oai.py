@@ -8,10 +8,11 @@ from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 from regesta import net
 from regesta.errors import InputError, RegestaError
 from regesta.formats.format import FORMATS
+from regesta.inspect.humanize import abridged
+from regesta.inspect.names import slugify
 from regesta.inspect.source_fields import DUBLIN_CORE, kind_of
-from regesta.inspect.wording import some
 from regesta.model.record import Record
-from regesta.scaffold.found import Found, plain_name
+from regesta.scaffold.source import FoundSource
 from regesta.sources.oai.describe import Description, describe
 from regesta.sources.oai.source import OAI_ARGUMENTS
 
@@ -21,7 +22,7 @@ _SHORTEST_TOKEN = 16
 _PLAIN_HOST_PARTS = ("www", "oai", "api")
 
 
-def find_repository(address: str) -> list[Found]:
+def find_repository(address: str) -> list[FoundSource]:
     url = urlsplit(address)
     query = dict(parse_qsl(url.query))
     prefix, description = _best(address, query.get("metadataPrefix"))
@@ -31,16 +32,20 @@ def find_repository(address: str) -> list[Found]:
         )
     labels = [each for each in (url.hostname or "").split(".") if each not in _PLAIN_HOST_PARTS]
     host = labels[0] if labels and not labels[0].isdigit() else "repository"
-    name = plain_name(f"{host} {query.get('set', '')}")
+    name = slugify(f"{host} {query.get('set', '')}")
     base, variables = _without_secrets(address, name.upper())
     settings = {"oai": base, "metadata_prefix": prefix}
     settings |= {"set": query["set"]} if query.get("set") else {}
-    found = Found(name, {**settings}, kind, description.size, lambda: description.sample, True)
+    found = FoundSource(
+        name, {**settings}, kind, description.size, lambda: description.sample, True
+    )
     if others := [each for each in description.prefixes if each != prefix]:
-        found.notes.append(f"It also offers {some(others, 8)}: change metadata_prefix to use one.")
+        found.notes.append(
+            f"It also offers {abridged(others, 8)}: change metadata_prefix to use one."
+        )
     if description.sets and "set" not in settings:
         found.notes.append(
-            f'It has the sets {some(list(description.sets))}: add set = "…" for one.'
+            f'It has the sets {abridged(list(description.sets))}: add set = "…" for one.'
         )
     if variables:
         found.notes.append(f"Put the address's secrets in the environment: {', '.join(variables)}.")
@@ -80,6 +85,6 @@ def _without_secrets(address: str, name: str) -> tuple[str, list[str]]:
         if not _SECRET_NAME.search(key) and len(value) < _SHORTEST_TOKEN:
             arguments.append(urlencode({key: value}))
         else:
-            variables.append(f"{name}_{plain_name(unquote(key)).upper()}")
+            variables.append(f"{name}_{slugify(unquote(key)).upper()}")
             arguments.append(f"{urlencode({key: ''})}${{{variables[-1]}}}")
     return url._replace(netloc=host, query="&".join(arguments), fragment="").geturl(), variables

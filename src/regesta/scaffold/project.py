@@ -11,8 +11,9 @@ from msgspec import Struct
 
 from regesta.errors import ConfigError, InputError
 from regesta.formats.format import FORMATS, ReadOptions
-from regesta.inspect.tally import Tally, count_batch, record_batches
-from regesta.inspect.wording import format_name
+from regesta.inspect.humanize import format_name
+from regesta.inspect.names import unique_name
+from regesta.inspect.stats import FormatStats, count_batch, record_batches
 from regesta.mapping.native.layers import preset_names
 from regesta.model.schema import Role
 from regesta.pipeline.convert import Name, Names, as_names
@@ -20,13 +21,12 @@ from regesta.pipeline.report import Report
 from regesta.processes.pool import Pool
 from regesta.project import toml_text
 from regesta.project.loading import PROJECT_FILE
-from regesta.scaffold.clues import clues_in
-from regesta.scaffold.files import find_in_files
-from regesta.scaffold.found import Found, free_name
+from regesta.scaffold.fields import describe_fields
+from regesta.scaffold.files import MAPPINGS, find_in_files
 from regesta.scaffold.keys import find_key
 from regesta.scaffold.mapping_draft import MappingDraft
-from regesta.scaffold.patterns import MAPPINGS
 from regesta.scaffold.schema_draft import SchemaDraft
+from regesta.scaffold.source import FoundSource
 
 # By an address's scheme, the function that looks at it: `scout(address) -> list[Found]`.
 SCOUTS = {
@@ -97,7 +97,7 @@ def init(
     with Pool(jobs) as pool:
         for found in founds:
             taken = {*_PRESET_PREFIXES, *(each.name for each in sources)}
-            found.name = free_name(found.name or "records", taken)
+            found.name = unique_name(found.name or "records", taken)
             if found.format in presets:
                 sources.append(_with_preset(found, presets[found.format]))
             else:
@@ -117,7 +117,7 @@ def init(
 
 def _look(
     inputs: Sequence[str], home: Path, reading: ReadOptions, on_read: Callable[[int], None] | None
-) -> tuple[list[Found], list[str]]:
+) -> tuple[list[FoundSource], list[str]]:
     if not inputs or "-" in inputs:
         raise ConfigError("init needs files, folders or an address that a run can read again.")
     paths = [each for each in inputs if "://" not in each]
@@ -130,7 +130,7 @@ def _look(
     return founds, left_out
 
 
-def _presets(founds: Sequence[Found]) -> dict[str, str]:
+def _presets(founds: Sequence[FoundSource]) -> dict[str, str]:
     """By format. A project has one schema, so beside a library's records LIDO goes to Finc too."""
     formats = {found.format for found in founds}
     presets = {name: preset for name in formats - {""} if (preset := FORMATS[name].preset)}
@@ -143,7 +143,7 @@ def _base_schema(presets: dict[str, str]) -> str | None:
     return "museum" if _MUSEUM in presets.values() else "finc" if presets else None
 
 
-def _with_preset(found: Found, preset: str) -> SourceSetup:
+def _with_preset(found: FoundSource, preset: str) -> SourceSetup:
     settings = found.settings | ({"mapping": preset} if preset else {})
     params = {"params": {"source_id": found.name}}
     notes = [*found.notes, *([_LIDO_FIND_SPOTS] if found.format in ("lido", "") else [])]
@@ -151,19 +151,19 @@ def _with_preset(found: Found, preset: str) -> SourceSetup:
 
 
 def _with_draft(
-    found: Found, path: str, schema: SchemaDraft, pool: Pool
+    found: FoundSource, path: str, schema: SchemaDraft, pool: Pool
 ) -> tuple[SourceSetup, str]:
-    tally, report = _tally(found, pool)
-    clues = clues_in(tally, found.format == "xml")
-    key = find_key(found, tally, clues, pool)
-    draft = MappingDraft(found, tally, clues, key, schema)
+    stats, report = _collect_stats(found, pool)
+    fields = describe_fields(stats, found.format == "xml")
+    key = find_key(found, stats, fields, pool)
+    draft = MappingDraft(found, stats, fields, key, schema)
     notes = [*found.notes, *key.notes]
     for cause, group in report.causes.items():
         notes.append(f"{group.count:,} will be rejected: {cause} ({group.samples[0]}).")
     notes += [f"{notice[0].upper()}{notice[1:]}." for notice in report.notices]
-    records = found.records if found.is_sample else tally.records
+    records = found.records if found.is_sample else stats.records
     settings = found.settings | {"mapping": path}
-    guesses = msgspec.structs.asdict(draft.judgement)
+    guesses = msgspec.structs.asdict(draft.guesses)
     notes += guesses.pop("notes")
     setup = SourceSetup(found.name, settings, found.format, records, notes, key.selector, **guesses)
     return setup, draft.text
@@ -184,24 +184,24 @@ def _show_all(source: SourceSetup, flags: list[str], home: Path, files: dict[str
         source.settings["mapping"] = [source.settings["mapping"], path]
 
 
-def _tally(found: Found, pool: Pool) -> tuple[Tally, Report]:
-    tally, report, family = Tally(), Report(), FORMATS[found.format].family
+def _collect_stats(found: FoundSource, pool: Pool) -> tuple[FormatStats, Report]:
+    stats, report, family = FormatStats(), Report(), FORMATS[found.format].family
     tasks = ((None, batch) for batch in record_batches(found.read(), report))
     for _, counted in pool.map(count_batch, tasks):
         for reject in counted.rejects:
             report.add_reject(reject)
-        for kind, part in counted.tallies.items():
+        for kind, part in counted.by_format.items():
             if FORMATS[kind].family == family:
-                tally.add(part)
-    if not tally.records:
+                stats.add(part)
+    if not stats.records:
         raise InputError(f"{found.name} has no live record to draft a mapping from.")
-    return tally, report
+    return stats, report
 
 
 def _free_path(home: Path, name: str, planned: dict[str, str]) -> str:
     present = (path.name.lower() for path in (home / MAPPINGS).glob("*"))
     taken = {Path(each).stem for each in (*present, *planned)}
-    return f"{MAPPINGS}/{free_name(name, taken)}.toml"
+    return f"{MAPPINGS}/{unique_name(name, taken)}.toml"
 
 
 def _project_lines(sources: Sequence[SourceSetup]) -> Iterator[str]:

@@ -6,36 +6,38 @@ from itertools import chain, count
 
 from msgspec import Struct
 
+from regesta.inspect.names import unique_name
 from regesta.model.schema import Role
 from regesta.model.schemas import load_schema
 from regesta.project import toml_text
-from regesta.scaffold.found import free_name
 
 
-class Entry(Struct, frozen=True):
+class SchemaEntry(Struct, frozen=True):
     role: Role | None  # None is not searched
     public: bool
 
 
-Entries = dict[str, Entry]  # by the path below a field, such as ".name"; "" is the field itself
+SchemaEntries = dict[
+    str, SchemaEntry
+]  # by the path below a field, such as ".name"; "" is the field itself
 
 
 class SchemaDraft:
     def __init__(self, base: str | None) -> None:
         self._base_name = base
         self._base = load_schema(base) if base else None
-        self._fields: dict[str, Entries] = {}
+        self._fields: dict[str, SchemaEntries] = {}
         self.made_from: dict[str, list[str]] = defaultdict(list)  # by the derived field's name
         self._flags: dict[str, set[str]] = {}  # the fields that hide records, with their sources
 
-    def claim(self, wish: str, entries: Entries, source: str, own: set[str]) -> str:
+    def claim(self, wish: str, entries: SchemaEntries, source: str, own: set[str]) -> str:
         """A name for a field, which joins `own`, the names that its source has so far.
 
         Sources share a name only where they agree about it. Otherwise one source's public
         "author" would make another's column of e-mail addresses public.
         """
         numbered = (f"own_{wish}_{number}" for number in count(1))  # past any pattern of the base
-        names = chain([free_name(wish, own), f"{source}_{wish}"], numbered)
+        names = chain([unique_name(wish, own), f"{source}_{wish}"], numbered)
         name = next(each for each in names if each not in own and self._agrees(each, entries))
         own.add(name)
         if any(entry.role == "visible" for entry in entries.values()):
@@ -71,7 +73,7 @@ class SchemaDraft:
         is_parent = any(field.name.startswith(f"{name}.") for field in fields)
         return is_parent or bool(self._base and self._base.field(name))
 
-    def _agrees(self, name: str, entries: Entries) -> bool:
+    def _agrees(self, name: str, entries: SchemaEntries) -> bool:
         if not self._is_in_base(name):
             return self._fields.get(name, entries) == entries
         field, entry = self._base and self._base.field(name), entries.get("")

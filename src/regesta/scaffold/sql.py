@@ -9,9 +9,10 @@ from typing import Any
 import sqlalchemy as sql
 
 from regesta.errors import ConfigError, InputError, suggest
-from regesta.inspect.wording import some
+from regesta.inspect.humanize import abridged
+from regesta.inspect.names import slugify, unique_name
 from regesta.model.harvest import Page
-from regesta.scaffold.found import Found, free_name, plain_name
+from regesta.scaffold.source import FoundSource
 from regesta.sources.sql.source import SqlSource
 from regesta.sql.database import SECRET_OPTION, Database
 from regesta.sql.snapshot import Snapshot, snapshot
@@ -24,7 +25,7 @@ _PRIVATE = re.compile(r"passw|pwd|secret|token|salt|e_?mail|session", re.I)
 _HOUSEKEEPING = re.compile(r"migration|alembic|session|cache|(^|_)(logs?|audit|history)($|_)", re.I)
 
 
-def find_tables(address: str) -> list[Found]:
+def find_tables(address: str) -> list[FoundSource]:
     """`URL#a,b` names the tables; otherwise those with titles are taken, or else the fullest."""
     url, *named = re.split(r"#(?=[^#@/]+$)", address)
     database = Database(url, Path.cwd())
@@ -37,7 +38,9 @@ def find_tables(address: str) -> list[Found]:
         founds = [_found(moment, root, others) for root in roots]
     used = {name for found in founds for name in found.settings.get("children", ())}
     if left_out := [table.name for table in others if table.name not in used]:
-        founds[0].notes.append(f"Not read: {some(left_out, 8)}. To choose, end the URL in #TABLE.")
+        founds[0].notes.append(
+            f"Not read: {abridged(left_out, 8)}. To choose, end the URL in #TABLE."
+        )
     return founds
 
 
@@ -61,12 +64,12 @@ def _likeliest(moment: Snapshot, tables: dict[str, sql.Table]) -> list[sql.Table
     return [max(filled, key=lambda t: (bool(_key(t)), not _is_private(t), len(t.columns)))]
 
 
-def _found(moment: Snapshot, root: sql.Table, others: list[sql.Table]) -> Found:
+def _found(moment: Snapshot, root: sql.Table, others: list[sql.Table]) -> FoundSource:
     if not (key := _key(root)):
         raise InputError(
             f"{root.name} has no primary key. Write its source by hand, with key = [COLUMNS]."
         )
-    name, database = plain_name(root.name), moment.database
+    name, database = slugify(root.name), moment.database
     settings: dict[str, Any] = {"table": root.name, "key": key[0] if len(key) == 1 else key}
     stamps = [c.name for c in root.columns if _STAMP.search(c.name) and _holds_times(c)]
     settings |= {"changed": stamps[0]} if stamps else {}
@@ -77,12 +80,12 @@ def _found(moment: Snapshot, root: sql.Table, others: list[sql.Table]) -> Found:
     sample = list(islice((piece for page in pages for piece in page.pieces), _SAMPLE))
     url, variables = _without_secrets(database)
     size = _size(moment, root)
-    found = Found(name, {"sql": url, **settings}, "sql", size, lambda: sample, size > _SAMPLE)
+    found = FoundSource(name, {"sql": url, **settings}, "sql", size, lambda: sample, size > _SAMPLE)
     if not stamps:
         found.notes.append("No column tells when a row changed, so each run reads every row.")
     if binary := [c.name for c in root.columns if _is_binary(c)]:
         cure = "If one holds text, add the step from_base64"
-        found.notes.append(f"Binary columns come as Base64: {some(binary, 8)}. {cure}.")
+        found.notes.append(f"Binary columns come as Base64: {abridged(binary, 8)}. {cure}.")
     if variables:
         found.notes.append(f"Put the address's secrets in the environment: {', '.join(variables)}.")
     return found
@@ -98,14 +101,14 @@ def _children(root: sql.Table, others: list[sql.Table], database: Database) -> d
         for on in [] if _is_private(table) else _references(table, root):
             child = {"table": table.name, "on": {own: its for its, own in on.items()}}
             onward = {
-                free_name(other.name, table.c.keys()): named
+                unique_name(other.name, table.c.keys()): named
                 for other in others
                 for link in _references(table, other)
                 if (named := _names_of(other, link, database))
             }
             found.append(child | ({"children": onward} if onward else {}))
         for child in filter(None, found):
-            children[free_name(table.name, {*root.c.keys(), *children})] = child
+            children[unique_name(table.name, {*root.c.keys(), *children})] = child
     return children
 
 
@@ -156,10 +159,10 @@ def _size(moment: Snapshot, table: sql.Table) -> int:
 
 
 def _without_secrets(database: Database) -> tuple[str, list[str]]:
-    url, prefix = database.url, plain_name(database.name).upper() or "DATABASE"
+    url, prefix = database.url, slugify(database.name).upper() or "DATABASE"
     prefix = f"DB_{prefix}" if prefix[0].isdigit() else prefix
     secret = {
-        key: f"{prefix}_{plain_name(key).upper()}" for key in url.query if SECRET_OPTION.search(key)
+        key: f"{prefix}_{slugify(key).upper()}" for key in url.query if SECRET_OPTION.search(key)
     }
     shown = url.difference_update_query(secret).set(drivername=database.scheme)
     text = shown.render_as_string().replace(":***@", f":${{{prefix}_PASSWORD}}@")

@@ -254,7 +254,7 @@ def test_other_xml_keeps_every_element_and_attribute(desk):
 
 
 def test_fields_beyond_counting_stay_in_the_whole_record(desk, monkeypatch):
-    monkeypatch.setattr("regesta.inspect.tally.MOST_FIELDS", 3)
+    monkeypatch.setattr("regesta.inspect.stats.MAX_FIELDS", 3)
     desk.init("a.jsonl", [{"id": n, f"k{n}": "x"} for n in range(5)])
 
     assert desk.converted("a.jsonl")[-1]["fullrecord"] == [{"id": 4, "k4": "x"}]
