@@ -16,7 +16,6 @@ from regesta.web.identity import Identity
 from regesta.web.iiif import routes as iiif
 from regesta.web.iiif.tiles import Tiles
 from regesta.web.portal import accounts, moderation, routes, stories, story_editor
-from regesta.web.portal import routes as portal
 from regesta.web.portal.documents import CollectionInfo
 from regesta.web.portal.layout import Layout
 from regesta.web.settings import web_settings
@@ -25,11 +24,8 @@ from regesta.web.site import Site
 ROUTERS = (
     iiif.router,
     graphql.router,
-    portal.pages.router,
     routes.pages.router,
     accounts.pages.router,
-    accounts.pages.router,
-    moderation.pages.router,
     moderation.pages.router,
     stories.pages.router,
     story_editor.pages.router,
@@ -59,7 +55,7 @@ def create_app(project: Project) -> FastAPI:
     app.add_middleware(GZipMiddleware, compresslevel=3)
     app.add_middleware(Identity, community=community, settings=settings)
     app.add_middleware(SafeHeaders)
-    app.add_exception_handler(404, portal.not_found)
+    app.add_exception_handler(404, routes.not_found)
     for router in ROUTERS:
         app.include_router(router)
     return app
