@@ -21,7 +21,7 @@ import regesta
 from benchmarks.corpus import sample
 from benchmarks.harness import HERE, Bench
 from regesta import Box, Catalogue, MapView, Query
-from regesta.model.query import Visit
+from regesta.model.query import VisitorScope
 
 SIZES = [int(it) for it in os.environ.get("BENCH_OBJECTS", "43000 430000").split()]
 QUERIES = 400  # timed; twice as many others come first, to warm both sides
@@ -77,7 +77,9 @@ def _compare(bench: Bench, folder: Path, http: Any, url: str) -> None:
         for name, make, goal in (("faceted search", _search, 1), ("heatmap", _heatmap, 0.5)):
             times: tuple[list[float], list[float]] = [], []
             for query in islice(_queries(make), 3 * QUERIES):
-                request = urlencode(theirs.parameters(query, Visit()) | {"fl": "*"}, doseq=True)
+                request = urlencode(
+                    theirs.parameters(query, VisitorScope()) | {"fl": "*"}, doseq=True
+                )
                 _timed(times[0], ours.search, query)
                 total = ours.search(msgspec.structs.replace(query, count_total=True)).total
                 if total != (solrs := _timed(times[1], ask_solr, request)):

@@ -24,7 +24,7 @@ def fetch(*answers, accept=None, **options):
     ):
         try:
             return client.request(accept=accept).body, waits
-        except (net.Transient, net.Terminal) as error:
+        except (net.TransientError, net.TerminalError) as error:
             return error, waits
 
 
@@ -36,7 +36,7 @@ def test_a_server_error_is_tried_again(status):
 
 def test_waits_grow_with_jitter_and_then_end():
     error, waits = fetch(Answer("<h1>Out of memory</h1>", 500))
-    assert isinstance(error, net.Transient)
+    assert isinstance(error, net.TransientError)
     assert 'answered 500 Internal Server Error ("Out of memory")' in str(error)
     assert all(
         least < wait <= least * 1.25 for least, wait in zip((1, 2, 5, 12), waits, strict=True)
@@ -59,13 +59,13 @@ def test_retry_after_means_nothing_under_another_status():
 @pytest.mark.parametrize("headers", [{}, {"Retry-After": "soon"}, {"Retry-After": "-5"}])
 def test_a_busy_server_that_names_no_time_gets_minutes(headers):
     error, waits = fetch(Answer("", 503, headers))
-    assert isinstance(error, net.Transient)
+    assert isinstance(error, net.TransientError)
     assert [int(wait // 60) for wait in waits] == [1, 2]
 
 
 def test_a_server_that_is_busy_for_ever_is_given_up():
     error, waits = fetch(Answer("", 503, {"Retry-After": "1"}))
-    assert (type(error), waits) == (net.Transient, [1] * 8)
+    assert (type(error), waits) == (net.TransientError, [1] * 8)
 
 
 def test_a_long_wait_is_left_to_a_later_run():
@@ -77,7 +77,7 @@ def test_a_long_wait_is_left_to_a_later_run():
 @pytest.mark.parametrize("status", [400, 401, 403, 404, 413])
 def test_a_refusal_is_not_repeated(status):
     error, waits = fetch(Answer("no", status))
-    assert (type(error), error.reply.status, waits) == (net.Terminal, status, [])
+    assert (type(error), error.reply.status, waits) == (net.TerminalError, status, [])
 
 
 def test_the_caller_may_find_an_answer_under_any_status():
@@ -101,11 +101,11 @@ def test_compression_within_compression_is_refused():
 
 
 def test_a_silent_server_times_out():
-    patience = net.Patience(timeout=0.05, silent=())
+    retries = net.RetryPolicy(timeout=0.05, no_answer=())
     with (
         WebServer(lambda request: time.sleep(0.5) or Answer()) as server,
-        net.Client(server.url, patience=patience) as client,
-        pytest.raises(net.Transient, match="did not answer in time"),
+        net.Client(server.url, retries=retries) as client,
+        pytest.raises(net.TransientError, match="did not answer in time"),
     ):
         client.request()
 
@@ -117,7 +117,7 @@ def test_a_refused_connection_fails_within_seconds():
         url = f"http://127.0.0.1:{deaf.getsockname()[1]}"
         with (
             net.Client(url, sleep=waits.append) as client,
-            pytest.raises(net.Transient, match="cannot be reached"),
+            pytest.raises(net.TransientError, match="cannot be reached"),
         ):
             client.request()
     assert sum(waits) < 2
@@ -151,7 +151,7 @@ def test_a_private_certificate_needs_its_authority(tmp_path):
     with WebServer(in_turn(Answer("safe")), tls) as server:
         with net.Client(server.url, ca_file=tmp_path / "ca.pem") as client:
             assert client.request().body == b"safe"
-        with net.Client(server.url) as client, pytest.raises(net.Terminal, match="ca_file"):
+        with net.Client(server.url) as client, pytest.raises(net.TerminalError, match="ca_file"):
             client.request()
 
 
@@ -191,7 +191,7 @@ def test_a_refused_certificate_names_its_own_cure(tmp_path, host, is_issuer, cur
     with (
         WebServer(in_turn(Answer("safe")), tls) as server,
         net.Client(server.url, ca_file=tmp_path / "ca.pem") as client,
-        pytest.raises(net.Terminal, match=cure),
+        pytest.raises(net.TerminalError, match=cure),
     ):
         client.request()
 
@@ -205,12 +205,12 @@ def test_a_refused_certificate_names_its_own_cure(tmp_path, host, is_issuer, cur
     ],
 )
 def test_an_address_is_masked(url, masked):
-    assert net.mask(url) == masked
+    assert net.mask_url(url) == masked
 
 
 def test_a_secret_is_hidden_in_a_path_and_in_an_echo():
-    net.conceal("open sesame")
-    assert net.mask("https://example.org/open%20sesame/a") == "https://example.org/***/a"
+    net.register_secret("open sesame")
+    assert net.mask_url("https://example.org/open%20sesame/a") == "https://example.org/***/a"
     assert '("bad key ***")' in str(fetch(Answer("bad key open sesame", 401))[0])
 
 

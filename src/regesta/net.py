@@ -19,7 +19,7 @@ from msgspec import Struct
 from regesta.errors import ConfigError, RegestaError, UnreachableError
 from regesta.version import VERSION
 
-REPLY_BYTES = 512 * 2**20  # after decompression
+MAX_REPLY_BYTES = 512 * 2**20  # after decompression
 _REDIRECTS = 10
 _BUSY = {429, 503, 529}
 _FAILING = {408, 500, 502, 504, *range(520, 525)}  # 52x: a content network in front of the server
@@ -29,19 +29,21 @@ _LINK_PARAMETER = re.compile(r';\s*([\w*-]+)\s*=\s*("(?:\\.|[^"\\])*"|[^;,]*)')
 _concealed: set[str] = set()
 
 
-class Patience(Struct, frozen=True):
+class RetryPolicy(Struct, frozen=True):
     """The seconds to wait before each further try, by the kind of trouble."""
 
-    failing: tuple[float, ...] = (1, 2, 5, 12)  # a server error, or a reply that broke off
+    server_error: tuple[float, ...] = (1, 2, 5, 12)  # a server error, or a reply that broke off
     busy: tuple[float, ...] = (60, 120)  # 429 or 503 without Retry-After
-    silent: tuple[float, ...] = (5,)  # no answer within `timeout`
-    absent: tuple[float, ...] = (0.3, 1)  # nothing listens
-    obeyed: int = 8  # how often Retry-After is obeyed for one request
-    longest: float = 300  # a longer Retry-After is left to a later run
+    no_answer: tuple[float, ...] = (5,)  # no answer within `timeout`
+    unreachable: tuple[float, ...] = (0.3, 1)  # nothing listens
+    retry_after_tries: int = 8  # how often Retry-After is obeyed for one request
+    max_retry_after: float = 300  # a longer Retry-After is left to a later run
     timeout: float = 120  # of silence; a whole reply may take ten times as long
 
 
-HASTE = Patience((0.2,), (0.5,), (), (0.2,), obeyed=0, timeout=30)  # while somebody waits
+QUICK_RETRIES = RetryPolicy(
+    (0.2,), (0.5,), (), (0.2,), retry_after_tries=0, timeout=30
+)  # while somebody waits
 
 
 class Reply(Struct):
@@ -52,7 +54,7 @@ class Reply(Struct):
     links: dict[str, str] = {}  # of the Link header, by relation
 
 
-class Transient(UnreachableError):
+class TransientError(UnreachableError):
     """Every try failed. `reply` is the last one, perhaps cut short, if there was any."""
 
     def __init__(self, message: str, reply: Reply | None = None) -> None:
@@ -60,7 +62,7 @@ class Transient(UnreachableError):
         self.reply = reply
 
 
-class ComeBackLater(Transient):
+class RetryLaterError(TransientError):
     """The server asked for a wait that is too long to sit out."""
 
     def __init__(self, address: str, until: datetime) -> None:
@@ -68,7 +70,7 @@ class ComeBackLater(Transient):
         self.until = until
 
 
-class Terminal(RegestaError):
+class TerminalError(RegestaError):
     """Asking again would not help."""
 
     def __init__(self, message: str, reply: Reply | None = None) -> None:
@@ -76,29 +78,29 @@ class Terminal(RegestaError):
         self.reply = reply
 
 
-class _Setback(Exception):
+class _FailedTry(Exception):
     def __init__(self, kind: str, text: str, reply: Reply | None = None) -> None:
-        self.kind = kind  # a field of Patience
+        self.kind = kind  # a field of RetryPolicy
         self.text = text
         self.reply = reply
 
 
-def conceal(secret: str) -> None:
-    """Have `scrub` and `mask` hide this value from now on, wherever it turns up."""
+def register_secret(secret: str) -> None:
+    """Have `redact` and `mask_url` hide this value from now on, wherever it turns up."""
     if len(secret) >= _SHORTEST_SECRET:
         _concealed.update({secret, quote(secret), quote(secret, safe=""), quote_plus(secret)})
 
 
-def scrub(text: str) -> str:
+def redact(text: str) -> str:
     for secret in sorted(_concealed, key=len, reverse=True):
         text = text.replace(secret, "***")
     return text
 
 
-def mask(url: str) -> str:
+def mask_url(url: str) -> str:
     """The address without its login and without the values of its query."""
     address, mark, query = re.sub(r"^(\w+://)?[^/]*@", r"\1", url).partition("?")
-    return scrub(address + mark + re.sub(r"=[^&]*", "=***", query))
+    return redact(address + mark + re.sub(r"=[^&]*", "=***", query))
 
 
 def parse_url(url: str) -> httpx.URL:
@@ -108,7 +110,7 @@ def parse_url(url: str) -> httpx.URL:
         parsed = httpx.URL()
     if parsed.scheme not in ("http", "https") or not parsed.host:
         raise ConfigError(
-            f'"{mask(url.rpartition("@")[2])}" is no web address. It must begin with http:// or '
+            f'"{mask_url(url.rpartition("@")[2])}" is no web address. It must begin with http:// or '
             "https://, and / ? # in a password must be written as %2F %3F %23."
         )
     return parsed
@@ -131,7 +133,7 @@ def http_date(text: str) -> datetime | None:
 
 def excerpt(body: bytes) -> str:
     """The first words of a reply, fit for a message."""
-    text = scrub(body[:4000].decode(errors="replace"))
+    text = redact(body[:4000].decode(errors="replace"))
     text = re.sub(r"(?is)<(style|script)\b.*?(?:</\1>|$)|<[^>]*>?|[\x00-\x1f\x7f-\x9f]", " ", text)
     return " ".join(text.split())[:200]
 
@@ -147,9 +149,9 @@ class Client:
         query: Mapping[str, str] | None = None,
         contact: str | None = None,
         ca_file: Path | None = None,
-        patience: Patience | None = None,
+        retries: RetryPolicy | None = None,
         sleep: Callable[[float], object] | None = None,
-        reply_bytes: int = REPLY_BYTES,
+        reply_bytes: int = MAX_REPLY_BYTES,
         hosts: Collection[str] | None = None,  # the only ones that a redirect may lead to
         transport: Callable[[ssl.SSLContext], httpx.BaseTransport] | None = None,
     ) -> None:
@@ -158,18 +160,18 @@ class Client:
         self._home = home.copy_with(username=None, password=None)
         self._headers = _checked(headers or {})
         self._query = dict(query or {})
-        self._patience = patience or Patience()
+        self._retries = retries or RetryPolicy()
         self._sleep = sleep or time.sleep
         self._reply_bytes = reply_bytes
         self._hosts = hosts
         self._ca_file = ca_file
         self.url = str(self._home)  # without the login
-        self.address = mask(url)  # for messages
-        conceal(home.password)
+        self.address = mask_url(url)  # for messages
+        register_secret(home.password)
         agent = f"regesta/{VERSION}" + (f" ({quote(contact, safe=' @:/+<>,')})" if contact else "")
         self._http = httpx.Client(
             headers={"User-Agent": agent, "Accept-Encoding": "gzip"},
-            timeout=httpx.Timeout(self._patience.timeout, connect=15),
+            timeout=httpx.Timeout(self._retries.timeout, connect=15),
             verify=_trust(ca_file),
             transport=transport(_trust(ca_file)) if transport else None,
         )
@@ -205,7 +207,7 @@ class Client:
         while True:
             try:
                 return self._judge(self._follow(method, target, content, headers or {}), accept)
-            except _Setback as setback:
+            except _FailedTry as setback:
                 self._sleep(self._wait(setback, tries[setback.kind]))
                 tries[setback.kind] += 1
 
@@ -216,23 +218,23 @@ class Client:
         if words := excerpt(reply.body):
             text += f' ("{words}")'
         if reply.status in _BUSY:
-            raise _Setback("busy" if retry_after(reply) is None else "obeyed", text, reply)
+            raise _FailedTry("busy" if retry_after(reply) is None else "retry_after", text, reply)
         if reply.status in _FAILING:
-            raise _Setback("failing", text, reply)
+            raise _FailedTry("server_error", text, reply)
         if reply.status in (401, 403):
             text += ". Check the login or key, or ask the provider for access."
-        raise Terminal(f"{self.address} {text}", reply)
+        raise TerminalError(f"{self.address} {text}", reply)
 
-    def _wait(self, setback: _Setback, tries: int) -> float:
-        if setback.kind == "obeyed" and setback.reply:
+    def _wait(self, setback: _FailedTry, tries: int) -> float:
+        if setback.kind == "retry_after" and setback.reply:
             seconds = retry_after(setback.reply) or 0
-            if seconds > self._patience.longest:
-                raise ComeBackLater(self.address, datetime.now(UTC) + timedelta(seconds=seconds))
-            if tries < self._patience.obeyed:
+            if seconds > self._retries.max_retry_after:
+                raise RetryLaterError(self.address, datetime.now(UTC) + timedelta(seconds=seconds))
+            if tries < self._retries.retry_after_tries:
                 return seconds
-        elif tries < len(waits := getattr(self._patience, setback.kind)):
+        elif tries < len(waits := getattr(self._retries, setback.kind)):
             return float(waits[tries]) * random.uniform(1, 1.25)
-        raise Transient(f"{self.address} {setback.text}", setback.reply) from None
+        raise TransientError(f"{self.address} {setback.text}", setback.reply) from None
 
     def _follow(
         self, method: str, url: httpx.URL, content: bytes | None, headers: Mapping[str, str]
@@ -243,10 +245,12 @@ class Client:
                 return reply
             url = self._resolve(url, reply.headers["location"])
             if self._hosts is not None and url.host not in self._hosts:
-                raise Terminal(f"{self.address} redirects to {url.host}, which is not allowed")
+                raise TerminalError(f"{self.address} redirects to {url.host}, which is not allowed")
             if method != "GET" and (reply.status == 303 or not self._is_home(url)):
-                raise Terminal(f"{self.address} redirects to {mask(str(url))}; check the address")
-        raise Terminal(f"{self.address} redirects in a circle; ask the provider for access")
+                raise TerminalError(
+                    f"{self.address} redirects to {mask_url(str(url))}; check the address"
+                )
+        raise TerminalError(f"{self.address} redirects in a circle; ask the provider for access")
 
     def _send(
         self, method: str, url: httpx.URL, content: bytes | None, headers: Mapping[str, str]
@@ -265,36 +269,38 @@ class Client:
         except httpx.ConnectError as error:
             if "CERTIFICATE_VERIFY_FAILED" in str(error):
                 cure = _certificate_cure(str(error), self._ca_file)
-                raise Terminal(
+                raise TerminalError(
                     f"{self.address} has a certificate that is not trusted ({error}). {cure}"
                 ) from None
-            raise _Setback("absent", f"cannot be reached: {error}") from None
+            raise _FailedTry("unreachable", f"cannot be reached: {error}") from None
         except httpx.InvalidURL:
-            raise Terminal(f"{self.address} redirects to what is no web address") from None
+            raise TerminalError(f"{self.address} redirects to what is no web address") from None
         except httpx.TimeoutException:
-            raise _Setback("silent", "did not answer in time") from None
+            raise _FailedTry("no_answer", "did not answer in time") from None
         except httpx.TransportError as error:
-            raise _Setback("failing", f"broke off: {scrub(str(error))}") from None
+            raise _FailedTry("server_error", f"broke off: {redact(str(error))}") from None
 
     def _read(self, response: httpx.Response) -> Reply:
         links = _links(response.headers.get("link", ""))
         reply = Reply(response.status_code, response.headers, b"", str(response.url), links)
         packing = response.headers.get("content-encoding", "").lower()
         if "," in packing or packing in ("br", "zstd"):  # one chunk could unpack to gigabytes
-            raise Terminal(f"{self.address} sent a compression that was not asked for")
-        deadline = time.monotonic() + 10 * self._patience.timeout
+            raise TerminalError(f"{self.address} sent a compression that was not asked for")
+        deadline = time.monotonic() + 10 * self._retries.timeout
         chunks, size = [], 0
         try:
             for chunk in response.iter_bytes():
                 chunks.append(chunk)
                 size += len(chunk)
                 if size > self._reply_bytes:
-                    raise Terminal(f"{self.address} sent over {self._reply_bytes:,} bytes at once")
+                    raise TerminalError(
+                        f"{self.address} sent over {self._reply_bytes:,} bytes at once"
+                    )
                 if time.monotonic() > deadline:
-                    raise _Setback("silent", "did not finish its answer in time")
+                    raise _FailedTry("no_answer", "did not finish its answer in time")
         except (httpx.NetworkError, httpx.ProtocolError, httpx.DecodingError) as error:
             reply.body = b"".join(chunks)
-            raise _Setback("failing", f"broke off its reply: {error}", reply) from None
+            raise _FailedTry("server_error", f"broke off its reply: {error}", reply) from None
         reply.body = b"".join(chunks)
         return reply
 
@@ -302,7 +308,9 @@ class Client:
         try:
             return parse_url(str(base.join(link)))
         except (httpx.InvalidURL, ValueError, ConfigError):
-            raise Terminal(f'{self.address} points to "{mask(link)}", no web address') from None
+            raise TerminalError(
+                f'{self.address} points to "{mask_url(link)}", no web address'
+            ) from None
 
     def _is_home(self, url: httpx.URL) -> bool:
         home = self._home

@@ -10,8 +10,7 @@ from regesta.model.harvest import Closed, Incomplete, Opened, Page, Source
 from regesta.model.record import Context, Header, Notice, Parsed, Place, Record, Reject
 from regesta.model.schema import Field, Schema
 from regesta.model.settings import read_settings
-from regesta.model.sink import Condition, PlainSink, Sink
-from regesta.model.writer import Refusal, Writer
+from regesta.model.sink import Condition, PlainSink, Refusal, Sink, Writer
 
 __all__ = [
     "BadRecord",

@@ -10,7 +10,7 @@ import trustme
 import regesta as api
 from regesta.images import fetching
 from regesta.images.guard import PRIVATE
-from regesta.net import Patience
+from regesta.net import RetryPolicy
 from support.images import Museum, faults, picture
 from support.serving import application
 from support.web import Answer, WebServer, in_turn
@@ -21,7 +21,7 @@ FAILED = "its server failed; the next run asks again"
 
 @pytest.fixture(autouse=True)
 def _no_waiting(monkeypatch):
-    monkeypatch.setattr(fetching, "_PATIENCE", Patience((), (), (), (), timeout=30))
+    monkeypatch.setattr(fetching, "_RETRIES", RetryPolicy((), (), (), (), timeout=30))
 
 
 @pytest.fixture

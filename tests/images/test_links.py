@@ -9,7 +9,7 @@ from regesta.images.rights import Limits
 from regesta.images.settings import image_settings
 from regesta.model.document import to_json
 from regesta.model.schema import Field, Schema
-from regesta.model.schemas import load_schema
+from regesta.model.schema_loader import load_schema
 
 MUSEUM = load_schema("museum")
 IN_COPYRIGHT = "http://rightsstatements.org/vocab/InC/1.0/"

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from regesta.errors import OutputError
 from regesta.indexes.embedded import reader
-from regesta.model.query import Count, NotReady, Query
+from regesta.model.query import FacetCount, NotReady, Query
 from regesta.model.schema import OPEN
-from regesta.model.schemas import load_schema
+from regesta.model.schema_loader import load_schema
 from regesta.model.sink import Condition
 from regesta.search.finding import find
 from regesta.sinks.kinds import open_sink
@@ -156,4 +156,4 @@ def test_a_facets_count_is_exact_though_the_value_is_rare_in_one_run(tmp_path, m
     for run, formats in enumerate([["Book"] * 9, ["Map", "Map", "Disc", "Disc", "Book"]]):
         deliver(sink, *(document(f"{run}-{n}", format=[it]) for n, it in enumerate(formats)))
     hits = sink.reader().search(Query(facets=["format"], facet_limit=1))
-    assert hits.facets == {"format": [Count("Book", 10)]}
+    assert hits.facets == {"format": [FacetCount("Book", 10)]}

@@ -3,7 +3,7 @@
 import json
 
 from regesta.model.query import Query
-from regesta.model.schemas import load_schema
+from regesta.model.schema_loader import load_schema
 from regesta.sinks.kinds import open_sink
 
 K10PLUS_EXTRA = """

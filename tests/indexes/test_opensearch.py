@@ -9,7 +9,7 @@ from regesta.indexes.opensearch import sink as opensearch_sink
 from regesta.indexes.opensearch.connection import Connection
 from regesta.model.query import NotReady, Query
 from regesta.model.schema import OPEN
-from regesta.model.schemas import load_schema
+from regesta.model.schema_loader import load_schema
 from regesta.model.sink import Condition
 from regesta.sinks.kinds import open_sink
 from support.sinks import deletion, deliver, document

@@ -13,9 +13,9 @@ from regesta.errors import ConfigError, OutputError, RegestaError
 from regesta.indexes.solr import core as solr_connection
 from regesta.indexes.solr.writer import SolrWriter
 from regesta.model.document import Document
-from regesta.model.query import Query, Visit
+from regesta.model.query import Query, VisitorScope
 from regesta.model.schema import OPEN
-from regesta.model.schemas import schema_from_table
+from regesta.model.schema_loader import schema_from_table
 from regesta.model.sink import Condition
 from regesta.sinks.kinds import open_sink
 from support.sinks import deletion, deliver, document
@@ -173,7 +173,7 @@ def test_solrs_default_core_hides_what_its_flag_does_not_show(solr_core):
     sink = open_sink({"solr": solr_core(default_configset()).url}, Path(), flagged)
     flags = {"a": "Yes", "b": ["yes", "no"], "c": "-1", "d": ["TRUE", "1"]}
     deliver(sink, *(document(id, shown=flag) for id, flag in flags.items()))
-    assert [hit.id for hit in sink.reader().search(Query(), Visit()).best] == ["a", "d"]
+    assert [hit.id for hit in sink.reader().search(Query(), VisitorScope()).best] == ["a", "d"]
 
 
 def test_a_field_that_one_shard_alone_has_is_searched(solr_core):

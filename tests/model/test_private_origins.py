@@ -1,6 +1,6 @@
 import pytest
 
-from regesta.model.schemas.loading import schema_from_table
+from regesta.model.schema_loader import schema_from_table
 
 
 def schema(base, **fields):

@@ -3,10 +3,10 @@ import pickle
 import pytest
 
 from regesta.errors import BadRecord, ConfigError
-from regesta.model.projection import Projection
+from regesta.model.flat_document import Flattener
 from regesta.model.query import Query
 from regesta.model.schema import OPEN, Field
-from regesta.model.schemas import load_schema, schema_from_table
+from regesta.model.schema_loader import load_schema, schema_from_table
 
 FINC = load_schema("finc")
 
@@ -126,7 +126,7 @@ def test_another_file_is_not_taken_for_a_schema(tmp_path, text):
 def test_a_document_is_flattened_by_role():
     roles = {"titles": "title", "pictures.url": "image", "made": "years", "at": "point"}
     fields = {name: {"role": role} for name, role in roles.items()}
-    projection = Projection(schema_from_table({"open": False, "fields": fields}))
+    projection = Flattener(schema_from_table({"open": False, "fields": fields}))
     document = {
         "id": "1",
         "titles": {"de": ["Krug"], "en": "Jug"},
@@ -158,7 +158,7 @@ def test_a_document_is_flattened_by_role():
     ],
 )
 def test_years_become_integers(value, years):
-    assert Projection(FINC).flatten({"publishDate": [value]})["years"] == {"publishDate": years}
+    assert Flattener(FINC).flatten({"publishDate": [value]})["years"] == {"publishDate": years}
 
 
 def test_a_query_is_words_and_phrases():

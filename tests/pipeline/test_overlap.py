@@ -13,10 +13,10 @@ class Server:
     def __init__(self, send):
         self._send = send
 
-    def lanes(self):
+    def concurrency(self):
         return 2
 
-    def prepared(self, batch):
+    def prepare_write(self, batch):
         return lambda: self._send(batch)
 
 

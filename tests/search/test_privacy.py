@@ -6,8 +6,8 @@ import pytest
 
 import regesta
 from regesta import Box, Catalogue, ConfigError, MapView, NotReady, Query
-from regesta.model.disclosure import Disclosure, hides_more
-from regesta.model.schemas import schema_from_table
+from regesta.model.schema_loader import schema_from_table
+from regesta.model.visibility import VisibilityFilter, hides_more
 from regesta.search import withholding
 from support.engines import ENGINES, cells, counts, ids, indexed, new_sink, public
 from support.solr import schema_xml
@@ -264,7 +264,7 @@ def test_nested_paths_are_private_unless_listed():
         "loan": {"note_txt": "late"},
         "note_txt": ["fine"],
     }
-    assert Disclosure(listed).public_part(document) == {
+    assert VisibilityFilter(listed).public_part(document) == {
         "id": "1",
         "maker": [{"name": "Ida"}],
         "images": [{"url": "a.jpg"}],

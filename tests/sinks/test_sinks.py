@@ -7,7 +7,7 @@ import pytest
 
 from regesta.errors import ConfigError
 from regesta.model.schema import OPEN
-from regesta.model.schemas import load_schema
+from regesta.model.schema_loader import load_schema
 from regesta.model.sink import Condition
 from regesta.sinks.kinds import open_sink
 from support.opensearch import Index

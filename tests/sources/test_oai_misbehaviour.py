@@ -143,7 +143,7 @@ def test_last_nights_token_may_be_refused_in_any_way(server, run, mirror, outdat
 
 def test_a_server_that_fails_from_the_start_is_unreachable(server, run):
     spoil(server, 1, lambda _: Answer(server.error("noRecordsMatch").body, 500))
-    with pytest.raises(net.Transient):
+    with pytest.raises(net.TransientError):
         run()
 
 
@@ -235,7 +235,9 @@ def test_prefixes_may_be_declared_on_the_envelope(server, run, mirror):
 @pytest.mark.parametrize("status", [200, 403])
 def test_a_check_for_robots_stops_the_harvest(server, run, status):
     spoil(server, 2, lambda _: Answer("<html><h1>Are you human?</h1></html>", status))
-    with pytest.raises((InputError, net.Terminal), match=f"{status}.*human.*provider for access"):
+    with pytest.raises(
+        (InputError, net.TerminalError), match=f"{status}.*human.*provider for access"
+    ):
         run()
     assert run.waits == []
 
@@ -255,7 +257,7 @@ def test_zenodos_three_recorded_pages_are_kept_but_are_not_its_whole_list(zenodo
 
 def test_zenodos_tokens_that_lead_nowhere_keep_the_first_page(zenodo, mirror):
     source = OaiSource({"oai": zenodo.url, "set": "software"}, Path())
-    with pytest.raises(net.Terminal, match="not recorded"):  # the date windows
+    with pytest.raises(net.TerminalError, match="not recorded"):  # the date windows
         mirror.run(source)
     assert len(set(mirror.read)) == 50
 

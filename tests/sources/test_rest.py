@@ -212,7 +212,7 @@ def test_what_is_no_page_is_not_taken_for_an_empty_list(server, run, style, body
 
 def test_a_refused_key_fails_the_source(server, run):
     server.tamper = lambda *_: Answer("", 401)
-    with pytest.raises(net.Terminal, match="Check the login or key"):
+    with pytest.raises(net.TerminalError, match="Check the login or key"):
         run("offset")
 
 

@@ -18,7 +18,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from regesta.model.schemas import load_schema
+from regesta.model.schema_loader import load_schema
 from support import SHARED, unavailable
 from support.servers import await_answer, free_port
 

@@ -18,13 +18,13 @@ from regesta.accounts.sessions import Tokens
 from regesta.accounts.settings import ProviderSettings
 from regesta.accounts.tokens import BadToken, Claims, Verifier, claims_in, is_admin, is_opaque
 from regesta.errors import ConfigError, RegestaError, UnreachableError
-from regesta.net import Client, Patience, Reply, conceal, parse_url
+from regesta.net import Client, Reply, RetryPolicy, parse_url, register_secret
 from regesta.store.runs import now
 
 Shape = TypeVar("Shape")
 
 # A code or a refresh token works once, so nothing that may have arrived is sent again.
-_PATIENCE = Patience((), (), (), (0.2,), obeyed=0, timeout=10)
+_RETRIES = RetryPolicy((), (), (), (0.2,), retry_after_tries=0, timeout=10)
 _REPLY_BYTES = 2**20
 _USERS_FAULTS = ("invalid_grant", "invalid_request", "access_denied")
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -60,11 +60,11 @@ class Provider:
         issuer = parse_url(settings.issuer)
         if issuer.scheme != "https" and issuer.host not in _LOOPBACK:
             raise ConfigError('[web.accounts]: "issuer" must start with https://.')
-        conceal(settings.client_secret or "")
+        register_secret(settings.client_secret or "")
         self._client = Client(
             f"{settings.issuer.rstrip('/')}/.well-known/openid-configuration",
             ca_file=folder / settings.ca_file if settings.ca_file else None,
-            patience=_PATIENCE,
+            retries=_RETRIES,
             reply_bytes=_REPLY_BYTES,
         )
 

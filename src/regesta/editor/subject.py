@@ -27,7 +27,7 @@ from regesta.mapping.protocol import MappingSpec, Params
 from regesta.model.harvest import Page
 from regesta.model.record import Piece, Record, Reject
 from regesta.model.schema import Schema
-from regesta.model.schemas import load_schema
+from regesta.model.schema_loader import load_schema
 from regesta.pipeline.status import stored_sources
 from regesta.project import toml_text
 from regesta.project.project import Project, ProjectSource

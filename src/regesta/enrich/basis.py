@@ -4,9 +4,9 @@ import msgspec
 from msgspec import Struct
 
 from regesta.images.settings import ImageSettings
-from regesta.model.disclosure import hides_more
 from regesta.model.document import to_json
 from regesta.model.schema import Field, Schema
+from regesta.model.visibility import hides_more
 from regesta.store.shelf import Shelf
 
 _KIND, _KEY = "enrichment", "basis"

@@ -14,9 +14,11 @@ from regesta.images import urls
 from regesta.images.facts import BadImage, Facts
 from regesta.images.guard import Allowance, GuardedTransport
 from regesta.images.settings import ImageSettings
-from regesta.net import Client, ComeBackLater, Patience, Terminal, Transient
+from regesta.net import Client, RetryLaterError, RetryPolicy, TerminalError, TransientError
 
-_PATIENCE = Patience(failing=(2,), busy=(10,), silent=(), absent=(1,), obeyed=2, timeout=30)
+_RETRIES = RetryPolicy(
+    server_error=(2,), busy=(10,), no_answer=(), unreachable=(1,), retry_after_tries=2, timeout=30
+)
 _FAILURES_IN_A_ROW = 3
 _LEVEL = re.compile(r"level([012])")
 
@@ -36,7 +38,7 @@ class Fetcher:
             Client,
             contact=settings.contact,
             ca_file=folder / settings.ca_file if settings.ca_file else None,
-            patience=_PATIENCE,
+            retries=_RETRIES,
             sleep=sleep,
             reply_bytes=settings.download_megabytes * 10**6,
             transport=partial(GuardedTransport, Allowance(settings.allow_private)),
@@ -78,10 +80,10 @@ class Fetcher:
         try:
             self._client = self._client or self._open(f"{url.partition(':')[0]}://{self._host}")
             body = self._client.request(url=url).body
-        except Transient as error:
-            self._failures += _FAILURES_IN_A_ROW if isinstance(error, ComeBackLater) else 1
+        except TransientError as error:
+            self._failures += _FAILURES_IN_A_ROW if isinstance(error, RetryLaterError) else 1
             raise BadImage("its server failed; the next run asks again", str(error), True) from None
-        except Terminal as error:
+        except TerminalError as error:
             self._failures = 0
             status = error.reply and error.reply.status
             cause = f"its server answered {status}" if status else "it cannot be fetched"

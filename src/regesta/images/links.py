@@ -11,10 +11,10 @@ from regesta.images import urls
 from regesta.images.redacting import remove_addresses
 from regesta.images.rights import FLAG_NAME, IN_COPYRIGHT, RIGHTS_NAME, WITHHELD, Limit, Limits
 from regesta.images.settings import ImageSettings
-from regesta.model.disclosure import YES, Disclosure
 from regesta.model.document import CHILDREN, Fields, to_json
 from regesta.model.museum import parts, texts
 from regesta.model.schema import Schema
+from regesta.model.visibility import YES, VisibilityFilter
 
 # A file of ours; to be downloaded; left on a IIIF server; left on a plain one; not shown at all.
 Way = Literal["file", "download", "iiif", "remote", "withheld"]
@@ -73,7 +73,7 @@ class LinkFinder:
         self._schema = schema
         self._settings = settings
         self._limits = Limits(settings.limits)
-        self._disclosure = Disclosure(schema)
+        self._disclosure = VisibilityFilter(schema)
         self._fields = schema.with_role("image")
         self._plan = lru_cache(maxsize=10_000)(self._make_plan)
         names = (field.name.rpartition(".")[2].strip("*") for field in self._fields)

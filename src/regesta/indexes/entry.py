@@ -8,12 +8,12 @@ from typing import Any
 from xxhash import xxh3_64_hexdigest
 
 from regesta.indexes import words
-from regesta.model.disclosure import Disclosure
-from regesta.model.document import CHILDREN, Dated, Document, Fields, to_json
+from regesta.model.document import CHILDREN, DatedDocument, Document, Fields, to_json
+from regesta.model.flat_document import FlatDocument, Flattener
 from regesta.model.geography import points_in
-from regesta.model.projection import Flat, Projection
 from regesta.model.query import WEIGHTS
 from regesta.model.schema import Role, Schema
+from regesta.model.visibility import VisibilityFilter
 
 PRIVATE = "private_"  # before a role's name: the twin field that only the operator searches
 WORDED = ("title", "text", "private_title", "private_text")
@@ -56,8 +56,8 @@ class Entries:
     """Makes the entries of one schema's documents. An entry has only the fields with values."""
 
     def __init__(self, schema: Schema) -> None:
-        self._flatten = Projection(schema).flatten
-        self._disclosure = Disclosure(schema)
+        self._flatten = Flattener(schema).flatten
+        self._disclosure = VisibilityFilter(schema)
         self._is_public = self._disclosure.is_public
         single: tuple[Role, ...] = ("years", "point")
         self._shown = {role for role in single if schema.shows(role)}
@@ -79,11 +79,11 @@ class Entries:
             entry["first_year"], entry["last_year"] = min(years), max(years)
         if points := [it for value in self._values(flat, "point") for it in points_in(value)]:
             entry["point"] = list(dict.fromkeys(points))
-        if isinstance(document, Dated):
+        if isinstance(document, DatedDocument):
             entry["created"], entry["updated"] = document.created, document.updated
         return entry
 
-    def _values(self, flat: Flat, role: Role) -> list[Any]:
+    def _values(self, flat: FlatDocument, role: Role) -> list[Any]:
         """These have no private twin: private fields count only if no public one has the role."""
         found = []
         for path, values in flat[role].items():
@@ -105,7 +105,7 @@ class Entries:
                 hidden.append(child)
         return fields | {CHILDREN: shown}, hidden
 
-    def _words(self, id: str, flat: Flat, hidden: list[Fields], is_visible: bool) -> Fields:
+    def _words(self, id: str, flat: FlatDocument, hidden: list[Fields], is_visible: bool) -> Fields:
         """All of a hidden document is private, so that its words do not even sway the ranking."""
         public: _Values = {"title": [], "text": [], "identifier": []}
         private: _Values = {"title": [], "text": [], "identifier": []}

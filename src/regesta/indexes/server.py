@@ -7,7 +7,7 @@ from msgspec import Struct
 from regesta import net
 from regesta.errors import ConfigError
 
-PATIENCE = net.Patience(busy=(2, 5, 15, 30), timeout=600)  # a large commit is silent for long
+RETRIES = net.RetryPolicy(busy=(2, 5, 15, 30), timeout=600)  # a large commit is silent for long
 EVERYTHING = "*:*"  # as the `owns` query, it says that the index is not shared
 
 

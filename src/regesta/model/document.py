@@ -38,7 +38,7 @@ class Document(Struct, gc=False, array_like=True):
     deleted: bool = False
 
 
-class Dated(Document, gc=False, array_like=True):
+class DatedDocument(Document, gc=False, array_like=True):
     """A live document with its times in the store, in seconds since 1970."""
 
     created: int = 0

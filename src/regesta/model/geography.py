@@ -14,7 +14,7 @@ from regesta.errors import ConfigError
 Point = tuple[float, float]
 
 LEVELS = range(2, 19)  # level n halves the world n times each way; the finest cells are 150 m wide
-MOST_CELLS = 50_000
+MAX_CELLS = 50_000
 
 _WORLDS = [(2**level, 2**level) for level in LEVELS]
 _NUMBER = r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*"
@@ -68,11 +68,11 @@ class MapView(Struct, frozen=True):
     cells: int = 4_096
 
     def __post_init__(self) -> None:
-        if not 32 <= self.cells <= MOST_CELLS:
-            raise ConfigError(f"a heatmap has 32 to {MOST_CELLS:,} cells.")
+        if not 32 <= self.cells <= MAX_CELLS:
+            raise ConfigError(f"a heatmap has 32 to {MAX_CELLS:,} cells.")
 
 
-class Cell(Struct, frozen=True, gc=False):
+class HeatmapCell(Struct, frozen=True, gc=False):
     column: int  # from the west
     row: int  # from the north
     documents: int
@@ -132,7 +132,7 @@ class Grid(Struct, frozen=True):
         for number, count in sorted(counts):
             column, row = (number - left) % across, top - number // across
             if column < columns and 0 <= row < rows:
-                cells.append(Cell(column, row, count))
+                cells.append(HeatmapCell(column, row, count))
         return Heatmap(self, cells)
 
 
@@ -140,7 +140,7 @@ class Heatmap(Struct, frozen=True):
     """A document counts once in each cell in which it has a point."""
 
     grid: Grid
-    cells: list[Cell]  # only those that are not empty
+    cells: list[HeatmapCell]  # only those that are not empty
 
 
 def column_of(longitude: float, columns: int) -> int:

@@ -19,7 +19,7 @@ from regesta.model.record import Piece
 State = dict[str, Any]  # JSON-like, never secret, and empty before the first harvest
 
 STAMPS = "stamps"  # the entry of the given state that holds what was `Stamped`, by name
-MOST_ABSENT = 1_001
+MAX_ABSENT = 1_001
 
 _CLOCK_NOISE = timedelta(minutes=5)  # a reply may take that long
 
@@ -55,7 +55,7 @@ class Seen(Struct):
 class Closing(Struct):
     """Asks what `Closed` would sweep, so that an absence can be confirmed first.
 
-    Before it asks for the next event, the store adds those keys to `absent`, up to `MOST_ABSENT`.
+    Before it asks for the next event, the store adds those keys to `absent`, up to `MAX_ABSENT`.
     """
 
     part: str

@@ -3,11 +3,14 @@
 A project's own mapping may give one value for a list, or a number for a text. All of it reads.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from regesta.model.document import Fields
-from regesta.model.projection import years_in
+from regesta.model.flat_document import years_in
 
+# MERGED Reading a document of the museum schema.
+# MERGED
+# MERGED A project's own mapping may give one value for a list, or a number for a text. All of it reads.
 _BY_LANGUAGE = {"title": "titles", "description": "descriptions"}
 
 
@@ -23,7 +26,9 @@ def parts(fields: Fields, name: str) -> list[Fields]:
     return [it for it in _listed(fields.get(name)) if isinstance(it, dict)]
 
 
-def wording(fields: Fields, name: str, language: str | None = None) -> tuple[str, str | None]:
+def localized_text(
+    fields: Fields, name: str, language: str | None = None
+) -> tuple[str, str | None]:
     """The "title" or "description" in that language, else the original, and its language."""
     original = texts(fields, name), text(fields, f"{name}_language")
     versions = next(iter(parts(fields, _BY_LANGUAGE[name])), {})
@@ -41,3 +46,27 @@ def year_span(fields: Fields) -> tuple[int, int] | None:
 
 def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
+
+
+class Epoch(NamedTuple):
+    name: str
+    start: int | None  # its first year
+    end: int | None  # the first year after it
+
+
+EPOCHS = (
+    Epoch("Ur - und Frühgeschichte", None, -3000),
+    Epoch("Antike", -3000, 565),
+    Epoch("Frühes Mittelalter", 565, 950),
+    Epoch("Romanik", 950, 1200),
+    Epoch("Gotik", 1200, 1400),
+    Epoch("Renaissance", 1400, 1575),
+    Epoch("Barock", 1575, 1770),
+    Epoch("Romantik", 1770, 1855),
+    Epoch("Moderne", 1855, 1945),
+    Epoch("Postmoderne", 1945, None),
+)
+
+
+def epoch_of(year: int) -> Epoch:
+    return next(epoch for epoch in EPOCHS if epoch.end is None or year < epoch.end)

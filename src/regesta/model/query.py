@@ -14,13 +14,13 @@ from regesta.model.schema import Role
 
 WEIGHTS: dict[Role, int] = {"title": 10, "identifier": 2, "text": 1}  # the roles that are searched
 
-MOST_CHARACTERS = 1_000
-MOST_TERMS = 64
-DEEPEST_HIT = 100_000
-MOST_FACETS = 32
-MOST_FACET_VALUES = 1_000  # to count in one facet, and to filter by
-MOST_IDS = 10_000
-FURTHEST_YEAR = 9_999_999
+MAX_CHARACTERS = 1_000
+MAX_TERMS = 64
+MAX_HITS = 100_000
+MAX_FACETS = 32
+MAX_FACET_VALUES = 1_000  # to count in one facet, and to filter by
+MAX_IDS = 10_000
+MAX_YEAR = 9_999_999
 
 Sort = Literal[
     "relevance", "title", "-title", "year", "-year", "created", "-created", "updated", "-updated"
@@ -56,22 +56,22 @@ class Query(Struct, frozen=True):
     heatmap: MapView | None = None
 
     def __post_init__(self) -> None:
-        if len(self.text) > MOST_CHARACTERS or len(self.terms()) > MOST_TERMS:
+        if len(self.text) > MAX_CHARACTERS or len(self.terms()) > MAX_TERMS:
             raise ConfigError(
-                f"the search is too long: use at most {MOST_TERMS} words"
-                f" and {MOST_CHARACTERS:,} characters."
+                f"the search is too long: use at most {MAX_TERMS} words"
+                f" and {MAX_CHARACTERS:,} characters."
             )
-        if min(self.limit, self.offset) < 0 or self.offset + self.limit > DEEPEST_HIT:
-            raise ConfigError(f"a search can show hits 1 to {DEEPEST_HIT:,} only.")
+        if min(self.limit, self.offset) < 0 or self.offset + self.limit > MAX_HITS:
+            raise ConfigError(f"a search can show hits 1 to {MAX_HITS:,} only.")
         if self.sort not in get_args(Sort):
             raise ConfigError(f'no order "{self.sort}".{suggest(self.sort, get_args(Sort))}')
-        if any(abs(year or 0) > FURTHEST_YEAR for year in self.years or ()):
+        if any(abs(year or 0) > MAX_YEAR for year in self.years or ()):
             raise ConfigError("a year has at most seven digits.")
         earliest, latest = self.years or (None, None)
         if earliest is not None and latest is not None and earliest > latest:
             force_setattr(self, "years", (latest, earliest))  # as people give years BCE
-        if len(self.ids or ()) > MOST_IDS:
-            raise ConfigError(f"a search can be kept to at most {MOST_IDS:,} ids.")
+        if len(self.ids or ()) > MAX_IDS:
+            raise ConfigError(f"a search can be kept to at most {MAX_IDS:,} ids.")
         self._check_facets()
         try:
             to_json([self.text, dict(self.filters), self.facets, self.ids, self.similar_to])
@@ -81,11 +81,11 @@ class Query(Struct, frozen=True):
     def _check_facets(self) -> None:
         if any(isinstance(it, str) for it in (self.facets, self.ids, *self.filters.values())):
             raise ConfigError("give facets, their values and ids as lists.")
-        if max(len(self.facets), len(self.filters)) > MOST_FACETS:
-            raise ConfigError(f"a search can use at most {MOST_FACETS} facets.")
+        if max(len(self.facets), len(self.filters)) > MAX_FACETS:
+            raise ConfigError(f"a search can use at most {MAX_FACETS} facets.")
         chosen = sum(map(len, self.filters.values()))
-        if self.facet_limit < 1 or max(self.facet_limit, chosen) > MOST_FACET_VALUES:
-            raise ConfigError(f"a search can count or choose 1 to {MOST_FACET_VALUES:,} values.")
+        if self.facet_limit < 1 or max(self.facet_limit, chosen) > MAX_FACET_VALUES:
+            raise ConfigError(f"a search can count or choose 1 to {MAX_FACET_VALUES:,} values.")
 
     def terms(self) -> dict[str, bool]:
         """The words and phrases that must match, and whether each is quoted.
@@ -101,11 +101,11 @@ class Query(Struct, frozen=True):
             )
         return {term: it for term, it in terms.items() if any(map(str.isalnum, term))}
 
-    def chosen(self) -> dict[str, Sequence[str]]:
+    def active_filters(self) -> dict[str, Sequence[str]]:
         """The filters that have values."""
         return {name: values for name, values in self.filters.items() if values}
 
-    def favoured(self) -> dict[float, list[str]]:
+    def ids_by_bonus(self) -> dict[float, list[str]]:
         """The ids that have each bonus."""
         groups: dict[float, list[str]] = {}
         for id, bonus in self.bonus.items():
@@ -113,7 +113,7 @@ class Query(Struct, frozen=True):
         return groups
 
 
-class Visit(Struct, frozen=True):
+class VisitorScope(Struct, frozen=True):
     """Makes a search a visitor's: of public fields and visible documents, less those withheld."""
 
     withheld: frozenset[str] = frozenset()
@@ -125,7 +125,7 @@ class Hit(Struct, frozen=True):
     score: float  # 0 unless the order is by relevance
 
 
-class Count(Struct, frozen=True):
+class FacetCount(Struct, frozen=True):
     value: str
     documents: int
 
@@ -133,23 +133,23 @@ class Count(Struct, frozen=True):
 class Hits(Struct, frozen=True):
     total: int
     best: Sequence[Hit]  # the page that was asked for
-    facets: dict[str, list[Count]] = {}  # the most frequent first
+    facets: dict[str, list[FacetCount]] = {}  # the most frequent first
     years: dict[int, int] = {}  # documents by their earliest year, in order
     heatmap: Heatmap | None = None
 
 
-def ranked(counts: Iterable[tuple[str, int]]) -> list[Count]:
-    return [Count(*it) for it in sorted(counts, key=lambda it: (-it[1], it[0]))]
+def sorted_counts(counts: Iterable[tuple[str, int]]) -> list[FacetCount]:
+    return [FacetCount(*it) for it in sorted(counts, key=lambda it: (-it[1], it[0]))]
 
 
 class NotReady(UnreachableError):
     """The index cannot answer until a run has built it, or has brought it up to date."""
 
 
-class Reader(Protocol):
+class IndexReader(Protocol):
     """Knows ids, scores and counts; the store has what is shown. Threads may share one."""
 
-    def search(self, query: Query, visit: Visit | None = None) -> Hits:
+    def search(self, query: Query, visit: VisitorScope | None = None) -> Hits:
         """Without a visit it is the operator's search, which sees everything."""
 
     def close(self) -> None: ...
@@ -162,7 +162,7 @@ class IndexState(Struct, frozen=True):
 
 
 @runtime_checkable
-class SharedReader(Protocol):
+class SharedIndexReader(Protocol):
     """The reader of an index that other projects or programs may write to."""
 
     owns: str | None
@@ -180,5 +180,5 @@ class SharedReader(Protocol):
 class Index(Protocol):
     """A sink that can be searched."""
 
-    def reader(self) -> Reader:
+    def reader(self) -> IndexReader:
         """It holds up no writer. Take a new one after a commit."""

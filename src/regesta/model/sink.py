@@ -18,12 +18,59 @@ from enum import Enum
 from functools import partial
 from typing import Protocol, runtime_checkable
 
+from msgspec import Struct
+
 from regesta.errors import BadRecord
-from regesta.model.document import DELETED, Document, from_json, to_json
+from regesta.model.document import DELETED, Document, Fields, from_json, to_json
 from regesta.model.schema import Schema
-from regesta.model.writer import Encode, Refusal, Writer
+
+Encode = Callable[[Fields], bytes]
 
 
+class Refusal(Struct, frozen=True):
+    """One document that the receiver would not take."""
+
+    index: int  # its position in the documents that were given to `write`
+    cause: str
+    detail: str
+
+
+class Writer(Protocol):
+    """A file or an index that takes documents and deletions in order."""
+
+    @property
+    def encode(self) -> Encode:
+        """Makes `Document.body`, or raises `BadRecord`. It runs in workers, so it must pickle."""
+
+    @property
+    def needs_ids(self) -> bool:
+        """True of an index, where a document replaces any other with its id."""
+
+    def schema(self) -> Schema | None:
+        """The fields that the receiver allows, if it has a say."""
+
+    def write(self, documents: Sequence[Document]) -> Sequence[Refusal]:
+        """Send documents on. One that is refused costs only itself."""
+
+    def commit(self) -> None:
+        """Make all that was written durable and visible."""
+
+    def close(self) -> None:
+        """Let go, and drop what was not committed where that is possible."""
+
+
+# MERGED The seam between the store's change log and whatever follows it.
+# MERGED
+# MERGED One run with a sink goes like this:
+# MERGED
+# MERGED 1. `open` with the stamp that was stored beside the sink's cursor.
+# MERGED 2. By the `Condition` that it gives, `write` the changes since the cursor, the documents that are
+# MERGED    `differing`, or all of them. Unless the sink is in step, also delete what is left over: those
+# MERGED    of its `ids` that the store knows as deleted, and those of its `owned_ids` that are not live.
+# MERGED 3. `commit`, then store the new cursor and `stamp` in one transaction.
+# MERGED
+# MERGED A crash between the commit and that transaction leaves a stamp that no longer fits, so the next
+# MERGED run compares. `verify` is the same comparison, whatever the condition.
 class Condition(Enum):
     IN_STEP = "in step"  # untouched since the stamp: the changes since the cursor are enough
     CHANGED = "changed"  # written to by others, or ahead of a restored store: compare
@@ -101,7 +148,7 @@ class PlainSink(ABC):
 
 
 @runtime_checkable
-class PartlyKnown(Protocol):
+class PartlyComparableSink(Protocol):
     """A sink that cannot be asked about all that it was sent."""
 
     def unknown(self, documents: Sequence[Document]) -> Sequence[Document]:
@@ -109,7 +156,7 @@ class PartlyKnown(Protocol):
 
 
 @runtime_checkable
-class Shareable(Protocol):
+class SharedSink(Protocol):
     """An index that other projects or programs may write to."""
 
     @property
@@ -123,26 +170,26 @@ class Shareable(Protocol):
         """The ids of those that it holds as they are, enrichments aside. Ids may repeat."""
 
 
-Sending = Callable[[], Sequence[Refusal]]
+PendingWrite = Callable[[], Sequence[Refusal]]
 
 
 @runtime_checkable
-class Overlapping(Protocol):
+class ConcurrentSink(Protocol):
     """A sink that mostly waits for a server, so that its writes are worth overlapping."""
 
-    def lanes(self) -> int:
+    def concurrency(self) -> int:
         """How many batches, with no id in common, may be on their way at once."""
 
-    def prepared(self, documents: Sequence[Document]) -> Sending:
+    def prepare_write(self, documents: Sequence[Document]) -> PendingWrite:
         """Do our own share of `write`. The rest may be called in another thread."""
 
 
 def write_recoded(writer: Writer, documents: Sequence[Document]) -> Sequence[Refusal]:
     """Write the store's JSON documents to a writer that has an encoding or a schema of its own."""
-    return recoded_for(writer, documents)()
+    return prepare_recoded(writer, documents)()
 
 
-def recoded_for(writer: Writer, documents: Sequence[Document]) -> Sending:
+def prepare_recoded(writer: Writer, documents: Sequence[Document]) -> PendingWrite:
     encode, schema = writer.encode, writer.schema()
     if encode is to_json and schema is None:
         return partial(writer.write, documents)

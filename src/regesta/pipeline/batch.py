@@ -19,7 +19,7 @@ from regesta.mapping.protocol import (
 from regesta.model.document import DELETED, Document, Fields, Outcome, Result, to_json
 from regesta.model.record import Notice, Piece, Record, Reject
 from regesta.model.schema import Schema
-from regesta.model.writer import Encode
+from regesta.model.sink import Encode
 from regesta.pipeline.flat import Results
 
 BATCH_BYTES = 512 * 2**10

@@ -16,8 +16,8 @@ from regesta.mapping.protocol import DswarmSettings, HasDataModels, Mapping, Map
 from regesta.model.document import Fields, Outcome, from_json
 from regesta.model.output_model import OutputModel
 from regesta.model.record import Piece, Record, Reject
-from regesta.model.schemas import load_schema
-from regesta.model.writer import Writer
+from regesta.model.schema_loader import load_schema
+from regesta.model.sink import Writer
 from regesta.pipeline.batch import Job, batched, map_batch, only_copies_rows
 from regesta.pipeline.clashes import Clashes
 from regesta.pipeline.deletions import Deletions

@@ -8,7 +8,7 @@ from typing import Any
 
 from regesta.model.document import Document, Outcome, Result
 from regesta.model.record import Notice, Piece, Record, Reject
-from regesta.model.writer import Refusal, Writer
+from regesta.model.sink import Refusal, Writer
 from regesta.pipeline.clashes import Clashes
 from regesta.pipeline.reject_file import RejectFile
 from regesta.pipeline.report import Report

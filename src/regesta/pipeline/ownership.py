@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from regesta.model.document import Document
-from regesta.model.sink import Shareable, Sink
+from regesta.model.sink import SharedSink, Sink
 from regesta.store import claims, documents, sinks
 from regesta.store.database import Store
 from regesta.store.transaction import Row, Transaction
@@ -17,7 +17,7 @@ CURE = (
 
 def own_among(transaction: Transaction, sink: Sink, number: int, ids: list[str]) -> list[str]:
     """Without the ids under which the sink holds another writer's document."""
-    if not (isinstance(sink, Shareable) and sink.is_shared):
+    if not (isinstance(sink, SharedSink) and sink.is_shared):
         return ids
     claimed = claims.claimed_among(transaction, number, ids)
     held = sink.unadopted([id for id in ids if id not in claimed])
@@ -25,7 +25,7 @@ def own_among(transaction: Transaction, sink: Sink, number: int, ids: list[str])
     return [id for id in ids if id not in foreign]
 
 
-def _foreign(transaction: Transaction, sink: Shareable, held: set[str]) -> set[str]:
+def _foreign(transaction: Transaction, sink: SharedSink, held: set[str]) -> set[str]:
     return held - sink.holding(documents.versions_of(transaction, held))
 
 
@@ -39,8 +39,8 @@ class Ownership:
 
     def __init__(self, store: Store, sink: Sink, row: Row) -> None:
         self._store, self._row = store, row
-        self._sink = sink if isinstance(sink, Shareable) and sink.is_shared else None
-        if isinstance(sink, Shareable):
+        self._sink = sink if isinstance(sink, SharedSink) and sink.is_shared else None
+        if isinstance(sink, SharedSink):
             with store.writing() as transaction:
                 if self._sink:
                     claims.start_claims(transaction, row)

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
-from regesta.model.disclosure import Disclosure
+from regesta.model.visibility import VisibilityFilter
 from regesta.pipeline.feed import Feed, enrol_feeds, load_feeds, stored_limits
 from regesta.pipeline.mappers import open_mappers
 from regesta.pipeline.remap import remap
@@ -38,14 +38,14 @@ class Rehearsal:
         self.clashes = Group()  # those that no run has reported
         self._kinds: dict[object, Change] = {}  # one for all that a hold would treat alike
         self._counts: Counter[object] = Counter()
-        limits, disclosure = stored_limits(project, transaction), Disclosure(project.schema)
+        limits, disclosure = stored_limits(project, transaction), VisibilityFilter(project.schema)
         holds = survey(transaction, limits, disclosure, self._watched(note, disclosure))
         self.holds = holds.as_list()
         held = [(it, self._counts[kind]) for kind, it in self._kinds.items() if holds.keep_back(it)]
         self.held = sum(count for _, count in held)
         self.held_removals = sum(count for change, count in held if change.new is None)
 
-    def _watched(self, note: Note, disclosure: Disclosure) -> Iterator[list[Change]]:
+    def _watched(self, note: Note, disclosure: VisibilityFilter) -> Iterator[list[Change]]:
         for page in all_changes(self.transaction, disclosure):
             self._count_clashes(page)
             self._count_losses(page)

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Collection, Iterable, Sequence
 
 from regesta.errors import ConfigError, RegestaError, suggest
-from regesta.model.disclosure import Disclosure
 from regesta.model.record import Reject
+from regesta.model.visibility import VisibilityFilter
 from regesta.pipeline.cluster.settings import cluster_settings
 from regesta.pipeline.enrichment.report import Observer
 from regesta.pipeline.enrichment.step import enrichment_step
@@ -91,7 +91,7 @@ def run(
 def follow_all(project: Project, store: Store, report: RunReport) -> None:
     survey(project, store)  # first, or the sinks would take values that are out of date
     with store.writing() as transaction:
-        update_hidden(transaction, Disclosure(project.schema))
+        update_hidden(transaction, VisibilityFilter(project.schema))
     for target in project.sinks:
         followed = report.sinks[target.name] = follow(project, store, target, report.run)
         if followed.hold:
@@ -168,7 +168,7 @@ def _harvest(project: Project, store: Store, feed: Feed, intake: Intake) -> Sour
 def _publish(project: Project, store: Store, feeds: Sequence[Feed], report: RunReport) -> None:
     with store.reading() as transaction:
         limits = stored_limits(project, transaction)
-    published = publish(store, report.run, Disclosure(project.schema), limits)
+    published = publish(store, report.run, VisibilityFilter(project.schema), limits)
     report.holds += published.holds
     for feed in feeds:
         changed = published.written[feed.number], published.deleted[feed.number]

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct, field
 
 from regesta.errors import RegestaError
-from regesta.model.sink import PartlyKnown
+from regesta.model.sink import PartlyComparableSink
 from regesta.pipeline.follow import Failure, SinkReport, follow, undeleted
 from regesta.pipeline.leftovers import strays
 from regesta.pipeline.report import FINISHED_WITH_FAULTS, Group
@@ -91,7 +91,7 @@ def _differences(project: Project, transaction: Transaction, target: ProjectSink
         ids = [document.id or "" for document in sink.differing(batch)]
         refused = sinks.refused_among(transaction, row.id, ids) if row else set()
         sent = 0
-        if isinstance(sink, PartlyKnown):
+        if isinstance(sink, PartlyComparableSink):
             unknown = {document.id or "" for document in sink.unknown(batch)}
             earlier = documents.unchanged_since(transaction, unknown, row.cursor if row else 0)
             ids += sorted(unknown - {document.id for document in earlier})

@@ -21,7 +21,7 @@ from regesta.images.settings import image_settings
 from regesta.mapping.loading import declared_reading
 from regesta.mapping.protocol import DswarmSettings, MappingSpec, Params
 from regesta.model.schema import OPEN, Schema
-from regesta.model.schemas import load_schema, schema_from_table
+from regesta.model.schema_loader import load_schema, schema_from_table
 from regesta.model.settings import read_settings
 from regesta.model.sink import Sink
 from regesta.project.project import STATE_FOLDER, STORE_FILE, Project, ProjectSink, ProjectSource
@@ -155,10 +155,10 @@ class _Loader:
     def _filled_in(self, table: dict[str, Any]) -> dict[str, Any]:
         settings: dict[str, Any] = self._secrets.fill_in(table)
         if settings != table and any("://" in str(value) for value in settings.values()):
-            from regesta.net import conceal  # slow to import, and files do not need it
+            from regesta.net import register_secret  # slow to import, and files do not need it
 
             for secret in self._secrets:
-                conceal(secret)
+                register_secret(secret)
         return settings
 
     def _schema(self, setting: str | dict[str, Any] | None) -> Schema:

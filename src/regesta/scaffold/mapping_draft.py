@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from regesta.inspect.source_fields import child_selector
 from regesta.inspect.stats import FormatStats
-from regesta.model.disclosure import INTERNAL_NOTES
 from regesta.model.schema import Role
+from regesta.model.visibility import INTERNAL_NOTES
 from regesta.project import toml_text
 from regesta.scaffold import keywords
 from regesta.scaffold.fields import LINK, FieldInfo, is_ead

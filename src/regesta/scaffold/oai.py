@@ -28,7 +28,7 @@ def find_repository(address: str) -> list[FoundSource]:
     prefix, description = _best(address, query.get("metadataPrefix"))
     if not (kind := _format_of(description)):
         raise InputError(
-            f"{net.mask(address)} lists no records in {prefix}, so there is no sample."
+            f"{net.mask_url(address)} lists no records in {prefix}, so there is no sample."
         )
     labels = [each for each in (url.hostname or "").split(".") if each not in _PLAIN_HOST_PARTS]
     host = labels[0] if labels and not labels[0].isdigit() else "repository"

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from regesta.inspect.names import unique_name
 from regesta.model.schema import Role
-from regesta.model.schemas import load_schema
+from regesta.model.schema_loader import load_schema
 from regesta.project import toml_text
 
 

@@ -11,11 +11,11 @@ from msgspec.structs import replace
 
 from regesta.images.links import LinkFinder
 from regesta.indexes import words
-from regesta.model.disclosure import Disclosure
 from regesta.model.document import Fields, from_json
-from regesta.model.projection import Projection
-from regesta.model.query import MOST_IDS, Hit, Hits, Query
+from regesta.model.flat_document import Flattener
+from regesta.model.query import MAX_IDS, Hit, Hits, Query
 from regesta.model.schema import Role
+from regesta.model.visibility import VisibilityFilter
 from regesta.project.project import Project
 from regesta.search.colours import ColourTable
 from regesta.search.likeness import Likeness
@@ -24,7 +24,7 @@ from regesta.search.staleness import Staleness
 from regesta.store.database import Store
 from regesta.store.documents import find_documents
 
-MOST_PICTURED, MOST_SIMILAR, MOST_COLOURED = 300, 100, MOST_IDS // 2
+MOST_PICTURED, MOST_SIMILAR, MOST_COLOURED = 300, 100, MAX_IDS // 2
 
 _HEAD = 50  # the hits by words among which an exact title or identifier is looked for
 _PICTURE_WEIGHT, _EXACT_WEIGHT = 0.8, 2  # times the best score by words
@@ -43,8 +43,8 @@ class Blend:
         self.staleness = Staleness(project, store)
         self._colours = ColourTable(store)
         self._store = store
-        self._disclosure = Disclosure(project.schema) if is_public else None
-        self._projection = Projection(project.schema)
+        self._disclosure = VisibilityFilter(project.schema) if is_public else None
+        self._projection = Flattener(project.schema)
         self._finder = LinkFinder(project.schema, project.images)
 
     def search(self, query: Query, ask: Ask) -> Blended:

@@ -11,10 +11,10 @@ from typing import Self
 from msgspec.structs import replace
 
 from regesta.errors import ConfigError, RegestaError
-from regesta.model.disclosure import hides_more
 from regesta.model.geography import Heatmap, MapView
-from regesta.model.query import MOST_IDS, NotReady, Query
+from regesta.model.query import MAX_IDS, NotReady, Query
 from regesta.model.schema import Schema
+from regesta.model.visibility import hides_more
 from regesta.project.loading import load_project
 from regesta.project.project import Project
 from regesta.search.bars import Bar, as_bars
@@ -98,8 +98,8 @@ class Catalogue:
 
     def get(self, ids: Sequence[str]) -> list[Item]:
         """In the order of `ids`, each once. A hidden document is left out like an unknown one."""
-        if len(ids) > MOST_IDS:
-            raise ConfigError(f"ask for at most {MOST_IDS:,} documents at once.")
+        if len(ids) > MAX_IDS:
+            raise ConfigError(f"ask for at most {MAX_IDS:,} documents at once.")
         return self._current()[0].get(ids)
 
     def pictures(self, items: Sequence[Item]) -> dict[str, list[Picture]]:

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from regesta.errors import ConfigError
 from regesta.model.document import Fields, from_json
-from regesta.model.projection import Projection
+from regesta.model.flat_document import Flattener
 from regesta.model.query import Index, Query
 from regesta.model.schema import Schema
 from regesta.project.project import Project
@@ -51,6 +51,6 @@ def index_of(project: Project, sink: str | None) -> tuple[str, Index]:
 
 def title_of(document: Fields, schema: Schema) -> str:
     """The first value with the role of a title, else that of a field so named."""
-    titles = Projection(schema).flatten(document).get("title", {})
+    titles = Flattener(schema).flatten(document).get("title", {})
     values = next(iter(titles.values()), None) or document.get("title") or ""
     return " ".join(str(values[0] if isinstance(values, list) else values).split())

@@ -2,7 +2,7 @@
 
 from threading import Lock
 
-from regesta.model.query import IndexState, NotReady, Reader, SharedReader, Visit
+from regesta.model.query import IndexReader, IndexState, NotReady, SharedIndexReader, VisitorScope
 from regesta.search.withholding import MOST_WITHHELD
 from regesta.store.claims import count_claims
 from regesta.store.database import Store
@@ -21,8 +21,10 @@ class ForeignDocuments:
         self._listed_at: tuple[IndexState, str | None] | None = None
         self._ids: frozenset[str] = frozenset()
 
-    def left_out_of(self, visit: Visit, reader: Reader, store: Store, standing: Standing) -> Visit:
-        if not (isinstance(reader, SharedReader) and reader.may_show_others()):
+    def left_out_of(
+        self, visit: VisitorScope, reader: IndexReader, store: Store, standing: Standing
+    ) -> VisitorScope:
+        if not (isinstance(reader, SharedIndexReader) and reader.may_show_others()):
             return visit
         state = reader.state()
         with self._lock:
@@ -31,16 +33,16 @@ class ForeignDocuments:
                 self._listed_at = state, standing.stamp
             ids = self._ids
         if len(ids) <= MOST_WITHHELD:
-            return Visit(visit.withheld | ids) if ids else visit
+            return VisitorScope(visit.withheld | ids) if ids else visit
         if reader.owns:
-            return Visit(visit.withheld, only_owned=True)
+            return VisitorScope(visit.withheld, only_owned=True)
         raise NotReady(
             f"the index has more than {MOST_WITHHELD:,} documents of other writers. Give the sink"
             ' an "owns" query that matches only this project\'s, such as "source_id:67".'
         )
 
 
-def _foreign_ids(reader: SharedReader, store: Store, sink: int, size: int) -> frozenset[str]:
+def _foreign_ids(reader: SharedIndexReader, store: Store, sink: int, size: int) -> frozenset[str]:
     """It stops at more than can be withheld."""
     with store.reading() as transaction:
         if size > _QUICKLY_LISTED and size == count_claims(transaction, sink):

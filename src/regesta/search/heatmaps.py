@@ -5,7 +5,7 @@ from pathlib import Path
 
 from regesta.errors import ConfigError
 from regesta.model.geography import Box, Heatmap, MapView
-from regesta.model.query import Query, Reader
+from regesta.model.query import IndexReader, Query
 from regesta.project.project import Project
 from regesta.search.drawing import as_geojson, as_png
 from regesta.search.finding import index_of
@@ -48,7 +48,7 @@ def heatmap(
     return found
 
 
-def _ask(reader: Reader, text: str, view: MapView) -> Heatmap:
+def _ask(reader: IndexReader, text: str, view: MapView) -> Heatmap:
     found = reader.search(Query(text, limit=0, count_total=False, heatmap=view)).heatmap
     assert found
     return found

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from regesta.model.query import MOST_IDS, Hits, Query
+from regesta.model.query import MAX_IDS, Hits, Query
 
 Ask = Callable[[Query], Hits]
 
@@ -48,13 +48,13 @@ def uncounted(query: Query, limit: int = 0) -> Query:
 def _widening(rest: Iterator[Near], conditions: Query, ask: Ask) -> Iterator[Near]:
     """Under a narrow filter, to fetch all its hits is quicker than to try all candidates."""
     total = ask(uncounted(conditions)).total
-    if total <= MOST_IDS:
+    if total <= MAX_IDS:
         yield from islice(_among(rest, _ids(conditions, total, ask)), total)
         return
-    size = MOST_IDS // 16
+    size = MAX_IDS // 16
     while some := list(islice(rest, size)):
         yield from meeting(some, conditions, ask)
-        size = min(size * 4, MOST_IDS)
+        size = min(size * 4, MAX_IDS)
 
 
 def _ids(conditions: Query, most: int, ask: Ask) -> set[str]:

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from regesta.errors import ConfigError, suggest
 from regesta.images.links import Link, LinkFinder
-from regesta.model.disclosure import Disclosure
-from regesta.model.document import Dated, Fields, from_json
+from regesta.model.document import DatedDocument, Fields, from_json
 from regesta.model.geography import Grid, Heatmap
-from regesta.model.query import Count, NotReady, Query, Reader
+from regesta.model.query import FacetCount, IndexReader, NotReady, Query
+from regesta.model.visibility import VisibilityFilter
 from regesta.project.project import Project
 from regesta.search.blending import Blend
 from regesta.search.finding import index_of
@@ -40,7 +40,7 @@ class Item(Struct, frozen=True):
 class Results(Struct, frozen=True):
     total: int
     items: list[Item]
-    facets: dict[str, list[Count]]
+    facets: dict[str, list[FacetCount]]
     years: dict[int, int]  # documents by their earliest year, in order
     heatmap: Heatmap | None
 
@@ -51,7 +51,7 @@ class Showcase:
         self.schema = schema = project.schema
         name, self._index = index_of(project, sink)
         self._is_place = partial(project.is_place_of, name)
-        self._withholding = Withholding(Disclosure(schema))
+        self._withholding = Withholding(VisibilityFilter(schema))
         self._foreign = ForeignDocuments()
         self._shown = {role: schema.shows(role) for role in ("title", "years", "point")}
         self._finder = LinkFinder(schema, project.images)
@@ -61,7 +61,7 @@ class Showcase:
         self.made_fields = {name.partition(".")[0] for name in made}
         self._lock = Lock()
         self._store: Store | None = None
-        self._reader: tuple[str | None, Reader] | None = None  # and the stamp that it is for
+        self._reader: tuple[str | None, IndexReader] | None = None  # and the stamp that it is for
 
     @property
     def facets(self) -> list[str]:
@@ -124,7 +124,7 @@ class Showcase:
         for document in found:
             whole = from_json(document.body)
             fields, links = self._finder.public_view(document.id or "", whole, stale)
-            if fields is not None and document.id and isinstance(document, Dated):
+            if fields is not None and document.id and isinstance(document, DatedDocument):
                 times = (
                     datetime.fromtimestamp(it, UTC) for it in (document.created, document.updated)
                 )
@@ -140,7 +140,7 @@ class Showcase:
                 raise NotReady(str(error)) from None
             return self._store
 
-    def _reader_for(self, stamp: str | None) -> Reader:
+    def _reader_for(self, stamp: str | None) -> IndexReader:
         """The one it replaces is not closed, as another thread may be using it."""
         with self._lock:
             if self._reader is None or self._reader[0] != stamp:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from regesta.errors import ConfigError
 from regesta.indexes import words
-from regesta.model.projection import Projection
+from regesta.model.flat_document import Flattener
 from regesta.model.query import Query
 from regesta.model.schema import Schema
 from regesta.search.showcase import Item, Results
@@ -22,7 +22,7 @@ def suggestions(
     query = Query(text, limit * _HITS_PER_SUGGESTION, completing=True)
     if not (typed := words.indexed(text)):
         return []
-    items, projection = search(query).items, Projection(schema)
+    items, projection = search(query).items, Flattener(schema)
     titles: dict[str, str] = {}
     for item in items:
         if title := max(_titles(item, projection), key=lambda it: _fit(it, typed), default=None):
@@ -30,7 +30,7 @@ def suggestions(
     return list(titles.values())[:limit]
 
 
-def _titles(item: Item, projection: Projection) -> Iterator[str]:
+def _titles(item: Item, projection: Flattener) -> Iterator[str]:
     for values in projection.flatten(item.fields)["title"].values():
         yield from (" ".join(str(value).split()) for value in values)
 

@@ -5,7 +5,7 @@ from msgspec import Struct
 from regesta.enrich.topics.enricher import FACET, require_topics
 from regesta.enrich.topics.model import BETWEEN_LABELS, load_model
 from regesta.errors import ConfigError
-from regesta.model.query import MOST_FACET_VALUES, Query
+from regesta.model.query import MAX_FACET_VALUES, Query
 from regesta.project.project import Project
 from regesta.search.catalogue import Catalogue
 from regesta.store.shelf import Shelf
@@ -44,5 +44,5 @@ def smart_keywords(catalogue: Catalogue, limit: int = 10, offset: int = 0) -> li
 def _counts(catalogue: Catalogue, facet: str) -> dict[str, int]:
     if facet not in catalogue.facets:
         return {}
-    results = catalogue.search(Query(limit=0, facets=[facet], facet_limit=MOST_FACET_VALUES))
+    results = catalogue.search(Query(limit=0, facets=[facet], facet_limit=MAX_FACET_VALUES))
     return {it.value: it.documents for it in results.facets[facet]}

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from threading import Lock
 from typing import Any
 
-from regesta.model.disclosure import Disclosure
 from regesta.model.document import Document, from_json
-from regesta.model.query import NotReady, Visit
+from regesta.model.query import NotReady, VisitorScope
+from regesta.model.visibility import VisibilityFilter
 from regesta.store import documents
 from regesta.store.lag import Standing, replaced_bodies
 from regesta.store.sinks import refused_ids
@@ -20,15 +20,15 @@ class Withholding:
     hidden, or lost a public value. So is one whose change the index refused.
     """
 
-    def __init__(self, disclosure: Disclosure) -> None:
+    def __init__(self, disclosure: VisibilityFilter) -> None:
         self._disclosure = disclosure
         self._lock = Lock()
         self._standing: Standing | None = None  # that `_visit` was worked out for
-        self._visit = Visit()
+        self._visit = VisitorScope()
 
-    def visit(self, transaction: Transaction, standing: Standing) -> Visit:
+    def visit(self, transaction: Transaction, standing: Standing) -> VisitorScope:
         if standing.cursor == standing.last_change and not standing.has_refusals:
-            return Visit()
+            return VisitorScope()
         with self._lock:
             if standing != self._standing:
                 self._catch_up(transaction, standing)
@@ -51,7 +51,7 @@ class Withholding:
             if len(withheld) > MOST_WITHHELD:
                 break
             withheld.update(self._withdrawn(transaction, batch, standing.last_success or 0))
-        self._standing, self._visit = standing, Visit(frozenset(withheld))
+        self._standing, self._visit = standing, VisitorScope(frozenset(withheld))
 
     def _withdrawn(
         self, transaction: Transaction, batch: Sequence[Document], since: int

@@ -11,8 +11,7 @@ from xxhash import xxh3_64_intdigest
 from regesta.model.document import DELETED, Document, from_json, to_json
 from regesta.model.schema import Schema
 from regesta.model.settings import read_settings
-from regesta.model.sink import Condition, write_recoded
-from regesta.model.writer import Refusal, Writer
+from regesta.model.sink import Condition, Refusal, Writer, write_recoded
 from regesta.sinks.formats import format_of, open_file_writer
 from regesta.sinks.reading import read_entries
 from regesta.sinks.solr_xml_file import to_solr_xml

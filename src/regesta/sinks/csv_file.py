@@ -13,7 +13,7 @@ import msgspec
 
 from regesta.errors import OutputError
 from regesta.model.document import Document, Fields, to_json
-from regesta.model.writer import Refusal
+from regesta.model.sink import Refusal
 from regesta.sinks.file_writer import FileWriter
 
 BETWEEN_VALUES = " | "

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from regesta.model.document import Document
 from regesta.model.schema import Schema
-from regesta.model.writer import Refusal
+from regesta.model.sink import Refusal
 from regesta.sinks.whole_file import WholeFile
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from regesta.errors import ConfigError
-from regesta.model.writer import Writer
+from regesta.model.sink import Writer
 from regesta.registry import Registry
 
 FILE_WRITERS: Registry[Callable[[Path | None], Writer]] = Registry(

@@ -14,8 +14,7 @@ from regesta.errors import ConfigError, OutputError
 from regesta.model.document import Document, to_json
 from regesta.model.schema import Schema
 from regesta.model.settings import read_settings
-from regesta.model.sink import Condition, write_recoded
-from regesta.model.writer import Refusal, Writer
+from regesta.model.sink import Condition, Refusal, Writer, write_recoded
 from regesta.sinks.formats import FILE_WRITERS, format_of
 from regesta.sinks.reading import READABLE, read_entries
 from regesta.sinks.whole_file import has_content

@@ -66,7 +66,7 @@ class RemoteSource(ABC, Generic[AnyProgress]):
         query |= {name: text for name, text in address.params.items() if _is_secret(name)}
         for name, value in [*query.items(), *access.headers.items()]:
             if _is_secret(name):
-                net.conceal(value.rpartition(" ")[2])  # without "Bearer"
+                net.register_secret(value.rpartition(" ")[2])  # without "Bearer"
                 address = address.copy_remove_param(name)
         public = {name: value for name, value in query.items() if not _is_secret(name)}
         defining = [str(address.copy_with(username=None, password=None)), public, selection]
@@ -90,14 +90,14 @@ class RemoteSource(ABC, Generic[AnyProgress]):
             try:
                 if time.time() < progress.not_before:
                     until = datetime.fromtimestamp(progress.not_before, UTC)
-                    raise net.ComeBackLater(client.address, until)
+                    raise net.RetryLaterError(client.address, until)
                 for event in self._harvest(client, progress):
                     state = event.state
                     yield event
-            except net.ComeBackLater as wait:  # `progress` may be past a page that was not told
+            except net.RetryLaterError as wait:  # `progress` may be past a page that was not told
                 yield Incomplete(PART, str(wait), state | {"not_before": wait.until.timestamp()})
             except Stopped as stop:
-                yield Incomplete(PART, net.scrub(str(stop)), progress.state())
+                yield Incomplete(PART, net.redact(str(stop)), progress.state())
 
     def _sweep_is_due(self, progress: Progress) -> bool:
         if progress.swept is None:

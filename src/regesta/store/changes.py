@@ -7,8 +7,8 @@ import msgspec
 from msgspec import Struct
 from sqlalchemy import select
 
-from regesta.model.disclosure import INTERNAL_NOTES, INTERNAL_SKIP, Disclosure
 from regesta.model.document import from_json
+from regesta.model.visibility import INTERNAL_NOTES, INTERNAL_SKIP, VisibilityFilter
 from regesta.store.sources import all_sources
 from regesta.store.tables import documents, pending, records, versions
 from regesta.store.transaction import Row, Transaction, storable
@@ -71,7 +71,7 @@ class Change(Struct, gc=False):
 
 
 def changes_of(
-    transaction: Transaction, rows: Sequence[Row], disclosure: Disclosure
+    transaction: Transaction, rows: Sequence[Row], disclosure: VisibilityFilter
 ) -> list[Change]:
     """For a page of `PENDING`."""
     ids = [row[0] for row in rows]
@@ -93,7 +93,7 @@ def changes_of(
 
 
 def all_changes(
-    transaction: Transaction, disclosure: Disclosure, published_only: bool = False
+    transaction: Transaction, disclosure: VisibilityFilter, published_only: bool = False
 ) -> Iterator[list[Change]]:
     query = PENDING
     if published_only:
@@ -149,7 +149,7 @@ def _differences(old: bytes, new: bytes) -> list[Difference]:
 
 
 def _find_lost_fields(
-    transaction: Transaction, changes: Sequence[Change], disclosure: Disclosure
+    transaction: Transaction, changes: Sequence[Change], disclosure: VisibilityFilter
 ) -> None:
     rewritten = [
         (each, each.old.version, each.new.version) for each in changes if each.old and each.new

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import Struct
 from sqlalchemy import ColumnElement, func, or_, select, update
 
-from regesta.model.harvest import MOST_ABSENT
+from regesta.model.harvest import MAX_ABSENT
 from regesta.model.record import Place
 from regesta.store.packing import Verdict
 from regesta.store.pending import stage, stage_keys
@@ -155,7 +155,7 @@ class Ledger:
             .group_by(c.key)
             .having(func.max(c.listing) < part.listing)
         )
-        return [key for (key,) in self._transaction.rows(query.limit(MOST_ABSENT))]
+        return [key for (key,) in self._transaction.rows(query.limit(MAX_ABSENT))]
 
     def close(self, name: str) -> None:
         """Mark what the listing did not name. The sweep decides what that means."""

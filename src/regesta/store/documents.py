@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from sqlalchemy import func, select, update
 
-from regesta.model.document import DELETED, Dated, Document, to_json
+from regesta.model.document import DELETED, DatedDocument, Document, to_json
 from regesta.store.merging import merged_bodies
 from regesta.store.packing import unpacked_size
 from regesta.store.tables import counters, documents, runs, versions
@@ -128,7 +128,7 @@ def _documents(transaction: Transaction, rows: Sequence[Row]) -> list[Document]:
     mapped = {each: transaction.unpack(body) for each, body, _, _ in rows if body is not None}
     whole = merged_bodies(transaction, mapped)
     return [
-        Dated(each, whole[each], False, created, max(created, updated or 0))
+        DatedDocument(each, whole[each], False, created, max(created, updated or 0))
         if each in whole
         else deletion(each)
         for each, _, created, updated in rows

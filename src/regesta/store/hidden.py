@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 import msgspec
 from sqlalchemy import delete, func, select
 
-from regesta.model.disclosure import Disclosure
 from regesta.model.document import Document, from_json, to_json
+from regesta.model.visibility import VisibilityFilter
 from regesta.store.documents import changes_between, last_change
 from regesta.store.tables import documents, shelf
 from regesta.store.transaction import Transaction
@@ -20,7 +20,7 @@ _LONGEST_VALUE = 40
 _c = shelf.c
 
 
-def update_hidden(transaction: Transaction, disclosure: Disclosure) -> None:
+def update_hidden(transaction: Transaction, disclosure: VisibilityFilter) -> None:
     """Follow the change log as a sink does, and start again if the schema has other flags."""
     flags, last = to_json(sorted(disclosure.flags)).decode(), last_change(transaction)
     cursor = transaction.value(select(_c.value).where(_c.kind == _CURSOR, _c.key == flags))
@@ -50,7 +50,7 @@ def count_hidden(transaction: Transaction) -> dict[int, Counter[Reason]]:
     return found
 
 
-def _reason(document: Document, disclosure: Disclosure) -> bytes | None:
+def _reason(document: Document, disclosure: VisibilityFilter) -> bytes | None:
     if document.deleted or disclosure.is_visible(fields := from_json(document.body)):
         return None
     if (unclear := disclosure.unclear_flag(fields)) is None:

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Meta, Struct
 from sqlalchemy import delete, func, select, update
 
-from regesta.model.disclosure import Disclosure
+from regesta.model.visibility import VisibilityFilter
 from regesta.store.changes import WHOLE, Change, all_changes, filled_among, is_within
 from regesta.store.runs import now
 from regesta.store.sources import all_sources
@@ -165,7 +165,7 @@ def note_accepted(transaction: Transaction, published: Iterable[Change], run: in
 def survey(
     transaction: Transaction,
     limits: Mapping[int, Limits],
-    disclosure: Disclosure,
+    disclosure: VisibilityFilter,
     pages: Iterable[list[Change]] | None = None,
 ) -> Holds:
     """The holds that the pending changes call for, judged before any of them is published."""
@@ -241,7 +241,7 @@ class _SourceCheck:
         self._transaction, self._source, self._limits = transaction, source, limits
         self._tally, self._before = tally, before
 
-    def hold_removals(self, found: Holds, disclosure: Disclosure) -> None:
+    def hold_removals(self, found: Holds, disclosure: VisibilityFilter) -> None:
         removed, vanished = self._tally.removed, self._tally.vanished
         if not removed.count:
             return
@@ -290,7 +290,7 @@ class _SourceCheck:
         is_recent = c.run >= first, c.source == self._source.id
         return self._transaction.count(documents, *has_vanished, *is_recent)
 
-    def _gains_documents(self, disclosure: Disclosure) -> bool:
+    def _gains_documents(self, disclosure: VisibilityFilter) -> bool:
         return any(
             change.new and change.new.source == self._source.id
             for changes in all_changes(self._transaction, disclosure)

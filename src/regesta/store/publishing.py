@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct, field
 from sqlalchemy import ColumnElement, Table, delete, select
 
-from regesta.model.disclosure import Disclosure
+from regesta.model.visibility import VisibilityFilter
 from regesta.store.changes import PENDING, Change, changes_of, removal_causes
 from regesta.store.database import Store
 from regesta.store.documents import lock_log, take_change_numbers, update_times
@@ -31,7 +31,7 @@ class Published(Struct):
 
 
 def publish(
-    store: Store, run: int, disclosure: Disclosure, limits: Mapping[int, Limits]
+    store: Store, run: int, disclosure: VisibilityFilter, limits: Mapping[int, Limits]
 ) -> Published:
     with store.reading() as transaction:
         holds = survey(transaction, limits, disclosure)
@@ -50,7 +50,7 @@ def publish(
 
 
 class _Publisher:
-    def __init__(self, holds: Holds, run: int, disclosure: Disclosure) -> None:
+    def __init__(self, holds: Holds, run: int, disclosure: VisibilityFilter) -> None:
         self._disclosure = disclosure
         self._holds = holds
         self._run = run

@@ -3,7 +3,7 @@
 from sqlalchemy import ColumnElement, and_, delete, select, true
 
 from regesta.indexes import words
-from regesta.model.query import MOST_TERMS, Query
+from regesta.model.query import MAX_TERMS, Query
 from regesta.store.story_tables import stories, story_words
 from regesta.store.transaction import Transaction, storable
 from regesta.stories.story import Content
@@ -35,7 +35,7 @@ def folded(title: str) -> str:
 def terms_in(text: str) -> list[str]:
     """Within the limits of any search."""
     found = (word for term in Query(text).terms() for word in words.tokens(words.fold(term)))
-    return list(dict.fromkeys(found))[:MOST_TERMS]  # hyphens can join many words into one term
+    return list(dict.fromkeys(found))[:MAX_TERMS]  # hyphens can join many words into one term
 
 
 def has_all(terms: list[str], in_title: bool = False) -> ColumnElement[bool]:

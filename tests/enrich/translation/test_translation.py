@@ -7,7 +7,7 @@ import regesta
 from regesta.enrich.translation import deepl as client
 from regesta.enrich.translation.values import translated
 from regesta.errors import ConfigError
-from regesta.net import Patience
+from regesta.net import RetryPolicy
 from support.deepl import KEY, deepl_stand_in
 from support.images import Museum
 
@@ -15,7 +15,7 @@ from support.images import Museum
 @pytest.fixture
 def deepl(monkeypatch):
     brief = (0.01, 0.01)
-    monkeypatch.setattr(client, "_PATIENCE", Patience(brief, brief, (), brief, timeout=2))
+    monkeypatch.setattr(client, "_RETRIES", RetryPolicy(brief, brief, (), brief, timeout=2))
     with deepl_stand_in() as server:
         yield server
 

@@ -1,7 +1,7 @@
 import pytest
 
-from regesta.model.disclosure import Disclosure
-from regesta.model.schemas import load_schema
+from regesta.model.schema_loader import load_schema
+from regesta.model.visibility import VisibilityFilter
 from support.mappings import document, load, record
 
 PLACE = """<displayPlace>Heidenacker</displayPlace><place>
@@ -47,7 +47,7 @@ def test_nothing_public_tells_of_a_find_spot(tmp_path, schema):
     mapping = load(tmp_path, f'extends = "lido-{schema}"')
     for find in FINDS:
         fields = document(mapping, lido(find))
-        shown = str(Disclosure(load_schema(schema)).public_part(fields))
+        shown = str(VisibilityFilter(load_schema(schema)).public_part(fields))
         shown += fields.get("allfields", "")  # other programs search it
         assert [it for it in ("Heidenacker", "Sachsen", "51.23") if it in shown] == [], find
 

@@ -1,7 +1,7 @@
 import pytest
 
 import regesta
-from regesta.model.schemas import load_schema
+from regesta.model.schema_loader import load_schema
 from support.mappings import document, load, record
 
 

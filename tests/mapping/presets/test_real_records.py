@@ -12,7 +12,7 @@ from regesta.mapping.native.examples import run_examples
 from regesta.mapping.native.layers import PRESETS, preset_names, read_layers
 from regesta.mapping.protocol import MappingSpec
 from regesta.model.record import Record
-from regesta.model.schemas import load_schema
+from regesta.model.schema_loader import load_schema
 
 SAMPLES = [
     *("oai/fotothek-dc-europeana.xml", "oai/erasmus-dc-deletions.xml", "oai/arkivportalen-ese.xml"),

@@ -11,7 +11,7 @@ from regesta.compat.dih.source import Cleaning
 from regesta.indexes.solr.sink import SolrSink
 from regesta.model.document import Document, to_json
 from regesta.model.schema import OPEN
-from regesta.model.sink import Condition, Sending
+from regesta.model.sink import Condition, PendingWrite
 from regesta.pipeline.follow import SinkReport
 from regesta.pipeline.leftovers import strays
 from regesta.pipeline.run_report import RunReport
@@ -87,7 +87,7 @@ class AdoptedCore(SolrSink):
             with store.writing() as transaction:
                 sinks.set_sink(transaction, row.id, stamp=self.stamp())
 
-    def _as_mapped(self, documents: Sequence[Document]) -> Sending:
+    def _as_mapped(self, documents: Sequence[Document]) -> PendingWrite:
         """They were mapped for this very schema, and so need no checking or recoding."""
         return partial(self._writer.write, documents)
 

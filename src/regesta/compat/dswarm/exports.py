@@ -8,7 +8,7 @@ from regesta.compat.dswarm import json_export as json
 from regesta.compat.dswarm.xml_export import DswarmXmlWriter, SolrAddWriter
 from regesta.errors import ConfigError
 from regesta.model.output_model import OutputModel
-from regesta.model.writer import Writer
+from regesta.model.sink import Writer
 
 _WRITERS: dict[str, Callable[[Path | None, OutputModel], Writer]] = {
     "application/xml": DswarmXmlWriter,

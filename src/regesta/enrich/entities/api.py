@@ -36,7 +36,7 @@ class Api:
 
     def __init__(self, settings: Settings, shelf: Shelf) -> None:
         self._settings, self._shelf = settings, shelf
-        self._address = net.mask(settings.url)
+        self._address = net.mask_url(settings.url)
         self._client: net.Client | None = None
         self._called_at = -inf
         self._left = settings.patience
@@ -49,7 +49,7 @@ class Api:
             return self._answer(parameters | {"format": "json"})
         except UnreachableError as error:
             self._left = self._settings.patience  # a cluster's worker outlives the run
-            if isinstance(error, net.ComeBackLater):
+            if isinstance(error, net.RetryLaterError):
                 until = min(int(error.until.timestamp()), now() + _LONGEST_ABSENCE)
                 self._shelf.put(_ABSENCES, {self._address: b"%d" % until})
             raise
@@ -57,7 +57,7 @@ class Api:
     def _stay_away(self) -> None:
         for until in map(int, self._shelf.get(_ABSENCES, [self._address]).values()):
             if until > now():
-                raise net.ComeBackLater(self._address, datetime.fromtimestamp(until, UTC))
+                raise net.RetryLaterError(self._address, datetime.fromtimestamp(until, UTC))
 
     def _answer(self, parameters: dict[str, str]) -> dict[str, Any]:
         client = self._client = self._client or self._connect()
@@ -105,7 +105,9 @@ class Api:
         return net.Client(
             self._settings.url,
             contact=self._settings.contact,
-            patience=net.Patience(failing=(1, 5), busy=(5, 20), silent=(1,), timeout=timeout),
+            retries=net.RetryPolicy(
+                server_error=(1, 5), busy=(5, 20), no_answer=(1,), timeout=timeout
+            ),
             sleep=self._wait,
             reply_bytes=_REPLY_BYTES,
         )

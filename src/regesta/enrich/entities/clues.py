@@ -8,7 +8,7 @@ from regesta.enrich.entities.items import folded
 from regesta.enrich.entities.values import Type
 from regesta.enrich.languages import short_code
 from regesta.model.document import Fields
-from regesta.model.museum import parts, text, texts, wording, year_span
+from regesta.model.museum import localized_text, parts, text, texts, year_span
 
 LONGEST_TEXT = 20_000  # characters that are read of each
 LONGEST_NAME = 120
@@ -72,7 +72,7 @@ def _texts(fields: Fields) -> tuple[Text, ...]:
     for name in ("title", "description"):
         versions = [code for each in parts(fields, f"{name}s") for code in each]
         for asked in (None, *versions):
-            content, language = wording(fields, name, asked)
+            content, language = localized_text(fields, name, asked)
             if content.strip():
                 found.setdefault(
                     (name, content), Text(name, content[:LONGEST_TEXT], short_code(language))

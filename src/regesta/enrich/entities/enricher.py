@@ -19,8 +19,8 @@ from regesta.enrich.entities.sightings import sightings
 from regesta.enrich.entities.tables import LabelTable
 from regesta.enrich.entities.values import FIELD
 from regesta.enrich.protocol import Input, Made, Subject, Workplace
+from regesta.model.flat_document import Flattener
 from regesta.model.geography import points_in
-from regesta.model.projection import Projection
 from regesta.model.schema import Field, Schema
 from regesta.model.settings import read_settings
 
@@ -41,7 +41,7 @@ class Entities:
         }
         files = [settings.tables] if isinstance(settings.tables, str) else settings.tables
         self._tables = [LabelTable(folder / Path(it).expanduser()) for it in files]
-        self._flatten = Projection(schema).flatten
+        self._flatten = Flattener(schema).flatten
         self._api: Api | None = None
         self.pause = 60 / settings.per_minute if settings.contact else 0.0
 

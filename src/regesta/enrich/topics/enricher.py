@@ -11,7 +11,7 @@ from regesta.enrich.protocol import Input, Made, Subject, Workplace
 from regesta.enrich.topics.model import BETWEEN_LABELS, TopicModel, load_model, save_model
 from regesta.errors import ConfigError, suggest
 from regesta.model.document import Fields, to_json
-from regesta.model.projection import Projection
+from regesta.model.flat_document import Flattener
 from regesta.model.schema import Field, Schema
 from regesta.model.settings import read_settings
 
@@ -35,7 +35,7 @@ class Topics:
         settings = read_settings(table, _Settings)
         self._count = settings.count
         self.learns_from = _fields_to_read(settings.fields, schema)
-        self._projection = Projection(
+        self._projection = Flattener(
             Schema(tuple(Field(it, roles=("text",)) for it in self.learns_from))
         )
 

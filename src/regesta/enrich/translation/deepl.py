@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from regesta.errors import RegestaError
 from regesta.model.document import to_json
-from regesta.net import Client, Patience, Terminal, conceal
+from regesta.net import Client, RetryPolicy, TerminalError, register_secret
 
 _REQUEST_BYTES = 128 * 1024 - 200  # less room for all but the texts
 _TEXTS_AT_ONCE = 50
@@ -15,7 +15,14 @@ _QUOTA_SPENT = 456
 _VARIANTS = {"en": "EN-GB", "pt": "PT-PT"}  # DeepL has deprecated the plain codes as targets
 _BACKOFF = (1, 2, 4, 8)
 # A request that timed out may have been billed, so it is left to the next run.
-_PATIENCE = Patience(failing=_BACKOFF, busy=_BACKOFF, silent=(), obeyed=4, longest=60, timeout=60)
+_RETRIES = RetryPolicy(
+    server_error=_BACKOFF,
+    busy=_BACKOFF,
+    no_answer=(),
+    retry_after_tries=4,
+    max_retry_after=60,
+    timeout=60,
+)
 
 
 class Answer(Struct, frozen=True):
@@ -50,11 +57,11 @@ def _size(text: str) -> int:
 
 class DeepL:
     def __init__(self, key: str, url: str | None) -> None:
-        conceal(key)
+        register_secret(key)
         host = "api-free" if key.endswith(":fx") else "api"
         address = f"{(url or f'https://{host}.deepl.com').rstrip('/')}/v2/translate"
         headers = {"Authorization": f"DeepL-Auth-Key {key}", "Content-Type": "application/json"}
-        self._client = Client(address, headers=headers, patience=_PATIENCE)
+        self._client = Client(address, headers=headers, retries=_RETRIES)
 
     def close(self) -> None:
         self._client.close()
@@ -65,7 +72,7 @@ class DeepL:
             request["source_lang"] = source.upper()
         try:
             reply = self._client.request("POST", content=to_json(request))
-        except Terminal as error:
+        except TerminalError as error:
             status = error.reply and error.reply.status
             if status == _QUOTA_SPENT:
                 raise RegestaError("the quota of this DeepL key is spent.") from None

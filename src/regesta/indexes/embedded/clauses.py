@@ -9,19 +9,23 @@ from regesta.indexes.embedded import places
 from regesta.indexes.embedded.layout import FIELDS, TEXT
 from regesta.indexes.entry import OPERATOR, VISITOR, facet_key, facet_value
 from regesta.indexes.wording import Match, Reading
-from regesta.model.query import Query, Visit
+from regesta.model.query import Query, VisitorScope
 
 
 class Clauses:
     """Ranking and counting find the same documents, but counting can do with fewer terms."""
 
     def __init__(
-        self, query: Query, visit: Visit | None, readings: list[Reading] | None, searcher: Searcher
+        self,
+        query: Query,
+        visit: VisitorScope | None,
+        readings: list[Reading] | None,
+        searcher: Searcher,
     ) -> None:
         self._conditions = list(_conditions(query, visit, searcher))
         self._filters = {
             name: _among(facet_field(name), [TEXT + facet_value(it) for it in values])
-            for name, values in query.chosen().items()
+            for name, values in query.active_filters().items()
         }
         self._query = query
         self._audience = _term("audience", VISITOR if visit else OPERATOR)
@@ -36,7 +40,7 @@ class Clauses:
         text = Clause.const_score_query(self._text, 0)
         if self._readings is not None:
             text = _any(_all(_any(map(_scored, it)) for it in each) for each in self._readings)
-        if favoured := self._query.favoured():
+        if favoured := self._query.ids_by_bonus():
             scored = (Clause.const_score_query(_among("id", favoured[it]), it) for it in favoured)
             text = _any([text, self._visible(_any(scored))])
         others = (*self._filters.values(), *self._conditions)
@@ -89,7 +93,7 @@ def _plain(match: Match) -> Clause:
     return _among(match.field, match.words)
 
 
-def _conditions(query: Query, visit: Visit | None, searcher: Searcher) -> Iterator[Clause]:
+def _conditions(query: Query, visit: VisitorScope | None, searcher: Searcher) -> Iterator[Clause]:
     if visit and visit.withheld:
         yield Clause.all_query().and_must_not_match(_among("id", list(visit.withheld)))
     if query.ids is not None:

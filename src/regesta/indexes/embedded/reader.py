@@ -14,7 +14,7 @@ from regesta.indexes.entry import SORTED_BY
 from regesta.indexes.inflection import languages_of
 from regesta.indexes.wording import readings
 from regesta.model.geography import Grid, Heatmap, MapView
-from regesta.model.query import Count, Hit, Hits, NotReady, Query, Visit, ranked
+from regesta.model.query import FacetCount, Hit, Hits, NotReady, Query, VisitorScope, sorted_counts
 from regesta.model.schema import Schema
 
 _MOST_BUCKETS = 65_000  # tantivy's own limit
@@ -29,7 +29,7 @@ class EmbeddedReader:
         self._languages = languages_of(schema)
         self._committed = layout.read(edition)
 
-    def search(self, query: Query, visit: Visit | None = None) -> Hits:
+    def search(self, query: Query, visit: VisitorScope | None = None) -> Hits:
         try:
             return self._search(query, visit)
         except BaseException as error:
@@ -42,13 +42,13 @@ class EmbeddedReader:
             f'the index in {self._edition.parent} is damaged. "regesta run" rebuilds it.'
         )
 
-    def _search(self, query: Query, visit: Visit | None) -> Hits:
+    def _search(self, query: Query, visit: VisitorScope | None) -> Hits:
         searcher = self._searcher(visit)
         clauses = Clauses(query, visit, readings(query, self._languages, bool(visit)), searcher)
         found = clauses.counting()
         is_ranked = query.limit and query.sort == "relevance"
         total, best = _page(searcher, clauses.ranking() if is_ranked else found, query)
-        chosen = query.chosen()
+        chosen = query.active_filters()
         facets = _facets(searcher, found, [it for it in query.facets if it not in chosen], query)
         for name in chosen.keys() & query.facets:
             facets |= _facets(searcher, clauses.counting(but=name), [name], query)
@@ -63,7 +63,7 @@ class EmbeddedReader:
     def close(self) -> None:
         self._committed = None
 
-    def _searcher(self, visit: Visit | None) -> Searcher:
+    def _searcher(self, visit: VisitorScope | None) -> Searcher:
         committed = self._committed = self._committed or layout.read(self._edition)
         folder = self._edition.parent
         if committed is None and visit is None:
@@ -92,7 +92,7 @@ def _page(searcher: Searcher, found: Clause, query: Query) -> tuple[int, list[Hi
 
 def _facets(
     searcher: Searcher, found: Clause, names: Sequence[str], query: Query
-) -> dict[str, list[Count]]:
+) -> dict[str, list[FacetCount]]:
     """Each segment reports only its commonest values, so the winners may need a recount."""
     is_whole = searcher.num_segments == 1
     size = query.facet_limit
@@ -106,7 +106,7 @@ def _facets(
     }
     answers |= _count(searcher, found, doubtful)
     return {
-        name: ranked((value.removeprefix(TEXT), count) for value, count in _counts(answer))
+        name: sorted_counts((value.removeprefix(TEXT), count) for value, count in _counts(answer))
         for name, answer in answers.items()
     }
 

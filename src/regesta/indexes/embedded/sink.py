@@ -19,8 +19,7 @@ from regesta.indexes.entry import Entries, fingerprint
 from regesta.model.document import Document, to_json
 from regesta.model.schema import Schema
 from regesta.model.settings import read_settings
-from regesta.model.sink import Condition
-from regesta.model.writer import Refusal
+from regesta.model.sink import Condition, Refusal
 from regesta.permissions import PRIVATE_FOLDER
 
 _WRITER_BYTES = 48 * 2**20

@@ -10,7 +10,7 @@ import msgspec
 
 from regesta import net
 from regesta.errors import ConfigError, OutputError
-from regesta.indexes.server import PATIENCE
+from regesta.indexes.server import RETRIES
 from regesta.model.document import to_json
 
 _IDS_PER_PAGE = 10_000
@@ -28,17 +28,17 @@ class Fault(OutputError):
 
 class Connection:
     def __init__(
-        self, url: str, ca_file: Path | None = None, patience: net.Patience = PATIENCE
+        self, url: str, ca_file: Path | None = None, retries: net.RetryPolicy = RETRIES
     ) -> None:
         name = net.parse_url(url).path.rstrip("/").rpartition("/")[2]
         if not name or name[0] in "_-+" or any(mark in name for mark in "*,"):
             raise ConfigError("name one index, as in http://localhost:9200/catalogue.")
-        self._url, self._ca_file, self._patience = url.rstrip("/"), ca_file, patience
+        self._url, self._ca_file, self._retries = url.rstrip("/"), ca_file, retries
         self.address = self._client.address
 
     def for_searching(self) -> "Connection":
         """A connection of its own, which does not keep a visitor waiting."""
-        return Connection(self._url, self._ca_file, net.HASTE)
+        return Connection(self._url, self._ca_file, net.QUICK_RETRIES)
 
     def send(
         self, method: str, path: str, body: Mapping[str, Any] | bytes | None = None, **params: str
@@ -108,11 +108,11 @@ class Connection:
 
     @cached_property
     def _client(self) -> net.Client:
-        return net.Client(self._url, ca_file=self._ca_file, patience=self._patience)
+        return net.Client(self._url, ca_file=self._ca_file, retries=self._retries)
 
 
 def reason_of(error: Any) -> str:
     if isinstance(error, dict):
         cause = next(iter(error.get("root_cause") or ()), error)
         error = cause.get("reason") or cause.get("type")
-    return net.scrub(str(error or "no reason was given"))[:500]
+    return net.redact(str(error or "no reason was given"))[:500]

@@ -6,7 +6,7 @@ from typing import Any
 from regesta.indexes.entry import IDENTIFIERS, WORDED, Entries, tokenised
 from regesta.model.document import Document, Fields, from_json
 from regesta.model.geography import LEVELS, cell_numbers
-from regesta.model.query import DEEPEST_HIT
+from regesta.model.query import MAX_HITS
 
 KEY = "regesta"
 
@@ -19,7 +19,7 @@ def field(name: str) -> str:
 
 def new_index() -> dict[str, Any]:
     """The documents' own fields are kept but not mapped, so that no two can clash in type."""
-    settings = {"refresh_interval": -1, "max_result_window": DEEPEST_HIT}  # a commit refreshes
+    settings = {"refresh_interval": -1, "max_result_window": MAX_HITS}  # a commit refreshes
     return {"settings": settings, "mappings": {"dynamic": False} | mapping(())}
 
 

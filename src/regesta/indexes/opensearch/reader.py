@@ -10,7 +10,7 @@ from regesta.indexes.opensearch.layout import field
 from regesta.indexes.server import EVERYTHING
 from regesta.indexes.wording import Match, readings
 from regesta.model.geography import Box, Grid
-from regesta.model.query import Hit, Hits, IndexState, NotReady, Query, Visit, ranked
+from regesta.model.query import Hit, Hits, IndexState, NotReady, Query, VisitorScope, sorted_counts
 from regesta.model.schema import Schema
 
 Clause = dict[str, Any]
@@ -31,12 +31,12 @@ class OpenSearchReader:
         self._is_current = {"term": {field("layout"): fingerprint(schema)}}
         self._is_ready = False
 
-    def search(self, query: Query, visit: Visit | None = None) -> Hits:
+    def search(self, query: Query, visit: VisitorScope | None = None) -> Hits:
         if visit and not self._is_ready:
             self._check_layout()
         filters = {
             name: {"terms": {_facet(name): [*map(facet_value, values)]}}
-            for name, values in query.chosen().items()
+            for name, values in query.active_filters().items()
         }
         grid = Grid.over(query.heatmap) if query.heatmap else None
         conditions = [*self._scope(visit), *_conditions(query)]
@@ -56,7 +56,10 @@ class OpenSearchReader:
         return Hits(
             found["total"]["value"],
             [Hit(it["_id"], it["_score"] or 0) for it in found["hits"]],
-            {name: ranked(_buckets(counted, f"facet_{n}")) for n, name in enumerate(query.facets)},
+            {
+                name: sorted_counts(_buckets(counted, f"facet_{n}"))
+                for n, name in enumerate(query.facets)
+            },
             dict(sorted(_buckets(counted, "years"))),
             grid.fill(_buckets(counted, "cells")) if grid else None,
         )
@@ -72,7 +75,7 @@ class OpenSearchReader:
         return IndexState(answer["hits"]["total"]["value"], version)
 
     def visible_ids(self) -> Iterator[str]:
-        return self._index.matching(_all(self._scope(Visit())))
+        return self._index.matching(_all(self._scope(VisitorScope())))
 
     def close(self) -> None:
         self._index.close()
@@ -92,7 +95,7 @@ class OpenSearchReader:
             )
         self._is_ready = True
 
-    def _scope(self, visit: Visit | None) -> Iterator[Clause]:
+    def _scope(self, visit: VisitorScope | None) -> Iterator[Clause]:
         """What was indexed under another schema could show what this one keeps private."""
         yield {"term": {field("audience"): VISITOR if visit else OPERATOR}}
         if visit:
@@ -101,12 +104,12 @@ class OpenSearchReader:
             if visit.only_owned and self.owns:
                 yield owned_by(self.owns)
 
-    def _text(self, query: Query, visit: Visit | None) -> Clause:
+    def _text(self, query: Query, visit: VisitorScope | None) -> Clause:
         found = readings(query, self._languages, visit is not None)
         if found is None:
             return {"match_all": {}}
         every = ([_any(map(_clause, it)) for it in reading] for reading in found)
-        favoured = (Match("any", "id", ids, bonus) for bonus, ids in query.favoured().items())
+        favoured = (Match("any", "id", ids, bonus) for bonus, ids in query.ids_by_bonus().items())
         return _any([*({"bool": {"must": it}} for it in every), *map(_clause, favoured)])
 
 

@@ -14,12 +14,11 @@ from regesta.indexes.entry import Entries, fingerprint
 from regesta.indexes.opensearch import layout
 from regesta.indexes.opensearch.connection import Connection, Fault, reason_of
 from regesta.indexes.opensearch.reader import OpenSearchReader, owned_by
-from regesta.indexes.server import EVERYTHING, PATIENCE, ServerSettings
+from regesta.indexes.server import EVERYTHING, RETRIES, ServerSettings
 from regesta.model.document import Document, from_json, to_json
 from regesta.model.schema import Schema
 from regesta.model.settings import read_settings
-from regesta.model.sink import Condition
-from regesta.model.writer import Refusal
+from regesta.model.sink import Condition, Refusal
 
 _LONGEST_ID = 512  # bytes; a longer one fails the whole request
 _MOST_BYTES = 8 * 2**20  # in one request
@@ -167,7 +166,7 @@ class OpenSearchSink:
     def _bulk(self, actions: Sequence[_Action]) -> list[Refusal]:
         """If the server is too busy for some, all go again, so that they keep their order."""
         body = b"".join(lines for _, lines in actions)
-        for wait in (0, *PATIENCE.busy):
+        for wait in (0, *RETRIES.busy):
             time.sleep(wait)
             items = self._index.send("POST", "_bulk", body)["items"]
             results = zip(actions, (it for item in items for it in item.values()), strict=True)

@@ -13,10 +13,10 @@ import msgspec
 
 from regesta import net
 from regesta.errors import ConfigError, OutputError, RegestaError, suggest
-from regesta.indexes.server import PATIENCE
+from regesta.indexes.server import RETRIES
 from regesta.model.query import IndexState
 from regesta.model.schema import Schema
-from regesta.model.schemas.solr import schema_from_solr
+from regesta.model.schema_loader import schema_from_solr
 
 _HANDLER = re.compile(r"(/solr/[^/]+)/(update|select|query|schema|dataimport)(/.*)?$")
 _CACHED = ("description", "schema", "_client")
@@ -53,14 +53,14 @@ class Core:
         parsed = net.parse_url(url)
         if parsed.fragment:
             name = parsed.fragment.strip("/").partition("/")[0]
-            base = net.mask(str(parsed.copy_with(fragment=None))).removesuffix("index.html")
+            base = net.mask_url(str(parsed.copy_with(fragment=None))).removesuffix("index.html")
             raise ConfigError(
                 "that is the address of Solr's admin page. The core itself is at "
                 f"{base.rstrip('/')}/{name if name and name[0] != '~' else 'CORE'}"
             )
         parsed = parsed.copy_with(path=_HANDLER.sub(r"\1", parsed.path.rstrip("/")), query=None)
         parsed = net.with_login(parsed, user, password)
-        self._connect = partial(net.Client, str(parsed), ca_file=ca_file, patience=PATIENCE)
+        self._connect = partial(net.Client, str(parsed), ca_file=ca_file, retries=RETRIES)
         self._url = self._client.url.rstrip("/")
         self.address = self._client.address
         self._replicas = {"shards.preference": "replica.leader:true"}  # others may lag a commit
@@ -70,7 +70,7 @@ class Core:
         twin = copy(self)
         for cached in _CACHED:
             twin.__dict__.pop(cached, None)
-        twin._connect = partial(self._connect, patience=net.HASTE)
+        twin._connect = partial(self._connect, retries=net.QUICK_RETRIES)
         twin._replicas = {}
         return twin
 
@@ -132,7 +132,7 @@ class Core:
             raise OutputError(f"{self.address} did not answer as Solr does: {_message(reply)}")
         if errors := header.get("errors"):  # a core that tolerates bad documents lists them
             return Failure(
-                400, net.scrub(f"[doc={errors[0].get('id')}] {errors[0].get('message')}")
+                400, net.redact(f"[doc={errors[0].get('id')}] {errors[0].get('message')}")
             )
         return None
 
@@ -147,7 +147,7 @@ class Core:
         if reply.status == 400 and b"not editable" not in reply.body:
             details = _decode(reply).get("error", {}).get("details") or ()
             causes = [it.strip() for detail in details for it in detail.get("errorMessages", ())]
-            cause = net.scrub(causes[0]) if causes else _message(reply)
+            cause = net.redact(causes[0]) if causes else _message(reply)
             raise OutputError(f"{self.address} left its schema as it was: {cause}")
         return reply.status != 400
 
@@ -198,7 +198,7 @@ class Core:
         params = {"wt": "json", "omitHeader": "false", **(params or {})}
         try:
             return self._client.request(method, f"{self._url}/{path}", params=params, **more)
-        except net.Terminal as error:
+        except net.TerminalError as error:
             if error.reply and error.reply.status in (401, 403):
                 raise OutputError(
                     f"{self.address} refused access to /{path} ({error.reply.status}). Check the "
@@ -268,9 +268,11 @@ class Core:
             )
         names = {it.get("cloud", {}).get("collection", core) for core, it in cores.items()}
         if not name:
-            return ConfigError(f"name a core, as in {net.mask(server)}/CORE.{suggest('', names)}")
+            return ConfigError(
+                f"name a core, as in {net.mask_url(server)}/CORE.{suggest('', names)}"
+            )
         return OutputError(
-            f'Solr at {net.mask(server)} has no core "{name}".{suggest(name, names)}'
+            f'Solr at {net.mask_url(server)} has no core "{name}".{suggest(name, names)}'
         )
 
 
@@ -289,5 +291,5 @@ def _decode(reply: net.Reply) -> dict[str, Any]:
 def _message(reply: net.Reply) -> str:
     error = _decode(reply).get("error")
     if isinstance(error, dict):
-        return net.scrub(str(error.get("msg") or str(error.get("trace")).partition("\n")[0]))
+        return net.redact(str(error.get("msg") or str(error.get("trace")).partition("\n")[0]))
     return net.excerpt(reply.body) or f"status {reply.status}"

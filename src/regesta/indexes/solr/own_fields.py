@@ -11,9 +11,9 @@ from regesta.indexes.solr.core import Core
 from regesta.indexes.solr.own_words import text_fields, to_lucene
 from regesta.indexes.solr.search_fields import PREFIX
 from regesta.indexes.solr.syntax import NOTHING, Request, any_of, escaped
-from regesta.model.disclosure import YES
 from regesta.model.query import NotReady, Query
 from regesta.model.schema import Field, Role, Schema, Type
+from regesta.model.visibility import YES
 
 _VALID: dict[Type, re.Pattern[str]] = {  # anything else would be an error to Solr
     "integer": re.compile(r"-?[0-9]{1,9}"),

@@ -13,8 +13,8 @@ from regesta.indexes.solr.own_fields import OwnFields
 from regesta.indexes.solr.search_fields import LAYOUT, SearchFields
 from regesta.indexes.solr.syntax import Request, any_of
 from regesta.model.document import to_json
-from regesta.model.projection import years_in
-from regesta.model.query import Hit, Hits, IndexState, Query, Visit, ranked
+from regesta.model.flat_document import years_in
+from regesta.model.query import Hit, Hits, IndexState, Query, VisitorScope, sorted_counts
 from regesta.model.schema import Schema
 
 Fields = SearchFields | OwnFields
@@ -28,19 +28,22 @@ class SolrReader:
         self._lock = Lock()
         self._fields: dict[bool, Fields] = {}  # for visitors, and for the operator
 
-    def search(self, query: Query, visit: Visit | None = None) -> Hits:
+    def search(self, query: Query, visit: VisitorScope | None = None) -> Hits:
         key, heatmap = self._core.schema.key, self._heatmap(query, visit)
         answer = self._core.select(self.parameters(query, visit))
         found, counted = answer["response"], answer.get("facets", {})
         return Hits(
             found["numFound"],
             [Hit(str(it[key]), it.get("score", 0)) for it in found["docs"]],
-            {name: ranked(_buckets(counted, f"facet_{n}")) for n, name in enumerate(query.facets)},
+            {
+                name: sorted_counts(_buckets(counted, f"facet_{n}"))
+                for n, name in enumerate(query.facets)
+            },
             _years(counted),
             heatmap.read(counted) if heatmap else None,
         )
 
-    def parameters(self, query: Query, visit: Visit | None) -> dict[str, Any]:
+    def parameters(self, query: Query, visit: VisitorScope | None) -> dict[str, Any]:
         """What Solr is asked."""
         fields, request = self._fields_for(visit is not None), Request()
         key, heatmap = self._core.schema.key, self._heatmap(query, visit)
@@ -72,7 +75,7 @@ class SolrReader:
     def close(self) -> None:
         self._core.close()
 
-    def _heatmap(self, query: Query, visit: Visit | None) -> spatial.HeatmapFacet | None:
+    def _heatmap(self, query: Query, visit: VisitorScope | None) -> spatial.HeatmapFacet | None:
         points = self._fields_for(visit is not None).points
         return spatial.HeatmapFacet(self._core, points, query.heatmap) if query.heatmap else None
 
@@ -94,10 +97,10 @@ class SolrReader:
         )
 
     def _conditions(
-        self, query: Query, visit: Visit | None, fields: Fields, request: Request
+        self, query: Query, visit: VisitorScope | None, fields: Fields, request: Request
     ) -> Iterator[str]:
         key = self._core.schema.key
-        for number, (name, values) in enumerate(query.chosen().items()):
+        for number, (name, values) in enumerate(query.active_filters().items()):
             yield f"{{!tag=filter_{number}}}{fields.chosen(name, values, request)}"
         if visit and visit.withheld:
             yield f"*:* -{request.among(key, visit.withheld)}"
@@ -114,7 +117,7 @@ class SolrReader:
             yield spatial.within(self._core, fields.points, query.box, request)
 
     def _facets(self, query: Query, fields: Fields) -> dict[str, Any]:
-        tags = {name: f"filter_{number}" for number, name in enumerate(query.chosen())}
+        tags = {name: f"filter_{number}" for number, name in enumerate(query.active_filters())}
         facets: dict[str, Any] = {
             f"facet_{number}": {"type": "terms", "field": field, "limit": query.facet_limit}
             | {"refine": True}
@@ -132,7 +135,7 @@ class SolrReader:
 
 
 def _with_bonus(text: str, query: Query, key: str, request: Request) -> str:
-    favoured = [f"{request.among(key, ids)}^={it:f}" for it, ids in query.favoured().items()]
+    favoured = [f"{request.among(key, ids)}^={it:f}" for it, ids in query.ids_by_bonus().items()]
     return any_of([f"({text})", *favoured]) if favoured else text
 
 

@@ -16,12 +16,11 @@ from regesta.indexes.solr.comparison import family, is_same
 from regesta.indexes.solr.reader import SolrReader
 from regesta.indexes.solr.syntax import Request
 from regesta.indexes.solr.writer import SolrWriter
-from regesta.model.disclosure import YES
 from regesta.model.document import Document, Fields, from_json, to_json
 from regesta.model.schema import Field, Schema
 from regesta.model.settings import read_settings
-from regesta.model.sink import Condition, Sending, recoded_for
-from regesta.model.writer import Refusal
+from regesta.model.sink import Condition, PendingWrite, Refusal, prepare_recoded
+from regesta.model.visibility import YES
 
 _DOCUMENTS_PER_PAGE = 250
 _INTEGER = re.compile(r"-?[0-9]+")
@@ -84,17 +83,17 @@ class SolrSink:
         return to_json(self._known or self._observe()).decode()
 
     def write(self, documents: Sequence[Document]) -> Sequence[Refusal]:
-        return self.prepared(documents)()
+        return self.prepare_write(documents)()
 
-    def lanes(self) -> int:
+    def concurrency(self) -> int:
         """A core that guesses the types of new fields must get its documents in order."""
         return 1 if self._core.schema.open else _LANES
 
-    def prepared(self, documents: Sequence[Document]) -> Sending:
+    def prepare_write(self, documents: Sequence[Document]) -> PendingWrite:
         self._deletions += sum(document.deleted for document in documents)
         if search_fields.are_in(self._core.schema):
             whole = [search_fields.added_to(it, self._entries, self._layout) for it in documents]
-            return recoded_for(self._writer, self._fitted(whole))
+            return prepare_recoded(self._writer, self._fitted(whole))
         return self._as_mapped(self._fitted(documents))
 
     def commit(self) -> None:
@@ -141,8 +140,8 @@ class SolrSink:
         """False if the core's schema is not managed."""
         return self._core.add_to_schema(additions.commands())
 
-    def _as_mapped(self, documents: Sequence[Document]) -> Sending:
-        return recoded_for(self._writer, documents)
+    def _as_mapped(self, documents: Sequence[Document]) -> PendingWrite:
+        return prepare_recoded(self._writer, documents)
 
     def _fitted(self, documents: Sequence[Document]) -> Sequence[Document]:
         """Without enrichments that the core would refuse, and with flags that it reads rightly."""

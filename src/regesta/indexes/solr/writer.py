@@ -11,7 +11,7 @@ from regesta.indexes.solr.encoding import SolrEncoder
 from regesta.indexes.solr.schemaless import NewTextFields
 from regesta.model.document import Document, to_json
 from regesta.model.schema import Schema
-from regesta.model.writer import Refusal
+from regesta.model.sink import Refusal
 
 _MOST_DOCUMENTS = 1_000  # in one request
 _MOST_BYTES = 8 * 2**20

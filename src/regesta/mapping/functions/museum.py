@@ -7,7 +7,7 @@ from typing import Any
 from regesta.mapping.functions.dates import range_of_last_resort, widest, year_range
 from regesta.mapping.step import step
 from regesta.mapping.tables import Table
-from regesta.model.epochs import epoch_of
+from regesta.model.museum import epoch_of
 
 _STATED_YEAR = re.compile(r"(-?\d{1,7})(?:\.0+|-\d\d?(?:-\d\d?(?:[T ].*)?)?)?")
 _COMPACT_DATE = re.compile(r"([12]\d{3})\.?[01]\d(?:\.?[0-3]\d)?")

@@ -20,10 +20,10 @@ from regesta.mapping.native.rules import Rules
 from regesta.mapping.native.selectors.reader import JsonReader, Reading, Write, open_reader
 from regesta.mapping.native.trace import RuleTrace, Tracer
 from regesta.mapping.protocol import Apply, Params, Remarks
-from regesta.model.disclosure import INTERNAL_NOTES, INTERNAL_SKIP
 from regesta.model.document import DELETED, Fields, Mapped, Outcome, to_json
 from regesta.model.record import Record
 from regesta.model.schema import Schema
+from regesta.model.visibility import INTERNAL_NOTES, INTERNAL_SKIP
 from regesta.version import VERSION
 
 READING = "parsing the record"

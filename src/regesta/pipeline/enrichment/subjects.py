@@ -6,7 +6,7 @@ from functools import partial
 from regesta.enrich.protocol import Subject, Workplace
 from regesta.images.facts import read_facts
 from regesta.images.links import LinkFinder
-from regesta.model.disclosure import Disclosure
+from regesta.model.visibility import VisibilityFilter
 from regesta.project.project import Project
 from regesta.store import images, unsurveyed
 from regesta.store.database import Store
@@ -16,7 +16,7 @@ from regesta.store.transaction import Transaction
 
 class Subjects:
     def __init__(self, project: Project) -> None:
-        self._disclosure = Disclosure(project.schema)
+        self._disclosure = VisibilityFilter(project.schema)
         self._finder = LinkFinder(project.schema, project.images)
 
     def among(self, transaction: Transaction, ids: Sequence[str]) -> dict[str, Subject]:

@@ -17,7 +17,7 @@ class ImageReport(Struct):
 def sample(document: str, link: str, detail: str | None) -> str:
     """A link's query may hold a key."""
     if "://" in link:
-        from regesta.net import mask  # slow to import, and files do not need it
+        from regesta.net import mask_url  # slow to import, and files do not need it
 
-        link = mask(link)
+        link = mask_url(link)
     return f"{document}: {link}" + (f" ({detail})" if detail else "")

@@ -7,7 +7,7 @@ from sqlalchemy.exc import DataError, DBAPIError, IntegrityError
 
 from regesta.errors import BadRecord, OutputError
 from regesta.model.document import Document, from_json, to_json
-from regesta.model.writer import Refusal
+from regesta.model.sink import Refusal
 from regesta.sinks.sql.layout import Layout, Survey
 from regesta.sinks.sql.loader import Item
 from regesta.sql.clock import read_clock

@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterator, Sequence
 from typing import NoReturn
 
 from regesta import net
-from regesta.model.harvest import MOST_ABSENT, Closed, Closing, Event, Opened, Page, Seen
+from regesta.model.harvest import MAX_ABSENT, Closed, Closing, Event, Opened, Page, Seen
 from regesta.model.record import Header, Notice, Piece, Record
 from regesta.sources.oai.answer import Answer
 from regesta.sources.oai.dates import Window, changes_since, with_latecomers
@@ -49,9 +49,9 @@ class Harvester:
         for events in lists:
             try:
                 yield from events
-            except net.ComeBackLater:
+            except net.RetryLaterError:
                 raise
-            except (net.Transient, Stopped) as failure:
+            except (net.TransientError, Stopped) as failure:
                 failures.append(failure)
         if failures:
             raise Stopped(str(failures[0])) if self._pages else failures[0]
@@ -126,7 +126,7 @@ class Harvester:
         yield closing
         if closing.absent:
             self._refuse_vanished_sets()
-        is_confirmed = len(closing.absent) < MOST_ABSENT
+        is_confirmed = len(closing.absent) < MAX_ABSENT
         if is_confirmed:  # a list that shifts skips a few, not thousands
             for key in closing.absent:
                 if pieces := self._look_up(key):
@@ -163,9 +163,9 @@ class Harvester:
             return []
         try:
             answer = self._repository.record(key)
-        except net.ComeBackLater:
+        except net.RetryLaterError:
             raise
-        except net.Transient:
+        except net.TransientError:
             self._failed_lookups += 1
             return []
         self._failed_lookups = 0

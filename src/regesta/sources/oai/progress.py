@@ -43,6 +43,6 @@ class OaiProgress(Progress, kw_only=True, omit_defaults=True):
         for each in state.get("sets", ()):
             for cursor in (each.get("records", {}), each.get("identifiers", {})):
                 token = cursor.get("token", "")
-                if net.scrub(token) != token:  # better to start again than to store a key
+                if net.redact(token) != token:  # better to start again than to store a key
                     cursor.update(token="", received=0)
         return state

@@ -53,7 +53,7 @@ class Repository:
     def record(self, identifier: str) -> Answer | None:
         try:
             answer = self._ask("GetRecord", identifier=identifier, metadataPrefix=self._prefix)
-        except (net.Terminal, InputError):
+        except (net.TerminalError, InputError):
             return None
         return answer if answer.whole else None
 
@@ -83,7 +83,7 @@ class Repository:
             raise ConfigError(f'{said}. Check the setting "{setting[page.error]}".')
         if page.error in ("badArgument", "badVerb"):
             raise ConfigError(f'{said}. Check the settings "oai", "metadata_prefix" and "set".')
-        raise net.Transient(said)
+        raise net.TransientError(said)
 
     def find_wrong_setting(self, set_spec: str | None) -> None:
         """Servers answer an unknown set or format with any error, or with an empty list."""
@@ -92,7 +92,7 @@ class Repository:
         except RegestaError:
             return  # these lists would only have improved a message
         if problem:
-            raise ConfigError(net.scrub(f"{self.address} {problem}"))
+            raise ConfigError(net.redact(f"{self.address} {problem}"))
 
     def doubt_about_set(self, spec: str) -> str | None:
         """A set without records is taken to be empty only if ListSets still names it."""
@@ -119,7 +119,7 @@ class Repository:
         for wait in (*_WAITS_AFTER_A_CUT, None):
             try:
                 reply = self._client.request(params={"verb": verb, **arguments}, accept=_has_error)
-            except net.Transient as failure:
+            except net.TransientError as failure:
                 if failure.reply is None or failure.reply.status != 200:
                     raise
                 return Answer(failure.reply, origin)  # the client has tried often enough

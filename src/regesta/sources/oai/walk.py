@@ -78,9 +78,9 @@ class Walk:
             page = self._repository.page_after(self._verb, self._cursor.token)
             if page.headers and not page.error:
                 return page
-        except net.ComeBackLater:
+        except net.RetryLaterError:
             raise
-        except (net.Transient, net.Terminal, InputError):
+        except (net.TransientError, net.TerminalError, InputError):
             pass
         self._rewind()
         return None

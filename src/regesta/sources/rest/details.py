@@ -33,12 +33,16 @@ class Details:
         )
         try:
             pieces = self._split(self._client.request(url=url), identifier)
-        except net.ComeBackLater:
+        except net.RetryLaterError:
             raise
-        except (net.Transient, net.Terminal, InputError) as error:
-            if isinstance(error, net.Terminal) and error.reply and error.reply.status in (404, 410):
+        except (net.TransientError, net.TerminalError, InputError) as error:
+            if (
+                isinstance(error, net.TerminalError)
+                and error.reply
+                and error.reply.status in (404, 410)
+            ):
                 return None
-            self.problem = f"the record {net.mask(identifier)} cannot be fetched: {error}"
+            self.problem = f"the record {net.mask_url(identifier)} cannot be fetched: {error}"
             self._failures += 1
             if self._failures >= _FAILURES_IN_A_ROW:
                 raise Stopped(self.problem) from None
@@ -47,7 +51,7 @@ class Details:
         return pieces
 
     def _split(self, reply: net.Reply, identifier: str) -> list[Piece]:
-        origin = f"{self._client.address} id {net.mask(identifier)}"
+        origin = f"{self._client.address} id {net.mask_url(identifier)}"
         record = self._record or _whole(reply.body)
         if record.lower() == "html":
             raise InputError(f'the reply is a web page ("{net.excerpt(reply.body)}")')

@@ -47,7 +47,7 @@ class RestSource(RemoteSource[RestProgress]):
         self._settings = settings = read_settings(table, RestSettings)
         settings.check()
         selection = [settings.record, settings.id, settings.since_param, settings.since_format]
-        selection += [net.mask(settings.detail or ""), settings.detail_record]
+        selection += [net.mask_url(settings.detail or ""), settings.detail_record]
         selection += [settings.deleted, settings.deleted_value]
         super().__init__(settings.rest, settings, folder, selection, sleep)
 
@@ -131,7 +131,7 @@ class _Listing:
                 if len(pieces) >= _DETAILS_AT_ONCE:
                     yield pieces
                     pieces = []
-        except (Stopped, net.ComeBackLater):
+        except (Stopped, net.RetryLaterError):
             yield pieces
             raise
         yield pieces

@@ -93,9 +93,9 @@ class Walk:
             reply = self._client.request(url=request.url, params=request.params)
             self._pages += 1
             return self._reader.read(reply, f"{self._client.address} page {self._pages}")
-        except net.ComeBackLater:
+        except net.RetryLaterError:
             raise
-        except (net.Transient, net.Terminal, InputError) as error:
+        except (net.TransientError, net.TerminalError, InputError) as error:
             if not self._received:
                 raise
             if self._paging.by_position and self._means_end(error):
@@ -103,9 +103,11 @@ class Walk:
             raise Stopped(f"after {self._received:,} records, {error}") from None
 
     def _means_end(self, error: Exception) -> bool:
-        if isinstance(error, net.Transient):  # a total that was only guessed is too weak a proof
+        if isinstance(
+            error, net.TransientError
+        ):  # a total that was only guessed is too weak a proof
             return self._has_all() and bool(self._settings.total)
-        reply = error.reply if isinstance(error, net.Terminal) else None
+        reply = error.reply if isinstance(error, net.TerminalError) else None
         return self._has_all() or (reply is not None and reply.status in (404, 416))
 
     def _count(self, page: RestPage) -> None:

@@ -2,8 +2,8 @@
 
 import strawberry
 
-from regesta.model.epochs import EPOCHS
-from regesta.model.query import MOST_FACET_VALUES, Query
+from regesta.model.museum import EPOCHS
+from regesta.model.query import MAX_FACET_VALUES, Query
 from regesta.web.graphql.context import Context, Info
 
 
@@ -52,7 +52,7 @@ class DistributionQueries:
 def _shares(context: Context, facet: str) -> list[_Group]:
     if not context.has_facet(facet):
         return []
-    found = context.search(Query(limit=0, facets=[facet], facet_limit=MOST_FACET_VALUES))
+    found = context.search(Query(limit=0, facets=[facet], facet_limit=MAX_FACET_VALUES))
     return [
         _Group(name=it.value, count=it.documents, ratio=round(100 * it.documents / found.total))
         for it in found.facets[facet]

@@ -7,7 +7,7 @@ from typing import Self, cast
 import strawberry
 from msgspec.structs import replace
 
-from regesta.model.query import MOST_FACET_VALUES, Query, Sort
+from regesta.model.query import MAX_FACET_VALUES, Query, Sort
 from regesta.search.showcase import Item
 from regesta.web.graphql.context import Context, Info
 from regesta.web.graphql.errors import blaming_the_client, refusal
@@ -162,7 +162,7 @@ def _of_rarest_material(context: Context, query: Query) -> Query:
     """Where materials are asked for, it is the rarest of those."""
     if not context.has_facet("materials"):
         return replace(query, ids=())
-    counting = replace(query, limit=0, facets=["materials"], facet_limit=MOST_FACET_VALUES)
+    counting = replace(query, limit=0, facets=["materials"], facet_limit=MAX_FACET_VALUES)
     wanted = query.filters.get("materials")
     counts = context.search(counting).facets["materials"]
     counts = [each for each in counts if not wanted or each.value in wanted]

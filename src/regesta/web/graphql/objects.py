@@ -7,8 +7,8 @@ import strawberry
 from regesta.enrich.entities.values import derived_place
 from regesta.model import museum
 from regesta.model.document import Fields
-from regesta.model.epochs import epoch_of
 from regesta.model.geography import points_in
+from regesta.model.museum import epoch_of
 from regesta.search.showcase import Item
 from regesta.web.graphql.context import Info
 from regesta.web.graphql.images import Image, images_of

@@ -6,7 +6,7 @@ import strawberry
 
 from regesta.errors import suggest
 from regesta.model.geography import Box
-from regesta.model.query import MOST_FACETS, Query
+from regesta.model.query import MAX_FACETS, Query
 from regesta.web.graphql.context import Context
 from regesta.web.graphql.errors import blaming_the_client, refusal
 from regesta.web.graphql.scalars import RGB
@@ -57,8 +57,8 @@ class SearchWhereInput:
     color: RGB | None = strawberry.field(default=None, description="One that the hits must have.")
 
     def query(self, context: Context, order: SearchOrder | None) -> Query:
-        if len(self.filters or ()) > MOST_FACETS:
-            raise refusal(f"A search can have at most {MOST_FACETS} filters.")
+        if len(self.filters or ()) > MAX_FACETS:
+            raise refusal(f"A search can have at most {MAX_FACETS} filters.")
         filters: dict[str, list[str]] = {}
         for each in self.filters or ():
             filters.setdefault(each.name, []).extend(each.values)

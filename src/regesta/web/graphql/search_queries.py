@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from strawberry.scalars import JSON
 
 from regesta.model import geography
-from regesta.model.query import MOST_FACETS, Query
+from regesta.model.query import MAX_FACETS, Query
 from regesta.search.bars import as_bars
 from regesta.search.showcase import Item, Results
 from regesta.search.suggesting import MOST_SUGGESTIONS
@@ -108,7 +108,7 @@ class SearchConnection:
 
     @strawberry.field(description="All, or those named. Each is counted without its own filter.")
     def facets(self, names: list[str] | None = None, first: int = FIRST) -> list[Facet]:
-        names = self.context.site.catalogue.facets[:MOST_FACETS] if names is None else names
+        names = self.context.site.catalogue.facets[:MAX_FACETS] if names is None else names
         require_facets(self.context, names)
         found = self._count(facets=list(dict.fromkeys(names)), facet_limit=first).facets
         return [
@@ -172,7 +172,7 @@ class SearchQueries:
         return info.context.site.catalogue.suggest(text, first)
 
 
-def _cell(grid: geography.Grid, cell: geography.Cell) -> HeatmapCell:
+def _cell(grid: geography.Grid, cell: geography.HeatmapCell) -> HeatmapCell:
     box = grid.box_of(cell.column, cell.row)
     return HeatmapCell(
         longitude=Longitude((box.west + box.east) / 2),

@@ -7,7 +7,7 @@ from xxhash import xxh3_64_hexdigest
 
 from regesta.enrich.entities import values
 from regesta.enrich.translation.values import translated
-from regesta.model.museum import wording
+from regesta.model.museum import localized_text
 from regesta.search.showcase import Item
 from regesta.web.graphql.context import Context, Info
 from regesta.web.graphql.node import Node, part_id
@@ -65,7 +65,7 @@ class TextContent:
 def text_content(context: Context, item: Item, name: str, wanted: Language | None) -> TextContent:
     """The "title" or "description". A record's own version goes before a machine's."""
     code = wanted.value if wanted else None
-    content, language = wording(item.fields, name, code)
+    content, language = localized_text(item.fields, name, code)
     made_by = None
     if language != code and (it := translated(item.fields, name, code)):
         content, language, made_by = it.text, it.language, it.made_by

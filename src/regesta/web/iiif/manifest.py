@@ -9,7 +9,7 @@ from urllib.parse import quote
 from regesta.images import urls
 from regesta.images.facts import fitted
 from regesta.model import museum
-from regesta.model.projection import Projection
+from regesta.model.flat_document import Flattener
 from regesta.model.schema import Schema
 from regesta.search.finding import title_of
 from regesta.search.gallery import Picture, manifest_path
@@ -32,7 +32,7 @@ _STATEMENT = re.compile(
 def manifest_of(item: Item, shown: Sequence[Picture], schema: Schema, origin: str) -> Json:
     id = origin + manifest_path(item.id)
     title = title_of(item.fields, schema) or item.id
-    description, language = museum.wording(item.fields, "description")
+    description, language = museum.localized_text(item.fields, "description")
     base = id.removesuffix("/manifest.json")
     shared_rights = {_rights(picture) for picture in shown}
     institution = museum.text(item.fields, "institution")
@@ -88,7 +88,7 @@ def _image(picture: Picture, origin: str) -> Json:
 def _metadata(item: Item, schema: Schema) -> list[Json]:
     """The record's own words only, as a viewer would not mark those that machines made."""
     made = {it.name.partition(".")[0] for it in schema.fields if it.enriched}
-    flat = Projection(schema).flatten({k: v for k, v in item.fields.items() if k not in made})
+    flat = Flattener(schema).flatten({k: v for k, v in item.fields.items() if k not in made})
     values = {"date": museum.texts(item.fields, "date"), **flat["facet"], **flat["identifier"]}
     names = {path: re.sub(r"[._]+", " ", path).strip().capitalize() for path in values}
     return [

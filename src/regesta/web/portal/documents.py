@@ -12,9 +12,9 @@ from regesta.enrich.translation.values import FIELD as TRANSLATIONS
 from regesta.enrich.translation.values import Translated, translated
 from regesta.errors import ConfigError, suggest
 from regesta.model.document import Fields
+from regesta.model.flat_document import Flattener, years_in
 from regesta.model.geography import Box, Point, points_in
 from regesta.model.museum import text
-from regesta.model.projection import Projection, years_in
 from regesta.model.query import Query
 from regesta.search.catalogue import Catalogue
 from regesta.web.portal import links
@@ -79,7 +79,7 @@ class DocumentFormatter:
         self.field_labels = field_labels
         self._term = field_labels.term
         schema = field_labels.schema
-        self._projection = Projection(schema)
+        self._projection = Flattener(schema)
         listed = [it for it in schema.fields if it.public and not it.is_pattern]
         self._year_paths = [it.name for it in listed if "years" in it.roles]
         on_cards = (it.name for it in listed if self._term(it.name).concept in _ON_CARDS)

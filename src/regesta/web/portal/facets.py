@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from regesta.enrich.colours.names import SWATCHES
-from regesta.model.query import Count
+from regesta.model.query import FacetCount
 from regesta.search.bars import as_bars
 from regesta.search.catalogue import Catalogue
 from regesta.search.entities import MOST_CARDS
@@ -93,7 +93,7 @@ def facet_views(
 
 def _colours(
     search: SearchParameters,
-    counts: list[Count],
+    counts: list[FacetCount],
     chosen: list[str],
     field_labels: FieldLabels,
     translator: Translator,
@@ -111,18 +111,20 @@ def _colours(
     return FacetView(COLOURS, label, choices, True, None, None, is_made=True, is_of_colours=True)
 
 
-def _with_chosen(listed: list[Count], counts: list[Count], chosen: list[str]) -> list[Count]:
+def _with_chosen(
+    listed: list[FacetCount], counts: list[FacetCount], chosen: list[str]
+) -> list[FacetCount]:
     """A rare value stays in sight once it is chosen. -1 is for a count that is not known."""
     known = {it.value: it.documents for it in counts}
     absent = (value for value in chosen if all(it.value != value for it in listed))
-    return [*listed, *(Count(value, known.get(value, -1)) for value in absent)]
+    return [*listed, *(FacetCount(value, known.get(value, -1)) for value in absent)]
 
 
 def _choices(
     search: SearchParameters,
     start: str,
     name: str,
-    counts: Sequence[Count],
+    counts: Sequence[FacetCount],
     concept: str,
     translator: Translator,
 ) -> list[FilterLink]:

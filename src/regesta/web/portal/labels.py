@@ -13,7 +13,7 @@ from babel import Locale
 from msgspec import Struct
 from msgspec.structs import replace
 
-from regesta.model.query import MOST_FACETS
+from regesta.model.query import MAX_FACETS
 from regesta.model.schema import Role, Schema
 from regesta.web.portal import links
 from regesta.web.portal.i18n import translator_for
@@ -81,9 +81,9 @@ class FieldLabels:
             offered = (
                 it for it in named if self.schema.is_public_facet(it) and self.term(it).is_offered
             )
-            self.facets = sorted(offered, key=lambda it: self.term(it).rank)[:MOST_FACETS]
+            self.facets = sorted(offered, key=lambda it: self.term(it).rank)[:MAX_FACETS]
         else:
-            self.facets = [*filter(self.schema.is_public_facet, settings.facets)][:MOST_FACETS]
+            self.facets = [*filter(self.schema.is_public_facet, settings.facets)][:MAX_FACETS]
 
     def label(self, path: str, language: Language) -> str:
         return in_language(self.term(path).label, language)

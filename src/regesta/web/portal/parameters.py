@@ -11,13 +11,13 @@ from msgspec.structs import astuple, replace
 
 from regesta.errors import ConfigError
 from regesta.model.geography import Box
-from regesta.model.query import DEEPEST_HIT, Query, Sort
+from regesta.model.query import MAX_HITS, Query, Sort
 from regesta.web.made import as_hex
 
 ResultView = Literal["grid", "list", "map"]
 
 PAGE_SIZE = 24
-LAST_PAGE = DEEPEST_HIT // PAGE_SIZE
+LAST_PAGE = MAX_HITS // PAGE_SIZE
 
 _Choice = TypeVar("_Choice", bound=str)
 _FACET = "f."

@@ -6,9 +6,9 @@ from functools import lru_cache
 from regesta.compat.dswarm.functions.parameters import ALLOW, Function, Parameters
 from regesta.errors import BadRecord, ConfigError
 from regesta.formats.text import to_text
-from regesta.net import Client, Patience, Terminal, Transient, parse_url
+from regesta.net import Client, RetryPolicy, TerminalError, TransientError, parse_url
 
-_PATIENCE = Patience(failing=(1,), busy=(5, 20), absent=(0.3,), timeout=30)
+_RETRIES = RetryPolicy(server_error=(1,), busy=(5, 20), unreachable=(0.3,), timeout=30)
 _REPLY_BYTES = 16 * 2**20
 _MEDIA_TYPES = {"JSON": "application/json", "XML": "application/xml"}
 
@@ -30,8 +30,8 @@ def http_api_request(parameters: Parameters) -> Function:
         client = _client(f"{url.scheme}://{url.netloc.decode()}", hosts, os.getpid())
         try:
             reply = client.request("GET", str(url), headers=headers)
-        except (Terminal, Transient) as failure:
-            if isinstance(failure, Transient) and parameters.error is None:
+        except (TerminalError, TransientError) as failure:
+            if isinstance(failure, TransientError) and parameters.error is None:
                 raise BadRecord("http-api-request got no answer", str(failure)) from None
             parameters.warnings[f"http-api-request got no value from {url.host} at times"] += 1
             return parameters.error
@@ -44,4 +44,4 @@ def http_api_request(parameters: Parameters) -> Function:
 @lru_cache(maxsize=16)
 def _client(origin: str, hosts: frozenset[str], process: int) -> Client:
     """One for each process, since a worker must not use its parent's connections."""
-    return Client(origin, patience=_PATIENCE, reply_bytes=_REPLY_BYTES, hosts=hosts)
+    return Client(origin, retries=_RETRIES, reply_bytes=_REPLY_BYTES, hosts=hosts)

@@ -134,9 +134,9 @@ class _Reading:
         return next(filter(Path.is_file, [*paths, self._file.parent / identifier]), None)
 
     def _how_to_save(self, kind: str, identifier: str) -> str:
-        from regesta.net import mask
+        from regesta.net import mask_url
 
-        api = mask(self._properties.get("engine.dswarm.api", "http://HOST/dmp")).rstrip("/")
+        api = mask_url(self._properties.get("engine.dswarm.api", "http://HOST/dmp")).rstrip("/")
         wanted = (self._saved or self._file.parent / f"{kind}s") / f"{identifier}.json"
         command = ["curl", "--create-dirs", "-o", str(wanted), f"{api}/{kind}s/{identifier}"]
         return f"the {kind} {identifier} is missing. Save it from d:swarm: {shlex.join(command)}"

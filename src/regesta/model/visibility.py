@@ -17,7 +17,7 @@ INTERNAL_SKIP = 'audience="internal"'  # the reason to skip a record that no fla
 _PLAIN = (str, int, float, bool)
 
 
-class Disclosure:
+class VisibilityFilter:
     def __init__(self, schema: Schema) -> None:
         self.flags = [field.name for field in schema.with_role("visible")]
         self.is_public = lru_cache(maxsize=10_000)(schema.is_public)

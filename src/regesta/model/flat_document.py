@@ -9,7 +9,9 @@ from typing import Any
 from regesta.model.document import CHILDREN, Fields
 from regesta.model.schema import Role, Schema
 
-Flat = dict[Role, dict[str, list[Any]]]  # the values by role, and then by their field's path
+FlatDocument = dict[
+    Role, dict[str, list[Any]]
+]  # the values by role, and then by their field's path
 
 _PLAIN = frozenset({str, int, float, bool})
 _YEAR = re.compile(r"(?:(?<![\w-])-)?(?<!\d)\d{3,4}(?!\d)")
@@ -17,7 +19,7 @@ _YEAR_ALONE = re.compile(r"\s*(-?\d{1,7})(?:\.0*)?\s*")
 _COMPACT_DATE = re.compile(r"\s*([12]\d{3})[01]\d[0-3]\d\s*")
 
 
-class Projection:
+class Flattener:
     """Flattens the documents of one schema. Years become integers; other values stay as they are.
 
     A role holds for all that is nested in its field, unless the schema lists a deeper path.
@@ -32,8 +34,8 @@ class Projection:
             for name in filter(schema.is_public, facet.gathers)
         ]
 
-    def flatten(self, document: Fields) -> Flat:
-        flat: Flat = defaultdict(dict)
+    def flatten(self, document: Fields) -> FlatDocument:
+        flat: FlatDocument = defaultdict(dict)
         self._enter(document, "", flat)
         for name, facet in self._gathered:
             if values := flat["text"].get(name):
@@ -42,7 +44,7 @@ class Projection:
             flat["years"][path] = [year for value in values for year in years_in(value)]
         return flat
 
-    def _enter(self, fields: Fields, prefix: str, flat: Flat) -> None:
+    def _enter(self, fields: Fields, prefix: str, flat: FlatDocument) -> None:
         for name, value in fields.items():
             path = prefix + name
             roles, may_nest = self._plan(path)
@@ -60,7 +62,7 @@ class Projection:
             for role in roles if leaves else ():
                 flat[role].setdefault(path, []).extend(leaves)
 
-    def _leaves(self, value: Any, path: str, flat: Flat) -> list[Any]:
+    def _leaves(self, value: Any, path: str, flat: FlatDocument) -> list[Any]:
         """The plain values in `value`. Objects in it are flattened under their own paths."""
         leaves = []
         for item in value if type(value) is list else (value,):
