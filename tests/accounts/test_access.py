@@ -5,9 +5,9 @@ from string import Template
 
 import pytest
 
-from regesta.accounts import accounts
+from regesta.accounts import users
 from regesta.store.tables import metadata
-from regesta.stories import reports, verdicts
+from regesta.stories import moderation
 from regesta.web import app
 from regesta.web.graphql.schema import SCHEMA
 from support.accounts import PASSWORD, stranger
@@ -154,14 +154,14 @@ class Scene:
     def __init__(self, site, on_draft):
         self.site, number = site.app.state.site, next(_NUMBERS)
         self.secret = f"Unfinished no{number}x"
-        self.store = self.site.community.store
+        self.store = self.site.accounts.store
         self.clients = {it: stranger(site, follow_redirects=False) for it in ROLES}
         ids = {}
         for role in ROLES[1:]:
-            ids[role] = accounts.add_local(
+            ids[role] = users.add_local_account(
                 self.store, f"{role}{number}", PASSWORD, role == "admin"
             ).id
-            entry = self.site.community.sign_in(f"{role}{number}", PASSWORD, "here")
+            entry = self.site.accounts.sign_in(f"{role}{number}", PASSWORD, "here")
             self.clients[role].cookies.set("sid", entry.sid)
             if role == "admin":
                 admin = entry.user
@@ -177,11 +177,15 @@ class Scene:
 
     def _work_for(self, admin, story):
         (lamp,) = self.site.catalogue.get(["lamp"])
-        reports.report_object(self.site.community, admin, "", lamp, "Upside down")
-        reports.report_story(self.site.community, admin, story, "Rude")
+        moderation.report_object(self.site.accounts, admin, "", lamp, "Upside down")
+        moderation.report_story(self.site.accounts, admin, story, "Rude")
         with self.store.writing() as transaction:
-            verdicts.decide(transaction, admin, lamp, verdicts.entity_called(lamp, "Q365"), True)
-            waiting = {it: reports.listed(transaction, admin, it, 1) for it in ("object", "story")}
+            moderation.decide_link(
+                transaction, admin, lamp, moderation.entity_by_quote(lamp, "Q365"), True
+            )
+            waiting = {
+                it: moderation.list_reports(transaction, admin, it, 1) for it in ("object", "story")
+            }
         return {f"on_{kind}": found[0].id for kind, found in waiting.items()}
 
     def kept(self, by_owner=False):

@@ -5,8 +5,8 @@ import time
 import pytest
 
 import regesta
-from regesta.accounts import reindexing
 from regesta.store.engines import Busy
+from regesta.stories import reindexer
 from support.accounts import add_user, sign_in, signed_in, stranger
 from support.community import OBJECTS, name_of, stand_ins, stock, tell
 from support.portal import HOSTILE, Reading
@@ -79,7 +79,7 @@ def test_only_a_curator_is_offered_the_decision(site, cleo):
 
 
 def test_a_decision_during_a_run_is_searched_after_it(site, cleo, plain_library, monkeypatch):
-    monkeypatch.setattr(reindexing, "_RETRY_SECONDS", 0.02)
+    monkeypatch.setattr(reindexer, "_RETRY_SECONDS", 0.02)
     with plain_library.project.open_store() as store, store.locked():
         cleo.post("/curate/entity", data=REJECT)
         assert links(site) == []

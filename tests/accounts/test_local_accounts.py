@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from regesta.accounts import keeping
-from regesta.accounts.throttle import network_of
+from regesta.accounts import ttl_cache
+from regesta.accounts.limiters import network_of
 from regesta.errors import ConfigError
 from regesta.store.tables import metadata
 from regesta.web.portal.context import local_path
@@ -122,10 +122,10 @@ def test_the_store_holds_no_session_id(site, museum):
 
 
 def test_a_session_ends_after_fourteen_days(site, museum, monkeypatch):
-    ada, start = signed_in(site, museum.project, "ada"), keeping.now()
-    monkeypatch.setattr(keeping, "now", lambda: start + 13 * 86_400)
+    ada, start = signed_in(site, museum.project, "ada"), ttl_cache.now()
+    monkeypatch.setattr(ttl_cache, "now", lambda: start + 13 * 86_400)
     assert name_of(ada) == "ada"
-    monkeypatch.setattr(keeping, "now", lambda: start + 14 * 86_400)
+    monkeypatch.setattr(ttl_cache, "now", lambda: start + 14 * 86_400)
     assert name_of(ada) is None
 
 
@@ -148,8 +148,8 @@ def test_five_failures_stop_a_name_at_one_address_for_a_while(library, monkeypat
         assert [sign_in(here, "ada", "no").status_code for _ in range(6)] == [401] * 5 + [429]
         assert sign_in(stranger(second_server), "ADA").status_code == 429
         assert sign_in(there, "ada").status_code == 303
-        later = keeping.now() + 15 * 60
-        monkeypatch.setattr(keeping, "now", lambda: later)
+        later = ttl_cache.now() + 15 * 60
+        monkeypatch.setattr(ttl_cache, "now", lambda: later)
         assert sign_in(here, "ada").status_code == 303
 
 

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from playwright.sync_api import expect
 from pytest_iam import iam_configuration, iam_server, iam_server_port  # noqa: F401
 
-from regesta.accounts import seats
-from regesta.accounts.redis_keeping import InRedis
+from regesta.accounts import limiters
+from regesta.accounts.redis_cache import RedisCache
 from regesta.errors import UnreachableError
 from support.accounts import PASSWORD, stranger
 from support.browser import PHONE, chromium, scrolls_sideways, visit
@@ -216,7 +216,7 @@ def test_redis_holds_neither_the_cookie_nor_a_token(browsers, iam, redis_server)
 
 def test_an_expired_token_is_refreshed_once_and_a_refused_refresh_ends_the_session(museum, iam):
     with application(museum.project) as site:
-        ben, sessions = stranger(site), site.app.state.site.community.sessions
+        ben, sessions = stranger(site), site.app.state.site.accounts.sessions
         login(ben, "ben")
         sid = ben.cookies["sid"]
 
@@ -247,9 +247,9 @@ def test_public_pages_outlast_redis(plain_library):
 
 
 def test_few_threads_wait_for_a_redis_that_hangs(monkeypatch):
-    monkeypatch.setattr(seats, "_QUEUE_SECONDS", 0.01)
+    monkeypatch.setattr(limiters, "_QUEUE_SECONDS", 0.01)
     with ThreadPoolExecutor(1) as pool, socket.create_server(("127.0.0.1", 0)) as silent:
-        keeper = InRedis(f"redis://127.0.0.1:{silent.getsockname()[1]}", seats=1)
+        keeper = RedisCache(f"redis://127.0.0.1:{silent.getsockname()[1]}", seats=1)
         pool.submit(keeper.get, "first")
         with silent.accept()[0], pytest.raises(UnreachableError, match="yet to answer"):
             keeper.get("second")

@@ -12,7 +12,7 @@ import pytest
 from joserfc import jwt
 from joserfc.jwk import ECKey, KeySet, OctKey
 
-from regesta.accounts import community, seats
+from regesta.accounts import limiters, service
 from support.accounts import stranger
 from support.community import name_of, stock
 from support.projects import Library
@@ -131,7 +131,7 @@ def test_a_new_key_of_the_provider_is_fetched(site, provider):
 def test_a_refresh_brings_new_roles_and_waits_out_an_outage(site, provider, monkeypatch):
     token = provider.token(resource_access={"portal": {"roles": ["admin"]}})
     visitor, _ = by_password(site, provider, token)
-    monkeypatch.setattr(community, "now", lambda: time.time() + 400)
+    monkeypatch.setattr(service, "now", lambda: time.time() + 400)
     provider.tokens = None
     assert visitor.get("/curate").status_code == 503
     provider.tokens = {"access_token": provider.token()}
@@ -142,7 +142,7 @@ def test_a_refresh_brings_new_roles_and_waits_out_an_outage(site, provider, monk
 
 def test_a_refresh_need_not_bring_a_new_identity_token(site, provider, monkeypatch):
     visitor = by_code(site, provider, lambda it: provider.token(nonce=it))
-    monkeypatch.setattr(community, "now", lambda: time.time() + 400)
+    monkeypatch.setattr(service, "now", lambda: time.time() + 400)
     provider.tokens = {"access_token": "opaque again", "expires_in": 300}
     assert name_of(visitor) == "ada"
     provider.tokens = {"access_token": provider.token(FOREIGN_KEY)}
@@ -153,7 +153,7 @@ def test_a_curator_whose_role_a_refresh_cannot_confirm_is_signed_out(site, provi
     roles = {"portal": {"roles": ["admin"]}}
     visitor = by_code(site, provider, lambda it: provider.token(nonce=it, resource_access=roles))
     assert visitor.get("/curate").status_code == 200
-    monkeypatch.setattr(community, "now", lambda: time.time() + 400)
+    monkeypatch.setattr(service, "now", lambda: time.time() + 400)
     provider.tokens = {"access_token": "opaque again", "expires_in": 300}
     assert name_of(visitor) is None
 
@@ -163,8 +163,8 @@ def test_a_provider_that_hangs_leaves_half_of_the_threads(site, provider, monkey
     visitor, _ = by_password(site, provider, provider.token())
     answer, awake = provider.answer, Event()
     monkeypatch.setattr(provider, "answer", lambda it: awake.wait(60) and answer(it))
-    monkeypatch.setattr(seats, "_QUEUE_SECONDS", 0.05)
-    monkeypatch.setattr(community, "now", lambda: time.time() + 400)
+    monkeypatch.setattr(limiters, "_QUEUE_SECONDS", 0.05)
+    monkeypatch.setattr(service, "now", lambda: time.time() + 400)
 
     def ask(number):
         query = LOGIN if step == "login" else "{ me { sub } }"

@@ -8,7 +8,7 @@ import httpx
 import pytest
 import tomlkit
 
-from regesta.accounts.accounts import add_local
+from regesta.accounts.users import add_local_account
 from regesta.store.database import Store
 from support.accounts import PASSWORD, sign_in
 from support.community import name_of, tell
@@ -106,7 +106,7 @@ def test_the_pods_harvest_enrich_and_serve_as_two_replicas(
 
     first, second = start("regesta-web"), start("regesta-web")
     with Store(servers["REGESTA_STORE"]) as store:
-        add_local(store, "ada", PASSWORD)
+        add_local_account(store, "ada", PASSWORD)
     ports = {it["name"]: it["containerPort"] for it in specs["regesta-web"]["ports"]}
     for replica in (first, second):
         for kind in ("startupProbe", "livenessProbe", "readinessProbe"):

@@ -11,7 +11,7 @@ class Town:
     """Ada writes, Ben reads, and Cleo is a curator."""
 
     def __init__(self, museum, client):
-        self.museum, self.store = museum, client.app.state.site.community.store
+        self.museum, self.store = museum, client.app.state.site.accounts.store
         self.ada, self.ben, self.cleo = (
             Teller(signed_in(client, museum.project, name, admin=name == "cleo"))
             for name in ("ada", "ben", "cleo")

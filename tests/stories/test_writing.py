@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from regesta.stories import gathering, personal, writing
-from regesta.stories.refusals import REASONS
+from regesta.stories import changes, favourites, personal_data
+from regesta.stories.errors import REASONS
 from regesta.web.portal.i18n import translator_for
 from support.stories import OBJECTS
 
@@ -138,9 +138,9 @@ def test_a_story_has_a_greatest_length(town):
 
 
 def test_stories_baskets_and_favourites_are_counted(town, monkeypatch):
-    monkeypatch.setattr(writing, "MOST_STORIES", 1)
-    monkeypatch.setattr(gathering, "MOST_IN_A_BASKET", 1)
-    monkeypatch.setattr(gathering, "MOST_FAVOURITES", 1)
+    monkeypatch.setattr(changes, "MOST_STORIES", 1)
+    monkeypatch.setattr(favourites, "MOST_IN_A_BASKET", 1)
+    monkeypatch.setattr(favourites, "MOST_FAVOURITES", 1)
     ada = town.ada
     id = ada.begin("jug")
     for _ in range(2):
@@ -229,9 +229,12 @@ def test_all_of_a_user_is_exported_and_erased(any_town):
     ada.do('addArtefactToFavourite(create: {id: "lamp"})')
     her_id, his_id = (it.data("{ me { sub } }")["sub"] for it in (ada, ben))
     with any_town.store.writing() as transaction:
-        export = personal.export(transaction, her_id)
-        personal.erase(transaction, her_id)
-        left = personal.export(transaction, her_id), personal.export(transaction, his_id)["ratings"]
+        export = personal_data._export_stories(transaction, her_id)
+        personal_data._erase_stories(transaction, her_id)
+        left = (
+            personal_data._export_stories(transaction, her_id),
+            personal_data._export_stories(transaction, his_id)["ratings"],
+        )
 
     assert [(it["title"], it["basket"]) for it in export["stories"]] == [("Hers", ["jug"])]
     assert (export["favourites"], export["ratings"]) == (["lamp"], [{"story": his, "stars": 2}])

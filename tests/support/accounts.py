@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
-from regesta.accounts import accounts
-from regesta.accounts.refusals import Conflict
+from regesta.accounts import users
+from regesta.accounts.errors import Conflict
 
 PASSWORD = "seven quiet herons"
 
@@ -12,8 +12,8 @@ def add_user(project, name, admin=False):
     """The account's id. One of that name that is there already will do."""
     with project.open_store(create=True) as store:
         with suppress(Conflict):
-            accounts.add_local(store, name, PASSWORD, admin)
-        return accounts.account_named(store, name).id
+            users.add_local_account(store, name, PASSWORD, admin)
+        return users.find_account(store, name).id
 
 
 def stranger(client, /, **options):

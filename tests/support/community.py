@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 from argon2 import PasswordHasher
 
-from regesta.accounts import accounts
+from regesta.accounts import users
 from regesta.enrich.entities.enricher import Entities
 from regesta.enrich.protocol import Made
 from regesta.enrich.registry import ENRICHERS
@@ -49,8 +49,8 @@ def stand_ins():
     hasher = PasswordHasher(time_cost=1, memory_cost=8, parallelism=1)
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(ENRICHERS._loaded, "entities", Gazetteer)
-        patch.setattr(accounts, "_hasher", lambda: hasher)
-        patch.setattr(accounts, "_decoy", lambda: hasher.hash("nobody's"))
+        patch.setattr(users, "_hasher", lambda: hasher)
+        patch.setattr(users, "_dummy_hash", lambda: hasher.hash("nobody's"))
         yield
 
 

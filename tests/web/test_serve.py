@@ -8,8 +8,8 @@ from fastapi.responses import PlainTextResponse
 from fastapi.testclient import TestClient
 
 from regesta.errors import ConfigError
-from regesta.web import serving as serving_module
-from regesta.web.guards import KnownHosts
+from regesta.web import server as serving_module
+from regesta.web.security import HostCheckMiddleware
 from support import ROOT
 from support.projects import Library, books
 from support.serving import Api, serving
@@ -98,7 +98,9 @@ def test_without_the_extra_its_install_command_is_given(monkeypatch):
     ],
 )
 def test_a_request_must_name_this_machine_or_a_listed_name(host, status):
-    client = TestClient(KnownHosts(PlainTextResponse("hello"), ["https://museum.example/"]))
+    client = TestClient(
+        HostCheckMiddleware(PlainTextResponse("hello"), ["https://museum.example/"])
+    )
     assert client.get("/", headers={"Host": host}).status_code == status
 
 

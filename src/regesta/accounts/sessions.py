@@ -11,49 +11,49 @@ import msgspec
 from cryptography.fernet import Fernet, InvalidToken
 from msgspec import Struct
 
-from regesta.accounts.keeping import Keeper, key_for
+from regesta.accounts.ttl_cache import TtlCache, cache_key
 from regesta.accounts.users import User
 
 
-class Tokens(Struct, frozen=True):
+class ProviderTokens(Struct, frozen=True):
     access: str
     expires: int
     refresh: str | None = None
     identity: str | None = None
 
 
-class Session(Struct, frozen=True):
+class UserSession(Struct, frozen=True):
     user: User
     stamp: str  # the account's, when the session began
-    tokens: Tokens | None = None  # of a provider
+    tokens: ProviderTokens | None = None  # of a provider
 
 
-class Sessions:
-    def __init__(self, keeper: Keeper, seconds: int) -> None:
+class SessionStore:
+    def __init__(self, keeper: TtlCache, seconds: int) -> None:
         self._keeper = keeper
         self.seconds = seconds
 
-    def begin(self, session: Session) -> str:
+    def begin(self, session: UserSession) -> str:
         sid = token_urlsafe(32)
-        self._keeper.put(key_for("session", sid), _sealed(sid, session), self.seconds)
+        self._keeper.put(cache_key("session", sid), _sealed(sid, session), self.seconds)
         return sid
 
-    def find(self, sid: str) -> Session | None:
-        if (sealed := self._keeper.get(key_for("session", sid))) is None:
+    def find(self, sid: str) -> UserSession | None:
+        if (sealed := self._keeper.get(cache_key("session", sid))) is None:
             return None
         try:
-            return msgspec.json.decode(_seal(sid).decrypt(sealed), type=Session)
+            return msgspec.json.decode(_seal(sid).decrypt(sealed), type=UserSession)
         except InvalidToken:
             return None
 
-    def replace(self, sid: str, session: Session) -> None:
-        self._keeper.replace(key_for("session", sid), _sealed(sid, session))
+    def replace(self, sid: str, session: UserSession) -> None:
+        self._keeper.replace(cache_key("session", sid), _sealed(sid, session))
 
     def end(self, sid: str) -> None:
-        self._keeper.delete(key_for("session", sid))
+        self._keeper.delete(cache_key("session", sid))
 
 
-def _sealed(sid: str, session: Session) -> bytes:
+def _sealed(sid: str, session: UserSession) -> bytes:
     return _seal(sid).encrypt(msgspec.json.encode(session))
 
 

@@ -15,7 +15,7 @@ from regesta.mapping.protocol import Params
 from regesta.pipeline.destinations import check_destinations
 from regesta.pipeline.report import FINISHED_WITH_FAULTS
 from regesta.pipeline.run_report import RunReport
-from regesta.web.serving import listen, require_web_extra, serve_app
+from regesta.web.server import listen, require_web_extra, serve_app
 
 
 def run(

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import click
 
-from regesta.accounts import accounts
+from regesta.accounts import users
 from regesta.cli.options import json_option, store_option
 from regesta.cli.terminal import print_json, print_stderr, print_stdout
 from regesta.errors import ConfigError
@@ -44,7 +44,7 @@ def _add(name: str, password_stdin: bool, admin: bool, project: Project) -> None
     """
     password = _password(password_stdin)
     with project.open_store(create=True) as store:
-        account = accounts.add_local(store, name, password, admin)
+        account = users.add_local_account(store, name, password, admin)
     print_stderr(f"{account.name} can sign in now{', as a curator' if admin else ''}.")
     if "openid" in project.web.get("accounts", {}):
         print_stderr("But while [web.accounts.openid] is set, only the provider's users sign in.")
@@ -61,7 +61,7 @@ def _list(as_json: bool, project: Project) -> None:
       regesta user list --json
     """
     with project.open_store() as store:
-        found = accounts.all_accounts(store)
+        found = users.list_accounts(store)
     for account in found:
         kind = "admin" if account.is_admin else "user" if account.password else "provider"
         created = f"{datetime.fromtimestamp(account.created, UTC):%F}"
@@ -85,8 +85,8 @@ def _passwd(name: str, password_stdin: bool, project: Project) -> None:
       regesta user passwd ada
     """
     with project.open_store() as store:
-        account = accounts.account_named(store, name)
-        accounts.set_password(store, account.id, _password(password_stdin))
+        account = users.find_account(store, name)
+        users.set_password(store, account.id, _password(password_stdin))
     print_stderr(f"{account.name} has a new password, and is signed out everywhere.")
 
 
@@ -102,7 +102,7 @@ def _role(name: str, role: str, project: Project) -> None:
       regesta user role ada user
     """
     with project.open_store() as store:
-        account = accounts.set_admin(store, accounts.account_named(store, name).id, role == "admin")
+        account = users.set_admin(store, users.find_account(store, name).id, role == "admin")
     print_stderr(f"{account.name} has the role {role} from their next sign-in.")
 
 
@@ -120,7 +120,7 @@ def _remove(name: str, yes: bool, project: Project) -> None:
       regesta user remove ben
     """
     with project.open_store() as store:
-        account = accounts.account_named(store, name)
+        account = users.find_account(store, name)
         if not (yes or sys.stdin.isatty()):
             raise ConfigError("nothing was deleted, as there is nobody to ask. Add --yes.")
         if not yes:

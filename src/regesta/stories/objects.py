@@ -3,18 +3,19 @@
 from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, zip_longest
 
+from regesta.accounts.errors import NotFound
 from regesta.model import museum
 from regesta.model.query import Query
 from regesta.model.schema import Schema
 from regesta.search.catalogue import Catalogue
 from regesta.search.finding import title_of
 from regesta.search.showcase import Item
-from regesta.stories.refusals import Refused
+from regesta.stories.errors import StoryError
 from regesta.stories.story import Story
 
-MOST_SEARCHES = 6  # for one set of suggestions
+MAX_SEARCHES = 6  # for one set of suggestions
 
-MOST_MODELS = 3  # the objects that were gathered last
+MAX_SEED_OBJECTS = 3  # the objects that were gathered last
 _SHORTEST_CLUE = 4  # letters; shorter words of a title are mostly articles and the like
 _LONGEST_CLUE = 60
 
@@ -24,7 +25,7 @@ def public_ids(catalogue: Catalogue, ids: Sequence[str], held: Collection[str] =
     distinct = list(dict.fromkeys(ids))
     new = [id for id in distinct if id not in held]
     if [item.id for item in catalogue.get(new)] != new:
-        raise Refused("no_object")
+        raise StoryError("no_object")
     return distinct
 
 
@@ -38,11 +39,11 @@ def related(
     catalogue: Catalogue, title: str, limit: int, gathered: Sequence[str] = ()
 ) -> list[Item]:
     """Look-alikes of the latest objects, and hits for the title's words and their keywords."""
-    models = catalogue.get(gathered[::-1][: 2 * MOST_MODELS])[:MOST_MODELS]
+    models = catalogue.get(gathered[::-1][: 2 * MAX_SEED_OBJECTS])[:MAX_SEED_OBJECTS]
     query = Query(limit=limit + min(len(gathered), 2 * limit))
     found = [items for it in models if (items := catalogue.similar(it.id, query).items)]
     clues = list(dict.fromkeys(_clues(title, [] if found else models, catalogue.schema)))
-    for clue in clues[: MOST_SEARCHES - len(found)]:
+    for clue in clues[: MAX_SEARCHES - len(found)]:
         found.append(catalogue.search(Query(clue, query.limit, pictures=False)).items)
     new = ([it for it in items if it.id not in gathered] for items in found)
     in_turn = filter(None, chain.from_iterable(zip_longest(*new)))
@@ -65,3 +66,9 @@ def _keywords(item: Item, schema: Schema) -> list[str]:
 def _long_words(text: str) -> list[str]:
     words = (word for word in text.split() if sum(map(str.isalpha, word)) >= _SHORTEST_CLUE)
     return sorted(words, key=len, reverse=True)
+
+
+def visible_object(catalogue: Catalogue, id: str) -> Item:
+    for item in catalogue.get([id]):
+        return item
+    raise NotFound("There is no object with that id.")

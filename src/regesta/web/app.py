@@ -7,17 +7,17 @@ from anyio.to_thread import current_default_thread_limiter
 from fastapi import FastAPI
 from fastapi.middleware.gzip import GZipMiddleware
 
-from regesta.accounts.community import Community
+from regesta.accounts.service import AccountService
 from regesta.project.project import Project
 from regesta.search.catalogue import Catalogue
+from regesta.web.auth import SessionMiddleware
 from regesta.web.graphql import routes as graphql
-from regesta.web.guards import SafeHeaders
-from regesta.web.identity import Identity
 from regesta.web.iiif import routes as iiif
 from regesta.web.iiif.tiles import Tiles
 from regesta.web.portal import accounts, moderation, routes, stories, story_editor
 from regesta.web.portal.documents import CollectionInfo
 from regesta.web.portal.layout import Layout
+from regesta.web.security import SecurityHeadersMiddleware
 from regesta.web.settings import web_settings
 from regesta.web.site import Site
 
@@ -40,21 +40,21 @@ def create_app(project: Project) -> FastAPI:
         Tiles(project.images.cache_megabytes),
         CollectionInfo(catalogue, layout.settings),
     )
-    community = Community(project, settings.threads)
-    site = Site(project, settings, catalogue, tiles, layout, collection, community)
+    accounts = AccountService(project, settings.threads)
+    site = Site(project, settings, catalogue, tiles, layout, collection, accounts)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         current_default_thread_limiter().total_tokens = site.settings.threads
-        with site.catalogue, closing(site.community):
+        with site.catalogue, closing(site.accounts):
             yield
 
     # FastAPI's own pages load their scripts from a third party.
     app = FastAPI(lifespan=lifespan, openapi_url=None, redirect_slashes=False)
     app.state.site = site
     app.add_middleware(GZipMiddleware, compresslevel=3)
-    app.add_middleware(Identity, community=community, settings=settings)
-    app.add_middleware(SafeHeaders)
+    app.add_middleware(SessionMiddleware, accounts=accounts, settings=settings)
+    app.add_middleware(SecurityHeadersMiddleware)
     app.add_exception_handler(404, routes.not_found)
     for router in ROUTERS:
         app.include_router(router)

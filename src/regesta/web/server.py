@@ -1,16 +1,105 @@
 """Serving a project."""
 
-from collections.abc import Callable
-from contextlib import ExitStack
+import errno
+import os
+import socket
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, suppress
+from ipaddress import ip_address
+from typing import TYPE_CHECKING
 
-from regesta.errors import RegestaError
+from regesta.errors import ConfigError, RegestaError
+from regesta.extras import require
 from regesta.model.query import Query
 from regesta.pipeline.status import status
 from regesta.project.loading import load_project
 from regesta.project.project import Project
 from regesta.search.catalogue import Catalogue
-from regesta.web.serving import listen, require_web_extra, serve_app
 from regesta.web.settings import web_settings
+
+if TYPE_CHECKING:
+    from starlette.types import ASGIApp
+
+
+_LIBRARIES = (
+    "argon2",
+    "cachetools",
+    "fastapi",
+    "joserfc",
+    "prometheus_client",
+    "pyvips",
+    "strawberry",
+    "uvicorn",
+    "xstatic",
+)
+_SECONDS_TO_FINISH = 10
+_SECONDS_UNREAD = 60  # after which a client that takes no more of a reply is disconnected
+
+
+def require_web_extra() -> None:
+    """Call this before importing an application."""
+    require("web", "serving", *_LIBRARIES)
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Port 0 takes any free one."""
+    try:
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        family, *_, address = min(found, key=lambda each: each[0] != socket.AF_INET)
+        listener = socket.create_server(address, family=family, backlog=2048)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise RegestaError(
+                f"port {port} is in use. End the program that has it, or choose another: --port N"
+            ) from None
+        if isinstance(error, socket.gaierror) or error.errno == errno.EADDRNOTAVAIL:
+            raise ConfigError(f'"{host}" is not an address of this machine.') from None
+        cause = os.strerror(error.errno or 0)
+        raise RegestaError(f"cannot listen on {host}, port {port}: {cause}.") from None
+    if hasattr(socket, "TCP_USER_TIMEOUT"):  # Linux; each connection inherits it
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, _SECONDS_UNREAD * 1000)
+    return listener
+
+
+def is_loopback(listener: socket.socket) -> bool:
+    return ip_address(listener.getsockname()[0]).is_loopback
+
+
+def address_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def serve_app(
+    app: "ASGIApp",
+    listener: socket.socket,
+    names: Iterable[str] = (),
+    on_ready: Callable[[str], None] | None = None,
+) -> None:
+    """Answer until Ctrl-C or SIGTERM. `on_ready` gets the address, once it takes requests.
+
+    On loopback, or if there are `names`, a request must name this machine or one of them.
+    """
+    import uvicorn
+
+    from regesta.web.security import HostCheckMiddleware
+
+    names = list(names)
+    if names or is_loopback(listener):
+        app = HostCheckMiddleware(app, names)
+    # Request lines hold visitors' searches and addresses, so none is logged.
+    config = uvicorn.Config(
+        app,
+        log_config=None,  # its errors go where ours do
+        log_level="warning",
+        server_header=False,
+        ws="none",
+        timeout_graceful_shutdown=_SECONDS_TO_FINISH,
+    )
+    with suppress(KeyboardInterrupt), listener:
+        if on_ready:
+            on_ready(address_of(listener))
+        uvicorn.Server(config).run([listener])
 
 
 def serve(

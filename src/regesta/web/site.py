@@ -6,7 +6,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from regesta.accounts.community import Community
+from regesta.accounts.service import AccountService
 from regesta.images.copies import Copies
 from regesta.project.project import Project
 from regesta.search.catalogue import Catalogue
@@ -24,7 +24,7 @@ class Site:
     tiles: Tiles
     layout: Layout
     collection: CollectionInfo
-    community: Community
+    accounts: AccountService
 
     @cached_property
     def copies(self) -> Copies:

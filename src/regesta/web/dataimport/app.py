@@ -16,10 +16,9 @@ from regesta.compat.dih.request import DELTA, FULL, first, switch
 from regesta.compat.dih.request import Request as ImportRequest
 from regesta.errors import ConfigError
 from regesta.mapping.protocol import Params
-from regesta.web.bodies import body_of
 from regesta.web.dataimport.imports import Imports, OnEnd
 from regesta.web.dataimport.replies import FORMATS, NamedList, refusal, reply
-from regesta.web.guards import SafeHeaders
+from regesta.web.security import SecurityHeadersMiddleware, read_body
 
 COMMANDS = (FULL, DELTA, "status", "abort")
 
@@ -49,7 +48,7 @@ def dataimport_app(handler: DataImport, token: str | None, on_end: OnEnd) -> ASG
         except ConfigError as error:
             return refusal(400, str(error), form)
 
-    return SafeHeaders(app)
+    return SecurityHeadersMiddleware(app)
 
 
 def _comes_from_a_page(headers: Mapping[str, str]) -> bool:
@@ -67,7 +66,7 @@ def _token_in(headers: Mapping[str, str]) -> bytes:
 
 
 async def _params(request: Request) -> Params:
-    if (body := await body_of(request, _LONGEST_FORM)) is None:
+    if (body := await read_body(request, _LONGEST_FORM)) is None:
         raise ConfigError(f"the request is over {_LONGEST_FORM:,} bytes long.")
     both = f"{request.url.query}&{body.decode(errors='replace')}"
     found = parse_qs(both, keep_blank_values=True)

@@ -6,10 +6,10 @@ from typing import Self
 import strawberry
 
 from regesta.accounts import users
-from regesta.accounts.refusals import Forbidden, NotSignedIn, Throttled
+from regesta.accounts.errors import Forbidden, NotSignedIn, RateLimited
 from regesta.model.document import to_json
 from regesta.stories import personal_data
-from regesta.web import identity
+from regesta.web import auth
 from regesta.web.graphql.context import Info
 from regesta.web.graphql.limits import BUDGET
 
@@ -60,7 +60,7 @@ class ProfileUniqueInput:
 class AccountQueries:
     @strawberry.field(description="Who is signed in, if anybody is.")
     def me(self, info: Info) -> User | None:
-        visitor = identity.known_visitor(info.context.request)
+        visitor = auth.known_visitor(info.context.request)
         return User.of(visitor) if visitor else None
 
 
@@ -71,11 +71,11 @@ class AccountMutations:
         context = info.context
         context.budget.spend(BUDGET // 2)  # one password a request
         try:
-            entry = context.site.community.sign_in(username, password, context.address)
-        except (NotSignedIn, Throttled) as refusal:
-            kind = "too_many_requests" if isinstance(refusal, Throttled) else "invalid_grant"
+            entry = context.site.accounts.sign_in(username, password, context.address)
+        except (NotSignedIn, RateLimited) as refusal:
+            kind = "too_many_requests" if isinstance(refusal, RateLimited) else "invalid_grant"
             return AuthResponse(error=AuthError(error=kind, error_description=str(refusal)))
-        identity.begin_session(context.request, entry)
+        auth.begin_session(context.request, entry)
         return AuthResponse(user=User.of(entry.user))
 
     @strawberry.mutation(description="Ends the session, here and at the provider.")
@@ -87,12 +87,12 @@ class AccountMutations:
     def export_profile(self, info: Info, where: ProfileUniqueInput) -> str:
         info.context.budget.spend(BUDGET // 2)
         return to_json(
-            personal_data.export(info.context.site.community.store, _own(info, where))
+            personal_data.export(info.context.site.accounts.store, _own(info, where))
         ).decode()
 
     @strawberry.mutation(description="With your stories, favourites, ratings and reports.")
     def delete_user_profile(self, info: Info, delete: ProfileUniqueInput) -> bool:
-        personal_data.erase(info.context.site.community.store, _own(info, delete))
+        personal_data.erase(info.context.site.accounts.store, _own(info, delete))
         _sign_out(info)
         return True
 
@@ -106,6 +106,6 @@ def _own(info: Info, profile: ProfileUniqueInput) -> str:
 
 
 def _sign_out(info: Info) -> None:
-    if sid := identity.sid_of(info.context.request):
-        info.context.site.community.sign_out(sid)
-        identity.forget_session(info.context.request)
+    if sid := auth.sid_of(info.context.request):
+        info.context.site.accounts.sign_out(sid)
+        auth.forget_session(info.context.request)

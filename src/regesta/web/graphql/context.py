@@ -11,6 +11,7 @@ from regesta.search.blending import may_describe
 from regesta.search.finding import title_of
 from regesta.search.gallery import Picture
 from regesta.search.showcase import Item, Results
+from regesta.web.auth import VisitorMixin
 from regesta.web.graphql.limits import (
     COMPARISON_COST,
     LOOKUP_COST,
@@ -18,11 +19,10 @@ from regesta.web.graphql.limits import (
     SKIPPED_HITS_PER_UNIT,
     Budget,
 )
-from regesta.web.identity import Asking
 from regesta.web.site import Site
 
 
-class Context(Asking):
+class GraphQLContext(VisitorMixin):
     def __init__(self, site: Site, request: Request) -> None:
         self.site = site
         self.request = request
@@ -70,4 +70,4 @@ class Context(Asking):
         return len(new)
 
 
-Info: TypeAlias = strawberry.Info[Context, None]
+Info: TypeAlias = strawberry.Info[GraphQLContext, None]

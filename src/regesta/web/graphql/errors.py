@@ -12,22 +12,22 @@ from regesta.errors import ConfigError, RegestaError
 _log = logging.getLogger(__name__)
 
 
-def refusal(message: str, code: str = "BAD_USER_INPUT") -> GraphQLError:
+def client_error(message: str, code: str = "BAD_USER_INPUT") -> GraphQLError:
     """An error that is meant for the client."""
     return GraphQLError(message, extensions={"code": code})
 
 
 @contextmanager
-def blaming_the_client() -> Iterator[None]:
+def as_client_error() -> Iterator[None]:
     """Around code that only checks the client's input."""
     try:
         yield
     except ConfigError as error:
         message = str(error)
-        raise refusal(message[0].upper() + message[1:]) from None
+        raise client_error(message[0].upper() + message[1:]) from None
 
 
-def shown(errors: Iterable[GraphQLError]) -> list[Any]:
+def format_errors(errors: Iterable[GraphQLError]) -> list[Any]:
     return [_masked(error).formatted for error in errors]
 
 

@@ -12,10 +12,17 @@ from regesta.images.urls import WHOLE_IMAGE
 from regesta.model.museum import text
 from regesta.search.gallery import Picture
 from regesta.search.showcase import Item
-from regesta.web.graphql.context import Context
-from regesta.web.graphql.node import Node, part_id
-from regesta.web.graphql.scalars import RGB, URL, DateTime, moment, web_address
-from regesta.web.made import Colour, Colours, colours_of
+from regesta.web.enrichments import PaletteColour, PictureColours, colours_of
+from regesta.web.graphql.base_types import (
+    RGB,
+    URL,
+    DateTime,
+    Node,
+    format_time,
+    part_id,
+    web_address,
+)
+from regesta.web.graphql.context import GraphQLContext
 
 _PROJECT = "collection"
 _PREVIEW_SIDE = 480
@@ -113,7 +120,7 @@ def image_id(item: Item, link: Link) -> strawberry.ID:
     return part_id(item.id, xxh3_64_hexdigest(link.text.encode()))
 
 
-def images_of(context: Context, item: Item) -> list[Image]:
+def images_of(context: GraphQLContext, item: Item) -> list[Image]:
     return [_image(item, picture, context.origin) for picture in context.pictures_of(item)]
 
 
@@ -141,21 +148,21 @@ def _image(item: Item, picture: Picture, origin: str) -> Image:
         ),
         preview_url=web_address(preview),
         project=Project(id=strawberry.ID(_PROJECT)),
-        created_at=moment(item.created),
-        updated_at=moment(item.updated),
+        created_at=format_time(item.created),
+        updated_at=format_time(item.updated),
         item=item,
         picture=picture,
     )
 
 
-def _color_info(found: Colours | None) -> ColorInfo:
+def _color_info(found: PictureColours | None) -> ColorInfo:
     if found is None:
         return ColorInfo(palette=[], background=[], shiny=[], made_by=None)
     palette, background, shiny = map(_colors, (found.palette, found.background, found.shiny))
     return ColorInfo(palette=palette, background=background, shiny=shiny, made_by=found.made_by)
 
 
-def _colors(colours: Sequence[Colour]) -> list[Color | None]:
+def _colors(colours: Sequence[PaletteColour]) -> list[Color | None]:
     return [
         Color(name=it.name, pixel_count=it.pixels, ratio=round(it.ratio), hex=RGB(it.hex))
         for it in colours

@@ -16,12 +16,12 @@ from strawberry.schema.schema import StrawberryGraphQLCoreExecutionContext
 
 from regesta.model.document import to_json
 
-MOST_BYTES = 2**18
-MOST_TOKENS = 2_500
-DEEPEST = 12
-DEEPEST_INTROSPECTION = 20  # the query that tools send unwraps a type nine times
-LONGEST_PAGE = 100
-MOST_REFERENCES = 1_000
+MAX_REQUEST_BYTES = 2**18
+MAX_TOKENS = 2_500
+MAX_DEPTH = 12
+MAX_INTROSPECTION_DEPTH = 20  # the query that tools send unwraps a type nine times
+MAX_PAGE_SIZE = 100
+MAX_REFERENCES = 1_000
 
 # The cost of a request is counted as it runs, so no alias or fragment can hide any of it.
 BUDGET = 60_000  # each value in the answer costs 1
@@ -78,8 +78,8 @@ class DepthRule(ValidationRule):
         self._depths: dict[str, int] = {}
 
     def enter_operation_definition(self, node: OperationDefinitionNode, *_: Any) -> None:
-        if self._depth(node.selection_set) > DEEPEST:
-            message = f"The query is nested more than {DEEPEST} fields deep."
+        if self._depth(node.selection_set) > MAX_DEPTH:
+            message = f"The query is nested more than {MAX_DEPTH} fields deep."
             self.report_error(GraphQLError(message, node))
 
     def _depth(self, selections: SelectionSetNode | None) -> int:
@@ -88,7 +88,7 @@ class DepthRule(ValidationRule):
     def _depth_of(self, node: object) -> int:
         if isinstance(node, FieldNode):
             is_introspection = node.name.value in ("__schema", "__type")
-            allowance = DEEPEST_INTROSPECTION - DEEPEST if is_introspection else 0
+            allowance = MAX_INTROSPECTION_DEPTH - MAX_DEPTH if is_introspection else 0
             return 1 + self._depth(node.selection_set) - allowance
         if isinstance(node, InlineFragmentNode):
             return self._depth(node.selection_set)

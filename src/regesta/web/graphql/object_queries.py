@@ -7,21 +7,28 @@ from typing import Self, cast
 import strawberry
 from msgspec.structs import replace
 
+from regesta.model.museum import EPOCHS
 from regesta.model.query import MAX_FACET_VALUES, Query, Sort
+from regesta.search.entities import MOST_CARDS, Card
 from regesta.search.showcase import Item
-from regesta.web.graphql.context import Context, Info
-from regesta.web.graphql.errors import blaming_the_client, refusal
+from regesta.search.topics import smart_keywords
+from regesta.web.enrichments import as_hex
+from regesta.web.graphql.base_types import RGB, URL, Language, SortDirection, owner_of, web_address
+from regesta.web.graphql.context import GraphQLContext, Info
+from regesta.web.graphql.errors import as_client_error, client_error
+from regesta.web.graphql.images import image_id
+from regesta.web.graphql.limits import LOOKUP_COST, SEARCH_COST
 from regesta.web.graphql.objects import KEYWORD_FIELDS, MuseumObject
-from regesta.web.graphql.paging import FIRST, PageInfo, SearchResultEdge, edges, page_info, paged
-from regesta.web.graphql.texts import Language
+from regesta.web.graphql.paging import (
+    DEFAULT_PAGE_SIZE,
+    PageInfo,
+    SearchResultEdge,
+    edges,
+    page_info,
+    paged,
+)
 
 _MOST_KEYWORDS = 20
-
-
-@strawberry.enum
-class SortDirection(Enum):
-    ASC = ""
-    DESC = "-"
 
 
 @strawberry.enum
@@ -74,7 +81,7 @@ class MuseumObjectResultConnection(Connection):
     edges: list[SearchResultEdge[MuseumObject]]
 
     @classmethod
-    def of(cls, context: Context, query: Query, language: Language | None) -> Self:
+    def of(cls, context: GraphQLContext, query: Query, language: Language | None) -> Self:
         found = context.search(query)
         return cls(
             edges=edges((MuseumObject.of(it, language) for it in found.items), query),
@@ -103,7 +110,7 @@ class ObjectQueries:
     ) -> MuseumObject:
         for item in info.context.get([where.id]).values():
             return MuseumObject.of(item, preferred_language)
-        raise refusal("There is no object with that id.", "NOT_FOUND")
+        raise client_error("There is no object with that id.", "NOT_FOUND")
 
     @strawberry.field
     def museum_objects(
@@ -111,7 +118,7 @@ class ObjectQueries:
         info: Info,
         where: MuseumObjectSearchWhereInput | None = None,
         order_by: OrderBy | None = None,
-        first: int | None = FIRST,
+        first: int | None = DEFAULT_PAGE_SIZE,
         skip: int | None = 0,
         preferred_language: Language | None = None,
     ) -> MuseumObjectResultConnection:
@@ -124,7 +131,7 @@ class ObjectQueries:
         info: Info,
         where: MuseumObjectSearchWhereInput | None = None,
         order_by: OrderBy | None = None,
-        first: int | None = FIRST,
+        first: int | None = DEFAULT_PAGE_SIZE,
         skip: int | None = 0,
     ) -> ExceptionalMuseumObjectResultConnection:
         query = paged(_query(info.context, where, order_by), first, skip)
@@ -139,14 +146,14 @@ class ObjectQueries:
 
 
 def _query(
-    context: Context, where: MuseumObjectSearchWhereInput | None, order_by: OrderBy | None
+    context: GraphQLContext, where: MuseumObjectSearchWhereInput | None, order_by: OrderBy | None
 ) -> Query:
     where = where or MuseumObjectSearchWhereInput()
     given = {"materials": where.materials, "places.country": where.countries, "epoch": where.epochs}
     filters = {name: values for name, values in given.items() if values}
     if not all(map(context.has_facet, filters)):  # under another schema, nothing has such a value
         return Query(ids=())
-    with blaming_the_client():
+    with as_client_error():
         return Query(" ".join(where.keywords or ()), sort=_sort(order_by or []), filters=filters)
 
 
@@ -158,7 +165,7 @@ def _sort(order_by: OrderBy) -> Sort:
     return "relevance"
 
 
-def _of_rarest_material(context: Context, query: Query) -> Query:
+def _of_rarest_material(context: GraphQLContext, query: Query) -> Query:
     """Where materials are asked for, it is the rarest of those."""
     if not context.has_facet("materials"):
         return replace(query, ids=())
@@ -169,11 +176,198 @@ def _of_rarest_material(context: Context, query: Query) -> Query:
     if not counts:
         return replace(query, ids=())
     rarest = min(counts, key=lambda each: each.documents)
-    with blaming_the_client():
+    with as_client_error():
         return replace(query, filters={**query.filters, "materials": [rarest.value]})
 
 
 def _exceptional(item: Item) -> ExceptionalMuseumObject:
     return ExceptionalMuseumObject(
         museum_object=MuseumObject.of(item), reason=[ExceptionalReason.MATERIAL]
+    )
+
+
+@strawberry.type
+class _Group:
+    name: str
+    count: int
+    ratio: int = strawberry.field(description="Of all objects, in whole percent.")
+
+
+@strawberry.type
+class MaterialGroup(_Group): ...
+
+
+@strawberry.type
+class CountryGroup(_Group): ...
+
+
+@strawberry.type
+class EpochGroup(_Group):
+    start: int | None = strawberry.field(description="Its first year.")
+    end: int | None = strawberry.field(description="The first year after it.")
+
+
+@strawberry.type
+class DistributionQueries:
+    @strawberry.field(description="The most frequent first.")
+    def material_distribution(self, info: Info) -> list[MaterialGroup]:
+        return [MaterialGroup(**vars(it)) for it in _shares(info.context, "materials")]
+
+    @strawberry.field(description="The most frequent first.")
+    def country_distribution(self, info: Info) -> list[CountryGroup]:
+        return [CountryGroup(**vars(it)) for it in _shares(info.context, "places.country")]
+
+    @strawberry.field(description="The epochs that have objects, the earliest first.")
+    def epoch_distribution(self, info: Info) -> list[EpochGroup]:
+        shares = {share.name: share for share in _shares(info.context, "epoch")}
+        bounds = {epoch.name: (epoch.start, epoch.end) for epoch in EPOCHS if epoch.name in shares}
+        bounds |= {name: (None, None) for name in shares if name not in bounds}
+        return [
+            EpochGroup(**vars(shares[name]), start=start, end=end)
+            for name, (start, end) in bounds.items()
+        ]
+
+
+def _shares(context: GraphQLContext, facet: str) -> list[_Group]:
+    if not context.has_facet(facet):
+        return []
+    found = context.search(Query(limit=0, facets=[facet], facet_limit=MAX_FACET_VALUES))
+    return [
+        _Group(name=it.value, count=it.documents, ratio=round(100 * it.documents / found.total))
+        for it in found.facets[facet]
+    ]
+
+
+@strawberry.input
+class ImageMuseumObjectSearchWhereInput:
+    project_id: strawberry.ID = strawberry.field(description="Not used: there is one project.")
+    image_id: strawberry.ID
+
+
+@strawberry.input
+class MuseumObjectColorSearchWhereInput:
+    color: RGB = strawberry.field(description="As #rrggbb, as rgb(r, g, b) or by its name.")
+
+
+@strawberry.type
+class MuseumObjectColor:
+    museum_object: MuseumObject
+
+
+@strawberry.type
+class MuseumObjectColorResultConnection(Connection):
+    edges: list[SearchResultEdge[MuseumObjectColor]]
+
+
+@strawberry.input
+class WikiDataEntitiesInput:
+    ids: list[str]
+    language: Language
+
+
+@strawberry.input
+class WikiPediaEntitiesInput:
+    titles: list[str]
+    language: Language
+
+
+@strawberry.type
+class WikiDataEntity:
+    id: str
+    name: str
+    description: str
+    image_url: URL | None
+    article_url: URL | None
+
+
+@strawberry.type
+class WikiPediaEntity:
+    id: str = strawberry.field(description="Its id in Wikidata.")
+    name: str
+    description: str
+    image_url: URL | None
+    article_url: URL
+
+
+@strawberry.type
+class EnrichmentQueries:
+    @strawberry.field(description="The other objects that look like this image, the nearest first.")
+    def similar_museum_objects(
+        self,
+        info: Info,
+        where: ImageMuseumObjectSearchWhereInput,
+        first: int | None = DEFAULT_PAGE_SIZE,
+        skip: int | None = 0,
+        preferred_language: Language | None = None,
+    ) -> MuseumObjectResultConnection:
+        key = _key_of(info.context, where.image_id)
+        query = paged(Query(similar_to=key) if key else Query(ids=()), first, skip)
+        return MuseumObjectResultConnection.of(info.context, query, preferred_language)
+
+    @strawberry.field(description="The objects that have this colour, the nearest first.")
+    def museum_objects_by_color(
+        self,
+        info: Info,
+        where: MuseumObjectColorSearchWhereInput,
+        first: int | None = DEFAULT_PAGE_SIZE,
+        skip: int | None = 0,
+        preferred_language: Language | None = None,
+    ) -> MuseumObjectColorResultConnection:
+        with as_client_error():
+            colour = as_hex(str(where.color))
+        query = paged(Query(colour=colour), first, skip)
+        found = info.context.search(query)
+        objects = (MuseumObject.of(item, preferred_language) for item in found.items)
+        return MuseumObjectColorResultConnection(
+            edges=edges((MuseumObjectColor(museum_object=it) for it in objects), query),
+            total_count=found.total,
+            page_info=page_info(query, len(found.items), found.total),
+            query=query,
+        )
+
+    @strawberry.field(description="The words of the topics, and then the catalogue's keywords.")
+    def smart_keywords(
+        self, info: Info, first: int | None = DEFAULT_PAGE_SIZE, skip: int | None = 0
+    ) -> list[str]:
+        page = paged(Query(), first, skip)
+        info.context.budget.spend(SEARCH_COST)
+        return smart_keywords(info.context.site.catalogue, page.limit, page.offset)
+
+    @strawberry.field(description="Those that an object links to. The others are left out.")
+    def wikidata_entities(
+        self, info: Info, where: WikiDataEntitiesInput
+    ) -> list[WikiDataEntity | None]:
+        _pay_for_cards(info.context, where.ids)
+        cards = info.context.site.catalogue.entity_cards(where.ids, where.language.value)
+        return [_wikidata_entity(card) for card in cards]
+
+    @strawberry.field(description="As `wikidataEntities`, by the titles of their articles.")
+    def wikipedia_entities(
+        self, info: Info, where: WikiPediaEntitiesInput
+    ) -> list[WikiPediaEntity | None]:
+        _pay_for_cards(info.context, where.titles)
+        catalogue, language = info.context.site.catalogue, where.language.value
+        cards = catalogue.entity_cards(catalogue.entity_ids(where.titles, language), language)
+        return [WikiPediaEntity(**vars(_wikidata_entity(it))) for it in cards if it.article_url]
+
+
+def _key_of(context: GraphQLContext, id: str) -> str | None:
+    for item in context.get([owner_of(id)]).values():
+        return next((link.key for link in item.links if image_id(item, link) == id), None)
+    return None
+
+
+def _pay_for_cards(context: GraphQLContext, names: list[str]) -> None:
+    if len(names) > MOST_CARDS:
+        raise client_error(f"Ask for at most {MOST_CARDS} entities at once.")
+    context.budget.spend(SEARCH_COST + LOOKUP_COST * len(names))
+
+
+def _wikidata_entity(card: Card) -> WikiDataEntity:
+    return WikiDataEntity(
+        id=card.id,
+        name=card.name,
+        description=card.description or "",
+        image_url=web_address(card.image_url),
+        article_url=web_address(card.article_url),
     )

@@ -7,12 +7,12 @@ import strawberry
 from msgspec.structs import replace
 
 from regesta.model.query import Query
-from regesta.web.graphql.errors import blaming_the_client, refusal
-from regesta.web.graphql.limits import LONGEST_PAGE
+from regesta.web.graphql.errors import as_client_error, client_error
+from regesta.web.graphql.limits import MAX_PAGE_SIZE
 
 T = TypeVar("T")
 
-FIRST = 10
+DEFAULT_PAGE_SIZE = 10
 
 
 @strawberry.federation.type(shareable=True)
@@ -30,10 +30,12 @@ class SearchResultEdge(Generic[T]):
 
 
 def paged(query: Query, first: int | None, skip: int | None) -> Query:
-    first = FIRST if first is None else first
-    if not 0 <= first <= LONGEST_PAGE:
-        raise refusal(f"`first` must be from 0 to {LONGEST_PAGE}. Use `skip` for further pages.")
-    with blaming_the_client():
+    first = DEFAULT_PAGE_SIZE if first is None else first
+    if not 0 <= first <= MAX_PAGE_SIZE:
+        raise client_error(
+            f"`first` must be from 0 to {MAX_PAGE_SIZE}. Use `skip` for further pages."
+        )
+    with as_client_error():
         return replace(query, limit=first, offset=skip or 0)
 
 

@@ -13,13 +13,13 @@ from strawberry.exceptions import MissingQueryError
 from strawberry.schema.exceptions import CannotGetOperationTypeError, InvalidOperationTypeError
 from strawberry.types.graphql import OperationType
 
-from regesta.accounts.refusals import Refusal
-from regesta.web.bodies import body_of
-from regesta.web.graphql.context import Context
-from regesta.web.graphql.errors import shown
-from regesta.web.graphql.limits import MOST_BYTES, OverBudget
+from regesta.accounts.errors import VisitorError
+from regesta.web.auth import with_session
+from regesta.web.graphql.context import GraphQLContext
+from regesta.web.graphql.errors import format_errors
+from regesta.web.graphql.limits import MAX_REQUEST_BYTES, OverBudget
 from regesta.web.graphql.schema import SCHEMA
-from regesta.web.identity import with_session
+from regesta.web.security import read_body
 from regesta.web.site import CurrentSite, Site
 
 _EXPLORER = Path(__file__).parent / "explorer"
@@ -54,8 +54,8 @@ async def ask(request: Request, site: CurrentSite) -> Response:
     media_type = request.headers.get("content-type", "").partition(";")[0]
     if media_type.strip().lower() != "application/json":
         return _refusal(415, f"The Content-Type must be application/json. {_EXAMPLE}")
-    if (body := await body_of(request, MOST_BYTES)) is None:
-        return _refusal(413, f"The request is larger than {MOST_BYTES // 1024} KiB.")
+    if (body := await read_body(request, MAX_REQUEST_BYTES)) is None:
+        return _refusal(413, f"The request is larger than {MAX_REQUEST_BYTES // 1024} KiB.")
     try:
         operation = msgspec.json.decode(body, type=_Operation)
     except (ValueError, RecursionError):
@@ -76,7 +76,7 @@ def _answer(
         result = SCHEMA.execute_sync(
             operation.query,
             operation.variables,
-            Context(site, request),
+            GraphQLContext(site, request),
             operation_name=operation.operation_name or None,
             allowed_operation_types=kinds,
         )
@@ -88,12 +88,12 @@ def _answer(
         return _refusal(405, "This kind of operation cannot be sent in this way.")
     except OverBudget as error:
         return _refusal(200, str(error))
-    errors = {"errors": shown(map(_for_visitor, result.errors))} if result.errors else {}
+    errors = {"errors": format_errors(map(_for_visitor, result.errors))} if result.errors else {}
     return _json(200, {"data": result.data} | errors)
 
 
 def _for_visitor(error: GraphQLError) -> GraphQLError:
-    if not isinstance(cause := error.original_error, Refusal):
+    if not isinstance(cause := error.original_error, VisitorError):
         return error
     return GraphQLError(str(cause), error.nodes, path=error.path, extensions={"code": cause.code})
 

@@ -9,22 +9,56 @@ from strawberry.federation.schema import FederationAny
 from strawberry.schema.config import StrawberryConfig
 from strawberry.tools import merge_types
 
-from regesta.web.graphql import federation
+from regesta.search.showcase import Item
 from regesta.web.graphql.accounts import AccountMutations, AccountQueries
-from regesta.web.graphql.context import Info
-from regesta.web.graphql.curation import CurationMutations
-from regesta.web.graphql.distributions import DistributionQueries
-from regesta.web.graphql.enrichment_queries import EnrichmentQueries
-from regesta.web.graphql.images import Image
-from regesta.web.graphql.limits import LOOKUP_COST, MOST_TOKENS, CountingExecutor, DepthRule
-from regesta.web.graphql.object_queries import ObjectQueries
-from regesta.web.graphql.objects import MuseumObject
-from regesta.web.graphql.reports import ReportMutations, ReportQueries
-from regesta.web.graphql.scalars import SCALARS
-from regesta.web.graphql.search_queries import SearchQueries
+from regesta.web.graphql.base_types import SCALARS, Node, owner_of
+from regesta.web.graphql.context import GraphQLContext, Info
+from regesta.web.graphql.errors import client_error
+from regesta.web.graphql.images import Image, images_of
+from regesta.web.graphql.limits import (
+    LOOKUP_COST,
+    MAX_REFERENCES,
+    MAX_TOKENS,
+    CountingExecutor,
+    DepthRule,
+)
+from regesta.web.graphql.moderation import CurationMutations, ReportMutations, ReportQueries
+from regesta.web.graphql.object_queries import DistributionQueries, EnrichmentQueries, ObjectQueries
+from regesta.web.graphql.objects import MuseumObject, NamedEntity, entities_of
+from regesta.web.graphql.search import SearchQueries
+from regesta.web.graphql.stories import StoryQueries
 from regesta.web.graphql.story_mutations import StoryMutations
-from regesta.web.graphql.story_queries import StoryQueries
-from regesta.web.graphql.texts import NamedEntity
+
+_TYPES = ("MuseumObject", "Image", "NamedEntity")
+
+
+def _resolve_references(context: GraphQLContext, representations: list[Any]) -> list[Node | None]:
+    """With one lookup for all. What is unknown or hidden is null."""
+    if len(representations) > MAX_REFERENCES:
+        raise client_error(f"Ask for at most {MAX_REFERENCES:,} entities at once.")
+    references = list(map(_reference, representations))
+    owners = [id if kind == "MuseumObject" else owner_of(id) for kind, id in references]
+    items = context.get(owners)
+    return [
+        _node(context, kind, id, items[owner]) if owner in items else None
+        for (kind, id), owner in zip(references, owners, strict=True)
+    ]
+
+
+def _reference(given: object) -> tuple[str, str]:
+    match given:
+        case {"__typename": str(kind), "id": str() | int() as id} if kind in _TYPES:
+            return kind, str(id)
+    raise client_error(f"A representation has an `id`, and a `__typename` of {', '.join(_TYPES)}.")
+
+
+def _node(context: GraphQLContext, kind: str, id: str, owner: Item) -> Node | None:
+    if kind == "MuseumObject":
+        return MuseumObject.of(owner)
+    parts = images_of(context, owner) if kind == "Image" else entities_of(context, owner)
+    context.budget.spend(len(parts))
+    return next((part for part in parts if part.id == id), None)
+
 
 _QUERIES_REMEMBERED = 32
 
@@ -69,7 +103,7 @@ class _Executor(CountingExecutor):
 
 class _Subgraph(strawberry.federation.Schema):
     def entities_resolver(self, info: Info, representations: list[FederationAny]) -> list[Any]:
-        return federation.resolve(info.context, representations)
+        return _resolve_references(info.context, representations)
 
     def process_errors(self, *_: Any, **__: Any) -> None:
         """A client's mistakes are not logged, and the server's are when they are masked."""
@@ -80,7 +114,7 @@ SCHEMA = _Subgraph(
     merge_types("Mutation", _MUTATIONS),
     types=[MuseumObject, Image, NamedEntity, *SCALARS],  # type: ignore[list-item]
     extensions=[
-        lambda: MaxTokensLimiter(MOST_TOKENS),
+        lambda: MaxTokensLimiter(MAX_TOKENS),
         lambda: AddValidationRules([DepthRule]),
         lambda: ParserCache(_QUERIES_REMEMBERED),
         lambda: ValidationCache(_QUERIES_REMEMBERED),

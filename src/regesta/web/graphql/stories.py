@@ -1,15 +1,29 @@
 """A visitor's story, and its chapters, which the contract calls modules."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
 from enum import Enum
+from functools import partial
+from typing import Any
 
 import strawberry
+from sqlalchemy import ColumnElement, ColumnOperators, and_, false, true
 
+from regesta.model.query import Query
 from regesta.search.showcase import Item
+from regesta.store.story_tables import stories
+from regesta.store.transaction import Transaction
+from regesta.stories import favourites, objects, queries
 from regesta.stories import story as told
-from regesta.web.graphql.context import Context, Info
+from regesta.stories.queries import StoryOrder
+from regesta.stories.word_index import fold_title
+from regesta.web.graphql.base_types import DateTime, Language, SortDirection, format_time
+from regesta.web.graphql.context import GraphQLContext, Info
+from regesta.web.graphql.errors import as_client_error, client_error
+from regesta.web.graphql.limits import COMPARISON_COST, LOOKUP_COST, MAX_REFERENCES, SEARCH_COST
 from regesta.web.graphql.objects import MuseumObject
-from regesta.web.graphql.scalars import DateTime, moment
-from regesta.web.graphql.texts import Language
+from regesta.web.graphql.paging import DEFAULT_PAGE_SIZE, PageInfo, page_info, paged
 from regesta.web.portal.i18n import translator_for
 
 
@@ -73,9 +87,9 @@ class Story:
             language=Language(content.language),
             licence=Licence(content.licence) if content.licence else None,
             version=story.version,
-            created_at=moment(told.time_of(story.created)),
-            updated_at=moment(told.time_of(story.updated)),
-            published_at=moment(told.time_of(story.published)) if story.published else None,
+            created_at=format_time(told.time_of(story.created)),
+            updated_at=format_time(told.time_of(story.updated)),
+            published_at=format_time(told.time_of(story.published)) if story.published else None,
             is_published=story.published is not None,
             is_hidden=story.is_hidden,
             is_mine=story.is_mine,
@@ -96,7 +110,7 @@ class Story:
         return [MuseumObject.of(item, self.wording) for item in items.values()]
 
 
-def modules_of(context: Context, story: told.Story, wording: Language) -> list[Module]:
+def modules_of(context: GraphQLContext, story: told.Story, wording: Language) -> list[Module]:
     items, modules = context.get(story.content.objects), []
     for index, chapter in enumerate(story.content.chapters):
         shown = [MuseumObject.of(items[id], wording) for id in chapter.objects if id in items]
@@ -118,3 +132,247 @@ def _stand_in(story: told.Story, chapter: told.Chapter, wording: Language) -> Mu
     title = translator_for(wording.value).say["story_object_gone"]
     fields, time = {"title": title, "title_language": wording.value}, told.time_of(story.created)
     return MuseumObject.of(Item(f"gone-{chapter.id}", fields, time, time), wording)
+
+
+_LONGEST_VALUE = 1_000  # characters
+_OPERATORS: dict[str, Callable[..., Any]] = {
+    "equals": ColumnOperators.__eq__,
+    "in_": ColumnOperators.in_,
+    "not_in": ColumnOperators.not_in,
+    "lt": ColumnOperators.__lt__,
+    "lte": ColumnOperators.__le__,
+    "gt": ColumnOperators.__gt__,
+    "gte": ColumnOperators.__ge__,
+    "contains": partial(ColumnOperators.contains, autoescape=True),
+    "starts_with": partial(ColumnOperators.startswith, autoescape=True),
+    "ends_with": partial(ColumnOperators.endswith, autoescape=True),
+}
+
+
+@strawberry.input
+class NestedStringFilter:
+    equals: str | None = None
+    in_: list[str] | None = strawberry.field(name="in", default=None)
+    not_in: list[str] | None = None
+    lt: str | None = None
+    lte: str | None = None
+    gt: str | None = None
+    gte: str | None = None
+    contains: str | None = None
+    starts_with: str | None = None
+    ends_with: str | None = None
+
+
+@strawberry.input(description="Case and accents do not count.")
+class StringFilter(NestedStringFilter):
+    not_: NestedStringFilter | None = strawberry.field(name="not", default=None)
+
+
+@strawberry.input
+class NestedDateTimeFilter:
+    equals: DateTime | None = None
+    in_: list[DateTime] | None = strawberry.field(name="in", default=None)
+    not_in: list[DateTime] | None = None
+    lt: DateTime | None = None
+    lte: DateTime | None = None
+    gt: DateTime | None = None
+    gte: DateTime | None = None
+
+
+@strawberry.input
+class DateTimeFilter(NestedDateTimeFilter):
+    not_: NestedDateTimeFilter | None = strawberry.field(name="not", default=None)
+
+
+@strawberry.input(description="All that is given must hold.")
+class StoryWhereInput:
+    text: str | None = strawberry.field(default=None, description="Words to search for.")
+    title: StringFilter | None = None
+    garbage: bool | None = strawberry.field(
+        default=None, description="True finds nothing, as a deleted story is not kept."
+    )
+    updated_at: DateTimeFilter | None = None
+    created_at: DateTimeFilter | None = None
+
+    def conditions(self) -> list[ColumnElement[bool]]:
+        return [
+            false() if self.garbage else true(),
+            *_conditions(stories.c.folded_title, self.title, _text),
+            *_conditions(stories.c.updated // 1000, self.updated_at, _seconds),
+            *_conditions(stories.c.created // 1000, self.created_at, _seconds),
+        ]
+
+
+@strawberry.input
+class StoryOrderByInput:
+    updated_at: SortDirection | None = None
+    created_at: SortDirection | None = None
+    rating: SortDirection | None = None
+
+    def orders(self) -> Iterator[StoryOrder]:
+        if self.updated_at:
+            yield "updated", self.updated_at.value
+        if self.created_at:
+            yield "created", self.created_at.value
+        if self.rating:
+            yield "rating", self.rating.value
+
+
+def _conditions(
+    column: ColumnElement[Any], given: object, read: Callable[[Any], object]
+) -> Iterator[ColumnElement[bool]]:
+    for name, operator in _OPERATORS.items():
+        if (value := getattr(given, name, None)) is None:
+            continue
+        if isinstance(value, list) and name in ("in_", "not_in"):
+            if len(value) > MAX_REFERENCES:
+                raise client_error(f"A filter can list at most {MAX_REFERENCES:,} values.")
+            yield operator(column, [*map(read, value)])
+        else:
+            yield operator(column, read(value))
+    if negated := getattr(given, "not_", None):
+        yield ~and_(true(), *_conditions(column, negated, read))
+
+
+def _text(value: str) -> str:
+    if len(value) > _LONGEST_VALUE:
+        raise client_error(f"A filter's text can have at most {_LONGEST_VALUE:,} characters.")
+    return fold_title(value)
+
+
+def _seconds(value: Any) -> int:
+    try:
+        time = datetime.fromisoformat(value)
+    except (TypeError, ValueError):
+        raise client_error('Write a DateTime like "2024-05-01T12:00:00Z".') from None
+    return int(time.replace(tzinfo=time.tzinfo or UTC).timestamp())
+
+
+@strawberry.input
+class StoryUniqueInput:
+    id: strawberry.ID
+    language: Language | None = strawberry.field(
+        default=None, description="In which its objects are worded; by default its own."
+    )
+
+
+@strawberry.input(description="Give one of your stories, or the title of one that you plan.")
+class RelatedArtefactsInput:
+    story_id: strawberry.ID | None = None
+    story_title: str | None = None
+    language: Language | None = None
+
+
+@strawberry.type
+class StoryEdge:
+    node: Story | None
+    cursor: str | None = strawberry.field(description="Give it as `skip` to go on after this node.")
+
+
+@strawberry.type
+class StoryConnection:
+    edges: list[StoryEdge]
+    page_info: PageInfo
+    total_count: int
+
+
+@strawberry.type
+class StoryQueries:
+    @strawberry.field(description="One that is published, or your own.")
+    def story(self, info: Info, where: StoryUniqueInput) -> Story:
+        with _reading(info.context, LOOKUP_COST) as transaction:
+            found = queries.read_story(transaction, info.context.visitor, where.id)
+        info.context.budget.spend_on(found)
+        return Story.of(found, where.language)
+
+    @strawberry.field(description="The published ones; by default the best matches and the newest.")
+    def stories(
+        self,
+        info: Info,
+        where: StoryWhereInput,
+        order_by: list[StoryOrderByInput] | None = None,
+        first: int | None = DEFAULT_PAGE_SIZE,
+        skip: int | None = 0,
+        language: Language | None = None,
+    ) -> StoryConnection:
+        page = paged(Query(), first, skip)
+        wish = _wish(page, where, order_by)
+        with _reading(info.context, SEARCH_COST) as transaction, as_client_error():
+            found = queries.list_published(
+                transaction, info.context.visitor, wish, where.text or ""
+            )
+        return _connection(found, page, language)
+
+    @strawberry.field(description="Drafts too; by default the one last worked on first.")
+    def my_stories(
+        self,
+        info: Info,
+        order_by: list[StoryOrderByInput] | None = None,
+        first: int | None = DEFAULT_PAGE_SIZE,
+        skip: int | None = 0,
+        language: Language | None = None,
+    ) -> StoryConnection:
+        user, page = info.context.user, paged(Query(), first, skip)
+        with _reading(info.context, SEARCH_COST) as transaction:
+            found = queries.list_own(transaction, user, _wish(page, StoryWhereInput(), order_by))
+        return _connection(found, page, language)
+
+    @strawberry.field(description="The latest first, of those that are still in the collection.")
+    def my_favourites(
+        self,
+        info: Info,
+        first: int | None = DEFAULT_PAGE_SIZE,
+        skip: int | None = 0,
+        language: Language | None = None,
+    ) -> list[MuseumObject]:
+        user, page = info.context.user, paged(Query(), first, skip)
+        with _reading(info.context, LOOKUP_COST) as transaction:
+            ids = favourites.favourites_of(transaction, user)
+        items = list(info.context.get(ids).values())[page.offset :][: page.limit]
+        return [MuseumObject.of(item, language) for item in items]
+
+    @strawberry.field
+    def suggest_related_artefacts(
+        self, info: Info, where: RelatedArtefactsInput, take: int | None = DEFAULT_PAGE_SIZE
+    ) -> list[MuseumObject]:
+        context, limit = info.context, paged(Query(), take, 0).limit
+        user, catalogue = context.user, context.site.catalogue
+        context.budget.spend(objects.MAX_SEARCHES * SEARCH_COST)
+        if where.story_id is None:
+            with as_client_error():
+                title = Query(where.story_title or "").text
+            items = objects.related(catalogue, title, limit)
+        else:
+            with _reading(context, LOOKUP_COST) as transaction:
+                story = queries.require_author(
+                    queries.read_story(transaction, user, where.story_id)
+                )
+            if catalogue.picture_model:
+                context.budget.spend(objects.MAX_SEED_OBJECTS * COMPARISON_COST)
+            items = objects.suggestions(catalogue, story, limit)
+        return [MuseumObject.of(item, where.language) for item in items]
+
+
+@contextmanager
+def _reading(context: GraphQLContext, cost: int) -> Iterator[Transaction]:
+    context.budget.spend(cost)
+    with context.site.accounts.store.reading() as transaction:
+        yield transaction
+
+
+def _wish(
+    page: Query, where: StoryWhereInput, order_by: list[StoryOrderByInput] | None
+) -> queries.StoryQuery:
+    orders = [order for given in order_by or () for order in given.orders()]
+    return queries.StoryQuery(page.limit, page.offset, orders, where.conditions())
+
+
+def _connection(
+    found: queries.StoryPage, page: Query, language: Language | None
+) -> StoryConnection:
+    numbered = enumerate(found.stories, page.offset + 1)
+    return StoryConnection(
+        edges=[StoryEdge(node=Story.of(it, language), cursor=str(n)) for n, it in numbered],
+        page_info=page_info(page, len(found.stories), found.total),
+        total_count=found.total,
+    )

@@ -6,10 +6,10 @@ from urllib.parse import quote, unquote
 import msgspec
 from starlette.responses import RedirectResponse, Response
 
-from regesta.accounts.accounts import SHORTEST_PASSWORD
-from regesta.accounts.refusals import Conflict, Invalid, NotFound, NotSignedIn, Throttled
+from regesta.accounts.errors import Conflict, InvalidInput, NotFound, NotSignedIn, RateLimited
+from regesta.accounts.users import MIN_PASSWORD_LENGTH
 from regesta.stories import personal_data
-from regesta.web import identity
+from regesta.web import auth
 from regesta.web.portal.context import PageContext, PageRouter, local_path
 
 _PENDING = "signin"  # a cookie that ties the provider's answer to the browser that asked
@@ -22,32 +22,32 @@ pages = PageRouter()
 def _sign_in_form(context: PageContext) -> Response:
     if context.visitor:
         return context.redirect(_destination(context))
-    if not (provider := context.site.community.provider):
+    if not (provider := context.site.accounts.provider):
         return _sign_in_page(context, "signin.html")
     secret = token_urlsafe(32)
     response = RedirectResponse(provider.sign_in_address(secret, _callback(context)), 303)
     pending = f"{secret}.{quote(_destination(context), safe='')}"
-    identity.set_cookie(context.request, response, _PENDING, pending, _PENDING_SECONDS)
+    auth.set_cookie(context.request, response, _PENDING, pending, _PENDING_SECONDS)
     return response
 
 
 @pages.post("/signin")
 def _sign_in(context: PageContext) -> Response:
-    if context.site.community.provider:
+    if context.site.accounts.provider:
         raise NotFound("Passwords are typed at the sign-in provider.")
     try:
-        entry = context.site.community.sign_in(*_credentials(context), context.address)
+        entry = context.site.accounts.sign_in(*_credentials(context), context.address)
     except NotSignedIn as error:
         return _sign_in_page(context, "signin.html", error.status, "wrong_password")
-    except Throttled as error:
+    except RateLimited as error:
         return _sign_in_page(context, "signin.html", error.status, "too_many_attempts")
-    identity.begin_session(context.request, entry)
+    auth.begin_session(context.request, entry)
     return context.redirect(_destination(context))
 
 
 @pages.get("/signin/callback")
 def _come_back(context: PageContext) -> Response:
-    if not (provider := context.site.community.provider):
+    if not (provider := context.site.accounts.provider):
         raise NotFound("This site has no sign-in provider.")
     given = context.query
     secret, _, destination = context.request.cookies.get(_PENDING, "").partition(".")
@@ -58,15 +58,15 @@ def _come_back(context: PageContext) -> Response:
         if context.visitor:  # in another tab, or before they went back a page
             return context.redirect(unquote(destination))
         return context.page("error.html", error.status, problem="not_signed_in", cause=str(error))
-    identity.begin_session(context.request, context.site.community.admit(grant))
+    auth.begin_session(context.request, context.site.accounts.admit(grant))
     response = context.redirect(unquote(destination))
-    identity.set_cookie(context.request, response, _PENDING, "", 0)
+    auth.set_cookie(context.request, response, _PENDING, "", 0)
     return response
 
 
 @pages.get("/register")
 def _registration_form(context: PageContext) -> Response:
-    if not context.site.community.settings.registration:
+    if not context.site.accounts.settings.registration:
         raise NotFound("Accounts are made by this site's operator.")
     return _sign_in_page(context, "register.html")
 
@@ -74,24 +74,24 @@ def _registration_form(context: PageContext) -> Response:
 @pages.post("/register")
 def _register(context: PageContext) -> Response:
     try:
-        entry = context.site.community.register(*_credentials(context), context.address)
+        entry = context.site.accounts.register(*_credentials(context), context.address)
     except Conflict as error:
         return _sign_in_page(context, "register.html", error.status, "name_taken")
-    except Invalid as error:
+    except InvalidInput as error:
         return _sign_in_page(context, "register.html", error.status, "account_rules")
-    identity.begin_session(context.request, entry)
+    auth.begin_session(context.request, entry)
     return context.redirect(_destination(context))
 
 
 @pages.post("/signout")
 def sign_out(context: PageContext) -> Response:
-    community, sid = context.site.community, identity.sid_of(context.request)
+    accounts, sid = context.site.accounts, auth.sid_of(context.request)
     if not sid:
         return context.redirect("/")
-    tokens = community.sign_out(sid)
-    identity.forget_session(context.request)
+    tokens = accounts.sign_out(sid)
+    auth.forget_session(context.request)
     home = f"{context.site.origin(context.request)}/"
-    onward = tokens and community.provider and community.provider.sign_out_address(tokens, home)
+    onward = tokens and accounts.provider and accounts.provider.sign_out_address(tokens, home)
     return context.to_provider("signed_out", onward) if onward else context.redirect("/")
 
 
@@ -104,8 +104,8 @@ def _sign_in_page(
         problem=problem,
         name=context.form.get("username", ""),
         destination=_destination(context),
-        registration=context.site.community.settings.registration,
-        shortest=SHORTEST_PASSWORD,
+        registration=context.site.accounts.settings.registration,
+        shortest=MIN_PASSWORD_LENGTH,
     )
 
 
@@ -132,18 +132,18 @@ def _account(context: PageContext) -> Response:
 def _change_password(context: PageContext) -> Response:
     user, old, new = context.user, context.form.get("old", ""), context.form.get("new", "")
     try:
-        entry = context.site.community.change_password(user, old, new, context.address)
+        entry = context.site.accounts.change_password(user, old, new, context.address)
     except NotSignedIn:
         return _account_page(context, 400, "not_your_password")
-    except Invalid:
+    except InvalidInput:
         return _account_page(context, 400, "password_rule")
-    identity.begin_session(context.request, entry)
+    auth.begin_session(context.request, entry)
     return context.redirect("/my/account?changed=1")
 
 
 @pages.get("/my/account/export")
 def _export(context: PageContext) -> Response:
-    data = msgspec.json.encode(personal_data.export(context.site.community.store, context.user.id))
+    data = msgspec.json.encode(personal_data.export(context.site.accounts.store, context.user.id))
     headers = {"Content-Disposition": 'attachment; filename="my-data.json"'}
     return Response(msgspec.json.format(data), headers=headers, media_type="application/json")
 
@@ -152,11 +152,11 @@ def _export(context: PageContext) -> Response:
 def _delete(context: PageContext) -> Response:
     user = context.user
     if "sure" not in context.form:
-        raise Invalid("Tick the box to say that everything is to be deleted.")
-    personal_data.erase(context.site.community.store, user.id)
+        raise InvalidInput("Tick the box to say that everything is to be deleted.")
+    personal_data.erase(context.site.accounts.store, user.id)
     return sign_out(context)
 
 
 def _account_page(context: PageContext, status: int, news: str) -> Response:
-    content = {"user": context.user, "news": news, "shortest": SHORTEST_PASSWORD}
+    content = {"user": context.user, "news": news, "shortest": MIN_PASSWORD_LENGTH}
     return context.page("account.html", status, **content)

@@ -13,13 +13,13 @@ from starlette.datastructures import ImmutableMultiDict
 from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
-from regesta.accounts.refusals import Invalid, NotSignedIn, Refusal
+from regesta.accounts.errors import InvalidInput, NotSignedIn, VisitorError
 from regesta.errors import ConfigError, RegestaError
-from regesta.web import identity
-from regesta.web.bodies import body_of
-from regesta.web.identity import Asking
+from regesta.web import auth
+from regesta.web.auth import VisitorMixin
 from regesta.web.portal.i18n import Translator
 from regesta.web.portal.settings import Language
+from regesta.web.security import read_body
 from regesta.web.site import Site
 
 MOST_BYTES = 2**21
@@ -38,7 +38,7 @@ def local_path(wish: str | None, default: str = "/") -> str:
     return wish if wish and _LOCAL.fullmatch(wish) else default
 
 
-class PageContext(Asking):
+class PageContext(VisitorMixin):
     def __init__(self, request: Request, body: bytes = b"") -> None:
         self.request = request
         self.site: Site = request.app.state.site
@@ -51,7 +51,7 @@ class PageContext(Asking):
         try:
             fields = parse_qsl(self._body.decode(), True, max_num_fields=_MOST_FIELDS)
         except ValueError:
-            raise Invalid("The form cannot be read.") from None
+            raise InvalidInput("The form cannot be read.") from None
         return ImmutableMultiDict(fields)
 
     @property
@@ -110,7 +110,7 @@ class PageRouter:
     def _at(self, paths: Sequence[str], methods: list[str]) -> Callable[[PageHandler], PageHandler]:
         def register(handler: PageHandler) -> PageHandler:
             async def answer(request: Request) -> Response:
-                if (body := await body_of(request, MOST_BYTES)) is None:
+                if (body := await read_body(request, MOST_BYTES)) is None:
                     cause = f"The request is larger than {MOST_BYTES // 2**20} MiB."
                     return _refusal(PageContext(request), 413, cause)
                 return await run_in_threadpool(_answer, handler, PageContext(request, body))
@@ -125,7 +125,7 @@ class PageRouter:
 def _answer(handler: PageHandler, context: PageContext) -> Response:
     try:
         response = handler(context)
-    except Refusal as error:
+    except VisitorError as error:
         is_stranger = isinstance(error, NotSignedIn) and not _is_script(context.request)
         response = (
             _to_sign_in(context) if is_stranger else _refusal(context, error.status, str(error))
@@ -135,7 +135,7 @@ def _answer(handler: PageHandler, context: PageContext) -> Response:
     except RegestaError as error:
         logging.getLogger(__name__).warning("cannot answer a visitor: %s", error)
         response = _refusal(context, 503)
-    return identity.with_session(context.request, response)
+    return auth.with_session(context.request, response)
 
 
 def _to_sign_in(context: PageContext) -> Response:
@@ -144,7 +144,7 @@ def _to_sign_in(context: PageContext) -> Response:
     here = b"?".join(filter(None, (scope["raw_path"], scope["query_string"]))).decode("latin-1")
     wish = context.referrer if scope["method"] == "POST" else here
     path = f"/signin?{urlencode({'next': local_path(wish)})}"
-    if scope["method"] == "POST" and context.site.community.provider:
+    if scope["method"] == "POST" and context.site.accounts.provider:
         return context.to_provider("sign_in", path)
     return context.redirect(path)
 

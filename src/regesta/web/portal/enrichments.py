@@ -12,7 +12,13 @@ from regesta.model.document import Fields
 from regesta.search.catalogue import Catalogue
 from regesta.search.entities import MOST_CARDS, Card
 from regesta.search.gallery import Picture
-from regesta.web.made import Colour, Colours, Topic, colours_of, topics_in
+from regesta.web.enrichments import (
+    DocumentTopic,
+    PaletteColour,
+    PictureColours,
+    colours_of,
+    topics_in,
+)
 from regesta.web.portal.documents import DisplayValue
 from regesta.web.portal.i18n import Translator
 from regesta.web.portal.labels import (
@@ -77,8 +83,8 @@ class EnrichmentView:
             translator,
             start,
         )
-        self.colours: Colours | None = colours_of(fields, picture) if picture else None
-        self.topics: list[tuple[Topic, str | None]] = [
+        self.colours: PictureColours | None = colours_of(fields, picture) if picture else None
+        self.topics: list[tuple[DocumentTopic, str | None]] = [
             (it, self._search(TOPICS, it.label)) for it in topics_in(fields)
         ]
         by_id = {card.id: card for card in cards}
@@ -87,7 +93,7 @@ class EnrichmentView:
             for number, it in enumerate(entities_in(fields), 1)
         }
 
-    def swatches(self, colours: Sequence[Colour]) -> list[Swatch]:
+    def swatches(self, colours: Sequence[PaletteColour]) -> list[Swatch]:
         concept, language = self._glossary.term(COLOURS).concept, self._words.language
         return [
             Swatch(

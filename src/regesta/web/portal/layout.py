@@ -17,8 +17,7 @@ from starlette.responses import HTMLResponse
 from regesta.errors import ConfigError
 from regesta.formats.text import read_text
 from regesta.version import VERSION
-from regesta.web.guards import POLICY
-from regesta.web.identity import visitor_of
+from regesta.web.auth import visitor_of
 from regesta.web.portal.i18n import Translator, negotiate_language, translator_for
 from regesta.web.portal.links import web_link
 from regesta.web.portal.settings import (
@@ -28,6 +27,7 @@ from regesta.web.portal.settings import (
     in_language,
     portal_settings,
 )
+from regesta.web.security import CONTENT_SECURITY_POLICY
 
 _Colour = tuple[int, ...]  # red, green and blue
 
@@ -169,7 +169,7 @@ class Layout:
 def _policy(*image_sources: str) -> str:
     """Leaflet stops a tile from loading by giving it an empty `data:` image."""
     images = " ".join(filter(None, ("'self'", "data:", *image_sources)))
-    return f"img-src {images}; {POLICY}"
+    return f"img-src {images}; {CONTENT_SECURITY_POLICY}"
 
 
 def _logo(folder: Path, name: str | None) -> Path | None:

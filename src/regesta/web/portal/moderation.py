@@ -6,11 +6,12 @@ from urllib.parse import unquote
 
 from starlette.responses import Response
 
-from regesta.accounts.refusals import Invalid
+from regesta.accounts.errors import InvalidInput
 from regesta.search.showcase import Item
-from regesta.stories import listing, reports, verdicts
+from regesta.stories import moderation, queries
 from regesta.stories.moderation import set_hidden
-from regesta.stories.reading import readable, readable_among
+from regesta.stories.objects import visible_object
+from regesta.stories.queries import read_stories, read_story
 from regesta.web.portal.context import PageContext, PageRouter
 from regesta.web.portal.links import object_path, story_path
 
@@ -23,24 +24,24 @@ def title_of(context: PageContext, item: Item) -> str:
 
 @pages.get("/report/object/{id:any_text}")
 def _object_form(context: PageContext) -> Response:
-    item = reports.visible_object(context.site.catalogue, context.path["id"])
+    item = visible_object(context.site.catalogue, context.path["id"])
     path = object_path(item.id)
     return _report_page(context, "object", title_of(context, item), path, f"/report{path}")
 
 
 @pages.post("/report/object/{id:any_text}")
 def _report_object(context: PageContext) -> Response:
-    item = reports.visible_object(context.site.catalogue, context.path["id"])
+    item = visible_object(context.site.catalogue, context.path["id"])
     message = context.form.get("message", "")
-    reports.report_object(context.site.community, context.visitor, context.address, item, message)
+    moderation.report_object(context.site.accounts, context.visitor, context.address, item, message)
     return context.redirect(f"/report{object_path(item.id)}?sent=1")
 
 
 @pages.get("/report/story/{id}")
 def _story_form(context: PageContext) -> Response:
     context.user  # noqa: B018  # a stranger signs in before they write
-    with context.site.community.store.reading() as transaction:
-        story = readable(transaction, None, context.path["id"])
+    with context.site.accounts.store.reading() as transaction:
+        story = read_story(transaction, None, context.path["id"])
     action = f"/report/story/{story.id}"
     return _report_page(context, "story", story.content.title, story_path(story.id), action)
 
@@ -48,12 +49,14 @@ def _story_form(context: PageContext) -> Response:
 @pages.post("/report/story/{id}")
 def _report_story(context: PageContext) -> Response:
     id = context.path["id"]
-    reports.report_story(context.site.community, context.user, id, context.form.get("message", ""))
+    moderation.report_story(
+        context.site.accounts, context.user, id, context.form.get("message", "")
+    )
     return context.redirect(f"/report/story/{id}?sent=1")
 
 
 def _report_page(
-    context: PageContext, kind: reports.Kind, title: str, path: str, action: str
+    context: PageContext, kind: moderation.ReportKind, title: str, path: str, action: str
 ) -> Response:
     return context.page(
         "report.html",
@@ -61,7 +64,7 @@ def _report_page(
         title=title,
         path=path,
         action=action,
-        longest=reports.LONGEST_MESSAGE,
+        longest=moderation.MAX_MESSAGE_LENGTH,
         is_sent="sent" in context.query,
     )
 
@@ -79,8 +82,8 @@ _LAST_OFFSET = 10**9
 @pages.get(_TABS["object"])
 def _object_reports(context: PageContext) -> Response:
     user = context.curator
-    with context.site.community.store.reading() as transaction:
-        found = reports.listed(transaction, user, "object", _A_PAGE + 1, _offset(context))
+    with context.site.accounts.store.reading() as transaction:
+        found = moderation.list_reports(transaction, user, "object", _A_PAGE + 1, _offset(context))
     return _curator_page(
         context, "object", found, titles=_titles(context, [it.subject for it in found])
     )
@@ -89,25 +92,27 @@ def _object_reports(context: PageContext) -> Response:
 @pages.get(_TABS["story"])
 def _story_reports(context: PageContext) -> Response:
     user = context.curator
-    with context.site.community.store.reading() as transaction:
-        found = reports.listed(transaction, user, "story", _A_PAGE + 1, _offset(context))
-        stories = readable_among(transaction, user, {it.subject for it in found})
+    with context.site.accounts.store.reading() as transaction:
+        found = moderation.list_reports(transaction, user, "story", _A_PAGE + 1, _offset(context))
+        stories = read_stories(transaction, user, {it.subject for it in found})
     return _curator_page(context, "story", found, stories=stories)
 
 
 @pages.get(_TABS["hidden"])
 def _hidden_stories(context: PageContext) -> Response:
     user = context.curator
-    with context.site.community.store.reading() as transaction:
-        found = listing.hidden(transaction, user, listing.Wish(_A_PAGE + 1, _offset(context)))
+    with context.site.accounts.store.reading() as transaction:
+        found = queries.list_hidden(
+            transaction, user, queries.StoryQuery(_A_PAGE + 1, _offset(context))
+        )
     return _curator_page(context, "hidden", found.stories)
 
 
 @pages.get(_TABS["decisions"])
 def _decisions(context: PageContext) -> Response:
     user = context.curator
-    with context.site.community.store.reading() as transaction:
-        found = verdicts.listed(transaction, user, _A_PAGE + 1, _offset(context))
+    with context.site.accounts.store.reading() as transaction:
+        found = moderation.list_decisions(transaction, user, _A_PAGE + 1, _offset(context))
     return _curator_page(
         context, "decisions", found, titles=_titles(context, [it.object for it in found])
     )
@@ -120,19 +125,19 @@ def _settle_report(context: PageContext) -> Response:
         context.form.get("id", ""),
         _step(context, "read unread delete"),
     )
-    kind: reports.Kind = "story" if context.form.get("kind") == "story" else "object"
-    with context.site.community.store.writing() as transaction:
+    kind: moderation.ReportKind = "story" if context.form.get("kind") == "story" else "object"
+    with context.site.accounts.store.writing() as transaction:
         if step == "delete":
-            reports.remove(transaction, user, kind, id)
+            moderation.delete_report(transaction, user, kind, id)
         else:
-            reports.mark(transaction, user, kind, id, step == "read")
+            moderation.mark_report(transaction, user, kind, id, step == "read")
     return context.back(_TABS[kind])
 
 
 @pages.post("/curate/story")
 def _hide_story(context: PageContext) -> Response:
     user, step = context.curator, _step(context, "hide show")
-    with context.site.community.store.writing() as transaction:
+    with context.site.accounts.store.writing() as transaction:
         set_hidden(transaction, user, context.form.get("id", ""), step == "hide")
     return context.back(_TABS["hidden"])
 
@@ -142,22 +147,22 @@ def _judge_link(context: PageContext) -> Response:
     user, step = context.curator, _step(context, "confirm reject withdraw")
     # Percent-encoded, as a browser would alter a line break in either.
     id, quote = unquote(context.form.get("object", "")), unquote(context.form.get("entity", ""))
-    community = context.site.community
+    accounts = context.site.accounts
     if step == "withdraw":
-        with community.store.writing() as transaction:
-            verdicts.withdraw(transaction, user, id, quote)
+        with accounts.store.writing() as transaction:
+            moderation.withdraw_decision(transaction, user, id, quote)
     else:
-        item = reports.visible_object(context.site.catalogue, id)
-        entity = verdicts.entity_called(item, quote)
-        with community.store.writing() as transaction:
-            verdicts.decide(transaction, user, item, entity, step == "confirm")
-    community.reindexer.catch_up()
+        item = visible_object(context.site.catalogue, id)
+        entity = moderation.entity_by_quote(item, quote)
+        with accounts.store.writing() as transaction:
+            moderation.decide_link(transaction, user, item, entity, step == "confirm")
+    accounts.reindexer.catch_up()
     return context.back(object_path(id))
 
 
 def _step(context: PageContext, choices: str) -> str:
     if (step := context.form.get("do", "")) not in choices.split():
-        raise Invalid(f'"do" must be one of: {choices}.')
+        raise InvalidInput(f'"do" must be one of: {choices}.')
     return step
 
 

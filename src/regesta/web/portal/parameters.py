@@ -12,7 +12,7 @@ from msgspec.structs import astuple, replace
 from regesta.errors import ConfigError
 from regesta.model.geography import Box
 from regesta.model.query import MAX_HITS, Query, Sort
-from regesta.web.made import as_hex
+from regesta.web.enrichments import as_hex
 
 ResultView = Literal["grid", "list", "map"]
 

@@ -11,7 +11,7 @@ from starlette.responses import (
 )
 from starlette.staticfiles import StaticFiles
 
-from regesta.accounts.refusals import NotFound
+from regesta.accounts.errors import NotFound
 from regesta.model.geography import Box, MapView
 from regesta.search.gallery import manifest_path
 from regesta.web.portal import maps

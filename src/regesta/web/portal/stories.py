@@ -9,11 +9,12 @@ from babel.numbers import format_decimal
 from msgspec import Struct
 from starlette.responses import Response
 
-from regesta.accounts.refusals import Invalid
+from regesta.accounts.errors import InvalidInput
 from regesta.search.showcase import Item
-from regesta.stories import gathering, listing, rating, reading, writing
-from regesta.stories.refusals import MOST_STARS, MOST_STORIES, Refused
-from regesta.stories.story import Story, time_of
+from regesta.stories import changes, favourites, queries
+from regesta.stories.changes import add_to_basket, remove_from_basket
+from regesta.stories.errors import StoryError
+from regesta.stories.story import MAX_STARS, MAX_STORIES, Story, time_of
 from regesta.web.portal import links
 from regesta.web.portal.context import PageContext, PageHandler, PageRouter
 from regesta.web.portal.documents import DocumentSummary
@@ -95,7 +96,7 @@ def _story_view(story: Story, cover: str | None, translator: Translator) -> Stor
     )
 
 
-def refusal_message(refusal: Refused, translator: Translator) -> str:
+def refusal_message(refusal: StoryError, translator: Translator) -> str:
     return translator.say[f"story_refused_{refusal.reason}"].format(
         limit=translator.number(refusal.limit)
     )
@@ -111,20 +112,20 @@ def story_variables(
     site, user = context.site, context.visitor
     text = search.text if search and search.page == 1 else ""
     liked: set[str] = set()
-    baskets, found = [], listing.Listing(0, [])
+    baskets, found = [], queries.StoryPage(0, [])
     if user or text:
-        with site.community.store.reading() as transaction:
+        with site.accounts.store.reading() as transaction:
             if user:
-                liked = gathering.favourites_among(transaction, user, (it.id for it in items))
-                baskets = [] if search else listing.baskets(transaction, user)
+                liked = favourites.favourites_among(transaction, user, (it.id for it in items))
+                baskets = [] if search else queries.list_baskets(transaction, user)
             if any(map(str.isalnum, text)):
-                wish = listing.Wish(_STORIES_ABOVE_HITS)
-                found = listing.published(transaction, user, wish, text)
+                wish = queries.StoryQuery(_STORIES_ABOVE_HITS)
+                found = queries.list_published(transaction, user, wish, text)
     hits = story_views(site, found.stories, context.translator) if found.stories else []
     return {"liked": liked, "baskets": baskets, "story_hits": hits, "story_total": found.total}
 
 
-_STARS = {str(stars): stars for stars in range(1, MOST_STARS + 1)}
+_STARS = {str(stars): stars for stars in range(1, MAX_STARS + 1)}
 
 pages = PageRouter()
 
@@ -135,7 +136,7 @@ def _explaining(handler: PageHandler) -> PageHandler:
     def answer(context: PageContext) -> Response:
         try:
             return handler(context)
-        except Refused as refusal:
+        except StoryError as refusal:
             reason = refusal_message(refusal, context.translator)
             return context.page("stories/refused.html", refusal.status, reason=reason)
 
@@ -147,9 +148,9 @@ def _published(context: PageContext) -> Response:
     search, visitor = _search_in(context), context.visitor
     is_by_rating = context.query.get("order") == "rating"
     offset = (search.page - 1) * PAGE_SIZE
-    wish = listing.Wish(PAGE_SIZE, offset, [("rating", "-")] if is_by_rating else [])
-    with context.site.community.store.reading() as transaction:
-        found = listing.published(transaction, visitor, wish, search.text)
+    wish = queries.StoryQuery(PAGE_SIZE, offset, [("rating", "-")] if is_by_rating else [])
+    with context.site.accounts.store.reading() as transaction:
+        found = queries.list_published(transaction, visitor, wish, search.text)
     return context.page(
         "stories/published.html",
         stories=story_views(context.site, found.stories, context.translator),
@@ -163,8 +164,8 @@ def _published(context: PageContext) -> Response:
 @pages.get("/stories/{id}")
 def _story(context: PageContext) -> Response:
     site, visitor, translator = context.site, context.visitor, context.translator
-    with site.community.store.reading() as transaction:
-        story = reading.readable(transaction, visitor, context.path["id"])
+    with site.accounts.store.reading() as transaction:
+        story = queries.read_story(transaction, visitor, context.path["id"])
     return context.page(
         "stories/story.html",
         it=story_views(site, [story], translator)[0],
@@ -178,16 +179,16 @@ def _story(context: PageContext) -> Response:
 @_explaining
 def _rate(context: PageContext) -> Response:
     user, stars = context.user, _STARS.get(context.form.get("stars", ""), 0)
-    with context.site.community.store.writing() as transaction:
-        story = rating.rate(transaction, user, context.path["id"], stars)
+    with context.site.accounts.store.writing() as transaction:
+        story = changes.rate(transaction, user, context.path["id"], stars)
     return context.redirect(f"/stories/{story.id}#rating")
 
 
 @pages.get("/my/stories")
 def _mine(context: PageContext) -> Response:
     user = context.user
-    with context.site.community.store.reading() as transaction:
-        found = listing.mine(transaction, user, listing.Wish(MOST_STORIES))
+    with context.site.accounts.store.reading() as transaction:
+        found = queries.list_own(transaction, user, queries.StoryQuery(MAX_STORIES))
     stories = story_views(context.site, found.stories, context.translator)
     return context.page("stories/mine.html", stories=stories)
 
@@ -199,8 +200,8 @@ def _begin(context: PageContext) -> Response:
     site, user = context.site, context.user
     texts = {"language": context.translator.language}
     objects = [unquote(id) for id in context.form.getlist("object")]
-    with site.community.store.writing() as transaction:
-        story = writing.create(transaction, user, site.catalogue, texts, objects)
+    with site.accounts.store.writing() as transaction:
+        story = changes.create_story(transaction, user, site.catalogue, texts, objects)
     return context.redirect(f"/my/stories/{story.id}")
 
 
@@ -208,20 +209,20 @@ def _begin(context: PageContext) -> Response:
 @_explaining
 def _gather(context: PageContext) -> Response:
     user, form, id = context.user, context.form, _object_in(context)
-    with context.site.community.store.writing() as transaction:
+    with context.site.accounts.store.writing() as transaction:
         if "take" in form:
-            gathering.take_from_basket(transaction, user, form["take"], id)
+            remove_from_basket(transaction, user, form["take"], id)
         else:
             story = form.get("put", "")
-            gathering.put_in_basket(transaction, user, context.site.catalogue, story, id)
+            add_to_basket(transaction, user, context.site.catalogue, story, id)
     return context.back(object_path(id))
 
 
 @pages.get("/my/favourites")
 def _favourites(context: PageContext) -> Response:
     site, user, search = context.site, context.user, _search_in(context)
-    with site.community.store.reading() as transaction:
-        ids = gathering.favourites_of(transaction, user)
+    with site.accounts.store.reading() as transaction:
+        ids = favourites.favourites_of(transaction, user)
     on_page = ids[(search.page - 1) * PAGE_SIZE :][:PAGE_SIZE]
     items, translator = site.catalogue.get(on_page), context.translator
     return context.page(
@@ -241,11 +242,11 @@ def _favourites(context: PageContext) -> Response:
 @_explaining
 def _like(context: PageContext) -> Response:
     user, id = context.user, _object_in(context)
-    with context.site.community.store.writing() as transaction:
+    with context.site.accounts.store.writing() as transaction:
         if context.form.get("liked") == "false":
-            gathering.remove_favourite(transaction, user, id)
+            favourites.remove_favourite(transaction, user, id)
         else:
-            gathering.add_favourite(transaction, user, context.site.catalogue, id)
+            favourites.add_favourite(transaction, user, context.site.catalogue, id)
     is_script = context.request.headers.get("accept") == "application/json"
     return Response(status_code=204) if is_script else context.back("/my/favourites")
 
@@ -253,7 +254,7 @@ def _like(context: PageContext) -> Response:
 def _object_in(context: PageContext) -> str:
     """Forms carry ids percent-encoded, as a browser would alter a line break in one."""
     if "object" not in context.form:
-        raise Invalid("The form names no object.")
+        raise InvalidInput("The form names no object.")
     return unquote(context.form["object"])
 
 

@@ -7,15 +7,23 @@ import msgspec
 from msgspec import Struct
 from starlette.responses import Response
 
-from regesta.accounts.refusals import Invalid, Refusal
+from regesta.accounts.errors import InvalidInput, VisitorError
 from regesta.errors import RegestaError
 from regesta.model.query import Query
 from regesta.search.showcase import Item
 from regesta.store.transaction import Transaction
-from regesta.stories import chapters, gathering, objects, reading, writing
-from regesta.stories.refusals import MOST_IN_A_CHAPTER, Refused
-from regesta.stories.story import LANGUAGES, LICENCES, Story
-from regesta.stories.texts import Edit, fingerprint, tidy
+from regesta.stories import changes, favourites, objects, queries
+from regesta.stories.changes import add_to_basket, remove_from_basket
+from regesta.stories.errors import StoryError
+from regesta.stories.story import (
+    LANGUAGES,
+    LICENCES,
+    MAX_CHAPTER_OBJECTS,
+    Story,
+    TextEdit,
+    fingerprint,
+    normalize_text,
+)
 from regesta.web.portal.context import PageContext, PageRouter
 from regesta.web.portal.i18n import Translator, translator_for
 from regesta.web.portal.stories import object_views, refusal_message, story_licence, story_views
@@ -33,7 +41,7 @@ class FormField(Struct, frozen=True):
 
 
 def _unsaved_field(
-    story: Story, name: str, edit: Edit, refusal: Refused, translator: Translator
+    story: Story, name: str, edit: TextEdit, refusal: StoryError, translator: Translator
 ) -> FormField:
     theirs = story.content.texts[name] if refusal.reason == "outdated" else None
     problem = refusal_message(refusal, translator)
@@ -44,7 +52,7 @@ def editor_page(
     context: PageContext,
     story: Story,
     typed: Mapping[str, FormField],
-    refusal: Refused | None = None,
+    refusal: StoryError | None = None,
 ) -> Response:
     site, translator = context.site, context.translator
     given = {**context.query, **context.form}
@@ -68,7 +76,7 @@ def editor_page(
         into=next((n for n, it in enumerate(content.chapters, 1) if it.id == given.get("into")), 0),
         language_choices=[(code, translator_for(code).say["own_name"]) for code in LANGUAGES],
         licence_choices=[(code, story_licence(code).label) for code in LICENCES],
-        most_in_a_chapter=MOST_IN_A_CHAPTER,
+        most_in_a_chapter=MAX_CHAPTER_OBJECTS,
         quote=quote,
     )
 
@@ -76,9 +84,9 @@ def editor_page(
 def _offers(context: PageContext, story: Story, find: str) -> dict[str, list[Item]]:
     """The author can go on writing while the index cannot be asked."""
     catalogue, gathered = context.site.catalogue, {*story.basket, *story.content.objects}
-    with context.site.community.store.reading() as transaction:
+    with context.site.accounts.store.reading() as transaction:
         liked = [
-            it for it in gathering.favourites_of(transaction, context.user) if it not in gathered
+            it for it in favourites.favourites_of(transaction, context.user) if it not in gathered
         ]
     try:
         found = catalogue.search(Query(find, 3 * _OFFERED)).items if find else []
@@ -98,8 +106,8 @@ pages = PageRouter()
 @pages.get("/my/stories/{id}")
 def _editor(context: PageContext) -> Response:
     user = context.user
-    with context.site.community.store.reading() as transaction:
-        story = reading.own(reading.readable(transaction, user, context.path["id"]))
+    with context.site.accounts.store.reading() as transaction:
+        story = queries.require_author(queries.read_story(transaction, user, context.path["id"]))
     return editor_page(context, story, {})
 
 
@@ -109,7 +117,8 @@ def _autosave(context: PageContext) -> Response:
     edits = _edits(context)
     story, refused = _save(context, edits)
     saved = {
-        name: FormField(name, "", fingerprint(tidy(name, it.text))) for name, it in edits.items()
+        name: FormField(name, "", fingerprint(normalize_text(name, it.text)))
+        for name, it in edits.items()
     }
     fields = saved | _unsaved(context, story, edits, refused)
     return Response(msgspec.json.encode(list(fields.values())), media_type="application/json")
@@ -123,15 +132,15 @@ def _submit(context: PageContext) -> Response:
     except RegestaError as error:
         if not (typed := _typed(edits)):
             raise
-        status = error.status if isinstance(error, Refusal) else 503
+        status = error.status if isinstance(error, VisitorError) else 503
         return context.page("stories/rescue.html", status, typed=typed, cause=status)
     if refused:
         fields = _unsaved(context, story, edits, refused)
         return editor_page(context, story, fields, next(iter(refused.values())))
     try:
-        with context.site.community.store.writing() as transaction:
+        with context.site.accounts.store.writing() as transaction:
             return context.redirect(_act(context, transaction))
-    except Refused as refusal:
+    except StoryError as refusal:
         return editor_page(context, story, {}, refusal)
 
 
@@ -140,34 +149,36 @@ def _command(context: PageContext) -> list[str]:
     return [unquote(word) for word in context.form.get("do", "save").split(" ")]
 
 
-def _edits(context: PageContext) -> dict[str, Edit]:
+def _edits(context: PageContext) -> dict[str, TextEdit]:
     """With the author's answer to a conflict."""
     form = context.form
     names = (key.removeprefix("text.") for key in form if key.startswith("text."))
-    edits = {name: Edit(form[f"text.{name}"], form.get(f"seen.{name}", "")) for name in names}
+    edits = {name: TextEdit(form[f"text.{name}"], form.get(f"seen.{name}", "")) for name in names}
     match _command(context):
         case ["mine", name, theirs] if name in edits:
-            edits[name] = Edit(edits[name].text, theirs)
+            edits[name] = TextEdit(edits[name].text, theirs)
         case ["theirs", name] if name in edits:
             del edits[name]
     return edits
 
 
-def _save(context: PageContext, edits: dict[str, Edit]) -> tuple[Story, dict[str, Refused]]:
+def _save(context: PageContext, edits: dict[str, TextEdit]) -> tuple[Story, dict[str, StoryError]]:
     user = context.user
-    with context.site.community.store.writing() as transaction:
-        return writing.revise(transaction, user, context.path["id"], edits)
+    with context.site.accounts.store.writing() as transaction:
+        return changes.revise(transaction, user, context.path["id"], edits)
 
 
-def _typed(edits: dict[str, Edit]) -> list[str]:
+def _typed(edits: dict[str, TextEdit]) -> list[str]:
     """The prose that differs from what was saved."""
-    changed = (name for name, it in edits.items() if it.seen != fingerprint(tidy(name, it.text)))
+    changed = (
+        name for name, it in edits.items() if it.seen != fingerprint(normalize_text(name, it.text))
+    )
     texts = (edits[name].text for name in changed if name not in ("language", "licence"))
     return list(filter(None, texts))
 
 
 def _unsaved(
-    context: PageContext, story: Story, edits: dict[str, Edit], refused: dict[str, Refused]
+    context: PageContext, story: Story, edits: dict[str, TextEdit], refused: dict[str, StoryError]
 ) -> dict[str, FormField]:
     translator = context.translator
     return {
@@ -187,19 +198,19 @@ def _act(context: PageContext, transaction: Transaction) -> str:
         case ["preview"]:
             return f"/stories/{id}"
         case ["publish"]:
-            writing.publish(*acting, id)
+            changes.publish(*acting, id)
             return f"/stories/{id}"
         case ["withdraw"]:
-            writing.withdraw(*acting, id)
+            changes.unpublish(*acting, id)
             return _here(context)
         case ["delete"]:
-            writing.delete(*acting, id)
+            changes.delete_story(*acting, id)
             return "/my/stories"
         case ["gather", object_id]:
-            gathering.put_in_basket(*acting, context.site.catalogue, id, object_id)
+            add_to_basket(*acting, context.site.catalogue, id, object_id)
             return _here(context, "basket", context.form.get("into", ""))
         case ["discard", object_id]:
-            gathering.take_from_basket(*acting, id, object_id)
+            remove_from_basket(*acting, id, object_id)
             return _here(context, "basket", context.form.get("into", ""))
         case ["into", chapter]:
             return _here(context, "basket", chapter)
@@ -210,24 +221,24 @@ def _act(context: PageContext, transaction: Transaction) -> str:
 def _arrange(context: PageContext, transaction: Transaction, command: list[str]) -> str:
     """Changes the chapters as they are now, not as the page had them. Returns where to look."""
     acting, catalogue = (transaction, context.user), context.site.catalogue
-    story = writing.for_change(*acting, context.path["id"])
+    story = changes.lock_for_change(*acting, context.path["id"])
     match command:
         case ["chapter", object_id]:
-            story = chapters.add(*acting, catalogue, story.id, [object_id])
+            story = changes.add_chapter(*acting, catalogue, story.id, [object_id])
             return f"text-{story.content.chapters[-1].id}"
         case ["up" | "down" as way, chapter]:
-            position = chapters.position_of(story, chapter) + (1 if way == "down" else -1)
-            chapters.move(*acting, story.id, chapter, position)
+            position = changes.chapter_position(story, chapter) + (1 if way == "down" else -1)
+            changes.move_chapter(*acting, story.id, chapter, position)
         case ["show" | "drop" as verb, chapter, object_id]:
-            held = story.content.chapters[chapters.position_of(story, chapter)].objects
+            held = story.content.chapters[changes.chapter_position(story, chapter)].objects
             ids = [it for it in held if it != object_id] + [object_id] * (verb == "show")
-            chapters.set_objects(*acting, catalogue, story.id, chapter, ids)
+            changes.set_chapter_objects(*acting, catalogue, story.id, chapter, ids)
         case ["remove", chapter]:
-            seen = fingerprint(tidy(chapter, context.form.get(f"text.{chapter}", "")))
-            chapters.remove(*acting, story.id, chapter, seen)
+            seen = fingerprint(normalize_text(chapter, context.form.get(f"text.{chapter}", "")))
+            changes.remove_chapter(*acting, story.id, chapter, seen)
             return "chapters"
         case _:
-            raise Invalid("The editor has no such button.")
+            raise InvalidInput("The editor has no such button.")
     return f"chapter-{chapter}"
 
 

@@ -25,7 +25,7 @@ from regesta.editor.palette import palette
 from regesta.editor.records import LAST
 from regesta.editor.seeking import Wanted
 from regesta.errors import RegestaError
-from regesta.web.guards import SafeHeaders
+from regesta.web.security import SecurityHeadersMiddleware
 from regesta.web.workbench.guard import Guard
 
 Question = TypeVar("Question")
@@ -89,7 +89,7 @@ def create_app(bench: Workbench, token: str) -> ASGIApp:
     ]
     pages = StaticFiles(directory=Path(__file__).with_name("static"), html=True)
     app = Starlette(routes=[*routes, Mount("/", pages)], lifespan=lambda _: _ending_jobs(bench))
-    return SafeHeaders(Guard(app, token))
+    return SecurityHeadersMiddleware(Guard(app, token))
 
 
 @asynccontextmanager

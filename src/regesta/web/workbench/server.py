@@ -11,7 +11,7 @@ from regesta.formats.format import ReadOptions
 from regesta.mapping.protocol import DswarmSettings, MappingSpec, Params
 from regesta.pipeline.convert import Name, Names, as_names
 from regesta.project.loading import PROJECT_FILE
-from regesta.web.serving import listen, require_web_extra, serve_app
+from regesta.web.server import listen, require_web_extra, serve_app
 
 PORT = 8001
 

@@ -1,5 +1,6 @@
 """A search with facets, years and heatmaps, which goes by the roles of any schema."""
 
+from enum import Enum
 from functools import cached_property
 from typing import Any
 
@@ -7,17 +8,98 @@ import strawberry
 from msgspec.structs import replace
 from strawberry.scalars import JSON
 
+from regesta.errors import suggest
 from regesta.model import geography
+from regesta.model.geography import Box
 from regesta.model.query import MAX_FACETS, Query
 from regesta.search.bars import as_bars
 from regesta.search.showcase import Item, Results
 from regesta.search.suggesting import MOST_SUGGESTIONS
-from regesta.web.graphql.context import Context, Info
-from regesta.web.graphql.errors import blaming_the_client, refusal
+from regesta.web.enrichments import as_hex
+from regesta.web.graphql.base_types import RGB, DateTime, Latitude, Longitude, format_time
+from regesta.web.graphql.context import GraphQLContext, Info
+from regesta.web.graphql.errors import as_client_error, client_error
 from regesta.web.graphql.limits import LOOKUP_COST, SEARCH_COST
-from regesta.web.graphql.paging import FIRST, PageInfo, SearchResultEdge, edges, page_info, paged
-from regesta.web.graphql.scalars import DateTime, Latitude, Longitude, moment
-from regesta.web.graphql.search_input import BoxInput, SearchOrder, SearchWhereInput, require_facets
+from regesta.web.graphql.paging import (
+    DEFAULT_PAGE_SIZE,
+    PageInfo,
+    SearchResultEdge,
+    edges,
+    page_info,
+    paged,
+)
+
+
+@strawberry.enum
+class SearchOrder(Enum):
+    RELEVANCE = "relevance"
+    TITLE_ASC = "title"
+    TITLE_DESC = "-title"
+    YEAR_ASC = "year"
+    YEAR_DESC = "-year"
+    CREATED_ASC = "created"
+    CREATED_DESC = "-created"
+    UPDATED_ASC = "updated"
+    UPDATED_DESC = "-updated"
+
+
+@strawberry.input(description="In degrees. With west above east, it crosses the antimeridian.")
+class BoxInput:
+    west: float
+    south: float
+    east: float
+    north: float
+
+    def checked(self) -> Box:
+        with as_client_error():
+            return Box(self.west, self.south, self.east, self.north)
+
+
+@strawberry.input(description="A document must have one of the values.")
+class FacetFilterInput:
+    name: str
+    values: list[str]
+
+
+@strawberry.input(description="Everything that is given must hold.")
+class SearchWhereInput:
+    text: str | None = strawberry.field(default=None, description='Words and "quoted phrases".')
+    filters: list[FacetFilterInput] | None = None
+    year_from: int | None = strawberry.field(default=None, description="Years BCE are negative.")
+    year_to: int | None = None
+    box: BoxInput | None = None
+    similar_to: strawberry.ID | None = strawberry.field(
+        default=None, description="A document whose pictures the hits must look like."
+    )
+    color: RGB | None = strawberry.field(default=None, description="One that the hits must have.")
+
+    def query(self, context: GraphQLContext, order: SearchOrder | None) -> Query:
+        if len(self.filters or ()) > MAX_FACETS:
+            raise client_error(f"A search can have at most {MAX_FACETS} filters.")
+        filters: dict[str, list[str]] = {}
+        for each in self.filters or ():
+            filters.setdefault(each.name, []).extend(each.values)
+        years = (self.year_from, self.year_to)
+        with as_client_error():
+            query = Query(
+                self.text or "",
+                sort=(order or SearchOrder.RELEVANCE).value,
+                filters=filters,
+                years=None if years == (None, None) else years,
+                box=self.box.checked() if self.box else None,
+                similar_to=self.similar_to,
+                colour=None if self.color is None else as_hex(str(self.color)),
+            )
+        require_facets(context, list(filters))
+        return query
+
+
+def require_facets(context: GraphQLContext, names: list[str]) -> None:
+    for name in names:
+        if not context.has_facet(name):
+            hint = suggest(name[:100], context.site.catalogue.facets)
+            raise client_error(f'There is no facet "{name[:100]}".{hint}')
+
 
 _MOST_CELLS = 10_000
 _MOST_BARS = 500
@@ -49,11 +131,11 @@ class Document:
 
     @strawberry.field
     def created_at(self) -> DateTime:
-        return moment(self.item.created)
+        return format_time(self.item.created)
 
     @strawberry.field
     def updated_at(self) -> DateTime:
-        return moment(self.item.updated)
+        return format_time(self.item.updated)
 
 
 @strawberry.type
@@ -91,7 +173,7 @@ class Heatmap:
 
 @strawberry.type(description="Only what is selected is worked out.")
 class SearchConnection:
-    context: strawberry.Private[Context]
+    context: strawberry.Private[GraphQLContext]
     query: strawberry.Private[Query]
 
     @strawberry.field
@@ -107,7 +189,7 @@ class SearchConnection:
         return page_info(self.query, len(self._page.items), self._page.total)
 
     @strawberry.field(description="All, or those named. Each is counted without its own filter.")
-    def facets(self, names: list[str] | None = None, first: int = FIRST) -> list[Facet]:
+    def facets(self, names: list[str] | None = None, first: int = DEFAULT_PAGE_SIZE) -> list[Facet]:
         names = self.context.site.catalogue.facets[:MAX_FACETS] if names is None else names
         require_facets(self.context, names)
         found = self._count(facets=list(dict.fromkeys(names)), facet_limit=first).facets
@@ -139,7 +221,7 @@ class SearchConnection:
         return self.context.search(self.query)
 
     def _count(self, **what: Any) -> Results:
-        with blaming_the_client():
+        with as_client_error():
             query = replace(self.query, limit=0, offset=0, count_total=False, **what)
         return self.context.search(query)
 
@@ -152,7 +234,7 @@ class SearchQueries:
         info: Info,
         where: SearchWhereInput | None = None,
         order_by: SearchOrder | None = None,
-        first: int | None = FIRST,
+        first: int | None = DEFAULT_PAGE_SIZE,
         skip: int | None = 0,
     ) -> SearchConnection:
         info.context.budget.spend(LOOKUP_COST)
@@ -164,9 +246,9 @@ class SearchQueries:
         return next((Document(item=item) for item in info.context.get([id]).values()), None)
 
     @strawberry.field(description="Titles for the words typed so far.")
-    def suggestions(self, info: Info, text: str, first: int = FIRST) -> list[str]:
+    def suggestions(self, info: Info, text: str, first: int = DEFAULT_PAGE_SIZE) -> list[str]:
         _require_between("first", first, 1, MOST_SUGGESTIONS)
-        with blaming_the_client():
+        with as_client_error():
             Query(text)
         info.context.budget.spend(SEARCH_COST)
         return info.context.site.catalogue.suggest(text, first)
@@ -183,4 +265,4 @@ def _cell(grid: geography.Grid, cell: geography.HeatmapCell) -> HeatmapCell:
 
 def _require_between(name: str, number: int, least: int, most: int) -> None:
     if not least <= number <= most:
-        raise refusal(f"`{name}` must be from {least} to {most:,}.")
+        raise client_error(f"`{name}` must be from {least} to {most:,}.")

@@ -1,19 +1,16 @@
 """A user's favourites, and the basket of each story."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
-from msgspec.json import encode
-from msgspec.structs import replace
-from sqlalchemy import delete, select, update
+from sqlalchemy import delete, select
 
 from regesta.accounts.users import User
 from regesta.search.catalogue import Catalogue
-from regesta.store.story_tables import favourites, stories
+from regesta.store.story_tables import favourites
 from regesta.store.transaction import Transaction, storable
+from regesta.stories.errors import check_limit
 from regesta.stories.objects import public_ids
-from regesta.stories.refusals import MOST_FAVOURITES, MOST_IN_A_BASKET, at_most
-from regesta.stories.story import Story, now
-from regesta.stories.writing import for_change
+from regesta.stories.story import MAX_FAVOURITES, now
 
 
 def favourites_of(transaction: Transaction, user: User) -> list[str]:
@@ -33,31 +30,10 @@ def add_favourite(transaction: Transaction, user: User, catalogue: Catalogue, id
     others = transaction.count(
         favourites, favourites.c.reader == user.id, favourites.c.document != id
     )
-    at_most(MOST_FAVOURITES, others + 1, "favourites")
+    check_limit(MAX_FAVOURITES, others + 1, "favourites")
     transaction.upsert(favourites, [(user.id, id, now())], keep="added")
 
 
 def remove_favourite(transaction: Transaction, user: User, id: str) -> None:
     key = favourites.c.reader == user.id, favourites.c.document == storable(id)
     transaction.execute(delete(favourites).where(*key))
-
-
-def put_in_basket(
-    transaction: Transaction, user: User, catalogue: Catalogue, story_id: str, id: str
-) -> Story:
-    story = for_change(transaction, user, story_id)
-    basket = public_ids(catalogue, [*story.basket, id], held=story.basket)
-    at_most(MOST_IN_A_BASKET, len(basket), "basket")
-    return _with_basket(transaction, story, basket)
-
-
-def take_from_basket(transaction: Transaction, user: User, story_id: str, id: str) -> Story:
-    story = for_change(transaction, user, story_id)
-    return _with_basket(transaction, story, [it for it in story.basket if it != id])
-
-
-def _with_basket(transaction: Transaction, story: Story, basket: Sequence[str]) -> Story:
-    """Readers see no basket, so neither the version nor the date moves."""
-    change = update(stories).where(stories.c.id == story.id)
-    transaction.execute(change.values(basket=encode(basket).decode()))
-    return replace(story, basket=tuple(basket))

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from ipaddress import IPv6Address, ip_address, ip_network
+from threading import Semaphore, local
 
-from regesta.accounts.keeping import Keeper, key_for
-from regesta.accounts.refusals import NotSignedIn, Throttled
+from regesta.accounts.errors import NotSignedIn, RateLimited
+from regesta.accounts.ttl_cache import TtlCache, cache_key
+from regesta.errors import UnreachableError
 
 _LOGIN_SECONDS = 15 * 60
 _FAILURES_OF_AN_ADDRESS = 50  # a school or a reading room has one address
@@ -13,13 +15,13 @@ _FAILURES_OF_A_NAME_AT_AN_ADDRESS = 5
 _FAILURES_OF_A_NAME = 50  # higher, or anyone could lock its owner out from one machine
 
 
-class Throttle:
-    def __init__(self, keeper: Keeper) -> None:
+class RateLimiter:
+    def __init__(self, keeper: TtlCache) -> None:
         self._keeper = keeper
 
     def spend(self, what: str, who: str, most: int, seconds: int) -> None:
-        if self._keeper.add(key_for("count", what, who), 1, seconds) > most:
-            raise Throttled(f"Too many {what}. Try again in {-(-seconds // 60)} minutes.")
+        if self._keeper.add(cache_key("count", what, who), 1, seconds) > most:
+            raise RateLimited(f"Too many {what}. Try again in {-(-seconds // 60)} minutes.")
 
     @contextmanager
     def attempt(self, login: str, address: str) -> Iterator[None]:
@@ -40,7 +42,7 @@ class Throttle:
             raise
         finally:
             for who in counted:
-                self._keeper.add(key_for("count", "failed sign-ins", who), -1, _LOGIN_SECONDS)
+                self._keeper.add(cache_key("count", "failed sign-ins", who), -1, _LOGIN_SECONDS)
 
 
 def network_of(host: str) -> str:
@@ -52,3 +54,35 @@ def network_of(host: str) -> str:
     if isinstance(address, IPv6Address):
         return str(address.ipv4_mapped or ip_network((int(address), 64), strict=False))
     return host
+
+
+_QUEUE_SECONDS = 2
+
+
+class ConcurrencyLimiter:
+    """A thread takes one while it waits for the service. It never needs two.
+
+    Others queue for a moment. Once that was in vain, none queues until the service answers again.
+    """
+
+    def __init__(self, service: str, count: int) -> None:
+        self._service = service
+        self._free = Semaphore(count)
+        self._thread = local()
+        self._is_stalled = False
+
+    @contextmanager
+    def taken(self) -> Iterator[None]:
+        if getattr(self._thread, "is_seated", False):
+            yield
+            return
+        if not self._free.acquire(timeout=0 if self._is_stalled else _QUEUE_SECONDS):
+            self._is_stalled = True
+            raise UnreachableError(f"{self._service} has yet to answer earlier requests.")
+        self._thread.is_seated = True
+        try:
+            yield
+            self._is_stalled = False
+        finally:
+            self._thread.is_seated = False
+            self._free.release()

@@ -1,6 +1,7 @@
 """The scalars of the contract. Those that no field uses yet are part of it all the same."""
 
 from datetime import UTC, datetime
+from enum import Enum
 from typing import NewType
 
 import strawberry
@@ -33,7 +34,7 @@ SCALARS: dict[object, ScalarDefinition] = {
 }
 
 
-def moment(time: datetime) -> DateTime:
+def format_time(time: datetime) -> DateTime:
     return DateTime(f"{time.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}")
 
 
@@ -53,3 +54,33 @@ def _year(year: int) -> str:
 def web_address(link: str | None) -> URL | None:
     """Neither a path on the server nor a `javascript:` link is given to a client as a URL."""
     return URL(link) if link and host_of(link) else None
+
+
+_BETWEEN = "~"
+
+
+@strawberry.interface
+class Node:
+    id: strawberry.ID
+
+
+def part_id(owner: str, part: str) -> strawberry.ID:
+    """The id of an image or an entity names its object, so it needs no table of its own."""
+    return strawberry.ID(f"{owner}{_BETWEEN}{part}")
+
+
+def owner_of(id: str) -> str:
+    return id.rpartition(_BETWEEN)[0]
+
+
+@strawberry.enum
+class Language(Enum):
+    DE = "de"
+    NL = "nl"
+    EN = "en"
+
+
+@strawberry.enum
+class SortDirection(Enum):
+    ASC = ""
+    DESC = "-"

@@ -6,16 +6,16 @@ from typing import cast
 
 import redis
 
-from regesta.accounts.seats import Seats
+from regesta.accounts.limiters import ConcurrencyLimiter
 from regesta.errors import ConfigError, UnreachableError
 
 _PREFIX = "regesta:"
 _SECONDS_OF_PATIENCE = 3
 
 
-class InRedis:
+class RedisCache:
     def __init__(self, url: str, seats: int) -> None:
-        self._seats = Seats("Redis", seats)
+        self._seats = ConcurrencyLimiter("Redis", seats)
         try:
             self._redis = redis.Redis.from_url(
                 url,

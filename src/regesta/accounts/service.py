@@ -6,23 +6,23 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
-from regesta.accounts import accounts
-from regesta.accounts.keeping import InStore, Keeper, key_for
-from regesta.accounts.refusals import Forbidden, NotSignedIn
-from regesta.accounts.reindexing import Reindexer
-from regesta.accounts.sessions import Session, Sessions, Tokens
+from regesta.accounts import users
+from regesta.accounts.errors import Forbidden, NotSignedIn
+from regesta.accounts.limiters import RateLimiter
+from regesta.accounts.sessions import ProviderTokens, SessionStore, UserSession
 from regesta.accounts.settings import account_settings
-from regesta.accounts.texts import clean
-from regesta.accounts.throttle import Throttle
+from regesta.accounts.text import clean_text
+from regesta.accounts.ttl_cache import StoreCache, TtlCache, cache_key
 from regesta.accounts.users import User, user_row
 from regesta.errors import UnreachableError
 from regesta.project.project import Project
 from regesta.store.database import Store
 from regesta.store.runs import now
 from regesta.store.transaction import Row
+from regesta.stories.reindexer import Reindexer
 
 if TYPE_CHECKING:
-    from regesta.accounts.provider import Grant, Provider
+    from regesta.accounts.openid import Grant, OpenIdProvider
 
 _DAY = 86_400
 _REGISTRATIONS_AN_HOUR = 30  # from one address: a school class
@@ -30,14 +30,14 @@ _REFRESH_SECONDS = 15
 _POLL_SECONDS = 0.05
 
 
-class Entry(Struct, frozen=True):
+class NewSession(Struct, frozen=True):
     """A session that has just begun."""
 
     sid: str
     user: User
 
 
-class Community:
+class AccountService:
     """Make one and share it between threads. With a provider, local accounts do not sign in."""
 
     def __init__(self, project: Project, threads: int) -> None:
@@ -46,18 +46,18 @@ class Community:
         self._project = project
         self._lock = Lock()
         self._store: Store | None = None
-        self._keeper: Keeper = InStore(lambda: self.store)
-        self.provider: Provider | None = None
+        self._keeper: TtlCache = StoreCache(lambda: self.store)
+        self.provider: OpenIdProvider | None = None
         if self.settings.redis:
-            from regesta.accounts.redis_keeping import InRedis
+            from regesta.accounts.redis_cache import RedisCache
 
-            self._keeper = InRedis(self.settings.redis, seats)
+            self._keeper = RedisCache(self.settings.redis, seats)
         if self.settings.openid:
-            from regesta.accounts import provider
+            from regesta.accounts import openid
 
-            self.provider = provider.Provider(self.settings.openid, project.folder, seats)
-        self.sessions = Sessions(self._keeper, self.settings.session_days * _DAY)
-        self.throttle = Throttle(self._keeper)
+            self.provider = openid.OpenIdProvider(self.settings.openid, project.folder, seats)
+        self.sessions = SessionStore(self._keeper, self.settings.session_days * _DAY)
+        self.throttle = RateLimiter(self._keeper)
         self.reindexer = Reindexer(project)
 
     @property
@@ -84,31 +84,31 @@ class Community:
                 session = self._refreshed(sid, session)
         return session.user if session else None
 
-    def sign_in(self, name: str, password: str, address: str) -> Entry:
-        with self.throttle.attempt(accounts.login_of(name), address):
+    def sign_in(self, name: str, password: str, address: str) -> NewSession:
+        with self.throttle.attempt(users.login_of(name), address):
             if self.provider:
                 return self.admit(self.provider.by_password(name, password))
-            if account := accounts.with_password(self.store, name, password):
+            if account := users.check_password(self.store, name, password):
                 return self._admit_local(account)
             raise NotSignedIn("The name or the password is wrong.")
 
-    def register(self, name: str, password: str, address: str) -> Entry:
+    def register(self, name: str, password: str, address: str) -> NewSession:
         if not self.settings.registration:
             raise Forbidden("Accounts are made by this site's operator.")
         self.throttle.spend("new accounts", address, _REGISTRATIONS_AN_HOUR, 3600)
-        return self._admit_local(accounts.add_local(self.store, name, password))
+        return self._admit_local(users.add_local_account(self.store, name, password))
 
-    def change_password(self, user: User, old: str, new: str, address: str) -> Entry:
-        with self.throttle.attempt(accounts.login_of(user.name), address):
-            account = accounts.with_password(self.store, user.name, old)
+    def change_password(self, user: User, old: str, new: str, address: str) -> NewSession:
+        with self.throttle.attempt(users.login_of(user.name), address):
+            account = users.check_password(self.store, user.name, old)
             if not (account and account.id == user.id):
                 raise NotSignedIn("The password is wrong.")
-        return self._admit_local(accounts.set_password(self.store, user.id, new))
+        return self._admit_local(users.set_password(self.store, user.id, new))
 
-    def admit(self, grant: "Grant") -> Entry:
+    def admit(self, grant: "Grant") -> NewSession:
         return self._begin(self._session_for(grant))
 
-    def sign_out(self, sid: str) -> Tokens | None:
+    def sign_out(self, sid: str) -> ProviderTokens | None:
         """Here and at the provider, whose tokens it gives for the browser's own sign-out."""
         if (session := self.sessions.find(sid)) is None:
             return None
@@ -117,27 +117,29 @@ class Community:
             self.provider.revoke(session.tokens)
         return session.tokens
 
-    def _admit_local(self, account: Row) -> Entry:
-        return self._begin(Session(User(account.id, account.name, account.is_admin), account.stamp))
+    def _admit_local(self, account: Row) -> NewSession:
+        return self._begin(
+            UserSession(User(account.id, account.name, account.is_admin), account.stamp)
+        )
 
-    def _begin(self, session: Session) -> Entry:
-        return Entry(self.sessions.begin(session), session.user)
+    def _begin(self, session: UserSession) -> NewSession:
+        return NewSession(self.sessions.begin(session), session.user)
 
-    def _session_for(self, grant: "Grant") -> Session:
-        from regesta.accounts.tokens import is_admin
+    def _session_for(self, grant: "Grant") -> UserSession:
+        from regesta.accounts.openid import has_admin_role
 
         assert self.settings.openid
         claims, subject = grant.claims, str(grant.claims["sub"])
         full_name, email = _text(claims.get("name")), _text(claims.get("email"))
         name = _text(claims.get("preferred_username")) or full_name or _text(subject) or "?"
-        account = accounts.vouched_for(self.store, claims["iss"], subject, name)
-        is_curator = is_admin(claims, self.settings.openid)
+        account = users.upsert_provider_account(self.store, claims["iss"], subject, name)
+        is_curator = has_admin_role(claims, self.settings.openid)
         user = User(account.id, name, is_curator, subject, full_name, email)
-        return Session(user, account.stamp, grant.tokens)
+        return UserSession(user, account.stamp, grant.tokens)
 
-    def _refreshed(self, sid: str, stale: Session) -> Session | None:
+    def _refreshed(self, sid: str, stale: UserSession) -> UserSession | None:
         """A refresh token may work only once, so of a page's requests one asks and others wait."""
-        turn = key_for("refresh", sid)
+        turn = cache_key("refresh", sid)
         deadline = time.monotonic() + _REFRESH_SECONDS
         while (session := self.sessions.find(sid)) == stale:
             if self._keeper.add(turn, 1, _REFRESH_SECONDS) == 1:
@@ -150,7 +152,7 @@ class Community:
             time.sleep(_POLL_SECONDS)
         return session
 
-    def _refresh(self, sid: str, stale: Session) -> Session | None:
+    def _refresh(self, sid: str, stale: UserSession) -> UserSession | None:
         assert self.provider
         assert stale.tokens
         if (session := self.sessions.find(sid)) != stale:
@@ -168,4 +170,4 @@ class Community:
 
 
 def _text(claim: Any) -> str | None:
-    return clean(claim[:200], "name", 1_000) or None if isinstance(claim, str) else None
+    return clean_text(claim[:200], "name", 1_000) or None if isinstance(claim, str) else None

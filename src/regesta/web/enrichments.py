@@ -15,22 +15,22 @@ from regesta.search.gallery import Picture
 _Value = TypeVar("_Value")
 
 
-class Colour(Struct, frozen=True):
+class PaletteColour(Struct, frozen=True):
     name: str
     hex: Annotated[str, Meta(pattern=r"\A#[0-9a-f]{6}\Z")]
     pixels: int
     ratio: float  # in percent of its part of the picture
 
 
-class Colours(Struct, frozen=True):
+class PictureColours(Struct, frozen=True):
     image: str  # its link's key
     made_by: str
-    palette: tuple[Colour, ...] = ()
-    background: tuple[Colour, ...] = ()
-    shiny: tuple[Colour, ...] = ()
+    palette: tuple[PaletteColour, ...] = ()
+    background: tuple[PaletteColour, ...] = ()
+    shiny: tuple[PaletteColour, ...] = ()
 
 
-class Topic(Struct, frozen=True):
+class DocumentTopic(Struct, frozen=True):
     id: str
     label: str
     labels: list[str]
@@ -43,13 +43,13 @@ def as_hex(colour: str) -> str:
     return f"#{bytes(parse_colour(colour)).hex()}"
 
 
-def colours_of(fields: Fields, picture: Picture) -> Colours | None:
-    found = _read(fields, "colours", Colours) if picture.is_shown else ()
+def colours_of(fields: Fields, picture: Picture) -> PictureColours | None:
+    found = _read(fields, "colours", PictureColours) if picture.is_shown else ()
     return next((it for it in found if it.image == picture.link.key), None)
 
 
-def topics_in(fields: Fields) -> list[Topic]:
-    return [*_read(fields, "topics", Topic)]
+def topics_in(fields: Fields) -> list[DocumentTopic]:
+    return [*_read(fields, "topics", DocumentTopic)]
 
 
 def _read(fields: Fields, name: str, kind: type[_Value]) -> Iterator[_Value]:

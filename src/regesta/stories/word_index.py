@@ -6,13 +6,13 @@ from regesta.indexes import words
 from regesta.model.query import MAX_TERMS, Query
 from regesta.store.story_tables import stories, story_words
 from regesta.store.transaction import Transaction, storable
-from regesta.stories.story import Content
+from regesta.stories.story import StoryContent
 
 _SHORTEST_BEGINNING = 4  # a shorter word must match as a whole
 _LAST_CHARACTER = "\U0010ffff"
 
 
-def index(transaction: Transaction, id: str, content: Content) -> None:
+def index(transaction: Transaction, id: str, content: StoryContent) -> None:
     """Writes only what differs, as the editor saves after every few words."""
     in_title = set(words.indexed(content.title))
     wanted = {(word, word in in_title) for word in words.indexed("\n".join(content.prose()))}
@@ -28,7 +28,7 @@ def forget(transaction: Transaction, id: str) -> None:
     transaction.execute(delete(story_words).where(story_words.c.story == id))
 
 
-def folded(title: str) -> str:
+def fold_title(title: str) -> str:
     return words.fold(storable(title))
 
 

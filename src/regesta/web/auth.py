@@ -9,9 +9,9 @@ from starlette.requests import HTTPConnection, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from regesta.accounts.community import Community, Entry
-from regesta.accounts.throttle import network_of
-from regesta.accounts.users import User, curator, signed_in
+from regesta.accounts.limiters import network_of
+from regesta.accounts.service import AccountService, NewSession
+from regesta.accounts.users import User, require_curator, require_user
 from regesta.errors import RegestaError
 from regesta.web.settings import WebSettings
 
@@ -22,11 +22,11 @@ _ALIKE_FOR_ALL = ("/iiif/", "/portal/", "/graphql/", "/robots.txt")
 _FOREIGN = "A change must come from this site's own pages. A program sends the header Origin.\n"
 
 
-class Identity:
+class SessionMiddleware:
     """Looks the session up, refuses changes from other sites, and keeps replies out of caches."""
 
-    def __init__(self, app: ASGIApp, community: Community, settings: WebSettings) -> None:
-        self._app, self._community = app, community
+    def __init__(self, app: ASGIApp, accounts: AccountService, settings: WebSettings) -> None:
+        self._app, self._community = app, accounts
         self._public = {_site_in(it) for it in (*settings.names, settings.url) if it}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -86,7 +86,7 @@ def known_visitor(request: Request) -> User | None:
     return visitor_of(request)
 
 
-class Asking:
+class VisitorMixin:
     """What pages and resolvers know of whoever asks. `user` and `curator` refuse anybody else."""
 
     request: Request
@@ -97,21 +97,21 @@ class Asking:
 
     @property
     def user(self) -> User:
-        return signed_in(known_visitor(self.request))
+        return require_user(known_visitor(self.request))
 
     @property
     def curator(self) -> User:
-        return curator(self.user)
+        return require_curator(self.user)
 
     @property
     def address(self) -> str:
         return network_of(self.request.client.host) if self.request.client else ""
 
 
-def begin_session(request: Request, entry: Entry) -> None:
+def begin_session(request: Request, entry: NewSession) -> None:
     """The new `sid` takes the place of any that came with the request."""
     if earlier := sid_of(request):
-        request.app.state.site.community.sessions.end(earlier)
+        request.app.state.site.accounts.sessions.end(earlier)
     _become(request, entry.sid, entry.user)
 
 
@@ -130,7 +130,7 @@ def _become(request: Request, sid: str, user: User | None) -> None:
 def with_session(request: Request, response: Response) -> Response:
     """Tells the browser if a session has begun or ended during this request."""
     if (sid := request.scope.get("regesta.sid")) is not None:
-        seconds = request.app.state.site.community.sessions.seconds if sid else 0
+        seconds = request.app.state.site.accounts.sessions.seconds if sid else 0
         set_cookie(request, response, COOKIE, sid, seconds)
     return response
 

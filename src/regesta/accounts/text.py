@@ -3,18 +3,18 @@
 import re
 from unicodedata import combining, normalize
 
-from regesta.accounts.refusals import Invalid
+from regesta.accounts.errors import InvalidInput
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _SIGNS = re.compile(r"([^\w\s]{30})([^\w\s]+)")  # accents are among them
 
 
-def clean(text: str, what: str, longest: int) -> str:
+def clean_text(text: str, what: str, longest: int) -> str:
     """Trimmed and composed, with plain line breaks and no other control characters."""
     text = _UNPRINTABLE.sub("", re.sub(r"\r\n?", "\n", text))
     text = normalize("NFC", _SIGNS.sub(_without_heaps, text)).strip()
     if len(text) > longest:
-        raise Invalid(f"The {what} is longer than {longest:,} characters.")
+        raise InvalidInput(f"The {what} is longer than {longest:,} characters.")
     return text
 
 

@@ -11,7 +11,7 @@ from regesta.store.database import Store
 from regesta.store.runs import now
 
 
-class Keeper(Protocol):
+class TtlCache(Protocol):
     def get(self, key: str) -> bytes | None: ...
 
     def put(self, key: str, value: bytes, seconds: int) -> None: ...
@@ -27,12 +27,12 @@ class Keeper(Protocol):
     def close(self) -> None: ...
 
 
-def key_for(purpose: str, *parts: str) -> str:
+def cache_key(purpose: str, *parts: str) -> str:
     """A digest, so that what is kept holds no cookie, name or address."""
     return f"{purpose}:{sha256(repr(parts).encode()).hexdigest()}"
 
 
-class InStore:
+class StoreCache:
     def __init__(self, store: Callable[[], Store]) -> None:
         self._store = store
 

@@ -1,25 +1,114 @@
 """An OpenID Connect provider, such as Keycloak. It is first asked when somebody signs in."""
 
+import json
 import logging
 from base64 import b64encode, urlsafe_b64encode
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, cached_property
 from hashlib import sha256
 from pathlib import Path
+from time import monotonic
 from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
 
 import msgspec
+from joserfc import jws, jwt
+from joserfc.errors import InvalidKeyIdError, JoseError
+from joserfc.jwk import KeySet
 from msgspec import Struct
 
-from regesta.accounts.refusals import NotSignedIn
-from regesta.accounts.seats import Seats
-from regesta.accounts.sessions import Tokens
+from regesta.accounts.errors import NotSignedIn
+from regesta.accounts.limiters import ConcurrencyLimiter
+from regesta.accounts.sessions import ProviderTokens
 from regesta.accounts.settings import ProviderSettings
-from regesta.accounts.tokens import BadToken, Claims, Verifier, claims_in, is_admin, is_opaque
 from regesta.errors import ConfigError, RegestaError, UnreachableError
 from regesta.net import Client, Reply, RetryPolicy, parse_url, register_secret
 from regesta.store.runs import now
+
+Claims = dict[str, Any]
+
+# Never "none", nor one with a shared secret, for which a public key could be passed off.
+_ALGORITHMS = [f"{family}{bits}" for family in ("RS", "PS", "ES") for bits in (256, 384, 512)]
+_SIGNATURES = jws.JWSRegistry(
+    algorithms=[*_ALGORITHMS, "EdDSA", "Ed25519"], strict_check_header=False
+)
+_CLOCK_SKEW = 10  # seconds
+_KEY_SECONDS = 3600  # after which a key that the provider has withdrawn stops counting
+
+
+class BadToken(NotSignedIn):
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"The provider's token is refused: {cause}.")
+
+
+class Verifier:
+    def __init__(self, issuer: str, client_id: str, fetch_keys: Callable[[], Any]) -> None:
+        self._issuer, self._client_id, self._fetch_keys = issuer, client_id, fetch_keys
+        self._keys: tuple[KeySet, float] | None = None  # and until when they hold
+
+    def identity(self, token: str, nonce: str | None) -> Claims:
+        claims = self._claims(token)
+        if not self._is_audience(claims) or claims.get("azp", self._client_id) != self._client_id:
+            raise BadToken("it is meant for another client")
+        if nonce and claims.get("nonce") != nonce:
+            raise BadToken("it belongs to another sign-in")
+        return claims
+
+    def access(self, token: str) -> Claims:
+        """Keycloak names the client that asked in "azp", and leaves it out of "aud"."""
+        claims = self._claims(token)
+        if not (self._is_audience(claims) or claims.get("azp") == self._client_id):
+            raise BadToken("it is meant for another client")
+        return claims
+
+    def _is_audience(self, claims: Claims) -> bool:
+        audience = claims.get("aud")
+        return self._client_id in (audience if isinstance(audience, list) else [audience])
+
+    def _claims(self, token: str) -> Claims:
+        required = jwt.JWTClaimsRegistry(
+            leeway=_CLOCK_SKEW,
+            iss={"essential": True, "value": self._issuer},
+            sub={"essential": True},
+            exp={"essential": True},
+        )
+        try:
+            claims = self._decoded(token)
+            required.validate(claims)
+        except (JoseError, ValueError, TypeError) as error:
+            logging.getLogger(__name__).debug("a token is refused: %s", error)
+            raise BadToken(getattr(error, "error", "unreadable").replace("_", " ")) from None
+        return claims
+
+    def _decoded(self, token: str) -> Claims:
+        if self._keys and monotonic() < self._keys[1]:
+            try:
+                return jwt.decode(token, self._keys[0], registry=_SIGNATURES).claims
+            except InvalidKeyIdError:
+                pass  # the provider may have a new key
+        keys = KeySet.import_key_set(self._fetch_keys())
+        self._keys = keys, monotonic() + _KEY_SECONDS
+        return jwt.decode(token, keys, registry=_SIGNATURES).claims
+
+
+def is_opaque(token: str) -> bool:
+    return token.count(".") != 2
+
+
+def claims_in(checked_token: str) -> Claims:
+    claims: Claims = json.loads(jws.extract_compact(checked_token.encode()).payload)
+    return claims
+
+
+def has_admin_role(claims: Claims, settings: ProviderSettings) -> bool:
+    """xCurator's realms spell the role ADMIN."""
+    found: Any = claims
+    for step in settings.roles_path:
+        found = found.get(step) if isinstance(found, dict) else None
+    roles = found if isinstance(found, list) else [found]
+    return settings.admin_role.lower() in (it.lower() for it in roles if isinstance(it, str))
+
 
 Shape = TypeVar("Shape")
 
@@ -32,7 +121,7 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 class Grant(Struct, frozen=True):
     claims: Claims  # checked
-    tokens: Tokens
+    tokens: ProviderTokens
 
 
 class _Endpoints(Struct):
@@ -52,10 +141,10 @@ class _Answer(Struct):
     error: str = ""
 
 
-class Provider:
+class OpenIdProvider:
     def __init__(self, settings: ProviderSettings, folder: Path, seats: int) -> None:
         self.settings = settings
-        self.seats = Seats("the provider", seats)
+        self.seats = ConcurrencyLimiter("the provider", seats)
         self._endpoints = cache(self._discover)  # in Python 3.11 a cached property would queue
         issuer = parse_url(settings.issuer)
         if issuer.scheme != "https" and issuer.host not in _LOOPBACK:
@@ -99,7 +188,7 @@ class Provider:
         scope = self.settings.scope
         return self._checked(self._ask("password", username=name, password=password, scope=scope))
 
-    def refreshed(self, tokens: Tokens) -> Grant:
+    def refreshed(self, tokens: ProviderTokens) -> Grant:
         if not tokens.refresh:
             raise NotSignedIn("The session has ended.")
         answer = self._ask("refresh_token", refresh_token=tokens.refresh)
@@ -107,12 +196,12 @@ class Provider:
         if tokens.identity and not answer.id_token and is_opaque(answer.access_token):
             # A refresh need not bring a new id_token, and then the one checked before stands.
             claims = claims_in(tokens.identity)
-            if is_admin(claims, self.settings):  # who may have lost the role since
+            if has_admin_role(claims, self.settings):  # who may have lost the role since
                 raise NotSignedIn("The session has ended.")
             return _grant(claims, answer, tokens.identity)
         return self._checked(answer, identity=tokens.identity)
 
-    def revoke(self, tokens: Tokens) -> None:
+    def revoke(self, tokens: ProviderTokens) -> None:
         """The user is signed out here even if the provider cannot be told."""
         kind, token = ("refresh", tokens.refresh) if tokens.refresh else ("access", tokens.access)
         try:
@@ -123,7 +212,7 @@ class Provider:
         except RegestaError as error:
             logging.getLogger(__name__).warning("cannot sign out at the provider: %s", error)
 
-    def sign_out_address(self, tokens: Tokens, home: str) -> str | None:
+    def sign_out_address(self, tokens: ProviderTokens, home: str) -> str | None:
         """Where a browser ends its session with the provider itself."""
         with suppress(RegestaError):
             if tokens.identity and (endpoint := self._endpoints().end_session_endpoint):
@@ -203,7 +292,9 @@ class Provider:
 
 def _grant(claims: Claims, answer: _Answer, identity: str | None) -> Grant:
     expires = int(now() + answer.expires_in if answer.expires_in else claims["exp"])
-    return Grant(claims, Tokens(answer.access_token, expires, answer.refresh_token, identity))
+    return Grant(
+        claims, ProviderTokens(answer.access_token, expires, answer.refresh_token, identity)
+    )
 
 
 def _digest(text: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from ipaddress import ip_address
 
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -13,18 +14,18 @@ _UNKNOWN_HOST = """\
 This server does not answer to that name.
 If it should, list the name in regesta.toml: [web] names = ["collection.example.org"]
 """
-POLICY = (
+CONTENT_SECURITY_POLICY = (
     "default-src 'self'; object-src 'none'; base-uri 'none';"
     " form-action 'self'; frame-ancestors 'none'"
 )
 _SAFE_HEADERS = {
-    "Content-Security-Policy": POLICY,
+    "Content-Security-Policy": CONTENT_SECURITY_POLICY,
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
 }
 
 
-class KnownHosts:
+class HostCheckMiddleware:
     """Keeps out a foreign web page that points its own name at this machine (DNS rebinding).
 
     An address in numbers cannot be pointed elsewhere, so it always passes.
@@ -53,7 +54,7 @@ def _name_in(host: str) -> str:
     return (found[1] or found[2]) if found else ""
 
 
-class SafeHeaders:
+class SecurityHeadersMiddleware:
     """A reply that needs another policy sets that header itself."""
 
     def __init__(self, app: ASGIApp) -> None:
@@ -68,3 +69,16 @@ class SafeHeaders:
             await send(message)
 
         await self._app(scope, receive, send_with_headers)
+
+
+async def read_body(request: Request, most_bytes: int) -> bytes | None:
+    """None if it is larger, or if the client has hung up."""
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > most_bytes:
+                return None
+    except ClientDisconnect:
+        return None
+    return bytes(body)
