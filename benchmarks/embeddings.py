@@ -10,7 +10,7 @@ from benchmarks import museum
 from benchmarks.harness import Bench
 from regesta.enrich.embeddings.checkpoint import Checkpoint
 from regesta.processes.pool import available_cores
-from regesta.search.likeness import Likeness
+from regesta.search.vectors import VectorSearch
 
 SUBSET = 16  # pictures that both we and PyTorch embed
 
@@ -51,7 +51,7 @@ def _recall(bench: Bench, project: regesta.Project) -> None:
         "Dutch queries": ([(it["nl"], it["en"]) for it in translated], 0.75),
     }
     with project.open_store() as store, ThreadPoolExecutor(available_cores()) as pool:
-        likeness = Likeness(project, lambda: store)
+        likeness = VectorSearch(project, lambda: store)
         for name, (queries, goal) in sets.items():
             found = pool.map(likeness.showing, [text for text, _ in queries])
             recall = statistics.mean(
@@ -83,11 +83,11 @@ def _plain_seconds(checkpoint: Checkpoint, copies: list[Path]) -> float:
     import numpy as np
     import torch
 
-    from regesta.enrich.embeddings import networks
-    from regesta.enrich.embeddings.pixels import framing_of
+    from regesta.enrich.embeddings import torch_model
+    from regesta.enrich.embeddings.preprocessing import framing_of
 
     torch.set_num_threads(1)
-    model, framing = networks.load(checkpoint), framing_of(checkpoint)
+    model, framing = torch_model.load(checkpoint), framing_of(checkpoint)
 
     @torch.inference_mode()
     def embed(paths: list[Path]) -> None:

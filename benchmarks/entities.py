@@ -9,9 +9,9 @@ from pathlib import Path
 
 import regesta
 from benchmarks.harness import SHARED, Bench
+from regesta.enrich.entities.label_table import LabelTable
 from regesta.enrich.entities.linking import Question, link
-from regesta.enrich.entities.settings import Settings
-from regesta.enrich.entities.tables import LabelTable
+from regesta.enrich.entities.settings import EntitySettings
 from regesta.enrich.entities.values import Entity, entities_in
 
 GOLD = SHARED / "data/entities/gold"
@@ -61,7 +61,7 @@ def recognition(bench: Bench, sets: dict[str, set[str]]) -> None:
         for number, it in enumerate(gold[name])
     ]
     found = enriched(bench.folder / "hipe", records, [])
-    models = {code: spacy.load(Settings().chosen_models[code]) for code in ("de", "en")}
+    models = {code: spacy.load(EntitySettings().chosen_models[code]) for code in ("de", "en")}
     for name, types in sets.items():
         right = {(n, *triple(it)) for n, each in enumerate(gold[name]) for it in each.names}
         docs = models[name[-2:]].pipe((it.text for it in gold[name]), batch_size=16)

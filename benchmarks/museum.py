@@ -41,7 +41,7 @@ def pictures() -> int:
 
 def default_model() -> Checkpoint:
     """Downloaded and converted, which is done once in its life."""
-    from regesta.enrich.embeddings.converted import ensure_converted
+    from regesta.enrich.embeddings.onnx_model import ensure_converted
 
     checkpoint = find_checkpoint(EmbeddingSettings().model, Path())
     apart(ensure_converted, checkpoint)

@@ -24,8 +24,7 @@ if TYPE_CHECKING:
     from regesta.pipeline.backup import backup, restore
     from regesta.pipeline.check import check
     from regesta.pipeline.convert import convert, documents
-    from regesta.pipeline.enrichment.step import update_enrichments
-    from regesta.pipeline.enrichment.topics import refit_topics
+    from regesta.pipeline.enrichment.update import refit_topics, update_enrichments
     from regesta.pipeline.export import export, published
     from regesta.pipeline.images.standing import image_status
     from regesta.pipeline.images.update import update_images
@@ -41,8 +40,8 @@ if TYPE_CHECKING:
     from regesta.project.project import Project, ProjectSink, ProjectSource
     from regesta.scaffold.project import init
     from regesta.search.catalogue import Catalogue
-    from regesta.search.finding import find
-    from regesta.search.heatmaps import heatmap
+    from regesta.search.heatmap import heatmap
+    from regesta.search.operator_search import find
     from regesta.search.solr_schema import solr_schema
     from regesta.search.topics import list_topics
     from regesta.web.server import serve
@@ -71,8 +70,8 @@ _PUBLIC = {
     "convert": "regesta.pipeline.convert:convert",
     "documents": "regesta.pipeline.convert:documents",
     "export": "regesta.pipeline.export:export",
-    "find": "regesta.search.finding:find",
-    "heatmap": "regesta.search.heatmaps:heatmap",
+    "find": "regesta.search.operator_search:find",
+    "heatmap": "regesta.search.heatmap:heatmap",
     "image_status": "regesta.pipeline.images.standing:image_status",
     "init": "regesta.scaffold.project:init",
     "list_topics": "regesta.search.topics:list_topics",
@@ -82,7 +81,7 @@ _PUBLIC = {
     "plan": "regesta.inspect.plan:plan",
     "profile": "regesta.inspect.profile:profile",
     "published": "regesta.pipeline.export:published",
-    "refit_topics": "regesta.pipeline.enrichment.topics:refit_topics",
+    "refit_topics": "regesta.pipeline.enrichment.update:refit_topics",
     "rejects": "regesta.pipeline.rejects:rejects",
     "restore": "regesta.pipeline.backup:restore",
     "run": "regesta.pipeline.run:run",
@@ -91,7 +90,7 @@ _PUBLIC = {
     "status": "regesta.pipeline.status:status",
     "step": "regesta.mapping.step:step",
     "undo": "regesta.pipeline.undo:undo",
-    "update_enrichments": "regesta.pipeline.enrichment.step:update_enrichments",
+    "update_enrichments": "regesta.pipeline.enrichment.update:update_enrichments",
     "update_images": "regesta.pipeline.images.update:update_images",
     "verify": "regesta.pipeline.verify:verify",
     "why": "regesta.inspect.why:why",

@@ -8,8 +8,8 @@ from PIL import Image, ImageDraw, ImageFilter
 
 import regesta
 from regesta.enrich.colours.names import SWATCHES, name_of, parse_colour
-from regesta.enrich.colours.picture import colours_of, parts_of, sample
-from regesta.enrich.colours.space import to_polar
+from regesta.enrich.colours.oklab import to_polar
+from regesta.enrich.colours.palette import colours_of, parts_of, sample
 from regesta.errors import ConfigError
 from regesta.images.copies import Copies
 from regesta.images.preparing import Preparer

@@ -17,14 +17,14 @@ from transformers import CLIPConfig, CLIPModel
 
 import regesta
 from regesta import Catalogue, ConfigError, Query
-from regesta.enrich.embeddings import conversion, networks
+from regesta.enrich.embeddings import torch_model
 from regesta.enrich.embeddings.checkpoint import find_checkpoint
-from regesta.enrich.embeddings.converted import TextHalf, ensure_converted
 from regesta.enrich.embeddings.encoder import Encoder
-from regesta.enrich.embeddings.pixels import Framing, framing_of
+from regesta.enrich.embeddings.onnx_model import TextHalf, ensure_converted
+from regesta.enrich.embeddings.preprocessing import Framing, framing_of
 from regesta.enrich.embeddings.vectors import unit
 from regesta.errors import UnreachableError
-from regesta.search.views import unpacked
+from regesta.search.vector_table import decode_by_image
 from regesta.store.enrichments import data_of
 from support import models
 from support.engines import ids
@@ -105,7 +105,7 @@ def copied(tiny_siglip, tmp_path):
 def stored_sizes(museum):
     with museum.project.open_store() as store, store.reading() as transaction:
         rows = [row for page in data_of(transaction, "embeddings") for row in page]
-    return {id: [len(vector) for vector in unpacked(data).values()] for id, _, data in rows}
+    return {id: [len(vector) for vector in decode_by_image(data).values()] for id, _, data in rows}
 
 
 def found(museum, text):
@@ -167,7 +167,7 @@ def test_clip_is_read_in_the_layout_of_transformers_too(tmp_path):
     model, pixels = CLIPModel(config).eval(), torch.randn(1, 3, 32, 32)
     models.save(model, tmp_path / "clip")
     checkpoint = find_checkpoint("clip", tmp_path)
-    vector = networks.picture_half(networks.load(checkpoint))(pixels)
+    vector = torch_model.picture_half(torch_model.load(checkpoint))(pixels)
     assert torch.allclose(vector, model.get_image_features(pixels).pooler_output, atol=1e-5)
     assert (vector.shape, framing_of(checkpoint).is_cropped) == ((1, 640), True)
 
@@ -205,7 +205,7 @@ def test_a_model_is_converted_once_and_never_left_half_done(copied, monkeypatch,
         if len(calls) == 1:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(conversion, "convert", convert)
+    monkeypatch.setattr(torch_model, "convert", convert)
     with pytest.raises(KeyboardInterrupt):
         ensure_converted(checkpoint)
     with ThreadPoolExecutor(4) as pool:

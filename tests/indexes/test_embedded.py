@@ -11,7 +11,7 @@ from regesta.model.query import FacetCount, NotReady, Query
 from regesta.model.schema import OPEN
 from regesta.model.schema_loader import load_schema
 from regesta.model.sink import Condition
-from regesta.search.finding import find
+from regesta.search.operator_search import find
 from regesta.sinks.kinds import open_sink
 from support.projects import books
 from support.sinks import deletion, deliver, document

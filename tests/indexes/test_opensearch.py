@@ -6,7 +6,7 @@ import pytest
 from regesta.errors import RegestaError
 from regesta.indexes.opensearch import connection
 from regesta.indexes.opensearch import sink as opensearch_sink
-from regesta.indexes.opensearch.connection import Connection
+from regesta.indexes.opensearch.connection import OpenSearchConnection
 from regesta.model.query import NotReady, Query
 from regesta.model.schema import OPEN
 from regesta.model.schema_loader import load_schema
@@ -60,7 +60,7 @@ def test_a_list_that_lost_a_page_on_the_way_is_not_taken_for_whole():
 
     with WebServer(in_turn(page("a"), page("c"), page())) as server:
         with pytest.raises(RegestaError, match="left 1 of 3 documents out"):
-            list(Connection(f"{server.url}/things").scroll({}))
+            list(OpenSearchConnection(f"{server.url}/things").scroll({}))
         assert server.requests[0].query["allow_partial_search_results"] == "false"
 
 

@@ -8,7 +8,7 @@ from sqlalchemy import delete
 
 import regesta
 from regesta import Catalogue, NotReady, Query
-from regesta.search import foreign
+from regesta.search import visibility
 from regesta.store.tables import shelf
 from support.engines import counts, ids, new_sink, public
 from support.projects import Library
@@ -180,7 +180,7 @@ def test_visitors_get_no_count_or_facet_value_of_another_writer(any_shared):
 
 
 def test_too_many_foreign_documents_to_list_need_an_owns_query(any_shared, monkeypatch):
-    monkeypatch.setattr(foreign, "MOST_WITHHELD", 1)
+    monkeypatch.setattr(visibility, "MOST_WITHHELD", 1)
     library = any_shared.first.library
     any_shared.first.run(a="Apples", p="Apples")
     with Catalogue(library.project) as catalogue:

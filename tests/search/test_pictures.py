@@ -11,8 +11,8 @@ import regesta
 from regesta import Catalogue, MapView, Query
 from regesta.enrich.embeddings.vectors import packed
 from regesta.model.query import Hit, Hits
-from regesta.search import blending, likeness, nearness
-from regesta.search.nearness import Near, nearest
+from regesta.search import post_filter, vectors
+from regesta.search.post_filter import Neighbour, nearest
 from regesta.search.vector_table import largest_table
 from support.engines import ENGINES, counts, ids, new_sink
 from support.pictured import BLUE, GREEN, RED, Pictured
@@ -95,8 +95,8 @@ def test_filters_hold_for_picture_matches(catalogue):
 
 
 def test_a_filter_reaches_past_the_nearest(catalogue, monkeypatch):
-    monkeypatch.setattr(blending, "MOST_PICTURED", 2)
-    monkeypatch.setattr(blending, "MOST_SIMILAR", 1)
+    monkeypatch.setattr(vectors, "MAX_PICTURE_MATCHES", 2)
+    monkeypatch.setattr(vectors, "MAX_SIMILAR", 1)
     assert ODD_ID not in ids(catalogue.search(Query("red")))
     assert ids(catalogue.search(Query("red", years=(1600, 1600)))) == ["jug", ODD_ID]
     assert ids(catalogue.similar("cap", Query(filters={"materials": ["paper"]}))) == ["sea"]
@@ -165,7 +165,7 @@ def test_a_withheld_image_stops_matching_before_any_run(museum):
 
 
 def test_words_are_searched_without_the_text_half(museum, monkeypatch, tmp_path, caplog):
-    likeness._text_half.cache_clear()
+    vectors._text_half.cache_clear()
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "another user"))
     with Catalogue(museum.project) as catalogue:
         assert [ids(catalogue.search(Query("red"))) for _ in range(2)] == [["sea"], ["sea"]]
@@ -174,8 +174,8 @@ def test_words_are_searched_without_the_text_half(museum, monkeypatch, tmp_path,
 
 
 def test_words_are_searched_without_the_extra(museum, monkeypatch, caplog):
-    likeness._text_half.cache_clear()
-    monkeypatch.delitem(sys.modules, "regesta.enrich.embeddings.converted")
+    vectors._text_half.cache_clear()
+    monkeypatch.delitem(sys.modules, "regesta.enrich.embeddings.onnx_model")
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with Catalogue(museum.project) as catalogue:
         assert ids(catalogue.search(Query("red"))) == ["sea"]
@@ -201,7 +201,7 @@ def test_vectors_of_two_models_never_mix():
 
 @given(st.lists(st.booleans(), max_size=80), st.integers(1, 10))
 def test_widening_finds_just_the_nearest_that_meet_the_conditions(meets, most):
-    ranking = [Near(str(rank), -rank) for rank in range(len(meets))]
+    ranking = [Neighbour(str(rank), -rank) for rank in range(len(meets))]
     good = [it.id for it, does in zip(ranking, meets, strict=True) if does]
 
     def ask(query):
@@ -209,6 +209,6 @@ def test_widening_finds_just_the_nearest_that_meet_the_conditions(meets, most):
         return Hits(len(hits), hits[: query.limit])
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(nearness, "MOST_IDS", 16)
+        patch.setattr(post_filter, "MOST_IDS", 16)
         found = nearest(ranking, Query(), most, ask)
     assert [it.id for it in found if it.id in good] == good[:most]

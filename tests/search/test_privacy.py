@@ -8,7 +8,7 @@ import regesta
 from regesta import Box, Catalogue, ConfigError, MapView, NotReady, Query
 from regesta.model.schema_loader import schema_from_table
 from regesta.model.visibility import VisibilityFilter, hides_more
-from regesta.search import withholding
+from regesta.search import visibility
 from support.engines import ENGINES, cells, counts, ids, indexed, new_sink, public
 from support.solr import schema_xml
 
@@ -195,7 +195,7 @@ def test_a_flag_counts_as_it_is_written_whatever_its_type_in_solr(tmp_path, solr
 
 
 def test_an_index_that_is_far_behind_does_not_answer(tmp_path, monkeypatch):
-    monkeypatch.setattr(withholding, "MOST_WITHHELD", 1)
+    monkeypatch.setattr(visibility, "MAX_WITHHELD", 1)
     library = indexed(tmp_path, {"index": "index"}, FIELDS, RECORDS)
     run_without_the_index(library, RECORDS[2:])
     with Catalogue(library.project) as catalogue, pytest.raises(NotReady, match="far behind"):

@@ -7,7 +7,7 @@ import pytest
 from argon2 import PasswordHasher
 
 from regesta.accounts import users
-from regesta.enrich.entities.enricher import Entities
+from regesta.enrich.entities.enricher import EntityEnricher
 from regesta.enrich.protocol import Made
 from regesta.enrich.registry import ENRICHERS
 from support.serving import Api
@@ -23,7 +23,7 @@ class Gazetteer:
     """Takes the place of the entity enricher, whose models are slow to load."""
 
     batch_size = 10
-    fields = Entities.fields
+    fields = EntityEnricher.fields
 
     def __init__(self, table, folder, schema):
         self.edition = table.get("edition", "first")

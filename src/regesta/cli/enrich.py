@@ -16,8 +16,7 @@ from regesta.cli.reports import (
 from regesta.cli.terminal import print_json, print_stderr, print_stdout
 from regesta.errors import ConfigError
 from regesta.pipeline.enrichment.report import faults
-from regesta.pipeline.enrichment.step import chosen_enrichers, update_enrichments
-from regesta.pipeline.enrichment.topics import refit_topics
+from regesta.pipeline.enrichment.update import chosen_enrichers, refit_topics, update_enrichments
 from regesta.pipeline.images.standing import ImageStatus, advice, image_status
 from regesta.pipeline.images.update import update_images
 from regesta.pipeline.report import FINISHED_WITH_FAULTS

@@ -12,7 +12,12 @@ import msgspec
 
 from regesta.cli.terminal import print_stderr
 from regesta.inspect.humanize import counted
-from regesta.pipeline.enrichment.report import Cost, EnricherStatus, EnrichmentReport, Observer
+from regesta.pipeline.enrichment.report import (
+    Cost,
+    EnricherStatus,
+    EnrichmentObserver,
+    EnrichmentReport,
+)
 from regesta.pipeline.follow import SinkReport
 from regesta.pipeline.images.report import ImageReport
 from regesta.pipeline.report import Group, Report
@@ -145,7 +150,7 @@ def print_images(report: ImageReport) -> None:
 _SECONDS_BETWEEN_LINES = 30
 
 
-class EnrichmentProgress(Observer):
+class EnrichmentProgress(EnrichmentObserver):
     """Whole lines, as enrichment may take hours and its output goes to a log."""
 
     def __init__(self) -> None:

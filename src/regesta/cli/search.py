@@ -12,8 +12,8 @@ from regesta.inspect.humanize import counted
 from regesta.model.geography import Box
 from regesta.pipeline.export import export
 from regesta.project.project import Project
-from regesta.search.finding import find, title_of
-from regesta.search.heatmaps import USUAL_CELLS, heatmap
+from regesta.search.heatmap import DEFAULT_CELLS, heatmap
+from regesta.search.operator_search import find, title_of
 from regesta.search.solr_schema import solr_schema
 
 
@@ -65,7 +65,7 @@ def search_command(
 @click.option("--bbox", metavar="W,S,E,N", help="The area, in degrees. [default: all the hits]")
 @click.option(
     "--cells",
-    default=USUAL_CELLS,
+    default=DEFAULT_CELLS,
     metavar="N",
     show_default=True,
     help="The most cells of the grid.",

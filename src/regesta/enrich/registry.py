@@ -10,11 +10,11 @@ from regesta.model.schema import Schema
 from regesta.registry import Registry
 
 _BUILT_IN = {  # those that take longest or wait for a service come last
-    "topics": "regesta.enrich.topics.enricher:Topics",
-    "colours": "regesta.enrich.colours.enricher:Colours",
-    "embeddings": "regesta.enrich.embeddings.enricher:Embeddings",
-    "translation": "regesta.enrich.translation.enricher:Translation",
-    "entities": "regesta.enrich.entities.enricher:Entities",
+    "topics": "regesta.enrich.topics.enricher:TopicEnricher",
+    "colours": "regesta.enrich.colours.enricher:ColourEnricher",
+    "embeddings": "regesta.enrich.embeddings.enricher:EmbeddingEnricher",
+    "translation": "regesta.enrich.translation:TranslationEnricher",
+    "entities": "regesta.enrich.entities.enricher:EntityEnricher",
 }
 
 ENRICHERS: Registry[EnricherFactory] = Registry("enricher", "regesta.enrichers", _BUILT_IN)

@@ -7,7 +7,7 @@ from typing import Any
 
 from xxhash import xxh3_64_hexdigest
 
-from regesta.indexes import words
+from regesta.indexes import analysis
 from regesta.model.document import CHILDREN, DatedDocument, Document, Fields, to_json
 from regesta.model.flat_document import FlatDocument, Flattener
 from regesta.model.geography import points_in
@@ -126,7 +126,7 @@ class Entries:
 
 def tokenised(entry: Fields) -> Fields:
     """For a server, which then need only split at spaces to have the embedded index's words."""
-    analyze = words.analyzer().analyze
+    analyze = analysis.analyzer().analyze
     return entry | {
         name: [" ".join(analyze(value)) for value in entry[name]]
         for name in WORDED
@@ -139,10 +139,10 @@ def _searched(values: _Values, prefix: str) -> Fields:
     identifiers = set()
     for role, given in values.items():
         if given and (folded := _folded(given)):
-            identifiers.update(words.hyphenated_numbers(folded))
+            identifiers.update(analysis.hyphenated_numbers(folded))
             if role == "identifier":
                 parts = folded.split(_BETWEEN_VALUES)
-                identifiers.update([words.compact(it)[:_LONGEST_VALUE] for it in parts])
+                identifiers.update([analysis.compact(it)[:_LONGEST_VALUE] for it in parts])
             else:
                 entry[prefix + role] = folded.split(_BETWEEN_VALUES)
     identifiers.discard("")
@@ -154,4 +154,4 @@ def _searched(values: _Values, prefix: str) -> Fields:
 def _folded(values: Iterable[Any]) -> str:
     """Values are folded in one go, and parted again so that no phrase runs across two."""
     distinct = {str(value): None for value in values if type(value) is not bool}
-    return words.fold(_BETWEEN_VALUES.join(distinct))
+    return analysis.fold(_BETWEEN_VALUES.join(distinct))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from regesta.enrich.basis import Basis, kept_basis
+from regesta.enrich.visibility_snapshot import VisibilitySnapshot, load_snapshot
 from regesta.errors import OutputError
 from regesta.images.links import LinkFinder
 from regesta.model.document import Document, Fields, from_json, to_json
@@ -73,8 +73,10 @@ def _batches(
         yield from live_documents(transaction)
         return
     finder = LinkFinder(project.schema, project.images)
-    earlier = kept_basis(Shelf(store)) if project.enrichers else None
-    is_stale = earlier and Basis.of(project.schema, project.images).hides_more_than(earlier)
+    earlier = load_snapshot(Shelf(store)) if project.enrichers else None
+    is_stale = earlier and VisibilitySnapshot.of(project.schema, project.images).hides_more_than(
+        earlier
+    )
     made = (field.name for it in project.enrichers.values() for field in it.fields())
     stale = {name.partition(".")[0] for name in made} if is_stale else ()
     for batch in live_documents(transaction):

@@ -6,9 +6,9 @@ from regesta.errors import ConfigError, RegestaError, suggest
 from regesta.model.record import Reject
 from regesta.model.visibility import VisibilityFilter
 from regesta.pipeline.cluster.settings import cluster_settings
-from regesta.pipeline.enrichment.report import Observer
-from regesta.pipeline.enrichment.step import enrichment_step
-from regesta.pipeline.enrichment.survey import survey
+from regesta.pipeline.enrichment.report import EnrichmentObserver
+from regesta.pipeline.enrichment.scheduling import schedule_enrichments
+from regesta.pipeline.enrichment.update import enrich_after_run
 from regesta.pipeline.feed import Feed, enrol_feeds, load_feeds, stored_limits
 from regesta.pipeline.follow import Failure, follow
 from regesta.pipeline.health import enricher_problems, sink_problem, source_problems
@@ -40,7 +40,7 @@ def run(
     jobs: int | None = None,
     on_read: Callable[[int], None] | None = None,
     on_downloads: Consent | None = None,
-    observer: Observer | None = None,
+    observer: EnrichmentObserver | None = None,
     on_stage: Callable[[Stage], None] | None = None,
 ) -> RunReport:
     """Bring the store level with the sources, and the sinks with the store.
@@ -80,7 +80,7 @@ def run(
         keep_counts(store, report)
     stages.begin("images and enrichment")
     report.images = image_step(project, mappings, jobs, on_downloads)
-    report.enrichment = enrichment_step(project, report.run, jobs, observer)
+    report.enrichment = enrich_after_run(project, report.run, jobs, observer)
     if report.enrichment.enrichers:
         report.problems += enricher_problems(report.enrichment.enrichers)
         with project.open_store() as store, store.writing() as transaction:
@@ -89,7 +89,9 @@ def run(
 
 
 def follow_all(project: Project, store: Store, report: RunReport) -> None:
-    survey(project, store)  # first, or the sinks would take values that are out of date
+    schedule_enrichments(
+        project, store
+    )  # first, or the sinks would take values that are out of date
     with store.writing() as transaction:
         update_hidden(transaction, VisibilityFilter(project.schema))
     for target in project.sinks:

@@ -17,11 +17,10 @@ from regesta.model.schema import Schema
 from regesta.model.visibility import hides_more
 from regesta.project.loading import load_project
 from regesta.project.project import Project
-from regesta.search.bars import Bar, as_bars
-from regesta.search.entities import Card, article_ids, shown_cards
-from regesta.search.gallery import Picture
-from regesta.search.showcase import Item, Results, Showcase
-from regesta.search.suggesting import suggestions
+from regesta.search.entity_cards import EntityCard, article_ids, shown_cards
+from regesta.search.facets import HistogramBar, histogram_bars
+from regesta.search.pictures import Picture
+from regesta.search.service import Item, PublicSearch, Results, suggestions
 
 _RETRY_SECONDS = 2
 
@@ -36,8 +35,8 @@ class Catalogue:
     def __init__(self, project: Project, sink: str | None = None) -> None:
         self._sink = sink
         self._lock = Lock()
-        self._showcase = Showcase(project, sink)
-        self._stand_in: Showcase | None = None  # answers until the index fits an edited schema
+        self._showcase = PublicSearch(project, sink)
+        self._stand_in: PublicSearch | None = None  # answers until the index fits an edited schema
         self._file, self._file_state = project.file, _state_of(project)
         self._retry_at = inf
 
@@ -112,7 +111,7 @@ class Catalogue:
         """The picture that our image service knows by this key, if visitors may see it."""
         return self._current()[0].gallery.served(key)
 
-    def entity_cards(self, ids: Sequence[str], language: str | None = None) -> list[Card]:
+    def entity_cards(self, ids: Sequence[str], language: str | None = None) -> list[EntityCard]:
         """Of the Wikidata items among these to which a visible document links."""
         return shown_cards(ids, language, self._current()[0].store(), self.search)
 
@@ -124,10 +123,10 @@ class Catalogue:
         """Titles with the words typed so far, the last of which may be unfinished."""
         return suggestions(text, limit, self.schema, self.search)
 
-    def histogram(self, query: Query, bars: int = 40) -> list[Bar]:
+    def histogram(self, query: Query, bars: int = 40) -> list[HistogramBar]:
         """Hits by their earliest year."""
         years = self.search(replace(query, limit=0, offset=0, facets=(), count_years=True)).years
-        return as_bars(years, bars)
+        return histogram_bars(years, bars)
 
     def heatmap(self, query: Query, view: MapView = MapView()) -> Heatmap:  # noqa: B008
         bare = replace(query, limit=0, offset=0, facets=(), count_total=False)
@@ -139,7 +138,7 @@ class Catalogue:
         for showcase in filter(None, (self._showcase, self._stand_in)):
             showcase.close()
 
-    def _current(self) -> tuple[Showcase, Showcase | None]:
+    def _current(self) -> tuple[PublicSearch, PublicSearch | None]:
         with self._lock:
             state = _state_of(self._showcase.project)
             if self._file and (state != self._file_state or monotonic() > self._retry_at):
@@ -151,13 +150,13 @@ class Catalogue:
         """After a failure it tries again, as the fault may be mended in another file."""
         self._retry_at = inf
         try:
-            self._adopt(Showcase(load_project(file, for_reading=True), self._sink))
+            self._adopt(PublicSearch(load_project(file, for_reading=True), self._sink))
         except RegestaError as error:
             self._retry_at = monotonic() + _RETRY_SECONDS
             if is_edited:
                 logging.getLogger(__name__).warning("going on as before, since %s", error)
 
-    def _adopt(self, showcase: Showcase) -> None:
+    def _adopt(self, showcase: PublicSearch) -> None:
         """A schema that hides more holds at once, even if searches must then wait for a run."""
         earlier = self._stand_in or self._showcase
         self._stand_in = None if hides_more(showcase.schema, earlier.schema) else earlier

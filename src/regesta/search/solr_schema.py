@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from regesta.compat.dih.mapping import DihMapping
 from regesta.errors import ConfigError
-from regesta.indexes.solr.comparison import family
+from regesta.indexes.solr.documents import family
 from regesta.indexes.solr.sink import SolrSink
 from regesta.indexes.solr.syntax import TIMESTAMP
 from regesta.mapping.loading import load_mapping
@@ -33,7 +33,7 @@ _TYPE_BY_STEP: dict[str, Type] = {
 _SELECTING = ("first", "last", "take", "unique", "sort")  # steps that keep a value's type
 
 
-class Missing(Struct):
+class MissingFields(Struct):
     """What one core lacked."""
 
     sink: str
@@ -42,7 +42,9 @@ class Missing(Struct):
     added: bool
 
 
-def solr_schema(project: Project, apply: bool = False, sink: str | None = None) -> list[Missing]:
+def solr_schema(
+    project: Project, apply: bool = False, sink: str | None = None
+) -> list[MissingFields]:
     """For each Solr sink, or the one named. With `apply`, a managed schema gets the fields."""
     candidates = [project.sink(sink)] if sink else project.sinks
     cores = {each.name: each.sink for each in candidates if isinstance(each.sink, SolrSink)}
@@ -58,7 +60,7 @@ def solr_schema(project: Project, apply: bool = False, sink: str | None = None) 
             additions = core.additions(fields)
             added = bool(apply and additions) and core.add(additions)
         found.append(
-            Missing(name, [it["name"] for it in additions.fields], additions.as_xml(), added)
+            MissingFields(name, [it["name"] for it in additions.fields], additions.as_xml(), added)
         )
     return found
 

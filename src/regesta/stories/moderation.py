@@ -11,9 +11,8 @@ from regesta.accounts.errors import InvalidInput, NotFound
 from regesta.accounts.service import AccountService
 from regesta.accounts.text import clean_text
 from regesta.accounts.users import User, require_curator
-from regesta.enrich.entities.values import FIELD, Entity, entities_in
-from regesta.enrich.entities.verdicts import decisions_for
-from regesta.search.showcase import Item
+from regesta.enrich.entities.values import FIELD, Entity, decisions_for, entities_in
+from regesta.search.service import Item
 from regesta.store import layers
 from regesta.store.account_tables import reports, users
 from regesta.store.merging import Decision, decisions_on

@@ -8,7 +8,7 @@ from threading import Event, Lock, Thread
 from regesta.errors import RegestaError
 from regesta.project.loading import load_project
 from regesta.project.project import Project
-from regesta.search.finding import index_of
+from regesta.search.operator_search import index_of
 from regesta.store.lag import standing_of
 
 _CURATOR_WAITS = 5  # seconds

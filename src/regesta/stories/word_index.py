@@ -2,7 +2,7 @@
 
 from sqlalchemy import ColumnElement, and_, delete, select, true
 
-from regesta.indexes import words
+from regesta.indexes import analysis
 from regesta.model.query import MAX_TERMS, Query
 from regesta.store.story_tables import stories, story_words
 from regesta.store.transaction import Transaction, storable
@@ -14,8 +14,8 @@ _LAST_CHARACTER = "\U0010ffff"
 
 def index(transaction: Transaction, id: str, content: StoryContent) -> None:
     """Writes only what differs, as the editor saves after every few words."""
-    in_title = set(words.indexed(content.title))
-    wanted = {(word, word in in_title) for word in words.indexed("\n".join(content.prose()))}
+    in_title = set(analysis.indexed(content.title))
+    wanted = {(word, word in in_title) for word in analysis.indexed("\n".join(content.prose()))}
     of_story = story_words.c.story == id
     query = select(story_words.c.word, story_words.c.in_title).where(of_story)
     present = {(row.word, row.in_title) for row in transaction.rows(query)}
@@ -29,12 +29,12 @@ def forget(transaction: Transaction, id: str) -> None:
 
 
 def fold_title(title: str) -> str:
-    return words.fold(storable(title))
+    return analysis.fold(storable(title))
 
 
 def terms_in(text: str) -> list[str]:
     """Within the limits of any search."""
-    found = (word for term in Query(text).terms() for word in words.tokens(words.fold(term)))
+    found = (word for term in Query(text).terms() for word in analysis.tokens(analysis.fold(term)))
     return list(dict.fromkeys(found))[:MAX_TERMS]  # hyphens can join many words into one term
 
 

@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 from regesta.enrich.colours.names import parse_colour
 from regesta.model.document import Fields
 from regesta.model.museum import parts
-from regesta.search.gallery import Picture
+from regesta.search.pictures import Picture
 
 _Value = TypeVar("_Value")
 

@@ -8,7 +8,7 @@ from regesta.compat.dih.last_import import last_project
 from regesta.errors import ConfigError
 from regesta.inspect.plan import plan
 from regesta.pipeline.status import status
-from regesta.search.heatmaps import heatmap
+from regesta.search.heatmap import heatmap
 from regesta.search.solr_schema import solr_schema
 from support.dih import DELTA_QUERIES, data_config
 from support.solr import schema_xml

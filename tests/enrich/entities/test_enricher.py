@@ -2,11 +2,10 @@ import pytest
 
 from regesta import Catalogue, Query, solr_schema
 from regesta.enrich.entities.recognition import Model
-from regesta.enrich.entities.values import derived_place, entities_in
-from regesta.enrich.entities.verdicts import decisions_for
+from regesta.enrich.entities.values import decisions_for, derived_place, entities_in
 from regesta.errors import ConfigError
 from regesta.model.geography import Box
-from regesta.search.entities import Card
+from regesta.search.entity_cards import EntityCard
 from regesta.store.layers import decide
 from support.engines import ENGINES, new_sink
 from support.entities import Museum, make_model
@@ -136,8 +135,8 @@ def test_a_confirmed_link_follows_its_text(museum):
 def test_cards_come_in_the_language_asked_for_and_only_of_what_is_visible(museum):
     museum.take(HARBOUR, {"title": "Ada Holm"})
     assert cards(museum, ["Q21", "Q5", "<b>", "Q11"], "EN") == [
-        Card("Q21", "Ada Holm", None, None, None),
-        Card("Q11", "Lindow", "town on a lake", None, None),
+        EntityCard("Q21", "Ada Holm", None, None, None),
+        EntityCard("Q11", "Lindow", "town on a lake", None, None),
     ]
     museum.take(HARBOUR, {"title": "Vase"})
     assert cards(museum, ["Q21"], "de") == []

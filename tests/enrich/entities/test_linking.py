@@ -1,13 +1,19 @@
 import pytest
 
-from regesta.enrich.entities.items import Candidate, Item
+from regesta.enrich.entities.authority import Candidate, WikidataItem
+from regesta.enrich.entities.label_table import LabelTable
 from regesta.enrich.entities.linking import Question, choose, link
-from regesta.enrich.entities.tables import LabelTable
 from regesta.errors import ConfigError
 
-CITY, TOWN = Item("Q1", type="LOC", renown=300), Item("Q2", type="LOC", renown=100)
-VILLAGE, TROJAN = Item("Q3", type="LOC", renown=8), Item("Q4", type="PER", renown=60)
-JUG, NOBODY = Item("Q5", type="MISC", is_class=True, renown=40), Item("Q6", type="PER", renown=1)
+CITY, TOWN = WikidataItem("Q1", type="LOC", renown=300), WikidataItem("Q2", type="LOC", renown=100)
+VILLAGE, TROJAN = (
+    WikidataItem("Q3", type="LOC", renown=8),
+    WikidataItem("Q4", type="PER", renown=60),
+)
+JUG, NOBODY = (
+    WikidataItem("Q5", type="MISC", is_class=True, renown=40),
+    WikidataItem("Q6", type="PER", renown=1),
+)
 
 
 @pytest.mark.parametrize(
@@ -17,14 +23,18 @@ JUG, NOBODY = Item("Q5", type="MISC", is_class=True, renown=40), Item("Q6", type
         ({"type": "LOC"}, [TOWN, CITY], None),
         ({"type": "LOC"}, [TROJAN, CITY], None),
         ({"type": "LOC", "is_typed": True}, [TROJAN, CITY], CITY),
-        ({"type": "LOC"}, [Item("Q7"), CITY], None),
-        ({"type": "LOC"}, [Item("Q7"), Item("Q8", renown=9)], Item("Q8", renown=9)),
+        ({"type": "LOC"}, [WikidataItem("Q7"), CITY], None),
+        (
+            {"type": "LOC"},
+            [WikidataItem("Q7"), WikidataItem("Q8", renown=9)],
+            WikidataItem("Q8", renown=9),
+        ),
         ({"type": "PER"}, [TROJAN, CITY], None),
         ({"type": "LOC", "is_typed": True}, [JUG, VILLAGE], None),
         ({"type": "LOC"}, [VILLAGE], VILLAGE),
         ({"type": "LOC", "is_sure": False}, [VILLAGE], None),
         ({"type": "PER", "is_sure": False}, [TROJAN], TROJAN),
-        ({"type": "PER", "is_sure": False}, [Item("Q7")], None),
+        ({"type": "PER", "is_sure": False}, [WikidataItem("Q7")], None),
         ({"type": "PER"}, [NOBODY], None),
         ({"type": "MISC"}, [JUG], None),
         ({"type": None, "is_sure": False}, [TROJAN], TROJAN),

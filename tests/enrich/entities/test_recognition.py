@@ -5,17 +5,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from regesta.enrich.entities.clues import Text
-from regesta.enrich.entities.languages import likeliest_language
+from regesta.enrich.entities.inputs import Text
 from regesta.enrich.entities.recognition import Model
-from regesta.enrich.entities.settings import Settings
+from regesta.enrich.entities.settings import EntitySettings
 from regesta.enrich.entities.values import mentions_in
+from regesta.enrich.languages import likeliest_language
 from support import unavailable
 
 
 @cache
 def model(language):
-    model = Model(language, Settings().chosen_models[language], Path())
+    model = Model(language, EntitySettings().chosen_models[language], Path())
     if model.edition() is None:
         unavailable(f"spaCy's {model.name} is not installed")
     return model

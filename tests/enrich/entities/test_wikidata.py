@@ -6,9 +6,10 @@ from itertools import pairwise
 import pytest
 
 from regesta import Catalogue, Query
-from regesta.enrich.entities import answers, api
-from regesta.enrich.entities.statements import read_item
-from regesta.search.entities import Card
+from regesta.enrich.entities import wikidata as answers
+from regesta.enrich.entities import wikidata as api
+from regesta.enrich.entities.wikidata import read_item
+from regesta.search.entity_cards import EntityCard
 from regesta.store.shelf import Shelf
 from regesta.version import VERSION
 from support.entities import Museum
@@ -79,7 +80,7 @@ def test_a_card_is_served_without_a_call_and_with_addresses_of_our_making(museum
     with Catalogue(museum.project) as catalogue:
         lindau, holm = catalogue.entity_cards(["Q11", "Q21"], "en")
         assert catalogue.entity_ids(["ada_Holm", "Lindau", "Nil\0"], "de") == ["Q21", "Q11"]
-    assert lindau == Card(
+    assert lindau == EntityCard(
         "Q11",
         "Lindow/Lake?",
         "Stadt am See",

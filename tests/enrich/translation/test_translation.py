@@ -4,8 +4,8 @@ import os
 import pytest
 
 import regesta
-from regesta.enrich.translation import deepl as client
-from regesta.enrich.translation.values import translated
+from regesta.enrich import deepl as client
+from regesta.enrich.translation import translated
 from regesta.errors import ConfigError
 from regesta.net import RetryPolicy
 from support.deepl import KEY, deepl_stand_in

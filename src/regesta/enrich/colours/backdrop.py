@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from regesta.enrich.colours.space import Floats, Mask, length, to_lab
+from regesta.enrich.colours.oklab import Floats, Mask, length, to_lab
 
 _Patches = NDArray[np.int32]  # connected areas, numbered from 1
 

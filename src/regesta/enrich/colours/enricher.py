@@ -17,7 +17,7 @@ from regesta.model.schema import Field, Schema
 from regesta.model.settings import read_settings
 
 if TYPE_CHECKING:
-    from regesta.enrich.colours.palette import Colour
+    from regesta.enrich.colours.palette import PaletteColour
 
 MODEL = "regesta colours 1"  # raise the number when the same picture would give other colours
 PALETTE_SIZE = 7
@@ -29,7 +29,7 @@ class _Settings(Struct):
     pass
 
 
-class Colours:
+class ColourEnricher:
     batch_size = 32
 
     def __init__(self, table: Mapping[str, Any], folder: Path, schema: Schema) -> None:
@@ -57,7 +57,7 @@ class Colours:
 
 def _of_object(images: Input, copies: Copies) -> Made | Failed:
     """The facet goes by the main view, which is what a list of hits shows."""
-    from regesta.enrich.colours.picture import colours_of
+    from regesta.enrich.colours.palette import colours_of
     from regesta.images.vips import Error
 
     found = {}
@@ -74,14 +74,14 @@ def _of_object(images: Input, copies: Copies) -> Made | Failed:
     return Made({"colours": entries}, msgpack.encode(palettes))
 
 
-def _names(palette: Sequence["Colour"]) -> list[str]:
+def _names(palette: Sequence["PaletteColour"]) -> list[str]:
     shares: Counter[str] = Counter()
     for colour in palette:
         shares[colour.name] += colour.pixels
     return [name for name, it in shares.most_common() if 100 * it >= _NAMED_FROM * shares.total()]
 
 
-def _packed(palette: Sequence["Colour"]) -> bytes:
+def _packed(palette: Sequence["PaletteColour"]) -> bytes:
     """For the search: red, green, blue and the share in 255ths, for a full palette's colours."""
     rows = (bytes([*parse_colour(it.hex), round(it.ratio * 2.55)]) for it in palette)
     return b"".join(rows).ljust(4 * PALETTE_SIZE, b"\0")

@@ -1,13 +1,19 @@
-"""Reducing pixels to a few colours, by k-means with nothing left to chance."""
+"""The colours of one of our copies."""
 
+import math
 from colorsys import rgb_to_hsv
+from pathlib import Path
 
 import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
+from scipy import ndimage
 
+from regesta.enrich.colours.backdrop import backdrop_of, cut_away
 from regesta.enrich.colours.names import name_of, parse_colour
-from regesta.enrich.colours.space import Bytes, Floats, length, to_lab, to_polar
+from regesta.enrich.colours.oklab import Bytes, Floats, Mask, length, to_lab, to_polar
+from regesta.images.facts import GRID
+from regesta.images.vips import Image
 
 _ROUNDS = 8
 _STRESS = np.array([1, 2, 2], np.float32)  # a palette should tell hues apart, more than shades
@@ -16,14 +22,14 @@ _LEAST_SHARE = 0.01
 _SHINY_SATURATION = 0.2
 
 
-class Colour(Struct, frozen=True):
+class PaletteColour(Struct, frozen=True):
     name: str
     hex: str
     pixels: int
     ratio: float  # in percent
 
 
-def palette_of(pixels: Bytes, most: int) -> list[Colour]:
+def palette_of(pixels: Bytes, most: int) -> list[PaletteColour]:
     """The largest share first. `pixels` has a row of red, green and blue for each."""
     if not len(pixels):
         return []
@@ -33,21 +39,21 @@ def palette_of(pixels: Bytes, most: int) -> list[Colour]:
     return sorted(colours, key=lambda it: (-it.pixels, it.hex))
 
 
-def shiny_among(palette: list[Colour]) -> list[Colour]:
+def shiny_among(palette: list[PaletteColour]) -> list[PaletteColour]:
     """The most saturated first. Near black, saturation is a number that nobody sees."""
     shiny = (it for it in palette if _saturation(it) > _SHINY_SATURATION and it.name != "black")
     return sorted(shiny, key=_saturation, reverse=True)
 
 
-def _saturation(colour: Colour) -> float:
+def _saturation(colour: PaletteColour) -> float:
     return rgb_to_hsv(*parse_colour(colour.hex))[1]
 
 
-def _colour(tones: Floats, counts: Floats, total: int) -> Colour:
+def _colour(tones: Floats, counts: Floats, total: int) -> PaletteColour:
     mean = np.average(tones, axis=0, weights=counts).round().astype(np.uint8)
     pixels = int(counts.sum())
     name = name_of(*to_polar(mean))
-    return Colour(name, f"#{mean.tobytes().hex()}", pixels, round(100 * pixels / total, 2))
+    return PaletteColour(name, f"#{mean.tobytes().hex()}", pixels, round(100 * pixels / total, 2))
 
 
 def _tones(pixels: Bytes) -> tuple[Floats, Floats]:
@@ -103,3 +109,61 @@ def _means(points: Floats, counts: Floats, groups: NDArray[np.intp]) -> tuple[Fl
 def _members(groups: NDArray[np.intp]) -> NDArray[np.bool_]:
     members: NDArray[np.bool_] = np.unique(groups)[:, None] == groups
     return members
+
+
+_BACKGROUND_SIZE = 2
+_SIDE = 180  # the most pixels that are sampled along one
+
+
+class PictureColours(Struct, frozen=True):
+    palette: list[PaletteColour]
+    background: list[PaletteColour]
+    shiny: list[PaletteColour]
+
+
+def colours_of(copy: Path, transparency: str | bool, palette_size: int) -> PictureColours:
+    pixels = sample(copy)
+    shown, backdrop = parts_of(pixels, transparency)
+    palette = palette_of(pixels[shown], palette_size)
+    background = palette_of(pixels[backdrop], _BACKGROUND_SIZE)
+    return PictureColours(palette, background, shiny_among(palette))
+
+
+def parts_of(pixels: Bytes, transparency: str | bool) -> tuple[Mask, Mask]:
+    """The object and its backdrop. What was transparent belongs to neither.
+
+    `transparency` is that of `Facts`, or just True if a cut-out's facts lack it.
+    """
+    lab = to_lab(pixels)
+    if transparency:
+        gone = cut_away(lab, _where(transparency, *pixels.shape[:2]))
+        return _inside(gone), np.zeros(pixels.shape[:2], bool)
+    backdrop = backdrop_of(lab)
+    return _inside(backdrop), backdrop
+
+
+def _where(transparency: str | bool, height: int, width: int) -> Mask:
+    """The pixels that may have been transparent."""
+    if isinstance(transparency, bool):
+        return np.ones((height, width), bool)
+    cells = np.unpackbits(np.frombuffer(bytes.fromhex(transparency), np.uint8)).reshape(GRID, GRID)
+    rows, columns = (np.arange(side) * GRID // side for side in (height, width))
+    mask: Mask = cells[np.ix_(rows, columns)] > 0
+    return mask
+
+
+def _inside(around: Mask) -> Mask:
+    """Without the outline, whose pixels mix both sides, unless the object is little else."""
+    inside: Mask = ~ndimage.binary_dilation(around)
+    return inside if 2 * inside.sum() > (~around).sum() else ~around
+
+
+def sample(copy: Path) -> Bytes:
+    """Single pixels of the smallest level, as their means would be colours that are not there."""
+    smallest = Image.tiffload(str(copy)).get("n-pages") - 1
+    image = Image.tiffload(str(copy), page=smallest)
+    pixels: Bytes = image.numpy().reshape(image.height, image.width, 3)
+    pixels = pixels[: max(1, image.height - 1), : max(1, image.width - 1)]  # tinted by the padding
+    step = math.ceil(max(pixels.shape[:2]) / _SIDE)
+    top, left = ((side - 1) % step // 2 for side in pixels.shape[:2])
+    return pixels[top::step, left::step]

@@ -6,8 +6,8 @@ from itertools import islice
 from pathlib import Path
 
 from regesta.enrich.embeddings.checkpoint import Checkpoint
-from regesta.enrich.embeddings.converted import OnCpu, ensure_converted
-from regesta.enrich.embeddings.pixels import Pixels, framing_of
+from regesta.enrich.embeddings.onnx_model import OnCpu, ensure_converted
+from regesta.enrich.embeddings.preprocessing import Pixels, framing_of
 from regesta.enrich.embeddings.vectors import Vectors
 from regesta.errors import ConfigError, InputError
 from regesta.images import vips
@@ -21,7 +21,7 @@ class Encoder:
         self._framing, self._cores = framing_of(checkpoint), cores
         self._network: Callable[[Sequence[Pixels]], Vectors]
         if self.device == "cuda":
-            from regesta.enrich.embeddings.networks import OnGpu
+            from regesta.enrich.embeddings.torch_model import OnGpu
 
             self._network = OnGpu(checkpoint)
         else:

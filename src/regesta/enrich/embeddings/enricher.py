@@ -24,7 +24,7 @@ class EmbeddingSettings(Struct, frozen=True):
     threshold: Annotated[float, Meta(ge=-2, le=2)] | None = None  # a match's least score
 
 
-class Embeddings:
+class EmbeddingEnricher:
     batch_size = 32
 
     def __init__(self, table: Mapping[str, Any], folder: Path, schema: Schema) -> None:
@@ -37,7 +37,7 @@ class Embeddings:
 
     def model(self, workplace: Workplace) -> str:
         """Searches need its text half, even where there is no picture left to do."""
-        from regesta.enrich.embeddings.converted import ensure_converted
+        from regesta.enrich.embeddings.onnx_model import ensure_converted
 
         ensure_converted(self._checkpoint)
         return self._checkpoint.name

@@ -8,16 +8,15 @@ import msgspec
 from msgspec.structs import replace
 from xxhash import xxh3_64_hexdigest
 
-from regesta.enrich.entities.clues import Clues, clues_in
-from regesta.enrich.entities.gathering import gathered
-from regesta.enrich.entities.items import Authority, keep_cards
-from regesta.enrich.entities.languages import likeliest_language
+from regesta.enrich.entities.authority import Authority, keep_cards
+from regesta.enrich.entities.inputs import Clues, clues_in
+from regesta.enrich.entities.label_table import LabelTable
 from regesta.enrich.entities.linking import link
+from regesta.enrich.entities.mentions import gathered, sightings
 from regesta.enrich.entities.recognition import Model, recognise
-from regesta.enrich.entities.settings import Settings
-from regesta.enrich.entities.sightings import sightings
-from regesta.enrich.entities.tables import LabelTable
+from regesta.enrich.entities.settings import EntitySettings
 from regesta.enrich.entities.values import FIELD
+from regesta.enrich.languages import likeliest_language
 from regesta.enrich.protocol import Input, Made, Subject, Workplace
 from regesta.model.flat_document import Flattener
 from regesta.model.geography import points_in
@@ -25,16 +24,16 @@ from regesta.model.schema import Field, Schema
 from regesta.model.settings import read_settings
 
 if TYPE_CHECKING:
-    from regesta.enrich.entities.api import Api
+    from regesta.enrich.entities.wikidata import Api
 
 _RULES = 2  # raise it when the same models and authorities would give other results
 
 
-class Entities:
+class EntityEnricher:
     batch_size = 100
 
     def __init__(self, table: Mapping[str, Any], folder: Path, schema: Schema) -> None:
-        self._settings = settings = read_settings(table, Settings)
+        self._settings = settings = read_settings(table, EntitySettings)
         self._models = {
             language: Model(language, name, folder)
             for language, name in settings.chosen_models.items()
@@ -96,8 +95,7 @@ class Entities:
     def _authorities(self, workplace: Workplace) -> list[Authority]:
         if not self._settings.contact:
             return list(self._tables)
-        from regesta.enrich.entities.api import Api
-        from regesta.enrich.entities.wikidata import Wikidata
+        from regesta.enrich.entities.wikidata import Api, Wikidata
 
         self._api = self._api or Api(self._settings, workplace.shelf)
         return [*self._tables, Wikidata(self._api, workplace.shelf, self._models)]

@@ -6,7 +6,7 @@ from functools import cache
 from babel import Locale
 from msgspec import Struct
 
-from regesta.enrich.entities.items import Authority, Candidate, Item, Wanted, folded
+from regesta.enrich.entities.authority import Authority, Candidate, Wanted, WikidataItem, folded
 from regesta.enrich.entities.values import Type
 
 _LEAD = 4  # times the weight of the next best candidate
@@ -27,7 +27,7 @@ class Question(Struct, frozen=True):
 
 
 class Link(Struct, frozen=True):
-    item: Item
+    item: WikidataItem
     source: str
 
 
@@ -46,7 +46,7 @@ def link(questions: Collection[Question], authorities: Sequence[Authority]) -> d
     return {question: Link(whole[it.item.id], it.source) for question, it in links.items()}
 
 
-def choose(question: Question, candidates: Sequence[Candidate]) -> Item | None:
+def choose(question: Question, candidates: Sequence[Candidate]) -> WikidataItem | None:
     possible = [it for it in candidates if _is_possible(question, it.item)]
     if not possible:
         return None
@@ -63,17 +63,17 @@ def _wanted(question: Question) -> Wanted:
     return folded(question.name), question.language
 
 
-def _items(ids: Sequence[str], authorities: Sequence[Authority]) -> dict[str, Item]:
+def _items(ids: Sequence[str], authorities: Sequence[Authority]) -> dict[str, WikidataItem]:
     """With all that any authority knows of them; the last knows best."""
     wanted = list(dict.fromkeys(ids))
-    items = {id: Item(id) for id in wanted if id.startswith("Q")}
+    items = {id: WikidataItem(id) for id in wanted if id.startswith("Q")}
     for authority in authorities:
         found = authority.items(wanted)
         items |= {id: it.filled_from(items.get(id, it)) for id, it in found.items()}
     return items
 
 
-def _is_possible(question: Question, item: Item) -> bool:
+def _is_possible(question: Question, item: WikidataItem) -> bool:
     if question.is_typed and item.type not in (None, question.type) and not item.is_class:
         return False
     if item.born and question.alive_by and item.born > question.alive_by:
@@ -82,13 +82,13 @@ def _is_possible(question: Question, item: Item) -> bool:
     return not (country and item.country) or country == item.country
 
 
-def _is_namesake(rival: Item, place: Item) -> bool:
+def _is_namesake(rival: WikidataItem, place: WikidataItem) -> bool:
     """Paris is a Trojan too. A table that tells no kinds apart gives no ground for that doubt."""
     may_be_person = rival.type == "PER" or (rival.type is None and place.type is not None)
     return may_be_person and _has_renown(rival, _WELL_KNOWN)
 
 
-def _fits(question: Question, item: Item) -> bool:
+def _fits(question: Question, item: WikidataItem) -> bool:
     if item.is_class:
         return False
     if item.type == "PER" and not _has_renown(item, _KNOWN_PERSON):
@@ -100,7 +100,7 @@ def _fits(question: Question, item: Item) -> bool:
     return item.type in (None, question.type) or (question.type, item.type) == ("ORG", "LOC")
 
 
-def _has_renown(item: Item, least: int) -> bool:
+def _has_renown(item: WikidataItem, least: int) -> bool:
     """Whatever a table lists was chosen by someone."""
     return item.renown is None or item.renown >= least
 

@@ -11,7 +11,7 @@ _USUAL_MODELS = {"de": "de_core_news_md", "en": "en_core_web_md", "nl": "nl_core
 _CONTACT = re.compile(r"[^@\s]+@[^@\s]+\.\w+|https?://\S+")
 
 
-class Settings(Struct, frozen=True):
+class EntitySettings(Struct, frozen=True):
     language: str | None = None  # of texts that state none, and of the names that are shown
     models: dict[str, str] = {}  # by language, a name or a folder; "" leaves the language out
     tables: list[str] | str = []

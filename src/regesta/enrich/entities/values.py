@@ -10,6 +10,7 @@ from msgspec import Struct
 from regesta.model.document import Fields
 from regesta.model.geography import Point, points_in
 from regesta.model.museum import parts
+from regesta.store.merging import Decision
 
 FIELD = "entities"
 ITEM_ID = re.compile(r"Q[1-9][0-9]{0,11}")
@@ -98,3 +99,16 @@ def as_point(longitude: float, latitude: float) -> str | None:
     """None for what is not on the globe."""
     point = f"POINT({round(longitude, 5):.10g} {round(latitude, 5):.10g})"
     return point if any(points_in(point)) else None
+
+
+def decisions_for(
+    document: str, entity: Entity, is_right: bool, curator: str = ""
+) -> list[Decision]:
+    """They go by the entity's id, so they hold wherever a later model finds it in the document.
+
+    A rejection also covers the bare name, which a later model might find without the link.
+    """
+    if is_right:
+        return [Decision(document, FIELD, entity.quote, {"confirmed": True}, curator)]
+    quotes = dict.fromkeys([entity.quote, *(it.text for it in entity.mentions)])
+    return [Decision(document, FIELD, quote, None, curator) for quote in quotes]

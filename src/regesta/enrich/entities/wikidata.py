@@ -1,19 +1,218 @@
 """Wikidata as an authority. Each answer goes on the shelf as it comes, the empty ones too."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Literal, TypeVar
+import re
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from math import inf
+from typing import Any, Generic, Literal, TypeVar
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from regesta.enrich.entities.answers import Answers
-from regesta.enrich.entities.api import Api, Refusal
-from regesta.enrich.entities.items import ANY_LANGUAGE, Candidate, Item, Wanted, folded
-from regesta.enrich.entities.statements import country_of, read_item
-from regesta.enrich.entities.values import ITEM_ID
-from regesta.errors import UnreachableError
+from regesta import net
+from regesta.enrich.entities.authority import ANY_LANGUAGE, Candidate, Wanted, WikidataItem, folded
+from regesta.enrich.entities.settings import EntitySettings
+from regesta.enrich.entities.values import ITEM_ID, Type, as_point
+from regesta.errors import RegestaError, UnreachableError
+from regesta.store.runs import now
 from regesta.store.shelf import Shelf
-from regesta.store.transaction import chunks
+from regesta.store.transaction import chunks, storable
+
+_SHORTEST_WAIT = 5  # seconds, after an error that will pass
+_PROMPT = 3  # seconds within which a healthy server answers
+_LONGEST_SILENCE = 20
+_REPLY_BYTES = 128 * 2**20  # fifty countries with all their statements
+_LONGEST_ABSENCE = 86_400  # seconds; then a server that asked for more may say so again
+_ABSENCES = "wikidata.absences"  # on the shelf: by address, the time until which it is to be left
+_PASSING_ERRORS = ("ratelimited", "readonly", "internal_api_error", "cirrussearch-")
+
+
+class WikidataError(RegestaError):
+    """The API's own error, which comes under HTTP 200."""
+
+    def __init__(self, address: str, error: dict[str, Any]) -> None:
+        self.code, self.id = str(error.get("code")), error.get("id")
+        words = net.excerpt(f"{self.code}: {error.get('info')}".encode())
+        super().__init__(f'{address} answered "{words}"')
+
+
+class Api:
+    """Waits and slow answers use up `patience`. Then it raises, and a later run goes on."""
+
+    def __init__(self, settings: EntitySettings, shelf: Shelf) -> None:
+        self._settings, self._shelf = settings, shelf
+        self._address = net.mask_url(settings.url)
+        self._client: net.Client | None = None
+        self._called_at = -inf
+        self._left = settings.patience
+        self._waited = 0.0
+
+    def call(self, **parameters: str) -> dict[str, Any]:
+        self._stay_away()
+        try:
+            # No maxlag: it counts the query service's lag, which lasts hours and is not our doing.
+            return self._answer(parameters | {"format": "json"})
+        except UnreachableError as error:
+            self._left = self._settings.patience  # a cluster's worker outlives the run
+            if isinstance(error, net.RetryLaterError):
+                until = min(int(error.until.timestamp()), now() + _LONGEST_ABSENCE)
+                self._shelf.put(_ABSENCES, {self._address: b"%d" % until})
+            raise
+
+    def _stay_away(self) -> None:
+        for until in map(int, self._shelf.get(_ABSENCES, [self._address]).values()):
+            if until > now():
+                raise net.RetryLaterError(self._address, datetime.fromtimestamp(until, UTC))
+
+    def _answer(self, parameters: dict[str, str]) -> dict[str, Any]:
+        client = self._client = self._client or self._connect()
+        while True:
+            reply = self._request(client, parameters)
+            try:
+                body = msgspec.json.decode(reply.body, type=dict[str, Any])
+            except msgspec.MsgspecError:
+                words = net.excerpt(reply.body)
+                raise UnreachableError(f'{client.address} sent no JSON but "{words}"') from None
+            if not isinstance(error := body.get("error"), dict):
+                return body
+            refusal = WikidataError(client.address, error)
+            if not refusal.code.startswith(_PASSING_ERRORS):
+                raise refusal
+            self._wait(max(net.retry_after(reply) or 0, _SHORTEST_WAIT), str(refusal))
+
+    def _request(self, client: net.Client, parameters: dict[str, str]) -> net.Reply:
+        if self._left <= 0:
+            raise self._giving_up(f"{client.address} answers slowly")
+        time.sleep(max(self._called_at + 60 / self._settings.per_minute - time.monotonic(), 0))
+        self._called_at = self._waited = time.monotonic()
+        reply = client.request(params=parameters)
+        self._charge()
+        return reply
+
+    def _charge(self) -> None:
+        """Prompt answers win a little patience back, so that a long run survives a few lags."""
+        late = time.monotonic() - self._waited - min(_PROMPT, self._settings.patience / 4)
+        self._left = min(self._left - max(late, -0.1), self._settings.patience)
+
+    def _wait(self, seconds: float, cause: str | None = None) -> None:
+        self._charge()
+        if seconds > self._left:
+            raise self._giving_up(cause or f"{self._address} is busy, failing or slow")
+        self._left -= seconds
+        time.sleep(seconds)
+        self._called_at = self._waited = time.monotonic()
+
+    def _giving_up(self, cause: str) -> UnreachableError:
+        return UnreachableError(f"{cause}. The next run goes on from here.")
+
+    def _connect(self) -> net.Client:
+        timeout = min(self._settings.patience, _LONGEST_SILENCE)
+        return net.Client(
+            self._settings.url,
+            contact=self._settings.contact,
+            retries=net.RetryPolicy(
+                server_error=(1, 5), busy=(5, 20), no_answer=(1,), timeout=timeout
+            ),
+            sleep=self._wait,
+            reply_bytes=_REPLY_BYTES,
+        )
+
+
+KEPT_SECONDS = 180 * 86_400
+
+_StoredAnswer = TypeVar("_Answer")
+
+
+class Answers(Generic[_StoredAnswer]):
+    def __init__(self, shelf: Shelf, kind: str, type: object) -> None:
+        self._shelf, self._kind = shelf, f"wikidata.{kind}"
+        self._decode = msgspec.json.Decoder(tuple[int, type]).decode  # type: ignore[valid-type]
+
+    def get(self, keys: Iterable[str]) -> dict[str, _StoredAnswer]:
+        asked = {storable(it): it for it in keys}
+        dated = {key: self._decode(it) for key, it in self._shelf.get(self._kind, asked).items()}
+        return {asked[key]: it for key, (at, it) in dated.items() if at > now() - KEPT_SECONDS}
+
+    def put(self, answers: Mapping[str, _StoredAnswer]) -> None:
+        dated = {storable(key): msgspec.json.encode((now(), it)) for key, it in answers.items()}
+        self._shelf.put(self._kind, dated)
+
+
+Json = Mapping[str, Any]
+
+_INSTANCE_OF, _SUBCLASS_OF, _IMAGE, _COORDINATES, _BORN = "P31", "P279", "P18", "P625", "P569"
+_COUNTRY, _COUNTRY_CODE = "P17", "P297"
+_OF_PERSONS = ("P21", _BORN)  # gods and figures of legend have a gender too
+_OF_ORGANISATIONS = ("P159", "P452", "P1454")  # headquarters, industry, legal form
+_HUMAN, _EARTH = "Q5", "/Q2"
+_NAMES = {"Q101352", "Q202444", "Q12308941", "Q11879590", "Q3409032"}  # family and given names
+_WIKI_PAGES = {"Q4167410", "Q22808320", "Q4167836", "Q13406463"}  # which only point to others
+
+
+def read_item(entity: Json, languages: list[str]) -> WikidataItem:
+    kinds = set(_ids(entity, _INSTANCE_OF))
+    point = next(filter(None, map(_point, _values(entity, _COORDINATES))), None)
+    type = _type(entity, kinds, point)
+    sites = entity.get("sitelinks") or {}  # PHP writes an empty object as a list
+    is_class = type == "MISC" and bool(kinds & _NAMES or _values(entity, _SUBCLASS_OF))
+    return WikidataItem(
+        entity["id"],
+        labels=_terms(entity, "labels"),
+        descriptions=_terms(entity, "descriptions"),
+        articles={it: sites[f"{it}wiki"]["title"] for it in languages if f"{it}wiki" in sites},
+        image=next(iter(_values(entity, _IMAGE)), None),
+        type=type,
+        is_class=is_class or bool(kinds & _WIKI_PAGES),
+        point=point if type == "LOC" else None,
+        country=next(iter(_values(entity, _COUNTRY_CODE)), None),
+        born=min(filter(None, map(_year, _values(entity, _BORN))), default=None),
+        renown=0 if kinds & _WIKI_PAGES else len(sites),
+    )
+
+
+def country_of(entity: Json) -> str | None:
+    """The id of the one country that it lies in."""
+    countries = _ids(entity, _COUNTRY)
+    return countries[0] if len(countries) == 1 else None
+
+
+def _type(entity: Json, kinds: set[str], point: str | None) -> Type:
+    if _HUMAN in kinds or any(_values(entity, it) for it in _OF_PERSONS):
+        return "PER"
+    if point:
+        return "LOC"
+    return "ORG" if any(_values(entity, it) for it in _OF_ORGANISATIONS) else "MISC"
+
+
+def _terms(entity: Json, kind: str) -> dict[str, str]:
+    return {code: term["value"] for code, term in (entity.get(kind) or {}).items()}
+
+
+def _values(entity: Json, property: str) -> list[Any]:
+    """Those of the best rank. A statement of "unknown value" has none."""
+    statements = (entity.get("claims") or {}).get(property, [])
+    for rank in ("preferred", "normal"):
+        if snaks := [it["mainsnak"] for it in statements if it.get("rank") == rank]:
+            return [it["datavalue"]["value"] for it in snaks if "datavalue" in it]
+    return []
+
+
+def _ids(entity: Json, property: str) -> list[str]:
+    return [it.get("id") or f"Q{it['numeric-id']}" for it in _values(entity, property)]
+
+
+def _point(value: Json) -> str | None:
+    is_on_earth = str(value.get("globe") or _EARTH).endswith(_EARTH)
+    return as_point(value["longitude"], value["latitude"]) if is_on_earth else None
+
+
+def _year(value: Json) -> int | None:
+    """None if it is only known to a century."""
+    found = re.match(r"[-+]\d+", value["time"])
+    return int(found[0]) if found and value.get("precision", 9) >= 8 else None
+
 
 _IDS_AT_ONCE = 50
 _HITS = 12  # exact matches come first, the best known of them on top
@@ -24,7 +223,7 @@ _Hits = dict[str, bool]  # by id, whether the name is only an alias
 
 
 class _Fetched(Struct, frozen=True):
-    item: Item
+    item: WikidataItem
     country: str | None  # its id
 
 
@@ -44,7 +243,7 @@ class Wikidata:
         items = self._items([id for each in hits.values() for id in each])
         return {keys[key]: _candidates(each, items) for key, each in hits.items()}
 
-    def items(self, ids: Sequence[str]) -> dict[str, Item]:
+    def items(self, ids: Sequence[str]) -> dict[str, WikidataItem]:
         foreign = [it for it in ids if not ITEM_ID.fullmatch(it)]
         holders = self._kept("identifiers", foreign, list[str], self._holders)
         own = {it: it for it in ids if it not in holders}
@@ -82,7 +281,7 @@ class Wikidata:
         titles = (hit["title"] for hit in _part(_part(reply, "query"), "search"))
         return [it for it in titles if ITEM_ID.fullmatch(it)]
 
-    def _items(self, ids: Sequence[str]) -> dict[str, Item]:
+    def _items(self, ids: Sequence[str]) -> dict[str, WikidataItem]:
         fetched = self._fetched(ids)
         places = {id: it.country for id, it in fetched.items() if it.country and it.item.point}
         countries = self._fetched(list(places.values()))
@@ -118,7 +317,7 @@ class Wikidata:
                 props="labels|descriptions|claims|sitelinks",
                 languages="|".join([*self._languages, ANY_LANGUAGE]),
             )
-        except Refusal as refusal:
+        except WikidataError as refusal:
             if refusal.code != "no-such-entity" or refusal.id not in ids:
                 raise
             return {refusal.id: "missing"}
@@ -140,7 +339,7 @@ def _part(reply: dict[str, Any], name: str) -> Any:
     return reply[name]
 
 
-def _candidates(hits: _Hits, items: dict[str, Item]) -> list[Candidate]:
+def _candidates(hits: _Hits, items: dict[str, WikidataItem]) -> list[Candidate]:
     by_own_id: dict[str, Candidate] = {}  # two hits may have been merged since
     for id, is_alias in hits.items():
         if item := items.get(id):

@@ -28,7 +28,7 @@ class _Settings(Struct):
     fields: list[str] | str = []
 
 
-class Topics:
+class TopicEnricher:
     batch_size = 1_000
 
     def __init__(self, table: Mapping[str, Any], folder: Path, schema: Schema) -> None:

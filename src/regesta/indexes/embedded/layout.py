@@ -11,8 +11,8 @@ import tantivy
 from msgspec import Struct
 from xxhash import xxh3_64_hexdigest
 
-from regesta.indexes import words
-from regesta.indexes.embedded import places
+from regesta.indexes import analysis
+from regesta.indexes.embedded import spatial
 from regesta.indexes.entry import IDENTIFIERS, VERSION, WORDED, Entries
 from regesta.model.document import Document, from_json, to_json
 
@@ -29,12 +29,12 @@ def _tantivy_schema() -> tantivy.Schema:
     for name in ("receipt", "audience", *IDENTIFIERS):
         builder.add_text_field(name, tokenizer_name="raw", index_option="basic")
     for name in WORDED:
-        builder.add_text_field(name, tokenizer_name=words.ANALYZER)
+        builder.add_text_field(name, tokenizer_name=analysis.ANALYZER)
     builder.add_json_field("facet", fast=True, tokenizer_name="raw", index_option="basic")
     builder.add_text_field("sort_title", fast=True, tokenizer_name="raw", index_option="basic")
     for name in ("first_year", "last_year", "created", "updated"):
         builder.add_integer_field(name, fast=True, indexed=name.endswith("year"))
-    places.add_fields(builder)
+    spatial.add_fields(builder)
     builder.add_boolean_field("is_mark", indexed=True)
     return builder.build()
 
@@ -57,7 +57,7 @@ def to_tantivy(document: Document, entries: Entries) -> str:
     fields["id"], fields["receipt"] = document.id, receipt(document)
     fields["facet"] = {key: [TEXT + it for it in values] for key, values in fields["facet"].items()}
     if points := fields.pop("point", None):
-        fields |= places.fields_of(points)
+        fields |= spatial.fields_of(points)
     return to_json(fields).decode()
 
 

@@ -1,21 +1,144 @@
 """A `Query` on the embedded index."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from tantivy import Order, Searcher
+from tantivy import FieldType, Occur, Order, Searcher
 from tantivy import Query as Clause
 
-from regesta.indexes.embedded import layout, places
-from regesta.indexes.embedded.clauses import Clauses, facet_field
+from regesta.indexes.analysis import languages_of
+from regesta.indexes.embedded import layout, spatial
 from regesta.indexes.embedded.layout import FIELDS, TEXT
-from regesta.indexes.entry import SORTED_BY
-from regesta.indexes.inflection import languages_of
-from regesta.indexes.wording import readings
+from regesta.indexes.entry import OPERATOR, SORTED_BY, VISITOR, facet_key, facet_value
+from regesta.indexes.query_builder import Match, Reading, readings
 from regesta.model.geography import Grid, Heatmap, MapView
 from regesta.model.query import FacetCount, Hit, Hits, NotReady, Query, VisitorScope, sorted_counts
 from regesta.model.schema import Schema
+
+
+class Clauses:
+    """Ranking and counting find the same documents, but counting can do with fewer terms."""
+
+    def __init__(
+        self,
+        query: Query,
+        visit: VisitorScope | None,
+        readings: list[Reading] | None,
+        searcher: Searcher,
+    ) -> None:
+        self._conditions = list(_conditions(query, visit, searcher))
+        self._filters = {
+            name: _among(facet_field(name), [TEXT + facet_value(it) for it in values])
+            for name, values in query.active_filters().items()
+        }
+        self._query = query
+        self._audience = _term("audience", VISITOR if visit else OPERATOR)
+        if readings is None:
+            self._readings = None
+            self._text = self._audience
+        else:  # a visitor's text is matched on fields that no hidden document has
+            self._readings = [[list(_present(it, searcher)) for it in each] for each in readings]
+            self._text = _any(_all(map(_unscored, reading)) for reading in self._readings)
+
+    def ranking(self) -> Clause:
+        text = Clause.const_score_query(self._text, 0)
+        if self._readings is not None:
+            text = _any(_all(_any(map(_scored, it)) for it in each) for each in self._readings)
+        if favoured := self._query.ids_by_bonus():
+            scored = (Clause.const_score_query(_among("id", favoured[it]), it) for it in favoured)
+            text = _any([text, self._visible(_any(scored))])
+        others = (*self._filters.values(), *self._conditions)
+        return _all([text, *(Clause.const_score_query(it, 0) for it in others)])
+
+    def counting(self, but: str | None = None) -> Clause:
+        """`but` names a facet whose filter is left out."""
+        filters = (clause for name, clause in self._filters.items() if name != but)
+        text = self._text
+        if self._query.bonus:
+            text = _any([text, self._visible(_among("id", list(self._query.bonus)))])
+        return _all([text, *filters, *self._conditions])
+
+    def _visible(self, clause: Clause) -> Clause:
+        return _all([clause, Clause.const_score_query(self._audience, 0)])
+
+
+def facet_field(name: str) -> str:
+    return f"facet.{facet_key(name)}"
+
+
+def _present(matches: list[Match], searcher: Searcher) -> Iterator[Match]:
+    """Without the words that the index lacks, as it does most forms: each slows a union."""
+    for match in matches:
+        if match.kind in ("phrase", "prefix"):
+            yield match
+        elif words := [it for it in match.words if searcher.doc_freq(match.field, it)]:
+            yield Match(match.kind, match.field, words, match.weight)
+
+
+def _unscored(matches: list[Match]) -> Clause:
+    inflected = {it.field for it in matches if it.kind == "any"}  # the word is among its forms
+    return _any(_plain(it) for it in matches if it.kind != "word" or it.field not in inflected)
+
+
+def _scored(match: Match) -> Clause:
+    if match.kind == "word":
+        return Clause.boost_query(
+            Clause.term_query(FIELDS, match.field, match.words[0], "freq"), match.weight
+        )
+    weigh = Clause.boost_query if match.kind == "phrase" else Clause.const_score_query
+    return weigh(_plain(match), match.weight)
+
+
+def _plain(match: Match) -> Clause:
+    if match.kind == "prefix":
+        return Clause.regex_query(FIELDS, match.field, f"{match.words[0]}.*")
+    if match.kind == "phrase":
+        return Clause.phrase_query(FIELDS, match.field, list(match.words))
+    return _among(match.field, match.words)
+
+
+def _conditions(query: Query, visit: VisitorScope | None, searcher: Searcher) -> Iterator[Clause]:
+    if visit and visit.withheld:
+        yield Clause.all_query().and_must_not_match(_among("id", list(visit.withheld)))
+    if query.ids is not None:
+        yield _among("id", query.ids)
+    earliest, latest = query.years or (None, None)
+    for name, least, most in (("last_year", earliest, None), ("first_year", None, latest)):
+        if (least, most) != (None, None):
+            yield _year_range(name, least, most)
+    if query.box:
+        yield spatial.within(FIELDS, query.box, searcher)
+
+
+def _year_range(name: str, least: int | None, most: int | None) -> Clause:
+    """There are few different years, so their lists are quicker than a scan of the column."""
+    return Clause.range_query(FIELDS, name, FieldType.Integer, least, most, use_inverted_index=True)
+
+
+def _term(field: str, value: str) -> Clause:
+    return Clause.term_query(FIELDS, field, value, "basic")
+
+
+def _among(field: str, values: Sequence[str]) -> Clause:
+    if len(values) == 1:
+        return _term(field, values[0])
+    return Clause.term_set_query(FIELDS, field, list(values))
+
+
+def _all(clauses: Iterable[Clause]) -> Clause:
+    return _joined(Occur.Must, list(clauses))
+
+
+def _any(clauses: Iterable[Clause]) -> Clause:
+    return _joined(Occur.Should, list(clauses))
+
+
+def _joined(occur: Occur, clauses: list[Clause]) -> Clause:
+    return (
+        clauses[0] if len(clauses) == 1 else Clause.boolean_query([(occur, it) for it in clauses])
+    )
+
 
 _MOST_BUCKETS = 65_000  # tantivy's own limit
 _VALUES_PER_SEGMENT = 1_000  # beyond those asked for
@@ -118,9 +241,9 @@ def _years(searcher: Searcher, found: Clause) -> dict[int, int]:
 def _heatmap(searcher: Searcher, found: Clause, view: MapView) -> Heatmap:
     """Each document's cells were worked out when it was indexed."""
     grid = Grid.over(view)
-    if nearby := places.near(FIELDS, grid):
+    if nearby := spatial.near(FIELDS, grid):
         found = found.and_must_match(nearby)
-    return grid.fill(_count_all(searcher, found, places.CELLS[grid.level]))
+    return grid.fill(_count_all(searcher, found, spatial.CELLS[grid.level]))
 
 
 def _count_all(searcher: Searcher, found: Clause, field: str) -> list[tuple[int, int]]:

@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from msgspec import Struct
 
 from regesta.errors import OutputError
-from regesta.indexes import words
+from regesta.indexes import analysis
 from regesta.indexes.embedded import layout
 from regesta.indexes.embedded.reader import EmbeddedReader
 from regesta.indexes.entry import Entries, fingerprint
@@ -131,7 +131,7 @@ class EmbeddedIndex:
             self._edition.mkdir(exist_ok=True)
             index = tantivy.Index(layout.FIELDS, str(self._edition))
             index.config_reader("manual")
-            index.register_tokenizer(words.ANALYZER, words.analyzer())
+            index.register_tokenizer(analysis.ANALYZER, analysis.analyzer())
             self._writer = index.writer(_WRITER_BYTES, num_threads=1)
         return self._writer
 

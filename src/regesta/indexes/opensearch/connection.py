@@ -26,7 +26,7 @@ class Fault(OutputError):
         super().__init__(f"{address} answered {status}: {reason_of(error)}")
 
 
-class Connection:
+class OpenSearchConnection:
     def __init__(
         self, url: str, ca_file: Path | None = None, retries: net.RetryPolicy = RETRIES
     ) -> None:
@@ -36,9 +36,9 @@ class Connection:
         self._url, self._ca_file, self._retries = url.rstrip("/"), ca_file, retries
         self.address = self._client.address
 
-    def for_searching(self) -> "Connection":
+    def for_searching(self) -> "OpenSearchConnection":
         """A connection of its own, which does not keep a visitor waiting."""
-        return Connection(self._url, self._ca_file, net.QUICK_RETRIES)
+        return OpenSearchConnection(self._url, self._ca_file, net.QUICK_RETRIES)
 
     def send(
         self, method: str, path: str, body: Mapping[str, Any] | bytes | None = None, **params: str

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from regesta.indexes.analysis import languages_of
 from regesta.indexes.entry import OPERATOR, SORTED_BY, VISITOR, facet_key, facet_value, fingerprint
-from regesta.indexes.inflection import languages_of
-from regesta.indexes.opensearch.connection import Connection
+from regesta.indexes.opensearch.connection import OpenSearchConnection
 from regesta.indexes.opensearch.layout import field
+from regesta.indexes.query_builder import Match, readings
 from regesta.indexes.server import EVERYTHING
-from regesta.indexes.wording import Match, readings
 from regesta.model.geography import Box, Grid
 from regesta.model.query import Hit, Hits, IndexState, NotReady, Query, VisitorScope, sorted_counts
 from regesta.model.schema import Schema
@@ -25,7 +25,7 @@ def owned_by(owns: str) -> Clause:
 
 
 class OpenSearchReader:
-    def __init__(self, index: Connection, schema: Schema, owns: str | None) -> None:
+    def __init__(self, index: OpenSearchConnection, schema: Schema, owns: str | None) -> None:
         self._index, self.owns = index, owns
         self._languages = languages_of(schema)
         self._is_current = {"term": {field("layout"): fingerprint(schema)}}

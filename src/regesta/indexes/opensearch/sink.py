@@ -12,7 +12,7 @@ from regesta import net
 from regesta.errors import OutputError, UnreachableError
 from regesta.indexes.entry import Entries, fingerprint
 from regesta.indexes.opensearch import layout
-from regesta.indexes.opensearch.connection import Connection, Fault, reason_of
+from regesta.indexes.opensearch.connection import Fault, OpenSearchConnection, reason_of
 from regesta.indexes.opensearch.reader import OpenSearchReader, owned_by
 from regesta.indexes.server import EVERYTHING, RETRIES, ServerSettings
 from regesta.model.document import Document, from_json, to_json
@@ -48,7 +48,7 @@ class OpenSearchSink:
     def __init__(self, table: Mapping[str, Any], folder: Path, schema: Schema) -> None:
         settings = read_settings(table, _Settings)
         url = net.with_login(net.parse_url(settings.opensearch), settings.user, settings.password)
-        self._index = Connection(str(url), settings.authority(folder))
+        self._index = OpenSearchConnection(str(url), settings.authority(folder))
         self._owns = settings.owns
         self.is_shared = settings.owns != EVERYTHING
         self._schema, self._entries, self._layout = schema, Entries(schema), fingerprint(schema)

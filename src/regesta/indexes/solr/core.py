@@ -42,7 +42,7 @@ class Failure(msgspec.Struct):
     message: str
 
 
-class Core:
+class SolrCore:
     def __init__(
         self,
         url: str,
@@ -65,7 +65,7 @@ class Core:
         self.address = self._client.address
         self._replicas = {"shards.preference": "replica.leader:true"}  # others may lag a commit
 
-    def for_searching(self) -> "Core":
+    def for_searching(self) -> "SolrCore":
         """A connection of its own, to any replica, which does not keep a visitor waiting."""
         twin = copy(self)
         for cached in _CACHED:
@@ -232,7 +232,7 @@ class Core:
         if address.startswith(f"{home.scheme}://"):
             urls.append(net.parse_url(address).copy_with(userinfo=home.userinfo))
         for url in urls:
-            replica = Core(str(url), ca_file=self._connect.keywords["ca_file"])
+            replica = SolrCore(str(url), ca_file=self._connect.keywords["ca_file"])
             with (
                 closing(replica),
                 closing(replica.for_searching()) as quick,

@@ -5,17 +5,89 @@ from collections.abc import Iterator, Mapping
 from threading import Lock
 from typing import Any
 
+from regesta.errors import ConfigError
 from regesta.indexes.entry import facet_value, fingerprint
 from regesta.indexes.server import EVERYTHING
-from regesta.indexes.solr import search_fields, spatial
-from regesta.indexes.solr.core import Core
+from regesta.indexes.solr import search_fields
+from regesta.indexes.solr.core import SolrCore
 from regesta.indexes.solr.own_fields import OwnFields
 from regesta.indexes.solr.search_fields import LAYOUT, SearchFields
-from regesta.indexes.solr.syntax import Request, any_of
+from regesta.indexes.solr.syntax import Request, any_of, escaped
 from regesta.model.document import to_json
 from regesta.model.flat_document import years_in
+from regesta.model.geography import LEVELS, Box, Grid, Heatmap, MapView
 from regesta.model.query import Hit, Hits, IndexState, Query, VisitorScope, sorted_counts
 from regesta.model.schema import Schema
+
+_QUAD = {(2**n, 2**n): n for n in LEVELS}  # Solr's grid levels, by the world's columns and rows
+_GEOHASH = {(2 ** ((5 * n + 1) // 2), 2 ** (5 * n // 2)): n for n in range(1, 8)}
+_DEGREES = {"degrees": 1, "kilometers": 1 / 111.195, "miles": 1 / 69.093}
+
+
+def within(core: SolrCore, fields: list[str], box: Box, request: Request) -> str:
+    def clause(field: str, it: Box) -> str:
+        if not _is_rpt(core.type_of(field)):
+            return f"{escaped(field)}:[{it.south},{it.west} TO {it.north},{it.east}]"
+        shape = f"Intersects(ENVELOPE({it.west},{it.east},{it.north},{it.south})) distErrPct=0"
+        return f"({{!field f={request.refer(field)} v={request.refer(shape)}}})"
+
+    return any_of(clause(field, half) for field in fields for half in box.halves())
+
+
+class HeatmapFacet:
+    """Solr's own heatmap of the first RPT field, on that field's own grid."""
+
+    def __init__(self, core: SolrCore, fields: list[str], view: MapView) -> None:
+        types = {field: core.type_of(field) for field in fields}
+        self._field = next((field for field in fields if _is_rpt(types[field])), None)
+        if fields and self._field is None:
+            raise ConfigError(
+                f'"{fields[0]}" in {core.address} is no RPT field, as a heatmap needs. Map the'
+                ' points to a new field with the role "point", and run "regesta schema --apply".'
+            )
+        self._levels = _levels(types[self._field]) if self._field else _QUAD
+        self._grid = Grid.over(view, self._levels)
+
+    def asked(self) -> dict[str, Any]:
+        """A little inside the grid's border, so that Solr takes no neighbouring cells."""
+        grid = self._grid
+        x, y = 90 / grid.across, 45 / grid.down
+        return {
+            f"heatmap_{number}": {
+                "type": "heatmap",
+                "field": self._field,
+                "gridLevel": self._levels[grid.across, grid.down],
+                "geom": f'["{it.west + x} {it.south + y}" TO "{it.east - x} {it.north - y}"]',
+            }
+            for number, it in enumerate(grid.box.halves() if self._field else ())
+        }
+
+    def read(self, facets: Mapping[str, Any]) -> Heatmap:
+        halves = (facets[name] for name in self.asked() if name in facets)
+        return self._grid.fill(count for half in halves for count in self._counts(half))
+
+    def _counts(self, reply: Mapping[str, Any]) -> Iterator[tuple[int, int]]:
+        across = self._grid.across
+        left = round((reply["minX"] + 180) / 360 * across)
+        top = round((reply["maxY"] + 90) / 180 * self._grid.down) - 1
+        for row, counts in enumerate(reply.get("counts_ints2D") or ()):
+            start = (top - row) * across + left
+            yield from ((start + column, it) for column, it in enumerate(counts or ()) if it)
+
+
+def _is_rpt(type: Mapping[str, Any]) -> bool:
+    return any(part in type.get("class", "") for part in ("RecursivePrefixTree", "RptWithGeometry"))
+
+
+def _levels(type: Mapping[str, Any]) -> dict[tuple[int, int], int]:
+    """The tree ends at `maxLevels`, else at the first level whose cells are below `maxDistErr`."""
+    tree = _GEOHASH if type.get("prefixTree", "geohash") == "geohash" else _QUAD
+    if "maxLevels" in type:
+        return {world: level for world, level in tree.items() if level <= int(type["maxLevels"])}
+    error = float(type.get("maxDistErr", 0)) * _DEGREES[type.get("distanceUnits", "kilometers")]
+    last = next((level for (across, _), level in tree.items() if 360 / across < error), LEVELS[-1])
+    return {world: level for world, level in tree.items() if level <= last}
+
 
 Fields = SearchFields | OwnFields
 
@@ -23,7 +95,7 @@ _YEARS_OF_DATES = {"start": "1000-01-01T00:00:00Z", "end": "2100-01-01T00:00:00Z
 
 
 class SolrReader:
-    def __init__(self, core: Core, schema: Schema, owns: str | None) -> None:
+    def __init__(self, core: SolrCore, schema: Schema, owns: str | None) -> None:
         self._core, self._schema, self.owns = core, schema, owns
         self._lock = Lock()
         self._fields: dict[bool, Fields] = {}  # for visitors, and for the operator
@@ -75,9 +147,9 @@ class SolrReader:
     def close(self) -> None:
         self._core.close()
 
-    def _heatmap(self, query: Query, visit: VisitorScope | None) -> spatial.HeatmapFacet | None:
+    def _heatmap(self, query: Query, visit: VisitorScope | None) -> HeatmapFacet | None:
         points = self._fields_for(visit is not None).points
-        return spatial.HeatmapFacet(self._core, points, query.heatmap) if query.heatmap else None
+        return HeatmapFacet(self._core, points, query.heatmap) if query.heatmap else None
 
     def _fields_for(self, is_visitor: bool) -> Fields:
         with self._lock:
@@ -114,7 +186,7 @@ class SolrReader:
         if latest is not None:
             yield fields.until(latest)
         if query.box:
-            yield spatial.within(self._core, fields.points, query.box, request)
+            yield within(self._core, fields.points, query.box, request)
 
     def _facets(self, query: Query, fields: Fields) -> dict[str, Any]:
         tags = {name: f"filter_{number}" for number, name in enumerate(query.active_filters())}

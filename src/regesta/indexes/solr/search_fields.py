@@ -6,6 +6,7 @@ None is stored, so a document comes back from Solr just as its mapping made it.
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from regesta.indexes.analysis import languages_of
 from regesta.indexes.entry import (
     IDENTIFIERS,
     OPERATOR,
@@ -18,9 +19,8 @@ from regesta.indexes.entry import (
     fingerprint,
     tokenised,
 )
-from regesta.indexes.inflection import languages_of
+from regesta.indexes.query_builder import Match, readings
 from regesta.indexes.solr.syntax import Request, any_of
-from regesta.indexes.wording import Match, readings
 from regesta.model.document import Document, from_json, to_json
 from regesta.model.query import Query
 from regesta.model.schema import Schema

@@ -11,9 +11,9 @@ from msgspec import Struct
 from regesta.indexes.entry import Entries, fingerprint
 from regesta.indexes.server import EVERYTHING, ServerSettings
 from regesta.indexes.solr import search_fields
-from regesta.indexes.solr.additions import Additions, missing_from
-from regesta.indexes.solr.comparison import family, is_same
+from regesta.indexes.solr.documents import family, is_same
 from regesta.indexes.solr.reader import SolrReader
+from regesta.indexes.solr.schema import Additions, missing_from
 from regesta.indexes.solr.syntax import Request
 from regesta.indexes.solr.writer import SolrWriter
 from regesta.model.document import Document, Fields, from_json, to_json

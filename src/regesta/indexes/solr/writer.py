@@ -6,12 +6,39 @@ from pathlib import Path
 from uuid import uuid4
 
 from regesta.errors import OutputError
-from regesta.indexes.solr.core import Core, Failure
-from regesta.indexes.solr.encoding import SolrEncoder
-from regesta.indexes.solr.schemaless import NewTextFields
-from regesta.model.document import Document, to_json
+from regesta.indexes.solr.core import Failure, SolrCore
+from regesta.indexes.solr.documents import SolrEncoder, family
+from regesta.indexes.solr.syntax import TIMESTAMP
+from regesta.model.document import Document, from_json, to_json
 from regesta.model.schema import Schema
 from regesta.model.sink import Refusal
+
+
+class NewTextFields:
+    """Such a core types a new field by its first value. After the ISBN "0123456789" it would
+    drop leading zeros, and refuse every ISBN that ends in X. So it is shown plain words first.
+    """
+
+    def __init__(self, schema: Schema) -> None:
+        self._schema = schema
+        self._seen: set[str] = set()
+
+    def among(self, documents: Sequence[Document]) -> list[str]:
+        names = []
+        for root in (from_json(it.body) for it in documents if not it.deleted):
+            for fields in family(root):
+                for name in [name for name in fields if name not in self._seen]:
+                    values = fields[name] if isinstance(fields[name], list) else [fields[name]]
+                    if values := [value for value in values if value not in (None, "")]:
+                        self._seen.add(name)
+                        if self._schema.field(name) is None and any(map(_is_text, values)):
+                            names.append(name)
+        return names
+
+
+def _is_text(value: object) -> bool:
+    return isinstance(value, str) and not TIMESTAMP.fullmatch(value)
+
 
 _MOST_DOCUMENTS = 1_000  # in one request
 _MOST_BYTES = 8 * 2**20
@@ -33,7 +60,7 @@ class SolrWriter:
         password: str | None = None,
         ca_file: Path | None = None,
     ) -> None:
-        self.core = Core(url, user, password, ca_file)
+        self.core = SolrCore(url, user, password, ca_file)
         self.address = self.core.address
         self._unexplained = 0
         self._new_fields: NewTextFields | None = None

@@ -13,8 +13,7 @@ from regesta.pipeline.batch import Job
 from regesta.pipeline.cluster import enriching, mapping, wire
 from regesta.pipeline.cluster.memory import memory_capped
 from regesta.pipeline.cluster.settings import MAPPING
-from regesta.pipeline.enrichment.batch import Task, explaining_failures
-from regesta.pipeline.enrichment.subjects import workplace_of
+from regesta.pipeline.enrichment.batch import EnricherModel, explaining_failures, workplace_of
 from regesta.pipeline.feed import job_for
 from regesta.project.loading import load_project
 from regesta.project.project import Project
@@ -147,7 +146,7 @@ class Desk:
                 if not all(map((own := self._workplace().copies).has, copies)):
                     raise Refusal(f"it lacks copies of images in {own.place}")
 
-    def _model(self, task: Task) -> str | None:
+    def _model(self, task: EnricherModel) -> str | None:
         if task.name not in self._models and task.name in self._project.enrichers:
             with explaining_failures():
                 enricher = self._project.enrichers[task.name]

@@ -15,8 +15,13 @@ from regesta.pipeline.cluster import wire
 from regesta.pipeline.cluster.dispatch import open_dispatcher
 from regesta.pipeline.cluster.orders import KILLS_ITS_WORKER
 from regesta.pipeline.cluster.settings import ClusterSettings
-from regesta.pipeline.enrichment.batch import Batch, Crash, Task
-from regesta.pipeline.enrichment.local import CRASHES_IN_A_ROW, work_here
+from regesta.pipeline.enrichment.batch import (
+    MAX_CRASHES_IN_A_ROW,
+    EnricherCrash,
+    EnricherModel,
+    InputBatch,
+    enrich_locally,
+)
 from regesta.store.database import Store
 from regesta.store.enrichments import Result, save_results
 
@@ -25,7 +30,7 @@ _REMEMBERED = 20_000  # inputs, of which those still in flight look pending
 
 
 class EnrichmentTask(Struct):
-    task: Task
+    task: EnricherModel
     inputs: dict[str, Any]
     copies: list[str]  # of the images that the inputs name, which would else seem damaged
 
@@ -40,8 +45,8 @@ def work_on_cluster(
     store: Store,
     enricher: Enricher,
     workplace: Workplace,
-    task: Task,
-    batches: Iterable[Batch],
+    task: EnricherModel,
+    batches: Iterable[InputBatch],
 ) -> Iterator[int]:
     """As `work_here`. A service is asked by one worker at a time, so its limit holds for all."""
     at_once = 1 if isinstance(enricher, Metered | Paced) else settings.in_flight
@@ -53,13 +58,13 @@ def work_on_cluster(
         for size, answer in dispatcher.map(work, tasks, at_once):
             yield answer.stored
             crash, in_a_row = answer.crash or crash, 0 if answer.stored else in_a_row + size
-            if in_a_row >= CRASHES_IN_A_ROW:
+            if in_a_row >= MAX_CRASHES_IN_A_ROW:
                 break
     if crash:
-        raise Crash(crash)
+        raise EnricherCrash(crash)
 
 
-def _without_repeats(batches: Iterable[Batch]) -> Iterator[Batch]:
+def _without_repeats(batches: Iterable[InputBatch]) -> Iterator[InputBatch]:
     recent: dict[str, None] = {}
     for batch in batches:
         if new := {digest: given for digest, given in batch.items() if digest not in recent}:
@@ -69,7 +74,7 @@ def _without_repeats(batches: Iterable[Batch]) -> Iterator[Batch]:
             recent = dict.fromkeys(islice(recent, _REMEMBERED, None))
 
 
-def _spaced(batches: Iterable[Batch], pause: float) -> Iterator[Batch]:
+def _spaced(batches: Iterable[InputBatch], pause: float) -> Iterator[InputBatch]:
     for number, batch in enumerate(batches):
         if number:
             sleep(pause)
@@ -77,30 +82,30 @@ def _spaced(batches: Iterable[Batch], pause: float) -> Iterator[Batch]:
 
 
 class _EnrichmentWork:
-    def __init__(self, store: Store, copies: Copies, task: Task) -> None:
+    def __init__(self, store: Store, copies: Copies, task: EnricherModel) -> None:
         self._store, self._copies, self._task = store, copies, task
 
-    def pack(self, task: Batch) -> bytes:
+    def pack(self, task: InputBatch) -> bytes:
         copies = filter(self._copies.has, _DIGEST.findall(to_json(task).decode()))
         return wire.encode(EnrichmentTask(self._task, dict(task), list(copies)))
 
     def unpack(self, answer: bytes) -> _Answer:
         return wire.decode(answer, _Answer)
 
-    def size(self, task: Batch) -> int:
+    def size(self, task: InputBatch) -> int:
         return len(task)
 
-    def cut(self, task: Batch, part: slice) -> Batch:
+    def cut(self, task: InputBatch, part: slice) -> InputBatch:
         return dict(list(task.items())[part])
 
     def join(self, answers: Sequence[_Answer]) -> _Answer:
         crash = next((it.crash for it in answers if it.crash), None)
         return _Answer(sum(it.stored for it in answers), crash)
 
-    def name(self, task: Batch) -> str:
+    def name(self, task: InputBatch) -> str:
         return "one document"
 
-    def reject(self, task: Batch, detail: str) -> _Answer:
+    def reject(self, task: InputBatch, detail: str) -> _Answer:
         results = [Result(digest, cause=KILLS_ITS_WORKER) for digest in task]
         with self._store.writing() as transaction:
             save_results(transaction, self._task.name, self._task.model, results)
@@ -112,8 +117,8 @@ def answer_to(
 ) -> bytes:
     answer = _Answer()
     try:
-        for count in work_here(store, enricher, workplace, given.task, [given.inputs]):
+        for count in enrich_locally(store, enricher, workplace, given.task, [given.inputs]):
             answer.stored += count
-    except Crash as crash:
+    except EnricherCrash as crash:
         answer.crash = str(crash)
     return wire.encode(answer)

@@ -1,33 +1,40 @@
 """The unit of enrichment: inputs in, results stored. It runs here, or in a cluster's worker."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 from msgspec import Struct
 
-from regesta.enrich.protocol import Enricher, Failed, Input, Made, Workplace
+from regesta.enrich.protocol import Enricher, Failed, Input, Made, Subject, Workplace
 from regesta.errors import RegestaError
+from regesta.images.facts import read_facts
+from regesta.images.links import LinkFinder
 from regesta.model.document import to_json
+from regesta.model.visibility import VisibilityFilter
+from regesta.project.project import Project
+from regesta.store import images, unsurveyed
 from regesta.store.database import Store
 from regesta.store.enrichments import Result, save_results
-from regesta.store.transaction import storable
+from regesta.store.shelf import Shelf
+from regesta.store.transaction import Transaction, storable
 
-Batch = Mapping[str, Input]  # by digest
+InputBatch = Mapping[str, Input]  # by digest
 
 
-class Task(Struct, frozen=True):
+class EnricherModel(Struct, frozen=True):
     """An enricher, and the model that its results are filed under."""
 
     name: str
     model: str
 
 
-class Crash(RegestaError):
+class EnricherCrash(RegestaError):
     """The enricher raised what it did not foresee. The fault may be one input's or its own."""
 
 
 def enrich_batch(
-    store: Store, enricher: Enricher, workplace: Workplace, task: Task, batch: Batch
+    store: Store, enricher: Enricher, workplace: Workplace, task: EnricherModel, batch: InputBatch
 ) -> None:
     with explaining_failures():
         outcomes = enricher.enrich(list(batch.values()), workplace)
@@ -50,10 +57,77 @@ def explaining_failures() -> Iterator[None]:
             f"{error.name} is missing. Install it: {install_command('ai')}"
         ) from None
     except Exception as error:
-        raise Crash(f"{type(error).__name__}: {error}") from error
+        raise EnricherCrash(f"{type(error).__name__}: {error}") from error
 
 
 def _result(digest: str, outcome: Made | Failed) -> Result:
     if isinstance(outcome, Failed):
         return Result(digest, cause=storable(outcome.cause))
     return Result(digest, to_json(outcome.fields).decode(), outcome.data)
+
+
+MAX_CRASHES_IN_A_ROW = 20  # then the fault is hardly the inputs'
+
+
+def enrich_locally(
+    store: Store,
+    enricher: Enricher,
+    workplace: Workplace,
+    task: EnricherModel,
+    batches: Iterable[InputBatch],
+) -> Iterator[int]:
+    """The size of each batch once it is stored. An input that causes a crash stays pending."""
+    crash, in_a_row = None, 0
+    for whole in batches:
+        parts = [whole]
+        while parts:
+            batch = parts.pop()
+            try:
+                enrich_batch(store, enricher, workplace, task, batch)
+            except EnricherCrash as error:
+                crash, in_a_row = error, in_a_row + 1
+                if in_a_row == MAX_CRASHES_IN_A_ROW:
+                    raise
+                if len(batch) > 1:
+                    parts = [{digest: given} for digest, given in batch.items()]
+            else:
+                in_a_row = 0
+                yield len(batch)
+    if crash:
+        raise crash
+
+
+class Subjects:
+    def __init__(self, project: Project) -> None:
+        self._disclosure = VisibilityFilter(project.schema)
+        self._finder = LinkFinder(project.schema, project.images)
+
+    def among(self, transaction: Transaction, ids: Sequence[str]) -> dict[str, Subject]:
+        """Those that are live and visible."""
+        public, keys = {}, {}
+        for id, mapped in unsurveyed.mapped_documents(transaction, ids).items():
+            links = self._finder.take(id, mapped)
+            if (fields := self._disclosure.public_part(mapped)) is not None:
+                public[id], keys[id] = fields, [it.key for it in links if it.way != "withheld"]
+        known = images.facts_of(transaction, [key for each in keys.values() for key in each])
+        facts = {key: read_facts(text) for key, text in known.items() if text}
+        copied = {key for key, each in facts.items() if each.digest}
+        return {
+            id: Subject(id, fields, {key: facts[key] for key in keys[id] if key in copied})
+            for id, fields in public.items()
+        }
+
+    def everything(self, store: Store) -> Iterator[Subject]:
+        after = None
+        while True:
+            with store.reading() as transaction:
+                if not (ids := unsurveyed.live_page(transaction, after)):
+                    return
+                page = self.among(transaction, ids)
+            yield from page.values()
+            after = ids[-1]
+
+
+def workplace_of(project: Project, store: Store, cores: int) -> Workplace:
+    everything = partial(Subjects(project).everything, store)
+    return Workplace(Shelf(store), project.open_copies(), everything, cores)

@@ -20,7 +20,7 @@ class EnricherStatus(Struct):
     problem: str | None = None  # why it stopped when it last worked
 
 
-class Fault(Struct, frozen=True):
+class EnrichmentFault(Struct, frozen=True):
     enricher: str
     document: str
     cause: str
@@ -40,7 +40,7 @@ class EnrichmentReport(Struct):
     notes: list[str] = []
 
 
-class Observer:
+class EnrichmentObserver:
     """Is told of the work as it goes."""
 
     def spending(self, cost: Cost) -> None:
@@ -60,7 +60,9 @@ def enricher_statuses(project: Project, transaction: Transaction) -> dict[str, E
     }
 
 
-def faults(project: Project, names: Iterable[str]) -> Iterator[Fault]:
+def faults(project: Project, names: Iterable[str]) -> Iterator[EnrichmentFault]:
     with project.open_store() as store, store.reading() as transaction:
         for name in names:
-            yield from (Fault(name, *row) for row in enrichments.faults_of(transaction, name))
+            yield from (
+                EnrichmentFault(name, *row) for row in enrichments.faults_of(transaction, name)
+            )

@@ -7,10 +7,10 @@ import strawberry
 from starlette.requests import Request
 
 from regesta.model.query import Query
-from regesta.search.blending import may_describe
-from regesta.search.finding import title_of
-from regesta.search.gallery import Picture
-from regesta.search.showcase import Item, Results
+from regesta.search.operator_search import title_of
+from regesta.search.pictures import Picture
+from regesta.search.service import Item, Results
+from regesta.search.vectors import searches_pictures
 from regesta.web.auth import VisitorMixin
 from regesta.web.graphql.limits import (
     COMPARISON_COST,
@@ -64,7 +64,9 @@ class GraphQLContext(VisitorMixin):
 
     def _new_comparisons(self, query: Query) -> int:
         """The hits, facets and years of one search share theirs."""
-        text = query.text if may_describe(query) and self.site.catalogue.picture_model else None
+        text = (
+            query.text if searches_pictures(query) and self.site.catalogue.picture_model else None
+        )
         new = {it for it in (text, query.similar_to, query.colour) if it} - self._compared
         self._compared |= new
         return len(new)

@@ -10,8 +10,8 @@ from xxhash import xxh3_64_hexdigest
 from regesta.images.links import Link
 from regesta.images.urls import WHOLE_IMAGE
 from regesta.model.museum import text
-from regesta.search.gallery import Picture
-from regesta.search.showcase import Item
+from regesta.search.pictures import Picture
+from regesta.search.service import Item
 from regesta.web.enrichments import PaletteColour, PictureColours, colours_of
 from regesta.web.graphql.base_types import (
     RGB,

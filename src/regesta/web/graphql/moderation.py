@@ -10,7 +10,7 @@ import strawberry
 from regesta.accounts.errors import InvalidInput
 from regesta.enrich.entities.values import Entity
 from regesta.model.query import Query
-from regesta.search.showcase import Item
+from regesta.search.service import Item
 from regesta.stories import moderation
 from regesta.stories.moderation import ReportKind, set_hidden
 from regesta.stories.objects import visible_object

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from regesta.model.museum import EPOCHS
 from regesta.model.query import MAX_FACET_VALUES, Query, Sort
-from regesta.search.entities import MOST_CARDS, Card
-from regesta.search.showcase import Item
+from regesta.search.entity_cards import MAX_CARDS, EntityCard
+from regesta.search.service import Item
 from regesta.search.topics import smart_keywords
 from regesta.web.enrichments import as_hex
 from regesta.web.graphql.base_types import RGB, URL, Language, SortDirection, owner_of, web_address
@@ -358,12 +358,12 @@ def _key_of(context: GraphQLContext, id: str) -> str | None:
 
 
 def _pay_for_cards(context: GraphQLContext, names: list[str]) -> None:
-    if len(names) > MOST_CARDS:
-        raise client_error(f"Ask for at most {MOST_CARDS} entities at once.")
+    if len(names) > MAX_CARDS:
+        raise client_error(f"Ask for at most {MAX_CARDS} entities at once.")
     context.budget.spend(SEARCH_COST + LOOKUP_COST * len(names))
 
 
-def _wikidata_entity(card: Card) -> WikiDataEntity:
+def _wikidata_entity(card: EntityCard) -> WikiDataEntity:
     return WikiDataEntity(
         id=card.id,
         name=card.name,

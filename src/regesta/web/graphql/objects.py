@@ -7,12 +7,12 @@ from xxhash import xxh3_64_hexdigest
 
 from regesta.enrich.entities import values
 from regesta.enrich.entities.values import derived_place
-from regesta.enrich.translation.values import translated
+from regesta.enrich.translation import translated
 from regesta.model import museum
 from regesta.model.document import Fields
 from regesta.model.geography import points_in
 from regesta.model.museum import epoch_of, localized_text
-from regesta.search.showcase import Item
+from regesta.search.service import Item
 from regesta.web.enrichments import topics_in
 from regesta.web.graphql.base_types import (
     URL,

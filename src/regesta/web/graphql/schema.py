@@ -9,7 +9,7 @@ from strawberry.federation.schema import FederationAny
 from strawberry.schema.config import StrawberryConfig
 from strawberry.tools import merge_types
 
-from regesta.search.showcase import Item
+from regesta.search.service import Item
 from regesta.web.graphql.accounts import AccountMutations, AccountQueries
 from regesta.web.graphql.base_types import SCALARS, Node, owner_of
 from regesta.web.graphql.context import GraphQLContext, Info

@@ -12,9 +12,8 @@ from regesta.errors import suggest
 from regesta.model import geography
 from regesta.model.geography import Box
 from regesta.model.query import MAX_FACETS, Query
-from regesta.search.bars import as_bars
-from regesta.search.showcase import Item, Results
-from regesta.search.suggesting import MOST_SUGGESTIONS
+from regesta.search.facets import histogram_bars
+from regesta.search.service import MAX_SUGGESTIONS, Item, Results
 from regesta.web.enrichments import as_hex
 from regesta.web.graphql.base_types import RGB, DateTime, Latitude, Longitude, format_time
 from regesta.web.graphql.context import GraphQLContext, Info
@@ -201,7 +200,7 @@ class SearchConnection:
     @strawberry.field(description="A histogram with at most so many bars, of one round width.")
     def years(self, bars: int = 40) -> list[YearBar]:
         _require_between("bars", bars, 2, _MOST_BARS)
-        found = as_bars(self._count(count_years=True).years, bars)
+        found = histogram_bars(self._count(count_years=True).years, bars)
         return [YearBar(first=bar.first, last=bar.last, count=bar.documents) for bar in found]
 
     @strawberry.field(description="The finest grid of at most so many cells that covers `view`.")
@@ -247,7 +246,7 @@ class SearchQueries:
 
     @strawberry.field(description="Titles for the words typed so far.")
     def suggestions(self, info: Info, text: str, first: int = DEFAULT_PAGE_SIZE) -> list[str]:
-        _require_between("first", first, 1, MOST_SUGGESTIONS)
+        _require_between("first", first, 1, MAX_SUGGESTIONS)
         with as_client_error():
             Query(text)
         info.context.budget.spend(SEARCH_COST)

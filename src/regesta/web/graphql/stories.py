@@ -11,7 +11,7 @@ import strawberry
 from sqlalchemy import ColumnElement, ColumnOperators, and_, false, true
 
 from regesta.model.query import Query
-from regesta.search.showcase import Item
+from regesta.search.service import Item
 from regesta.store.story_tables import stories
 from regesta.store.transaction import Transaction
 from regesta.stories import favourites, objects, queries

@@ -11,9 +11,9 @@ from regesta.images.facts import fitted
 from regesta.model import museum
 from regesta.model.flat_document import Flattener
 from regesta.model.schema import Schema
-from regesta.search.finding import title_of
-from regesta.search.gallery import Picture, manifest_path
-from regesta.search.showcase import Item
+from regesta.search.operator_search import title_of
+from regesta.search.pictures import Picture, manifest_path
+from regesta.search.service import Item
 from regesta.web.iiif.info import profile_of
 
 CONTEXT = "http://iiif.io/api/presentation/3/context.json"

@@ -14,7 +14,7 @@ from xxhash import xxh3_128_hexdigest
 
 from regesta.errors import RegestaError
 from regesta.images import vips
-from regesta.search.gallery import IMAGE_API
+from regesta.search.pictures import IMAGE_API
 from regesta.web.iiif import manifest
 from regesta.web.iiif.info import context_of, describe, profile_of
 from regesta.web.iiif.parameters import MEDIA_TYPES, Refusal, read_view

@@ -8,8 +8,8 @@ from typing import Any
 from msgspec import Struct
 
 from regesta.enrich.entities.values import Entity, derived_place
-from regesta.enrich.translation.values import FIELD as TRANSLATIONS
-from regesta.enrich.translation.values import Translated, translated
+from regesta.enrich.translation import FIELD as TRANSLATIONS
+from regesta.enrich.translation import Translated, translated
 from regesta.errors import ConfigError, suggest
 from regesta.model.document import Fields
 from regesta.model.flat_document import Flattener, years_in

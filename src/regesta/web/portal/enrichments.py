@@ -6,12 +6,12 @@ from contextlib import suppress
 from msgspec import Struct
 
 from regesta.enrich.entities.values import Entity, entities_in, mentions_in
-from regesta.enrich.translation.values import Translated
+from regesta.enrich.translation import Translated
 from regesta.errors import RegestaError
 from regesta.model.document import Fields
 from regesta.search.catalogue import Catalogue
-from regesta.search.entities import MOST_CARDS, Card
-from regesta.search.gallery import Picture
+from regesta.search.entity_cards import MAX_CARDS, EntityCard
+from regesta.search.pictures import Picture
 from regesta.web.enrichments import (
     DocumentTopic,
     PaletteColour,
@@ -51,7 +51,7 @@ class EntityView(Struct):
 
     entity: Entity
     anchor: str
-    card: Card
+    card: EntityCard
     search: str | None  # a link
 
     @property
@@ -72,7 +72,7 @@ class EnrichmentView:
         self,
         fields: Fields,
         picture: Picture | None,
-        cards: Sequence[Card],
+        cards: Sequence[EntityCard],
         field_labels: FieldLabels,
         translator: Translator,
         start: SearchParameters,
@@ -132,10 +132,10 @@ class EnrichmentView:
             yield [*pieces, TextSegment(text[start:end])]
             start = end + 1
 
-    def _name(self, entity: Entity, anchor: str, card: Card | None) -> EntityView:
+    def _name(self, entity: Entity, anchor: str, card: EntityCard | None) -> EntityView:
         if card:
             return EntityView(entity, anchor, card, self._search(ENTITY_IDS, card.id))
-        bare = Card(entity.quote, entity.name, None, None, None)
+        bare = EntityCard(entity.quote, entity.name, None, None, None)
         return EntityView(entity, anchor, bare, self._search(ENTITY_NAMES, entity.name))
 
     def _search(self, facet: str, value: str) -> str | None:
@@ -143,9 +143,9 @@ class EnrichmentView:
         return self._start.but(filters=((facet, value),)).url() if is_facet else None
 
 
-def entity_cards(catalogue: Catalogue, fields: Fields, language: str) -> list[Card]:
+def entity_cards(catalogue: Catalogue, fields: Fields, language: str) -> list[EntityCard]:
     """An object's page opens without them while the index is away."""
     if ids := [it.id for it in entities_in(fields) if it.id]:
         with suppress(RegestaError):
-            return catalogue.entity_cards(ids[:MOST_CARDS], language)
+            return catalogue.entity_cards(ids[:MAX_CARDS], language)
     return []

@@ -9,10 +9,10 @@ from msgspec import Struct
 
 from regesta.enrich.colours.names import SWATCHES
 from regesta.model.query import FacetCount
-from regesta.search.bars import as_bars
 from regesta.search.catalogue import Catalogue
-from regesta.search.entities import MOST_CARDS
-from regesta.search.showcase import Results
+from regesta.search.entity_cards import MAX_CARDS
+from regesta.search.facets import histogram_bars
+from regesta.search.service import Results
 from regesta.web.portal.documents import DocumentFormatter
 from regesta.web.portal.i18n import Translator
 from regesta.web.portal.labels import COLOURS, ENTITY_IDS, FieldLabels, value_label
@@ -151,7 +151,7 @@ def year_histogram(
         for year, documents in years.items():
             within[max(year, search.first)] += documents
         years = within
-    if not (bars := as_bars(years, _BARS)):
+    if not (bars := histogram_bars(years, _BARS)):
         return None
     start, most = search.but(first=None, last=None).open_url(), max(it.documents for it in bars)
     columns = [
@@ -173,7 +173,7 @@ def chosen_filters(
     translator: Translator,
 ) -> Iterator[FilterLink]:
     field_labels = formatter.field_labels
-    ids = [value for name, value in search.filters if name == ENTITY_IDS][:MOST_CARDS]
+    ids = [value for name, value in search.filters if name == ENTITY_IDS][:MAX_CARDS]
     cards = catalogue.entity_cards(ids, translator.language) if ids else ()
     names = {(ENTITY_IDS, card.id): card.name for card in cards}
     if search.similar:

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from starlette.responses import Response
 
 from regesta.accounts.errors import InvalidInput
-from regesta.search.showcase import Item
+from regesta.search.service import Item
 from regesta.stories import moderation, queries
 from regesta.stories.moderation import set_hidden
 from regesta.stories.objects import visible_object

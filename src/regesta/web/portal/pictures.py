@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from regesta.search.gallery import Picture
+from regesta.search.pictures import Picture
 from regesta.web.portal import links
 from regesta.web.portal.links import web_link
 

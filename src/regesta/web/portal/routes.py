@@ -13,7 +13,7 @@ from starlette.staticfiles import StaticFiles
 
 from regesta.accounts.errors import NotFound
 from regesta.model.geography import Box, MapView
-from regesta.search.gallery import manifest_path
+from regesta.search.pictures import manifest_path
 from regesta.web.portal import maps
 from regesta.web.portal.context import PageContext, PageRouter
 from regesta.web.portal.enrichments import COMMONS, EnrichmentView, entity_cards

@@ -10,7 +10,7 @@ from msgspec import Struct
 from starlette.responses import Response
 
 from regesta.accounts.errors import InvalidInput
-from regesta.search.showcase import Item
+from regesta.search.service import Item
 from regesta.stories import changes, favourites, queries
 from regesta.stories.changes import add_to_basket, remove_from_basket
 from regesta.stories.errors import StoryError

@@ -10,7 +10,7 @@ from starlette.responses import Response
 from regesta.accounts.errors import InvalidInput, VisitorError
 from regesta.errors import RegestaError
 from regesta.model.query import Query
-from regesta.search.showcase import Item
+from regesta.search.service import Item
 from regesta.store.transaction import Transaction
 from regesta.stories import changes, favourites, objects, queries
 from regesta.stories.changes import add_to_basket, remove_from_basket

@@ -7,7 +7,7 @@ from typing import Any
 from xxhash import xxh3_64_intdigest
 
 from regesta.errors import BadRecord
-from regesta.indexes.solr.comparison import values_as_read
+from regesta.indexes.solr.documents import values_as_read
 from regesta.mapping.protocol import Mapping
 from regesta.model.document import CHILDREN, DELETED, Fields
 from regesta.model.harvest import Page, Source

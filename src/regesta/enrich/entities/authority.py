@@ -1,0 +1,91 @@
+"""What is known of a Wikidata item, and the shelf on which the linked ones are kept for cards."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Protocol
+from unicodedata import normalize
+
+import msgspec
+from msgspec import Struct
+
+from regesta.enrich.entities.values import Type
+from regesta.store.shelf import Shelf
+from regesta.store.transaction import storable
+
+ANY_LANGUAGE = "mul"  # Wikidata's code for a name that all languages share
+
+_CARDS, _ARTICLES = "entities.cards", "entities.articles"
+
+
+class WikidataItem(Struct, frozen=True, omit_defaults=True):
+    id: str
+    labels: dict[str, str] = {}  # by language, as are the next two
+    descriptions: dict[str, str] = {}
+    articles: dict[str, str] = {}  # titles in Wikipedia
+    image: str | None = None  # a file's name in Wikimedia Commons
+    type: Type | None = None
+    is_class: bool = False  # a kind of thing, such as a jug
+    point: str | None = None
+    country: str | None = None  # its ISO code
+    born: int | None = None
+    renown: int | None = None  # the number of Wikimedia sites with a page on it
+
+    def filled_from(self, other: "WikidataItem") -> "WikidataItem":
+        mine, theirs = msgspec.to_builtins(self), msgspec.to_builtins(other)
+        joined = {name: theirs.get(name, {}) | it for name, it in mine.items() if type(it) is dict}
+        return msgspec.convert(theirs | mine | joined, WikidataItem)
+
+    def label(self, languages: Iterable[str | None]) -> str | None:
+        """In the first of these languages that has one, else in any."""
+        first, *others = *languages, "en"
+        codes = (first, ANY_LANGUAGE, *others, *self.labels)
+        return next((self.labels[it] for it in codes if it in self.labels), None)
+
+
+class Candidate(Struct, frozen=True):
+    """An item that bears a name, and how likely it is to be meant, against the other bearers."""
+
+    item: WikidataItem
+    weight: float
+
+
+Wanted = tuple[str, str]  # a name and its language
+
+
+class Authority(Protocol):
+    """Where names and ids are looked up."""
+
+    name: str
+
+    def named(self, names: Sequence[Wanted]) -> Mapping[Wanted, Sequence[Candidate]]: ...
+
+    def items(self, ids: Sequence[str]) -> Mapping[str, WikidataItem]:
+        """By the id that was asked for: "Q64", or another authority's, as in "P227=4005728-8"."""
+
+
+def folded(name: str) -> str:
+    """Two names are the same if they differ only in case, spacing and typography."""
+    return " ".join(normalize("NFKC", name).replace("’", "'").casefold().split())
+
+
+def keep_cards(shelf: Shelf, items: Sequence[WikidataItem]) -> None:
+    shelf.put(_CARDS, {it.id: msgspec.json.encode(it) for it in items})
+    articles = {_article(*each): it.id.encode() for it in items for each in it.articles.items()}
+    shelf.put(_ARTICLES, articles)
+
+
+def kept_cards(shelf: Shelf, ids: Sequence[str]) -> dict[str, WikidataItem]:
+    return {
+        id: msgspec.json.decode(it, type=WikidataItem) for id, it in shelf.get(_CARDS, ids).items()
+    }
+
+
+def ids_of_articles(shelf: Shelf, titles: Sequence[str], language: str) -> list[str]:
+    keys = [_article(language, it) for it in titles]
+    found = shelf.get(_ARTICLES, keys)
+    return [found[it].decode() for it in keys if it in found]
+
+
+def _article(language: str, title: str) -> str:
+    """Wikipedia takes an underscore for a space, and either case for the first letter."""
+    title = " ".join(title.replace("_", " ").split())
+    return storable(f"{language}:{title[:1].upper()}{title[1:]}")

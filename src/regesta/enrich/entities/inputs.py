@@ -1,0 +1,106 @@
+"""What a document offers: texts to read, and the names and identifiers that it already has."""
+
+import re
+
+from msgspec import Struct
+
+from regesta.enrich.entities.authority import folded
+from regesta.enrich.entities.values import Type
+from regesta.enrich.languages import short_code
+from regesta.model.document import Fields
+from regesta.model.museum import localized_text, parts, text, texts, year_span
+
+LONGEST_TEXT = 20_000  # characters that are read of each
+LONGEST_NAME = 120
+
+_IDENTIFIERS = {  # by how an `Authority` is asked for them
+    "": r"(?:^|wikidata\.org/(?:entity|wiki)/)(Q[1-9]\d{0,11})",
+    "P227=": r"d-nb\.info/gnd/([\dX-]+)",
+    "P245=": r"vocab\.getty\.edu/(?:page/)?ulan/(\d+)",
+    "P1667=": r"vocab\.getty\.edu/(?:page/)?tgn/(\d+)",
+    "P1566=": r"geonames\.org/(\d+)",
+    "P214=": r"viaf\.org/viaf/(\d+)",
+    "P650=": r"rkd\.nl/(?:\w+/)*artists/(\d+)",
+}
+_NOBODY = re.compile(
+    r"\b(?:unbekannt|unknown|unidentified|onbekend|anon[yi]|diverse|various)", re.IGNORECASE
+)
+
+
+class Text(Struct, frozen=True, omit_defaults=True):
+    field: str
+    content: str
+    language: str | None = None
+
+
+class Name(Struct, frozen=True, omit_defaults=True):
+    """A person or a place as catalogued."""
+
+    field: str
+    text: str
+    type: Type
+    id: str | None = None
+    country: str | None = None
+
+    @property
+    def spoken(self) -> str:
+        """As a sentence has it: "Dürer, Albrecht (1471-1528)" is "Albrecht Dürer"."""
+        bare = re.sub(r"\([^()]*\)|<[^<>]*>|\[[^\[\]]*\]", "", self.text)
+        if self.type == "PER":
+            surname, _, rest = bare.partition(",")
+            bare = f"{re.split('[,0-9]', rest)[0]} {surname}"
+        return " ".join(bare.split())
+
+
+class Clues(Struct, frozen=True, omit_defaults=True):
+    texts: tuple[Text, ...] = ()
+    names: tuple[Name, ...] = ()
+    terms: tuple[str, ...] = ()  # for what the object is and is made of, so they are no names
+    latest_year: int | None = None
+    has_point: bool = False
+
+
+def clues_in(fields: Fields, has_point: bool) -> Clues:
+    kinds = ("object_types", "materials", "techniques")
+    terms = sorted({folded(term) for name in kinds for term in texts(fields, name)})
+    years = year_span(fields)
+    return Clues(_texts(fields), _names(fields), tuple(terms), years and years[1], has_point)
+
+
+def _texts(fields: Fields) -> tuple[Text, ...]:
+    found: dict[tuple[str, str], Text] = {}
+    for name in ("title", "description"):
+        versions = [code for each in parts(fields, f"{name}s") for code in each]
+        for asked in (None, *versions):
+            content, language = localized_text(fields, name, asked)
+            if content.strip():
+                found.setdefault(
+                    (name, content), Text(name, content[:LONGEST_TEXT], short_code(language))
+                )
+    return tuple(found.values())
+
+
+def _names(fields: Fields) -> tuple[Name, ...]:
+    people = [_name("people", it, "PER") for it in parts(fields, "people")]
+    listed = {it.text for it in people}
+    creators = [Name("creators", it, "PER") for it in texts(fields, "creators") if it not in listed]
+    places = [_name("places", it, "LOC") for it in parts(fields, "places")]
+    places += [Name("places", it, "LOC") for it in texts(fields, "places")]
+    return tuple(
+        it
+        for it in dict.fromkeys((*people, *creators, *places))
+        if len(it.text) <= LONGEST_NAME and it.spoken and not _NOBODY.search(it.text)
+    )
+
+
+def _name(field: str, part: Fields, type: Type) -> Name:
+    name, country = text(part, "name"), text(part, "country")
+    return Name(field, name or country or "", type, _identifier(texts(part, "ids")), country)
+
+
+def _identifier(given: list[str]) -> str | None:
+    for prefix, pattern in _IDENTIFIERS.items():
+        for each in given:
+            if found := re.search(rf"{pattern}(?![\w-])", each.strip()):
+                return prefix + found[1]
+    return None

@@ -1,0 +1,182 @@
+"""Machine translation through DeepL."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from hashlib import sha256
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+import msgspec
+from msgspec import Meta, Struct
+
+from regesta.enrich.languages import short_code
+from regesta.enrich.protocol import Failed, Input, Made, Subject, Workplace
+from regesta.errors import ConfigError, RegestaError, suggest
+from regesta.model import museum
+from regesta.model.document import Fields, to_json
+from regesta.model.museum import parts
+from regesta.model.schema import Field, Schema
+from regesta.model.settings import read_settings
+from regesta.store.shelf import Shelf
+
+FIELD = "translations"
+
+
+class Translated(Struct, frozen=True):
+    text: str
+    language: str
+    made_by: str
+
+
+def translated(fields: Fields, name: str, language: str | None) -> Translated | None:
+    """The field's value in that language, chosen and joined as `museum.wording` does."""
+    found = [
+        it
+        for it in parts(fields, FIELD)
+        if (it.get("field"), it.get("language")) == (name, language)
+    ]
+    texts = [str(it["text"]) for it in found if "text" in it]
+    if not (texts and language):
+        return None
+    text = texts[0] if name == "title" else "\n".join(texts)
+    return Translated(text, language, str(found[0].get("made_by", "")))
+
+
+_MADE_BY = "DeepL"
+_ANSWERS = "deepl answers"  # on the shelf
+_LANGUAGE = re.compile(r"[a-z]{2,3}(-[a-z]{2,4})?")
+
+
+class _Settings(Struct):
+    key: str
+    fields: list[str]
+    languages: list[str]
+    characters_per_run: Annotated[int, Meta(ge=0)] = 500_000  # a month of the free plan
+    url: str | None = None
+
+
+class _Order(NamedTuple):
+    text: str
+    source: str | None
+    target: str
+
+    @property
+    def key(self) -> str:
+        return sha256(to_json(self)).hexdigest()
+
+
+class TranslationEnricher:
+    """An input lists a document's orders, each after the name of its field."""
+
+    batch_size = 100
+    unit = "characters"
+
+    def __init__(self, table: Mapping[str, Any], folder: Path, schema: Schema) -> None:
+        self._settings = read_settings(table, _Settings)
+        self._targets = list(dict.fromkeys(it.lower() for it in self._settings.languages))
+        if not self._targets or not all(map(_LANGUAGE.fullmatch, self._targets)):
+            raise ConfigError('"languages" must list codes, such as ["de", "en", "nl"].')
+        self._private = [it for it in self._settings.fields if not schema.is_public(it)]
+        for name in self._settings.fields:
+            if "." in name or (name in self._private and schema.listed(name) is None):
+                public = [it.name for it in schema.fields if it.public and "." not in it.name]
+                raise ConfigError(_not_public(name) + suggest(name, public))
+
+    def fields(self) -> Sequence[Field]:
+        shown = ("field", "language", "made_by")
+        return [
+            Field(f"{FIELD}.text", multiple=True, public=True, roles=("text",)),
+            *(Field(f"{FIELD}.{name}", "string", multiple=True, public=True) for name in shown),
+        ]
+
+    def model(self, workplace: Workplace) -> str:
+        """The project still loads when a field is made private, so that it is hidden at once."""
+        if self._private:
+            raise ConfigError(f'{_not_public(self._private[0])} Take it out of "fields".')
+        return _MADE_BY
+
+    def input_of(self, subject: Subject) -> Input | None:
+        names = dict.fromkeys(self._settings.fields)
+        return [(it, *order) for it in names for order in self._orders(subject.fields, it)] or None
+
+    def cost(self, batches: Iterator[Sequence[Input]], workplace: Workplace) -> int:
+        """DeepL counts the code points that it is sent, once for each target language."""
+        lengths: dict[str, int] = {}
+        for inputs in batches:
+            lengths |= {it.key: len(it.text) for it in _unanswered(inputs, workplace.shelf)}
+        return sum(lengths.values())
+
+    def approve(self, cost: int) -> None:
+        if cost > self._settings.characters_per_run:
+            raise RegestaError(
+                f"nothing was sent, as {cost:,} characters are more than one run may spend."
+                f" To allow it, set characters_per_run = {cost} under [enrich.translation]."
+            )
+
+    def enrich(self, inputs: Sequence[Input], workplace: Workplace) -> Sequence[Made | Failed]:
+        self._ask(_unanswered(inputs, workplace.shelf), workplace.shelf)
+        answers = workplace.shelf.get(_ANSWERS, {it.key for it in _orders_in(inputs)})
+        return [_made(given, answers) for given in inputs]
+
+    def _orders(self, fields: Fields, name: str) -> Iterator[_Order]:
+        """None for a language in which the record has the field itself."""
+        stated = short_code(museum.text(fields, f"{name}_language"))
+        source = stated if stated and len(stated) == 2 else None
+        versions = (code for it in museum.parts(fields, f"{name}s") for code in it)
+        own = {stated, *map(short_code, versions)}
+        texts = [it for it in museum.texts(fields, name) if any(map(str.isalpha, it))]
+        for target in self._targets:
+            if _language_of(target) not in own:
+                yield from (_Order(text, source, target) for text in texts)
+
+    def _ask(self, orders: Iterable[_Order], shelf: Shelf) -> None:
+        from regesta.enrich.deepl import DeepL, in_requests
+
+        by_languages = defaultdict(list)
+        for text, source, target in orders:
+            by_languages[source, target].append(text)
+        with closing(DeepL(self._settings.key, self._settings.url)) as deepl:
+            for (source, target), texts in by_languages.items():
+                for request in in_requests(texts):
+                    keys = [_Order(text, source, target).key for text in request]
+                    answers = map(to_json, deepl.translate(request, source, target))
+                    shelf.put(_ANSWERS, dict(zip(keys, answers, strict=True)))
+
+
+def _not_public(name: str) -> str:
+    return f'"{name}" is no public field, and only those are sent to DeepL.'
+
+
+def _orders_in(inputs: Sequence[Input]) -> list[_Order]:
+    return list(dict.fromkeys(_Order(*order) for given in inputs for _, *order in given))
+
+
+def _unanswered(inputs: Sequence[Input], shelf: Shelf) -> list[_Order]:
+    from regesta.enrich.deepl import fits
+
+    orders = _orders_in([given for given in inputs if all(fits(it[1]) for it in given)])
+    known = shelf.get(_ANSWERS, [it.key for it in orders])
+    return [it for it in orders if it.key not in known]
+
+
+def _made(given: Input, answers: Mapping[str, bytes]) -> Made | Failed:
+    values = []
+    for name, *parts in given:
+        order = _Order(*parts)
+        if order.key not in answers:
+            return Failed("a text is longer than the 128 KiB that DeepL takes")
+        answer = msgspec.json.decode(answers[order.key])
+        language = _language_of(order.target)
+        is_original = answer["detected_source_language"].lower() == language
+        value = {"field": name, "language": language, "text": answer["text"], "made_by": _MADE_BY}
+        values.append((value, is_original))
+    # Of a field in mixed languages, the parts that needed no translation are kept in their place.
+    needed = {(it["field"], it["language"]) for it, is_original in values if not is_original}
+    kept = [it for it, _ in values if (it["field"], it["language"]) in needed]
+    return Made({FIELD: kept} if kept else {})
+
+
+def _language_of(target: str) -> str:
+    return target.partition("-")[0]

@@ -1,0 +1,160 @@
+"""Linking each document to the enrichments that it is due. No model or service is asked."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from hashlib import blake2b
+from pathlib import Path
+from traceback import extract_tb
+
+import msgspec
+from msgspec import Struct
+from xxhash import xxh32_intdigest
+
+from regesta.enrich.protocol import Enricher, Fitted, Input, Subject, Workplace
+from regesta.enrich.visibility_snapshot import VisibilitySnapshot, load_snapshot, save_snapshot
+from regesta.pipeline.enrichment.batch import EnricherModel, InputBatch, Subjects
+from regesta.pipeline.enrichment.report import EnricherStatus
+from regesta.project.project import Project
+from regesta.store import enrichments, unsurveyed
+from regesta.store.database import Store
+from regesta.store.documents import lock_log
+from regesta.store.enrichments import causes_of, pending_page
+from regesta.store.shelf import Shelf
+from regesta.store.transaction import Transaction, chunks
+from regesta.version import VERSION
+
+
+class Due(Struct, frozen=True):
+    digest: str
+    encoded: bytes = b""
+    fault: str | None = None  # why there is no input
+
+    @property
+    def input(self) -> Input:
+        """As a cluster's worker would get it."""
+        return msgspec.json.decode(self.encoded)
+
+
+def due_of(name: str, enricher: Enricher, subject: Subject | None) -> Due | None:
+    """None if there is nothing to do. A document that the enricher trips over costs only itself."""
+    try:
+        if subject is None or (given := enricher.input_of(subject)) is None:
+            return None
+        return Due(_digest(name, given), msgspec.json.encode(given))
+    except Exception as error:
+        return Due(_digest(name, None, fault := _fault(error)), fault=fault)
+
+
+def _digest(*parts: object) -> str:
+    return blake2b(msgspec.json.encode(parts, order="deterministic"), digest_size=16).hexdigest()
+
+
+def _fault(error: Exception) -> str:
+    """Without the error's message, which may differ for each document."""
+    place = extract_tb(error.__traceback__)[-1]
+    if place.filename == __file__:
+        return "the enricher's input for it is not what JSON can hold"
+    file = Path(place.filename).name
+    return f"the enricher cannot read it: {type(error).__name__} in {file}, line {place.lineno}"
+
+
+def schedule_enrichments(project: Project, store: Store) -> None:
+    """Values that were made from text or pictures which have changed or turned private go now."""
+    with store.reading() as transaction:
+        known = enrichments.all_enrichers(transaction)
+    if not (models := {name: row.model for name, row in known.items() if row.model}):
+        return
+    shelf, basis = Shelf(store), VisibilitySnapshot.of(project.schema, project.images)
+    hides_more = basis.hides_more_than(load_snapshot(shelf) or basis)
+    for name in list(models):
+        enricher = project.enrichers.get(name)
+        if enricher is None or (hides_more and isinstance(enricher, Fitted)):
+            _switch_off(store, name, models.pop(name))
+    subjects = Subjects(project)
+    while models:
+        with store.writing() as transaction:
+            lock_log(transaction)  # so that no other survey overtakes this one
+            unsurveyed.restart_if_changed(transaction, _fingerprint(project, models))
+            if not _survey_page(transaction, project, subjects, models):
+                break
+    save_snapshot(shelf, basis)
+
+
+def _survey_page(
+    transaction: Transaction, project: Project, subjects: Subjects, models: Mapping[str, str]
+) -> bool:
+    ids = unsurveyed.take_page(transaction)
+    found = subjects.among(transaction, ids)
+    for name, model in models.items():
+        enricher = project.enrichers[name]
+        dues = {id: due for id in ids if (due := due_of(name, enricher, found.get(id)))}
+        inputs = {id: dues[id].digest if id in dues else None for id in ids}
+        enrichments.set_links(transaction, name, model, inputs)
+        if faults := {
+            enrichments.Result(it.digest, cause=it.fault) for it in dues.values() if it.fault
+        }:
+            enrichments.save_results(transaction, name, model, list(faults))
+    return bool(ids)
+
+
+def survey_all_again(transaction: Transaction) -> None:
+    unsurveyed.restart_if_changed(transaction, 0)  # which is no fingerprint
+
+
+def _switch_off(store: Store, name: str, model: str) -> None:
+    """Its results stay for a while, in case it is switched on again."""
+    while True:
+        with store.writing() as transaction:
+            lock_log(transaction)
+            survey_all_again(transaction)
+            if not (ids := enrichments.linked_page(transaction, name)):
+                enrichments.set_model(transaction, name, None)
+                return
+            enrichments.set_links(transaction, name, model, dict.fromkeys(ids))
+
+
+def _fingerprint(project: Project, models: Mapping[str, str]) -> int:
+    """Of all that decides what the inputs are."""
+    images = project.images.hosts, project.images.limits, project.images.rights_fields
+    settings = VERSION, project.schema, images, project.enrich_digest, models
+    return xxh32_intdigest(msgspec.json.encode(settings, order="deterministic"))
+
+
+def pending_batches(project: Project, store: Store, name: str) -> Iterator[InputBatch]:
+    """A page is read only when the one before is used up, so what it shares is not done twice."""
+    enricher, subjects = project.enrichers[name], Subjects(project)
+    after = None
+    while True:
+        with store.reading() as transaction:
+            if not (rows := pending_page(transaction, name, after)):
+                return
+            found = subjects.among(transaction, [row.document for row in rows])
+        inputs: dict[str, Input] = {}
+        for id, digest in rows:
+            due = due_of(name, enricher, found.get(id))
+            if due and due.digest == digest and not due.fault:  # it may have changed meanwhile
+                inputs[digest] = due.input
+        yield from map(dict, chunks(inputs.items(), enricher.batch_size))
+        after = rows[-1].document
+
+
+def due_batches(
+    store: Store,
+    enricher: Enricher,
+    workplace: Workplace,
+    task: EnricherModel,
+    status: EnricherStatus,
+) -> Iterator[InputBatch]:
+    """`status` counts the documents as they go by."""
+    faults: Counter[str] = Counter()
+    dues = (due_of(task.name, enricher, it) for it in workplace.subjects())
+    for page in chunks(filter(None, dues)):
+        with store.reading() as transaction:
+            causes = causes_of(transaction, task.model, {it.digest for it in page})
+        causes |= {it.digest: it.fault for it in page if it.fault}
+        known = [causes[it.digest] for it in page if it.digest in causes]
+        faults.update(it for it in known if it is not None)
+        status.done += known.count(None)
+        status.pending += len(page) - len(known)
+        status.faults = dict(faults)
+        yield {it.digest: it.input for it in page if it.digest not in causes}

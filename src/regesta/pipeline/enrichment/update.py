@@ -1,0 +1,230 @@
+"""Bringing the enrichments level with the documents. Whatever stops short goes on next time."""
+
+from collections import deque
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from time import monotonic
+
+from msgspec.structs import replace
+
+from regesta.enrich.protocol import Metered
+from regesta.enrich.topics.enricher import NAME, require_topics
+from regesta.enrich.topics.model import load_model, save_model
+from regesta.errors import ConfigError, RegestaError, suggest
+from regesta.pipeline.catch_up import catch_up
+from regesta.pipeline.cluster.settings import cluster_settings
+from regesta.pipeline.enrichment.batch import (
+    EnricherModel,
+    InputBatch,
+    enrich_locally,
+    explaining_failures,
+    workplace_of,
+)
+from regesta.pipeline.enrichment.report import (
+    Cost,
+    EnricherStatus,
+    EnrichmentObserver,
+    EnrichmentReport,
+    enricher_statuses,
+)
+from regesta.pipeline.enrichment.scheduling import (
+    due_batches,
+    pending_batches,
+    schedule_enrichments,
+    survey_all_again,
+)
+from regesta.pipeline.stopping import Grace
+from regesta.processes.pool import available_cores
+from regesta.project.loading import load_project
+from regesta.project.project import Project
+from regesta.store import enrichments, runs
+from regesta.store.database import Store, StoreError
+from regesta.store.engines import Busy
+from regesta.store.shelf import Shelf
+
+
+def last_run(store: Store) -> int | None:
+    with store.reading() as transaction:
+        return run.id if (run := runs.last_run(transaction)) else None
+
+
+def up_to_date(project: Project, store: Store, run: int | None) -> Project | None:
+    """Read anew if that run is no longer the last, lest what was made private come back.
+
+    None while the file is at fault.
+    """
+    if project.file is None or last_run(store) == run:
+        return project
+    try:
+        return load_project(project.file)
+    except RegestaError:
+        return None
+
+
+_SECONDS_BETWEEN_DELIVERIES = 600
+
+
+def update_enrichments(
+    project: Project,
+    only: Collection[str] = (),
+    jobs: int | None = None,
+    *,
+    retry: bool = False,
+    dry_run: bool = False,
+    observer: EnrichmentObserver | None = None,
+) -> EnrichmentReport:
+    """Do the pending work of all enrichers, or of those named, and pass the results to the sinks.
+
+    `retry` tries again the inputs that were at fault. A `dry_run` only counts work and cost.
+    """
+    names = chosen_enrichers(project, only)
+    if not project.enrichers:
+        return EnrichmentReport()
+    with project.open_store() as store:
+        step = _Step(project, store, jobs or available_cores(), observer or EnrichmentObserver())
+        foreseen = {}
+        try:
+            with store.locked("enrichment"):
+                if dry_run:
+                    foreseen = {name: step.foresee(name) for name in names}
+                else:
+                    step.take(names, retry)
+        except Busy:
+            step.report.notes.append("Another process is still enriching this project.")
+        with store.reading() as transaction:
+            step.report.enrichers = enricher_statuses(project, transaction) | foreseen
+        return step.report
+
+
+def enrich_after_run(
+    project: Project, run: int, jobs: int | None, observer: EnrichmentObserver | None
+) -> EnrichmentReport:
+    """The last step of that run."""
+    if not project.enrichers:
+        return EnrichmentReport()
+    with project.open_store() as store:
+        current = up_to_date(project, store, run)
+    if current is None:
+        return EnrichmentReport(notes=["Enrichment waits, as the project file is now at fault."])
+    return update_enrichments(current, jobs=jobs, observer=observer)
+
+
+def chosen_enrichers(project: Project, only: Collection[str]) -> list[str]:
+    """Those that are named, or else all, in the order of work."""
+    for name in only:
+        if name not in project.enrichers:
+            known = project.enrichers
+            raise ConfigError(f"the project has no [enrich.{name}].{suggest(name, known)}")
+    return [it for it in project.enrichers if it in only or not only]
+
+
+class _Step:
+    def __init__(
+        self, project: Project, store: Store, cores: int, observer: EnrichmentObserver
+    ) -> None:
+        self._project, self._store, self._observer = project, store, observer
+        self._workplace = workplace_of(project, store, cores)
+        self._cluster = cluster_settings(project)
+        self._delivered_at = monotonic()
+        self._last_run = last_run(store)
+        self.report = EnrichmentReport()
+
+    def take(self, names: list[str], retry: bool) -> None:
+        schedule_enrichments(
+            self._project, self._store
+        )  # what is private by now goes before a model is asked
+        tasks = []
+        for name in names:
+            with self._noting_problems(name):
+                tasks.append(task := self._task(name))
+                with self._store.writing() as transaction:
+                    enrichments.set_model(transaction, name, task.model)
+                    if retry:
+                        enrichments.forget_faults(transaction, task.model)
+                        survey_all_again(transaction)
+        schedule_enrichments(self._project, self._store)
+        for task in tasks:
+            with self._noting_problems(task.name):
+                self._weigh_cost(task.name, pending_batches(self._project, self._store, task.name))
+                self._work(task)
+        self._deliver()
+
+    def foresee(self, name: str) -> EnricherStatus:
+        enricher, status = self._project.enrichers[name], EnricherStatus()
+        try:
+            status.model = (task := self._task(name)).model
+            batches = due_batches(self._store, enricher, self._workplace, task, status)
+            self._weigh_cost(name, batches)
+            deque(batches, maxlen=0)  # counts those of an enricher that costs nothing
+        except RegestaError as error:
+            status.problem = self._told(error)
+        return status
+
+    def _task(self, name: str) -> EnricherModel:
+        with explaining_failures():
+            return EnricherModel(name, self._project.enrichers[name].model(self._workplace))
+
+    def _weigh_cost(self, name: str, batches: Iterator[InputBatch]) -> None:
+        enricher = self._project.enrichers[name]
+        if not isinstance(enricher, Metered):
+            return
+        with explaining_failures():
+            amount = enricher.cost((list(it.values()) for it in batches), self._workplace)
+        if amount:
+            self.report.costs.append(cost := Cost(name, amount, enricher.unit))
+            self._observer.spending(cost)
+            with explaining_failures():
+                enricher.approve(amount)
+
+    def _work(self, task: EnricherModel) -> None:
+        self.report.computed[task.name] = 0
+        with Grace() as grace:
+            for count in self._counts_done(task, grace):
+                self.report.computed[task.name] += count
+                self._observer.progress(task.name, count)
+                if monotonic() - self._delivered_at > _SECONDS_BETWEEN_DELIVERIES:
+                    self._deliver()
+        self._note(task.name, None)
+
+    def _counts_done(self, task: EnricherModel, grace: Grace) -> Iterator[int]:
+        enricher = self._project.enrichers[task.name]
+        batches = grace.until_asked(pending_batches(self._project, self._store, task.name))
+        if self._cluster is None:
+            return enrich_locally(self._store, enricher, self._workplace, task, batches)
+        from regesta.pipeline.cluster.enriching import work_on_cluster
+
+        return work_on_cluster(self._cluster, self._store, enricher, self._workplace, task, batches)
+
+    def _deliver(self) -> None:
+        if project := up_to_date(self._project, self._store, self._last_run):
+            schedule_enrichments(project, self._store)
+            self.report.sinks |= catch_up(project, self._store)
+        self._delivered_at = monotonic()
+
+    @contextmanager
+    def _noting_problems(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except RegestaError as error:
+            self._note(name, self._told(error))
+
+    def _told(self, error: RegestaError) -> str:
+        if isinstance(error, StoreError):
+            raise error
+        return self._project.secrets.hide(str(error))
+
+    def _note(self, name: str, problem: str | None) -> None:
+        with self._store.writing() as transaction:
+            enrichments.set_problem(transaction, name, problem)
+
+
+def refit_topics(project: Project) -> EnrichmentReport:
+    """Those that are found again keep their ids. If it is interrupted, the next run goes on."""
+    require_topics(project.enrichers)
+    with project.open_store() as store, store.locked("enrichment"):
+        shelf = Shelf(store)
+        save_model(shelf, replace(load_model(shelf), asked=""))
+    report = update_enrichments(project, [NAME])
+    if problem := report.enrichers[NAME].problem:
+        raise RegestaError(problem)
+    return report

@@ -1,0 +1,88 @@
+"""The cards of linked entities. They were stored by the enricher, so no service is called."""
+
+import re
+from collections.abc import Callable, Sequence
+from urllib.parse import quote
+
+from msgspec import Struct
+
+from regesta.enrich.entities.authority import WikidataItem, ids_of_articles, kept_cards
+from regesta.enrich.entities.values import FIELD, ITEM_ID, entities_in
+from regesta.errors import ConfigError
+from regesta.model.document import Fields
+from regesta.model.query import Query
+from regesta.search.service import Results
+from regesta.store.database import Store
+from regesta.store.shelf import Shelf
+
+MAX_CARDS = 100
+
+_LANGUAGE = re.compile(r"[a-z]{2,3}")
+_IMAGE_WIDTH = 330  # one of the sizes that Commons keeps ready
+
+
+class EntityCard(Struct, frozen=True):
+    id: str
+    name: str
+    description: str | None
+    image_url: str | None
+    article_url: str | None
+
+
+def shown_cards(
+    ids: Sequence[str], language: str | None, store: Store, search: Callable[[Query], Results]
+) -> list[EntityCard]:
+    """In the order of `ids`. A card would betray a hidden document, so a visible one must link."""
+    _check_number(ids)
+    wanted = [id for id in dict.fromkeys(ids) if ITEM_ID.fullmatch(id)]
+    items = kept_cards(Shelf(store), wanted)
+    code = language.lower() if language else None
+    found = ((items[id], _linking(id, search)) for id in wanted if id in items)
+    return [_card(item, code, linking[0]) for item, linking in found if linking]
+
+
+def article_ids(titles: Sequence[str], language: str | None, store: Store) -> list[str]:
+    """Of the cards for these Wikipedia articles. `shown_cards` decides which may be shown."""
+    _check_number(titles)
+    return ids_of_articles(Shelf(store), titles, (language or "en").lower())
+
+
+def _check_number(asked: Sequence[str]) -> None:
+    if len(asked) > MAX_CARDS:
+        raise ConfigError(f"ask for at most {MAX_CARDS} entities at once.")
+
+
+def _linking(id: str, search: Callable[[Query], Results]) -> list[Fields]:
+    """One of the visible documents that link to it, if there is any."""
+    try:
+        return [it.fields for it in search(Query(limit=1, filters={f"{FIELD}.id": [id]})).items]
+    except ConfigError:  # the enricher has been switched off, or its field made private
+        return []
+
+
+def _card(item: WikidataItem, language: str | None, linking: Fields) -> EntityCard:
+    """Anyone may edit Wikidata, so addresses are built from names and never taken over."""
+    described = _first_of(item.descriptions, language)
+    image = article = None
+    if item.image:
+        file = f"Special:FilePath/{_page(item.image)}"
+        image = f"https://commons.wikimedia.org/wiki/{file}?width={_IMAGE_WIDTH}"
+    if (wiki := _first_of(item.articles, language)) and _LANGUAGE.fullmatch(wiki):
+        article = f"https://{wiki}.wikipedia.org/wiki/{_page(item.articles[wiki])}"
+    description = item.descriptions[described] if described else None
+    return EntityCard(
+        item.id, item.label([language]) or _name(item, linking), description, image, article
+    )
+
+
+def _name(item: WikidataItem, linking: Fields) -> str:
+    """An item that only records know of is called what a visible one calls it."""
+    return next((it.name for it in entities_in(linking) if it.id == item.id), item.id)
+
+
+def _first_of(by_language: dict[str, str], language: str | None) -> str | None:
+    return next((it for it in (language, "en", *by_language) if it in by_language), None)
+
+
+def _page(title: str) -> str:
+    return quote(title.replace(" ", "_"), safe="")

@@ -1,0 +1,124 @@
+"""The pictures of public documents, as far as visitors may see them."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Literal
+from urllib.parse import quote
+
+from msgspec import Struct
+
+from regesta.images import urls
+from regesta.images.facts import Facts, fitted, read_facts
+from regesta.images.links import Link, LinkFinder
+from regesta.images.settings import ImageSettings
+from regesta.model.document import from_json
+from regesta.store import images
+from regesta.store.database import Store
+from regesta.store.documents import find_documents
+
+IMAGE_API = "/iiif/{version}/{key}"
+
+PictureKind = Literal[
+    "local",  # we serve it, whether it was a file or a download
+    "iiif",  # on the institution's IIIF server
+    "remote",  # a plain file on the institution's server
+    "elsewhere",  # on a host that the project does not name: a page may link to it, but not load it
+    "withheld",
+    "missing",  # not found, damaged, or not prepared yet
+]
+
+_PREVIEW_SIDE = 500  # a record's own preview is too small for more
+
+
+class Picture(Struct, frozen=True):
+    """Addresses of our own start with "/". Rights, credit and caption are those of `link`."""
+
+    link: Link
+    kind: PictureKind
+    facts: Facts | None = None  # of the original, whatever its cap
+    preview: str | None = None  # a smaller version that a page may load
+    largest_side: int | None = None  # of one reply
+
+    @property
+    def is_shown(self) -> bool:
+        return self.kind in ("local", "iiif", "remote")
+
+    @property
+    def size(self) -> tuple[int, int] | None:
+        """The width and height that visitors can get, where they are known."""
+        facts = self.facts
+        return fitted(facts.width, facts.height, self.link.limit.side) if facts else None
+
+    @property
+    def service(self) -> str | None:
+        """Its IIIF image service, to which "/info.json" is added."""
+        if self.kind == "local":
+            return IMAGE_API.format(version=3, key=self.link.key)
+        return self.link.service if self.kind == "iiif" else None
+
+    @property
+    def original(self) -> str | None:
+        """The web address that the record gives, unless the image is capped or withheld."""
+        is_open = not self.link.is_limited and urls.host_of(self.link.text)
+        return self.link.whole_image if is_open else None
+
+    def thumbnail(self, side: int) -> str | None:
+        """An address for a page to load, of at most `side` pixels where a server can scale it."""
+        if not self.is_shown:
+            return None
+        if self.kind == "remote" or (self.facts and self.facts.level == 0):
+            return self.preview if self.preview and side <= _PREVIEW_SIDE else self.link.whole_image
+        if (whole := self.size) is None:
+            return f"{self.service}/full/!{side},{side}/0/default.jpg"
+        width, height = fitted(*whole, min(side, self.largest_side or side))
+        size = f"{width},{height if self.kind == 'local' else ''}"
+        return f"{self.service}/full/{size}/0/default.jpg"
+
+
+def manifest_path(id: str) -> str:
+    """A document has a manifest if any of its pictures is shown."""
+    return f"/iiif/objects/{quote(id, safe='')}/manifest.json"
+
+
+class PublicPictures:
+    def __init__(
+        self, finder: LinkFinder, settings: ImageSettings, store: Callable[[], Store]
+    ) -> None:
+        self._finder = finder
+        self._settings = settings
+        self._store = store
+        self._links_of = lru_cache(maxsize=256)(self._read_links)
+
+    def pictures(self, links: Sequence[Link]) -> list[Picture]:
+        known: dict[str, str | None] = {}
+        if keys := [link.key for link in links if link.way not in ("remote", "withheld")]:
+            with self._store().reading() as transaction:
+                known = images.facts_of(transaction, keys)
+        return [self._picture(link, known.get(link.key)) for link in links]
+
+    def served(self, key: str) -> Picture | None:
+        """Judged by the document as it is now, whatever the last run noted."""
+        with self._store().reading() as transaction:
+            row = images.served_as(transaction, key)
+        link = row and self._links_of(row.document, row.change, row.version).get(key)
+        picture = self._picture(link, row.facts) if row and link else None
+        return picture if picture and picture.kind == "local" else None
+
+    def _read_links(self, id: str, *edition: int | None) -> dict[str, Link]:
+        """`edition` is for the cache, which must not outlast a change."""
+        with self._store().reading() as transaction:
+            found = find_documents(transaction, [id])
+        return {it.key: it for each in found for it in self._finder.take(id, from_json(each.body))}
+
+    def _picture(self, link: Link, known: str | None) -> Picture:
+        facts = read_facts(known) if known else None
+        if link.way == "withheld":
+            return Picture(link, "withheld")
+        if link.way in ("iiif", "remote"):
+            preview = link.preview if urls.is_on(link.preview, self._settings.hosts) else None
+            return Picture(link, link.way, facts, preview)
+        if facts and facts.digest:
+            return Picture(link, "local", facts, largest_side=self._settings.largest_side)
+        if link.way == "file":
+            return Picture(link, "missing")
+        return Picture(link, "withheld" if link.is_limited else "elsewhere")

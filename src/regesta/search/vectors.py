@@ -1,0 +1,304 @@
+"""Searches that an index cannot answer alone: by what pictures show, by likeness, by colour.
+
+The index is given the documents that were found here. It still decides who may see them, and
+it filters and counts, so every figure on a page agrees with the hits.
+"""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import chain
+from pathlib import Path
+from threading import Lock
+from time import monotonic
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from regesta.enrich.colours.names import parse_colour
+from regesta.enrich.embeddings.enricher import NAME, EmbeddingEnricher
+from regesta.errors import RegestaError
+from regesta.extras import install_command, require
+from regesta.images.links import LinkFinder
+from regesta.indexes import analysis
+from regesta.model.document import Fields, from_json
+from regesta.model.flat_document import Flattener
+from regesta.model.query import MAX_IDS, Hit, Hits, Query
+from regesta.model.schema import Role
+from regesta.model.visibility import VisibilityFilter
+from regesta.project.project import Project
+from regesta.search.post_filter import Ask, Neighbour, Rows, meeting, nearest, uncounted
+from regesta.search.visibility import Staleness
+from regesta.store import enrichments
+from regesta.store.database import Store
+from regesta.store.documents import find_documents
+
+if TYPE_CHECKING:
+    from regesta.enrich.embeddings.onnx_model import TextHalf
+    from regesta.enrich.embeddings.vectors import Vectors
+    from regesta.search.vector_table import Palettes, VectorTable, Views
+
+
+_QUICK_SECONDS, _PAUSE_FACTOR = 0.5, 10  # a table that took longer to read is kept so much longer
+
+_Table = TypeVar("_Table")
+
+
+class Kept(Generic[_Table]):
+    """It follows the store. While one thread reads a new table, the others use the old."""
+
+    def __init__(
+        self, store: Callable[[], Store], enricher: str, read: Callable[[Rows], _Table | None]
+    ) -> None:
+        self._store, self._enricher, self._read = store, enricher, read
+        self._lock = Lock()
+        self._table: _Table | None = None
+        self._edition = 0
+        self._keep_until = 0.0
+
+    def get(self) -> _Table | None:
+        if monotonic() >= self._keep_until and self._lock.acquire(blocking=self._table is None):
+            try:
+                self._refresh()
+            finally:
+                self._lock.release()
+        return self._table
+
+    def _refresh(self) -> None:
+        started = monotonic()
+        with self._store().reading() as transaction:
+            if (edition := enrichments.edition(transaction, self._enricher)) == self._edition:
+                return
+            pages = enrichments.data_of(transaction, self._enricher)
+            self._table = self._read(chain.from_iterable(pages))
+        self._edition = edition
+        if self._table is not None and (seconds := monotonic() - started) > _QUICK_SECONDS:
+            self._keep_until = monotonic() + seconds * _PAUSE_FACTOR
+
+
+_WEAKEST, _MARGIN = 0.01, 0.05  # a match's least score, and how far it may be behind the best
+
+
+class VectorSearch:
+    """Finds nothing while the enricher is off or something is missing, which it says once."""
+
+    def __init__(self, project: Project, store: Callable[[], Store]) -> None:
+        enricher = project.enrichers.get(NAME)
+        self._settings = enricher.settings if isinstance(enricher, EmbeddingEnricher) else None
+        self._table = Kept(store, NAME, self._read)
+        self._loading = Lock()
+        self._told: set[str] = set()
+        self._scores = lru_cache(maxsize=8)(_scores)  # a page asks for hits, years and a map
+
+    @property
+    def model(self) -> str | None:
+        """Visitors read it, so it has no path."""
+        return Path(self._settings.model).name if self._settings and self._current() else None
+
+    def showing(self, text: str) -> Iterable[Neighbour] | None:
+        """Without weak matches. None if pictures cannot be searched."""
+        table = self._current()
+        if not (table and self._settings and (half := self._text_half(table.model))):
+            return None
+        scores = self._scores(table, half, text)
+        if (least := self._settings.threshold) is None:
+            least = max(_WEAKEST, float(scores.max()) - _MARGIN)
+        return table.views.ranking(scores, least)
+
+    def alike(self, id_or_key: str) -> tuple[Neighbour, Iterable[Neighbour]] | None:
+        """The image that is meant, and all other documents."""
+        table = self._current()
+        if not (table and (found := table.find(id_or_key))):
+            return None
+        meant, vector = found
+        ranking = table.views.ranking(table.scores(vector), -1)
+        return meant, (it for it in ranking if it.id != meant.id)
+
+    def _current(self) -> "VectorTable | None":
+        try:
+            return self._table.get() if self._settings else None
+        except (ModuleNotFoundError, OSError) as error:
+            self._tell(error)
+            return None
+
+    def _read(self, rows: Rows) -> "VectorTable | None":
+        from regesta.search.vector_table import largest_table
+
+        self._scores.cache_clear()
+        return largest_table(rows)
+
+    def _text_half(self, model: str) -> "TextHalf | None":
+        try:
+            with self._loading:
+                return _text_half(model)
+        except (ModuleNotFoundError, RegestaError) as error:
+            self._tell(error)
+            return None
+
+    def _tell(self, error: Exception) -> None:
+        cause = str(error)
+        if isinstance(error, ModuleNotFoundError):
+            cause = f'"{error.name}" is missing. Install it with: {install_command("ai")}'
+        if cause not in self._told:
+            self._told.add(cause)
+            logging.getLogger(__name__).warning("pictures are not searched, since %s", cause)
+
+
+@lru_cache(maxsize=1)
+def _text_half(model: str) -> "TextHalf":
+    from regesta.enrich.embeddings.onnx_model import TextHalf
+
+    return TextHalf(model)
+
+
+def _scores(table: "VectorTable", half: "TextHalf", text: str) -> "Vectors":
+    return table.scores(half.direction(text))
+
+
+_LEAST_SCORE = 0.02  # such as a fiftieth of the object in exactly that colour
+
+
+class ColourTable:
+    def __init__(self, store: Callable[[], Store]) -> None:
+        self._table = Kept(store, "colours", _read_palettes)
+
+    def matches(self, colour: str) -> Iterable[Neighbour]:
+        """The best first, with scores up to 1. Whether visitors may see them is not asked."""
+        wanted = parse_colour(colour)
+        if not (table := self._table.get()):
+            return ()
+        views, palettes = table
+        return views.ranking(palettes.scores(wanted), _LEAST_SCORE)
+
+
+def _read_palettes(rows: Rows) -> "tuple[Views, Palettes]":
+    require("web", "searching by colour", "numpy")
+    from regesta.search.vector_table import Palettes, Views
+
+    views = Views()
+    return views, Palettes(b"".join(it for id, _, data in rows for it in views.add(id, data)))
+
+
+# MERGED Searches that an index cannot answer alone: by what pictures show, by likeness, by colour.
+# MERGED
+# MERGED The index is given the documents that were found here. It still decides who may see them, and
+# MERGED it filters and counts, so every figure on a page agrees with the hits.
+MAX_PICTURE_MATCHES, MAX_SIMILAR, MOST_COLOURED = 300, 100, MAX_IDS // 2
+
+_HEAD = 50  # the hits by words among which an exact title or identifier is looked for
+_PICTURE_WEIGHT, _EXACT_WEIGHT = 0.8, 2  # times the best score by words
+_LEVELS = 200  # of a picture's bonus; each is a clause, of which Solr allows 1,024
+
+
+class HybridHits(Struct, frozen=True):
+    hits: Hits
+    views: dict[str, str | None] = {}  # by id, the key of the image that matched
+    by_picture: frozenset[str] = frozenset()  # those on the page that lack the words
+
+
+class HybridSearch:
+    def __init__(self, project: Project, store: Callable[[], Store], is_public: bool) -> None:
+        self.likeness = VectorSearch(project, store)
+        self.staleness = Staleness(project, store)
+        self._colours = ColourTable(store)
+        self._store = store
+        self._disclosure = VisibilityFilter(project.schema) if is_public else None
+        self._projection = Flattener(project.schema)
+        self._finder = LinkFinder(project.schema, project.images)
+
+    def search(self, query: Query, ask: Ask) -> HybridHits:
+        wider, pictured = self._with_pictures(query, ask)
+        if query.similar_to is None and query.colour is None:
+            hits, near = ask(wider), pictured
+        else:
+            hits, near = self._by_nearness(wider, ask)
+        page = {hit.id for hit in hits.best}
+        doubtful = [it for it in pictured if it.id in page]
+        wordless = set(doubtful) - set(meeting(doubtful, query, ask))
+        return HybridHits(
+            hits, {it.id: it.view for it in near}, frozenset(it.id for it in wordless)
+        )
+
+    def _with_pictures(self, query: Query, ask: Ask) -> tuple[Query, list[Neighbour]]:
+        ranking = self.likeness.showing(query.text) if searches_pictures(query) else None
+        if ranking is None:
+            return query, []
+        head = ask(uncounted(query, _HEAD)).best
+        exact = self._exact(query.text, [hit.id for hit in head])
+        if exact["identifier"]:
+            return query, []
+        pictured = self._shown(nearest(ranking, replace(query, text=""), MAX_PICTURE_MATCHES, ask))
+        best = (head[0].score if head else 0) or 1
+        bonus = {id: best * _PICTURE_WEIGHT * strength for id, strength in _strengths(pictured)}
+        bonus |= {id: bonus.get(id, 0) + best * _EXACT_WEIGHT for id in exact["title"]}
+        return replace(query, bonus=bonus), pictured
+
+    def _by_nearness(self, query: Query, ask: Ask) -> tuple[Hits, list[Neighbour]]:
+        """Given both, the colour restricts and the likeness ranks."""
+        near: list[Neighbour] = []
+        if query.colour is not None:
+            near = nearest(self._colours.matches(query.colour), query, MOST_COLOURED, ask)
+            if self.staleness.of_images():  # they are too many to look at each time
+                near = self._shown(near)
+            query = replace(query, ids=[it.id for it in near])
+        if query.similar_to is not None:
+            near = self._shown(nearest(self._alike(query.similar_to), query, MAX_SIMILAR, ask))
+            query = replace(query, ids=[it.id for it in near])
+        if query.sort != "relevance" or not query.limit:
+            return ask(query), near
+        page = meeting(near, query, ask)[query.offset : query.offset + query.limit]
+        counts = ask(replace(query, limit=0, offset=0))
+        return replace(counts, best=[Hit(it.id, it.score) for it in page]), near
+
+    def _alike(self, id_or_key: str) -> Iterable[Neighbour]:
+        found = self.likeness.alike(id_or_key)
+        return found[1] if found and self._shown([found[0]]) else ()
+
+    def _shown(self, candidates: list[Neighbour]) -> list[Neighbour]:
+        """Judged by the documents and limits as they are now, since vectors may be older."""
+        keys = {
+            link.key
+            for id, whole in self._documents([it.id for it in candidates])
+            for link in self._finder.take(id, whole)
+            if link.way != "withheld"
+        }
+        return [it for it in candidates if it.view in keys]
+
+    def _exact(self, text: str, ids: Sequence[str]) -> dict[Role, list[str]]:
+        """The documents that have the text as a whole title, and as an identifier."""
+        exact: dict[Role, list[str]] = {"title": [], "identifier": []}
+        wanted = _bare(text)
+        for id, whole in self._documents(ids):
+            fields = self._disclosure.public_part(whole) if self._disclosure else whole
+            flat = self._projection.flatten(fields or {})
+            for role, found in exact.items():
+                if any(_bare(str(it)) == wanted for each in flat[role].values() for it in each):
+                    found.append(id)
+        return exact
+
+    def _documents(self, ids: Sequence[str]) -> Iterator[tuple[str, Fields]]:
+        with self._store().reading() as transaction:
+            found = find_documents(transaction, ids)
+        return ((it.id or "", from_json(it.body)) for it in found)
+
+
+def searches_pictures(query: Query) -> bool:
+    """Not a quotation, nor a number such as "1850" or "K 171"."""
+    if not query.pictures or query.completing:
+        return False
+    terms = query.terms()
+    worded = (it for it in terms if not any(map(str.isdigit, it)))
+    return not any(terms.values()) and any(len(it) > 1 or not it.isascii() for it in worded)
+
+
+def _strengths(pictured: Sequence[Neighbour]) -> Iterator[tuple[str, float]]:
+    """From just above 0 for the weakest to 1 for the best."""
+    for it in pictured:
+        span = pictured[0].score - pictured[-1].score
+        shortfall = (pictured[0].score - it.score) / span if span else 0
+        yield it.id, 1 - round(shortfall * (_LEVELS - 1)) / _LEVELS
+
+
+def _bare(text: str) -> str:
+    return analysis.compact(analysis.fold(text))

@@ -1,0 +1,154 @@
+"""Keeping from visitors what an index still has, though the store has withdrawn it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from threading import Lock
+from typing import Any
+
+from regesta.enrich.visibility_snapshot import VisibilitySnapshot, load_snapshot
+from regesta.model.document import Document, from_json
+from regesta.model.query import IndexReader, IndexState, NotReady, SharedIndexReader, VisitorScope
+from regesta.model.visibility import VisibilityFilter
+from regesta.project.project import Project
+from regesta.store import documents
+from regesta.store.claims import count_claims
+from regesta.store.database import Store
+from regesta.store.documents import live_ids
+from regesta.store.lag import Standing, replaced_bodies
+from regesta.store.shelf import Shelf
+from regesta.store.sinks import refused_ids
+from regesta.store.transaction import Transaction, chunks, storable
+
+MAX_WITHHELD = 20_000  # each goes into every query
+
+
+class Withholding:
+    """Until the index has its change, a document is left out of every search if it was deleted or
+    hidden, or lost a public value. So is one whose change the index refused.
+    """
+
+    def __init__(self, disclosure: VisibilityFilter) -> None:
+        self._disclosure = disclosure
+        self._lock = Lock()
+        self._standing: Standing | None = None  # that `_visit` was worked out for
+        self._visit = VisitorScope()
+
+    def visit(self, transaction: Transaction, standing: Standing) -> VisitorScope:
+        if standing.cursor == standing.last_change and not standing.has_refusals:
+            return VisitorScope()
+        with self._lock:
+            if standing != self._standing:
+                self._catch_up(transaction, standing)
+            visit = self._visit
+        if len(visit.withheld) > MAX_WITHHELD:
+            raise NotReady('the index is far behind the store, until "regesta run" has ended.')
+        return visit
+
+    def _catch_up(self, transaction: Transaction, standing: Standing) -> None:
+        """Each change is looked at once, however many searches come during a run."""
+        known = self._standing
+        if known and (known.cursor, known.last_success) == (standing.cursor, standing.last_success):
+            if known.last_change > standing.last_change:
+                return  # another thread has seen further
+            after, withheld = known.last_change, set(self._visit.withheld)
+        else:
+            after = standing.cursor
+            withheld = {id for ids in refused_ids(transaction, standing.sink) for id in ids}
+        for batch in documents.changes_between(transaction, after, standing.last_change):
+            if len(withheld) > MAX_WITHHELD:
+                break
+            withheld.update(self._withdrawn(transaction, batch, standing.last_success or 0))
+        self._standing, self._visit = standing, VisitorScope(frozenset(withheld))
+
+    def _withdrawn(
+        self, transaction: Transaction, batch: Sequence[Document], since: int
+    ) -> Iterator[str]:
+        replaced = replaced_bodies(transaction, [it.id or "" for it in batch], since)
+        for document in batch:
+            id = document.id or ""
+            if document.deleted or self._has_lost(document.body, replaced.get(id, ())):
+                yield id
+
+    def _has_lost(self, body: bytes, earlier: Sequence[bytes]) -> bool:
+        """Of a new document too, which an index may hold from before the store's time."""
+        now = self._disclosure.public_part(from_json(body))
+        if now is None:
+            return True
+        before = (self._disclosure.public_part(from_json(it)) for it in earlier)
+        return not all(_is_within(it, now) for it in before if it)
+
+
+def _is_within(old: Any, new: Any) -> bool:
+    if old == new:
+        return True
+    if isinstance(old, list):
+        return all(_is_within(item, new) for item in old)
+    if isinstance(new, list):
+        return old in new or any(_is_within(old, item) for item in new if isinstance(item, dict))
+    if isinstance(old, dict) and isinstance(new, dict):
+        return all(_is_within(value, new.get(name)) for name, value in old.items())
+    return False
+
+
+_QUICKLY_LISTED = 10_000
+
+
+class ForeignDocuments:
+    """They are listed again after each commit to the index, and left out of every search."""
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._listed_at: tuple[IndexState, str | None] | None = None
+        self._ids: frozenset[str] = frozenset()
+
+    def left_out_of(
+        self, visit: VisitorScope, reader: IndexReader, store: Store, standing: Standing
+    ) -> VisitorScope:
+        if not (isinstance(reader, SharedIndexReader) and reader.may_show_others()):
+            return visit
+        state = reader.state()
+        with self._lock:
+            if self._listed_at != (state, standing.stamp):
+                self._ids = _foreign_ids(reader, store, standing.sink, state.count)
+                self._listed_at = state, standing.stamp
+            ids = self._ids
+        if len(ids) <= MAX_WITHHELD:
+            return VisitorScope(visit.withheld | ids) if ids else visit
+        if reader.owns:
+            return VisitorScope(visit.withheld, only_owned=True)
+        raise NotReady(
+            f"the index has more than {MAX_WITHHELD:,} documents of other writers. Give the sink"
+            ' an "owns" query that matches only this project\'s, such as "source_id:67".'
+        )
+
+
+def _foreign_ids(reader: SharedIndexReader, store: Store, sink: int, size: int) -> frozenset[str]:
+    """It stops at more than can be withheld."""
+    with store.reading() as transaction:
+        if size > _QUICKLY_LISTED and size == count_claims(transaction, sink):
+            return frozenset()
+    found: set[str] = set()
+    for ids in chunks(reader.visible_ids()):
+        with store.reading() as transaction:
+            found |= set(ids) - live_ids(transaction, map(storable, ids))
+        if len(found) > MAX_WITHHELD:
+            break
+    return frozenset(found)
+
+
+class Staleness:
+    """It ends with the next run, and then the store is asked no more."""
+
+    def __init__(self, project: Project, store: Callable[[], Store]) -> None:
+        self._now, self._store = VisibilitySnapshot.of(project.schema, project.images), store
+        self._is_over = not project.enrichers
+
+    def of_texts(self) -> bool:
+        return self._now.hides_more_than(earlier) if (earlier := self._earlier()) else False
+
+    def of_images(self) -> bool:
+        return (self._earlier() or self._now).image_limits != self._now.image_limits
+
+    def _earlier(self) -> VisibilitySnapshot | None:
+        kept = None if self._is_over else load_snapshot(Shelf(self._store()))
+        self._is_over = kept in (None, self._now)
+        return None if self._is_over else kept
