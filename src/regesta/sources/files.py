@@ -14,8 +14,8 @@ from xxhash import xxh3_64_hexdigest, xxh3_128
 
 from regesta.errors import ConfigError, InputError
 from regesta.formats.format import FORMATS, ReadOptions
-from regesta.formats.inputs import EMPTY, HOLLOW, find_files, read_found_file
-from regesta.formats.paths import folder_of, is_clutter
+from regesta.formats.inputs import EMPTY, HOLLOW, read_found_file
+from regesta.formats.paths import find_files, folder_of, is_clutter
 from regesta.model.harvest import (
     STAMPS,
     Closed,

@@ -1,18 +1,17 @@
 """TOML as a person would write it: chains and queries in quotes that need no escapes."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import tomlkit
 
 
-def as_toml(content: Mapping[str, Any]) -> str:
+def as_toml(content: dict[str, Any]) -> str:
     return tomlkit.dumps(_styled(content))
 
 
 def _styled(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        plain_first = sorted(value.items(), key=lambda item: isinstance(item[1], Mapping))
+    if isinstance(value, dict):
+        plain_first = sorted(value.items(), key=lambda item: isinstance(item[1], dict))
         return {key: _styled(item) for key, item in plain_first}
     if isinstance(value, list):
         array = tomlkit.array()
