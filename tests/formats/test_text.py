@@ -10,7 +10,7 @@ from regesta.formats.format import ReadOptions, parse
 from regesta.formats.inputs import read_stream
 from regesta.formats.text import as_utf8, read_text, undecodable
 from regesta.model.record import Record, Reject
-from regesta.sources.endings import ends_a_line, ends_in_mid_line
+from regesta.sources.files import ends_a_line, ends_in_mid_line
 from support.reading import Trickle
 
 marked = pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])

@@ -12,7 +12,7 @@ from regesta.model.schema import OPEN
 from regesta.model.schema_loader import load_schema
 from regesta.model.sink import Condition
 from regesta.search.operator_search import find
-from regesta.sinks.kinds import open_sink
+from regesta.sinks.registry import open_sink
 from support.projects import books
 from support.sinks import deletion, deliver, document
 
@@ -22,7 +22,7 @@ KILLED_WHILE_WRITING = """
 import os, pathlib
 from regesta.model.document import Document
 from regesta.model.schema import OPEN
-from regesta.sinks.kinds import open_sink
+from regesta.sinks.registry import open_sink
 sink = open_sink({"index": "index"}, pathlib.Path(), OPEN)
 sink.open(None)
 sink.write([Document("a", b"", True), *(Document(str(n), b'{"t":"x"}') for n in range(2000))])

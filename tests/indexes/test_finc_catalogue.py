@@ -4,7 +4,7 @@ import json
 
 from regesta.model.query import Query
 from regesta.model.schema_loader import load_schema
-from regesta.sinks.kinds import open_sink
+from regesta.sinks.registry import open_sink
 
 K10PLUS_EXTRA = """
 [fields]

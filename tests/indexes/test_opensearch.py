@@ -11,7 +11,7 @@ from regesta.model.query import NotReady, Query
 from regesta.model.schema import OPEN
 from regesta.model.schema_loader import load_schema
 from regesta.model.sink import Condition
-from regesta.sinks.kinds import open_sink
+from regesta.sinks.registry import open_sink
 from support.sinks import deletion, deliver, document
 from support.web import Answer, WebServer, in_turn
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from regesta.model.query import Query
 from regesta.model.schema import OPEN
 from regesta.model.schema_loader import load_schema
-from regesta.sinks.kinds import open_sink
+from regesta.sinks.registry import open_sink
 from support.engines import ENGINES, new_sink
 from support.sinks import deletion, deliver, document
 from support.solr import create_finc_core, schema_xml

@@ -17,7 +17,7 @@ from regesta.model.query import Query, VisitorScope
 from regesta.model.schema import OPEN
 from regesta.model.schema_loader import schema_from_table
 from regesta.model.sink import Condition
-from regesta.sinks.kinds import open_sink
+from regesta.sinks.registry import open_sink
 from support.sinks import deletion, deliver, document
 from support.solr import default_configset, running_solr, schema_xml
 

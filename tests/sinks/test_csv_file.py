@@ -3,7 +3,7 @@ import csv
 import pytest
 
 from regesta.model.document import Document
-from regesta.sinks.formats import open_file_writer
+from regesta.sinks.writers import open_file_writer
 
 
 def write(path, *batches, commit=True):

@@ -26,7 +26,7 @@ def edit(title):
 
 
 def test_an_untouched_file_is_not_even_opened(library, monkeypatch):
-    monkeypatch.setattr(files, "_CLOCK_TICK", 0)
+    monkeypatch.setattr(files, "_FILE_TIME_RESOLUTION", 0)
     library.write("data/a.jsonl", books(1))
     library.run()
     monkeypatch.delattr(files, "_digest")

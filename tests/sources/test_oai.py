@@ -10,8 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from regesta.errors import ConfigError
-from regesta.sources.oai.describe import describe
-from regesta.sources.oai.source import OaiSource
+from regesta.sources.oai.source import OaiSource, describe
 from support.mirror import Mirror
 from support.oai_server import OaiServer
 from support.web import Answer

@@ -7,8 +7,7 @@ import pytest
 
 from regesta import net
 from regesta.errors import ConfigError, InputError
-from regesta.sources.oai.describe import describe
-from regesta.sources.oai.source import OaiSource
+from regesta.sources.oai.source import OaiSource, describe
 from support.mirror import Mirror
 from support.oai_server import OaiServer, recorded
 from support.web import Answer

@@ -8,7 +8,7 @@ import trustme
 
 from regesta.compat.dih.jdbc import read_jdbc_url
 from regesta.errors import ConfigError, UnreachableError
-from regesta.sql import tls
+from regesta.sql import database
 from regesta.sql.database import Database
 from regesta.sql.snapshot import snapshot
 from support.databases import reading
@@ -88,7 +88,7 @@ def test_a_missing_certificate_file_is_named(tmp_path):
 def test_a_pymssql_that_would_not_encrypt_is_refused(monkeypatch):
     driver = types.SimpleNamespace(__version__="2.3.1", paramstyle="pyformat")
     monkeypatch.setitem(sys.modules, "pymssql", driver)
-    monkeypatch.setattr(tls, "version", lambda _: driver.__version__)
+    monkeypatch.setattr(database, "version", lambda _: driver.__version__)
     with pytest.raises(ConfigError, match=r"needs pymssql 2\.4\.4"):
         Database("mssql+pymssql://ann@localhost/archive?encryption=require")
 

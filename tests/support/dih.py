@@ -3,7 +3,7 @@
 import pytest
 
 from regesta.compat.dih.handler import DataImport
-from regesta.compat.dih.request import Progress
+from regesta.compat.dih.request import ImportProgress
 from support.solr import schema_xml
 
 FIELDS = """
@@ -48,7 +48,7 @@ class Site:
         return DataImport(self.file, self.core.url, [self.url])
 
     def full(self, accept=(), **params):
-        self.progress = Progress()
+        self.progress = ImportProgress()
         return self.handler().run(params, accept, jobs=1, progress=self.progress)
 
     def delta(self, **params):

@@ -63,7 +63,7 @@ def serve(
     port: int | None,
 ) -> int:
     require_web_extra()
-    from regesta.web.dataimport.app import dataimport_app
+    from regesta.web.dataimport import dataimport_app
 
     handler, token = open_handler(file, solr, databases, params), os.environ.get(_TOKEN)
     host = host or "127.0.0.1"

@@ -150,7 +150,7 @@ store_option = _project_option(for_reading=True)  # monitoring should not need t
 
 def _load(path: str, for_reading: bool) -> Project:
     if path.lower().endswith(".xml"):
-        from regesta.compat.dih.last_import import last_project
+        from regesta.compat.dih.handler import last_project
 
         return last_project(Path(path))
     return load_project(path, for_reading=for_reading)

@@ -22,7 +22,7 @@ from regesta.pipeline.follow import SinkReport
 from regesta.pipeline.images.report import ImageReport
 from regesta.pipeline.report import Group, Report
 from regesta.pipeline.run_report import RunReport, SourceReport
-from regesta.sinks.whole_file import WholeFile
+from regesta.sinks.atomic_file import AtomicFile
 from regesta.store.holds import Hold
 
 _MOST_KINDS = 10
@@ -87,7 +87,7 @@ def write_report(path: Path | None, report: dict[str, Any]) -> None:
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    with closing(WholeFile(path)) as file:
+    with closing(AtomicFile(path)) as file:
         file.write(content)
         file.commit()
 

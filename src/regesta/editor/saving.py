@@ -15,7 +15,7 @@ from regesta.mapping.loading import load_mapping
 from regesta.mapping.native.files import DISK
 from regesta.mapping.native.layers import short_name
 from regesta.mapping.tables import read_entries
-from regesta.sinks.whole_file import WholeFile
+from regesta.sinks.atomic_file import AtomicFile
 
 
 class ChangedOnDisk(RegestaError):
@@ -65,6 +65,6 @@ def _write(path: Path, text: str) -> None:
     chunks, encoding = decode([old])
     mark = BOM if old.startswith(BOM.encode(encoding)) else ""
     text = text.replace("\n", "\r\n") if "\r\n" in "".join(chunks) else text
-    with closing(WholeFile(path)) as file:
+    with closing(AtomicFile(path)) as file:
         file.write((mark + text).encode(encoding))
         file.commit()

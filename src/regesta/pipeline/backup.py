@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from regesta.errors import ConfigError, InputError, OutputError
 from regesta.project.project import Project
-from regesta.sinks.whole_file import sync_folder
+from regesta.sinks.atomic_file import sync_folder
 from regesta.store.account_tables import users
 from regesta.store.copying import copy_store, find_altered
 from regesta.store.database import (

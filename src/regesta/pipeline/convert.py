@@ -27,7 +27,7 @@ from regesta.pipeline.flat import Records
 from regesta.pipeline.reject_file import RejectFile, default_path
 from regesta.pipeline.report import Report
 from regesta.processes.pool import Pool
-from regesta.sinks.formats import open_file_writer
+from regesta.sinks.writers import open_file_writer
 
 Name = str | os.PathLike[str]
 Names = Name | Iterable[Name]

@@ -12,7 +12,7 @@ from regesta.model.sink import Refusal, Writer
 from regesta.pipeline.clashes import Clashes
 from regesta.pipeline.reject_file import RejectFile
 from regesta.pipeline.report import Report
-from regesta.sinks.whole_file import has_content
+from regesta.sinks.atomic_file import has_content
 
 _Sent = list[tuple[Record, Outcome]]
 _DOCUMENTS, _PLACE = attrgetter("documents"), attrgetter("place")

@@ -8,7 +8,7 @@ from regesta.errors import ConfigError
 from regesta.formats.paths import find_files
 from regesta.mapping.loading import is_file_of
 from regesta.mapping.protocol import MappingSpec
-from regesta.sinks.whole_file import refuse_database
+from regesta.sinks.atomic_file import refuse_database
 
 
 def check_destinations(

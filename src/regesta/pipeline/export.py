@@ -16,8 +16,8 @@ from regesta.model.sink import write_recoded
 from regesta.pipeline.delivery import commit_unless_empty
 from regesta.pipeline.report import Report
 from regesta.project.project import Project
-from regesta.sinks.formats import open_file_writer
-from regesta.sinks.whole_file import has_content
+from regesta.sinks.atomic_file import has_content
+from regesta.sinks.writers import open_file_writer
 from regesta.store.database import Store
 from regesta.store.documents import last_change, live_documents
 from regesta.store.shelf import Shelf

@@ -20,9 +20,8 @@ from regesta.pipeline.destinations import check_destinations
 from regesta.pipeline.reject_file import RejectFile, default_path
 from regesta.pipeline.report import Report
 from regesta.processes.pool import Pool
-from regesta.sinks.sql.layout import Layout
 from regesta.sinks.sql.loader import Shape
-from regesta.sinks.sql.writer import SqlWriter
+from regesta.sinks.sql.writer import Layout, SqlWriter
 from regesta.sql.database import Database
 
 

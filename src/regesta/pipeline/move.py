@@ -12,7 +12,7 @@ from regesta.errors import ConfigError, OutputError
 from regesta.formats.text import to_text
 from regesta.project.loading import STORE_VARIABLE
 from regesta.project.project import Project
-from regesta.sinks.whole_file import WholeFile
+from regesta.sinks.atomic_file import AtomicFile
 from regesta.store.copying import copy_tables, is_blank, tallies
 from regesta.store.database import Store, foreign_tables
 from regesta.store.engines import notice_of_move
@@ -41,7 +41,7 @@ def move(project: Project, url: str) -> Moved:
     with project.open_store() as source, ExitStack() as held:
         for purpose in _WORK_THAT_WRITES:
             held.enter_context(source.locked(purpose))
-        draft = held.enter_context(closing(WholeFile(file)))
+        draft = held.enter_context(closing(AtomicFile(file)))
         draft.write(_with_store(file, setting))
         target = held.enter_context(_open_target(location))
         held.enter_context(target.locked())

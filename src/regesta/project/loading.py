@@ -27,7 +27,7 @@ from regesta.model.sink import Sink
 from regesta.project.project import STATE_FOLDER, STORE_FILE, Project, ProjectSink, ProjectSource
 from regesta.project.secrets import Secrets, UnsetVariable
 from regesta.project.unset import Unset
-from regesta.sinks.kinds import open_sink
+from regesta.sinks.registry import open_sink
 from regesta.sources.files import FileSource
 from regesta.sources.registry import open_source
 from regesta.store.holds import Limits

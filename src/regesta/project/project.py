@@ -17,7 +17,7 @@ from regesta.model.harvest import Source
 from regesta.model.schema import OPEN, Schema
 from regesta.model.sink import Sink
 from regesta.project.secrets import Secrets
-from regesta.sinks.snapshot import SnapshotFile
+from regesta.sinks.files import SnapshotFile
 from regesta.sources.files import FileSource
 from regesta.store.database import Store
 from regesta.store.holds import Limits

@@ -13,8 +13,7 @@ from regesta.inspect.names import slugify
 from regesta.inspect.source_fields import DUBLIN_CORE, kind_of
 from regesta.model.record import Record
 from regesta.scaffold.source import FoundSource
-from regesta.sources.oai.describe import Description, describe
-from regesta.sources.oai.source import OAI_ARGUMENTS
+from regesta.sources.oai.source import OAI_ARGUMENTS, Description, describe
 
 _RICHEST_FIRST = (r"(oai_?)?marc_?(21|xml)?(-?xml)?", r"(oai_)?lido", r"ese")
 _SECRET_NAME = re.compile(r"key|token|pass|pwd|secret|auth|sig|code|session", re.I)

@@ -14,7 +14,7 @@ from regesta.model.geography import Box, Heatmap, MapView
 from regesta.model.query import IndexReader, Query
 from regesta.project.project import Project
 from regesta.search.operator_search import index_of
-from regesta.sinks.whole_file import WholeFile
+from regesta.sinks.atomic_file import AtomicFile
 
 _PIXELS = 1_200  # along the longer side, roughly
 _PAPER = (246, 246, 242)
@@ -103,7 +103,7 @@ def heatmap(
             'no field holds points. Name one under [schema.fields]: place = { role = "point" }'
         )
     if output and draw:
-        with closing(WholeFile(Path(output))) as file:
+        with closing(AtomicFile(Path(output))) as file:
             file.write(draw(found))
             file.commit()
     return found

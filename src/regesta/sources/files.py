@@ -1,8 +1,10 @@
 """Files on a disk: each is read again only when it has changed."""
 
+import os
 import re
 import time
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from fnmatch import fnmatchcase
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, Literal
@@ -12,10 +14,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 from xxhash import xxh3_64_hexdigest, xxh3_128
 
-from regesta.errors import ConfigError, InputError
-from regesta.formats.format import FORMATS, ReadOptions
-from regesta.formats.inputs import EMPTY, HOLLOW, read_found_file
+from regesta.errors import BadRecord, ConfigError, InputError
+from regesta.formats.format import FORMATS, ReadOptions, parse
+from regesta.formats.inputs import DAMAGED, EMPTY, HOLLOW, read_found_file
 from regesta.formats.paths import find_files, folder_of, is_clutter
+from regesta.formats.text import as_bytes, to_text
 from regesta.model.harvest import (
     STAMPS,
     Closed,
@@ -31,25 +34,113 @@ from regesta.model.harvest import (
 )
 from regesta.model.record import Notice, Piece, Record, Reject
 from regesta.model.settings import read_settings
-from regesta.sources.absences import barren, doubt_about, missing_folders
-from regesta.sources.endings import ends_a_line, ends_in_mid_line, is_cut_marc, without_open_end
 from regesta.version import code_digest
+
+
+def _unmatched_patterns(patterns: list[str], folder: Path) -> list[str]:
+    """Those that find no file, as when a disk is not mounted or an export has not come."""
+    return [each for each in patterns if not find_files([each], folder, missing_ok=True)]
+
+
+def _missing_folders(patterns: list[str], folder: Path, known_files: Iterable[str]) -> list[str]:
+    """The patterns whose folder is not there."""
+    files = {folder / name for name in known_files}
+
+    def is_there(pattern: str) -> bool:
+        named, start = _pattern_path(pattern, folder), folder_of(pattern, folder)
+        is_file = start == named and (bool(named.suffix) or named in files)
+        return os.path.isdir(named.parent if is_file else start)  # noqa: PTH112 (never raises)
+
+    return [each for each in patterns if not is_there(each)]
+
+
+def _why_file_may_exist(path: Path, barren_patterns: list[str], folder: Path) -> str | None:
+    """Why the file may still exist. A pattern passes over folders that it cannot list."""
+    for pattern in barren_patterns:
+        named = _pattern_path(pattern, folder)
+        if path.is_relative_to(named) or fnmatchcase(str(path), str(named).replace("**/", "*")):
+            return f'nothing matches {pattern} any more. If that is meant, take it out of "files"'
+    for parent in path.parents:
+        try:
+            os.scandir(parent).close()
+        except (FileNotFoundError, NotADirectoryError):
+            if parent.is_symlink():
+                return f"{parent} is a link to a folder that is not there"
+        except OSError as error:
+            return f"{parent} cannot be listed: {error.strerror}"
+        else:
+            break
+    return None
+
+
+def _pattern_path(pattern: str, folder: Path) -> Path:
+    return folder / os.path.expanduser(pattern)  # noqa: PTH111 (Path's fails on "~$book.xlsx")
+
+
+_TAIL_BYTES = 256  # so many bytes of a packed file never pass for text
+_BINARY = re.compile(rb"[\x00-\x08\x0e-\x1f]")
+_LINE_ENDS = (b"\n", b"\r")
+_ENDINGS = (*_LINE_ENDS, b">", b"]", b"}")  # XML and JSON show by themselves if they are whole
+_MID_LINE = "it has shrunk, and ends in mid-line. If it is whole, end it with a line break"
+
+
+def ends_a_line(path: Path) -> bool:
+    return _text_tail(path).endswith(_LINE_ENDS)
+
+
+def ends_in_mid_line(path: Path) -> bool:
+    tail = _text_tail(path)
+    return bool(tail) and not tail.endswith(_ENDINGS)
+
+
+def _is_truncated_marc(piece: Record | Reject | None) -> bool:
+    """Binary MARC is split unseen, and a record that only lacks its terminator is whole."""
+    if isinstance(piece, Record) and piece.context.format == "marc" and b"\x1d" not in piece.data:
+        try:
+            parse(piece)
+        except BadRecord:
+            return True
+    return False
+
+
+def _text_tail(path: Path) -> bytes:
+    with path.open("rb") as file:
+        start = file.read(2)  # the byte order mark of UTF-16, whose characters start at even bytes
+        file.seek(max(2, path.stat().st_size - _TAIL_BYTES) & ~1)
+        tail = as_bytes(to_text(start + file.read(_TAIL_BYTES + 1)))
+    return b"" if _BINARY.search(tail) else tail
+
+
+def _reject_last_record(pieces: Iterator[Piece]) -> Iterator[Piece]:
+    """A row that was cut looks whole, and a header that was cut like a table with no rows."""
+    last: Record | Reject | None = None
+    for piece in pieces:
+        if isinstance(piece, Notice):
+            yield piece
+        else:
+            yield from [last] if last else ()
+            last = piece
+    if isinstance(last, Reject) and last.key is None and last.cause != HOLLOW:
+        yield last
+    elif last:
+        yield Reject(DAMAGED, _MID_LINE, last.place, last.data)
+
 
 UPDATES = ""  # the one part that all files add to in `updates` mode
 
-_BEGUN: State = {"begun": True}  # from then on, an empty folder means that its files have gone
+_STARTED: State = {"begun": True}  # from then on, an empty folder means that its files have gone
 _PAGE_PIECES = 250
 _PAGE_BYTES = 2**20
-_CLOCK_TICK = 2 * 10**9  # the coarsest file times in use, in nanoseconds
+_FILE_TIME_RESOLUTION = 2 * 10**9  # the coarsest file times in use, in nanoseconds
 _DATE = re.compile(r"(?<![0-9])((?:19|20)[0-9]{2})[-_.]?(0[1-9]|1[0-2])[-_.]?([0-3][0-9])")
 
 
-class _Settings(ReadOptions, frozen=True, kw_only=True):
+class _FileSourceSettings(ReadOptions, frozen=True, kw_only=True):
     files: str | list[str]
     mode: Literal["snapshot", "updates"] = "snapshot"
 
 
-class _Stamp(Struct, frozen=True, array_like=True):
+class _FileStamp(Struct, frozen=True, array_like=True):
     """What a file looked like when it was read. The empty stamp stands for a file being read."""
 
     reading: str = ""  # a digest of how it was read
@@ -67,7 +158,7 @@ class _Postponed(Incomplete):
 
 class FileSource:
     def __init__(self, table: Mapping[str, Any], folder: Path) -> None:
-        settings = msgspec.structs.asdict(read_settings(table, _Settings))
+        settings = msgspec.structs.asdict(read_settings(table, _FileSourceSettings))
         files, mode = settings.pop("files"), settings.pop("mode")
         self._patterns = [files] if isinstance(files, str) else files
         if not self._patterns or not all(self._patterns):
@@ -103,7 +194,7 @@ class FileSource:
 
     def harvest(self, state: State) -> Iterator[Event]:
         stamps = {
-            name: msgspec.json.decode(stamp, type=_Stamp)
+            name: msgspec.json.decode(stamp, type=_FileStamp)
             for name, stamp in state.get(STAMPS, {}).items()
         }
         found = find_files(self._patterns, self._folder, missing_ok=True)
@@ -112,35 +203,37 @@ class FileSource:
             raise InputError(f"no file matches {' or '.join(self._patterns)} in {self._folder}.")
         yield from self._add_up(files, stamps) if self.adds_up else self._compare(files, stamps)
 
-    def _compare(self, files: dict[str, Path], stamps: dict[str, _Stamp]) -> Iterator[Event]:
+    def _compare(self, files: dict[str, Path], stamps: dict[str, _FileStamp]) -> Iterator[Event]:
         gone = sorted(stamps.keys() - files.keys(), key=path_order)
         yield from self._remove(
-            gone, barren(self._patterns, self._folder) if gone and files else []
+            gone, _unmatched_patterns(self._patterns, self._folder) if gone and files else []
         )
-        unknown = _Stamp(lined=stamps[gone[-1]].lined if gone else 0)  # it may be the successor
+        unknown = _FileStamp(lined=stamps[gone[-1]].lined if gone else 0)  # it may be the successor
         for name in sorted(files, key=path_order):
             yield from self._visit(name, files[name], stamps.get(name, unknown), set())
 
     def _remove(self, names: list[str], barren_patterns: list[str]) -> Iterator[Event]:
         doubts = {}
         for name in names:
-            if name and (doubt := doubt_about(self._folder / name, barren_patterns, self._folder)):
-                doubts[doubt] = Incomplete(name, doubt, _BEGUN)
+            if name and (
+                doubt := _why_file_may_exist(self._folder / name, barren_patterns, self._folder)
+            ):
+                doubts[doubt] = Incomplete(name, doubt, _STARTED)
             else:
-                yield from (Removed(name, _BEGUN), Stamped(name, None, _BEGUN))
+                yield from (Removed(name, _STARTED), Stamped(name, None, _STARTED))
         yield from doubts.values()
 
-    def _add_up(self, files: dict[str, Path], stamps: dict[str, _Stamp]) -> Iterator[Event]:
+    def _add_up(self, files: dict[str, Path], stamps: dict[str, _FileStamp]) -> Iterator[Event]:
         if UPDATES not in stamps:
-            yield _stamped(UPDATES, _Stamp())
-        for pattern in missing_folders(self._patterns, self._folder, stamps):
-            yield Incomplete(UPDATES, f"the folder of {pattern} is not there", _BEGUN)
+            yield _stamped(UPDATES, _FileStamp())
+        for pattern in _missing_folders(self._patterns, self._folder, stamps):
+            yield Incomplete(UPDATES, f"the folder of {pattern} is not there", _STARTED)
         applied = set(map(_identity, stamps.values()))  # under whatever name they lie now
         names = sorted(files, key=_date_order)
         for name in names:
             known = stamps.get(name)
             moved = set() if known and not known.digest else applied
-            for event in self._visit(name, files[name], known or _Stamp(), moved):
+            for event in self._visit(name, files[name], known or _FileStamp(), moved):
                 if isinstance(event, Opened):
                     yield from _replay_after(name, names, stamps)
                 if isinstance(event, _Postponed):
@@ -149,42 +242,42 @@ class FileSource:
                 yield event
 
     def _visit(
-        self, name: str, path: Path, known: _Stamp, applied: set[tuple[Any, ...]]
+        self, name: str, path: Path, known: _FileStamp, applied: set[tuple[Any, ...]]
     ) -> Iterator[Event]:
         """Read a file unless its content is known."""
         part = UPDATES if self.adds_up else name
         try:
             if self._look(path, known) == known:
-                yield from [Damaged(known.damage, _BEGUN)] if known.damage else ()
+                yield from [Damaged(known.damage, _STARTED)] if known.damage else ()
                 return
             stamp = self._look(path, replace(known, digest=_digest(path)))
             is_same = (stamp.reading, stamp.digest) == (known.reading, known.digest)
             if is_read := not is_same and _identity(stamp) not in applied:
-                yield from (_stamped(name, _Stamp(lined=known.lined)), Opened(part, _BEGUN))
+                yield from (_stamped(name, _FileStamp(lined=known.lined)), Opened(part, _STARTED))
                 stamp = yield from self._read(part, name, path, stamp)
             is_steady = self._look(path, stamp) == stamp
         except OSError as error:
-            yield _Postponed(part, f"{name} cannot be read: {error.strerror}", _BEGUN)
+            yield _Postponed(part, f"{name} cannot be read: {error.strerror}", _STARTED)
             return
         if not is_steady:
-            yield _Postponed(part, f"{name} was still being written", _BEGUN)
+            yield _Postponed(part, f"{name} was still being written", _STARTED)
             return
         if stamp.damage and (is_read or stamp.modified != known.modified):
-            yield Incomplete(part, stamp.damage, _BEGUN)  # also if the export failed alike again
+            yield Incomplete(part, stamp.damage, _STARTED)  # also if the export failed alike again
         elif stamp.damage:
-            yield Damaged(stamp.damage, _BEGUN)
+            yield Damaged(stamp.damage, _STARTED)
         elif is_read and not self.adds_up:
-            yield Closed(part, _BEGUN)
-        is_too_new = time.time_ns() - stamp.touched < _CLOCK_TICK
+            yield Closed(part, _STARTED)
+        is_too_new = time.time_ns() - stamp.touched < _FILE_TIME_RESOLUTION
         yield _stamped(name, replace(stamp, touched=0) if is_too_new else stamp)
 
     def _read(
-        self, part: str, name: str, path: Path, stamp: _Stamp
-    ) -> Generator[Event, None, _Stamp]:
+        self, part: str, name: str, path: Path, stamp: _FileStamp
+    ) -> Generator[Event, None, _FileStamp]:
         """Give the stamp with what the reading showed: any number of records may be missing."""
         pieces = read_found_file(path, self._options, name)
         if not self.adds_up and stamp.size < stamp.lined and ends_in_mid_line(path):
-            pieces = without_open_end(pieces)
+            pieces = _reject_last_record(pieces)
         page: list[Piece] = []
         size, has_gap, last = 0, False, None
         for piece in pieces:
@@ -193,12 +286,12 @@ class FileSource:
             page.append(piece)
             if not isinstance(piece, Notice):
                 last, size = piece, size + len(piece.data)
-                has_gap = has_gap or (_is_nameless(piece) and not piece.data)
+                has_gap = has_gap or (_is_reject_without_key(piece) and not piece.data)
             if len(page) >= _PAGE_PIECES or size >= _PAGE_BYTES:
-                yield Page(part, page, _BEGUN)
+                yield Page(part, page, _STARTED)
                 page, size = [], 0
-        yield Page(part, page, _BEGUN)
-        if has_gap or _is_nameless(last) or is_cut_marc(last):
+        yield Page(part, page, _STARTED)
+        if has_gap or _is_reject_without_key(last) or _is_truncated_marc(last):
             return replace(stamp, damage=f"{name} breaks off or cannot be read to its end")
         return replace(stamp, damage="", lined=stamp.size if ends_a_line(path) else 0)
 
@@ -206,7 +299,7 @@ class FileSource:
         """In a snapshot a file of no bytes is a failed export, but a day may have no updates."""
         return reject.cause == HOLLOW or (reject.cause == EMPTY and self.adds_up)
 
-    def _look(self, path: Path, stamp: _Stamp) -> _Stamp:
+    def _look(self, path: Path, stamp: _FileStamp) -> _FileStamp:
         stat = path.stat()
         times = {"modified": stat.st_mtime_ns, "touched": stat.st_ctime_ns}
         return replace(stamp, reading=self._reading, size=stat.st_size, **times)
@@ -218,25 +311,25 @@ class FileSource:
         return name.encode(errors="backslashreplace").decode()
 
 
-def _is_nameless(piece: Record | Reject | None) -> bool:
+def _is_reject_without_key(piece: Record | Reject | None) -> bool:
     return isinstance(piece, Reject) and piece.key is None
 
 
-def _replay_after(name: str, names: list[str], stamps: dict[str, _Stamp]) -> Iterator[Event]:
+def _replay_after(name: str, names: list[str], stamps: dict[str, _FileStamp]) -> Iterator[Event]:
     """A file that comes late, or again, must not undo those of later dates."""
     for later in names if (date := _date_order(name)[0]) else ():
-        if stamps.get(later, _Stamp()).digest and _date_order(later)[0] > date:
-            stamps[later] = _Stamp()
-            yield _stamped(later, _Stamp())
+        if stamps.get(later, _FileStamp()).digest and _date_order(later)[0] > date:
+            stamps[later] = _FileStamp()
+            yield _stamped(later, _FileStamp())
 
 
-def _identity(stamp: _Stamp) -> tuple[Any, ...]:
+def _identity(stamp: _FileStamp) -> tuple[Any, ...]:
     """What stays the same when a file is renamed."""
     return stamp.reading, stamp.digest, stamp.modified
 
 
-def _stamped(name: str, stamp: _Stamp) -> Stamped:
-    return Stamped(name, msgspec.json.encode(stamp).decode(), _BEGUN)
+def _stamped(name: str, stamp: _FileStamp) -> Stamped:
+    return Stamped(name, msgspec.json.encode(stamp).decode(), _STARTED)
 
 
 def _date_order(name: str) -> tuple[Any, ...]:

@@ -3,7 +3,7 @@
 import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Generic, TypeVar
@@ -17,12 +17,12 @@ from regesta.model.harvest import Event, Incomplete, State
 
 PART = ""  # a server's list is not divided
 CLOCK_PUT_BACK = "the server's clock was put back, so earlier changes were read again"
-DAY = 24 * 60 * 60
+_DAY = 24 * 60 * 60
 
 _SECRET_NAME = re.compile(r"(?i).*(key|token|secret|password|signature)|auth|authorization|sig")
 
 
-class Access(Struct, kw_only=True):
+class RemoteSettings(Struct, kw_only=True):
     """The settings that every source on the web has."""
 
     headers: dict[str, str] = {}
@@ -32,7 +32,7 @@ class Access(Struct, kw_only=True):
     sweep_days: Annotated[float, Meta(ge=0)] = 7
 
 
-class Progress(Struct, kw_only=True, omit_defaults=True):
+class RemoteState(Struct, kw_only=True, omit_defaults=True):
     identity: str = ""  # a digest of the settings that decide what the list holds
     swept: float | None = None  # when the last full listing ended, by the local clock
     not_before: float = 0  # the server asked to be left alone until then
@@ -42,20 +42,20 @@ class Progress(Struct, kw_only=True, omit_defaults=True):
         return state
 
 
-class Stopped(Exception):
+class IncompleteList(Exception):
     """A list could not be read to its end. The message says why."""
 
 
-AnyProgress = TypeVar("AnyProgress", bound=Progress)
+AnyState = TypeVar("AnyProgress", bound=RemoteState)
 
 
-class RemoteSource(ABC, Generic[AnyProgress]):
-    progress_type: type[AnyProgress]
+class RemoteSource(ABC, Generic[AnyState]):
+    progress_type: type[AnyState]
 
     def __init__(
         self,
         url: str,
-        access: Access,
+        access: RemoteSettings,
         folder: Path,
         selection: object,
         sleep: Callable[[float], object],
@@ -96,18 +96,42 @@ class RemoteSource(ABC, Generic[AnyProgress]):
                     yield event
             except net.RetryLaterError as wait:  # `progress` may be past a page that was not told
                 yield Incomplete(PART, str(wait), state | {"not_before": wait.until.timestamp()})
-            except Stopped as stop:
+            except IncompleteList as stop:
                 yield Incomplete(PART, net.redact(str(stop)), progress.state())
 
-    def _sweep_is_due(self, progress: Progress) -> bool:
+    def _sweep_is_due(self, progress: RemoteState) -> bool:
         if progress.swept is None:
             return True
         early = 0.1  # or a nightly job would miss its day by minutes
-        return not 0 <= (time.time() - progress.swept) / DAY < self._sweep_days * (1 - early)
+        return not 0 <= (time.time() - progress.swept) / _DAY < self._sweep_days * (1 - early)
 
     @abstractmethod
-    def _harvest(self, client: net.Client, progress: AnyProgress) -> Iterator[Event]: ...
+    def _harvest(self, client: net.Client, progress: AnyState) -> Iterator[Event]: ...
 
 
 def _is_secret(name: str) -> bool:
     return bool(_SECRET_NAME.fullmatch(name))
+
+
+_MAX_RECENT = 100_000
+
+
+class DuplicateFilter:
+    """Remembers the latest records singly, and all earlier pages as wholes."""
+
+    def __init__(self) -> None:
+        self._pages: set[int] = set()
+        self._recent: set[int] = set()
+        self._older: set[int] = set()
+
+    def of(self, page: Sequence[Hashable]) -> list[bool]:
+        """For each record of the page, whether no earlier page had it."""
+        hashes = tuple(map(hash, page))
+        if hash(hashes) in self._pages:
+            return [False] * len(hashes)
+        self._pages.add(hash(hashes))
+        new = [each not in self._recent and each not in self._older for each in hashes]
+        if len(self._recent) > _MAX_RECENT:
+            self._older, self._recent = self._recent, set()
+        self._recent.update(hashes)
+        return new

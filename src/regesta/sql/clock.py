@@ -69,7 +69,7 @@ def read_clock(connection: Connection, kind: str) -> datetime:
     return now if now.tzinfo else now.replace(tzinfo=UTC)
 
 
-def as_stamp(time: datetime, kind: str) -> datetime | str:
+def as_timestamp(time: datetime, kind: str) -> datetime | str:
     """A reading of that clock, as a value to bind."""
     if kind == "postgresql":
         return time

@@ -1,17 +1,90 @@
 """A database by its URL: the driver, the connection, and failures in the user's words."""
 
 import re
-from collections.abc import Iterator
+import ssl
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, NoSuchModuleError, SQLAlchemyError
+from sqlalchemy.util import asbool
 
 from regesta.errors import ConfigError, InputError, RegestaError, UnreachableError
 from regesta.extras import install_command
-from regesta.sql import tls
+
+_MYSQL_TLS_OPTIONS = (
+    "ssl",
+    "ssl_ca",
+    "ssl_capath",
+    "ssl_cert",
+    "ssl_check_hostname",
+    "ssl_cipher",
+    "ssl_disabled",
+    "ssl_key",
+    "ssl_key_password",
+    "ssl_verify_cert",
+    "ssl_verify_identity",
+)
+_FIRST_ENCRYPTING_PYMSSQL = (2, 4, 4)
+
+
+def _mysql_tls_arguments(query: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """PyMySQL's arguments for the `_MYSQL_TLS_OPTIONS` in a URL's query. Raises ValueError.
+
+    Left to themselves, SQLAlchemy and PyMySQL drop `ssl_ca` beside `ssl_verify_cert`, check no
+    host name without `ssl_ca`, and take the text "false" for true.
+    """
+    given = {name: query[name] for name in _MYSQL_TLS_OPTIONS if name in query}
+    if repeated := [name for name, value in given.items() if not isinstance(value, str)]:
+        raise ValueError(f"{repeated[0]} is given twice")
+    is_disabled = asbool(given.pop("ssl_disabled", False))
+    if not asbool(given.get("ssl", True)):
+        is_disabled = True
+        del given["ssl"]
+    if is_disabled and given:
+        raise ValueError(f"TLS is switched off, but {next(iter(given))} needs it")
+    if is_disabled:
+        return {"ssl_disabled": True}
+    return {"ssl": _ssl_context(given, folder)} if given else {}
+
+
+def _ssl_context(given: Mapping[str, str], folder: Path) -> ssl.SSLContext:
+    def path(name: str) -> Path | None:
+        return folder / Path(given[name]).expanduser() if name in given else None
+
+    has_authority = "ssl_ca" in given or "ssl_capath" in given
+    named = [
+        asbool(given[it]) for it in ("ssl_verify_identity", "ssl_check_hostname") if it in given
+    ]
+    checks_host = any(named) if named else has_authority and "ssl_verify_cert" not in given
+    try:
+        context = ssl.create_default_context(cafile=path("ssl_ca"), capath=path("ssl_capath"))
+        if certificate := path("ssl_cert"):
+            context.load_cert_chain(certificate, path("ssl_key"), given.get("ssl_key_password", ""))
+        if "ssl_cipher" in given:
+            context.set_ciphers(given["ssl_cipher"])
+    except OSError as error:
+        files = [str(it) for it in map(path, ("ssl_ca", "ssl_cert", "ssl_key")) if it]
+        raise ValueError(f"TLS cannot use {', '.join(files) or 'its options'}: {error}") from None
+    # Python 3.13's strict check refuses the certificates that MySQL makes for itself.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # the file may hold the server's own
+    context.check_hostname = checks_host
+    if not (checks_host or asbool(given.get("ssl_verify_cert", has_authority))):
+        context.verify_mode = ssl.CERT_NONE
+    return context
+
+
+def _check_pymssql(query: Mapping[str, Any]) -> None:
+    """Raises ValueError for a pymssql that accepts `encryption=require` and ignores it."""
+    installed = tuple(map(int, re.findall(r"\d+", version("pymssql"))))
+    if query.get("encryption") == "require" and installed < _FIRST_ENCRYPTING_PYMSSQL:
+        needed = ".".join(map(str, _FIRST_ENCRYPTING_PYMSSQL))
+        raise ValueError(f"it asks for encryption, which needs pymssql {needed} or later")
+
 
 _DRIVERS = {
     "mysql": "mysql+pymysql",
@@ -21,7 +94,7 @@ _DRIVERS = {
 }
 _CONNECT_SECONDS = 30
 _BUSY_SECONDS = 120
-_LONGEST_MESSAGE = 300
+_MAX_MESSAGE_LENGTH = 300
 _LOGIN = re.compile(r"([\w+]+://[^:/]*:)(.*)(?=@[^@/?=&]*(?:/|$))", re.DOTALL)
 SECRET_OPTION = re.compile("pass|pwd|secret|token|odbc_connect", re.IGNORECASE)
 
@@ -30,9 +103,11 @@ class Database:
     """Nothing is contacted until `connect`. A relative path in the URL starts at `folder`."""
 
     def __init__(self, url: str | URL, folder: Path = Path()) -> None:
-        given = _parsed(url)
+        given = _parse_url(url)
         self.scheme = given.drivername.lower()
-        self.url = _in_folder(given.set(drivername=_DRIVERS.get(self.scheme, self.scheme)), folder)
+        self.url = _resolve_sqlite_path(
+            given.set(drivername=_DRIVERS.get(self.scheme, self.scheme)), folder
+        )
         backend = self.url.get_backend_name()
         self.kind = "mysql" if backend == "mariadb" else backend
         place = (self.url.host, self.url.port, self.url.database)
@@ -81,21 +156,21 @@ class Database:
         options = [str(v) for name, v in self.url.query.items() if SECRET_OPTION.search(name)]
         for secret in filter(None, [self.url.password, *options]):
             text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text)
-        return " ".join(text.split())[:_LONGEST_MESSAGE].rstrip(".") or type(cause).__name__
+        return " ".join(text.split())[:_MAX_MESSAGE_LENGTH].rstrip(".") or type(cause).__name__
 
     def _engine(self, folder: Path) -> Engine:
         url, options = self.url, self._options()
         try:
             if url.get_driver_name() == "pymysql":
-                options |= tls.mysql_arguments(url.query, folder)
-                url = url.difference_update_query(tls.MYSQL_OPTIONS)
+                options |= _mysql_tls_arguments(url.query, folder)
+                url = url.difference_update_query(_MYSQL_TLS_OPTIONS)
                 if url.password:  # the driver would send it as Latin-1
                     options["password"] = url.password.encode()
             engine = create_engine(
                 url, poolclass=NullPool, hide_parameters=True, connect_args=options
             )
             if engine.dialect.driver == "pymssql":
-                tls.check_pymssql(url.query)
+                _check_pymssql(url.query)
             return engine
         except NoSuchModuleError:
             raise ConfigError(
@@ -126,7 +201,7 @@ def _abandon_stream(connection: Any, *_: object) -> None:
         result.unbuffered_active = False
 
 
-def _parsed(given: str | URL) -> URL:
+def _parse_url(given: str | URL) -> URL:
     if isinstance(given, URL):
         return given
     if given.lower().startswith("jdbc:"):
@@ -142,7 +217,7 @@ def _parsed(given: str | URL) -> URL:
         ) from None
 
 
-def _in_folder(url: URL, folder: Path) -> URL:
+def _resolve_sqlite_path(url: URL, folder: Path) -> URL:
     if url.get_backend_name() != "sqlite":
         return url
     if url.host or not url.database:

@@ -3,21 +3,78 @@
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
+from functools import cache, partial
 from tempfile import TemporaryFile
 from typing import Any, TypeVar
 
 from msgspec import Struct
 from sqlalchemy import Connection, Executable
 
-from regesta.sql.clock import read_clock
+from regesta.sql.clock import MysqlZone, read_clock
 from regesta.sql.database import Database
-from regesta.sql.decoders import set_decoders
+
+_MYSQL_TIMESTAMP, _MYSQL_DATETIME = 7, 12
+
+
+def _set_decoders(connection: Connection) -> None:
+    driver: Any = connection.connection.driver_connection
+    if connection.dialect.driver == "pysqlite":
+        driver.text_factory = _decode
+    elif connection.dialect.driver == "pymysql":
+        driver.decoders[_MYSQL_TIMESTAMP] = partial(_mysql_timestamp, MysqlZone(connection))
+        driver.decoders[_MYSQL_DATETIME] = _mysql_time
+    elif connection.dialect.driver == "psycopg":
+        for name in ("date", "timestamp", "timestamptz"):
+            driver.adapters.register_loader(name, _time_or_text(name))
+
+
+def _mysql_time(text: str) -> datetime | str:
+    """As the driver's own does, in a tenth of the time."""
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        return text
+
+
+def _mysql_timestamp(zone: MysqlZone, text: str) -> datetime | str:
+    """It keeps the server's local time, so that it can be bound in another query."""
+    return _mysql_time(zone.with_offset(text))
+
+
+def _decode(data: bytes) -> str:
+    """Text that is not UTF-8 fails later, when its own row is written."""
+    return data.decode(errors="surrogateescape")
+
+
+@cache
+def _time_or_text(type_name: str) -> type:
+    """PostgreSQL has "infinity" and years BC, and Python does not."""
+    from psycopg import DataError, adapters
+    from psycopg.adapt import Loader
+    from psycopg.pq import Format
+
+    strict = adapters.get_loader(adapters.types[type_name].oid, Format.TEXT)
+
+    class TimeOrText(Loader):
+        def __init__(self, oid: int, context: Any = None) -> None:
+            assert strict
+            self._load = strict(oid, context).load
+
+        def load(self, data: Any) -> Any:
+            try:
+                return self._load(data)
+            except DataError:
+                return bytes(data).decode()
+
+    return TimeOrText
+
 
 Batch = TypeVar("Batch")
 
 BATCH_ROWS = 1_000
 
-_OPENING = {
+_OPENING_STATEMENTS = {
     "mysql": (
         "SET SESSION net_write_timeout = 86400",  # a stream waits while its rows are stored
         # Both limits cut a result short without an error; the first is 1,024 bytes in MySQL.
@@ -57,9 +114,9 @@ class Snapshot:
     def __init__(self, database: Database, connection: Connection) -> None:
         self.database = database
         self.connection = connection
-        for statement in _OPENING.get(database.kind, ()):
+        for statement in _OPENING_STATEMENTS.get(database.kind, ()):
             connection.exec_driver_sql(statement).close()
-        set_decoders(connection)
+        _set_decoders(connection)
         self.clock = read_clock(connection, database.kind)
 
     def stream(self, query: str | Executable, what: str = "the query") -> Iterator[Rows]:
@@ -93,7 +150,7 @@ class Snapshot:
 
     def _mender(self, result: Any) -> Callable[[Sequence[Any]], list[Sequence[Any]]]:
         described = result.cursor.description if self.database.kind == "mysql" else ()
-        menders = [(i, m) for i, column in enumerate(described) if (m := _mysql_mender(column))]
+        menders = [(i, m) for i, column in enumerate(described) if (m := _mysql_converter(column))]
 
         def mend(rows: Sequence[Any]) -> list[Sequence[Any]]:
             if not menders or not rows:
@@ -106,19 +163,19 @@ class Snapshot:
         return mend
 
 
-def _mysql_mender(column: Sequence[Any]) -> Callable[[Any], Any] | None:
+def _mysql_converter(column: Sequence[Any]) -> Callable[[Any], Any] | None:
     """TINYINT(1) and BIT(1) are truth values, and a zero date, which comes as text, is NULL."""
     kind, width = column[1], column[3]
     if kind == _MYSQL_TINY and width == 1:
-        return _truth
+        return _as_bool
     if kind == _MYSQL_BIT:
-        return lambda bits: bits and (_truth if width == 1 else int)(int.from_bytes(bits))
+        return lambda bits: bits and (_as_bool if width == 1 else int)(int.from_bytes(bits))
     if kind in _MYSQL_DATES:
         return lambda value: None if type(value) is str and value.startswith("0000") else value
     return None
 
 
-def _truth(number: int | None) -> int | None:
+def _as_bool(number: int | None) -> int | None:
     return bool(number) if number in (0, 1) else number
 
 

@@ -1,11 +1,14 @@
 """A database's values as JSON-like data."""
 
 from base64 import b64encode
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
-from itertools import repeat
-from typing import Any
+from itertools import islice, repeat
+from typing import Any, TypeVar
+
+from sqlalchemy import BindParameter, ColumnElement, and_, bindparam
+from sqlalchemy.types import NullType
 
 from regesta.sql.snapshot import Rows
 
@@ -65,3 +68,43 @@ def _duration(value: timedelta) -> str:
     fraction = f".{abs(value).microseconds:06}" if value.microseconds else ""
     sign = "-" if value < timedelta() else ""
     return f"{sign}{minutes // 60:02}:{minutes % 60:02}:{seconds:02}{fraction}"
+
+
+Item = TypeVar("Item")
+Values = tuple[Any, ...]
+
+_CHUNK_SIZE = 1_000  # Oracle takes no longer list
+
+
+def untyped(name: str | None, value: Any, expanding: bool = False) -> BindParameter[Any]:
+    """A bound value whose type the database works out from its place."""
+    return bindparam(name, value, type_=NullType(), expanding=expanding)
+
+
+def in_values(
+    columns: Sequence[ColumnElement[Any]], wanted: Iterable[Values]
+) -> ColumnElement[bool]:
+    """With several columns, this lets other combinations of the values through as well."""
+    lists = [list(dict.fromkeys(values)) for values in zip(*wanted, strict=True)]
+    pairs = zip(columns, lists, strict=True)
+    return and_(*(column.in_(untyped(None, values, expanding=True)) for column, values in pairs))
+
+
+def comparison_key(values: Iterable[Any]) -> tuple[str | None, ...]:
+    """Equal for values that are, though one column holds 7 and the other 7.0 or "7"."""
+    return tuple(map(_comparable_text, values))
+
+
+def _comparable_text(value: Any) -> str | None:
+    if isinstance(value, bytes):  # a binary column can be joined to one of text
+        return value.decode(errors="backslashreplace")
+    value = plain(value)
+    if isinstance(value, bool) or (isinstance(value, float) and value.is_integer()):
+        value = int(value)
+    return None if value is None else str(value)
+
+
+def chunks(items: Iterable[Item], size: int = _CHUNK_SIZE) -> Iterator[list[Item]]:
+    remaining = iter(items)
+    while chunk := list(islice(remaining, size)):
+        yield chunk

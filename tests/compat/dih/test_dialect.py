@@ -5,15 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from regesta.compat.dih.date_math import date_math
-from regesta.compat.dih.mapping import spec_for
-from regesta.compat.dih.tree import CONTEXT, Node, Tree, write_tree
-from regesta.compat.dih.values import as_text, from_python
-from regesta.compat.dih.variables import NOW, Scope, parse_text
+from regesta.compat.dih.mapping import CONTEXT, RowNode, RowTree, spec_for, write_tree
+from regesta.compat.dih.variables import NOW, VariableScope, date_math, parse_template
 from regesta.errors import BadRecord, ConfigError
 from regesta.mapping.java.dates import DatePattern
 from regesta.mapping.java.html import strip_html
 from regesta.mapping.java.numbers import NumberPattern
+from regesta.mapping.java.values import as_text, from_python
 from regesta.mapping.java.zones import find_zone
 from regesta.mapping.loading import load_mapping
 from regesta.model.record import Place, Record
@@ -42,7 +40,7 @@ def mapping(tmp_path):
 
 def record(**columns):
     row = {name: from_python(value) for name, value in {"id": 1, **columns}.items()}
-    return Record(write_tree(Tree(Node("e", row))), CONTEXT, Place("e"))
+    return Record(write_tree(RowTree(RowNode("e", row))), CONTEXT, Place("e"))
 
 
 @pytest.mark.parametrize(
@@ -151,8 +149,8 @@ def test_a_trace_shows_each_transformer_and_ends_as_apply_does(mapping):
 )
 def test_evaluators(call, expected):
     row = {"text": "O'Neil & Co: 1*", "time": from_python(datetime(2011, 3, 11, 5, 46))}
-    scope = Scope({NOW: from_python(datetime(2020, 3, 1, 9))}, {}).within("e", row)
-    assert parse_text(f"${{dataimporter.functions.{call}}}").fill(scope) == expected
+    scope = VariableScope({NOW: from_python(datetime(2020, 3, 1, 9))}, {}).within("e", row)
+    assert parse_template(f"${{dataimporter.functions.{call}}}").fill(scope) == expected
 
 
 @pytest.mark.parametrize(

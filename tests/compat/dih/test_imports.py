@@ -3,8 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from regesta.compat.dih.handler import DataImport
-from regesta.compat.dih.last_import import last_project
+from regesta.compat.dih.handler import DataImport, last_project
 from regesta.errors import ConfigError
 from regesta.inspect.plan import plan
 from regesta.pipeline.status import status

@@ -6,13 +6,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from regesta.compat.dih.jdbc import DataSource, read_jdbc_url
+from regesta.compat.dih.jdbc import JdbcDataSource, read_jdbc_url
 from regesta.compat.dih.lookups import QueryLookup
-from regesta.compat.dih.request import Progress
-from regesta.compat.dih.session import Session
-from regesta.compat.dih.statement import Statement, for_one_key
-from regesta.compat.dih.tokens import Quoting, tokenise
-from regesta.compat.dih.variables import Scope
+from regesta.compat.dih.queries import (
+    QuerySession,
+    QueryTemplate,
+    Quoting,
+    restrict_to_key,
+    tokenise,
+)
+from regesta.compat.dih.request import ImportProgress
+from regesta.compat.dih.variables import VariableScope
 from regesta.errors import InputError
 from regesta.sql.database import Database
 from regesta.sql.snapshot import snapshot
@@ -21,18 +25,18 @@ MYSQL = Quoting("mysql", has_escapes=True)
 
 
 def scope(value, entity="p"):
-    return Scope({}, {}).within(entity, {"v": value})
+    return VariableScope({}, {}).within(entity, {"v": value})
 
 
 def filled(query, value):
-    return Statement(tokenise(query, MYSQL), MYSQL).fill(scope(value))
+    return QueryTemplate(tokenise(query, MYSQL), MYSQL).fill(scope(value))
 
 
 @contextmanager
 def session_on(url):
-    database, progress = Database(url), Progress()
+    database, progress = Database(url), ImportProgress()
     with snapshot(database) as moment:
-        yield Session(DataSource(database), moment, progress), progress
+        yield QuerySession(JdbcDataSource(database), moment, progress), progress
 
 
 @pytest.mark.parametrize(
@@ -60,15 +64,17 @@ def test_a_value_stays_a_value(query, value, expected):
 
 @pytest.mark.parametrize("place", ["${p.v}", "where a and ${p.v}", "where (${dih.request.v})"])
 def test_a_variable_cannot_bring_sql_of_its_own(place):
-    statement = Statement(tokenise(f"select * from item {place}", MYSQL), MYSQL)
+    statement = QueryTemplate(tokenise(f"select * from item {place}", MYSQL), MYSQL)
     with pytest.raises(InputError, match="would be run as SQL"):
-        statement.fill(Scope({"dih.request.v": "1 = 1"}, {}).within("p", {"v": "1 = 1"}))
+        statement.fill(VariableScope({"dih.request.v": "1 = 1"}, {}).within("p", {"v": "1 = 1"}))
 
 
 def test_a_forgotten_parameter_does_not_pass_for_an_empty_table():
-    statement = Statement(tokenise("select * from item where id > ${dih.request.v}", MYSQL), MYSQL)
+    statement = QueryTemplate(
+        tokenise("select * from item where id > ${dih.request.v}", MYSQL), MYSQL
+    )
     with pytest.raises(InputError, match="it is not set"):
-        statement.fill(Scope({}, {}))
+        statement.fill(VariableScope({}, {}))
 
 
 @pytest.mark.parametrize("mode", ["", "NO_BACKSLASH_ESCAPES"])
@@ -128,7 +134,7 @@ def test_a_batch_gives_what_each_query_would(database):
 
 def test_a_query_without_its_own_for_deltas_is_narrowed_to_the_key():
     tokens = tokenise("select * from item i where a or b order by c", MYSQL)
-    narrowed = Statement(for_one_key(tokens, [("i.id", "v")], MYSQL), MYSQL)
+    narrowed = QueryTemplate(restrict_to_key(tokens, [("i.id", "v")], MYSQL), MYSQL)
     assert (
         narrowed.fill(scope(7, "dih.delta"))
         == "select * from item i where ( a or b ) and i.id = '7' order by c"

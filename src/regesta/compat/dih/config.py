@@ -1,19 +1,29 @@
 """What a data-config.xml says."""
 
+import re
+import runpy
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
+from traceback import extract_tb
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
-from regesta.errors import ConfigError
+from regesta.compat.dih.variables import (
+    EVALUATORS,
+    VARIABLE,
+    EvaluatorCall,
+    Variable,
+    parse_template,
+)
+from regesta.errors import ConfigError, suggest
 from regesta.mapping.native.origin import Origin
 
 if TYPE_CHECKING:
     from lxml.etree import _Element
 
 
-class Element(Struct, eq=False):
+class ConfigElement(Struct, eq=False):
     attributes: Mapping[str, str]
     origin: Origin
 
@@ -24,7 +34,7 @@ class Element(Struct, eq=False):
         return self.get(name).strip().lower() == "true"
 
 
-class FieldRule(Element):
+class FieldConfig(ConfigElement):
     @property
     def column(self) -> str:
         return self.get("column")
@@ -38,10 +48,10 @@ class FieldRule(Element):
         return self.get("sourceColName", self.column)
 
 
-class Entity(Element):
+class EntityConfig(ConfigElement):
     name: str
-    fields: list[FieldRule]
-    children: list["Entity"]
+    fields: list[FieldConfig]
+    children: list["EntityConfig"]
     is_outer: bool  # it stands above the entity whose rows are documents
     is_root: bool  # each of its rows is a document
 
@@ -49,7 +59,7 @@ class Entity(Element):
     def transformers(self) -> list[str]:
         return [name.strip() for name in self.get("transformer").split(",") if name.strip()]
 
-    def family(self) -> Iterator["Entity"]:
+    def family(self) -> Iterator["EntityConfig"]:
         """This entity and all below it."""
         yield self
         for child in self.children:
@@ -58,9 +68,9 @@ class Entity(Element):
 
 class DataConfig(Struct):
     path: Path
-    sources: list[Element]
-    document: Element
-    entities: list[Entity]
+    sources: list[ConfigElement]
+    document: ConfigElement
+    entities: list[EntityConfig]
     property_writer: Mapping[str, str]
     python: Mapping[str, Callable[..., Any]] = {}  # what the user's own file defines
 
@@ -68,27 +78,27 @@ class DataConfig(Struct):
     def python_file(self) -> Path:
         return self.path.with_suffix(".py")
 
-    def all_entities(self) -> Iterator[Entity]:
+    def all_entities(self) -> Iterator[EntityConfig]:
         for entity in self.entities:
             yield from entity.family()
 
 
-def read_config(path: Path) -> DataConfig:
-    root = _parse(path)
+def _read_config(path: Path) -> DataConfig:
+    root = _parse_xml(path)
     document = root.find("document")
     if document is None or document.find("entity") is None:
         raise ConfigError(f"{path} is no data-config.xml: it has no <document> with an <entity>.")
     writer = root.find("propertyWriter")
     return DataConfig(
         path,
-        [Element(*_read(each)) for each in root.iter("dataSource")],
-        Element(*_read(document)),
-        [_entity(each, is_in_document=False) for each in document.iterfind("entity")],
-        {} if writer is None else _read(writer)[0],
+        [ConfigElement(*_attributes_and_origin(each)) for each in root.iter("dataSource")],
+        ConfigElement(*_attributes_and_origin(document)),
+        [_read_entity(each, is_in_document=False) for each in document.iterfind("entity")],
+        {} if writer is None else _attributes_and_origin(writer)[0],
     )
 
 
-def _parse(path: Path) -> "_Element":
+def _parse_xml(path: Path) -> "_Element":
     from lxml import etree
 
     # The file is the operator's own, so it may take parts of itself from other files.
@@ -104,19 +114,159 @@ def _parse(path: Path) -> "_Element":
     return root
 
 
-def _read(element: "_Element") -> tuple[dict[str, str], Origin]:
+def _attributes_and_origin(element: "_Element") -> tuple[dict[str, str], Origin]:
     return dict(element.attrib), Origin(Path(element.base or "").name, element.sourceline or 0)
 
 
-def _entity(element: "_Element", is_in_document: bool) -> Entity:
-    attributes, origin = _read(element)
+def _read_entity(element: "_Element", is_in_document: bool) -> EntityConfig:
+    attributes, origin = _attributes_and_origin(element)
     is_outer = not is_in_document and attributes.get("rootEntity", "").lower() == "false"
-    return Entity(
+    return EntityConfig(
         attributes,
         origin,
         attributes.get("name") or f"entity{origin.line}",
-        [FieldRule(*_read(each)) for each in element.iterfind("field")],
-        [_entity(each, not is_outer) for each in element.iterfind("entity")],
+        [FieldConfig(*_attributes_and_origin(each)) for each in element.iterfind("field")],
+        [_read_entity(each, not is_outer) for each in element.iterfind("entity")],
         is_outer,
         not is_in_document and not is_outer,
     )
+
+
+JAVA_PACKAGE = "org.apache.solr.handler.dataimport."
+
+
+JDA_TRANSFORMER = "org.zeega.solr.ItemTransformer"
+
+
+TRANSFORMER_ATTRIBUTES = {  # the attribute that switches a transformer on for a field comes first
+    "RegexTransformer": ("regex", "splitBy", "replaceWith", "groupNames"),
+    "TemplateTransformer": ("template",),
+    "DateFormatTransformer": ("dateTimeFormat", "locale"),
+    "NumberFormatTransformer": ("formatStyle", "locale"),
+    "HTMLStripTransformer": ("stripHTML",),
+    "ClobTransformer": ("clob",),
+}
+
+
+def built_in_transformer(name: str) -> str | None:
+    short = name.removeprefix(JAVA_PACKAGE).removeprefix("solr.")
+    return short if short in (*TRANSFORMER_ATTRIBUTES, "LogTransformer", JDA_TRANSFORMER) else None
+
+
+Function = Callable[..., Any]
+
+
+def python_name(name: str) -> str:
+    """Of "script:tidy" it is "tidy", and of "org.example.Tidy" it is "Tidy"."""
+    return re.split("[.:$]", name)[-1]
+
+
+def _load_functions(path: Path) -> dict[str, Function]:
+    if not path.is_file():
+        return {}
+    try:
+        members = runpy.run_path(str(path))
+    except SyntaxError as error:
+        raise ConfigError(f"{path}, line {error.lineno}: {error.msg}.") from None
+    except Exception as error:
+        lines = [it.lineno for it in extract_tb(error.__traceback__) if it.filename == str(path)]
+        where = f"{path}, line {lines[-1]}" if lines else path
+        raise ConfigError(f"{where}: {type(error).__name__}: {error}") from None
+    return {name: member for name, member in members.items() if callable(member)}
+
+
+_SQL_PROCESSORS = ("SqlEntityProcessor", "CachedSqlEntityProcessor")
+_USE_FILE_SOURCE = 'Read the files with a source of a regesta.toml: files = "data/*".'
+_REPLACEMENTS = {
+    "XPathEntityProcessor": f'{_USE_FILE_SOURCE} Its mapping selects by XPath; for a server, use oai = "…".',
+    "FileListEntityProcessor": _USE_FILE_SOURCE,
+    "LineEntityProcessor": _USE_FILE_SOURCE,
+    "SolrEntityProcessor": 'Read the other core with a source of a regesta.toml: rest = "…".',
+}
+_USE_LOAD = "Bring that data into a table with `regesta load`, and select it from there."
+_LISTENERS = ("onImportStart", "onImportEnd", "onError")
+
+
+def load_config(path: Path) -> DataConfig:
+    config = _read_config(path)
+    if any(_config_problems(config)):
+        config.python = _load_functions(config.python_file)
+    if problems := list(dict.fromkeys(_config_problems(config))):
+        raise ConfigError("\n  ".join([f"{path} cannot be run as it is:", *problems]))
+    return config
+
+
+def data_source_of(config: DataConfig, entity: EntityConfig) -> ConfigElement | None:
+    """An entity that names no data source has the nameless one, or else the first."""
+    name = entity.get("dataSource")
+    named = [source for source in config.sources if source.get("name") == name]
+    return next(iter(named if name else named or config.sources), None)
+
+
+def _config_problems(config: DataConfig) -> Iterator[str]:
+    for listener in filter(config.document.get, _LISTENERS):
+        yield (
+            f"{config.document.origin}: {listener} calls Java. Remove it, and do its work in the"
+            " script that calls regesta."
+        )
+    for entity in config.all_entities():
+        for problem in (*_entity_problems(config, entity), *_variable_problems(config, entity)):
+            yield f'{entity.origin}, entity "{entity.name}": {problem}'
+        for field in entity.fields:
+            lacking = [] if field.column else ['a <field> needs column="…".']
+            for problem in (*lacking, *_variable_problems(config, field)):
+                yield f"{field.origin}: {problem}"
+
+
+def _entity_problems(config: DataConfig, entity: EntityConfig) -> Iterator[str]:
+    processor = entity.get("processor", _SQL_PROCESSORS[0]).removeprefix(JAVA_PACKAGE)
+    source = data_source_of(config, entity)
+    if processor not in _SQL_PROCESSORS:
+        yield f"{processor} is not supported. {_REPLACEMENTS.get(processor, _USE_LOAD)}"
+    elif not entity.get("query").strip():
+        yield 'it needs query="…".'
+    elif source is None and (name := entity.get("dataSource")):
+        known = [each.get("name") for each in config.sources]
+        yield f'there is no dataSource "{name}".{suggest(name, filter(None, known))}'
+    elif source and not source.get("type", "JdbcDataSource").endswith("JdbcDataSource"):
+        yield f"{source.get('type')} is not supported, only JdbcDataSource. {_USE_LOAD}"
+    if "." in entity.name and any(f"{entity.name}." in it for it in _row_references(entity)):
+        yield "its name has a dot, and so cannot begin a variable. Rename it, with _ for the dot."
+    for name in entity.transformers:
+        if not built_in_transformer(name) and python_name(name) not in config.python:
+            language = "JavaScript" if name.startswith("script:") else "Java"
+            yield (
+                f"the transformer {name} is {language}. Write it in Python, in"
+                f" {config.python_file.name}: def {python_name(name)}(row): …; return row"
+            )
+
+
+def _row_references(entity: EntityConfig) -> Iterator[str]:
+    """What may refer to its rows: the variables and the caches' keys, in it and below it."""
+    for each in entity.family():
+        yield from (each.get("cacheLookup"), each.get("where"))
+        for element in (each, *each.fields):
+            for value in element.attributes.values():
+                yield from (it for it in VARIABLE.findall(value) if "last_index_time" not in it)
+
+
+def _variable_problems(config: DataConfig, element: ConfigElement) -> Iterator[str]:
+    for attribute, value in element.attributes.items():
+        try:
+            variables = [] if attribute == "logTemplate" else parse_template(value).variables
+        except ValueError as error:
+            yield str(error)
+            continue
+        for function in (name for variable in variables for name in _evaluators_in(variable)):
+            if function not in (*EVALUATORS, *config.python):
+                yield (
+                    f"the evaluator {function} is not built in. Write it in Python, in"
+                    f" {config.python_file.name}: def {function}(value): return …"
+                )
+
+
+def _evaluators_in(variable: Variable | str) -> Iterator[str]:
+    if isinstance(variable, EvaluatorCall):
+        yield variable.function
+        for argument in variable.arguments:
+            yield from _evaluators_in(argument)

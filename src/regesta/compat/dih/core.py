@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sqlalchemy import func, select
 
-from regesta.compat.dih.source import Cleaning
+from regesta.compat.dih.source import DeleteQuery
 from regesta.indexes.solr.sink import SolrSink
 from regesta.model.document import Document, to_json
 from regesta.model.schema import OPEN
@@ -36,7 +36,7 @@ class AdoptedCore(SolrSink):
         self.has_login = "@" in url
         self.name = self.place.rpartition("/")[2]
 
-    def doomed(self, store: Store, run: int, cleanings: Iterable[Cleaning]) -> list[str]:
+    def doomed(self, store: Store, run: int, cleanings: Iterable[DeleteQuery]) -> list[str]:
         """What each query would have deleted at its place in the import of that run."""
         latest = select(_c.key, func.max(_c.number)).where(_c.delivered == run).group_by(_c.key)
         found: dict[str, None] = {}

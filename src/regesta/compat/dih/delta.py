@@ -2,44 +2,50 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import Any, Self
 
 from msgspec import Struct
 
-from regesta.compat.dih.entities import Reader
+from regesta.compat.dih.config import DataConfig
+from regesta.compat.dih.entities import EntityReader
 from regesta.compat.dih.lookups import QueryLookup
-from regesta.compat.dih.statement import NUMBER, for_one_key
-from regesta.compat.dih.values import Row, as_text
-from regesta.compat.dih.variables import DELTA, Scope, parse_text
-from regesta.errors import BadRecord, InputError
+from regesta.compat.dih.queries import NUMBER, restrict_to_key
+from regesta.compat.dih.variables import DELTA, VariableScope, parse_template
+from regesta.compat.properties import read_properties
+from regesta.errors import BadRecord, ConfigError, InputError
+from regesta.mapping.java.dates import date_pattern
+from regesta.mapping.java.values import Row, as_text
 from regesta.model.document import Fields
+from regesta.model.harvest import State, clock_lead, clock_setback
 from regesta.model.record import Notice
 from regesta.model.schema import Schema
 
 _Keys = dict[tuple[str, ...], Row]
 
 
-class Changes(Struct):
+class DeltaChanges(Struct):
     changed: list[Row]  # keys of the top entity
     deleted: list[str]  # ids of documents
 
 
-class Delta:
+class DeltaQueries:
     """`scope` looks back by the overlap, and `recent` only to the start of the last import."""
 
-    def __init__(self, schema: Schema, scope: Scope, recent: Scope) -> None:
+    def __init__(self, schema: Schema, scope: VariableScope, recent: VariableScope) -> None:
         self._schema, self._scope, self._recent = schema, scope, recent
 
-    def changes(self, top: Reader) -> Changes:
+    def changes(self, top: EntityReader) -> DeltaChanges:
         deleted: list[str] = []
-        return Changes(self._collect(top, deleted, is_top=True), deleted)
+        return DeltaChanges(self._collect(top, deleted, is_top=True), deleted)
 
-    def lookup(self, reader: Reader, key: Row, as_listed: bool = False) -> QueryLookup:
+    def lookup(self, reader: EntityReader, key: Row, as_listed: bool = False) -> QueryLookup:
         """Gives the entity's rows for keys like this one; `as_listed`, those of a full import."""
         if as_listed or not reader.entity.get("deltaImportQuery").strip():
             columns = self._key_columns(reader, key)
-            tokens = for_one_key(reader.tokens("query"), columns, reader.session.quoting)
+            tokens = restrict_to_key(reader.tokens("query"), columns, reader.session.quoting)
             return QueryLookup(reader.session, tokens, reader.what("query"))
-        for name in parse_text(reader.entity.get("deltaImportQuery")).names():
+        for name in parse_template(reader.entity.get("deltaImportQuery")).names():
             if name.entity == DELTA and name.column not in key:
                 raise reader.entity.origin.error(
                     f"${{{name.full}}} is not among the changed key's columns: {', '.join(key)}."
@@ -47,7 +53,7 @@ class Delta:
         tokens = reader.tokens("deltaImportQuery")
         return QueryLookup(reader.session, tokens, reader.what("deltaImportQuery"))
 
-    def _collect(self, reader: Reader, deleted: list[str], is_top: bool = False) -> list[Row]:
+    def _collect(self, reader: EntityReader, deleted: list[str], is_top: bool = False) -> list[Row]:
         """The changed keys of the entity's parent or, at the top, its own."""
         rows = [row for child in reader.children for row in self._collect(child, deleted)]
         rows += self._keys(reader, "deltaQuery", self._scope)
@@ -59,12 +65,14 @@ class Delta:
             deleted += [each for row in doomed for each in self._ids(reader, row)]
         return _distinct(rows) if is_top else self._parents(reader, _distinct(rows + gone))
 
-    def _keys(self, reader: Reader, attribute: str, scope: Scope) -> list[Row]:
+    def _keys(self, reader: EntityReader, attribute: str, scope: VariableScope) -> list[Row]:
         rows = [row for batch in reader.stream(attribute, scope) for row in batch]
         reader.shared.progress.rows += len(rows)
         return rows
 
-    def _settle(self, reader: Reader, changed: _Keys, gone: _Keys) -> tuple[list[Row], list[Row]]:
+    def _settle(
+        self, reader: EntityReader, changed: _Keys, gone: _Keys
+    ) -> tuple[list[Row], list[Row]]:
         """A key in both is deleted, but not an old deletion whose row has come back since."""
         if gone and self._scope.values != self._recent.values:
             recent = self._by_key(reader, self._keys(reader, "deletedPkQuery", self._recent))
@@ -75,7 +83,7 @@ class Delta:
                 gone = {key: gone[key] for key in gone if key not in back}
         return [row for key, row in changed.items() if key not in gone], list(gone.values())
 
-    def _listed(self, reader: Reader, keys: _Keys) -> set[tuple[str, ...]]:
+    def _listed(self, reader: EntityReader, keys: _Keys) -> set[tuple[str, ...]]:
         """Those that a full import would still give, if that can be asked."""
         if keys:
             lookup = self.lookup(reader, next(iter(keys.values())), as_listed=True)
@@ -84,7 +92,7 @@ class Delta:
                 return {key for key, rows in zip(keys, lookup.rows(scopes), strict=True) if rows}
         return set()
 
-    def _parents(self, reader: Reader, rows: list[Row]) -> list[Row]:
+    def _parents(self, reader: EntityReader, rows: list[Row]) -> list[Row]:
         if not (tokens := reader.tokens("parentDeltaQuery")):
             if rows:
                 text = f'changes of "{reader.entity.name}" reach no document: no parentDeltaQuery'
@@ -96,7 +104,7 @@ class Delta:
         found = QueryLookup(reader.session, tokens, reader.what("parentDeltaQuery")).rows(scopes)
         return [row for parents in found for row in parents]
 
-    def _by_key(self, reader: Reader, rows: Iterable[Row]) -> _Keys:
+    def _by_key(self, reader: EntityReader, rows: Iterable[Row]) -> _Keys:
         keys = {}
         for given in rows:
             row = self._with_made(reader, given)
@@ -107,23 +115,23 @@ class Delta:
                 keys[tuple(map(as_text, values))] = row
         return keys
 
-    def _with_made(self, reader: Reader, row: Row) -> Row:
+    def _with_made(self, reader: EntityReader, row: Row) -> Row:
         """Transformers may add columns to a key, but never garble those it has."""
         return self._transformed(reader, row) | row if reader.rules.transformers else row
 
-    def _transformed(self, reader: Reader, row: Row) -> Row:
+    def _transformed(self, reader: EntityReader, row: Row) -> Row:
         copy = dict(row)
         with suppress(BadRecord):  # they were written for whole rows
             copy = next(iter(reader.rules.transform(copy, self._scope)), copy)
         return copy
 
-    def _key_columns(self, reader: Reader, row: Row) -> list[tuple[str, str]]:
+    def _key_columns(self, reader: EntityReader, row: Row) -> list[tuple[str, str]]:
         """Each part of the entity's pk, with the column of the row that holds it."""
         mapped = [it.column for it in reader.entity.fields if it.name == self._schema.key]
         pk = reader.entity.get("pk") or next(iter(mapped), self._schema.key)
         pairs = []
         for part in map(str.strip, pk.split(",")):
-            alike = [column for column in row if _bare(column) == _bare(part)]
+            alike = [column for column in row if _unqualified(column) == _unqualified(part)]
             if not alike:
                 raise reader.entity.origin.error(
                     f'the delta queries must give pk="{pk}", and give: {", ".join(row)}.'
@@ -131,7 +139,7 @@ class Delta:
             pairs.append((part, part if part in row else alike[0]))
         return pairs
 
-    def _ids(self, reader: Reader, row: Row) -> Iterator[str]:
+    def _ids(self, reader: EntityReader, row: Row) -> Iterator[str]:
         """A deleted key is a document's id, or the column from which the fields make one."""
         written = as_text(row[self._key_columns(reader, row)[0][1]])
         fields = [it for it in reader.entity.fields if it.name == self._schema.key]
@@ -145,18 +153,87 @@ class Delta:
             yield written
 
 
-def _can_make(reader: Reader, column: str, row: Row) -> bool:
+def _can_make(reader: EntityReader, column: str, row: Row) -> bool:
     """Whether a key has all that the column's templates need."""
     templates = [
-        parse_text(it.get("template")) for it in reader.entity.fields if it.column == column
+        parse_template(it.get("template")) for it in reader.entity.fields if it.column == column
     ]
     names = [name for template in templates for name in template.names()]
     return all(name.column in row for name in names if name.entity in (reader.entity.name, ""))
 
 
-def _bare(column: str) -> str:
+def _unqualified(column: str) -> str:
     return column.rpartition(".")[2].lower()
 
 
 def _distinct(rows: list[Row]) -> list[Row]:
     return list({repr(row): row for row in rows}.values())
+
+
+_KEY = "last_index_time"
+_EPOCH = datetime(1970, 1, 1)
+
+
+class LastIndexTimes:
+    """They are kept in the store. One in dataimport.properties counts at first, or if set back."""
+
+    def __init__(self, config: DataConfig, state: State) -> None:
+        writer = config.property_writer
+        name = writer.get("filename", "dataimport").removesuffix(".properties")
+        self._path = config.path.parent / writer.get("directory", "") / f"{name}.properties"
+        self._pattern = date_pattern(writer.get("dateFormat", "yyyy-MM-dd HH:mm:ss"))
+        self._file = read_properties(self._path) if self._path.is_file() else {}
+        self._stamps: dict[str, Any] = dict(state.get("entities", {}))
+
+    @classmethod
+    def unset(cls, config: DataConfig) -> Self:
+        """As before the very first import."""
+        stamps = cls(config, {})
+        stamps._file = {}
+        return stamps
+
+    @property
+    def state(self) -> State:
+        return {"entities": dict(self._stamps)}
+
+    def text(self, entity: str, clock: datetime, overlap: timedelta) -> str:
+        """The variable last_index_time. It lies early enough for a test with > to miss nothing."""
+        last = self._last(entity, clock)
+        margin = min(overlap + timedelta(seconds=1), last - _EPOCH)
+        return self._pattern.format(last - max(margin, timedelta()))
+
+    def advance(self, entity: str, clock: datetime) -> None:
+        time = clock.replace(tzinfo=None).isoformat()
+        self._stamps[entity] = {
+            "time": time,
+            "lead": clock_lead(clock),
+            "file": self._written(entity),
+        }
+
+    def _last(self, entity: str, clock: datetime) -> datetime:
+        written, own = self._written(entity), self._stamps.get(entity)
+        stored = datetime.fromisoformat(own["time"]) if own else datetime.max
+        if own:
+            then = stored.replace(tzinfo=clock.tzinfo)
+            if setback := clock_setback(then, own.get("lead"), clock, clock_lead(clock)):
+                stored = stored - setback if then <= clock else _EPOCH
+        if own and own["file"] == written:
+            return stored
+        if not written:
+            return _EPOCH
+        # Solr wrote it in UTC or in the database's zone. The earlier reading misses nothing.
+        westward = min(clock.utcoffset() or timedelta(), timedelta())
+        return min(stored, min(map(self._parse, written)) + westward)
+
+    def _written(self, entity: str) -> list[str]:
+        """The shared stamp says nothing of an entity that lacks its own while others have one."""
+        own = f"{entity}.{_KEY}"
+        if own not in self._file and any(key.endswith(f".{_KEY}") for key in self._file):
+            return []
+        return [self._file[key] for key in (own, _KEY) if self._file.get(key)]
+
+    def _parse(self, text: str) -> datetime:
+        try:
+            return self._pattern.parse(text).replace(tzinfo=None)
+        except ValueError as error:
+            raise ConfigError(f"{self._path}: {error}. Put it right, or remove it.") from None

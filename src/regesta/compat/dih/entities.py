@@ -3,67 +3,68 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
-from regesta.compat.dih.config import Entity
+from regesta.compat.dih.config import EntityConfig
 from regesta.compat.dih.lookups import CachedLookup, Lookup, QueryLookup, cache_key
-from regesta.compat.dih.request import Progress
-from regesta.compat.dih.rules import SKIP_DOCUMENT, SKIP_ROW, Rules
-from regesta.compat.dih.session import Session
-from regesta.compat.dih.statement import Statement
-from regesta.compat.dih.tokens import Token, tokenise
-from regesta.compat.dih.tree import Node
-from regesta.compat.dih.values import Row, is_true
-from regesta.compat.dih.variables import DELTA, Name, Scope, parse_text
+from regesta.compat.dih.mapping import RowNode
+from regesta.compat.dih.queries import QuerySession, QueryTemplate, QueryToken, tokenise
+from regesta.compat.dih.request import ImportProgress
+from regesta.compat.dih.rules import SKIP_DOCUMENT, SKIP_ROW, EntityRules
+from regesta.compat.dih.variables import DELTA, VariableName, VariableScope, parse_template
 from regesta.errors import BadRecord, InputError, suggest
+from regesta.mapping.java.values import Row, is_true
 from regesta.model.record import Notice
 from regesta.sql.snapshot import spooled
 
 _RANGE = re.compile(r"([\w.]+):[\s(]*[\[{]")  # in a Solr query, with its field
 
 
-class Surroundings:
+class ImportContext:
     """What the entities of one import share."""
 
     def __init__(
-        self, rules: Mapping[str, Rules], session: Callable[[Entity], Session], progress: Progress
+        self,
+        rules: Mapping[str, EntityRules],
+        session: Callable[[EntityConfig], QuerySession],
+        progress: ImportProgress,
     ) -> None:
         self.rules = {id(each.entity): (path, each) for path, each in rules.items()}
         self.session, self.progress = session, progress
         self.notices: list[Notice] = []
 
 
-class Reader:
-    def __init__(self, entity: Entity, shared: Surroundings) -> None:
+class EntityReader:
+    def __init__(self, entity: EntityConfig, shared: ImportContext) -> None:
         self.entity, self.shared = entity, shared
         self.path, self.rules = shared.rules[id(entity)]
         self.session = shared.session(entity)
-        self.children = [Reader(child, shared) for child in entity.children]
+        self.children = [EntityReader(child, shared) for child in entity.children]
         self._is_early: bool = bool(self.rules.transformers) and self._needs_transformed_rows()
         self._lookup = self._own_lookup()
         self._is_checked = False
         self._columns: set[str] = set()
 
-    def tokens(self, attribute: str) -> list[Token]:
+    def tokens(self, attribute: str) -> list[QueryToken]:
         return tokenise(self.entity.get(attribute), self.session.quoting)
 
     def what(self, attribute: str) -> str:
         return f'{self.entity.origin}: the {attribute} of "{self.entity.name}"'
 
-    def stream(self, attribute: str, scope: Scope) -> Iterator[list[Row]]:
+    def stream(self, attribute: str, scope: VariableScope) -> Iterator[list[Row]]:
         """The rows of one of its queries, some at a time."""
         if attribute == "query" and isinstance(self._lookup, CachedLookup):
             yield from self._lookup.rows([scope])
         elif tokens := self.tokens(attribute):
-            query = Statement(tokens, self.session.quoting).fill(scope)
+            query = QueryTemplate(tokens, self.session.quoting).fill(scope)
             batches = self.session.stream(query, self.what(attribute))
             for batch in spooled(batches) if self.children else batches:
                 yield self.session.rows(batch)
 
-    def nodes(self, rows: list[Row], scope: Scope) -> list[Node]:
+    def nodes(self, rows: list[Row], scope: VariableScope) -> list[RowNode]:
         self.shared.progress.rows += len(rows)
         if self._is_early:
             nodes = [node for row in rows for node in self._transformed(row, scope)]
         else:
-            nodes = [Node(self.path, row) for row in rows]
+            nodes = [RowNode(self.path, row) for row in rows]
         if nodes and not self._is_checked:
             self.note_columns(nodes[0].row)
             self._check_names(nodes[0].row)
@@ -84,9 +85,9 @@ class Reader:
         ranged = _RANGE.findall(self.entity.get("postImportDeleteQuery"))
         return any(name.lower() not in filled for name in ranged)
 
-    def complete(self, nodes: Sequence[tuple[Node, Scope]]) -> None:
+    def complete(self, nodes: Sequence[tuple[RowNode, VariableScope]]) -> None:
         """Add the rows of the sub-entities, for many nodes at once."""
-        parents = [node for node, _ in nodes if not (node.failure or is_skipped(node.row))]
+        parents = [node for node, _ in nodes if not (node.failure or _is_skipped(node.row))]
         wanted = set(map(id, parents))
         scopes = [s.within(self.entity.name, node.row) for node, s in nodes if id(node) in wanted]
         for child in self.children:
@@ -99,16 +100,16 @@ class Reader:
             if child.children:
                 child.complete(below)
 
-    def _transformed(self, row: Row, scope: Scope) -> list[Node]:
+    def _transformed(self, row: Row, scope: VariableScope) -> list[RowNode]:
         try:
             rows = self.rules.transform(row, scope)
         except BadRecord as bad:
             if self.entity.is_outer:
                 raise InputError(f"{self.entity.origin}: {bad}") from None
-            return [Node(self.path, row, failure=(bad.cause, bad.detail))]
+            return [RowNode(self.path, row, failure=(bad.cause, bad.detail))]
         if not rows and self.entity.is_root:  # so that it is counted
             rows = [row | {SKIP_ROW: True}]
-        return [Node(self.path, each, transformed=True) for each in rows]
+        return [RowNode(self.path, each, transformed=True) for each in rows]
 
     def _needs_transformed_rows(self) -> bool:
         """Otherwise transforming is left to the mapping, which can redo it after an edit."""
@@ -121,22 +122,22 @@ class Reader:
             or any(reader._is_early for reader in self._below())
         )
 
-    def _below(self) -> Iterator["Reader"]:
+    def _below(self) -> Iterator["EntityReader"]:
         for child in self.children:
             yield child
             yield from child._below()
 
-    def _names_below(self) -> Iterator[Name]:
+    def _names_below(self) -> Iterator[VariableName]:
         """Its columns, as the queries below it name them."""
         names = (name for reader in self._below() for name in reader._names_in_query())
         return (name for name in names if name.entity in (self.entity.name, ""))
 
-    def _names_in_query(self) -> Iterator[Name]:
-        yield from parse_text(self.entity.get("query")).names()
+    def _names_in_query(self) -> Iterator[VariableName]:
+        yield from parse_template(self.entity.get("query")).names()
         if key := cache_key(self.entity):
             yield from key[1].names()
 
-    def note_slips(self, scope: Scope) -> None:
+    def note_slips(self, scope: VariableScope) -> None:
         """The handler passed over these without a word, and so lost what they were meant for."""
         entities = {*scope.rows, self.entity.name}
         for name in dict.fromkeys([*self._names_in_query(), *self.rules.names()]):
@@ -179,5 +180,5 @@ class Reader:
         self.shared.notices.append(Notice(text, str(self.entity.origin)))
 
 
-def is_skipped(row: Row) -> bool:
+def _is_skipped(row: Row) -> bool:
     return is_true(row.get(SKIP_DOCUMENT)) or is_true(row.get(SKIP_ROW))

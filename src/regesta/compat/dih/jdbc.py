@@ -7,9 +7,8 @@ from urllib.parse import unquote
 from msgspec import Struct
 from sqlalchemy import URL
 
-from regesta.compat.dih.config import DataConfig, Element
-from regesta.compat.dih.support import source_of
-from regesta.compat.dih.variables import Scope, parse_text
+from regesta.compat.dih.config import ConfigElement, DataConfig, data_source_of
+from regesta.compat.dih.variables import VariableScope, parse_template
 from regesta.errors import ConfigError, suggest
 from regesta.sql.database import Database
 
@@ -29,7 +28,7 @@ _SQL_SERVER_OPTION = re.compile(
     r"(?:;[\s;]*|$)"
 )
 _ORACLE = re.compile(r"jdbc:oracle:thin:@(?://)?([^:/()]+)(?::(\d+))?([:/])([\w.]+)", re.IGNORECASE)
-_CURE = "Give the database with --database URL."
+_USE_DATABASE_OPTION = "Give the database with --database URL."
 
 # The names of options that say how a connection is protected or who logs in.
 _SECURITY = re.compile(
@@ -54,7 +53,7 @@ _HARMLESS = {
 _MAY_HOLD_SEMICOLON = ("user", "password", "sslpassword", "sessionvariables", "options")
 _NEXT_NAME = re.compile(r";(\w+)=")
 # Without these, another database might be read, or other rows of it.
-_PLACE_OPTIONS = ("host", "port", "dbname", "service", "localsocket", "pipe", "initsql")
+_ADDRESS_OPTIONS = ("host", "port", "dbname", "service", "localsocket", "pipe", "initsql")
 
 _UNVERIFIED = {"ssl": "true"}
 _VERIFY_CA = {"ssl_verify_cert": "true"}
@@ -79,19 +78,21 @@ _POSTGRESQL_OPTIONS = {
 }
 
 
-class DataSource(Struct, eq=False):
+class JdbcDataSource(Struct, eq=False):
     database: Database
     most_rows: int | None = None  # of each query
     has_booleans: bool = True  # else TINYINT(1) is a number
 
 
-def data_sources(config: DataConfig, given: Sequence[str], scope: Scope) -> dict[int, DataSource]:
+def data_sources(
+    config: DataConfig, given: Sequence[str], scope: VariableScope
+) -> dict[int, JdbcDataSource]:
     """By the `id` of each entity. `given` holds URLs for all data sources, or NAME=URL for one."""
     urls = _urls_by_name(given, config)
-    made: dict[int, DataSource] = {}
+    made: dict[int, JdbcDataSource] = {}
     found = {}
     for entity in config.all_entities():
-        element = source_of(config, entity) or Element({}, entity.origin)
+        element = data_source_of(config, entity) or ConfigElement({}, entity.origin)
         if id(element) not in made:
             url = urls.get(element.get("name")) or urls.get("")
             made[id(element)] = _data_source(element, url, scope, config)
@@ -110,11 +111,15 @@ def _urls_by_name(given: Sequence[str], config: DataConfig) -> dict[str, str]:
     return urls
 
 
-def _data_source(element: Element, url: str | None, scope: Scope, config: DataConfig) -> DataSource:
+def _data_source(
+    element: ConfigElement, url: str | None, scope: VariableScope, config: DataConfig
+) -> JdbcDataSource:
     with element.origin.blamed():
-        settings = {key: parse_text(text).fill(scope) for key, text in element.attributes.items()}
+        settings = {
+            key: parse_template(text).fill(scope) for key, text in element.attributes.items()
+        }
         if url is None:
-            _insist_on_values(element, scope)
+            _require_connection_values(element, scope)
             database = Database(read_jdbc_url(settings), config.path.parent)
         else:
             is_jdbc = url.lower().startswith("jdbc:")
@@ -122,17 +127,19 @@ def _data_source(element: Element, url: str | None, scope: Scope, config: DataCo
         most_rows = int(settings.get("maxRows") or 0)
     is_numeric = "tinyint1isbit=false" in settings.get("url", "").lower()
     is_numeric |= element.is_set("convertType") and database.kind == "mysql"
-    return DataSource(database, most_rows if most_rows > 0 else None, not is_numeric)
+    return JdbcDataSource(database, most_rows if most_rows > 0 else None, not is_numeric)
 
 
-def _insist_on_values(element: Element, scope: Scope) -> None:
+def _require_connection_values(element: ConfigElement, scope: VariableScope) -> None:
     if element.get("encryptKeyFile"):
-        raise ValueError(f"an encrypted password is not supported. {_CURE}")
+        raise ValueError(f"an encrypted password is not supported. {_USE_DATABASE_OPTION}")
     for key in ("url", "user", "password"):
-        for name in parse_text(element.get(key)).names():
+        for name in parse_template(element.get(key)).names():
             if name.value(scope) is None:
                 param = name.full.removeprefix("dih.request.")
-                raise ValueError(f"${{{name.full}}} is not set. Add --param {param}=…, or: {_CURE}")
+                raise ValueError(
+                    f"${{{name.full}}} is not set. Add --param {param}=…, or: {_USE_DATABASE_OPTION}"
+                )
 
 
 def read_jdbc_url(settings: Mapping[str, str]) -> URL:
@@ -157,18 +164,18 @@ def read_jdbc_url(settings: Mapping[str, str]) -> URL:
         what = (
             f"a {scheme[0]} URL of this form cannot be read" if scheme else "there is no JDBC url"
         )
-        raise ValueError(f"{what}. {_CURE}")
+        raise ValueError(f"{what}. {_USE_DATABASE_OPTION}")
     for name, value in options.items():
         if _SECURITY.search(name) and not re.fullmatch(_HARMLESS.get(name, ""), value.lower()):
             raise _unsupported(name)
     return url
 
 
-def _unsupported(option: str, cure: str = _CURE) -> ValueError:
+def _unsupported(option: str, cure: str = _USE_DATABASE_OPTION) -> ValueError:
     return ValueError(f"the JDBC option {option} cannot be honoured as it is set. {cure}")
 
 
-def _flag(options: dict[str, str], name: str) -> bool | None:
+def _pop_flag(options: dict[str, str], name: str) -> bool | None:
     """Removes an option that is true or false."""
     value = options.pop(name, None)
     if value is not None and value.lower() not in ("true", "yes", "1", "", "false", "no", "0"):
@@ -205,7 +212,7 @@ def _url_options(text: str) -> dict[str, str]:
 def _server(found: re.Match[str], options: dict[str, str]) -> URL:
     is_postgresql = found["kind"].lower() == "postgresql"
     is_mariadb = found["kind"].lower() == "mariadb"
-    if name := next(filter(options.get, _PLACE_OPTIONS), None):
+    if name := next(filter(options.get, _ADDRESS_OPTIONS), None):
         raise _unsupported(name)
     return URL.create(
         "postgresql" if is_postgresql else "mysql",
@@ -238,8 +245,8 @@ def _mysql(options: dict[str, str], is_mariadb: bool) -> dict[str, str]:
 def _mode_of_older_options(options: dict[str, str], is_mariadb: bool, has_authority: bool) -> str:
     """The sslMode that older options stand for. MariaDB's driver verifies by default."""
     names = ("usessl", "requiressl", "verifyservercertificate", "trustservercertificate")
-    uses, requires, verifies, trusts = (_flag(options, name) for name in names)
-    skips_host = _flag(options, "disablesslhostnameverification")
+    uses, requires, verifies, trusts = (_pop_flag(options, name) for name in names)
+    skips_host = _pop_flag(options, "disablesslhostnameverification")
     if not (uses or requires or verifies or has_authority):
         return "disabled" if uses is False else "preferred"
     if is_mariadb and not trusts and verifies is not False:
@@ -248,7 +255,7 @@ def _mode_of_older_options(options: dict[str, str], is_mariadb: bool, has_author
 
 
 def _postgresql(options: dict[str, str]) -> dict[str, str]:
-    query = {"sslmode": "verify-full"} if _flag(options, "ssl") else {}
+    query = {"sslmode": "verify-full"} if _pop_flag(options, "ssl") else {}
     if options.get("sslfactory", "").endswith((".NonValidatingFactory", ".LibPQFactory")):
         is_trusting = options.pop("sslfactory").endswith(".NonValidatingFactory")
         query = {"sslmode": "require"} if query and is_trusting else query
@@ -300,7 +307,7 @@ def _sql_server(found: re.Match[str], options: dict[str, str]) -> URL:
 def _sql_server_encryption(options: dict[str, str]) -> dict[str, str]:
     """pymssql can insist on encryption, but has no option to verify a certificate."""
     encrypt, jtds = options.pop("encrypt", "").lower(), options.pop("ssl", "").lower()
-    trusts = _flag(options, "trustservercertificate")
+    trusts = _pop_flag(options, "trustservercertificate")
     is_off = encrypt in ("false", "no", "optional")
     is_on = encrypt in ("true", "yes", "mandatory")
     if trusts or is_off:

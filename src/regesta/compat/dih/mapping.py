@@ -4,24 +4,94 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
 from xxhash import xxh3_64_hexdigest, xxh3_128_hexdigest
 
-from regesta.compat.dih.config import FieldRule
-from regesta.compat.dih.rules import SKIP_DOCUMENT, SKIP_ROW, Rules, rules_by_path
-from regesta.compat.dih.support import load_config
-from regesta.compat.dih.targets import Targets
-from regesta.compat.dih.tracing import Tracer
-from regesta.compat.dih.tree import CONTEXT, Node, Tree, read_tree
-from regesta.compat.dih.values import is_true
-from regesta.compat.dih.variables import Scope
+from regesta.compat.dih.config import EntityConfig, FieldConfig, load_config
+from regesta.compat.dih.fields import TargetFields
+from regesta.compat.dih.rules import (
+    SKIP_DOCUMENT,
+    SKIP_ROW,
+    EntityRules,
+    StepObserver,
+    rules_by_path,
+)
+from regesta.compat.dih.transformers import TransformerStep
+from regesta.compat.dih.variables import VariableScope
 from regesta.errors import BadRecord
+from regesta.mapping.java.values import Row, Value, as_text, is_true, items_of
 from regesta.mapping.java.zones import find_zone
 from regesta.mapping.native.mapping import Trace
+from regesta.mapping.native.trace import ChainTrace, RuleTrace, Stage
 from regesta.mapping.protocol import MappingSpec, Remarks
 from regesta.model.document import CHILDREN, DELETED, Fields, Mapped, to_json
-from regesta.model.record import Record
+from regesta.model.record import Context, Record
 from regesta.model.schema import Field, Schema, Type
 from regesta.version import VERSION
+
+CONTEXT = Context("json", envelope="dih")
+
+
+class RowNode(Struct, omit_defaults=True, gc=False):
+    entity: str
+    row: Row
+    below: list["RowNode"] = []  # the rows of its sub-entities, in order
+    transformed: bool = False  # already, because the source needed the result
+    failure: tuple[str, str] | None = None  # the cause and the detail, if that went wrong
+
+
+class RowTree(Struct, omit_defaults=True, gc=False):
+    """The rows of a document, or the id of one to delete."""
+
+    root: RowNode | None = None
+    outer: list[RowNode] = []  # the rows of entities with rootEntity="false"
+    values: dict[str, Value] = {}  # the import's own variables, as far as fields use them
+    delete: str | None = None
+
+
+write_tree = msgspec.json.Encoder().encode
+read_tree = msgspec.json.Decoder(RowTree).decode
+
+
+class _ColumnTracer:
+    def __init__(self) -> None:
+        self.rules: list[RuleTrace] = []
+        self._by_field: dict[tuple[int, str], RuleTrace] = {}
+        self._read: Row | None = None  # the current row, before its transformers
+        self._steps: dict[str, list[Stage]] = {}  # and what they did to each column
+
+    def watcher(self, row: Row) -> StepObserver:
+        self._read, self._steps = dict(row), {}
+
+        def watch(transformer: str, step: TransformerStep, changed: Row) -> None:
+            for column in step.columns:
+                stage = Stage(transformer, _as_texts(changed.get(column)))
+                self._steps.setdefault(column, []).append(stage)
+
+        return watch
+
+    def placed(self, rules: EntityRules, row: Row, scope: VariableScope, document: Fields) -> None:
+        entity, read = rules.entity, row if self._read is None else self._read
+        origins = {field.column: field.origin for field in entity.fields}
+        for column, name, *_ in rules.routes(row, scope):
+            if (id(document), name) not in self._by_field:
+                self.rules.append(RuleTrace(name))
+                self._by_field[id(document), name] = self.rules[-1]
+            rule = self._by_field[id(document), name]
+            given = Stage(f"{entity.name}.{column}", _as_texts(read.get(column)))
+            origin, steps = origins.get(column, entity.origin), self._steps.get(column, [])
+            rule.chains.append(ChainTrace(origin, [given], steps, [], True, _as_texts(row[column])))
+            rule.values = [*items_of(document.get(name))]
+        self._read, self._steps = None, {}
+
+    def skipped(self, entity: EntityConfig, mark: str) -> None:
+        chain = ChainTrace(entity.origin, [Stage(f"{entity.name}.{mark}", [True])], ran=True)
+        self.rules.append(RuleTrace(f"skip.{mark}", [chain], [True]))
+        self._read, self._steps = None, {}
+
+
+def _as_texts(value: Value) -> list[object]:
+    return [as_text(item) for item in items_of(value)]
 
 
 def spec_for(path: Path, schema: Schema, zone: str) -> MappingSpec:
@@ -34,7 +104,7 @@ def schema_of(spec: MappingSpec) -> Schema:
     return msgspec.json.decode(str(spec.params["schema"]), type=Schema)
 
 
-def _type_of(field: FieldRule) -> Type:
+def _type_of(field: FieldConfig) -> Type:
     if field.get("template").lstrip().upper().startswith("POINT"):
         return "point"
     if field.get("dateTimeFormat"):
@@ -44,7 +114,7 @@ def _type_of(field: FieldRule) -> Type:
     return "text"
 
 
-class _Skip(Exception):
+class _SkipDocument(Exception):
     pass
 
 
@@ -54,7 +124,7 @@ class DihMapping:
     def __init__(self, spec: MappingSpec) -> None:
         path = Path(spec.folder, spec.layers[0])
         self.config = load_config(path)
-        self.targets = Targets(schema_of(spec), find_zone(str(spec.params["zone"])))
+        self.targets = TargetFields(schema_of(spec), find_zone(str(spec.params["zone"])))
         self.rules = rules_by_path(self.config, self.targets)
         said = [
             (name, it.entity.transformers, it.is_child_document, it.on_error, it.entity.fields)
@@ -76,7 +146,7 @@ class DihMapping:
 
     def trace(self, record: Record) -> Trace:
         """What `apply` gives, with each field's columns and transformers on the way."""
-        tracer = Tracer()
+        tracer = _ColumnTracer()
         try:
             return Trace(self._map(record, tracer), tracer.rules)
         except BadRecord as reject:
@@ -85,7 +155,7 @@ class DihMapping:
     def take_remarks(self) -> Remarks:
         return Remarks()
 
-    def _map(self, record: Record, tracer: Tracer | None) -> Mapped:
+    def _map(self, record: Record, tracer: _ColumnTracer | None) -> Mapped:
         if record.context != CONTEXT:
             raise BadRecord("the record does not come from a data-config.xml")
         tree = read_tree(record.data)
@@ -94,7 +164,7 @@ class DihMapping:
         document: Fields = {}
         try:
             self._fill(tree, tree.root, document, tracer)
-        except _Skip as skip:
+        except _SkipDocument as skip:
             return Mapped([], skipped=str(skip))
         except BadRecord as reject:
             reject.key = self.targets.schema.id_of(document)
@@ -106,17 +176,21 @@ class DihMapping:
         document[self.targets.schema.key] = key
         return Mapped([document], key)
 
-    def _fill(self, tree: Tree, root: Node, document: Fields, tracer: Tracer | None) -> None:
-        scope = Scope(tree.values, self.config.python)
+    def _fill(
+        self, tree: RowTree, root: RowNode, document: Fields, tracer: _ColumnTracer | None
+    ) -> None:
+        scope = VariableScope(tree.values, self.config.python)
         outer = [(self._rules_of(node), node) for node in tree.outer]
         for rules, node in outer:
             scope = scope.within(rules.entity.name, node.row)
         for rules, node in reversed(outer):
             self._place(rules, node, scope, document, tracer)
         if not self._add(root, scope, document, tracer):
-            raise _Skip(SKIP_ROW)
+            raise _SkipDocument(SKIP_ROW)
 
-    def _add(self, node: Node, scope: Scope, document: Fields, tracer: Tracer | None) -> bool:
+    def _add(
+        self, node: RowNode, scope: VariableScope, document: Fields, tracer: _ColumnTracer | None
+    ) -> bool:
         """False if the row is skipped."""
         rules, row = self._rules_of(node), node.row
         try:
@@ -135,7 +209,7 @@ class DihMapping:
                     tracer.skipped(rules.entity, mark)
                 if mark == SKIP_ROW:
                     return False
-                raise _Skip(mark)
+                raise _SkipDocument(mark)
         target: Fields = {} if rules.is_child_document else document
         self._place(rules, node, scope, target, tracer)
         if node.below:
@@ -147,7 +221,12 @@ class DihMapping:
         return True
 
     def _place(
-        self, rules: Rules, node: Node, scope: Scope, document: Fields, tracer: Tracer | None
+        self,
+        rules: EntityRules,
+        node: RowNode,
+        scope: VariableScope,
+        document: Fields,
+        tracer: _ColumnTracer | None,
     ) -> None:
         try:
             rules.place(node.row, scope, document)
@@ -157,7 +236,7 @@ class DihMapping:
         if tracer:
             tracer.placed(rules, node.row, scope, document)
 
-    def _rules_of(self, node: Node) -> Rules:
+    def _rules_of(self, node: RowNode) -> EntityRules:
         if (rules := self.rules.get(node.entity)) is None:
             raise BadRecord(f'the entity "{node.entity}" is gone; a full import will replace this')
         return rules

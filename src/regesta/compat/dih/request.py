@@ -7,41 +7,45 @@ from typing import Self
 
 from msgspec import Struct
 
-from regesta.compat.dih.config import DataConfig, Entity
+from regesta.compat.dih.config import DataConfig, EntityConfig
 from regesta.errors import ConfigError, RegestaError, suggest
 from regesta.mapping.protocol import Params
 
 FULL, DELTA = "full-import", "delta-import"
 
 _OVERLAP_HOURS = 24
-_MOST_HOURS = 24 * 365 * 10
+_MAX_OVERLAP_HOURS = 24 * 365 * 10
 
 
-class Request(Struct):
+class ImportRequest(Struct):
     params: Params
     is_delta: bool
     cleans: bool
-    entities: Sequence[Entity]
+    entities: Sequence[EntityConfig]
     start: int
     rows: int | None
     overlap: timedelta  # how far back from the last import to look for rows committed late
 
     @classmethod
     def read(cls, params: Params, config: DataConfig) -> Self:
-        command = first(params, "command", FULL)
+        command = first_param(params, "command", FULL)
         if command not in (FULL, DELTA):
             raise ConfigError(f'there is no command "{command}". Use {FULL} or {DELTA}.')
-        if switch(params, "debug", False):
+        if bool_param(params, "debug", False):
             raise ConfigError("debug is not supported. To see how a row was mapped: regesta why ID")
-        rows = int(_amount(params, "rows", 0)) if first(params, "rows") else None
+        rows = int(_number_param(params, "rows", 0)) if first_param(params, "rows") else None
         return cls(
             params,
             command == DELTA,
-            switch(params, "clean", command == FULL),
-            _entities(params, config),
-            int(_amount(params, "start", 0)),
+            bool_param(params, "clean", command == FULL),
+            _requested_entities(params, config),
+            int(_number_param(params, "start", 0)),
             rows,
-            timedelta(hours=min(_amount(params, "overlap_hours", _OVERLAP_HOURS), _MOST_HOURS)),
+            timedelta(
+                hours=min(
+                    _number_param(params, "overlap_hours", _OVERLAP_HOURS), _MAX_OVERLAP_HOURS
+                )
+            ),
         )
 
     @property
@@ -51,12 +55,12 @@ class Request(Struct):
         return self.cleans and any(query.strip() == "*:*" for query in queries)
 
 
-class Aborted(RegestaError):
+class ImportAborted(RegestaError):
     def __init__(self) -> None:
         super().__init__("the import was aborted, and has changed nothing.")
 
 
-class Progress(Struct):
+class ImportProgress(Struct):
     """Another thread may read the counts, and set `must_stop`."""
 
     queries: int = 0
@@ -66,29 +70,29 @@ class Progress(Struct):
     must_stop: bool = False
 
 
-def first(params: Params, name: str, default: str = "") -> str:
+def first_param(params: Params, name: str, default: str = "") -> str:
     given = params.get(name, default)
     return given if isinstance(given, str) else given[0]
 
 
-def switch(params: Params, name: str, default: bool) -> bool:
-    word = first(params, name).lower()
+def bool_param(params: Params, name: str, default: bool) -> bool:
+    word = first_param(params, name).lower()
     if word not in ("", "true", "on", "yes", "false", "off", "no"):
         raise ConfigError(f'{name} must be true or false, not "{word}".')
     return word in ("true", "on", "yes") if word else default
 
 
-def _amount(params: Params, name: str, default: float) -> float:
+def _number_param(params: Params, name: str, default: float) -> float:
     try:
-        amount = float(first(params, name) or default)
+        amount = float(first_param(params, name) or default)
     except ValueError:
         amount = -1
     if amount < 0 or not isfinite(amount):
-        raise ConfigError(f'{name} must be a number, 0 or more, not "{first(params, name)}".')
+        raise ConfigError(f'{name} must be a number, 0 or more, not "{first_param(params, name)}".')
     return amount
 
 
-def _entities(params: Params, config: DataConfig) -> list[Entity]:
+def _requested_entities(params: Params, config: DataConfig) -> list[EntityConfig]:
     given = params.get("entity", [])
     names = [name for name in ([given] if isinstance(given, str) else given) if name]
     known = [entity.name for entity in config.entities]

@@ -4,36 +4,43 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
-from regesta.compat.dih.config import DataConfig, Entity, FieldRule
-from regesta.compat.dih.supplied import python_name, row_function
-from regesta.compat.dih.targets import Targets, in_javas_order, names_for
-from regesta.compat.dih.transformers import Step, built_in, steps_of
-from regesta.compat.dih.values import Row, Scalar, Value, is_true
-from regesta.compat.dih.variables import Name, Scope, parse_text
+from regesta.compat.dih.config import (
+    DataConfig,
+    EntityConfig,
+    FieldConfig,
+    built_in_transformer,
+    python_name,
+)
+from regesta.compat.dih.fields import TargetFields, field_names_for, in_hash_map_order
+from regesta.compat.dih.transformers import TransformerStep, python_transformer, steps_of
+from regesta.compat.dih.variables import VariableName, VariableScope, parse_template
 from regesta.errors import BadRecord
+from regesta.mapping.java.values import Row, Scalar, Value, is_true
 from regesta.model.document import Fields
 
-SKIP_DOCUMENT, SKIP_ROW, STOP = "$skipDoc", "$skipRow", "$stopTransform"
+SKIP_DOCUMENT, SKIP_ROW, _STOP_TRANSFORM = "$skipDoc", "$skipRow", "$stopTransform"
 DELETE_ID, DELETE_QUERY = "$deleteDocById", "$deleteDocByQuery"
 
-Watch = Callable[[str, Step, Row], None]  # told of each step, with its transformer and result
-_Transformer = list[Step] | Callable[[Row], list[Row]]
+StepObserver = Callable[
+    [str, TransformerStep, Row], None
+]  # told of each step, with its transformer and result
+_Transformer = list[TransformerStep] | Callable[[Row], list[Row]]
 _Route = tuple[str, str, bool, Callable[[Scalar], Any]]  # column, field, is multiple, converter
 
 
-class Rules:
-    def __init__(self, config: DataConfig, entity: Entity, targets: Targets) -> None:
+class EntityRules:
+    def __init__(self, config: DataConfig, entity: EntityConfig, targets: TargetFields) -> None:
         self.entity, self._targets = entity, targets
         self.is_child_document = entity.is_set("child") and not (entity.is_root or entity.is_outer)
         self.on_error = entity.get("onError", "abort").strip().lower()
         self.transformers: list[tuple[str, _Transformer]] = []
         for name in entity.transformers:
-            if known := built_in(name):
+            if known := built_in_transformer(name):
                 self.transformers.append((known, list(steps_of(known, entity, targets))))
             else:
                 function = config.python[python_name(name)]
-                self.transformers.append((name, row_function(function, entity)))
-        self._has_named_fields = any(parse_text(it.name).variables for it in entity.fields)
+                self.transformers.append((name, python_transformer(function, entity)))
+        self._has_named_fields = any(parse_template(it.name).variables for it in entity.fields)
         self._fixed_routes = lru_cache(maxsize=64)(self._routes)
 
     @property
@@ -45,13 +52,13 @@ class Rules:
         steps = [step for _, it in self.transformers if isinstance(it, list) for step in it]
         return {column.strip() for step in steps for column in step.columns}
 
-    def names(self) -> Iterator[Name]:
+    def names(self) -> Iterator[VariableName]:
         """The variables in its fields."""
         for field in self.entity.fields:
             for value in field.attributes.values():
-                yield from parse_text(value).names()
+                yield from parse_template(value).names()
 
-    def lost_fields(self) -> Iterator[FieldRule]:
+    def lost_fields(self) -> Iterator[FieldConfig]:
         """Those that the core lacks. A column that only serves to make others is not meant."""
         helpers = {name.column for name in self.names()}
         helpers |= {it.source for it in self.entity.fields if it.source != it.column}
@@ -62,7 +69,9 @@ class Rules:
             if is_meant and "$" not in field.name and not self._targets.find(field.name):
                 yield field
 
-    def transform(self, row: Row, scope: Scope, watch: Watch | None = None) -> list[Row]:
+    def transform(
+        self, row: Row, scope: VariableScope, watch: StepObserver | None = None
+    ) -> list[Row]:
         """`row` itself is changed. Raises `BadRecord`, unless onError says otherwise.
 
         A failure does not stop the later transformers, as one of them may make the id.
@@ -71,7 +80,7 @@ class Rules:
         for name, transformer in self.transformers:
             before, rows = rows, []
             for each in before:
-                if STOP in each and is_true(each[STOP]):
+                if _STOP_TRANSFORM in each and is_true(each[_STOP_TRANSFORM]):
                     rows.append(each)
                     continue
                 try:
@@ -88,7 +97,12 @@ class Rules:
         raise failure
 
     def _apply(
-        self, name: str, transformer: _Transformer, row: Row, scope: Scope, watch: Watch | None
+        self,
+        name: str,
+        transformer: _Transformer,
+        row: Row,
+        scope: VariableScope,
+        watch: StepObserver | None,
     ) -> list[Row]:
         if callable(transformer):
             return transformer(row)
@@ -105,12 +119,12 @@ class Rules:
         detail = str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}"
         return BadRecord(f'{transformer} failed in the entity "{self.entity.name}"', detail)
 
-    def routes(self, row: Row, scope: Scope) -> Sequence[_Route]:
+    def routes(self, row: Row, scope: VariableScope) -> Sequence[_Route]:
         if self._has_named_fields:
             return self._routes(tuple(row), scope.within(self.entity.name, row))
         return self._fixed_routes(tuple(row))
 
-    def place(self, row: Row, scope: Scope, document: Fields) -> None:
+    def place(self, row: Row, scope: VariableScope, document: Fields) -> None:
         """NULL is left out, and a field for one value keeps its first."""
         for column, name, is_multiple, convert in self.routes(row, scope):
             value: Value = row[column]
@@ -129,27 +143,27 @@ class Rules:
                 elif name not in document:
                     document[name] = item
 
-    def _routes(self, columns: tuple[str, ...], scope: Scope | None = None) -> list[_Route]:
+    def _routes(self, columns: tuple[str, ...], scope: VariableScope | None = None) -> list[_Route]:
         routes = []
-        for column in in_javas_order(columns):
-            for name in () if column.startswith("$") else names_for(self.entity, column):
-                if found := self._targets.find(parse_text(name).fill(scope) if scope else name):
+        for column in in_hash_map_order(columns):
+            for name in () if column.startswith("$") else field_names_for(self.entity, column):
+                if found := self._targets.find(parse_template(name).fill(scope) if scope else name):
                     target, field = found
                     convert = self._targets.converter(field.type)
                     routes.append((column, target, field.multiple, convert))
         return routes
 
 
-def rules_by_path(config: DataConfig, targets: Targets) -> dict[str, Rules]:
+def rules_by_path(config: DataConfig, targets: TargetFields) -> dict[str, EntityRules]:
     """A path, such as "item/tag", tells apart sub-entities that share a name."""
-    found: dict[str, Rules] = {}
+    found: dict[str, EntityRules] = {}
 
-    def add(entities: Sequence[Entity], prefix: str) -> None:
+    def add(entities: Sequence[EntityConfig], prefix: str) -> None:
         for entity in entities:
             path = prefix + entity.name
             while path in found:
                 path += "'"
-            found[path] = Rules(config, entity, targets)
+            found[path] = EntityRules(config, entity, targets)
             add(entity.children, f"{path}/")
 
     add(config.entities, "")

@@ -1,33 +1,120 @@
 """One import as a source of records."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from datetime import UTC, timedelta
 from functools import cache
 
 from msgspec import Struct
 
-from regesta.compat.dih.config import Entity
-from regesta.compat.dih.delta import Delta
-from regesta.compat.dih.entities import Reader, Surroundings
-from regesta.compat.dih.jdbc import DataSource
-from regesta.compat.dih.mapping import DihMapping
-from regesta.compat.dih.request import Aborted, Progress, Request
-from regesta.compat.dih.session import Session
-from regesta.compat.dih.stamps import Stamps
-from regesta.compat.dih.tree import CONTEXT, Tree, write_tree
-from regesta.compat.dih.trees import DeleteByQuery, Item, Trees
-from regesta.compat.dih.values import Typed, Value
-from regesta.compat.dih.variables import NOW, Scope, parse_text
+from regesta.compat.dih.config import EntityConfig
+from regesta.compat.dih.delta import DeltaQueries, LastIndexTimes
+from regesta.compat.dih.entities import EntityReader, ImportContext
+from regesta.compat.dih.jdbc import JdbcDataSource
+from regesta.compat.dih.lookups import KEYS_PER_QUERY
+from regesta.compat.dih.mapping import CONTEXT, DihMapping, RowNode, RowTree, write_tree
+from regesta.compat.dih.queries import QuerySession
+from regesta.compat.dih.request import ImportAborted, ImportProgress, ImportRequest
+from regesta.compat.dih.rules import DELETE_ID, DELETE_QUERY, SKIP_DOCUMENT
+from regesta.compat.dih.variables import DELTA, NOW, VariableScope, parse_template
+from regesta.mapping.java.values import Row, Typed, Value, as_text, is_true, items_of
 from regesta.model.harvest import Closed, Event, Opened, Page, State
 from regesta.model.record import Notice, Piece, Place, Record
 from regesta.sql.snapshot import snapshot, spooled
 from regesta.store.transaction import chunks
 
+
+class _DeleteByQuery(Struct):
+    query: str
+
+
+_Item = RowTree | _DeleteByQuery
+_Batches = Iterable[list[tuple[list[Row], VariableScope]]]  # batches of rows, each in its scope
+
+
+class _TreeBuilder:
+    def __init__(self, top: EntityReader, scope: VariableScope, request: ImportRequest) -> None:
+        self._top, self._scope, self._request = top, scope, request
+        self._seen = 0
+        used = {name.full for _, rules in top.shared.rules.values() for name in rules.names()}
+        self._values = {name: scope.values[name] for name in sorted(used & {*scope.values})}
+
+    def all(self) -> Iterator[list[_Item]]:
+        return self._read(self._top, self._listed(self._top, self._scope), [])
+
+    def changed(self, delta: DeltaQueries) -> Iterator[list[_Item]]:
+        changes = delta.changes(self._top)
+        self._top.shared.progress.changed_keys += len(changes.changed)
+        for ids in chunks(changes.deleted):
+            yield [RowTree(delete=each) for each in ids]
+        if changes.changed:
+            lookup = delta.lookup(self._top, changes.changed[0])
+            scopes = (self._scope.within(DELTA, key) for key in changes.changed)
+            batches = (
+                list(zip(lookup.rows(some), some, strict=True))
+                for some in chunks(scopes, KEYS_PER_QUERY)
+            )
+            yield from self._read(self._top, batches, [])
+
+    def _listed(
+        self, reader: EntityReader, scope: VariableScope, attribute: str = "query"
+    ) -> _Batches:
+        return ([(rows, scope)] for rows in reader.stream(attribute, scope))
+
+    def _read(
+        self, reader: EntityReader, batches: _Batches, outer: list[RowNode]
+    ) -> Iterator[list[_Item]]:
+        for batch in batches:
+            nodes = [(node, scope) for rows, scope in batch for node in reader.nodes(rows, scope)]
+            if reader.entity.is_root:
+                yield from self._documents(reader, self._wanted(nodes), outer)
+                continue
+            for node, scope in nodes:
+                inner = scope.within(reader.entity.name, node.row)
+                for child in reader.children:
+                    is_keyed = DELTA in inner.rows and child.tokens("deltaImportQuery")
+                    rows = self._listed(child, inner, "deltaImportQuery" if is_keyed else "query")
+                    yield from self._read(child, rows, [*outer, node])
+
+    def _wanted(
+        self, nodes: list[tuple[RowNode, VariableScope]]
+    ) -> list[tuple[RowNode, VariableScope]]:
+        """Those that the parameters start and rows leave."""
+        start, rows = self._request.start - self._seen, self._request.rows
+        self._seen += len(nodes)
+        return nodes[max(start, 0) : None if rows is None else max(start + rows, 0)]
+
+    def _documents(
+        self, reader: EntityReader, nodes: list[tuple[RowNode, VariableScope]], outer: list[RowNode]
+    ) -> Iterator[list[_Item]]:
+        for some in chunks(nodes, KEYS_PER_QUERY):
+            if reader.children:
+                reader.complete(some)
+            items: list[_Item] = []
+            for node, _ in some:
+                if node.below or DELETE_ID in node.row or DELETE_QUERY in node.row:
+                    _add_deletions(node, items)
+                items.append(RowTree(node, outer, self._values))
+            reader.shared.progress.documents += len(some)
+            yield items
+
+
+def _add_deletions(node: RowNode, items: list[_Item]) -> bool:
+    """False once the document is skipped, after which its other rows do not count."""
+    row = node.row
+    if DELETE_ID in row:
+        items += [RowTree(delete=it) for it in map(as_text, items_of(row[DELETE_ID])) if it]
+    if DELETE_QUERY in row:
+        items += [_DeleteByQuery(it) for it in map(as_text, items_of(row[DELETE_QUERY])) if it]
+    if is_true(row.get(SKIP_DOCUMENT)):
+        return False
+    return all(_add_deletions(each, items) for each in node.below)
+
+
 _PART = ""
 
 
-class Cleaning(Struct):
+class DeleteQuery(Struct):
     """A query for documents to delete, but for those that came after record number `after`."""
 
     query: str
@@ -44,23 +131,25 @@ class DihSource:
     def __init__(
         self,
         mapping: DihMapping,
-        sources: Mapping[int, DataSource],
-        request: Request,
+        sources: Mapping[int, JdbcDataSource],
+        request: ImportRequest,
         values: Mapping[str, Value],
-        progress: Progress,
+        progress: ImportProgress,
     ) -> None:
         self.mapping, self._sources, self._request = mapping, sources, request
         self._values, self._progress = values, progress
         self.cleans_all = request.cleans_all
         self._count = 0
         self._next_state: State = {}
-        self.cleanings: list[Cleaning] = []
+        self.cleanings: list[DeleteQuery] = []
         self.doomed: Sequence[str] | None = None
 
     def harvest(self, state: State) -> Iterator[Event]:
         if self.doomed is not None:
             for ids in chunks(self.doomed):
-                yield Page(_PART, self._records([Tree(delete=it) for it in ids], "queries"), state)
+                yield Page(
+                    _PART, self._records([RowTree(delete=it) for it in ids], "queries"), state
+                )
             yield Page(_PART, [], self._next_state)
             return
         pages = spooled(self._read(state))
@@ -73,43 +162,45 @@ class DihSource:
         last = state if self.cleanings else self._next_state
         yield Closed(_PART, last) if self.cleans_all else Page(_PART, [], last)
 
-    def readers(self, stack: ExitStack) -> list[Reader]:
+    def readers(self, stack: ExitStack) -> list[EntityReader]:
         """Of the requested top entities. Their connections last as long as `stack`."""
 
         @cache
-        def session(source: DataSource) -> Session:
-            return Session(source, stack.enter_context(snapshot(source.database)), self._progress)
+        def session(source: JdbcDataSource) -> QuerySession:
+            return QuerySession(
+                source, stack.enter_context(snapshot(source.database)), self._progress
+            )
 
-        shared = Surroundings(
+        shared = ImportContext(
             self.mapping.rules, lambda entity: session(self._sources[id(entity)]), self._progress
         )
-        return [Reader(entity, shared) for entity in self._request.entities]
+        return [EntityReader(entity, shared) for entity in self._request.entities]
 
     def _read(self, state: State) -> Iterator[Sequence[Piece]]:
-        stamps = Stamps(self.mapping.config, state)
+        stamps = LastIndexTimes(self.mapping.config, state)
         with ExitStack() as stack:
             for top in (readers := self.readers(stack)):
                 for items in self._import(top, stamps):
                     yield self._records(items, f'entity "{top.entity.name}"')
         if self._progress.must_stop:
-            raise Aborted
+            raise ImportAborted
         self._next_state = stamps.state
         yield readers[0].shared.notices
 
-    def _import(self, top: Reader, stamps: Stamps) -> Iterator[Sequence[Item]]:
+    def _import(self, top: EntityReader, stamps: LastIndexTimes) -> Iterator[Sequence[_Item]]:
         request, entity = self._request, top.entity
         scope = self.scope(top, stamps, request.overlap)
         top.note_slips(scope)
         if not self.cleans_all:
             self._clean(entity, "preImportDeleteQuery", scope, self._count)
-        start, trees = self._count, Trees(top, scope, request)
+        start, trees = self._count, _TreeBuilder(top, scope, request)
         can_tell_changes = any(each.get("deltaQuery") for each in entity.family())
         if request.is_delta:
             if not can_tell_changes:
                 text = f'"{entity.name}" has no deltaQuery, so only a full import updates it'
                 top.shared.notices.append(Notice(text, str(entity.origin)))
             recent = self.scope(top, stamps, timedelta())
-            yield from trees.changed(Delta(self.mapping.targets.schema, scope, recent))
+            yield from trees.changed(DeltaQueries(self.mapping.targets.schema, scope, recent))
         else:
             yield from trees.all()
         # A query for what is older than this import must spare the documents that had no change.
@@ -119,12 +210,14 @@ class DihSource:
         if is_whole and (can_tell_changes or not request.is_delta):
             stamps.advance(entity.name, top.session.clock)
 
-    def _clean(self, entity: Entity, attribute: str, scope: Scope, after: int) -> None:
+    def _clean(
+        self, entity: EntityConfig, attribute: str, scope: VariableScope, after: int
+    ) -> None:
         if self._request.cleans and (query := entity.get(attribute).strip()):
             with entity.origin.blamed():
-                self.cleanings.append(Cleaning(parse_text(query).fill(scope), after))
+                self.cleanings.append(DeleteQuery(parse_template(query).fill(scope), after))
 
-    def scope(self, top: Reader, stamps: Stamps, overlap: timedelta) -> Scope:
+    def scope(self, top: EntityReader, stamps: LastIndexTimes, overlap: timedelta) -> VariableScope:
         """The shared last_index_time is the entity's own, which no other import has moved."""
         config, clock = self.mapping.config, top.session.clock
         started = clock.astimezone(UTC).replace(microsecond=0)
@@ -136,13 +229,13 @@ class DihSource:
         for name in (each.name for each in config.entities):
             values[f"dih.{name}.last_index_time"] = stamps.text(name, clock, overlap)
         values["dih.last_index_time"] = values[f"dih.{top.entity.name}.last_index_time"]
-        return Scope(values, config.python)
+        return VariableScope(values, config.python)
 
-    def _records(self, items: Sequence[Item], origin: str) -> list[Piece]:
+    def _records(self, items: Sequence[_Item], origin: str) -> list[Piece]:
         records: list[Piece] = []
         for item in items:
-            if isinstance(item, DeleteByQuery):
-                self.cleanings.append(Cleaning(item.query, self._count))
+            if isinstance(item, _DeleteByQuery):
+                self.cleanings.append(DeleteQuery(item.query, self._count))
             else:
                 self._count += 1
                 records.append(Record(write_tree(item), CONTEXT, Place(origin, self._count)))

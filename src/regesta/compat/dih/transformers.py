@@ -2,72 +2,80 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
+from inspect import signature
 from typing import Any
 
 from msgspec import Struct
 
-from regesta.compat.dih.config import Entity, FieldRule
-from regesta.compat.dih.targets import Targets
-from regesta.compat.dih.values import Row, Scalar, Typed, Value, as_text, from_python, items_of
-from regesta.compat.dih.variables import Scope, parse_text
+from regesta.compat.dih.config import (
+    JDA_TRANSFORMER,
+    TRANSFORMER_ATTRIBUTES,
+    EntityConfig,
+    FieldConfig,
+    Function,
+)
+from regesta.compat.dih.fields import TargetFields
+from regesta.compat.dih.variables import VariableScope, parse_template
 from regesta.formats.php import unserialize
 from regesta.mapping.java.dates import date_pattern
 from regesta.mapping.java.html import strip_html
 from regesta.mapping.java.numbers import NumberPattern
 from regesta.mapping.java.regex import JavaPattern
+from regesta.mapping.java.values import (
+    Row,
+    Scalar,
+    Typed,
+    Value,
+    as_text,
+    from_python,
+    items_of,
+    to_python,
+)
 from regesta.mapping.native.origin import Origin
 from regesta.model.document import to_json
 
-Change = Callable[[Row, Scope], None]
+RowChange = Callable[[Row, VariableScope], None]
 
-PACKAGE = "org.apache.solr.handler.dataimport."
-JDA = "org.zeega.solr.ItemTransformer"
+
 JDA_LISTS, JDA_OBJECT = ("tags", "tags_i"), "attributes"
-SETTINGS = {  # the attribute that switches a transformer on for a field comes first
-    "RegexTransformer": ("regex", "splitBy", "replaceWith", "groupNames"),
-    "TemplateTransformer": ("template",),
-    "DateFormatTransformer": ("dateTimeFormat", "locale"),
-    "NumberFormatTransformer": ("formatStyle", "locale"),
-    "HTMLStripTransformer": ("stripHTML",),
-    "ClobTransformer": ("clob",),
-}
 
 
-class Step(Struct):
-    change: Change
+class TransformerStep(Struct):
+    change: RowChange
     columns: tuple[str, ...]  # those that it may write
     origin: Origin
 
 
-def built_in(name: str) -> str | None:
-    short = name.removeprefix(PACKAGE).removeprefix("solr.")
-    return short if short in (*SETTINGS, "LogTransformer", JDA) else None
-
-
-def fields_for(transformer: str, entity: Entity) -> list[FieldRule]:
-    switches = SETTINGS.get(transformer, ())[: 2 if transformer == "RegexTransformer" else 1]
+def fields_for(transformer: str, entity: EntityConfig) -> list[FieldConfig]:
+    switches = TRANSFORMER_ATTRIBUTES.get(transformer, ())[
+        : 2 if transformer == "RegexTransformer" else 1
+    ]
     return [field for field in entity.fields if field.attributes.keys() & switches]
 
 
-def steps_of(transformer: str, entity: Entity, targets: Targets) -> Iterator[Step]:
-    if transformer == JDA:
-        yield Step(_unserialise, (*JDA_LISTS, JDA_OBJECT), entity.origin)
+def steps_of(
+    transformer: str, entity: EntityConfig, targets: TargetFields
+) -> Iterator[TransformerStep]:
+    if transformer == JDA_TRANSFORMER:
+        yield TransformerStep(_unserialise, (*JDA_LISTS, JDA_OBJECT), entity.origin)
     for field in fields_for(transformer, entity):
         with field.origin.blamed():
             if transformer == "TemplateTransformer":
                 change = _template(field, targets.takes_any_text(entity, field.column))
             else:
                 change = _with_settings(transformer, field)
-        yield Step(change, (field.column, *field.get("groupNames").split(",")), field.origin)
+        yield TransformerStep(
+            change, (field.column, *field.get("groupNames").split(",")), field.origin
+        )
 
 
-def _with_settings(transformer: str, field: FieldRule) -> Change:
+def _with_settings(transformer: str, field: FieldConfig) -> RowChange:
     """Settings that hold variables are read anew for each row."""
-    names = [name for name in SETTINGS[transformer] if name in field.attributes]
-    texts = [parse_text(field.get(name)) for name in names]
+    names = [name for name in TRANSFORMER_ATTRIBUTES[transformer] if name in field.attributes]
+    texts = [parse_template(field.get(name)) for name in names]
 
     @lru_cache(maxsize=64)
-    def build(*values: str) -> Change:
+    def build(*values: str) -> RowChange:
         return _BUILDERS[transformer](field, dict(zip(names, values, strict=True)))
 
     if not any(text.variables for text in texts):
@@ -75,10 +83,10 @@ def _with_settings(transformer: str, field: FieldRule) -> Change:
     return lambda row, scope: build(*[text.fill(scope) for text in texts])(row, scope)
 
 
-def _template(field: FieldRule, takes_any_text: bool) -> Change:
-    column, text = field.column, parse_text(field.get("template"))
+def _template(field: FieldConfig, takes_any_text: bool) -> RowChange:
+    column, text = field.column, parse_template(field.get("template"))
 
-    def change(row: Row, scope: Scope) -> None:
+    def change(row: Row, scope: VariableScope) -> None:
         parts = [part if isinstance(part, str) else part.value(scope) for part in text.parts]
         if None in parts and not takes_any_text:
             return  # "POINT( )" would cost the whole document
@@ -90,11 +98,11 @@ def _template(field: FieldRule, takes_any_text: bool) -> Change:
     return change
 
 
-def _regex(field: FieldRule, settings: Mapping[str, str]) -> Change:
+def _regex(field: FieldConfig, settings: Mapping[str, str]) -> RowChange:
     column, source = field.column, field.source
-    extract = extractor(column, settings)
+    extract = _regex_extractor(column, settings)
 
-    def change(row: Row, scope: Scope) -> None:
+    def change(row: Row, scope: VariableScope) -> None:
         value = row.get(source)
         if isinstance(value, list):
             gathered: dict[str, list[Scalar]] = {column: []}
@@ -108,7 +116,7 @@ def _regex(field: FieldRule, settings: Mapping[str, str]) -> Change:
     return change
 
 
-def extractor(column: str, settings: Mapping[str, str]) -> Callable[[str], Row]:
+def _regex_extractor(column: str, settings: Mapping[str, str]) -> Callable[[str], Row]:
     """From a text to the columns that the RegexTransformer makes of it."""
     if "splitBy" in settings:
         split = JavaPattern(settings["splitBy"]).split
@@ -130,7 +138,7 @@ def extractor(column: str, settings: Mapping[str, str]) -> Callable[[str], Row]:
     return search
 
 
-def _date(field: FieldRule, settings: Mapping[str, str]) -> Change:
+def _date(field: FieldConfig, settings: Mapping[str, str]) -> RowChange:
     pattern = date_pattern(settings["dateTimeFormat"], settings.get("locale", "en"))
 
     def parse(text: str) -> Typed | None:
@@ -138,9 +146,9 @@ def _date(field: FieldRule, settings: Mapping[str, str]) -> Change:
             Typed("time", pattern.parse(text.strip()).isoformat(), True) if text.strip() else None
         )
 
-    convert = _each(field, parse)
+    convert = _convert_values(field, parse)
 
-    def change(row: Row, scope: Scope) -> None:
+    def change(row: Row, scope: VariableScope) -> None:
         try:
             convert(row, scope)
         except ValueError:
@@ -149,27 +157,35 @@ def _date(field: FieldRule, settings: Mapping[str, str]) -> Change:
     return change
 
 
-def _number(field: FieldRule, settings: Mapping[str, str]) -> Change:
+def _number(field: FieldConfig, settings: Mapping[str, str]) -> RowChange:
     pattern = NumberPattern(settings["formatStyle"], settings.get("locale", "en"))
-    return _each(field, lambda text: pattern.parse(text.strip()) if text.strip() else None)
+    return _convert_values(
+        field, lambda text: pattern.parse(text.strip()) if text.strip() else None
+    )
 
 
-def _html(field: FieldRule, settings: Mapping[str, str]) -> Change:
-    return _each(field, strip_html, field.column) if settings["stripHTML"] == "true" else _nothing
+def _html(field: FieldConfig, settings: Mapping[str, str]) -> RowChange:
+    return (
+        _convert_values(field, strip_html, field.column)
+        if settings["stripHTML"] == "true"
+        else _no_change
+    )
 
 
-def _clob(field: FieldRule, settings: Mapping[str, str]) -> Change:
-    return _each(field, str) if settings["clob"] == "true" else _nothing
+def _clob(field: FieldConfig, settings: Mapping[str, str]) -> RowChange:
+    return _convert_values(field, str) if settings["clob"] == "true" else _no_change
 
 
-def _nothing(row: Row, scope: Scope) -> None:
+def _no_change(row: Row, scope: VariableScope) -> None:
     pass
 
 
-def _each(field: FieldRule, convert: Callable[[str], Any], source: str = "") -> Change:
+def _convert_values(
+    field: FieldConfig, convert: Callable[[str], Any], source: str = ""
+) -> RowChange:
     column, source = field.column, source or field.source
 
-    def change(row: Row, scope: Scope) -> None:
+    def change(row: Row, scope: VariableScope) -> None:
         if (value := row.get(source)) is not None:
             made = [convert(as_text(item)) for item in items_of(value)]
             row[column] = from_python(made if isinstance(value, list) else made[0])
@@ -177,13 +193,13 @@ def _each(field: FieldRule, convert: Callable[[str], Any], source: str = "") -> 
     return change
 
 
-def _unserialise(row: Row, scope: Scope) -> None:
+def _unserialise(row: Row, scope: VariableScope) -> None:
     for column in (*JDA_LISTS, JDA_OBJECT):
         if (value := row.get(column)) is not None:
-            row[column] = read_php(as_text(value), column in JDA_LISTS)
+            row[column] = _read_php(as_text(value), column in JDA_LISTS)
 
 
-def read_php(text: str, as_list: bool) -> Value:
+def _read_php(text: str, as_list: bool) -> Value:
     """The values of an array, or else JSON text. What is not PHP's serialised form stays."""
     try:
         data = unserialize(text)
@@ -203,3 +219,16 @@ _BUILDERS = {
     "HTMLStripTransformer": _html,
     "ClobTransformer": _clob,
 }
+
+
+def python_transformer(function: Function, entity: EntityConfig) -> Callable[[Row], list[Row]]:
+    """The function gets a row, and gives a row, several, or None to drop it."""
+    wants_fields = len(signature(function).parameters) > 1
+    more = [[field.attributes for field in entity.fields]] if wants_fields else []
+
+    def transform(row: Row) -> list[Row]:
+        made = function({column: to_python(value) for column, value in row.items()}, *more)
+        rows = [made] if isinstance(made, Mapping) else made or []
+        return [{column: from_python(value) for column, value in it.items()} for it in rows]
+
+    return transform

@@ -2,17 +2,44 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
 
-from regesta.compat.dih.date_math import date_math
-from regesta.compat.dih.values import Row, Typed, Value, as_text, from_python, to_python
-from regesta.mapping.java.dates import date_pattern
+from regesta.mapping.java.dates import add_months, date_pattern
 from regesta.mapping.java.urls import encode_url
+from regesta.mapping.java.values import Row, Typed, Value, as_text, from_python, to_python
 from regesta.mapping.java.zones import find_zone
+
+_DATE_MATH = re.compile(
+    r"(?:/|([+-]\d+))(YEAR|MONTH|DAY|DATE|HOUR|MINUTE|SECOND|MILLI(?:SECOND)?)S?"
+)
+_DATE_UNITS = ("YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND", "MILLI")
+
+
+def date_math(expression: str, now: datetime) -> datetime:
+    """Such as "NOW-3DAYS/DAY"."""
+    steps = expression.replace("NOW", "").strip().upper()
+    if _DATE_MATH.sub("", steps):
+        raise ValueError(f"'{expression}' is no date math such as 'NOW-3DAYS'.")
+    for amount, name in _DATE_MATH.findall(steps):
+        unit = "DAY" if name == "DATE" else "MILLI" if name.startswith("MILLI") else name
+        now = _add_units(now, int(amount), unit) if amount else _round_down(now, unit)
+    return now
+
+
+def _add_units(moment: datetime, amount: int, unit: str) -> datetime:
+    if unit in ("YEAR", "MONTH"):
+        return add_months(moment, amount * (12 if unit == "YEAR" else 1))
+    return moment + timedelta(**{"milliseconds" if unit == "MILLI" else f"{unit.lower()}s": amount})
+
+
+def _round_down(moment: datetime, unit: str) -> datetime:
+    starts = {"month": 1, "day": 1, "hour": 0, "minute": 0, "second": 0, "microsecond": 0}
+    return moment.replace(**dict(list(starts.items())[_DATE_UNITS.index(unit) :]))  # type: ignore[arg-type]
+
 
 DELTA = "dih.delta"  # the changed key, which counts as the row of an entity
 NOW = "dih.now"  # the database's clock at the start of the import
@@ -24,23 +51,23 @@ _ARGUMENT = re.compile(r"\s*(?:'((?:\\'|[^'])*)'|((?:[^,'()]|\([^()]*\))+?))\s*(
 _SPECIAL_TO_SOLR = re.compile(r'[\\+\-!():^\[\]"{}~*?|&;/\s]')
 
 
-class Scope(Struct, gc=False):
+class VariableScope(Struct, gc=False):
     """What variables refer to at one place in the tree of entities."""
 
     values: Mapping[str, Value]  # of the import as a whole
     functions: Mapping[str, Callable[..., Any]]  # the user's own
     rows: Mapping[str, Row] = {}  # by entity, from the outermost
 
-    def within(self, entity: str, row: Row) -> "Scope":
-        return Scope(self.values, self.functions, {**self.rows, entity: row})
+    def within(self, entity: str, row: Row) -> "VariableScope":
+        return VariableScope(self.values, self.functions, {**self.rows, entity: row})
 
 
-class Name(Struct, frozen=True):
+class VariableName(Struct, frozen=True):
     full: str
     entity: str  # empty if it has no prefix
     column: str
 
-    def value(self, scope: Scope) -> Value:
+    def value(self, scope: VariableScope) -> Value:
         if (row := scope.rows.get(self.entity)) is not None:
             return row.get(self.column)
         if not self.entity:
@@ -49,15 +76,15 @@ class Name(Struct, frozen=True):
                     return row[self.column]
         return scope.values.get(self.full)
 
-    def names(self) -> Iterator["Name"]:
+    def names(self) -> Iterator["VariableName"]:
         yield self
 
 
-class Call(Struct, frozen=True):
+class EvaluatorCall(Struct, frozen=True):
     function: str
-    arguments: tuple["str | Name | Call", ...]
+    arguments: tuple["str | VariableName | EvaluatorCall", ...]
 
-    def value(self, scope: Scope) -> Value:
+    def value(self, scope: VariableScope) -> Value:
         """Raises ValueError."""
         given = [it if isinstance(it, str) else it.value(scope) for it in self.arguments]
         if self.function not in EVALUATORS:
@@ -70,59 +97,59 @@ class Call(Struct, frozen=True):
             return _format_date(now, given[0], *map(as_text, given[1:]))
         return _escape(self.function, as_text(given[0]))
 
-    def names(self) -> Iterator[Name]:
+    def names(self) -> Iterator[VariableName]:
         if self.function == "formatDate" and isinstance(self.arguments[0], str):
-            yield _name(NOW)
+            yield _parse_name(NOW)
         for argument in self.arguments:
             if not isinstance(argument, str):
                 yield from argument.names()
 
 
-Variable = Name | Call
+Variable = VariableName | EvaluatorCall
 
 
-class Text(Struct, frozen=True):
+class TextTemplate(Struct, frozen=True):
     """An attribute's value."""
 
-    parts: tuple[str | Name | Call, ...]
+    parts: tuple[str | VariableName | EvaluatorCall, ...]
 
     @property
     def variables(self) -> list[Variable]:
         return [part for part in self.parts if not isinstance(part, str)]
 
-    def names(self) -> Iterator[Name]:
+    def names(self) -> Iterator[VariableName]:
         for variable in self.variables:
             yield from variable.names()
 
-    def fill(self, scope: Scope) -> str:
+    def fill(self, scope: VariableScope) -> str:
         return "".join([p if isinstance(p, str) else as_text(p.value(scope)) for p in self.parts])
 
 
 @lru_cache(maxsize=4096)
-def parse_text(text: str) -> Text:
+def parse_template(text: str) -> TextTemplate:
     """Raises ValueError."""
     pieces = enumerate(VARIABLE.split(text))
-    return Text(tuple(parse_variable(it) if odd % 2 else it for odd, it in pieces if it))
+    return TextTemplate(tuple(parse_variable(it) if odd % 2 else it for odd, it in pieces if it))
 
 
 def parse_variable(written: str) -> Variable:
     written = re.sub(r"^dataimporter\.", "dih.", written.strip())
     if not (call := _CALL.fullmatch(written)):
-        return _name(written)
+        return _parse_name(written)
     function, listed = call.groups()
     found = list(_ARGUMENT.finditer(listed))
     counts = range(2, 5) if function == "formatDate" else [1] if function in EVALUATORS else None
     if "".join(it[0] for it in found) != listed or (counts and len(found) not in counts):
         raise ValueError(f"the arguments of ${{{written}}} are wrong.")
     arguments = (parse_variable(it[2]) if it[2] else it[1].replace("\\'", "'") for it in found)
-    return Call(function, tuple(arguments))
+    return EvaluatorCall(function, tuple(arguments))
 
 
-def _name(full: str) -> Name:
+def _parse_name(full: str) -> VariableName:
     if full.startswith(f"{DELTA}."):
-        return Name(full, DELTA, full.removeprefix(f"{DELTA}."))
+        return VariableName(full, DELTA, full.removeprefix(f"{DELTA}."))
     entity, dot, column = full.partition(".")
-    return Name(full, entity, column) if dot else Name(full, "", full)
+    return VariableName(full, entity, column) if dot else VariableName(full, "", full)
 
 
 def _escape(evaluator: str, text: str) -> str:

@@ -10,8 +10,7 @@ from uuid import uuid4
 from regesta.compat.dswarm.xml_export import listed
 from regesta.model.document import Fields, to_json
 from regesta.model.output_model import ABOUT, CLASS, Attribute, OutputModel, split_uri
-from regesta.sinks.file_writer import FileWriter
-from regesta.sinks.json_file import JsonArrayWriter
+from regesta.sinks.writers import FileWriter, JsonArrayWriter
 
 Shape = Callable[[OutputModel, Fields], Any]
 

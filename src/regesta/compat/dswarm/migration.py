@@ -25,7 +25,7 @@ from regesta.mapping.protocol import DswarmSettings, MappingSpec
 from regesta.model.output_model import split_uri
 from regesta.model.record import Piece, Record
 from regesta.pipeline.batch import Job
-from regesta.sinks.whole_file import WholeFile
+from regesta.sinks.atomic_file import AtomicFile
 
 
 class Migrated(Struct):
@@ -142,6 +142,6 @@ def _tells_time(source: Rule | Source) -> bool:
 def _save(files: dict[str, str], folder: Path) -> None:
     for name, text in files.items():
         # A saved project may hold the passwords of databases.
-        with closing(WholeFile(folder / name, private=name != MAPPING_FILE)) as file:
+        with closing(AtomicFile(folder / name, private=name != MAPPING_FILE)) as file:
             file.write(text.encode())
             file.commit()

@@ -10,8 +10,7 @@ from xml.sax.saxutils import quoteattr
 from regesta.errors import BadRecord
 from regesta.model.document import Document, Fields
 from regesta.model.output_model import ABOUT, CLASS, Attribute, OutputModel, split_uri
-from regesta.sinks.file_writer import FileWriter
-from regesta.sinks.solr_xml_file import xml_text
+from regesta.sinks.writers import FileWriter, xml_text
 
 _DECLARATION = b"<?xml version='1.0' encoding='UTF-8'?>\n"
 _NAME = re.compile(r"[^\W\d][\w.-]*")

@@ -1,5 +1,6 @@
 """Bringing a table's rows level with documents: inserting, updating and stamping them."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any, Protocol
@@ -9,43 +10,45 @@ from sqlalchemy import types
 
 from regesta.errors import BadRecord, suggest
 from regesta.model.document import Fields
-from regesta.sinks.sql.target import DEFAULT, Name, Row, Target
-from regesta.sql.clock import as_stamp
-from regesta.sql.matching import alike
+from regesta.sinks.sql.table import DEFAULT, Row, RowKey, TargetTable
+from regesta.sql.clock import as_timestamp
+from regesta.sql.values import comparison_key
 
 Shape = Mapping[str, "Shape"]  # the fields that a mapping makes, each with those of its objects
 
 
-class Item(Struct):
+class PreparedRow(Struct):
     """A document as a row, with the rows that its linked fields hold."""
 
     row: Row
-    related: dict[str, list["Item"]]
+    related: dict[str, list["PreparedRow"]]
 
 
-class Stored(Struct):
+class StoredRow(Struct):
     row: Row  # as the database has it: the key, the primary key, and what was written
     is_new: bool = False
     is_changed: bool = False
 
 
-class Link(Protocol):
+class RelatedRows(Protocol):
     parent_column: str
 
-    def prepare(self, values: Any, shape: Shape) -> list[Item]: ...
+    def prepare(self, values: Any, shape: Shape) -> list[PreparedRow]: ...
 
-    def save(self, families: Sequence[tuple[Stored, list[Item]]], now: datetime) -> None:
+    def save(self, families: Sequence[tuple[StoredRow, list[PreparedRow]]], now: datetime) -> None:
         """Give each parent exactly these children, and mark it if that changed anything."""
 
 
-class Loader:
-    def __init__(self, target: Target, key: Sequence[str], kind: str, warnings: set[str]) -> None:
+class TableLoader:
+    def __init__(
+        self, target: TargetTable, key: Sequence[str], kind: str, warnings: set[str]
+    ) -> None:
         self.target, self.key, self._kind, self._warnings = target, list(key), kind, warnings
         self.stamped: list[str] = []
         self.created: list[str] = []
-        self.links: dict[str, Link] = {}
+        self.links: dict[str, RelatedRows] = {}
 
-    def prepare(self, document: Fields, shape: Shape) -> Item:
+    def prepare(self, document: Fields, shape: Shape) -> PreparedRow:
         """A field of the mapping that a document lacks empties its column. Raises `BadRecord`."""
         row, related = {}, {}
         for field, value in (dict.fromkeys(shape) | document).items():
@@ -58,9 +61,9 @@ class Loader:
                 self._warnings.add(f'{self.target.name} has no column for "{field}".{hint}')
         if empty := [name for name in self.key if row.get(name) in (None, "")]:
             raise BadRecord(f'the key "{empty[0]}" has no value; --key can name other columns')
-        return Item(self._with_defaults(row), related)
+        return PreparedRow(self._with_defaults(row), related)
 
-    def save(self, items: Sequence[Item], now: datetime) -> list[Stored]:
+    def save(self, items: Sequence[PreparedRow], now: datetime) -> list[StoredRow]:
         """One for each item. Of items with one key, the last counts."""
         names = [self.target.name_of(item.row, self.key) for item in items]
         latest = dict(zip(names, items, strict=True))
@@ -74,7 +77,7 @@ class Loader:
             raise BadRecord("the database alters the row's key, so a second load would repeat it")
         # Only the database knows how it rounds and pads, so its own rows are compared.
         stored = {
-            name: Stored(row, name not in before, name in before and row != before[name])
+            name: StoredRow(row, name not in before, name in before and row != before[name])
             for name, row in after.items()
         }
         for field, link in self.links.items():
@@ -105,7 +108,7 @@ class Loader:
                 del row[name]
         return row
 
-    def _read(self, columns: set[str], rows: Mapping[Name, Row]) -> dict[Name, Row]:
+    def _read(self, columns: set[str], rows: Mapping[RowKey, Row]) -> dict[RowKey, Row]:
         found = self.target.select(sorted(columns), self.key, rows.values())
         for name, same in found.items():
             if len(same) > 1:
@@ -114,8 +117,8 @@ class Loader:
         return {name: same[0] for name, same in found.items()}
 
     def _write(
-        self, rows: Mapping[Name, Row], before: Mapping[Name, Row], now: datetime
-    ) -> list[Name]:
+        self, rows: Mapping[RowKey, Row], before: Mapping[RowKey, Row], now: datetime
+    ) -> list[RowKey]:
         """Gives the names of the rows that it has inserted, or may have changed."""
         stamps = self._stamps([*self.stamped, *self.created], now)
         new = [name for name in rows if name not in before]
@@ -131,11 +134,103 @@ class Loader:
     def _stamps(self, columns: Sequence[str], now: datetime) -> Row:
         def stamp(name: str) -> Any:
             is_number = isinstance(self.target.described.c[name].type, types.Integer)
-            return int(now.timestamp()) if is_number else as_stamp(now, self._kind)
+            return int(now.timestamp()) if is_number else as_timestamp(now, self._kind)
 
         return {name: stamp(name) for name in columns}
 
 
 def _differences(new: Row, old: Row) -> Row:
     differing = ((name, value) for name, value in new.items() if value != old[name])
-    return {name: value for name, value in differing if alike([value]) != alike([old[name]])}
+    return {
+        name: value
+        for name, value in differing
+        if comparison_key([value]) != comparison_key([old[name]])
+    }
+
+
+def _objects(values: Any, plain_columns: Sequence[str], table: str) -> list[Row]:
+    """A plain value will do where there is only one column for it."""
+    given = [v for v in (values if type(values) is list else [values]) if v not in (None, "")]
+    if len(plain_columns) != 1 and any(type(value) is not dict for value in given):
+        raise BadRecord(f"a row of {table} must be an object that names its columns")
+    return [value if type(value) is dict else {plain_columns[0]: value} for value in given]
+
+
+class ChildRows:
+    """Rows that belong to one parent, whose id is in their `column`. They are replaced as a set."""
+
+    def __init__(self, rows: TableLoader, column: str, parent_column: str) -> None:
+        self._rows, self._target = rows, rows.target
+        self._column, self.parent_column = column, parent_column
+        own_id = self._target.primary_key if len(self._target.primary_key) == 1 else []
+        self._plain_columns = [name for name in self._target.cells if name not in (column, *own_id)]
+
+    def prepare(self, values: Any, shape: Shape) -> list[PreparedRow]:
+        objects = _objects(values, self._plain_columns, self._target.name)
+        return [self._rows.prepare(each, shape) for each in objects]
+
+    def save(self, families: Sequence[tuple[StoredRow, list[PreparedRow]]], now: datetime) -> None:
+        columns = sorted({name for _, items in families for item in items for name in item.row})
+        columns = [name for name in columns if name != self._column]
+        owners = [{self._column: parent.row[self.parent_column]} for parent, _ in families]
+        before = self._read(columns, owners)
+        differing = [
+            (parent, items, owner, old)
+            for (parent, items), owner, old in zip(families, owners, before, strict=True)
+            if old != self._content([item.row for item in items], columns)
+        ]
+        self._target.delete([self._column], [owner for _, _, owner, old in differing if old])
+        self._target.insert([i.row | owner for _, items, owner, _ in differing for i in items])
+        after = self._read(columns, [owner for _, _, owner, _ in differing])
+        for (parent, _, _, old), new in zip(differing, after, strict=True):
+            parent.is_changed |= old != new
+
+    def _read(self, columns: Sequence[str], owners: Sequence[Row]) -> list[Counter[RowKey]]:
+        found = self._target.select(columns, [self._column], owners)
+        names = (self._target.name_of(owner, [self._column]) for owner in owners)
+        return [self._content(found.get(name, []), columns) for name in names]
+
+    def _content(self, rows: Sequence[Row], columns: Sequence[str]) -> Counter[RowKey]:
+        return Counter(self._target.name_of(row, columns) for row in rows)
+
+
+class LinkedRows:
+    """Rows that stand alone, each paired with its parent in `table`. Only pairs are deleted."""
+
+    def __init__(
+        self,
+        table: TargetTable,
+        pair: Sequence[str],
+        parent_column: str,
+        members: TableLoader,
+        member: str,
+    ) -> None:
+        self._table, self._pair = table, pair
+        self._members, self._member_column = members, member
+        self.parent_column = parent_column
+
+    def prepare(self, values: Any, shape: Shape) -> list[PreparedRow]:
+        objects = _objects(values, self._members.key, self._members.target.name)
+        return [self._members.prepare(each, shape) for each in objects]
+
+    def save(self, families: Sequence[tuple[StoredRow, list[PreparedRow]]], now: datetime) -> None:
+        parent_side, member_side = self._pair
+        members = iter(self._members.save([item for _, items in families for item in items], now))
+        owners = [{parent_side: parent.row[self.parent_column]} for parent, _ in families]
+        stored = self._table.select([member_side], [parent_side], owners)
+        added: list[Row] = []
+        removed: list[Row] = []
+        for (parent, items), owner in zip(families, owners, strict=True):
+            family = [next(members) for _ in items]
+            new = self._by_name([owner | {member_side: m.row[self._member_column]} for m in family])
+            old = self._by_name(stored.get(self._table.name_of(owner, [parent_side]), []))
+            added += [pair for name, pair in new.items() if name not in old]
+            removed += [pair for name, pair in old.items() if name not in new]
+            parent.is_changed |= new.keys() != old.keys() or any(m.is_changed for m in family)
+        self._table.delete(self._pair, removed)
+        self._table.insert(added)
+        moved = [{self._member_column: pair[member_side]} for pair in added + removed]
+        self._members.stamp(moved, [self._member_column], now)
+
+    def _by_name(self, pairs: Sequence[Row]) -> dict[RowKey, Row]:
+        return {self._table.name_of(pair, self._pair): pair for pair in pairs}

@@ -1,19 +1,117 @@
 """The writer for `regesta load`: a batch to a transaction."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from datetime import tzinfo
 
+from msgspec import Struct
+from sqlalchemy import Connection, inspect
 from sqlalchemy.exc import DataError, DBAPIError, IntegrityError
 
-from regesta.errors import BadRecord, OutputError
+from regesta.errors import BadRecord, ConfigError, OutputError
 from regesta.model.document import Document, from_json, to_json
 from regesta.model.sink import Refusal
-from regesta.sinks.sql.layout import Layout, Survey
-from regesta.sinks.sql.loader import Item
+from regesta.sinks.sql.loader import (
+    ChildRows,
+    LinkedRows,
+    PreparedRow,
+    RelatedRows,
+    Shape,
+    TableLoader,
+)
+from regesta.sinks.sql.table import TargetTable
 from regesta.sql.clock import read_clock
 from regesta.sql.database import Database
 
-_SETTINGS = {
+
+class Layout(Struct, frozen=True):
+    table: str
+    key: Sequence[str]
+    stamp: str | None
+    created: str | None
+    links: Mapping[str, str]  # field: "TABLE:PARENT_COLUMN" or "TABLE:PARENT_COLUMN:CHILD_COLUMN"
+    zone: tzinfo
+    shape: Shape  # empty where records pass through unmapped
+
+
+class _LoaderBuilder:
+    """Looks at the tables, and finds every mistake in the layout before anything is written."""
+
+    def __init__(
+        self, connection: Connection, kind: str, layout: Layout, warnings: set[str]
+    ) -> None:
+        self._connection, self._kind = connection, kind
+        self._layout, self._warnings = layout, warnings
+
+    def loader(self) -> TableLoader:
+        layout = self._layout
+        target = self._target(layout.table)
+        key = [target.column(name, "--key") for name in layout.key] or target.primary_key
+        made = set(map(target.find, layout.shape))
+        if not key or (made and not made.issuperset(key)):
+            lack = f'the mapping does not make the key, "{", ".join(key)}"'
+            raise ConfigError(
+                f"{lack if key else f'{target.name} has no primary key'}."
+                " Name the columns that tell a record from all others with --key."
+            )
+        loader = TableLoader(target, key, self._kind, self._warnings)
+        loader.stamped = [target.column(layout.stamp, "--stamp")] if layout.stamp else []
+        loader.created = [target.column(layout.created, "--created")] if layout.created else []
+        loader.links = {field: self._link(field, to, loader) for field, to in layout.links.items()}
+        return loader
+
+    def _target(self, name: str) -> TargetTable:
+        layout = self._layout
+        return TargetTable(self._connection, name, self._kind, layout.zone, bool(layout.shape))
+
+    def _link(self, field: str, written: str, parents: TableLoader) -> RelatedRows:
+        if not re.fullmatch(r"[^:]+(:[^:]+){1,2}", written):
+            raise ConfigError(
+                "write --link FIELD=TABLE:PARENT_COLUMN for child rows, or"
+                " --link FIELD=TABLE:PARENT_COLUMN:CHILD_COLUMN for a table of pairs."
+            )
+        if self._layout.shape and field not in self._layout.shape:
+            raise ConfigError(f'--link: the mapping makes no field "{field}".')
+        name, *columns = written.split(":")
+        table = self._target(name)
+        pair = [table.column(column, "--link") for column in columns]
+        parent_column = _foreign_key(table, pair[0])[1] or _only_key(parents.target)
+        if len(pair) == 1:
+            return ChildRows(
+                TableLoader(table, [], self._kind, self._warnings), pair[0], parent_column
+            )
+        members = self._members(_foreign_key(table, pair[1])[0], parents)
+        return LinkedRows(table, pair, parent_column, members, _only_key(members.target))
+
+    def _members(self, table: str, parents: TableLoader) -> TableLoader:
+        """Without a foreign key to say otherwise, they are rows of the parents' own table."""
+        if table in ("", parents.target.name, parents.target.described.fullname):
+            return parents
+        target = self._target(table)
+        place = (target.described.name, target.described.schema)
+        indexes = inspect(self._connection).get_indexes(*place, include_auto_indexes=True)
+        unique = (list(filter(None, each["column_names"])) for each in indexes if each["unique"])
+        keys = sorted(key for key in unique if key and key != target.primary_key)
+        return TableLoader(
+            target, keys[0] if keys else target.primary_key, self._kind, self._warnings
+        )
+
+
+def _foreign_key(table: TargetTable, column: str) -> tuple[str, str]:
+    """The table and column that a foreign key names."""
+    names = sorted(key.target_fullname for key in table.described.c[column].foreign_keys)
+    other, _, name = (names[0] if names else "").rpartition(".")
+    return other, name
+
+
+def _only_key(table: TargetTable) -> str:
+    if len(table.primary_key) != 1:
+        raise ConfigError(f"--link needs {table.name} to have a primary key of one column.")
+    return table.primary_key[0]
+
+
+_SESSION_SETTINGS = {
     # Otherwise MySQL may cut a value to fit its column, and only warn.
     "mysql": (
         "SET SESSION sql_mode = CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'STRICT_ALL_TABLES')",
@@ -21,8 +119,8 @@ _SETTINGS = {
     "sqlite": ("PRAGMA foreign_keys = ON",),
 }
 # Faults of one row that drivers do not class as such: MySQL's by number, and two SQLSTATEs.
-_ROW_FAULTS = {1118, 1264, 1265, 1267, 1270, 1292, 1364, 1366, 1416, 1644, 3140, 3819, 4025}
-_ROW_STATES = {"P0001", "54000"}
+_MYSQL_ROW_ERRORS = {1118, 1264, 1265, 1267, 1270, 1292, 1364, 1366, 1416, 1644, 3140, 3819, 4025}
+_ROW_SQLSTATES = {"P0001", "54000"}
 
 
 class SqlWriter:
@@ -37,9 +135,11 @@ class SqlWriter:
         self.warnings: set[str] = set()
         with ExitStack() as stack, database.blaming(f"looking at {layout.table}", OutputError):
             self._connection = stack.enter_context(database.connect())
-            for statement in _SETTINGS.get(database.kind, ()):
+            for statement in _SESSION_SETTINGS.get(database.kind, ()):
                 self._connection.exec_driver_sql(statement)
-            self._loader = Survey(self._connection, database.kind, layout, self.warnings).loader()
+            self._loader = _LoaderBuilder(
+                self._connection, database.kind, layout, self.warnings
+            ).loader()
             self._connection.commit()
             self._cleanup = stack.pop_all()
 
@@ -62,21 +162,21 @@ class SqlWriter:
     def close(self) -> None:
         self._cleanup.close()
 
-    def _prepare(self, document: Document) -> Item:
+    def _prepare(self, document: Document) -> PreparedRow:
         if document.deleted:
             raise BadRecord("the record is a deletion, and load deletes no rows")
         item = self._loader.prepare(from_json(document.body), self._shape)
         document.id = ", ".join(map(str, self._loader.target.name_of(item.row, self._loader.key)))
         return item
 
-    def _save(self, items: Sequence[tuple[int, Item]]) -> Iterator[Refusal]:
+    def _save(self, items: Sequence[tuple[int, PreparedRow]]) -> Iterator[Refusal]:
         """A batch that is refused is halved until the rows at fault stand alone."""
         try:
             return self._transact([item for _, item in items])
         except BadRecord as bad:
             cause, detail = bad.cause, bad.detail
         except (DBAPIError, OverflowError) as error:
-            if not _is_row_fault(error):
+            if not _is_row_error(error):
                 raise
             cause, detail = "the database refused the row", self._database.words(error)
         if len(items) == 1:
@@ -85,7 +185,7 @@ class SqlWriter:
             yield from self._save(items[: len(items) // 2])
             yield from self._save(items[len(items) // 2 :])
 
-    def _transact(self, items: Sequence[Item]) -> None:
+    def _transact(self, items: Sequence[PreparedRow]) -> None:
         connection, kind = self._connection, self._database.kind
         with connection.begin():
             if kind == "sqlite":
@@ -95,8 +195,8 @@ class SqlWriter:
         self.unchanged += len(stored) - len(altered)
 
 
-def _is_row_fault(error: Exception) -> bool:
+def _is_row_error(error: Exception) -> bool:
     if not isinstance(error, DBAPIError) or isinstance(error, IntegrityError | DataError):
         return True
     number = error.orig.args[0] if error.orig and error.orig.args else None
-    return number in _ROW_FAULTS or getattr(error.orig, "sqlstate", None) in _ROW_STATES
+    return number in _MYSQL_ROW_ERRORS or getattr(error.orig, "sqlstate", None) in _ROW_SQLSTATES

@@ -1,17 +1,150 @@
 """The requests of OAI-PMH, and what their errors mean for the user."""
 
-from collections.abc import Callable
-from datetime import datetime
-from itertools import count
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from io import BytesIO
+from itertools import count, pairwise
+
+from msgspec import Struct
 
 from regesta import net
-from regesta.errors import ConfigError, InputError, RegestaError, suggest
+from regesta.errors import BadRecord, ConfigError, InputError, RegestaError, suggest
+from regesta.formats.format import ReadOptions
+from regesta.formats.inputs import read_stream
+from regesta.formats.xml.envelope import open_envelope
 from regesta.formats.xml.oai import read_reply
-from regesta.sources.oai.answer import Answer
-from regesta.sources.oai.dates import Window, read_date
+from regesta.formats.xml.parse import parse_xml, read_header
+from regesta.model.record import Header, Notice, Piece, Place, Record, Reject
 
-_WAITS_AFTER_A_CUT = (1, 3)
-_PAGES_OF_SETS = 50  # some repositories have a set for each of a million users
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_LATENESS = timedelta(days=1)  # as of an index that is built at night, or a clock in local time
+_SPLIT_PARTS = 8  # each split costs a list that failed, so split finely
+
+
+class DateRange(Struct, frozen=True, omit_defaults=True):
+    """Both ends are included, and either may be open."""
+
+    start: datetime | None = None
+    end: datetime | None = None
+
+    def arguments(self, by_day: bool) -> dict[str, str]:
+        spelling = "%Y-%m-%d" if by_day else "%Y-%m-%dT%H:%M:%SZ"
+        ends = {"from": self.start, "until": self.end}
+        return {name: moment.strftime(spelling) for name, moment in ends.items() if moment}
+
+    def split(self, earliest: datetime | None, now: datetime, by_day: bool) -> list["DateRange"]:
+        """Smaller windows that cover this one, or none if it is as small as can be.
+
+        Open ends stay open, because `earliest` may be wrong and records keep changing.
+        """
+        unit, last = _unit(by_day), self.end or now
+        first = self.start or (earliest if earliest and earliest < last else _EPOCH)
+        low, high = (first - _EPOCH) // unit, (last - _EPOCH) // unit
+        steps = {low + (high + 1 - low) * part // _SPLIT_PARTS for part in range(1, _SPLIT_PARTS)}
+        cuts = [_EPOCH + step * unit for step in sorted(steps) if low < step <= high]
+        if not cuts:
+            return []
+        inner = [DateRange(start, following - unit) for start, following in pairwise(cuts)]
+        return [DateRange(self.start, cuts[0] - unit), *inner, DateRange(cuts[-1], self.end)]
+
+
+def changes_since(moment: datetime | None, by_day: bool) -> DateRange:
+    return DateRange(moment - _unit(by_day) if moment else None)
+
+
+def with_late_changes(window: DateRange, settled: datetime, earliest: datetime | None) -> DateRange:
+    """A server may show a change only after a harvest has passed its datestamp."""
+    start = max(settled - _LATENESS, earliest or _EPOCH)
+    return DateRange(window.start and min(window.start, start))
+
+
+def _read_date(text: str | None) -> datetime | None:
+    try:
+        moment = datetime.fromisoformat((text or "").strip())
+        moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        return None
+    return moment if moment > _EPOCH else None
+
+
+def _unit(by_day: bool) -> timedelta:
+    return timedelta(days=1) if by_day else timedelta(seconds=1)
+
+
+class OaiResponse:
+    def __init__(self, reply: net.Reply, origin: str) -> None:
+        envelope = read_reply(reply.body)
+        size = envelope.token_attributes.get("completeListSize", "").strip()
+        self.reply = reply
+        self.origin = origin
+        self.is_oai = envelope.is_oai
+        self.verb = envelope.verb
+        self.whole = envelope.whole
+        self.token = envelope.token
+        self.size = int(size) if size.isdecimal() and len(size) < 16 else 0
+        self.date: datetime | None = _read_date(envelope.response_date) or net.http_date(
+            reply.headers.get("date", "")
+        )
+        # Beside a real complaint, noRecordsMatch says nothing.
+        errors = sorted(envelope.errors, key=lambda error: error[0] == "noRecordsMatch")
+        code, self.complaint = errors[0] if errors else ("", "")
+        self.error = code or ("an error" if errors else "")
+
+        self.pieces: list[Piece] = []
+        self.headers: list[tuple[Header, bool]] = []  # and whether the record is deleted
+        self.deletions: dict[Place, str] = {}
+        self.nameless = 0  # records whose identifier cannot be read
+        if envelope.has_records:
+            for piece in self._split(ReadOptions()):
+                self._take(piece)
+
+    def elements(self, path: str) -> Iterator[dict[str, str]]:
+        """The texts within each such element, by name: for replies that hold no records."""
+        with suppress(InputError):
+            for piece in self._split(ReadOptions(format="xml", record=path)):
+                with suppress(BadRecord):
+                    if isinstance(piece, Record):
+                        yield {
+                            child.tag.rpartition("}")[2]: (child.text or "").strip()
+                            for child in parse_xml(piece).body.iterchildren("*")
+                        }
+
+    def _split(self, options: ReadOptions) -> Iterator[Piece]:
+        try:
+            yield from read_stream(BytesIO(self.reply.body), self.origin, options)
+        except InputError:
+            if self.whole:
+                raise
+
+    def _take(self, piece: Piece) -> None:
+        if isinstance(piece, Reject) and not self.whole:
+            return  # the page is asked for again, and the harvest counts as incomplete
+        self.pieces.append(piece)
+        if isinstance(piece, Notice):
+            return
+        header, is_deleted = _header(piece)
+        if not header.id:
+            self.nameless += 1
+            return
+        self.headers.append((header, is_deleted))
+        if is_deleted:
+            self.deletions[piece.place] = header.id
+
+
+def _header(piece: Record | Reject) -> tuple[Header, bool]:
+    if isinstance(piece, Reject):
+        return Header(piece.key or ""), False
+    if live := open_envelope(piece.data):
+        return live[0], False
+    try:
+        return read_header(piece)
+    except BadRecord as fault:
+        return Header(fault.key or ""), False
+
+
+_RETRY_WAITS = (1, 3)
+_MAX_SET_PAGES = 50  # some repositories have a set for each of a million users
 
 
 class Repository:
@@ -32,10 +165,10 @@ class Repository:
         answer = self._ask("Identify")
         facts = next(answer.elements("Identify"), {})
         self.by_day = "hh" not in facts.get("granularity", "").lower()
-        self.earliest, self.now = read_date(facts.get("earliestDatestamp")), answer.date
+        self.earliest, self.now = _read_date(facts.get("earliestDatestamp")), answer.date
         return facts
 
-    def first_page(self, verb: str, set_spec: str | None, window: Window) -> Answer:
+    def first_page(self, verb: str, set_spec: str | None, window: DateRange) -> OaiResponse:
         selection = {"metadataPrefix": self._prefix} | ({"set": set_spec} if set_spec else {})
         dates = window.arguments(self.by_day)
         page = self._ask(verb, **selection, **dates)
@@ -47,10 +180,10 @@ class Repository:
         self.check(page)
         return page
 
-    def page_after(self, verb: str, token: str) -> Answer:
+    def page_after(self, verb: str, token: str) -> OaiResponse:
         return self._ask(verb, resumptionToken=token)
 
-    def record(self, identifier: str) -> Answer | None:
+    def record(self, identifier: str) -> OaiResponse | None:
         try:
             answer = self._ask("GetRecord", identifier=identifier, metadataPrefix=self._prefix)
         except (net.TerminalError, InputError):
@@ -65,7 +198,7 @@ class Repository:
         """The names of the sets by their specs, and whether these are all."""
         names: dict[str, str] = {}
         page = self._ask("ListSets")
-        for _ in range(_PAGES_OF_SETS):
+        for _ in range(_MAX_SET_PAGES):
             for each in page.elements("ListSets/set"):
                 names[each.get("setSpec", "")] = each.get("setName", "")
             if not page.token:
@@ -73,7 +206,7 @@ class Repository:
             page = self.page_after("ListSets", page.token)
         return names, False
 
-    def check(self, page: Answer) -> None:
+    def check(self, page: OaiResponse) -> None:
         """Raise if the server refused to give this page of a list."""
         if page.error in ("", "noRecordsMatch"):
             return
@@ -96,11 +229,11 @@ class Repository:
 
     def doubt_about_set(self, spec: str) -> str | None:
         """A set without records is taken to be empty only if ListSets still names it."""
-        page = self.first_page("ListIdentifiers", spec, Window())
+        page = self.first_page("ListIdentifiers", spec, DateRange())
         if page.headers:
             return None
         names, are_all = self.sets()
-        problem = _lack_of_set(spec, names)
+        problem = _missing_set_message(spec, names)
         return problem if are_all or not problem else f'lists nothing for the set "{spec}".'
 
     def _unknown_prefix(self) -> str | None:
@@ -111,19 +244,19 @@ class Repository:
 
     def _unknown_set(self, spec: str) -> str | None:
         names, are_all = self.sets()
-        return _lack_of_set(spec, names) if are_all else None
+        return _missing_set_message(spec, names) if are_all else None
 
-    def _ask(self, verb: str, **arguments: str) -> Answer:
+    def _ask(self, verb: str, **arguments: str) -> OaiResponse:
         """The answer, which is not `whole` only if it broke off several times."""
         origin = f"{self.address} reply {next(self._replies)}"
-        for wait in (*_WAITS_AFTER_A_CUT, None):
+        for wait in (*_RETRY_WAITS, None):
             try:
                 reply = self._client.request(params={"verb": verb, **arguments}, accept=_has_error)
             except net.TransientError as failure:
                 if failure.reply is None or failure.reply.status != 200:
                     raise
-                return Answer(failure.reply, origin)  # the client has tried often enough
-            answer = Answer(reply, origin)
+                return OaiResponse(failure.reply, origin)  # the client has tried often enough
+            answer = OaiResponse(reply, origin)
             if answer.whole and (answer.verb == verb or answer.error):
                 return answer
             if wait is None or (not answer.is_oai and net.excerpt(reply.body)):
@@ -138,7 +271,7 @@ class Repository:
         )
 
 
-def _lack_of_set(spec: str, names: dict[str, str]) -> str | None:
+def _missing_set_message(spec: str, names: dict[str, str]) -> str | None:
     if any(f"{known}:".startswith(f"{spec}:") for known in names):
         return None
     if not names:

@@ -19,7 +19,58 @@ from regesta.formats.xml.encoding import utf8_reader
 from regesta.formats.xml.repairs import repair
 from regesta.model.record import Notice, Piece, Record
 from regesta.sources.rest.settings import RestSettings
-from regesta.sources.rest.values import find_in_json, plain_path, text_at
+
+
+def _find_in_json(data: Any, path: str) -> list[Any]:
+    """All values at `path`. Lists on the way are passed through, and keys may hold dots."""
+    if not path:
+        return [data]
+    if isinstance(data, list):
+        return [found for each in data for found in _find_in_json(each, path)]
+    if not isinstance(data, dict):
+        return []
+    return [
+        found
+        for key, value in data.items()
+        if path == key or path.startswith(f"{key}.")
+        for found in _find_in_json(value, path[len(key) + 1 :])
+    ]
+
+
+def _plain_path(path: str) -> str:
+    """`$.a.b[*]` and `/a/b` as `a.b`."""
+    path = path.replace("/", ".") if path.startswith("/") else path
+    return re.sub(r"^\$(?!\w)|\[\*?\]", "", path).strip(".")
+
+
+def text_at(body: Any, path: str) -> str:
+    """The first plain value at `path`, as text; "" if there is none."""
+    if isinstance(body, etree._Element):
+        return _text_in_xml(body, path).strip()
+    for value in _find_in_json(body, _plain_path(path)):
+        if isinstance(value, str | int | float):
+            return str(value).lower() if isinstance(value, bool) else str(value).strip()
+    return ""
+
+
+def _text_in_xml(element: etree._Element, path: str) -> str:
+    """The path may start at the element or within it. Prefixes do not count."""
+    named = re.fullmatch(r"(.*?)/?(?:@([\w.:-]+))?", path.strip("/"))
+    assert named
+    steps = [re.sub(r"^[\w.-]+:", "", step) for step in named[1].split("/") if step.strip(".")]
+    try:
+        found = element.find("/".join([".", *(f"{{*}}{step}" for step in steps)]))
+        if found is None and steps[0] == etree.QName(element).localname:
+            found = element.find("/".join([".", *(f"{{*}}{step}" for step in steps[1:])]))
+    except (SyntaxError, TypeError):
+        raise ConfigError(f'"{path}" is no path into XML, such as "head/total"') from None
+    if found is None:
+        return ""
+    if not named[2]:
+        return found.text or ""
+    name = named[2].rpartition(":")[2]
+    return next((text for key, text in found.items() if key.rpartition("}")[2] == name), "")
+
 
 _ERRORS = ("error", "errors", "adlibJSON.diagnostic.error")
 _TOTAL_HEADERS = (
@@ -58,7 +109,7 @@ _PARTIAL = ("timed_out", "_shards.failed", "responseHeader.partialResults", "inc
 _LOWER_BOUNDS = {"hits.total.relation": "gte", "response.numFoundExact": "false"}
 _MORE_TO_COME = ("has_more", "hasMore", "has_next", "hasNext", "hasNextPage")
 _NEXT_PAGE = ("nextPageToken", "next_page_token", "nextCursor", "next_cursor", "next_page")
-_NOTHING = ("", "0", "false")
+_UNSET = ("", "0", "false")
 _XML_PARSER = etree.XMLParser(encoding="utf-8", resolve_entities=False, no_network=True)
 
 
@@ -97,7 +148,7 @@ class RestPage(Struct):
     def _first_set(self, paths: Iterable[str]) -> str | None:
         if not isinstance(self.envelope, dict):
             return None
-        return next((path for path in paths if self.text(path) not in _NOTHING), None)
+        return next((path for path in paths if self.text(path) not in _UNSET), None)
 
     def ids(self, path: str | None) -> list[str]:
         """Each item's id, or "" where it has none."""
@@ -148,7 +199,7 @@ class PageReader:
             raise _not_a_page(reply, origin) from None
         if self._record is None and data:
             self._record = _records_path(data, text, origin)
-        found = find_in_json(data, plain_path(self._record)) if self._record else []
+        found = _find_in_json(data, _plain_path(self._record)) if self._record else []
         items = [
             item
             for value in found
@@ -158,7 +209,7 @@ class PageReader:
         page = RestPage(reply, origin, data, items, pieces)
         if items:
             self._has_found_records = True
-        elif any(value for path in _ERRORS for value in find_in_json(data, path)):
+        elif any(value for path in _ERRORS for value in _find_in_json(data, path)):
             raise _not_a_page(reply, origin)
         elif data and not found and page.total(self._settings.total) != 0:
             self._explain_missing_list(page, text)

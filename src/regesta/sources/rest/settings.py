@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from regesta.errors import ConfigError
-from regesta.sources.remote import Access
+from regesta.sources.remote import RemoteSettings
 
 _STYLES = ("next", "cursor_param", "offset_param", "page_param")
 _NEEDS = {
@@ -17,7 +17,7 @@ _NEEDS = {
 }
 
 
-class RestSettings(Access, kw_only=True):
+class RestSettings(RemoteSettings, kw_only=True):
     rest: str
     record: str | None = None
     id: str | None = None

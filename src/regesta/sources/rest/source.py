@@ -3,31 +3,98 @@
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping
 from datetime import datetime, timedelta
+from io import BytesIO
 from itertools import compress
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import msgspec
 from msgspec.structs import replace
 
 from regesta import net
+from regesta.errors import ConfigError, InputError
+from regesta.formats.format import ReadOptions
+from regesta.formats.inputs import read_stream
+from regesta.formats.text import as_bytes, to_text
+from regesta.formats.xml.tags import TAG, as_text
 from regesta.model.document import DELETED
 from regesta.model.harvest import Closed, Closing, Event, Opened, Page, clock_lead, clock_setback
 from regesta.model.record import Notice, Piece, Record
 from regesta.model.settings import read_settings
-from regesta.sources.novelty import Novelty
-from regesta.sources.remote import CLOCK_PUT_BACK, PART, Progress, RemoteSource, Stopped
-from regesta.sources.rest.details import Details
-from regesta.sources.rest.page import RestPage, body_of
+from regesta.sources.remote import (
+    CLOCK_PUT_BACK,
+    PART,
+    DuplicateFilter,
+    IncompleteList,
+    RemoteSource,
+    RemoteState,
+)
+from regesta.sources.rest.page import RestPage, body_of, text_at
+from regesta.sources.rest.paging import RestPager
 from regesta.sources.rest.settings import RestSettings
-from regesta.sources.rest.values import text_at
-from regesta.sources.rest.walk import Walk
 
-_DETAILS_AT_ONCE = 100
-_NO = ("", "false", "0", "no")
+_MAX_FAILURES_IN_A_ROW = 3
 
 
-class RestProgress(Progress, kw_only=True, omit_defaults=True):
+class _DetailFetcher:
+    def __init__(self, client: net.Client, template: str, record: str | None) -> None:
+        self.problem: str | None = None  # why some record could not be fetched
+        self._client = client
+        self._template = template
+        self._record = record
+        self._failures = 0
+
+    def fetch(self, identifier: str) -> list[Piece] | None:
+        """None if the record is gone. One that fails otherwise sets `problem`."""
+        if not identifier:
+            raise ConfigError(f'{self._client.address} lists an item without an id; check "id"')
+        is_address = self._template == "{id}"
+        url = self._template.replace(
+            "{id}", identifier if is_address else quote(identifier, safe="")
+        )
+        try:
+            pieces = self._split(self._client.request(url=url), identifier)
+        except net.RetryLaterError:
+            raise
+        except (net.TransientError, net.TerminalError, InputError) as error:
+            if (
+                isinstance(error, net.TerminalError)
+                and error.reply
+                and error.reply.status in (404, 410)
+            ):
+                return None
+            self.problem = f"the record {net.mask_url(identifier)} cannot be fetched: {error}"
+            self._failures += 1
+            if self._failures >= _MAX_FAILURES_IN_A_ROW:
+                raise IncompleteList(self.problem) from None
+            return []
+        self._failures = 0
+        return pieces
+
+    def _split(self, reply: net.Reply, identifier: str) -> list[Piece]:
+        origin = f"{self._client.address} id {net.mask_url(identifier)}"
+        record = self._record or _root_path(reply.body)
+        if record.lower() == "html":
+            raise InputError(f'the reply is a web page ("{net.excerpt(reply.body)}")')
+        pieces = list(read_stream(BytesIO(reply.body), origin, ReadOptions(record=record)))
+        if not pieces:
+            raise InputError("the reply is empty")
+        return pieces
+
+
+def _root_path(body: bytes) -> str:
+    """The path that makes the whole reply one record."""
+    text = as_bytes(to_text(body))
+    root = TAG.search(text) if text.lstrip().startswith(b"<") else None
+    return as_text(root[3]) if root else "."
+
+
+_DETAILS_PER_PAGE = 100
+_FALSE_VALUES = ("", "false", "0", "no")
+
+
+class RestState(RemoteState, kw_only=True, omit_defaults=True):
     """It holds no place in the list: by the next run, an offset or cursor would be out of date."""
 
     since: datetime | None = None  # when the last complete list began, by the server's clock
@@ -35,8 +102,8 @@ class RestProgress(Progress, kw_only=True, omit_defaults=True):
     size: int = 0  # of the last full listing
 
 
-class RestSource(RemoteSource[RestProgress]):
-    progress_type = RestProgress
+class RestSource(RemoteSource[RestState]):
+    progress_type = RestState
 
     def __init__(
         self,
@@ -51,7 +118,7 @@ class RestSource(RemoteSource[RestProgress]):
         selection += [settings.deleted, settings.deleted_value]
         super().__init__(settings.rest, settings, folder, selection, sleep)
 
-    def _harvest(self, client: net.Client, progress: RestProgress) -> Iterator[Event]:
+    def _harvest(self, client: net.Client, progress: RestState) -> Iterator[Event]:
         settings = self._settings
         if settings.since_param and progress.since and not self._sweep_is_due(progress):
             changes = _Listing(client, settings, progress)
@@ -87,25 +154,27 @@ class RestSource(RemoteSource[RestProgress]):
 class _Listing:
     """Delivers each record of a list once, however often the list is read."""
 
-    def __init__(self, client: net.Client, settings: RestSettings, progress: RestProgress) -> None:
+    def __init__(self, client: net.Client, settings: RestSettings, progress: RestState) -> None:
         self.started: datetime | None = None
         self.lead: int | None = None
         self.needs_sweep = False  # a record is gone, which only a full listing can tell the store
         self._client = client
         self._settings = settings
         self._state = progress.state()
-        self._delivered = Novelty()
+        self._delivered = DuplicateFilter()
 
-    def read(self, params: dict[str, str]) -> Generator[Event, None, Walk]:
-        walk = Walk(self._client, self._settings, params)
+    def read(self, params: dict[str, str]) -> Generator[Event, None, RestPager]:
+        walk = RestPager(self._client, self._settings, params)
         yield from self._deliver(walk)
         if walk.has_shrunk:
-            yield from self._deliver(Walk(self._client, self._settings, params))
+            yield from self._deliver(RestPager(self._client, self._settings, params))
         return walk
 
-    def _deliver(self, walk: Walk) -> Iterator[Event]:
+    def _deliver(self, walk: RestPager) -> Iterator[Event]:
         settings = self._settings
-        details = settings.detail and Details(self._client, settings.detail, settings.detail_record)
+        details = settings.detail and _DetailFetcher(
+            self._client, settings.detail, settings.detail_record
+        )
         for page in walk:
             if not self.started:
                 self.started = net.http_date(page.reply.headers.get("date", ""))
@@ -113,13 +182,13 @@ class _Listing:
             for pieces in self._fetched(page, details) if details else [self._new(page.pieces)]:
                 yield Page(PART, [self._marked(piece) for piece in pieces], self._state)
         if details and details.problem:
-            raise Stopped(details.problem)
+            raise IncompleteList(details.problem)
 
     def _new(self, pieces: list[Piece]) -> list[Piece]:
         contents = [piece if isinstance(piece, Notice) else piece.data for piece in pieces]
         return list(compress(pieces, self._delivered.of(contents)))
 
-    def _fetched(self, page: RestPage, details: Details) -> Iterator[list[Piece]]:
+    def _fetched(self, page: RestPage, details: _DetailFetcher) -> Iterator[list[Piece]]:
         listed = list(dict.fromkeys(page.ids(self._settings.id)))
         pieces: list[Piece] = []
         try:
@@ -128,10 +197,10 @@ class _Listing:
                 pieces += (
                     [self._gone("a listed record was not found")] if fetched is None else fetched
                 )
-                if len(pieces) >= _DETAILS_AT_ONCE:
+                if len(pieces) >= _DETAILS_PER_PAGE:
                     yield pieces
                     pieces = []
-        except (Stopped, net.RetryLaterError):
+        except (IncompleteList, net.RetryLaterError):
             yield pieces
             raise
         yield pieces
@@ -141,7 +210,7 @@ class _Listing:
         if not path or not isinstance(piece, Record) or (body := body_of(piece)) is None:
             return piece
         marker = text_at(body, path).lower()
-        if not (marker == wanted.lower() if wanted else marker not in _NO):
+        if not (marker == wanted.lower() if wanted else marker not in _FALSE_VALUES):
             return piece
         if not isinstance(body, dict):
             return self._gone("a record marked as deleted was left out")

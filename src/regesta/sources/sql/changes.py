@@ -10,11 +10,11 @@ from typing import Any
 from xxhash import xxh3_64_intdigest
 
 from regesta.errors import ConfigError
-from regesta.sources.sql.statement import Statement
-from regesta.sources.sql.tree import Child, Node, Reading, picked
-from regesta.sql.clock import as_stamp
-from regesta.sql.matching import Values, chunks, untyped
+from regesta.sources.sql.rows import ChildNode, QueryContext, QueryNode, column_values
+from regesta.sql.clock import as_timestamp
 from regesta.sql.snapshot import Rows, spooled
+from regesta.sql.statement import SelectStatement
+from regesta.sql.values import Values, chunks, untyped
 
 Checksums = dict[str, str]  # by the child's path
 
@@ -22,7 +22,7 @@ _BUCKETS = 1_024
 _EARLIEST_EPOCH = 10**8  # a smaller number, such as a Julian day, counts something else
 
 
-def checksums(node: Node, path: str = "") -> Checksums:
+def checksums(node: QueryNode, path: str = "") -> Checksums:
     """A deleted or moved child row leaves no stamp, so children are summed, in buckets by link."""
     found = {}
     for name, child in node.children.items():
@@ -31,7 +31,7 @@ def checksums(node: Node, path: str = "") -> Checksums:
     return found
 
 
-def _checksum(child: Child) -> str:
+def _checksum(child: ChildNode) -> str:
     names = list(child.relation.columns)
     if child.stamps:
         onward = [name for each in child.children.values() for name in each.parent_columns]
@@ -43,7 +43,7 @@ def _checksum(child: Child) -> str:
     return b64encode(sums).decode()
 
 
-def _bucket(child: Child, link: Sequence[Any]) -> int:
+def _bucket(child: ChildNode, link: Sequence[Any]) -> int:
     return xxh3_64_intdigest(child.link_name(link).encode()) % _BUCKETS
 
 
@@ -51,15 +51,15 @@ def _rows(batches: Iterable[Rows]) -> Iterator[Values]:
     return (tuple(row) for batch in batches for row in batch.rows)
 
 
-class Changes:
+class ChangeFinder:
     def __init__(
-        self, reading: Reading, since: datetime, before: Mapping[str, str], now: Checksums
+        self, reading: QueryContext, since: datetime, before: Mapping[str, str], now: Checksums
     ) -> None:
         self._reading, self._since = reading, since
-        self._stamp = as_stamp(since, reading.snapshot.database.kind)
+        self._stamp = as_timestamp(since, reading.snapshot.database.kind)
         self._before, self._now = before, now
 
-    def of(self, node: Node, names: Sequence[str], path: str = "") -> Iterator[Values]:
+    def of(self, node: QueryNode, names: Sequence[str], path: str = "") -> Iterator[Values]:
         """These columns of the changed rows, with repeats. No other query can run meanwhile."""
         relation = node.relation
         for name in node.stamps:
@@ -74,17 +74,17 @@ class Changes:
                 yield from _rows(relation.project(names, is_linked))
             yield from self._in_changed_buckets(node, names, child, f"{path}/{name}")
 
-    def named_by(self, statement: Statement, names: Sequence[str]) -> Iterator[Values]:
+    def named_by(self, statement: SelectStatement, names: Sequence[str]) -> Iterator[Values]:
         query = statement.bound({**self._reading.values, "since": self._stamp})
         for batch in self._reading.snapshot.stream(query, statement.what):
             if len(batch.columns) != len(names):
                 wanted = ", ".join(names)
                 raise ConfigError(f"{statement.what} must give only the values of {wanted}.")
             is_by_name = sorted(batch.columns) == sorted(names)
-            yield from picked(batch, names) if is_by_name else _rows([batch])
+            yield from column_values(batch, names) if is_by_name else _rows([batch])
 
     def _in_changed_buckets(
-        self, node: Node, names: Sequence[str], child: Child, path: str
+        self, node: QueryNode, names: Sequence[str], child: ChildNode, path: str
     ) -> Iterator[Values]:
         if path not in self._now or self._before[path] == self._now[path]:
             return
@@ -94,7 +94,7 @@ class Changes:
             if before[bucket] != now[bucket]:
                 yield row[: len(names)]
 
-    def _threshold(self, node: Node, name: str) -> Any:
+    def _threshold(self, node: QueryNode, name: str) -> Any:
         """In the form that the column's own stamps have."""
         sample = node.relation.sample(name)
         if sample is None or isinstance(sample, datetime):

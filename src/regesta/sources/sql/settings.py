@@ -1,5 +1,6 @@
 """What a project file says about a database."""
 
+import re
 from collections.abc import Mapping
 from datetime import date, datetime
 from typing import Annotated, Any, Literal
@@ -8,20 +9,22 @@ from msgspec import Meta, Struct
 
 from regesta.errors import ConfigError
 from regesta.model.settings import read_settings
+from regesta.sql.database import Database
+from regesta.sql.statement import SelectStatement
 
 
-class Selection(Struct, kw_only=True):
+class QuerySettings(Struct, kw_only=True):
     query: str = ""
     table: str = ""
     changed: str | list[str] = []
     children: dict[str, Any] = {}  # ChildSettings, once checked
 
 
-class ChildSettings(Selection, kw_only=True):
+class ChildSettings(QuerySettings, kw_only=True):
     on: dict[str, str] = {}  # its columns, each with the parent's column that it equals
 
 
-class SqlSettings(Selection, kw_only=True):
+class SqlSettings(QuerySettings, kw_only=True):
     sql: str
     key: str | list[str] = []
     values: dict[str, Any] = {}
@@ -32,7 +35,7 @@ class SqlSettings(Selection, kw_only=True):
     full_every_days: Annotated[float, Meta(ge=0, le=100_000)] = 7
 
 
-def listed(setting: str | list[str] | bool) -> list[str]:
+def as_list(setting: str | list[str] | bool) -> list[str]:
     if isinstance(setting, bool):
         return []
     return [setting] if isinstance(setting, str) else setting
@@ -49,13 +52,15 @@ def read_sql_settings(table: Mapping[str, Any]) -> SqlSettings:
     return settings
 
 
-def _check(selection: Selection) -> None:
+def _check(selection: QuerySettings) -> None:
     if bool(selection.query.strip()) == bool(selection.table):
         raise ConfigError('give either query = "SELECT …" or table = "NAME".')
-    selection.children = {name: _child(name, table) for name, table in selection.children.items()}
+    selection.children = {
+        name: _read_child(name, table) for name, table in selection.children.items()
+    }
 
 
-def _child(name: str, table: Any) -> ChildSettings:
+def _read_child(name: str, table: Any) -> ChildSettings:
     try:
         if not isinstance(table, dict):
             raise ConfigError('it must be a table, with "query" and "on".')
@@ -66,3 +71,48 @@ def _child(name: str, table: Any) -> ChildSettings:
     except ConfigError as error:
         raise ConfigError(f"children.{name}: {error}") from None
     return child
+
+
+_QUERY = re.compile(r"\b(select|with)\b.*\s", re.IGNORECASE | re.DOTALL)
+
+
+class QueryPlan(Struct):
+    statement: SelectStatement
+    on: dict[str, str]
+    stamps: list[str]  # columns that hold the time of a row's last change
+    changes: list[
+        SelectStatement
+    ]  # each gives the keys, or a child's `on` columns, of changed rows
+    children: dict[str, "QueryPlan"]
+
+
+def plan_for(
+    selection: QuerySettings, database: Database, names: set[str], path: str = ""
+) -> QueryPlan:
+    of = f" of {path.rstrip('.')}" if path else ""
+    sql = selection.query or f"SELECT * FROM {_quoted_table(selection.table, database)}"
+    changed = as_list(selection.changed)
+    return QueryPlan(
+        SelectStatement(sql, database.kind, f"the query{of}", names),
+        selection.on if isinstance(selection, ChildSettings) else {},
+        [each for each in changed if not _QUERY.search(each)],
+        key_queries(list(filter(_QUERY.search, changed)), database, f'"changed"{of}', names),
+        {
+            name: plan_for(child, database, names, f"{path}children.{name}.")
+            for name, child in selection.children.items()
+        },
+    )
+
+
+def key_queries(
+    texts: list[str], database: Database, what: str, names: set[str]
+) -> list[SelectStatement]:
+    return [SelectStatement(sql, database.kind, what, {*names, "since"}) for sql in texts]
+
+
+def _quoted_table(table: str, database: Database) -> str:
+    if not all(parts := table.split(".")):
+        raise ConfigError(f'"{table}" is no name of a table.')
+    preparer = database.engine.dialect.identifier_preparer
+    names = (preparer.quote(part).replace("%%", "%") for part in parts)  # they are doubled again
+    return ".".join(names)

@@ -1,8 +1,9 @@
 """A database as a source: one full listing, and then what has changed since."""
 
-from collections.abc import Iterator, Mapping
+import json
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, timedelta, tzinfo
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,9 @@ from sqlalchemy import inspect
 from xxhash import xxh3_128_hexdigest
 
 from regesta.errors import ConfigError
+from regesta.formats.sql import key_text, row_key
 from regesta.formats.times import zone_named
-from regesta.model.document import to_json
+from regesta.model.document import DELETED, Fields, to_json
 from regesta.model.harvest import (
     Closed,
     Event,
@@ -24,17 +26,50 @@ from regesta.model.harvest import (
     clock_lead,
     clock_setback,
 )
-from regesta.sources.sql.changes import Changes, checksums
-from regesta.sources.sql.plan import key_queries, plan_for
-from regesta.sources.sql.records import Records
-from regesta.sources.sql.settings import listed, read_sql_settings
-from regesta.sources.sql.tree import Node, Reading, picked
+from regesta.model.record import Context, Piece, Place, Record, Reject
+from regesta.sources.sql.changes import ChangeFinder, checksums
+from regesta.sources.sql.rows import QueryContext, QueryNode, column_values
+from regesta.sources.sql.settings import as_list, key_queries, plan_for, read_sql_settings
 from regesta.sql.database import Database
-from regesta.sql.matching import Values, chunks
 from regesta.sql.snapshot import Rows, Snapshot, snapshot, spooled
+from regesta.sql.values import Values, chunks, plain
+
+
+class _RecordBuilder:
+    def __init__(
+        self, origin: str, columns: Sequence[str], key: Sequence[str], zone: tzinfo
+    ) -> None:
+        self._origin, self._key, self._zone = origin, tuple(key), zone
+        self._context = Context("sql", envelope="row", columns=tuple(columns), key=self._key)
+        self._count = 0
+
+    def key_of(self, values: Values) -> str:
+        return key_text([plain(value, self._zone) for value in values])
+
+    def of(self, rows: Sequence[Fields]) -> list[Piece]:
+        numbered = enumerate(rows, self._count + 1)
+        self._count += len(rows)
+        return [self._piece(row, Place(self._origin, number)) for number, row in numbered]
+
+    def deletions(self, keys: Sequence[Values]) -> list[Piece]:
+        rows = [dict(zip(self._key, plain(key, self._zone), strict=True)) for key in keys]
+        return self.of([row | {DELETED: True} for row in rows])
+
+    def _piece(self, row: Fields, place: Place) -> Piece:
+        key = row_key(row, self._key)
+        try:
+            data = to_json(row)
+        except UnicodeEncodeError:
+            cause = "the row holds text that is not UTF-8"
+            usable = key if key.isprintable() else None
+            return Reject(cause, "", place, json.dumps(row).encode(), usable or None)
+        if not key:
+            return Reject(f"the row's key, {', '.join(self._key)}, is empty", "", place, data)
+        return Record(data, self._context, place)
+
 
 _PART = ""
-_MOST_CHANGES = 100_000  # beyond this, a full listing is quicker and needs less memory
+_MAX_CHANGES = 100_000  # beyond this, a full listing is quicker and needs less memory
 _SEEN_KEYS = 10_000
 _RECORD_VERSION = 2  # raise it when the same row gives another record, so that all are read again
 
@@ -49,7 +84,7 @@ class SqlSource:
             raise ConfigError(str(error)) from None
         names = set(settings.values)
         self.plan = plan_for(settings, self.database, names)
-        self.deletions = key_queries(listed(settings.deleted), self.database, '"deleted"', names)
+        self.deletions = key_queries(as_list(settings.deleted), self.database, '"deleted"', names)
 
     def harvest(self, state: State) -> Iterator[Event]:
         values = {
@@ -57,22 +92,24 @@ class SqlSource:
             for name, value in self.settings.values.items()
         }
         with snapshot(self.database) as moment, ExitStack() as cleanup:
-            yield from _Harvest(self, Reading(moment, values, self.zone, cleanup), state).events()
+            yield from _SqlHarvest(
+                self, QueryContext(moment, values, self.zone, cleanup), state
+            ).events()
 
 
-class _Harvest:
-    def __init__(self, source: SqlSource, reading: Reading, state: State) -> None:
+class _SqlHarvest:
+    def __init__(self, source: SqlSource, reading: QueryContext, state: State) -> None:
         self._source, self._reading, self._state = source, reading, state
         self._settings = settings = source.settings
         self._clock = reading.snapshot.clock
-        self._root = root = Node(source.plan, reading)
-        key = listed(settings.key) or _primary_key(reading.snapshot, settings.table) or ["id"]
+        self._root = root = QueryNode(source.plan, reading)
+        key = as_list(settings.key) or _primary_key(reading.snapshot, settings.table) or ["id"]
         self._key = [root.relation.named(name, "key") for name in key]
         # To the store, a key that a server's address repeats is an update; any other is a clash.
         database = source.database
         origin = database.address if settings.repeated_keys == "last" else database.name
         columns = [*root.relation.columns, *root.children]
-        self._records = Records(origin, columns, self._key, reading.zone)
+        self._records = _RecordBuilder(origin, columns, self._key, reading.zone)
         self._sweeps = settings.deleted is True
         meaning = replace(settings, sql=database.address, overlap_hours=0, full_every_days=0)
         definition = [_RECORD_VERSION, meaning, self._key, root.shape]
@@ -105,7 +142,7 @@ class _Harvest:
         """A mistake in the queries for changes shows on the first run, and not a night later."""
         if self._settings.changed and self._state.get("definition") != self._next["definition"]:
             sums = self._next["children"]
-            for _ in self._keys(Changes(self._reading, self._clock, sums, sums)):
+            for _ in self._keys(ChangeFinder(self._reading, self._clock, sums, sums)):
                 pass
 
     def _changed_keys(self) -> dict[str, Values] | None:
@@ -114,15 +151,17 @@ class _Harvest:
         # If the clocks were changed meanwhile, the earlier of the two local times misses nothing.
         zone = min(last, self._clock, key=lambda it: it.utcoffset() or timedelta()).tzinfo
         since = since.astimezone(zone).replace(microsecond=0)
-        changes = Changes(self._reading, since, self._state["children"], self._next["children"])
+        changes = ChangeFinder(
+            self._reading, since, self._state["children"], self._next["children"]
+        )
         changed: dict[str, Values] = {}
         for values in self._keys(changes):
-            if len(changed) <= _MOST_CHANGES:
+            if len(changed) <= _MAX_CHANGES:
                 changed[self._records.key_of(values)] = values
         changed.pop("", None)
-        return changed if len(changed) < _MOST_CHANGES else None
+        return changed if len(changed) < _MAX_CHANGES else None
 
-    def _keys(self, changes: Changes) -> Iterator[Values]:
+    def _keys(self, changes: ChangeFinder) -> Iterator[Values]:
         """A deletion is only a hint to look again, since the row may be back."""
         deleted = (changes.named_by(each, self._key) for each in self._source.deletions)
         return chain(changes.of(self._root, self._key), chain.from_iterable(deleted))
@@ -155,7 +194,7 @@ class _Harvest:
 
     def _page(self, wanted: Mapping[str, Values]) -> Page:
         found = self._root.relation.having(self._key, wanted.values())
-        keys = list(map(self._records.key_of, picked(found, self._key)))
+        keys = list(map(self._records.key_of, column_values(found, self._key)))
         if len(self._key) > 1:
             rows = [row for key, row in zip(keys, found.rows, strict=True) if key in wanted]
             found = Rows(found.columns, rows)

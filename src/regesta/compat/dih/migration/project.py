@@ -1,33 +1,93 @@
 """Writing the project's files."""
 
 import re
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
+import tomlkit
 from msgspec import Struct
+from xxhash import xxh3_64_intdigest
 
-from regesta.compat.dih.entities import Reader
+from regesta.compat.dih.delta import LastIndexTimes
+from regesta.compat.dih.entities import EntityReader
 from regesta.compat.dih.handler import DataImport
-from regesta.compat.dih.migration.changes import change_settings
-from regesta.compat.dih.migration.columns import Setting
-from regesta.compat.dih.migration.fields import MappingWriter
-from regesta.compat.dih.migration.proof import digests
-from regesta.compat.dih.migration.queries import NoEqual, Queries
-from regesta.compat.dih.migration.selection import Selection, blaming, roots
-from regesta.compat.dih.migration.toml import as_toml
+from regesta.compat.dih.migration.mapping import MappingWriter, MigrationContext
+from regesta.compat.dih.migration.source import (
+    EntitySelection,
+    NotMigratable,
+    QueryTranslator,
+    change_settings,
+    errors_about,
+    root_selections,
+)
 from regesta.compat.dih.rules import DELETE_QUERY
 from regesta.compat.dih.source import DihSource
-from regesta.compat.dih.stamps import Stamps
-from regesta.compat.dih.variables import parse_text
-from regesta.errors import ConfigError, InputError
+from regesta.compat.dih.variables import parse_template
+from regesta.errors import BadRecord, ConfigError, InputError
+from regesta.indexes.solr.documents import values_as_read
 from regesta.mapping.loading import load_mapping
-from regesta.mapping.protocol import MappingSpec
+from regesta.mapping.protocol import Mapping, MappingSpec
+from regesta.model.document import CHILDREN, DELETED, Fields
+from regesta.model.harvest import Page, Source
+from regesta.model.record import Record
+from regesta.model.schema import Field, Schema
 from regesta.project.loading import PROJECT_FILE
 from regesta.sources.sql.source import SqlSource
 from regesta.sql.database import Database
+
+
+def _document_digests(feeds: Iterable[tuple[Source, Mapping]], schema: Schema) -> dict[str, int]:
+    """Of each document, by its id. A later one replaces an earlier."""
+    found: dict[str, int] = {}
+    for source, mapping in feeds:
+        for document in _mapped_documents(source, mapping):
+            if DELETED not in document:
+                digest = xxh3_64_intdigest(ascii(_comparable(document, schema)).encode())
+                found[schema.id_of(document) or ""] = digest
+            else:
+                found.pop(document.get("id", ""), None)
+    return found
+
+
+def _mapped_documents(source: Source, mapping: Mapping) -> Iterator[Fields]:
+    for event in source.harvest({}):
+        for piece in event.pieces if isinstance(event, Page) else ():
+            with suppress(BadRecord):  # then the other side has one document more
+                yield from mapping.apply(piece).documents if isinstance(piece, Record) else ()
+
+
+def _comparable(document: Fields, schema: Schema) -> list[Any]:
+    own = {}
+    for name in document.keys() - {CHILDREN}:
+        field = schema.field(name)
+        values = document[name] if isinstance(document[name], list) else [document[name]]
+        read = values_as_read(values, field or Field(name)), values.count("")
+        own[schema.key if name == "id" and not field else name] = read
+    children = [_comparable(child, schema) for child in document.get(CHILDREN, ())]
+    return [sorted(own.items()), children]
+
+
+def _as_toml(content: dict[str, Any]) -> str:
+    return tomlkit.dumps(_styled(content))
+
+
+def _styled(value: Any) -> Any:
+    if isinstance(value, dict):
+        plain_first = sorted(value.items(), key=lambda item: isinstance(item[1], dict))
+        return {key: _styled(item) for key, item in plain_first}
+    if isinstance(value, list):
+        array = tomlkit.array()
+        array.extend(map(_styled, value))
+        return array.multiline(len(str(value)) > 80)
+    if not isinstance(value, str) or not value.isprintable() or not {'"', "\\"} & set(value):
+        return value
+    if "'''" in value or value.endswith("'"):
+        return value
+    return tomlkit.string(value, literal=True, multiline="'" in value)
+
 
 _VISIBILITY = re.compile(
     r"(is_?)?(published|public|visible|enabled|active|approved|online)(_[bi])?", re.IGNORECASE
@@ -41,7 +101,7 @@ class Migration(Struct):
     notes: list[str]
 
 
-class _Source(Struct):
+class _NativeSource(Struct):
     name: str
     settings: dict[str, Any]
     mapping: dict[str, Any]
@@ -75,32 +135,34 @@ class _Migrator:
             if (folder / name).exists():
                 raise ConfigError(f"{folder / name} exists. Name another folder: -o FOLDER")
         for name, content in files.items():
-            (folder / name).write_text(as_toml(content), "utf-8")
-        old = digests([(self._old, self._old.mapping)], self._schema)
-        new = digests((_feed(each, folder) for each in sources), self._schema)
+            (folder / name).write_text(_as_toml(content), "utf-8")
+        old = _document_digests([(self._old, self._old.mapping)], self._schema)
+        new = _document_digests((_open_source(each, folder) for each in sources), self._schema)
         differing = sorted(key for key in old.keys() | new.keys() if old.get(key) != new.get(key))
         return Migration([folder / name for name in files], len(old), differing, self._notes)
 
-    def _sources(self) -> list[_Source]:
+    def _sources(self) -> list[_NativeSource]:
         sources, config = [], self._old.mapping.config
         with ExitStack() as stack:
             for top in self._old.readers(stack):
-                scope = self._old.scope(top, Stamps.unset(config), timedelta())
+                scope = self._old.scope(top, LastIndexTimes.unset(config), timedelta())
                 setting, queries = (
-                    Setting(self._old.mapping.targets, scope, self._zone),
-                    Queries(scope),
+                    MigrationContext(self._old.mapping.targets, scope, self._zone),
+                    QueryTranslator(scope),
                 )
-                for root in roots(top, queries):
+                for root in root_selections(top, queries):
                     mapping = MappingWriter(setting).mapping(root)
                     settings = self._settings(root, queries)
                     name = re.sub(r"\W+", "_", root.reader.entity.name)
-                    sources.append(_Source(name, settings, mapping, root.reader.session.database))
+                    sources.append(
+                        _NativeSource(name, settings, mapping, root.reader.session.database)
+                    )
                 self._check_deletions(top)
         return sources
 
-    def _settings(self, root: Selection, queries: Queries) -> dict[str, Any]:
-        with blaming(root.reader):
-            key = _key(root, self._schema.key)
+    def _settings(self, root: EntitySelection, queries: QueryTranslator) -> dict[str, Any]:
+        with errors_about(root.reader):
+            key = _key_columns(root, self._schema.key)
         settings: dict[str, Any] = {
             "key": key[0] if len(key) == 1 else key,
             "repeated_keys": "last",
@@ -110,24 +172,26 @@ class _Migrator:
         settings["query"] = table.pop("query")
         try:
             settings |= change_settings(root, key, queries)
-        except (NoEqual, InputError) as reason:
+        except (NotMigratable, InputError) as reason:
             name = root.reader.entity.name
             self._notes.append(f'"{name}" reads all rows on each run, because {reason}.')
         return settings | ({"values": dict(queries.values)} if queries.values else {}) | table
 
-    def _check_deletions(self, top: Reader) -> None:
+    def _check_deletions(self, top: EntityReader) -> None:
         """Without its query, a project would publish the documents that the file keeps out."""
         by_query = any(DELETE_QUERY in str(entity) for entity in top.entity.family())
         if by_query or (top.entity.get("postImportDeleteQuery") and not top.deletes_by_age()):
-            with blaming(top):
-                raise NoEqual("it deletes by a Solr query. Move that condition into its SQL query")
+            with errors_about(top):
+                raise NotMigratable(
+                    "it deletes by a Solr query. Move that condition into its SQL query"
+                )
         if top.entity.get("postImportDeleteQuery"):
             self._notes.append(
                 f'"{top.entity.name}" deletes old documents by a Solr query, which is left out.'
                 " Natively a document goes when its row leaves the query."
             )
 
-    def _project(self, sources: Sequence[_Source]) -> dict[str, Any]:
+    def _project(self, sources: Sequence[_NativeSource]) -> dict[str, Any]:
         tables = {
             each.name: {"sql": self._database(each.database), "mapping": f"{each.name}.toml"}
             | each.settings
@@ -151,7 +215,7 @@ class _Migrator:
         entities, place = self._old.mapping.config.entities, self._handler.core.place
         queries = dict.fromkeys(it.get("preImportDeleteQuery", "*:*") for it in entities)
         scope = self._handler.scope(self._old.mapping.config)
-        owned = [parse_text(query).fill(scope) for query in queries]
+        owned = [parse_template(query).fill(scope) for query in queries]
         owns = "*:*" if "*:*" in owned else " OR ".join(f"({query})" for query in owned)
         url = self._from_environment("SOLR_URL", place) if self._handler.core.has_login else place
         return {"solr": url, "owns": owns}
@@ -164,11 +228,11 @@ class _Migrator:
         return f"${{{self._variables[address]}}}"
 
 
-def _key(root: Selection, unique_key: str) -> list[str]:
+def _key_columns(root: EntitySelection, unique_key: str) -> list[str]:
     """The columns that tell the rows apart: those from which the id is made."""
     entity = root.reader.entity
     for field in (each for each in entity.fields if each.name.lower() == unique_key.lower()):
-        named = [name.column for name in parse_text(field.get("template")).names()]
+        named = [name.column for name in parse_template(field.get("template")).names()]
         if found := [it for it in [field.source] if it in root.samples] or [
             it for it in named if it in root.samples
         ]:
@@ -177,10 +241,10 @@ def _key(root: Selection, unique_key: str) -> list[str]:
     for names in wanted:
         if found := [column for column in root.samples if column.lower() in names]:
             return found
-    raise NoEqual('no column tells its rows apart. Name one with pk="…"')
+    raise NotMigratable('no column tells its rows apart. Name one with pk="…"')
 
 
-def _feed(source: _Source, folder: Path) -> tuple[SqlSource, Any]:
+def _open_source(source: _NativeSource, folder: Path) -> tuple[SqlSource, Any]:
     url = source.database.url.render_as_string(hide_password=False)
     mapping = load_mapping(MappingSpec((f"{source.name}.toml",), {}, str(folder)))
     return SqlSource({"sql": url} | source.settings, Path()), mapping

@@ -2,28 +2,130 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from datetime import tzinfo
+from collections.abc import Callable, Iterable, Sequence
+from datetime import date, datetime, tzinfo
+from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
 import sqlalchemy as sql
 from sqlalchemy import Column, Connection, types
 from sqlalchemy.exc import NoSuchTableError
 
-from regesta.errors import ConfigError, suggest
-from regesta.sinks.sql.cells import Cell
+from regesta.errors import BadRecord, ConfigError, suggest
+from regesta.formats.times import read_time
+from regesta.model.document import to_json
 from regesta.sql.clock import MysqlZone
-from regesta.sql.matching import Values, alike, among, chunks, untyped
+from regesta.sql.values import Values, chunks, comparison_key, in_values, untyped
+
+_BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_MAX_DIGITS = 1_000  # in digits
+
+
+class _ColumnConverter:
+    """Converts for one column. `zone` is that of times which the column holds without one.
+
+    `session` is given for a MySQL TIMESTAMP, which is written in the session's zone.
+    """
+
+    def __init__(
+        self, column: Column[Any], kind: str, zone: tzinfo, unwraps: bool, session: MysqlZone | None
+    ) -> None:
+        self._session = session
+        self._name, self._type, self._zone = column.name, column.type, zone
+        self._is_sqlite = kind == "sqlite"
+        self._takes_lists = isinstance(column.type, types.JSON | types.ARRAY)
+        self._unwraps = unwraps and not self._takes_lists
+        self._needs, self._convert = self._choose()
+
+    def __call__(self, value: Any) -> Any:
+        if self._unwraps and type(value) is list:
+            if len(value) > 1:
+                cure = "end its chain with first, join or to_php_list"
+                raise BadRecord(f'"{self._name}" has several values: {cure}', _excerpt(value))
+            value = value[0] if value else None
+        if value is None or (value == "" and self._needs != "text"):
+            return None
+        try:
+            value = self._convert(value)
+        except (ValueError, TypeError, KeyError, ArithmeticError):
+            cause = f'the column "{self._name}" needs {self._needs}'
+            raise BadRecord(cause, _excerpt(value)) from None
+        return str(value) if self._is_sqlite and isinstance(value, date | Decimal) else value
+
+    def _choose(self) -> tuple[str, Callable[[Any], Any]]:
+        choices: list[tuple[Any, str, Callable[[Any], Any]]] = [
+            (types.JSON, "JSON", _json),
+            (types.ARRAY, "a list", lambda value: value if type(value) is list else [value]),
+            (types.Boolean, "true or false", lambda value: _BOOLEANS[_text(value).lower()]),
+            (types.Integer, "a whole number", _integer),
+            (types.Float, "a number", lambda value: float(_number(value))),
+            (types.Numeric, "a number", _number),
+            (types.DateTime, "a date, with or without a time", self._time),
+            (types.Date, "a date", _date),
+            (types.Uuid, "a UUID", lambda value: str(UUID(_text(value)))),
+        ]
+        for kind, needs, convert in choices:
+            if isinstance(self._type, kind):
+                return needs, convert
+        return "text", _untyped_value if isinstance(self._type, types.NullType) else _text
+
+    def _time(self, value: Any) -> datetime:
+        if (moment := read_time(value)) is None:
+            raise ValueError(value)
+        if self._session or getattr(self._type, "timezone", False):
+            moment = moment if moment.tzinfo else moment.replace(tzinfo=self._zone)
+            return self._session.local(moment) if self._session else moment
+        return moment.astimezone(self._zone).replace(tzinfo=None) if moment.tzinfo else moment
+
+
+def _text(value: Any) -> str:
+    return value if type(value) is str else _json(value)
+
+
+def _json(value: Any) -> str:
+    return to_json(value).decode()
+
+
+def _untyped_value(value: Any) -> Any:
+    return _json(value) if isinstance(value, dict | list) else value
+
+
+def _number(value: Any) -> Decimal:
+    number = Decimal(_text(value))
+    if not number.is_finite() or abs(number.adjusted()) > _MAX_DIGITS:
+        raise ValueError(value)
+    return number
+
+
+def _integer(value: Any) -> int:
+    """MySQL's truth values are numbers too."""
+    if (word := _text(value).lower()) in _BOOLEANS:
+        return int(_BOOLEANS[word])
+    if (number := _number(value)) != int(number):
+        raise ValueError(value)
+    return int(number)
+
+
+def _date(value: Any) -> date:
+    if (moment := read_time(value)) is None:
+        raise ValueError(value)
+    return moment.date()
+
+
+def _excerpt(value: Any) -> str:
+    return _json(value)[:100]
+
 
 Row = dict[str, Any]  # by column
-Name = tuple[str | None, ...]  # of a row: what `alike` makes of its key
+RowKey = tuple[str | None, ...]  # of a row: what `alike` makes of its key
 
 DEFAULT = object()  # as a value: whatever the column has when none is given
 
-_VARYING = re.compile(r"\(\d*\)|current_|localtime|next ?val|'now'", re.IGNORECASE)
+_VARYING_DEFAULT = re.compile(r"\(\d*\)|current_|localtime|next ?val|'now'", re.IGNORECASE)
 
 
-class Target:
+class TargetTable:
     def __init__(
         self, connection: Connection, name: str, kind: str, zone: tzinfo, unwraps: bool
     ) -> None:
@@ -33,18 +135,20 @@ class Target:
         timestamps = {c.name for c in writable if isinstance(c.type, sql.TIMESTAMP)}
         session = MysqlZone(connection) if timestamps and kind == "mysql" else None
         self.cells = {
-            c.name: Cell(c, kind, zone, unwraps, session if c.name in timestamps else None)
+            c.name: _ColumnConverter(
+                c, kind, zone, unwraps, session if c.name in timestamps else None
+            )
             for c in writable
         }
         self.primary_key = [column.name for column in described.primary_key]
         self.defaults = {c.name: _default(c) for c in writable if c.server_default is not None}
-        self._by_plain_name = {_plain(name): name for name in reversed(self.cells)}
+        self._by_plain_name = {_normalised_name(name): name for name in reversed(self.cells)}
         columns: Iterable[Any] = (sql.column(column.name) for column in described.columns)
         self._table = sql.table(described.name, *columns, schema=described.schema)
 
     def find(self, field: str) -> str | None:
         """The column for a field. Letter case, spaces, hyphens and underscores do not count."""
-        return field if field in self.cells else self._by_plain_name.get(_plain(field))
+        return field if field in self.cells else self._by_plain_name.get(_normalised_name(field))
 
     def column(self, name: str, option: str) -> str:
         if found := self.find(name):
@@ -53,19 +157,19 @@ class Target:
             f'{option}: {self.name} has no column "{name}".{suggest(name, self.cells)}'
         )
 
-    def name_of(self, row: Row, columns: Sequence[str]) -> Name:
-        return alike(self._unpadded(column, row.get(column)) for column in columns)
+    def name_of(self, row: Row, columns: Sequence[str]) -> RowKey:
+        return comparison_key(self._unpadded(column, row.get(column)) for column in columns)
 
     def select(
         self, columns: Iterable[str], by: Sequence[str], rows: Iterable[Row]
-    ) -> dict[Name, list[Row]]:
+    ) -> dict[RowKey, list[Row]]:
         """The stored rows that agree with one of `rows` in the columns `by`."""
         names = list(dict.fromkeys([*by, *columns]))
         query = sql.select(*(self._table.c[name] for name in names))
         wanted = {self.name_of(row, by): tuple(row[name] for name in by) for row in rows}
         found = defaultdict(list)
         for chunk in map(set, chunks(wanted)):
-            condition = among([self._table.c[name] for name in by], [wanted[n] for n in chunk])
+            condition = in_values([self._table.c[name] for name in by], [wanted[n] for n in chunk])
             for values in self._connection.execute(query.where(condition)):
                 row = dict(zip(names, values, strict=True))
                 if (name := self.name_of(row, by)) in chunk:
@@ -150,8 +254,8 @@ def _reflect(connection: Connection, name: str) -> sql.Table:
 def _default(column: Column[Any]) -> Any:
     """As SQL, or None if it differs from row to row."""
     written = getattr(column.server_default, "arg", None)
-    return None if written is None or _VARYING.search(str(written)) else written
+    return None if written is None or _VARYING_DEFAULT.search(str(written)) else written
 
 
-def _plain(name: str) -> str:
+def _normalised_name(name: str) -> str:
     return re.sub(r"[\s_-]+", "", name.casefold())

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import TextClause, text
 
 from regesta.errors import ConfigError, suggest
-from regesta.sql.matching import untyped
+from regesta.sql.values import untyped
 
 _COMMENT = r"(?P<comment>--[^\n]*|/\*.*?\*/"
 _INERT = {
@@ -20,7 +20,7 @@ _PLACEHOLDER = re.compile(r"(?<![:\w$\\]):([\w$]+)")
 _PLAIN_TERM = re.compile(r"""\s*[`"]?([^\W\d]\w*)[`"]?(?:\s+(?:asc|desc))?\s*""", re.IGNORECASE)
 
 
-class Statement:
+class SelectStatement:
     """`what` names it in messages. `names` are those that may follow a colon."""
 
     def __init__(self, sql: str, kind: str, what: str, names: set[str]) -> None:

@@ -9,20 +9,17 @@ from regesta import net
 from regesta.errors import InputError
 from regesta.model.harvest import clock_lead
 from regesta.model.record import Notice
-from regesta.sources.novelty import Novelty
-from regesta.sources.oai.answer import Answer
-from regesta.sources.oai.dates import Window
-from regesta.sources.oai.repository import Repository
-from regesta.sources.remote import Stopped
+from regesta.sources.oai.repository import DateRange, OaiResponse, Repository
+from regesta.sources.remote import DuplicateFilter, IncompleteList
 
-_PAGES_WITHOUT_NEWS = 10
-_NORMAL_GAP = 0.05  # of completeListSize, which is only a hint
+_MAX_REPEATED_PAGES = 10
+_SIZE_TOLERANCE = 0.05  # of completeListSize, which is only a hint
 
 
-class Cursor(Struct, omit_defaults=True):
+class OaiCursor(Struct, omit_defaults=True):
     """A place in one list."""
 
-    windows: list[Window]  # still to be read; the first is under way
+    windows: list[DateRange]  # still to be read; the first is under way
     started: datetime | None = None  # by the server's clock
     lead: int | None = None  # of that clock over ours, in seconds
     token: str = ""
@@ -33,11 +30,11 @@ class Cursor(Struct, omit_defaults=True):
         self.token, self.received, self.expected = "", 0, 0
 
 
-class Walk:
+class OaiPager:
     """Yields a list's pages, having moved `cursor` past each. Raises `Stopped` if it ends short."""
 
     def __init__(
-        self, repository: Repository, verb: str, set_spec: str | None, cursor: Cursor
+        self, repository: Repository, verb: str, set_spec: str | None, cursor: OaiCursor
     ) -> None:
         self.is_short = False  # by so little that the announced size may be wrong
         self._repository = repository
@@ -46,19 +43,19 @@ class Walk:
         self._cursor = cursor
         self._token_is_old = bool(cursor.token)
         self._has_restarted = False
-        self._novelty = Novelty()
+        self._novelty = DuplicateFilter()
         self._without_news = 0
 
-    def __iter__(self) -> Iterator[Answer]:
+    def __iter__(self) -> Iterator[OaiResponse]:
         while self._cursor.windows:
             if (page := self._next_page()) is None:
                 continue
             problem = self._advance(page) if page.whole else "a page keeps breaking off"
             yield page
             if problem:
-                raise Stopped(f"{self._repository.address}: {problem}")
+                raise IncompleteList(f"{self._repository.address}: {problem}")
 
-    def _next_page(self) -> Answer | None:
+    def _next_page(self) -> OaiResponse | None:
         """None if the list had to be started again."""
         if not self._cursor.token:
             return self._repository.first_page(self._verb, self._set, self._cursor.windows[0])
@@ -71,7 +68,7 @@ class Walk:
         self._repository.check(page)
         return page
 
-    def _resume(self) -> Answer | None:
+    def _resume(self) -> OaiResponse | None:
         """Servers answer an outdated token in every way: with errors, failures or empty lists."""
         self._token_is_old = False
         try:
@@ -94,10 +91,12 @@ class Walk:
         now = repository.now or datetime.now(UTC)
         smaller = cursor.windows[0].split(repository.earliest, now, repository.by_day)
         if not smaller:
-            raise Stopped(f"{repository.address}: its tokens expire, even in the shortest list")
+            raise IncompleteList(
+                f"{repository.address}: its tokens expire, even in the shortest list"
+            )
         cursor.windows[:1] = smaller
 
-    def _advance(self, page: Answer) -> str | None:
+    def _advance(self, page: OaiResponse) -> str | None:
         """Move past `page`, or tell why the list is of no use."""
         cursor = self._cursor
         new = sum(self._novelty.of([header.id for header, _ in page.headers]))
@@ -109,17 +108,17 @@ class Walk:
         cursor.token = page.token
         if not page.token:
             return self._finish_window(page)
-        if self._without_news >= _PAGES_WITHOUT_NEWS:
+        if self._without_news >= _MAX_REPEATED_PAGES:
             self._rewind()
-            return f"the list does not end, and {_PAGES_WITHOUT_NEWS} pages brought nothing new"
+            return f"the list does not end, and {_MAX_REPEATED_PAGES} pages brought nothing new"
         return None
 
-    def _finish_window(self, page: Answer) -> str | None:
+    def _finish_window(self, page: OaiResponse) -> str | None:
         received, expected = self._cursor.received, self._cursor.expected
         self._rewind()
         if not self._repository.states_true_size:
             expected = received
-        if expected - received > max(1, expected * _NORMAL_GAP):
+        if expected - received > max(1, expected * _SIZE_TOLERANCE):
             return (
                 f"the list ended after {received:,} of {expected:,} records. "
                 "If this server always overstates its size, set check_size = false."
@@ -133,4 +132,4 @@ class Walk:
 
     def _rewind(self) -> None:
         self._cursor.rewind()
-        self._novelty, self._without_news = Novelty(), 0
+        self._novelty, self._without_news = DuplicateFilter(), 0

@@ -24,7 +24,7 @@ Scalar = str | int | float | bool | Typed | None
 Value = Scalar | list[Scalar]
 Row = dict[str, Value]
 
-PLAIN = frozenset({str, int, float, bool, type(None)})
+JSON_TYPES = frozenset({str, int, float, bool, type(None)})
 
 
 def from_python(value: Any) -> Value:
@@ -35,7 +35,7 @@ def from_python(value: Any) -> Value:
 
 
 def _scalar(value: Any) -> Scalar:
-    if type(value) in PLAIN or type(value) is Typed:
+    if type(value) in JSON_TYPES or type(value) is Typed:
         return value  # type: ignore[no-any-return]
     if isinstance(value, datetime):
         return Typed("time", value.isoformat())

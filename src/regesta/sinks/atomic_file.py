@@ -20,7 +20,7 @@ _SQLITE = b"SQLite format 3\0"
 _DESCRIPTOR = re.compile(r"/dev/stdout|/(?:dev|proc/self)/fd/(\d+)")
 
 
-class WholeFile:
+class AtomicFile:
     """Bytes for `path`, gzipped if it ends in .gz, or for standard output if there is none.
 
     They go to a hidden draft beside the file, which `commit` puts in its place. Devices and pipes
@@ -63,9 +63,9 @@ class WholeFile:
     def _open(self, path: Path | None) -> BinaryIO:
         if path is None:
             sys.stdout.flush()
-            return _borrow(1)
+            return _open_descriptor(1)
         if named := _DESCRIPTOR.fullmatch(str(path)):
-            return _borrow(int(named[1] or 1))
+            return _open_descriptor(int(named[1] or 1))
         if path.is_dir():
             raise OutputError(f"cannot write {path}: it is a folder. Name a file in it.")
         if path.exists() and not path.is_file():
@@ -76,7 +76,7 @@ class WholeFile:
     def _open_draft(self, target: Path) -> BinaryIO:
         target.parent.mkdir(parents=True, exist_ok=True)
         prefix = f".{target.name[:60]}."
-        _remove_abandoned_drafts(target.parent, prefix)
+        _remove_abandoned_temporary_files(target.parent, prefix)
         draft = target.with_name(f"{prefix}{os.urandom(4).hex()}.draft")
         file = open(draft, "xb", opener=self._opener)  # noqa: SIM115
         self._target, self._draft = target, draft
@@ -110,12 +110,12 @@ def refuse_database(path: Path) -> None:
             raise ConfigError(f"{path} is a SQLite database, such as a store. Name another file.")
 
 
-def _borrow(descriptor: int) -> BinaryIO:
+def _open_descriptor(descriptor: int) -> BinaryIO:
     """Write where the shell points, so that `>>` appends and the descriptor stays open."""
     return open(descriptor, "wb", closefd=False)
 
 
-def _remove_abandoned_drafts(folder: Path, prefix: str) -> None:
+def _remove_abandoned_temporary_files(folder: Path, prefix: str) -> None:
     """A killed process leaves its draft behind, but not its lock on it."""
     for draft in folder.glob(".*.????????.draft"):
         if draft.name[: -len("12345678.draft")] == prefix:

@@ -8,13 +8,13 @@ from math import isfinite
 from struct import iter_unpack
 from typing import Any
 
-from regesta.compat.dih.config import Entity
-from regesta.compat.dih.values import Scalar, Typed, as_instant, as_text
-from regesta.compat.dih.variables import parse_text
+from regesta.compat.dih.config import EntityConfig
+from regesta.compat.dih.variables import parse_template
+from regesta.mapping.java.values import Scalar, Typed, as_instant, as_text
 from regesta.model.schema import Field, Schema, Type
 
 
-class Targets:
+class TargetFields:
     def __init__(self, schema: Schema, zone: tzinfo) -> None:
         self.schema, self.zone = schema, zone
         self._by_lower_case = {it.name.lower(): it for it in schema.fields if not it.is_pattern}
@@ -29,8 +29,10 @@ class Targets:
         field = self._by_lower_case.get(name.lower())
         return (field.name, field) if field else None
 
-    def takes_any_text(self, entity: Entity, column: str) -> bool:
-        names = [name for name in names_for(entity, column) if not parse_text(name).variables]
+    def takes_any_text(self, entity: EntityConfig, column: str) -> bool:
+        names = [
+            name for name in field_names_for(entity, column) if not parse_template(name).variables
+        ]
         found = filter(None, map(self.find, names))
         return all(field.type in ("string", "text") for _, field in found)
 
@@ -45,7 +47,7 @@ class Targets:
         return as_text(value)
 
 
-def names_for(entity: Entity, column: str) -> list[str]:
+def field_names_for(entity: EntityConfig, column: str) -> list[str]:
     return [field.name for field in entity.fields if field.column == column] or [column]
 
 
@@ -76,7 +78,7 @@ def _other(value: Scalar) -> Any:
     return value.text if isinstance(value, Typed) else as_text(value)
 
 
-def in_javas_order(columns: Iterable[str]) -> list[str]:
+def in_hash_map_order(columns: Iterable[str]) -> list[str]:
     """A row was a HashMap, whose order decided between two columns that go to one field."""
     columns, buckets = list(columns), 16
     while len(columns) > buckets * 3 // 4:

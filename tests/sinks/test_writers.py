@@ -12,8 +12,7 @@ from lxml import etree
 
 from regesta.errors import ConfigError, OutputError
 from regesta.model.document import Document
-from regesta.sinks.formats import open_file_writer
-from regesta.sinks.solr_xml_file import to_solr_xml
+from regesta.sinks.writers import open_file_writer, to_solr_xml
 from support.solr import schema_xml
 
 LINE = Document("1", b'{"id":"1"}')
@@ -30,7 +29,7 @@ def write(path, *batches, format=None):
 
 
 def python(code, **options):
-    prelude = "from pathlib import Path; from regesta.sinks.whole_file import WholeFile\n"
+    prelude = "from pathlib import Path; from regesta.sinks.atomic_file import WholeFile\n"
     return subprocess.run([sys.executable, "-c", prelude + code], check=False, **options)
 
 

@@ -9,7 +9,7 @@ from regesta.errors import ConfigError
 from regesta.model.schema import OPEN
 from regesta.model.schema_loader import load_schema
 from regesta.model.sink import Condition
-from regesta.sinks.kinds import open_sink
+from regesta.sinks.registry import open_sink
 from support.opensearch import Index
 from support.sinks import deletion, deliver, document
 

@@ -13,8 +13,8 @@ _BUILT_IN = {
     "index": "regesta.indexes.embedded.sink:EmbeddedIndex",
     "solr": "regesta.indexes.solr.sink:SolrSink",
     "opensearch": "regesta.indexes.opensearch.sink:OpenSearchSink",
-    "file": "regesta.sinks.snapshot:SnapshotFile",
-    "changes": "regesta.sinks.changes:ChangeFiles",
+    "file": "regesta.sinks.files:SnapshotFile",
+    "changes": "regesta.sinks.files:ChangeFiles",
 }
 
 SINKS: Registry[Callable[[Mapping[str, Any], Path, Schema], Sink]] = Registry(

@@ -1,1 +1,0 @@
-"""The address at which cron jobs call the DataImportHandler."""
