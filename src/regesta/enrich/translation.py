@@ -163,8 +163,8 @@ def _unanswered(inputs: Sequence[Input], shelf: Shelf) -> list[_Order]:
 
 def _made(given: Input, answers: Mapping[str, bytes]) -> Made | Failed:
     values = []
-    for name, *parts in given:
-        order = _Order(*parts)
+    for name, *request in given:
+        order = _Order(*request)
         if order.key not in answers:
             return Failed("a text is longer than the 128 KiB that DeepL takes")
         answer = msgspec.json.decode(answers[order.key])

@@ -113,7 +113,10 @@ class Catalogue:
 
     def entity_cards(self, ids: Sequence[str], language: str | None = None) -> list[EntityCard]:
         """Of the Wikidata items among these to which a visible document links."""
-        return shown_cards(ids, language, self._current()[0].store(), self.search)
+        store = self._current()[0].store()
+        return shown_cards(
+            ids, language, store, lambda query: [it.fields for it in self.search(query).items]
+        )
 
     def entity_ids(self, titles: Sequence[str], language: str | None = None) -> list[str]:
         """To ask `entity_cards` for, given the titles of articles in that language's Wikipedia."""

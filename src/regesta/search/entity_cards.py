@@ -11,7 +11,6 @@ from regesta.enrich.entities.values import FIELD, ITEM_ID, entities_in
 from regesta.errors import ConfigError
 from regesta.model.document import Fields
 from regesta.model.query import Query
-from regesta.search.service import Results
 from regesta.store.database import Store
 from regesta.store.shelf import Shelf
 
@@ -19,6 +18,8 @@ MAX_CARDS = 100
 
 _LANGUAGE = re.compile(r"[a-z]{2,3}")
 _IMAGE_WIDTH = 330  # one of the sizes that Commons keeps ready
+
+_Search = Callable[[Query], list[Fields]]  # a visitor's search, giving the hits' public fields
 
 
 class EntityCard(Struct, frozen=True):
@@ -30,7 +31,7 @@ class EntityCard(Struct, frozen=True):
 
 
 def shown_cards(
-    ids: Sequence[str], language: str | None, store: Store, search: Callable[[Query], Results]
+    ids: Sequence[str], language: str | None, store: Store, search: _Search
 ) -> list[EntityCard]:
     """In the order of `ids`. A card would betray a hidden document, so a visible one must link."""
     _check_number(ids)
@@ -52,10 +53,10 @@ def _check_number(asked: Sequence[str]) -> None:
         raise ConfigError(f"ask for at most {MAX_CARDS} entities at once.")
 
 
-def _linking(id: str, search: Callable[[Query], Results]) -> list[Fields]:
+def _linking(id: str, search: _Search) -> list[Fields]:
     """One of the visible documents that link to it, if there is any."""
     try:
-        return [it.fields for it in search(Query(limit=1, filters={f"{FIELD}.id": [id]})).items]
+        return search(Query(limit=1, filters={f"{FIELD}.id": [id]}))
     except ConfigError:  # the enricher has been switched off, or its field made private
         return []
 

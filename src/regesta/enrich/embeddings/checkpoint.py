@@ -12,6 +12,8 @@ from xxhash import xxh3_64
 from regesta.errors import ConfigError, UnreachableError
 
 OPEN_CLIP_CONFIG, OPEN_CLIP_WEIGHTS = "open_clip_config.json", "open_clip_model.safetensors"
+# The files of a checkpoint that has been converted to ONNX.
+PICTURES, TEXT, TOKENIZER = "pictures.onnx", "text.onnx", "tokenizer.json"
 
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _CONFIGS = ("config.json", "preprocessor_config.json", OPEN_CLIP_CONFIG)

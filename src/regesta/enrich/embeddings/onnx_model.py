@@ -12,12 +12,10 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 from tokenizers import Tokenizer
 
-from regesta.enrich.embeddings.checkpoint import Checkpoint
+from regesta.enrich.embeddings.checkpoint import PICTURES, TEXT, TOKENIZER, Checkpoint
 from regesta.enrich.embeddings.preprocessing import Pixels
 from regesta.enrich.embeddings.vectors import Vectors, unit
 from regesta.errors import ConfigError, OutputError
-
-PICTURES, TEXT, TOKENIZER = "pictures.onnx", "text.onnx", "tokenizer.json"
 
 
 class OnCpu:

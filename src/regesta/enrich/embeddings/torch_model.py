@@ -15,8 +15,14 @@ from safetensors.torch import load_file
 from tokenizers import Tokenizer
 from torch import Tensor
 
-from regesta.enrich.embeddings.checkpoint import OPEN_CLIP_CONFIG, OPEN_CLIP_WEIGHTS, Checkpoint
-from regesta.enrich.embeddings.onnx_model import PICTURES, TEXT, TOKENIZER
+from regesta.enrich.embeddings.checkpoint import (
+    OPEN_CLIP_CONFIG,
+    OPEN_CLIP_WEIGHTS,
+    PICTURES,
+    TEXT,
+    TOKENIZER,
+    Checkpoint,
+)
 from regesta.enrich.embeddings.preprocessing import Pixels, framing_of
 from regesta.enrich.embeddings.vectors import Vectors
 from regesta.errors import ConfigError, RegestaError

@@ -93,9 +93,16 @@ class EntityEnricher:
         return next(codes, None) or self._settings.language or "en"
 
     def _authorities(self, workplace: Workplace) -> list[Authority]:
-        if not self._settings.contact:
+        settings = self._settings
+        if not settings.contact:
             return list(self._tables)
         from regesta.enrich.entities.wikidata import Api, Wikidata
 
-        self._api = self._api or Api(self._settings, workplace.shelf)
+        self._api = self._api or Api(
+            workplace.shelf,
+            url=settings.url,
+            contact=settings.contact,
+            per_minute=settings.per_minute,
+            patience=settings.patience,
+        )
         return [*self._tables, Wikidata(self._api, workplace.shelf, self._models)]

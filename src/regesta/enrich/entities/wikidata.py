@@ -13,7 +13,6 @@ from msgspec.structs import replace
 
 from regesta import net
 from regesta.enrich.entities.authority import ANY_LANGUAGE, Candidate, Wanted, WikidataItem, folded
-from regesta.enrich.entities.settings import EntitySettings
 from regesta.enrich.entities.values import ITEM_ID, Type, as_point
 from regesta.errors import RegestaError, UnreachableError
 from regesta.store.runs import now
@@ -41,12 +40,16 @@ class WikidataError(RegestaError):
 class Api:
     """Waits and slow answers use up `patience`. Then it raises, and a later run goes on."""
 
-    def __init__(self, settings: EntitySettings, shelf: Shelf) -> None:
-        self._settings, self._shelf = settings, shelf
-        self._address = net.mask_url(settings.url)
+    def __init__(
+        self, shelf: Shelf, *, url: str, contact: str, per_minute: float, patience: float
+    ) -> None:
+        self._shelf = shelf
+        self._url, self._contact = url, contact
+        self._per_minute, self._patience = per_minute, patience
+        self._address = net.mask_url(url)
         self._client: net.Client | None = None
         self._called_at = -inf
-        self._left = settings.patience
+        self._left = patience
         self._waited = 0.0
 
     def call(self, **parameters: str) -> dict[str, Any]:
@@ -55,7 +58,7 @@ class Api:
             # No maxlag: it counts the query service's lag, which lasts hours and is not our doing.
             return self._answer(parameters | {"format": "json"})
         except UnreachableError as error:
-            self._left = self._settings.patience  # a cluster's worker outlives the run
+            self._left = self._patience  # a cluster's worker outlives the run
             if isinstance(error, net.RetryLaterError):
                 until = min(int(error.until.timestamp()), now() + _LONGEST_ABSENCE)
                 self._shelf.put(_ABSENCES, {self._address: b"%d" % until})
@@ -85,7 +88,7 @@ class Api:
     def _request(self, client: net.Client, parameters: dict[str, str]) -> net.Reply:
         if self._left <= 0:
             raise self._giving_up(f"{client.address} answers slowly")
-        time.sleep(max(self._called_at + 60 / self._settings.per_minute - time.monotonic(), 0))
+        time.sleep(max(self._called_at + 60 / self._per_minute - time.monotonic(), 0))
         self._called_at = self._waited = time.monotonic()
         reply = client.request(params=parameters)
         self._charge()
@@ -93,8 +96,8 @@ class Api:
 
     def _charge(self) -> None:
         """Prompt answers win a little patience back, so that a long run survives a few lags."""
-        late = time.monotonic() - self._waited - min(_PROMPT, self._settings.patience / 4)
-        self._left = min(self._left - max(late, -0.1), self._settings.patience)
+        late = time.monotonic() - self._waited - min(_PROMPT, self._patience / 4)
+        self._left = min(self._left - max(late, -0.1), self._patience)
 
     def _wait(self, seconds: float, cause: str | None = None) -> None:
         self._charge()
@@ -108,10 +111,10 @@ class Api:
         return UnreachableError(f"{cause}. The next run goes on from here.")
 
     def _connect(self) -> net.Client:
-        timeout = min(self._settings.patience, _LONGEST_SILENCE)
+        timeout = min(self._patience, _LONGEST_SILENCE)
         return net.Client(
-            self._settings.url,
-            contact=self._settings.contact,
+            self._url,
+            contact=self._contact,
             retries=net.RetryPolicy(
                 server_error=(1, 5), busy=(5, 20), no_answer=(1,), timeout=timeout
             ),
