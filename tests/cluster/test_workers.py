@@ -51,7 +51,7 @@ def test_a_record_that_would_exhaust_the_container_is_rejected_unless_all_would(
 def test_a_worker_that_dies_of_every_record_gets_none_rejected(cluster):
     cluster.write("data/a.jsonl", books(3))
     cluster.workers(1, POISON="Book")
-    output = cluster.finish("run", status=1, constants={"_MISHAPS_TO_STOP": 2})
+    output = cluster.finish("run", status=1, constants={"_LOSSES_TO_STOP": 2})
 
     assert "The workers may be at fault, so nothing is rejected." in output
     assert list(regesta.rejects(cluster.stored())) == []

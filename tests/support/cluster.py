@@ -91,11 +91,11 @@ _PLUGIN = {
     "shouter-1.dist-info/entry_points.txt": "[regesta.enrichers]\nshouts = hazards:Shouter\n",
 }
 _SHORT_WAITS = {
-    "_SECONDS_BETWEEN_LOOKS": 0.2,
+    "_SECONDS_BETWEEN_POLLS": 0.2,
     "_QUIET_AT_FIRST": 0,
     "_SECONDS_BETWEEN_BEATS": 0.2,
-    "_SECONDS_BETWEEN_ROLL_CALLS": 0.05,
-    "_SECONDS_OF_REST": 0.2,
+    "_SECONDS_BETWEEN_POOL_CHECKS": 0.05,
+    "_SECONDS_OF_BACKOFF": 0.2,
 }
 
 

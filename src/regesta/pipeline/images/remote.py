@@ -1,7 +1,7 @@
 """Images on the web: the size of those that stay on a IIIF server, and downloads."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import partial
 from random import random
@@ -16,7 +16,7 @@ from regesta.store import images
 if TYPE_CHECKING:
     from regesta.images.fetching import Fetcher
 
-Consent = Callable[[Mapping[str, int]], bool]  # is shown the number of downloads by host
+Consent = Callable[[dict[str, int]], bool]  # is shown the number of downloads by host
 
 _HOSTS_AT_ONCE = 4
 

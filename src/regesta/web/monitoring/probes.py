@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from regesta.errors import RegestaError
 
-_log = logging.getLogger(__name__)
+_log = logging.getLogger("regesta.web.monitoring.probes")
 
 
 class Check:

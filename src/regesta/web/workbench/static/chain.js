@@ -33,12 +33,12 @@ function piece(each, index, at, firstStep) {
     h("textarea.code", {
       rows: 1, spellcheck: "false", "aria-label": isStep ? "Step" : "Selector", "data-key": key,
       onkeydown: (event) => event.key === "Enter" && (event.preventDefault(), event.target.blur(), event.target.focus()),
-      onchange: ({ target }) => edit("SetPiece", { ...at, index, text: target.value }),
+      onchange: ({ target }) => edit("SetSegment", { ...at, index, text: target.value }),
     }, each.text),
     values(each),
     h("div.tools",
       index > firstStep && tool("↑", `Move ${each.text} up`, () => edit("MoveStep", { ...at, index })),
-      tool("×", `Remove ${each.text}`, () => edit("SetPiece", { ...at, index, text: "" }))));
+      tool("×", `Remove ${each.text}`, () => edit("SetSegment", { ...at, index, text: "" }))));
 }
 
 const addStep = (at, words, last) => link(words, () => askForStep(at, last), { "data-key": `${at.place.join(" ")} step` });

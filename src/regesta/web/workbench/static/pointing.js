@@ -26,7 +26,7 @@ export function select(path, value) {
 
 async function point(field, selector) {
   letGo();
-  if (!(await edit("Point", { field, selector }))) return;
+  if (!(await edit("MapField", { field, selector }))) return;
   select(field);
   const { most = 0 } = state.fields.get(selector) ?? {};
   const isHere = state.preview.nodes.some((node) => node.selector === selector && node.value);

@@ -54,7 +54,7 @@ function jumps(name) {
 
 function details(rule) {
   const { name, parts } = rule;
-  const revert = (words) => link(words, () => edit("Revert", { field: name }));
+  const revert = (words) => link(words, () => edit("RevertRule", { field: name }));
   if (!parts.length) return h("div.details", h("div.actions", h("small", "This file drops the rule."), revert("Bring it back")));
   const text = JSON.stringify(parts);
   const misses = state.preview.misses.filter(([table]) => text.includes(JSON.stringify(`"${table}"`).slice(1, -1)));
@@ -64,7 +64,7 @@ function details(rule) {
     inherited(name),
     misses.length > 0 && [h("p.caption", "Not in the table"), misses.map(([table, key]) => missForm(table, key))],
     h("div.actions", !name.startsWith("skip.") && flags(rule), isLayered && revert("Take back my changes"),
-      !isLayered && link(parts[0].section === "inherited" ? "Drop the rule" : "Remove the rule", () => edit("Remove", { field: name }))),
+      !isLayered && link(parts[0].section === "inherited" ? "Drop the rule" : "Remove the rule", () => edit("RemoveRule", { field: name }))),
     jumps(name));
 }
 
