@@ -1,7 +1,7 @@
 """An Image API path is refused, or names a part of the image at a size that is allowed."""
 
 from fuzz.mutation import mutated
-from regesta.web.iiif.parameters import Refusal, read_view
+from regesta.web.iiif.image_api import IiifError, read_view
 
 NUMBERS = ["0", "1", "2", "50", "99.5", "100", "0.0001", "512", "513", "9999999999"]
 SIDES = [1, 2, 3, 511, 512, 513, 4000, 100_000]
@@ -14,7 +14,7 @@ def trials(chance):
         path = _path(chance)
         try:
             view = read_view(chance.choice([2, 3]), path, whole, largest)
-        except Refusal:
+        except IiifError:
             yield "refused"
             continue
         for axis in (0, 1):

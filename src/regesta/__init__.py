@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from regesta.pipeline.convert import convert, documents
     from regesta.pipeline.enrichment.update import refit_topics, update_enrichments
     from regesta.pipeline.export import export, published
-    from regesta.pipeline.images.standing import image_status
+    from regesta.pipeline.images.status import image_status
     from regesta.pipeline.images.update import update_images
     from regesta.pipeline.load import load
     from regesta.pipeline.move import move
@@ -72,7 +72,7 @@ _PUBLIC = {
     "export": "regesta.pipeline.export:export",
     "find": "regesta.search.operator_search:find",
     "heatmap": "regesta.search.heatmap:heatmap",
-    "image_status": "regesta.pipeline.images.standing:image_status",
+    "image_status": "regesta.pipeline.images.status:image_status",
     "init": "regesta.scaffold.project:init",
     "list_topics": "regesta.search.topics:list_topics",
     "load": "regesta.pipeline.load:load",

@@ -1,10 +1,9 @@
 import pytest
 
-from regesta.editor.draft import Draft, saved_text
-from regesta.editor.editing import edited
+from regesta.editor.draft import Draft, save, saved_text
+from regesta.editor.edits import apply_edit
 from regesta.editor.preview import preview
-from regesta.editor.saving import save
-from regesta.editor.subject import subject_in_files
+from regesta.editor.workspace import workspace_for_files
 from regesta.formats.format import ReadOptions
 from regesta.mapping.protocol import MappingSpec
 
@@ -19,13 +18,13 @@ class Desk:
             self.file.write_text(mapping)
         spec = MappingSpec((*below, "own.toml"), params, str(folder))
         inputs, scratch = [str(folder / name)], folder / "scratch"
-        self.subject = subject_in_files(inputs, spec, ReadOptions(), schema, scratch)
+        self.subject = workspace_for_files(inputs, spec, ReadOptions(), schema, scratch)
         self.saved = saved_text(self.subject)
         self.draft = Draft(self.saved.text)
 
     def edit(self, *edits):
         for edit in edits:
-            self.draft = edited(self.subject, self.draft, edit)
+            self.draft = apply_edit(self.subject, self.draft, edit)
         return self.draft.text
 
     def preview(self, text=None, number=1):

@@ -8,18 +8,18 @@ from hypothesis import strategies as st
 import regesta
 from regesta.editor.edits import (
     AddCondition,
+    AddEntry,
     AddSkip,
     AddStep,
+    MapField,
     MoveStep,
-    Point,
-    Remove,
-    Revert,
+    RemoveRule,
+    RevertRule,
     SetFlag,
-    SetPiece,
+    SetSegment,
 )
-from regesta.editor.entries import AddEntry
 from regesta.editor.examples import KeepExample, RenewExamples
-from regesta.editor.rewriting import rewritten
+from regesta.editor.toml_writer import set_value
 from regesta.errors import ConfigError
 from support import dswarm
 from support.projects import oai_xml
@@ -55,12 +55,12 @@ lent = 'kind | is("loan")'
 
 def test_pointing_gives_each_field_the_shape_that_the_schema_asks_for(desk):
     text = desk("a.csv", CSV).edit(
-        Point("id", "no"),
-        Point("title", "name"),
-        Point("title", "kind"),
-        Point("keywords", "kind"),
-        Point("keywords", "role"),
-        Point("years", "no"),
+        MapField("id", "no"),
+        MapField("title", "name"),
+        MapField("title", "kind"),
+        MapField("keywords", "kind"),
+        MapField("keywords", "role"),
+        MapField("years", "no"),
     )
     assert text.endswith(
         "[fields]\nid = 'no | first'\ntitle = 'name else kind | first'\nkeywords = 'kind, role'\n"
@@ -71,13 +71,13 @@ def test_pointing_gives_each_field_the_shape_that_the_schema_asks_for(desk):
 def test_pointing_at_parts_makes_objects_from_groups_and_from_parallel_lists(desk):
     at = desk("a.xml", XML)
     at.edit(
-        Point("images.url", "photo/file"),
-        Point("images.caption", "photo/note"),
-        Point("images.owner", "no"),
-        Point("people.name", "by"),
-        Point("people.role", "as"),
-        Point("creators", 'field("people") | pluck("name")'),
-        Point("creators", "no"),
+        MapField("images.url", "photo/file"),
+        MapField("images.caption", "photo/note"),
+        MapField("images.owner", "no"),
+        MapField("people.name", "by"),
+        MapField("people.role", "as"),
+        MapField("creators", 'field("people") | pluck("name")'),
+        MapField("creators", "no"),
     )
     assert at.preview().document["images"] == [
         {"url": "a.jpg", "caption": "front", "owner": "1"},
@@ -92,10 +92,10 @@ def test_pointing_at_parts_makes_objects_from_groups_and_from_parallel_lists(des
 
 def test_a_marc_field_becomes_an_object_and_another_tag_is_refused_with_the_cure(desk):
     at = desk("a.mrk", MARC)
-    at.edit(Point("people.name", "100$a"), Point("people.role", "100$4"))
+    at.edit(MapField("people.name", "100$a"), MapField("people.role", "100$4"))
     assert at.preview().document == {"people": [{"name": "Weir, Ann,", "role": "aut"}]}
     with pytest.raises(ConfigError, match="Map it to a field of its own"):
-        at.edit(Point("people.ids", "245$a"))
+        at.edit(MapField("people.ids", "245$a"))
 
 
 def test_edits_keep_comments_order_and_alignment(desk):
@@ -105,7 +105,7 @@ def test_edits_keep_comments_order_and_alignment(desk):
         AddStep("kind", FIRST, "lookup", {"table": "kinds", "keep": "true"}),
         SetFlag("kind", "required", True),
         AddEntry("kinds", "pot", "Potter's work"),
-        Point("credit", "maker"),
+        MapField("credit", "maker"),
     )
     assert (
         text
@@ -147,17 +147,17 @@ HEAD = "format = 'csv'\n[fields]\nid = 'no'\n"
         ),
         (
             "k.from = 'kind'\nk.when = 'no' # why\n",
-            Point("k", "name"),
+            MapField("k", "name"),
             "# why\nk.from = [{ from = 'kind', when = 'no' }, 'name']\n",
         ),
         (
             "\n# Left out\n[skip] # all\na = 'role'\n",
-            Point("k", "name"),
+            MapField("k", "name"),
             "k = 'name'\n\n# Left out\n[skip] # all\na = 'role'\n",
         ),
         (
             "\n[fields.k]\nfrom = 'kind' # gone\n\n# Names\n[fields.n]\nfrom = 'name'\n",
-            Remove("k"),
+            RemoveRule("k"),
             "\n# Names\n[fields.n]\nfrom = 'name'\n",
         ),
         (
@@ -173,7 +173,7 @@ def test_comments_and_line_breaks_stay_with_what_they_belong_to(desk, before, ed
 
 def test_a_file_with_only_a_comment_can_be_pointed_into(desk):
     at = desk("a.csv", CSV, "# Our objects")
-    assert at.edit(Point("id", "no")).startswith('# Our objects\nformat = "csv"\n')
+    assert at.edit(MapField("id", "no")).startswith('# Our objects\nformat = "csv"\n')
     assert at.preview().document == {"id": "1"}
 
 
@@ -189,8 +189,10 @@ def test_an_override_keeps_the_table_file_of_a_layer_in_another_folder(desk, tmp
 def test_steps_are_moved_retyped_and_removed_and_a_rule_goes_with_its_selector(desk):
     at = desk("a.csv", CSV, "format = 'csv'\nfields.id = 'no'\nfields.a = 'name | lower | upper'\n")
     assert "'name | upper | lower'" in at.edit(MoveStep("a", FIRST, 2))
-    assert "'kind | lower'" in at.edit(SetPiece("a", FIRST, 1, ""), SetPiece("a", FIRST, 0, "kind"))
-    assert at.edit(SetPiece("a", FIRST, 0, "")) == "format = 'csv'\nfields.id = 'no'\n"
+    assert "'kind | lower'" in at.edit(
+        SetSegment("a", FIRST, 1, ""), SetSegment("a", FIRST, 0, "kind")
+    )
+    assert at.edit(SetSegment("a", FIRST, 0, "")) == "format = 'csv'\nfields.id = 'no'\n"
 
 
 @pytest.mark.parametrize(
@@ -211,7 +213,7 @@ def test_a_presets_rule_is_overridden_added_to_dropped_and_brought_back(desk):
     rule = next(each for each in at.preview().rules if each.name == "title_short")
     assert (rule.parts[0].section, rule.parts[0].layers) == ("inherited", ["marc-finc"])
     text = at.edit(
-        AddStep("title_short", FIRST, "upper"), Point("topic", "100$4"), Remove("fullrecord")
+        AddStep("title_short", FIRST, "upper"), MapField("topic", "100$4"), RemoveRule("fullrecord")
     )
     assert {key: list(value) for key, value in tomllib.loads(text).items()} == {
         "drop": ["fullrecord"],
@@ -221,7 +223,7 @@ def test_a_presets_rule_is_overridden_added_to_dropped_and_brought_back(desk):
     after = at.preview().document
     assert (after["title_short"], after["topic"]) == ("WEIRS $5", ["aut"])
     assert "fullrecord" not in after
-    at.edit(Revert("title_short"), Revert("topic"), Revert("fullrecord"))
+    at.edit(RevertRule("title_short"), RevertRule("topic"), RevertRule("fullrecord"))
     assert at.preview().document == before
 
 
@@ -304,7 +306,7 @@ _LAYOUTS = [
 def test_any_value_can_be_written_into_any_layout_and_no_comment_is_lost(layout, changes):
     text = layout
     for path, value in changes:
-        text = rewritten(text, path, value)
+        text = set_value(text, path, value)
         found = tomllib.loads(text)
         for key in path:
             found = found[key]

@@ -12,7 +12,7 @@ from regesta.enrich.colours.oklab import to_polar
 from regesta.enrich.colours.palette import colours_of, parts_of, sample
 from regesta.errors import ConfigError
 from regesta.images.copies import Copies
-from regesta.images.preparing import Preparer
+from regesta.images.pyramid import Preparer
 from support.engines import ENGINES, counts, ids, new_sink
 from support.images import Museum, is_near
 

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import regesta
-from regesta.images.cache import FileCache
+from regesta.images.bucket import FileCache
 from regesta.store import images
 from support.images import Museum, is_near, opened, picture
 from support.s3 import KEY, SECRET

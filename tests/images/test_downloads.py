@@ -8,8 +8,8 @@ import pytest
 import trustme
 
 import regesta as api
-from regesta.images import fetching
-from regesta.images.guard import PRIVATE
+from regesta.images import download
+from regesta.images.download import PRIVATE
 from regesta.net import RetryPolicy
 from support.images import Museum, faults, picture
 from support.serving import application
@@ -21,7 +21,7 @@ FAILED = "its server failed; the next run asks again"
 
 @pytest.fixture(autouse=True)
 def _no_waiting(monkeypatch):
-    monkeypatch.setattr(fetching, "_RETRIES", RetryPolicy((), (), (), (), timeout=30))
+    monkeypatch.setattr(download, "_RETRIES", RetryPolicy((), (), (), (), timeout=30))
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from support.images import Museum, faults, picture
 SVG = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'
 FAILING = """
 import os, resource, time
-from regesta.images.preparing import Preparer
+from regesta.images.pyramid import Preparer
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 prepare = Preparer.prepare
 Preparer.prepare = lambda self, path: {} if path.stem == "fatal" else prepare(self, path)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from regesta.errors import ConfigError
 from regesta.images import urls
 from regesta.images.links import LinkFinder
-from regesta.images.rights import Limits
+from regesta.images.rights import SizeLimits
 from regesta.images.settings import image_settings
 from regesta.model.document import to_json
 from regesta.model.schema import Field, Schema
@@ -121,7 +121,7 @@ def test_only_an_uncapped_image_on_a_named_host_stays_there(image, way):
 def test_the_closest_rule_of_each_statement_counts_and_then_the_strictest(statements, side):
     table = {"rightsstatements.org/vocab/InC": 600, "CC BY": "free", "*": "withheld"}
     table |= {"creativecommons.org": 1200, "http://creativecommons.org/licenses/by/": "free"}
-    assert Limits(table).of(statements).side == side
+    assert SizeLimits(table).of(statements).side == side
 
 
 @pytest.mark.parametrize(
@@ -183,7 +183,7 @@ def test_an_image_in_copyright_is_capped_by_default(statement):
     ],
 )
 def test_other_statements_set_no_cap(statements):
-    assert Limits({}).of(statements).side is None
+    assert SizeLimits({}).of(statements).side is None
 
 
 @pytest.mark.parametrize(
@@ -197,7 +197,7 @@ def test_other_statements_set_no_cap(statements):
     ],
 )
 def test_a_rule_takes_the_place_of_the_default_cap(table, side):
-    assert Limits(table).of([IN_COPYRIGHT, "Alle Rechte vorbehalten"]).side == side
+    assert SizeLimits(table).of([IN_COPYRIGHT, "Alle Rechte vorbehalten"]).side == side
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from regesta.cli.terminal import print_json, print_stderr, print_stdout
 from regesta.inspect.humanize import counted
 from regesta.model.record import Reject
 from regesta.pipeline.backup import backup, restore
-from regesta.pipeline.images.standing import ImageCounts
+from regesta.pipeline.images.status import ImageCounts
 from regesta.pipeline.move import move
 from regesta.pipeline.reject_file import describe
 from regesta.pipeline.rejects import rejects

@@ -17,7 +17,7 @@ from regesta.cli.terminal import print_json, print_stderr, print_stdout
 from regesta.errors import ConfigError
 from regesta.pipeline.enrichment.report import faults
 from regesta.pipeline.enrichment.update import chosen_enrichers, refit_topics, update_enrichments
-from regesta.pipeline.images.standing import ImageStatus, advice, image_status
+from regesta.pipeline.images.status import ImageStatus, image_status, settings_advice
 from regesta.pipeline.images.update import update_images
 from regesta.pipeline.report import FINISHED_WITH_FAULTS
 from regesta.project.project import Project
@@ -138,7 +138,7 @@ def images_command(
         print_json(found)
     else:
         _print_image_status(found)
-        for line in advice(found, download or project.images.download):
+        for line in settings_advice(found, download or project.images.download):
             print_stdout(line)
     sys.exit(FINISHED_WITH_FAULTS if found.faults else 0)
 

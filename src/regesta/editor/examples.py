@@ -6,10 +6,9 @@ from xml.sax.saxutils import escape
 
 from lxml import etree
 
-from regesta.editor.edits import Edit
-from regesta.editor.loading import compiled
+from regesta.editor.draft import compile_layers
+from regesta.editor.layer import Edit, EditableLayer
 from regesta.editor.records import nearest
-from regesta.editor.sheet import Sheet
 from regesta.errors import BadRecord, ConfigError
 from regesta.formats.format import FORMATS, parse
 from regesta.formats.marc.record import ControlField, MarcRecord
@@ -34,10 +33,10 @@ _OUTCOMES = ("expect", "skipped", "rejected")
 class KeepExample(Edit):
     record: int
 
-    def apply(self, sheet: Sheet) -> None:
+    def apply(self, sheet: EditableLayer) -> None:
         if not (found := nearest(sheet.subject.records, self.record)):
             raise ConfigError("there is no record to keep.")
-        mapping = compiled(sheet.subject, sheet.layers, for_few=True)
+        mapping = compile_layers(sheet.subject, sheet.layers, for_few=True)
         params = sheet.subject.open_params
         try:
             text = _as_text(found[1], mapping)
@@ -60,7 +59,7 @@ class KeepExample(Edit):
 class RenewExamples(Edit):
     """They come to expect what the rules give now."""
 
-    def apply(self, sheet: Sheet) -> None:
+    def apply(self, sheet: EditableLayer) -> None:
         for number, example in enumerate(sheet.layers[-1].examples):
             outcome = _outcome_of(example, sheet)
             if (now := outcome.get("expect")) and example.expect:
@@ -71,7 +70,7 @@ class RenewExamples(Edit):
             sheet.put(["example", number], kept | outcome)
 
 
-def _outcome_of(example: Example, sheet: Sheet) -> dict[str, Any]:
+def _outcome_of(example: Example, sheet: EditableLayer) -> dict[str, Any]:
     mapping = compile_rules(merge(sheet.layers), example.params, for_few=True)
     return _outcome(example_record(example, mapping), mapping)
 

@@ -16,7 +16,7 @@ from regesta.mapping.tables import Table
 _LITERAL = re.compile(r"true|false|-?\d+(\.\d+)?")
 
 
-class Argument(Struct):
+class StepArgument(Struct):
     name: str
     is_needed: bool
     default: str
@@ -31,7 +31,7 @@ class StepHelp(Struct):
     usage: str
     help: str
     examples: list[str]
-    arguments: list[Argument]
+    arguments: list[StepArgument]
 
 
 def palette() -> list[StepHelp]:
@@ -78,11 +78,11 @@ def _parameters(function: Function) -> list[inspect.Parameter]:
     return list(inspect.signature(function).parameters.values())[1:]
 
 
-def _argument(parameter: inspect.Parameter, kind: Any) -> Argument:
+def _argument(parameter: inspect.Parameter, kind: Any) -> StepArgument:
     takes_several = parameter.kind is parameter.VAR_POSITIONAL
     is_needed = parameter.default is parameter.empty
     choices = list(map(str, get_args(kind))) if get_origin(kind) is Literal else []
-    return Argument(
+    return StepArgument(
         parameter.name,
         is_needed and not takes_several,
         "" if is_needed else _default(parameter),

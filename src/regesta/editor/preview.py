@@ -6,16 +6,13 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from regesta.editor.breaches import Breaches
-from regesta.editor.draft import Draft, version_of
-from regesta.editor.finders import Read
-from regesta.editor.loading import compiled, drafted, has_rules
-from regesta.editor.outline import ShownRule, outline
-from regesta.editor.reading import nodes_read
+from regesta.editor.draft import Draft, compile_layers, draft_layers, has_rules, version_of
 from regesta.editor.records import nearest
-from regesta.editor.subject import Subject
-from regesta.editor.table_files import offered_tables
-from regesta.editor.tree import MOST_NODES, Node, nodes_of
+from regesta.editor.rules import ShownRule, outline
+from regesta.editor.source_tree import MOST_NODES, SourceNode, ValueRead, nodes_of, nodes_read
+from regesta.editor.tables import offered_tables
+from regesta.editor.violations import ViolationFinder
+from regesta.editor.workspace import Workspace
 from regesta.errors import BadRecord, ConfigError
 from regesta.inspect.lineage import LineageInput, inputs_by_rule
 from regesta.mapping.native.examples import run_examples
@@ -29,7 +26,7 @@ from regesta.model.document import Fields, from_json, to_json
 from regesta.model.record import Record
 
 
-class Problem(Struct):
+class PreviewProblem(Struct):
     message: str
     line: int | None = None  # in the own layer
     kind: Literal["error", "example", "warning"] = "error"
@@ -39,22 +36,22 @@ class Preview(Struct):
     version: str  # of the file on disk
     number: int | None = None  # None if the source has no records
     place: str = ""
-    nodes: list[Node] = []
+    nodes: list[SourceNode] = []
     is_cut: bool = False  # the record has more nodes
     rules: list[ShownRule] | None = None  # None if the text cannot be read as rules
     tables: list[str] = []
-    problems: list[Problem] = []
+    problems: list[PreviewProblem] = []
     fate: Literal["", "mapped", "skipped", "rejected", "deleted"] = ""  # empty if nothing ran
     cause: str = ""
     document: Fields = {}
-    reads: dict[str, list[Read]] = {}  # by rule
+    reads: dict[str, list[ValueRead]] = {}  # by rule
     inherited: dict[str, list[LineageInput]] = {}  # by rule, what a d:swarm project did
     misses: list[tuple[str, str]] = []  # table and value
     breaches: dict[str, str] = {}  # of the schema, by field
 
 
 def preview(
-    subject: Subject, draft: Draft, number: int, backwards: bool = False, runs: bool = True
+    subject: Workspace, draft: Draft, number: int, backwards: bool = False, runs: bool = True
 ) -> Preview:
     """Of the record nearest to `number`. Unless it `runs`, the rules are only shown."""
     shown, record = Preview(version_of(subject.file)), None
@@ -62,7 +59,7 @@ def preview(
         shown.number, record = found
         _show_record(shown, record)
     try:
-        with drafted(subject, draft) as layers:
+        with draft_layers(subject, draft) as layers:
             shown.tables = list(dict.fromkeys(name for it in layers for name in it.tables))
             shown.tables += offered_tables(subject.file)
             traces: list[RuleTrace] = []
@@ -84,30 +81,30 @@ def _show_record(shown: Preview, record: Record) -> None:
         shown.nodes, shown.is_cut = nodes[:MOST_NODES], len(nodes) > MOST_NODES
     except BadRecord as bad:
         shown.fate, shown.cause = "rejected", str(bad)
-        shown.nodes = [Node(0, "unreadable", "", record.data.decode(errors="replace"))]
+        shown.nodes = [SourceNode(0, "unreadable", "", record.data.decode(errors="replace"))]
 
 
 def _run(
-    shown: Preview, subject: Subject, layers: list[Layer], record: Record | None
+    shown: Preview, subject: Workspace, layers: list[Layer], record: Record | None
 ) -> list[RuleTrace]:
-    mapping = compiled(subject, layers, for_few=True)
+    mapping = compile_layers(subject, layers, for_few=True)
     for verdict in run_examples(layers, presets=False, for_few=True):
         if verdict.faults:
             origin = verdict.example.origin
             problem = _problem(
                 origin.error(f"the example fails: {'; '.join(verdict.faults)}."), subject
             )
-            shown.problems.append(Problem(problem.message, problem.line, "example"))
+            shown.problems.append(PreviewProblem(problem.message, problem.line, "example"))
     return _map(shown, subject, mapping, record) if record else []
 
 
 def _map(
-    shown: Preview, subject: Subject, mapping: NativeMapping, record: Record
+    shown: Preview, subject: Workspace, mapping: NativeMapping, record: Record
 ) -> list[RuleTrace]:
     trace = mapping.trace(record)
     remarks, result = mapping.take_remarks(), trace.result
     shown.misses = list(remarks.misses)
-    shown.problems += [Problem(warning, kind="warning") for warning in remarks.warnings]
+    shown.problems += [PreviewProblem(warning, kind="warning") for warning in remarks.warnings]
     if shown.fate != "rejected":  # or the record has no tree
         shown.reads = nodes_read(trace.rules, record, shown.nodes, mapping.rules.paths)
     if isinstance(mapping, ExtendedMapping):
@@ -124,17 +121,17 @@ def _map(
     return trace.rules
 
 
-def _show_document(shown: Preview, subject: Subject, document: Fields) -> None:
+def _show_document(shown: Preview, subject: Workspace, document: Fields) -> None:
     try:
         shown.document = from_json(to_json(document))
     except (TypeError, ValueError, OverflowError) as error:
         shown.fate = "rejected"
         shown.cause = f"the document holds a value that cannot be written: {error}"
     else:
-        shown.breaches = dict(Breaches(subject.schema).of(document))
+        shown.breaches = dict(ViolationFinder(subject.schema).of(document))
 
 
-def _problem(error: ConfigError, subject: Subject) -> Problem:
+def _problem(error: ConfigError, subject: Workspace) -> PreviewProblem:
     if isinstance(error, MappingError) and error.origin.file == short_name(subject.file):
-        return Problem(error.message, error.origin.line)
-    return Problem(str(error))
+        return PreviewProblem(error.message, error.origin.line)
+    return PreviewProblem(str(error))

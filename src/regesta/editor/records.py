@@ -23,7 +23,7 @@ LAST = 2**62  # above every record's number
 _decode = msgspec.msgpack.Decoder(Record).decode
 
 
-class Records(Protocol):
+class SampleRecords(Protocol):
     """Numbers rise in the order of the records, perhaps with gaps."""
 
     @property
@@ -33,7 +33,7 @@ class Records(Protocol):
         """From the record with this number on, or else from the nearest."""
 
 
-def nearest(records: Records, number: int, backwards: bool = False) -> Numbered | None:
+def nearest(records: SampleRecords, number: int, backwards: bool = False) -> Numbered | None:
     """Past the last record comes the first again."""
     found = next(records.onward(number, backwards), None)
     return found or next(records.onward(LAST if backwards else 0, backwards), None)

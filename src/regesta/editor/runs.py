@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from regesta.editor.worker import Progress, report_progress
+from regesta.editor.tasks import TaskProgress, report_progress
 from regesta.model.record import Reject
 from regesta.pipeline.history import PastRun, history
 from regesta.pipeline.rejects import rejects
@@ -19,7 +19,7 @@ _MOST_RUNS = 30
 _LONGEST_RECORD = 20_000  # bytes that are shown
 
 
-class Offender(Struct):
+class ShownReject(Struct):
     place: str
     detail: str
     text: str
@@ -29,31 +29,31 @@ class RejectGroup(Struct):
     name: str  # of the source, or of the sink that refused the documents
     cause: str
     count: int = 0
-    first: list[Offender] = []
+    first: list[ShownReject] = []
 
 
-class Held(Struct):
+class ShownHold(Struct):
     name: str
     text: str
 
 
-class Standing(Struct):
+class RunOverview(Struct):
     documents: int = 0
     runs: list[PastRun] = []
     rejects: list[RejectGroup] = []
-    holds: list[Held] = []
+    holds: list[ShownHold] = []
     problems: list[str] = []
 
 
-class Finished(Struct):
+class RunEnding(Struct):
     exit_status: int
     notes: list[str]
 
 
-def standing(project: Project) -> Standing:
+def run_overview(project: Project) -> RunOverview:
     now = status(project)
     if not now.last_run:
-        return Standing()
+        return RunOverview()
     with project.open_store() as store:
         runs = history(store, _MOST_RUNS)
     groups: dict[tuple[str, str], RejectGroup] = {}
@@ -61,28 +61,28 @@ def standing(project: Project) -> Standing:
         group = groups.setdefault((name, reject.cause), RejectGroup(name, reject.cause))
         group.count += 1
         if group.count <= SAMPLES:
-            group.first.append(_offender(reject))
+            group.first.append(_shown_reject(reject))
     problems = [(name, each.problem) for name, each in now.sources.items()]
     problems += [(name, each.problem) for name, each in now.sinks.items()]
-    return Standing(
+    return RunOverview(
         now.documents,
         runs,
         sorted(groups.values(), key=lambda group: -group.count),
-        [Held(hold.name, str(hold)) for hold in now.holds],
+        [ShownHold(hold.name, str(hold)) for hold in now.holds],
         [f"{name}: {problem}" for name, problem in problems if problem],
     )
 
 
-def _offender(reject: Reject) -> Offender:
+def _shown_reject(reject: Reject) -> ShownReject:
     text = reject.data[:_LONGEST_RECORD].decode(errors="replace")
-    return Offender(str(reject.place), reject.detail, text)
+    return ShownReject(str(reject.place), reject.detail, text)
 
 
-def run_project(file: Path, accept: Sequence[str]) -> Finished:
+def run_project(file: Path, accept: Sequence[str]) -> RunEnding:
     """With the saved files."""
     from regesta.pipeline.run import run
 
-    progress = Progress()
+    progress = TaskProgress()
 
     def on_read(size: int) -> None:
         progress.done += size
@@ -93,4 +93,4 @@ def run_project(file: Path, accept: Sequence[str]) -> Finished:
         report_progress(progress, at_once=not stage.records)
 
     report = run(load_project(file), accept, on_read=on_read, on_stage=on_stage)
-    return Finished(report.exit_status, [*(it.message for it in report.failures), *report.notes])
+    return RunEnding(report.exit_status, [*(it.message for it in report.failures), *report.notes])

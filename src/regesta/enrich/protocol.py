@@ -8,7 +8,7 @@ from typing import Any, Protocol, runtime_checkable
 from msgspec import Struct
 
 from regesta.images.copies import Copies
-from regesta.images.facts import Facts
+from regesta.images.facts import ImageFacts
 from regesta.model.document import Fields
 from regesta.model.schema import Field, Schema
 from regesta.store.shelf import Shelf
@@ -21,7 +21,9 @@ class Subject(Struct, frozen=True):
 
     id: str
     fields: Fields  # as mapped, with no enrichment
-    images: Mapping[str, Facts] = {}  # by key, those of which we have a copy; the main view first
+    images: Mapping[
+        str, ImageFacts
+    ] = {}  # by key, those of which we have a copy; the main view first
 
 
 class Made(Struct, frozen=True):

@@ -1,13 +1,23 @@
-"""The files under one prefix in S3-compatible storage."""
+"""Copies in S3-compatible storage, under the names that they would have in a folder."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+import shutil
+import time
+from collections.abc import Callable, Container, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Lock
 from typing import Any
 
+from filelock import FileLock
+from platformdirs import user_cache_path
+
 from regesta.errors import ConfigError, OutputError, RegestaError, UnreachableError
+from regesta.images.copies import Copies, name_of
 from regesta.images.settings import BucketSettings
 
 _CLIENT = {
@@ -21,7 +31,7 @@ _CLIENT = {
 }
 
 
-class Bucket:
+class _Bucket:
     """Threads may share it. It connects when it is first used."""
 
     def __init__(self, url: str, settings: BucketSettings) -> None:
@@ -101,3 +111,128 @@ def _new_client(settings: BucketSettings) -> Any:
         raise ConfigError(
             'its endpoint must be like "https://s3.example", and its region like "eu-west-1".'
         ) from None
+
+
+_SLACK = 0.1  # the share of the limit that a process adds before it looks at all files again
+_ABANDONED_SECONDS = 3600  # no image and no batch takes that long
+_TEMPORARY = "desks"
+
+
+class FileCache:
+    """A file is lent as a hard link, so it may be dropped from the cache while it is in use."""
+
+    def __init__(self, folder: Path, megabytes: int) -> None:
+        self._folder = folder
+        self._limit = megabytes * 10**6
+        self._lock = Lock()
+        self._room = 0.0  # bytes that may be added until the next look
+
+    @contextmanager
+    def desk(self) -> Iterator[Path]:
+        """An empty folder on the cache's disk, which goes with all that is in it."""
+        (self._folder / _TEMPORARY).mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=self._folder / _TEMPORARY) as folder:
+            yield Path(folder)
+
+    def lend(self, name: str, path: Path, fetch: Callable[[str, Path], bool]) -> None:
+        """Put the file at `path`, which is on a desk, if the cache or `fetch` has it."""
+        kept = self._folder / name
+        if _has_linked(kept, path):
+            return
+        kept.parent.mkdir(exist_ok=True)
+        with FileLock(kept.parent / ".lock"):  # a viewer asks for many tiles of one file at once
+            if _has_linked(kept, path) or not fetch(name, path):
+                return
+            kept.hardlink_to(path)
+        self._count(path.stat().st_size)
+
+    def _count(self, size: int) -> None:
+        with self._lock:
+            self._room -= size
+            if self._room < 0:
+                self._trim()
+                self._room = self._limit * _SLACK
+
+    def _trim(self) -> None:
+        total = 0
+        for _, size, path in sorted(_stamped(self._folder.glob("??/*.tif")), reverse=True):
+            if (total := total + size) > self._limit * (1 - _SLACK):
+                path.unlink(missing_ok=True)
+        for used, _, path in _stamped(self._folder.glob(f"{_TEMPORARY}/*")):
+            if used < time.time() - _ABANDONED_SECONDS:
+                shutil.rmtree(path, ignore_errors=True)
+
+
+def _has_linked(kept: Path, path: Path) -> bool:
+    try:
+        path.hardlink_to(kept)
+    except FileNotFoundError:
+        return False
+    os.utime(path)
+    return True
+
+
+def _stamped(paths: Iterator[Path]) -> Iterator[tuple[float, int, Path]]:
+    """With the time of last use and the size. Another process may remove any of them."""
+    for path in paths:
+        with suppress(FileNotFoundError):
+            stat = path.stat()
+            yield stat.st_mtime, stat.st_size, path
+
+
+_COPY_KEY = re.compile(r"([0-9a-f]{2})/(\1[0-9a-f]{62})\.tif")
+_FETCHES_AT_ONCE = 8
+
+
+class BucketCopies(Copies):
+    """Its `folder` is the cache. `has` lists the bucket once, so make it anew for each run."""
+
+    def __init__(self, url: str, settings: BucketSettings) -> None:
+        super().__init__(user_cache_path("regesta") / "images")
+        self._bucket = _Bucket(url, settings)
+        self._cache = FileCache(self.folder, settings.cache_megabytes)
+        self.place = self._bucket.place
+
+    def has(self, digest: str | None) -> bool:
+        return digest in self._digests
+
+    @contextmanager
+    def opened(self, digests: Iterable[str]) -> Iterator[dict[str, Path]]:
+        with self._desk() as desk:
+            paths = {digest: desk / f"{digest}.tif" for digest in digests}
+            with ThreadPoolExecutor(_FETCHES_AT_ONCE) as pool:
+                list(pool.map(self._lend, paths, paths.values()))
+            yield paths
+
+    @contextmanager
+    def receiving(self) -> Iterator[Copies]:
+        known = self._digests  # first, so that no image is prepared for a bucket that is away
+        with self._desk() as desk:
+            yield Copies(desk)
+            for path in desk.glob("??/*.tif"):
+                if path.stem not in known:
+                    self._bucket.put(name_of(path.stem), path)
+                    known.add(path.stem)
+
+    def keep_only(self, digests: Container[str | None]) -> None:
+        for digest in [each for each in self._digests if each not in digests]:
+            self._bucket.remove(name_of(digest))
+            self._digests.discard(digest)
+
+    @cached_property
+    def _digests(self) -> set[str]:
+        return {found[2] for found in map(_COPY_KEY.fullmatch, self._bucket.names()) if found}
+
+    def _lend(self, digest: str, path: Path) -> None:
+        self._cache.lend(name_of(digest), path, self._bucket.fetch)
+
+    @contextmanager
+    def _desk(self) -> Iterator[Path]:
+        try:
+            with self._cache.desk() as desk:
+                yield desk
+        except OSError as error:
+            raise OutputError(
+                f"images cannot be kept in {self.folder}: {error.strerror}."
+                " XDG_CACHE_HOME can name another place."
+            ) from None

@@ -12,7 +12,7 @@ from regesta.permissions import PRIVATE_FOLDER
 TILE = 512
 
 _RESERVE = 256 * 2**20  # bytes of the disk that are left to the store and the index
-_OURS = re.compile(r"[0-9a-f]{64}(\.\w+\.draft|\.tif)")
+_COPY_NAME = re.compile(r"[0-9a-f]{64}(\.\w+\.draft|\.tif)")
 
 
 class Copies:
@@ -46,7 +46,7 @@ class Copies:
     def keep_only(self, digests: Container[str | None]) -> None:
         """Drafts go too, which a killed run has left. No other file is touched."""
         for path in self.folder.glob("??/*"):
-            if _OURS.fullmatch(path.name) and path.name.removesuffix(".tif") not in digests:
+            if _COPY_NAME.fullmatch(path.name) and path.name.removesuffix(".tif") not in digests:
                 path.unlink()
 
 

@@ -5,7 +5,7 @@ from msgspec import Struct, json
 GRID = 64  # cells along each side of `Facts.transparency`
 
 
-class Facts(Struct, frozen=True, omit_defaults=True):
+class ImageFacts(Struct, frozen=True, omit_defaults=True):
     """Of an image that stays on a IIIF server, only its size and service are known."""
 
     width: int  # upright
@@ -22,7 +22,7 @@ class Facts(Struct, frozen=True, omit_defaults=True):
     transparency: str = ""  # in hexadecimal, a bit for each cell of a grid that has such parts
 
 
-read_facts = json.Decoder(Facts).decode
+read_facts = json.Decoder(ImageFacts).decode
 
 
 class BadImage(Exception):

@@ -18,7 +18,7 @@ _FILE_URL = re.compile(r"file://(?:localhost)?(?=/)", re.I)
 _OTHER = re.compile(r"(?!file:)[a-z][a-z0-9+.-]+:(?://|.*[(,])|.*[\x00-\x1f]|.{2000}", re.I | re.S)
 
 
-class Folders:
+class ImageFolders:
     """Those of one source. It remembers what it has listed, so make it anew for each run."""
 
     def __init__(self, home: Path, own: Sequence[Path], further: Sequence[str]) -> None:

@@ -12,7 +12,7 @@ from typing import Any
 
 from regesta.errors import OutputError
 from regesta.images.copies import Copies
-from regesta.images.facts import BadImage, Facts
+from regesta.images.facts import BadImage, ImageFacts
 
 CRASHED = "reading it crashed libvips, or took too long"
 KILLED = "the process that read it was killed, perhaps for lack of memory"
@@ -33,12 +33,12 @@ class IsolatedPreparer:
         self._megapixels = megapixels
         self._idle: SimpleQueue[_Worker] = SimpleQueue()
 
-    def prepare(self, original: Path | bytes) -> Facts:
+    def prepare(self, original: Path | bytes) -> ImageFacts:
         with self._copies.receiving() as folder:
             folder.require_room()
             return self._prepare(original, folder)
 
-    def _prepare(self, original: Path | bytes, folder: Copies) -> Facts:
+    def _prepare(self, original: Path | bytes, folder: Copies) -> ImageFacts:
         try:
             worker = self._idle.get_nowait()
         except Empty:
@@ -48,7 +48,7 @@ class IsolatedPreparer:
             was_killed = worker.end()
             raise BadImage(KILLED if was_killed else CRASHED, is_passing=was_killed)
         self._idle.put(worker)
-        if not isinstance(answer, Facts):
+        if not isinstance(answer, ImageFacts):
             raise answer
         return answer
 
@@ -92,7 +92,7 @@ class _Worker:
 
 def serve() -> None:
     """The worker. It ends with its input, and so outlives its parent by one image at most."""
-    from regesta.images.preparing import Preparer
+    from regesta.images.pyramid import Preparer
 
     megapixels, seconds = pickle.load(sys.stdin.buffer)
     answer: object = "ready"

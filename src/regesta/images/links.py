@@ -1,6 +1,7 @@
 """The images that a document shows to visitors, by the schema's `image` role."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -8,26 +9,59 @@ from msgspec import Struct
 from xxhash import xxh3_128_hexdigest
 
 from regesta.images import urls
-from regesta.images.redacting import remove_addresses
-from regesta.images.rights import FLAG_NAME, IN_COPYRIGHT, RIGHTS_NAME, WITHHELD, Limit, Limits
+from regesta.images.rights import (
+    FLAG_NAME,
+    IN_COPYRIGHT,
+    RIGHTS_NAME,
+    WITHHELD,
+    SizeLimit,
+    SizeLimits,
+)
 from regesta.images.settings import ImageSettings
 from regesta.model.document import CHILDREN, Fields, to_json
 from regesta.model.museum import parts, texts
 from regesta.model.schema import Schema
 from regesta.model.visibility import YES, VisibilityFilter
 
+
+def _remove_addresses(document: Fields, addresses: Sequence[str]) -> None:
+    """Each value goes that is one of them, or a request below one.
+
+    In a longer text only the address goes. The id stays.
+    """
+    below = tuple(f"{it.rstrip('/')}{mark}" for it in addresses for mark in "/?#")
+    stems = "|".join(re.escape(it.rstrip("/")) for it in addresses)
+    in_text = rf"""(?:{stems})(?:[/?#][^\s<>"']*)?(?![\w%-]|\.\w)"""
+
+    def is_address(value: Any) -> bool:
+        return isinstance(value, str) and f"{value.strip()}/".startswith(below)
+
+    def without(value: Any) -> Any:
+        if isinstance(value, list):
+            return [without(it) for it in value if not is_address(it)]
+        if isinstance(value, dict):
+            return {name: without(it) for name, it in value.items() if not is_address(it)}
+        return re.sub(in_text, "", value) if isinstance(value, str) and "//" in value else value
+
+    for name in document.keys() - {"id"}:
+        if is_address(document[name]):
+            del document[name]
+        else:
+            document[name] = without(document[name])
+
+
 # A file of ours; to be downloaded; left on a IIIF server; left on a plain one; not shown at all.
-Way = Literal["file", "download", "iiif", "remote", "withheld"]
+Delivery = Literal["file", "download", "iiif", "remote", "withheld"]
 
 _LINK_NAMES = ("url", "file", "link", "src", "iiif")  # in an object that has the role as a whole
 _OTHER_ADDRESSES = ("iiif", "preview")
 
 
-class Link(Struct, frozen=True):
+class ImageLink(Struct, frozen=True):
     key: str  # names it in addresses, and tells nothing of the document or the file
     text: str  # as the document has it
-    way: Way
-    limit: Limit
+    way: Delivery
+    limit: SizeLimit
     service: str | None
     preview: str | None
     caption: str | None
@@ -59,7 +93,7 @@ class Link(Struct, frozen=True):
         return f"{self.service}{urls.WHOLE_IMAGE}" if is_service else self.text
 
 
-class _Spot(Struct):
+class _LinkField(Struct):
     """Where links stand: in the field `name` of `holder`, whose own path is `prefix`."""
 
     holder: Fields
@@ -72,7 +106,7 @@ class LinkFinder:
     def __init__(self, schema: Schema, settings: ImageSettings) -> None:
         self._schema = schema
         self._settings = settings
-        self._limits = Limits(settings.limits)
+        self._limits = SizeLimits(settings.limits)
         self._disclosure = VisibilityFilter(schema)
         self._fields = schema.with_role("image")
         self._plan = lru_cache(maxsize=10_000)(self._make_plan)
@@ -83,14 +117,14 @@ class LinkFinder:
         """Far quicker than to decode a document, of which most in a catalogue have no image."""
         return any(mark in body for mark in self._marks)
 
-    def take(self, id: str, document: Fields) -> list[Link]:
+    def take(self, id: str, document: Fields) -> list[ImageLink]:
         """The links in a whole document's public fields, each once; none if it is hidden.
 
         The addresses of capped and withheld images are removed from `document`, wherever they are.
         """
         if not self._fields:
             return []
-        found: dict[str, Link] = {}
+        found: dict[str, ImageLink] = {}
         made = [(spot, self._links(id, spot)) for spot in self._spots_of(document)]
         for link in (link for _, links in made for link in links):
             if link.text not in found or link.limit.leeway < found[link.text].limit.leeway:
@@ -100,12 +134,12 @@ class LinkFinder:
             for name in (spot.name, *_OTHER_ADDRESSES):
                 spot.holder.pop(name, None)
         if addresses := [it for _, link in limited for it in link.web_addresses]:
-            remove_addresses(document, addresses)
+            _remove_addresses(document, addresses)
         return list(found.values())
 
     def public_view(
         self, id: str, document: Fields, stale: Iterable[str] = ()
-    ) -> tuple[Fields | None, list[Link]]:
+    ) -> tuple[Fields | None, list[ImageLink]]:
         """All that visitors get of a document: its fields, or None if it is hidden, and its links.
 
         The `stale` fields are left out. They were made from values that are private now.
@@ -115,20 +149,20 @@ class LinkFinder:
         links = self.take(id, document)
         return self._disclosure.public_part(document), links
 
-    def _spots_of(self, record: Fields) -> Iterator[_Spot]:
+    def _spots_of(self, record: Fields) -> Iterator[_LinkField]:
         if self._disclosure.is_visible(record):
             yield from self._spots(record, "", record)
             for child in parts(record, CHILDREN):
                 yield from self._spots_of(child)
 
-    def _spots(self, holder: Fields, prefix: str, record: Fields) -> Iterator[_Spot]:
+    def _spots(self, holder: Fields, prefix: str, record: Fields) -> Iterator[_LinkField]:
         names = list(holder)
         if prefix and self._plan(prefix[:-1])[0]:
             names = [name for name in _LINK_NAMES if name in holder][:1] or names
         for name in names:
             is_image, may_nest = self._plan(prefix + name)
             if is_image and self._disclosure.is_public(prefix + name):
-                yield _Spot(holder, prefix, name, record)
+                yield _LinkField(holder, prefix, name, record)
             if is_image or may_nest:
                 for part in parts(holder, name):
                     yield from self._spots(part, f"{prefix}{name}.", record)
@@ -139,19 +173,19 @@ class LinkFinder:
         may_nest = any(it.name.startswith(f"{path}.") or it.is_pattern for it in self._fields)
         return bool(field and "image" in field.roles), may_nest and path != CHILDREN
 
-    def _links(self, id: str, spot: _Spot) -> list[Link]:
+    def _links(self, id: str, spot: _LinkField) -> list[ImageLink]:
         given: Any = spot.holder[spot.name]
         values = given if isinstance(given, list) else [given]
         written = [it.strip() for it in values if isinstance(it, str) and it.strip()]
         return [self._link(id, text, spot, len(written) == 1) for text in written]
 
-    def _link(self, id: str, text: str, spot: _Spot, is_alone: bool) -> Link:
+    def _link(self, id: str, text: str, spot: _LinkField, is_alone: bool) -> ImageLink:
         def beside(name: str) -> str | None:
             return self._first(spot.holder, spot.prefix, name) if spot.prefix else None
 
         limit, statements = self._rights(spot)
         service = urls.service_of(text, beside("iiif") if is_alone else None)
-        return Link(
+        return ImageLink(
             key=xxh3_128_hexdigest(f"{id}\0{text}".encode()),
             text=text,
             way=self._way(text, service, limit),
@@ -166,7 +200,7 @@ class LinkFinder:
             credit=beside("credit"),
         )
 
-    def _rights(self, spot: _Spot) -> tuple[Limit, list[str]]:
+    def _rights(self, spot: _LinkField) -> tuple[SizeLimit, list[str]]:
         """By the statements beside the link, else the record's. A private one limits, unseen."""
         others: list[str] = []
         for holder, prefix in ((spot.holder, spot.prefix), (spot.record, "")):
@@ -199,7 +233,7 @@ class LinkFinder:
         is_there = name in holder and self._disclosure.is_public(prefix + name)
         return next(iter(texts(holder, name)), None) if is_there else None
 
-    def _way(self, text: str, service: str | None, limit: Limit) -> Way:
+    def _way(self, text: str, service: str | None, limit: SizeLimit) -> Delivery:
         """Only we can hold a cap, since another server's address gives away the whole image."""
         if limit.side == WITHHELD:
             return "withheld"

@@ -51,7 +51,7 @@ _DENIAL = re.compile(  # as in "not in copyright"
 _WORDS = {"withheld": WITHHELD, "free": None}
 
 
-class Limit(Struct, frozen=True):
+class SizeLimit(Struct, frozen=True):
     side: int | None = None  # the longer one, in pixels
     rule: str | None = None  # as the project file has it
 
@@ -60,19 +60,21 @@ class Limit(Struct, frozen=True):
         return float("inf") if self.side is None else self.side
 
 
-class Limits:
+class SizeLimits:
     """A rule names a statement, or the start of its URI. The longest that fits counts."""
 
     def __init__(self, table: Mapping[str, int | str]) -> None:
-        limits = {rule: Limit(_side(rule, value), rule) for rule, value in table.items()}
-        self._otherwise = limits.pop(EVERY_OTHER, Limit())
-        default = self._otherwise if self._otherwise.leeway < DEFAULT_CAP else Limit(DEFAULT_CAP)
+        limits = {rule: SizeLimit(_side(rule, value), rule) for rule, value in table.items()}
+        self._otherwise = limits.pop(EVERY_OTHER, SizeLimit())
+        default = (
+            self._otherwise if self._otherwise.leeway < DEFAULT_CAP else SizeLimit(DEFAULT_CAP)
+        )
         named = [rule for rule in limits if _plain(rule) == IN_COPYRIGHT]
         self._in_copyright = limits.pop(named[0]) if named else default
         longest_first = sorted(limits, key=lambda rule: -len(_plain(rule)))
         self._rules = [(_pattern(rule), limits[rule]) for rule in longest_first]
 
-    def of(self, statements: Sequence[str], others: Sequence[str] = ()) -> Limit:
+    def of(self, statements: Sequence[str], others: Sequence[str] = ()) -> SizeLimit:
         """The strictest, where several statements have a rule.
 
         `others` come from further fields, and count only if they say "in copyright".
@@ -83,7 +85,7 @@ class Limits:
             found += list(filter(None, map(self._of_one, reserving))) or [self._in_copyright]
         return min(found, key=lambda limit: limit.leeway, default=self._otherwise)
 
-    def _of_one(self, statement: str) -> Limit | None:
+    def _of_one(self, statement: str) -> SizeLimit | None:
         plain = _plain(statement)
         return next((limit for pattern, limit in self._rules if pattern.fullmatch(plain)), None)
 

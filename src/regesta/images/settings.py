@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from regesta.errors import ConfigError
-from regesta.images.rights import Limits
+from regesta.images.rights import SizeLimits
 from regesta.model.settings import read_settings
 
 _Positive = Annotated[int, Meta(ge=1)]
@@ -60,7 +60,7 @@ def image_settings(table: Mapping[str, Any]) -> ImageSettings:
     settings = read_settings({**table, **single}, ImageSettings)
     if re.match(r"\w\w+:/", settings.copies or "") and not settings.bucket:
         raise ConfigError('"copies" must be a folder, or a bucket like "s3://museum/images".')
-    Limits(settings.limits)
+    SizeLimits(settings.limits)
     return replace(settings, hosts=tuple(map(_host, settings.hosts)))
 
 

@@ -13,8 +13,7 @@ from regesta.pipeline.feed import Feed, enrol_feeds, load_feeds, stored_limits
 from regesta.pipeline.follow import Failure, follow
 from regesta.pipeline.health import enricher_problems, sink_problem, source_problems
 from regesta.pipeline.history import keep_counts
-from regesta.pipeline.images.remote import Consent
-from regesta.pipeline.images.update import image_step
+from regesta.pipeline.images.update import Consent, image_step
 from regesta.pipeline.intake import Intake
 from regesta.pipeline.mappers import open_mappers
 from regesta.pipeline.remap import remap

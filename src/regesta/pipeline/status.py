@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from regesta.pipeline.enrichment.report import EnricherStatus, enricher_statuses
 from regesta.pipeline.health import enricher_problems, sink_problem, source_problems
-from regesta.pipeline.images.standing import ImageCounts, image_counts
+from regesta.pipeline.images.status import ImageCounts, image_counts
 from regesta.pipeline.report import SAMPLES
 from regesta.project.project import Project
 from regesta.project.unset import Unset

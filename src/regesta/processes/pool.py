@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Self, TypeVar
 
 if TYPE_CHECKING:
-    from regesta.processes.workers import Workers
+    from regesta.processes.workers import WorkerProcesses
 
 Tag = TypeVar("Tag")
 Argument = TypeVar("Argument")
@@ -26,7 +26,7 @@ class Pool:
     def __init__(self, jobs: int | None = None) -> None:
         self._jobs = jobs or available_cores()
         self._tasks_seen = 0
-        self._workers: Workers | None = None
+        self._workers: WorkerProcesses | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -54,11 +54,11 @@ class Pool:
             yield from _answers(running, leave=self._jobs * _TASKS_PER_WORKER - 1)
         yield from _answers(running, leave=0)
 
-    def _started(self) -> "Workers":
+    def _started(self) -> "WorkerProcesses":
         if self._workers is None or self._workers.stopped:
-            from regesta.processes.workers import Workers
+            from regesta.processes.workers import WorkerProcesses
 
-            self._workers = Workers(self._jobs, self._jobs * _TASKS_PER_WORKER)
+            self._workers = WorkerProcesses(self._jobs, self._jobs * _TASKS_PER_WORKER)
         return self._workers
 
 

@@ -1,7 +1,9 @@
 """The processes of a pool."""
 
 import gc
+import mmap
 import os
+import pickle
 import signal
 import sys
 from collections.abc import Callable, Iterator
@@ -14,23 +16,66 @@ from multiprocessing.connection import Connection, wait
 from threading import Thread
 from typing import Any
 
+from msgspec import Struct
+
 from regesta.errors import RegestaError
-from regesta.processes.trays import Parcel, Trays
+
+_BUFFER_BYTES = 8 * 2**20  # only the part that is used takes up memory
+
+
+class _Payload(Struct):
+    """What goes through the pipe: where a value lies, or else the value itself."""
+
+    tray: int | None
+    size: int = 0
+    value: Any = None
+
+
+class _SharedBuffers:
+    """Each carries one task to a worker, and the answer back."""
+
+    def __init__(self, count: int) -> None:
+        self._trays = [mmap.mmap(-1, _BUFFER_BYTES) for _ in range(count)]
+        self._free = list(range(count))
+
+    def borrow(self) -> int | None:
+        return self._free.pop() if self._free else None
+
+    def give_back(self, tray: int | None) -> None:
+        if tray is not None:
+            self._free.append(tray)
+
+    def pack(self, value: Any, tray: int | None) -> _Payload:
+        if tray is None:
+            return _Payload(tray, value=value)
+        memory = self._trays[tray]
+        memory.seek(0)
+        try:
+            pickle.dump(value, memory, pickle.HIGHEST_PROTOCOL)
+        except ValueError:  # it is too large
+            return _Payload(tray, value=value)
+        return _Payload(tray, memory.tell())
+
+    def unpack(self, parcel: _Payload) -> Any:
+        if parcel.tray is None or not parcel.size:
+            return parcel.value
+        return pickle.loads(memoryview(self._trays[parcel.tray])[: parcel.size])
+
 
 _MOST_ON_WINDOWS = 61
-_SECONDS_BETWEEN_LOOKS = 0.5
+_SECONDS_BETWEEN_CHECKS = 0.5
 
 # The state of a worker.
-_trays = Trays(0)
+_buffers = _SharedBuffers(0)
 _is_working = False
 _is_dismissed = False
 
 
-class Workers:
+class WorkerProcesses:
     def __init__(self, count: int, most_tasks: int) -> None:
         # A fork inherits the compiled mapping, and a script needs no __main__ guard for it.
         forks = sys.platform == "linux"
-        self._trays = Trays(most_tasks if forks else 0)
+        self._trays = _SharedBuffers(most_tasks if forks else 0)
         context = get_context("fork" if forks else "spawn")
         count = min(count, _MOST_ON_WINDOWS) if sys.platform == "win32" else count
         self._dismissal, self._dismiss = context.Pipe(duplex=False)
@@ -50,9 +95,9 @@ class Workers:
         self._executor.shutdown(cancel_futures=True)
         self.stopped = True
 
-    def _answer(self, future: Future[Parcel]) -> Any:
+    def _answer(self, future: Future[_Payload]) -> Any:
         with self._noticing_deaths():
-            while not futures.wait([future], _SECONDS_BETWEEN_LOOKS).done:
+            while not futures.wait([future], _SECONDS_BETWEEN_CHECKS).done:
                 self._end_cut_off_answer()
             parcel = future.result()
         answer = self._trays.unpack(parcel)
@@ -83,20 +128,20 @@ class Workers:
             ) from None
 
 
-def _work(function: Callable[[Any], Any], parcel: Parcel) -> Parcel:
+def _work(function: Callable[[Any], Any], parcel: _Payload) -> _Payload:
     global _is_working
     try:
         _is_working = True
         if _is_dismissed:
             raise CancelledError
-        return _trays.pack(function(_trays.unpack(parcel)), parcel.tray)
+        return _buffers.pack(function(_buffers.unpack(parcel)), parcel.tray)
     finally:
         _is_working = False
 
 
-def _prepare(trays: Trays, dismissal: Connection) -> None:
+def _prepare(trays: _SharedBuffers, dismissal: Connection) -> None:
     global _trays
-    _trays = trays
+    _buffers = trays
     gc.freeze()  # what was inherited, connections included, is the parent's to finalise
     signal.signal(signal.SIGINT, _interrupt_task)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)

@@ -79,7 +79,7 @@ class Project:
         if not (url := self.images.bucket):
             return Copies(self.image_copies)
         require("cluster", "S3 storage", "boto3", "platformdirs")
-        from regesta.images.bucket_copies import BucketCopies
+        from regesta.images.bucket import BucketCopies
 
         return BucketCopies(url, self.images.s3)
 

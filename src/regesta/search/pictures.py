@@ -8,8 +8,8 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from regesta.images import urls
-from regesta.images.facts import Facts, fitted, read_facts
-from regesta.images.links import Link, LinkFinder
+from regesta.images.facts import ImageFacts, fitted, read_facts
+from regesta.images.links import ImageLink, LinkFinder
 from regesta.images.settings import ImageSettings
 from regesta.model.document import from_json
 from regesta.store import images
@@ -33,9 +33,9 @@ _PREVIEW_SIDE = 500  # a record's own preview is too small for more
 class Picture(Struct, frozen=True):
     """Addresses of our own start with "/". Rights, credit and caption are those of `link`."""
 
-    link: Link
+    link: ImageLink
     kind: PictureKind
-    facts: Facts | None = None  # of the original, whatever its cap
+    facts: ImageFacts | None = None  # of the original, whatever its cap
     preview: str | None = None  # a smaller version that a page may load
     largest_side: int | None = None  # of one reply
 
@@ -89,7 +89,7 @@ class PublicPictures:
         self._store = store
         self._links_of = lru_cache(maxsize=256)(self._read_links)
 
-    def pictures(self, links: Sequence[Link]) -> list[Picture]:
+    def pictures(self, links: Sequence[ImageLink]) -> list[Picture]:
         known: dict[str, str | None] = {}
         if keys := [link.key for link in links if link.way not in ("remote", "withheld")]:
             with self._store().reading() as transaction:
@@ -104,13 +104,13 @@ class PublicPictures:
         picture = self._picture(link, row.facts) if row and link else None
         return picture if picture and picture.kind == "local" else None
 
-    def _read_links(self, id: str, *edition: int | None) -> dict[str, Link]:
+    def _read_links(self, id: str, *edition: int | None) -> dict[str, ImageLink]:
         """`edition` is for the cache, which must not outlast a change."""
         with self._store().reading() as transaction:
             found = find_documents(transaction, [id])
         return {it.key: it for each in found for it in self._finder.take(id, from_json(each.body))}
 
-    def _picture(self, link: Link, known: str | None) -> Picture:
+    def _picture(self, link: ImageLink, known: str | None) -> Picture:
         facts = read_facts(known) if known else None
         if link.way == "withheld":
             return Picture(link, "withheld")

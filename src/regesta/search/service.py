@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from regesta.errors import ConfigError, suggest
-from regesta.images.links import Link, LinkFinder
+from regesta.images.links import ImageLink, LinkFinder
 from regesta.indexes import analysis
 from regesta.model.document import DatedDocument, Fields, from_json
 from regesta.model.flat_document import Flattener
@@ -34,7 +34,9 @@ class Item(Struct, frozen=True):
     created: datetime
     updated: datetime
     score: float = 0
-    links: Sequence[Link] = ()  # to images; `Catalogue.pictures` tells what may be shown of them
+    links: Sequence[
+        ImageLink
+    ] = ()  # to images; `Catalogue.pictures` tells what may be shown of them
     by_picture: bool = False  # found by what a picture shows, and not by its words
     view: str | None = None  # the key of the link whose picture matched
 

@@ -13,7 +13,7 @@ from regesta.search.catalogue import Catalogue
 from regesta.web.auth import SessionMiddleware
 from regesta.web.graphql import routes as graphql
 from regesta.web.iiif import routes as iiif
-from regesta.web.iiif.tiles import Tiles
+from regesta.web.iiif.image_api import TileCache
 from regesta.web.portal import accounts, moderation, routes, stories, story_editor
 from regesta.web.portal.documents import CollectionInfo
 from regesta.web.portal.layout import Layout
@@ -37,7 +37,7 @@ def create_app(project: Project) -> FastAPI:
     settings = web_settings(project)
     layout, catalogue = Layout(settings.portal, project.folder), Catalogue(project)
     tiles, collection = (
-        Tiles(project.images.cache_megabytes),
+        TileCache(project.images.cache_megabytes),
         CollectionInfo(catalogue, layout.settings),
     )
     accounts = AccountService(project, settings.threads)

@@ -115,9 +115,7 @@ def serve(
     """
     require_web_extra()
     from regesta.web.app import ROUTERS, create_app
-    from regesta.web.monitoring.exposition import exposing
-    from regesta.web.monitoring.metrics import Metered
-    from regesta.web.monitoring.probes import Check, Probes
+    from regesta.web.monitoring import HealthCheck, Probes, RequestMetrics, metrics_server
 
     settings = web_settings(project)
     with Catalogue(project) as catalogue:
@@ -127,11 +125,11 @@ def serve(
         ExitStack() as exposed,
     ):
         app = create_app(project)
-        ready = Check("not ready", lambda: app.state.site.catalogue.search(Query(limit=0)), 1)
-        healthy = Check("not healthy", lambda: _require_health(project), 10)
-        metered = Metered(app, ROUTERS, healthy.passes)
+        ready = HealthCheck("not ready", lambda: app.state.site.catalogue.search(Query(limit=0)), 1)
+        healthy = HealthCheck("not healthy", lambda: _require_health(project), 10)
+        metered = RequestMetrics(app, ROUTERS, healthy.passes)
         if metrics:
-            exposed.enter_context(exposing(metered.registry, *metrics))
+            exposed.enter_context(metrics_server(metered.registry, *metrics))
         probed = Probes(metered, ready, healthy)
         names = [*settings.names, *filter(None, [settings.url])]
         serve_app(probed, listener, names, on_ready)

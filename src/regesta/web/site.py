@@ -10,7 +10,7 @@ from regesta.accounts.service import AccountService
 from regesta.images.copies import Copies
 from regesta.project.project import Project
 from regesta.search.catalogue import Catalogue
-from regesta.web.iiif.tiles import Tiles
+from regesta.web.iiif.image_api import TileCache
 from regesta.web.portal.documents import CollectionInfo
 from regesta.web.portal.layout import Layout
 from regesta.web.settings import WebSettings
@@ -21,7 +21,7 @@ class Site:
     project: Project
     settings: WebSettings
     catalogue: Catalogue  # the only way to documents
-    tiles: Tiles
+    tiles: TileCache
     layout: Layout
     collection: CollectionInfo
     accounts: AccountService

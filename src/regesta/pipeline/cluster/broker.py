@@ -51,12 +51,12 @@ def _tls(url: str) -> dict[str, Any] | None:
     return checked if parts.scheme == "amqps" else None
 
 
-class Census(NamedTuple):
+class QueueCounts(NamedTuple):
     messages: int  # that no worker has taken
     workers: int
 
 
-class Sender:
+class QueueClient:
     """The way to one queue. After an `UnreachableError`, the next call connects anew."""
 
     def __init__(self, settings: ClusterSettings, queue: Any) -> None:
@@ -76,10 +76,10 @@ class Sender:
                 confirm_timeout=_TIMEOUT,
             )
 
-    def census(self) -> Census:
+    def census(self) -> QueueCounts:
         with self._connected() as connection:
             _, messages, workers = self._queue(connection.default_channel).queue_declare()
-            return Census(messages, workers)
+            return QueueCounts(messages, workers)
 
     def purge(self) -> None:
         with self._connected() as connection:

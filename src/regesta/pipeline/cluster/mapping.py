@@ -15,16 +15,16 @@ from msgspec.structs import replace
 from regesta.mapping.protocol import Remarks
 from regesta.model.record import Context, Place, Record, Reject
 from regesta.pipeline.batch import Job
-from regesta.pipeline.cluster import wire
+from regesta.pipeline.cluster import tasks
 from regesta.pipeline.cluster.dispatch import Dispatcher, Tag
-from regesta.pipeline.cluster.orders import KILLS_ITS_WORKER
+from regesta.pipeline.cluster.tasks import KILLS_ITS_WORKER
 from regesta.pipeline.feed import Done, Feed, Task, work
 from regesta.store.packing import Packed, Packer, Verdict
 
 _LEVEL = -1  # of compression: the coordinator's time is dearer than the network's
 
 
-class MappingTask(Struct):
+class MappingMessage(Struct):
     source: str
     fingerprint: int
     dictionaries: tuple[int, int]
@@ -34,7 +34,7 @@ class MappingTask(Struct):
     stored: Sequence[Packed]
 
 
-class _Answer(Struct):
+class _MappingAnswer(Struct):
     verdicts: list[Verdict]
     data: list[bytes]
     repairs: dict[str, int]
@@ -47,10 +47,10 @@ class ClusterMappers:
         self._dispatcher, self._at_once = dispatcher, at_once
 
     def map(self, feed: Feed, tasks: Iterable[tuple[Tag, Task]]) -> Iterator[tuple[Tag, Done]]:
-        return self._dispatcher.map(MappingWork(feed), tasks, self._at_once)
+        return self._dispatcher.map(MappingKind(feed), tasks, self._at_once)
 
 
-class MappingWork:
+class MappingKind:
     def __init__(self, feed: Feed) -> None:
         self._feed = feed
 
@@ -65,11 +65,11 @@ class MappingWork:
         packer, feed = task.packer, self._feed
         numbers = _number_of(packer.record_dictionary), _number_of(packer.document_dictionary)
         content = list(contexts), records, rejects, task.stored
-        packed = wire.encode(MappingTask(feed.name, feed.enrolment.mapping, numbers, *content))
+        packed = tasks.encode(MappingMessage(feed.name, feed.enrolment.mapping, numbers, *content))
         return zstandard.compress(packed, _LEVEL)
 
     def unpack(self, answer: bytes) -> Done:
-        it = wire.decode(answer, _Answer)
+        it = tasks.decode(answer, _MappingAnswer)
         remarks = Remarks(Counter(it.repairs), Counter(dict(it.misses)), Counter(it.warnings))
         return Done(it.verdicts, it.data, remarks)
 
@@ -103,11 +103,11 @@ def _number_of(dictionary: bytes) -> int:
     return zstandard.ZstdCompressionDict(dictionary).dict_id() if dictionary else 0
 
 
-def read_task(packed: bytes) -> MappingTask:
-    return wire.decode(zstandard.decompress(packed), MappingTask)
+def read_task(packed: bytes) -> MappingMessage:
+    return tasks.decode(zstandard.decompress(packed), MappingMessage)
 
 
-def answer_to(task: MappingTask, job: Job, dictionary: Callable[[int], bytes]) -> bytes:
+def answer_to(task: MappingMessage, job: Job, dictionary: Callable[[int], bytes]) -> bytes:
     pieces: list[Record | Reject]
     pieces = [Record(data, task.contexts[context], place) for data, context, place in task.records]
     for at, reject in task.rejects.items():
@@ -118,4 +118,4 @@ def answer_to(task: MappingTask, job: Job, dictionary: Callable[[int], bytes]) -
         raise MemoryError  # a step blames its record, but the batch or the worker may be at fault
     said = done.remarks
     remarks = dict(said.repairs), list(said.misses.items()), dict(said.warnings)
-    return wire.encode(_Answer(done.verdicts, done.data, *remarks))
+    return tasks.encode(_MappingAnswer(done.verdicts, done.data, *remarks))

@@ -20,7 +20,7 @@ LONGEST_BATCH = 25 * 60  # seconds; RabbitMQ takes a delivery back after 30 minu
 _PORTS = {"amqp": 5672, "amqps": 5671}
 
 
-class _Table(Struct):
+class _ClusterTable(Struct):
     broker: str | None = None
     name: str | None = None
     in_flight: Annotated[int, Meta(ge=1)] = 32
@@ -50,7 +50,7 @@ def cluster_settings(project: Project) -> ClusterSettings | None:
     if BROKER_VARIABLE in os.environ:
         given.pop("broker", None)
     try:
-        table = read_settings(project.secrets.fill_in(given), _Table)
+        table = read_settings(project.secrets.fill_in(given), _ClusterTable)
         if not (broker := os.environ.get(BROKER_VARIABLE, table.broker)):
             return None
         url = _plain_url(broker.strip())

@@ -4,33 +4,56 @@ import logging
 import os
 import signal
 import socket
+import warnings
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from time import sleep
 from typing import Any
 
+from amqp.exceptions import AMQPError
 from billiard.exceptions import TimeLimitExceeded, WorkerLostError
-from celery import bootsteps
-from celery.exceptions import Reject
+from celery import bootsteps, signals
+from celery.exceptions import Reject, SecurityWarning
 from celery.worker.consumer import Consumer, Tasks
 from celery.worker.request import Request
 
 from regesta.errors import ConfigError, UnreachableError, suggest
-from regesta.pipeline.cluster.broker import TASK, Sender, celery_app, queue_for
-from regesta.pipeline.cluster.desk import Desk
-from regesta.pipeline.cluster.noise import quieten_celery
+from regesta.pipeline.cluster.broker import TASK, QueueClient, celery_app, queue_for
+from regesta.pipeline.cluster.handler import TaskHandler
 from regesta.pipeline.cluster.settings import LONGEST_BATCH, MAPPING, ClusterSettings
 from regesta.processes.pool import available_cores
 from regesta.project.project import Project
 from regesta.store.batches import Inbox, Outcome
 from regesta.store.database import StoreError
 
+
+def _configure_logging() -> None:
+    signals.setup_logging.connect(_leave_logging_alone)
+    for handler in logging.root.handlers:
+        handler.addFilter(_without_needless_traceback)
+    # These two warnings name options that regesta lacks, and Celery turns the second back on.
+    warnings.simplefilter("ignore", SecurityWarning)
+    logging.getLogger("py.warnings").addFilter(lambda it: "CPendingDep" not in it.getMessage())
+
+
+def _leave_logging_alone(**_: object) -> None:
+    """Celery sets up logging itself unless something listens to that signal."""
+
+
+def _without_needless_traceback(record: logging.LogRecord) -> bool:
+    """A batch that is put back and a connection that is lost are all in a day's work."""
+    error = record.exc_info[1] if record.exc_info else None
+    if isinstance(error, Reject | AMQPError | ConnectionError):
+        record.exc_info = None
+    return True
+
+
 _log = logging.getLogger("regesta.cluster")
 
 _SECONDS_BETWEEN_BEATS = 5
-_SECONDS_BETWEEN_ROLL_CALLS = 0.5  # left to itself, the pool reports a death 5 s late
-_SECONDS_OF_REST = 1  # after a batch that it cannot do, so that other workers get their turn
+_SECONDS_BETWEEN_POOL_CHECKS = 0.5  # left to itself, the pool reports a death 5 s late
+_SECONDS_OF_BACKOFF = 1  # after a batch that it cannot do, so that other workers get their turn
 _SETTINGS = {
     "task_acks_late": True,
     "task_reject_on_worker_lost": True,
@@ -54,9 +77,9 @@ def serve_queues(
     heartbeat: Path | None = None,
 ) -> int:
     """Work until SIGTERM, and give the exit status."""
-    kinds, jobs = _checked(project, kinds), jobs or available_cores()
+    kinds, jobs = _checked_kinds(project, kinds), jobs or available_cores()
     name = f"{socket.gethostname()}:{os.getpid()}"
-    desk = Desk(project, name, cores=max(1, available_cores() // jobs))
+    desk = TaskHandler(project, name, cores=max(1, available_cores() // jobs))
     if MAPPING in kinds:
         desk.load_mappings()
     queues = _queues(settings, name, kinds)
@@ -64,14 +87,14 @@ def serve_queues(
     app.conf.update(_SETTINGS, task_time_limit=LONGEST_BATCH, worker_consumer=_Consumer)
     _add_task(app, desk)
     listening = f"{', '.join(queue.name for queue in queues)} at {settings.place}"
-    app.steps["consumer"].add(_presence(f"the worker {name} takes from {listening}", heartbeat))
-    quieten_celery()
+    app.steps["consumer"].add(_timer_step(f"the worker {name} takes from {listening}", heartbeat))
+    _configure_logging()
     worker = app.Worker(concurrency=jobs, quiet=True, redirect_stdouts=False)
     worker.start()
     return worker.exitcode or 0
 
 
-def _checked(project: Project, kinds: Collection[str]) -> list[str]:
+def _checked_kinds(project: Project, kinds: Collection[str]) -> list[str]:
     known = [MAPPING, *project.enrichers]
     for kind in kinds:
         if kind not in known:
@@ -84,7 +107,7 @@ def _queues(settings: ClusterSettings, worker: str, kinds: Collection[str]) -> l
     with closing(Inbox(settings.store, worker)) as inbox:
         project = settings.name or inbox.identity()
     queues = [queue_for(project, kind) for kind in kinds]
-    with closing(Sender(settings, queues[0])) as sender, suppress(UnreachableError):
+    with closing(QueueClient(settings, queues[0])) as sender, suppress(UnreachableError):
         sender.census()
     return queues
 
@@ -104,14 +127,14 @@ class _Consumer(Consumer):  # type: ignore[misc]
         super().__init__(*arguments, **options | without)
 
 
-def _add_task(app: Any, desk: Desk) -> None:
+def _add_task(app: Any, desk: TaskHandler) -> None:
     class Witness(Request):  # type: ignore[misc]
         """It lives in the main process, so it reports nothing if the whole worker is killed."""
 
         def on_failure(self, failure: Any, **options: Any) -> Any:
             error = getattr(failure.exception, "exc", failure.exception)
             if isinstance(error, WorkerLostError | TimeLimitExceeded | SystemExit):
-                self._report(_ending(error))
+                self._report(_crash_detail(error))
                 options["return_ok"] = True  # the pool has logged it, and needs no traceback
             return super().on_failure(failure, **options)
 
@@ -121,19 +144,19 @@ def _add_task(app: Any, desk: Desk) -> None:
 
     def work_on(batch: int, version: str) -> None:
         try:
-            with _deaf_to_sigterm():
+            with _ignoring_sigterm():
                 outcome = desk.handle(batch, version)
         except StoreError as error:
             _log.warning("%s", error)
-            sleep(_SECONDS_OF_REST)
+            sleep(_SECONDS_OF_BACKOFF)
             raise Reject(requeue=True) from None
         if outcome is Outcome.REFUSED:
-            sleep(_SECONDS_OF_REST)
+            sleep(_SECONDS_OF_BACKOFF)
 
     app.task(work_on, name=TASK, Request=Witness, shared=False)
 
 
-def _ending(error: BaseException) -> str:
+def _crash_detail(error: BaseException) -> str:
     if isinstance(error, TimeLimitExceeded):
         return f"it took over {LONGEST_BATCH / 60:g} minutes"
     if isinstance(error, SystemExit):
@@ -143,7 +166,7 @@ def _ending(error: BaseException) -> str:
 
 
 @contextmanager
-def _deaf_to_sigterm() -> Iterator[None]:
+def _ignoring_sigterm() -> Iterator[None]:
     """A service manager may send it to every process. The main one then ends this in good order."""
     earlier = signal.signal(signal.SIGTERM, lambda *_: None)
     try:
@@ -152,7 +175,7 @@ def _deaf_to_sigterm() -> Iterator[None]:
         signal.signal(signal.SIGTERM, earlier)
 
 
-def _presence(greeting: str, heartbeat: Path | None) -> type:
+def _timer_step(greeting: str, heartbeat: Path | None) -> type:
     class Presence(bootsteps.StartStopStep):  # type: ignore[misc]
         """Starts with each connection to the broker, and beats as long as the event loop turns."""
 
@@ -161,7 +184,7 @@ def _presence(greeting: str, heartbeat: Path | None) -> type:
 
         def start(self, consumer: Any) -> None:
             every = consumer.timer.call_repeatedly
-            self._timers = (every(_SECONDS_BETWEEN_ROLL_CALLS, consumer.pool.maintain_pool),)
+            self._timers = (every(_SECONDS_BETWEEN_POOL_CHECKS, consumer.pool.maintain_pool),)
             if heartbeat:
                 heartbeat.touch()
                 self._timers += (every(_SECONDS_BETWEEN_BEATS, heartbeat.touch),)

@@ -191,7 +191,7 @@ class _Step:
         batches = grace.until_asked(pending_batches(self._project, self._store, task.name))
         if self._cluster is None:
             return enrich_locally(self._store, enricher, self._workplace, task, batches)
-        from regesta.pipeline.cluster.enriching import work_on_cluster
+        from regesta.pipeline.cluster.enrichment import work_on_cluster
 
         return work_on_cluster(self._cluster, self._store, enricher, self._workplace, task, batches)
 

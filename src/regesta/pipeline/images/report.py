@@ -14,7 +14,7 @@ class ImageReport(Struct):
     notes: list[str] = []
 
 
-def sample(document: str, link: str, detail: str | None) -> str:
+def describe_fault(document: str, link: str, detail: str | None) -> str:
     """A link's query may hold a key."""
     if "://" in link:
         from regesta.net import mask_url  # slow to import, and files do not need it

@@ -1,23 +1,329 @@
 """Bringing the images level with the documents, while the next run is free to index."""
 
-from collections.abc import Iterator, Sequence
+import os
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from random import random
+from threading import Event, Lock
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import msgspec
+from msgspec import Struct
+from xxhash import xxh32_intdigest
 
 from regesta.errors import OutputError
-from regesta.images.facts import Facts
+from regesta.extras import install_command
+from regesta.images.facts import BadImage, ImageFacts
+from regesta.images.folders import NOT_FOUND, ImageFolders
+from regesta.images.isolation import IsolatedPreparer
+from regesta.images.links import ImageLink, LinkFinder
+from regesta.images.rights import DEFAULT_CAP
+from regesta.images.urls import host_of
+from regesta.mapping.loading import may_give
 from regesta.mapping.protocol import Mapping
-from regesta.pipeline.images.local import LocalImages
-from regesta.pipeline.images.remote import Consent, update_remote
-from regesta.pipeline.images.report import ImageReport
-from regesta.pipeline.images.standing import advice, standing
-from regesta.pipeline.images.survey import survey
-from regesta.pipeline.images.workshop import Workshop
+from regesta.model.document import Document, from_json
+from regesta.pipeline.images.report import ImageReport, describe_fault
+from regesta.pipeline.images.status import read_image_status, settings_advice
+from regesta.pipeline.report import Group
 from regesta.processes.pool import available_cores
 from regesta.project.project import Project
-from regesta.store import images
+from regesta.sources.files import FileSource
+from regesta.store import documents, images
+from regesta.store.database import Store
 from regesta.store.engines import Busy
+from regesta.store.sources import all_sources, match_sources
+from regesta.store.transaction import Row, storable
+from regesta.version import VERSION
+
+if TYPE_CHECKING:
+    from regesta.images.download import Downloader
+
+
+_Item = TypeVar("Part")
+
+
+class _ImageTask(Struct, frozen=True, gc=False):
+    kind: Literal["prepared", "downloaded", "measured"]
+    place: str
+    document: str  # one of those that link to it
+    stamp: str = ""
+    earlier_cause: str | None = None  # which is not reported again
+
+
+class _JobStopped(Exception):
+    pass
+
+
+class _ImageJob:
+    def __init__(self, project: Project, store: Store, minutes: float | None) -> None:
+        self.project = project
+        self.store = store
+        self.copies = project.open_copies()
+        self.report = ImageReport()
+        self._preparer = IsolatedPreparer(self.copies, project.images.megapixels)
+        self._deadline = time.monotonic() + 60 * (minutes or float("inf"))
+        self._stopped = Event()
+        self._lock = Lock()
+
+    def preparer(self, tasks: int) -> IsolatedPreparer | None:
+        """Without libvips the tasks wait."""
+        if not find_spec("pyvips"):
+            self.report.waiting += tasks
+            self._note(f"To show images, install the web extra: {install_command('web')}")
+            return None
+        return self._preparer
+
+    def close(self) -> None:
+        self._preparer.close()
+
+    def has_copy(self, facts: str | None) -> bool:
+        return facts is not None and self.copies.has(
+            msgspec.json.decode(facts, type=ImageFacts).digest
+        )
+
+    def share(self, work: Callable[[_Item], None], parts: Iterable[_Item], threads: int) -> None:
+        with ThreadPoolExecutor(threads) as pool:
+            try:
+                list(pool.map(work, parts))
+            except BaseException:  # Ctrl-C too
+                self._stopped.set()
+                raise
+
+    def sleep(self, seconds: float) -> None:
+        if time.monotonic() + seconds > self._deadline or self._stopped.wait(seconds):
+            raise _JobStopped
+
+    def do(self, task: _ImageTask, work: Callable[[], ImageFacts]) -> None:
+        try:
+            self.sleep(0)
+            facts = msgspec.json.encode(work()).decode()
+        except BadImage as fault:
+            self._keep(task.place, None if fault.is_passing else task.stamp, None, fault)
+            if fault.cause != task.earlier_cause:
+                self.add_fault(task.document, task.place, fault)
+        except _JobStopped:
+            self.count("waiting")
+        except OutputError as error:
+            self._stopped.set()
+            self._note(f"Images have to wait, as {error}")
+            self.count("waiting")
+        else:
+            self._keep(task.place, task.stamp, facts)
+            self.count(task.kind)
+
+    def count(self, name: str) -> None:
+        with self._lock:
+            setattr(self.report, name, getattr(self.report, name) + 1)
+
+    def add_fault(self, document: str, link: str, fault: BadImage) -> None:
+        with self._lock:
+            group = self.report.faults.setdefault(fault.cause, Group())
+            group.add(1, self.project.secrets.hide(describe_fault(document, link, fault.detail)))
+
+    def _note(self, text: str) -> None:
+        with self._lock:
+            if text not in self.report.notes:
+                self.report.notes.append(text)
+
+    def _keep(
+        self, place: str, stamp: str | None, facts: str | None, fault: BadImage | None = None
+    ) -> None:
+        cause, detail = (fault.cause, storable(fault.detail)) if fault else (None, None)
+        with self._lock, self.store.writing() as transaction:
+            images.set_file(transaction, place, stamp, facts, cause, detail)
+
+
+_LONGEST_LINK = 2000  # a whole image may be written into one
+
+
+def _update_links(project: Project, store: Store, mappings: Sequence[Mapping]) -> bool:
+    """Whether anything had changed. A catalogue whose `mappings` give no image is not read."""
+    finder = LinkFinder(project.schema, project.images)
+    with store.writing() as transaction:
+        cursor = images.cursor_for(transaction, _fingerprint(project))
+        had_links = images.has_links(transaction)
+    with store.reading() as reading:
+        last = documents.last_change(reading)
+        must_look = had_links or _may_give_images(project, mappings)
+        for batch in documents.changes_between(reading, cursor, last) if must_look else ():
+            rows = [row for document in batch for row in _link_rows(finder, document)]
+            if rows or had_links:
+                with store.writing() as transaction:
+                    images.set_links(transaction, [each.id or "" for each in batch], rows)
+    with store.writing() as transaction:
+        images.move_cursor(transaction, last)
+    return last != cursor
+
+
+def _may_give_images(project: Project, mappings: Sequence[Mapping]) -> bool:
+    names = [field.name.partition(".")[0] for field in project.schema.with_role("image")]
+    return not mappings or any(may_give(each, name) for each in mappings for name in names)
+
+
+def _fingerprint(project: Project) -> int:
+    """Of all that decides which images are wanted, and which are at fault."""
+    it = project.images
+    wanted = it.hosts, it.limits, it.rights_fields, DEFAULT_CAP
+    bounds = it.allow_private, it.ca_file, it.download_megabytes, it.megapixels
+    return xxh32_intdigest(msgspec.json.encode((VERSION, project.schema, wanted, bounds)))
+
+
+def _link_rows(finder: LinkFinder, document: Document) -> list[tuple[Any, ...]]:
+    if document.deleted or not document.id or not finder.may_be_in(document.body):
+        return []
+    return [
+        _link_row(document.id, link) for link in finder.take(document.id, from_json(document.body))
+    ]
+
+
+def _link_row(document: str, link: ImageLink) -> tuple[Any, ...]:
+    text = storable(link.text[:_LONGEST_LINK])
+    return link.key, document, text, link.way, link.limit.rule, link.address, None
+
+
+class _LocalImages:
+    def __init__(self, workshop: _ImageJob, threads: int) -> None:
+        self._workshop = workshop
+        self._threads = threads
+        project = workshop.project
+        self._home = Path(os.path.realpath(project.folder))
+        self._of_no_source = ImageFolders(project.folder, (), project.images.folders)
+        with workshop.store.reading() as transaction:
+            stored = match_sources(project.sources, all_sources(transaction))
+        self._folders = {
+            stored[it.name].id: ImageFolders(
+                project.folder, it.source.folders, project.images.folders
+            )
+            for it in project.sources
+            if it.name in stored and isinstance(it.source, FileSource)
+        }
+
+    def update(self) -> bool:
+        """Whether any link now leads to another file."""
+        has_moved, after = False, None
+        while True:
+            with self._workshop.store.reading() as transaction:
+                links = images.local_links(transaction, after)
+            if not links:
+                return has_moved
+            has_moved |= self._update(links)
+            after = links[-1].key
+
+    def _update(self, links: Sequence[Row]) -> bool:
+        moves, found = [], {}
+        for link in links:
+            place = cause = None
+            try:
+                place, path, stamp = self._look_for(link)
+                found[place] = path, stamp, link.document
+            except BadImage as fault:
+                if (cause := fault.cause) != link.cause:
+                    self._workshop.add_fault(link.document, link.link, fault)
+            if (place, cause) != (link.place, link.cause):
+                moves.append((place, cause, link.key))
+        if moves:
+            with self._workshop.store.writing() as transaction:
+                images.set_places(transaction, moves)
+        self._prepare(found)
+        return bool(moves)
+
+    def _look_for(self, link: Row) -> tuple[str, Path, str]:
+        """The place is relative where possible, so that the project's folder may move."""
+        path = self._folders.get(link.source, self._of_no_source).find(link.link, link.origin)
+        try:
+            stat = path.stat()
+        except OSError:
+            raise BadImage(NOT_FOUND) from None
+        place = path.relative_to(self._home) if path.is_relative_to(self._home) else path
+        stamp = f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
+        return storable(place.as_posix()), path, stamp
+
+    def _prepare(self, found: dict[str, tuple[Path, str, str]]) -> None:
+        workshop = self._workshop
+        with workshop.store.reading() as transaction:
+            known = images.files_at(transaction, found)
+        due = []
+        for place, (path, stamp, document) in found.items():
+            row = known.get(place)
+            if not (row and row.stamp == stamp and (row.cause or workshop.has_copy(row.facts))):
+                due.append(
+                    (_ImageTask("prepared", place, document, stamp, row and row.cause), path)
+                )
+        if due and (preparer := workshop.preparer(len(due))):
+            workshop.share(
+                lambda it: workshop.do(it[0], lambda: preparer.prepare(it[1])), due, self._threads
+            )
+
+
+Consent = Callable[[dict[str, int]], bool]  # is shown the number of downloads by host
+
+_HOSTS_AT_ONCE = 4
+
+
+def _update_remote(workshop: _ImageJob, consent: Consent | None) -> None:
+    """Without `consent`, nothing is downloaded."""
+    tasks = _pending_tasks(workshop, "iiif") if workshop.project.images.hosts else []
+    preparer = None
+    if consent and (downloads := _pending_tasks(workshop, "download")):
+        preparer = workshop.preparer(len(downloads))
+        if preparer and consent({host: len(its) for host, its in _by_host(downloads).items()}):
+            tasks += downloads
+    if tasks:
+        workshop.share(
+            partial(_fetch_from_host, workshop, preparer), _by_host(tasks).items(), _HOSTS_AT_ONCE
+        )
+
+
+def _pending_tasks(workshop: _ImageJob, way: str) -> list[_ImageTask]:
+    """What has failed before comes last, and by chance, so that none is in the way each night."""
+    tasks = {}
+    with workshop.store.reading() as transaction:
+        for row in images.remote_links(transaction, way):
+            is_there = row.facts if way == "iiif" else workshop.has_copy(row.facts)
+            if not (is_there or (row.cause and row.stamp is not None)):
+                tasks[row.place] = _ImageTask(
+                    "measured" if way == "iiif" else "downloaded",
+                    row.place,
+                    row.document,
+                    earlier_cause=row.cause,
+                )
+    return sorted(tasks.values(), key=lambda it: (random() if it.earlier_cause else -1, it.place))
+
+
+def _by_host(tasks: Sequence[_ImageTask]) -> dict[str, list[_ImageTask]]:
+    found = defaultdict(list)
+    for task in tasks:
+        found[host_of(task.place) or ""].append(task)
+    return found
+
+
+def _fetch_from_host(
+    workshop: _ImageJob, preparer: IsolatedPreparer | None, visit: tuple[str, list[_ImageTask]]
+) -> None:
+    from regesta.images.download import Downloader  # slow to import
+
+    host, tasks = visit
+    project = workshop.project
+    with closing(Downloader(host, project.images, project.folder, workshop.sleep)) as fetcher:
+        for task in tasks:
+            if fetcher.is_tired:
+                workshop.count("waiting")
+            else:
+                workshop.do(task, partial(_fetch, fetcher, preparer, task))
+
+
+def _fetch(
+    fetcher: "Downloader", preparer: IsolatedPreparer | None, task: _ImageTask
+) -> ImageFacts:
+    if preparer and task.kind == "downloaded":
+        return preparer.prepare(fetcher.image(task.place))
+    return fetcher.description(task.place)
 
 
 def update_images(
@@ -29,8 +335,8 @@ def update_images(
     `retry` tries again those that were at fault.
     """
     with project.open_store() as store:
-        workshop = Workshop(project, store, minutes=None)
-        with _turn(workshop):
+        workshop = _ImageJob(project, store, minutes=None)
+        with _images_locked(workshop):
             if retry:
                 with store.writing() as transaction:
                     images.forget_faults(transaction)
@@ -46,18 +352,20 @@ def image_step(
         return ImageReport()
     consent = (on_downloads or (lambda counts: True)) if project.images.download else None
     with project.open_store() as store:
-        workshop = Workshop(project, store, project.images.minutes)
+        workshop = _ImageJob(project, store, project.images.minutes)
         try:
-            with _turn(workshop):
+            with _images_locked(workshop):
                 if _update(workshop, consent, jobs, mappings):
-                    workshop.report.notes += advice(standing(project, store), bool(consent))
+                    workshop.report.notes += settings_advice(
+                        read_image_status(project, store), bool(consent)
+                    )
         except (OutputError, OSError) as error:
             workshop.report.notes.append(f"Images have to wait, as {error}")
         return workshop.report
 
 
 @contextmanager
-def _turn(workshop: Workshop) -> Iterator[None]:
+def _images_locked(workshop: _ImageJob) -> Iterator[None]:
     """The lock is the store's, which is all that the machines of a cluster share for certain."""
     with ExitStack() as held, closing(workshop):
         try:
@@ -68,12 +376,12 @@ def _turn(workshop: Workshop) -> Iterator[None]:
 
 
 def _update(
-    workshop: Workshop, consent: Consent | None, jobs: int | None, mappings: Sequence[Mapping] = ()
+    workshop: _ImageJob, consent: Consent | None, jobs: int | None, mappings: Sequence[Mapping] = ()
 ) -> bool:
     """Whether any document had changed."""
-    has_changed = survey(workshop.project, workshop.store, mappings)
-    has_moved = LocalImages(workshop, jobs or available_cores()).update()
-    update_remote(workshop, consent)
+    has_changed = _update_links(workshop.project, workshop.store, mappings)
+    has_moved = _LocalImages(workshop, jobs or available_cores()).update()
+    _update_remote(workshop, consent)
     report = workshop.report
     with workshop.store.writing() as transaction:
         if has_changed or has_moved:
@@ -84,8 +392,8 @@ def _update(
     return has_changed
 
 
-def _remove_unused_copies(workshop: Workshop) -> None:
-    decode = msgspec.json.Decoder(Facts).decode
+def _remove_unused_copies(workshop: _ImageJob) -> None:
+    decode = msgspec.json.Decoder(ImageFacts).decode
     with workshop.store.reading() as transaction:
         digests = {decode(facts).digest for facts in images.all_facts(transaction)}
     workshop.copies.keep_only(digests)

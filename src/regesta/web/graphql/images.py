@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 import strawberry
 from xxhash import xxh3_64_hexdigest
 
-from regesta.images.links import Link
+from regesta.images.links import ImageLink
 from regesta.images.urls import WHOLE_IMAGE
 from regesta.model.museum import text
 from regesta.search.pictures import Picture
@@ -116,7 +116,7 @@ class Image(Node):
         return _color_info(colours_of(self.item.fields, self.picture))
 
 
-def image_id(item: Item, link: Link) -> strawberry.ID:
+def image_id(item: Item, link: ImageLink) -> strawberry.ID:
     return part_id(item.id, xxh3_64_hexdigest(link.text.encode()))
 
 

@@ -14,7 +14,7 @@ from regesta.model.schema import Schema
 from regesta.search.operator_search import title_of
 from regesta.search.pictures import Picture, manifest_path
 from regesta.search.service import Item
-from regesta.web.iiif.info import profile_of
+from regesta.web.iiif.image_api import profile_of
 
 CONTEXT = "http://iiif.io/api/presentation/3/context.json"
 
@@ -37,13 +37,13 @@ def manifest_of(item: Item, shown: Sequence[Picture], schema: Schema, origin: st
     shared_rights = {_rights(picture) for picture in shown}
     institution = museum.text(item.fields, "institution")
     page = museum.text(item.fields, "url") or ""
-    homepage = {"id": _address(page, origin), "type": "Text", "label": _words([title])}
+    homepage = {"id": _address(page, origin), "type": "Text", "label": _language_map([title])}
     return _filled(
         {"@context": CONTEXT},
         id=id,
         type="Manifest",
-        label=_words([title], museum.text(item.fields, "title_language")),
-        summary=_words([description], language, may_be_html=True),
+        label=_language_map([title], museum.text(item.fields, "title_language")),
+        summary=_language_map([description], language, may_be_html=True),
         metadata=_metadata(item, schema),
         rights=shared_rights.pop() if len(shared_rights) == 1 else None,
         requiredStatement=_attribution(shown, institution),
@@ -61,7 +61,7 @@ def _canvas(picture: Picture, number: int, base: str, origin: str) -> Json:
     page = {"id": f"{id}/page", "type": "AnnotationPage"}
     return _filled(
         {"id": id, "type": "Canvas", "width": width, "height": height},
-        label=_words([picture.link.caption or str(number)]),
+        label=_language_map([picture.link.caption or str(number)]),
         rights=_rights(picture),
         requiredStatement=_attribution([picture]),
         items=[page | {"items": [painting | {"body": _image(picture, origin)}]}],
@@ -92,9 +92,9 @@ def _metadata(item: Item, schema: Schema) -> list[Json]:
     values = {"date": museum.texts(item.fields, "date"), **flat["facet"], **flat["identifier"]}
     names = {path: re.sub(r"[._]+", " ", path).strip().capitalize() for path in values}
     return [
-        {"label": _words([names[path] or path]), "value": value}
+        {"label": _language_map([names[path] or path]), "value": value}
         for path, its in values.items()
-        if path != "id" and (value := _words(map(str, its), may_be_html=True))
+        if path != "id" and (value := _language_map(map(str, its), may_be_html=True))
     ]
 
 
@@ -104,7 +104,7 @@ def _attribution(pictures: Sequence[Picture], institution: str | None = None) ->
         for link in (picture.link for picture in pictures)
         for part in (link.credit, link.creator, link.owner, link.rights_label or link.rights)
     ]
-    value = _words(filter(None, [institution, *parts]), may_be_html=True)
+    value = _language_map(filter(None, [institution, *parts]), may_be_html=True)
     label = {"en": ["Attribution"], "de": ["Nachweis"], "nl": ["Naamsvermelding"]}
     return value and {"label": label, "value": value}
 
@@ -117,7 +117,7 @@ def _rights(picture: Picture) -> str | None:
     return f"http://{found[1]}{'vocab/' if found[1].startswith('rights') else ''}{found[2]}/"
 
 
-def _words(
+def _language_map(
     texts: Iterable[str], language: str | None = None, may_be_html: bool = False
 ) -> Json | None:
     """Where a viewer would take a record's angle brackets for markup, they are escaped."""

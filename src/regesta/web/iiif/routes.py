@@ -16,14 +16,20 @@ from regesta.errors import RegestaError
 from regesta.images import vips
 from regesta.search.pictures import IMAGE_API
 from regesta.web.iiif import manifest
-from regesta.web.iiif.info import context_of, describe, profile_of
-from regesta.web.iiif.parameters import MEDIA_TYPES, Refusal, read_view
+from regesta.web.iiif.image_api import (
+    MEDIA_TYPES,
+    IiifError,
+    context_of,
+    image_info,
+    profile_of,
+    read_view,
+)
 from regesta.web.site import CurrentSite, Site
 
 _IMAGE = re.compile(r"([23])/([0-9a-f]{32})(?:/(.*))?", re.S)
 _MANIFEST = re.compile(r"objects/(.+)/manifest\.json", re.S)
 _CORS = {"Access-Control-Allow-Origin": "*"}
-_KEEPING = "private, max-age=600"  # a shared cache would go on serving what has been hidden
+_CACHE_CONTROL = "private, max-age=600"  # a shared cache would go on serving what has been hidden
 _BLOCK = 2**18
 
 router = APIRouter()
@@ -37,8 +43,8 @@ def answer(path: str, request: Request, site: CurrentSite) -> Response:
         elif found := _MANIFEST.fullmatch(path):
             reply = _manifest(site, request, found[1])
         else:
-            raise Refusal("There is no such image.", 404)
-    except Refusal as refusal:
+            raise IiifError("There is no such image.", 404)
+    except IiifError as refusal:
         reply = Response(f"{refusal}\n", refusal.status, media_type="text/plain")
     except (RegestaError, vips.Error) as error:
         logging.getLogger(__name__).warning("an image cannot be served: %s", error)
@@ -57,23 +63,23 @@ async def allow() -> Response:
 def _image(site: Site, request: Request, version: int, key: str, rest: str | None) -> Response:
     picture = site.catalogue.served_picture(key)
     if not (picture and picture.facts and picture.size and picture.largest_side):
-        raise Refusal("There is no such image.", 404)
+        raise IiifError("There is no such image.", 404)
     if not rest or rest == "info.json":
         id = site.origin(request) + IMAGE_API.format(version=version, key=key)
         if not rest:
             return Response(status_code=303, headers={"Location": f"{id}/info.json"})
-        info = describe(version, id, picture.size, picture.largest_side)
+        info = image_info(version, id, picture.size, picture.largest_side)
         return _json(request, info, context_of(version), is_linked_data=version == 3)
     view = read_view(version, rest, picture.size, picture.largest_side)
     tag = xxh3_128_hexdigest(msgspec.json.encode((picture.facts.digest, view)))
     content = partial(site.tiles.get, site.copies, picture.facts, view)
-    reply = _unless_known(request, f'"{tag}"', content, MEDIA_TYPES[view.format])
+    reply = _unless_cached(request, f'"{tag}"', content, MEDIA_TYPES[view.format])
     reply.headers["Link"] = f'<{profile_of(version)}>;rel="profile"'
     return reply
 
 
-def _unless_known(request: Request, tag: str, content: Callable[[], bytes], kind: str) -> Response:
-    headers = {"ETag": tag, "Cache-Control": _KEEPING}
+def _unless_cached(request: Request, tag: str, content: Callable[[], bytes], kind: str) -> Response:
+    headers = {"ETag": tag, "Cache-Control": _CACHE_CONTROL}
     if tag in request.headers.get("if-none-match", ""):
         return Response(status_code=304, headers=headers)
     data = content()
@@ -94,7 +100,7 @@ def _manifest(site: Site, request: Request, id: str) -> Response:
         if shown := [each for each in catalogue.pictures([item])[item.id] if each.is_shown]:
             content = manifest.manifest_of(item, shown, catalogue.schema, site.origin(request))
             return _json(request, content, manifest.CONTEXT, is_linked_data=True)
-    raise Refusal("There is no such object, or it has no image.", 404)
+    raise IiifError("There is no such object, or it has no image.", 404)
 
 
 def _json(request: Request, content: object, context: str, is_linked_data: bool) -> Response:

@@ -1,10 +1,12 @@
 """The pages, and one POST route for each question that they ask."""
 
+import re
 import signal
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
+from secrets import compare_digest
 from threading import current_thread, main_thread
 from typing import Annotated, Any, TypeVar
 
@@ -12,21 +14,59 @@ import msgspec
 from msgspec import Meta, Struct
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from regesta.editor.bench import Job, Workbench
+from regesta.editor.collection import RecordQuery
 from regesta.editor.draft import Draft
-from regesta.editor.editing import AnyEdit
+from regesta.editor.edits import AnyEdit
 from regesta.editor.palette import palette
 from regesta.editor.records import LAST
-from regesta.editor.seeking import Wanted
+from regesta.editor.workbench import JobName, Workbench
 from regesta.errors import RegestaError
 from regesta.web.security import SecurityHeadersMiddleware
-from regesta.web.workbench.guard import Guard
+
+_LARGEST_REQUEST = 4 * 2**20
+
+_OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")  # any port, for an SSH tunnel
+
+
+class _AccessGuard:
+    """The pages hold no data, so only the API needs the token.
+
+    That comes in a header. A cookie would also go to every other server on this machine.
+    """
+
+    def __init__(self, app: ASGIApp, token: str) -> None:
+        self._app = app
+        self._authorization = f"Bearer {token}".encode()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        app = self._app
+        if scope["type"] == "http" and (refusal := self._refusal(scope)):
+            app = JSONResponse({"error": refusal[1]}, refusal[0])
+        await app(scope, receive, send)
+
+    def _refusal(self, scope: Scope) -> tuple[int, str] | None:
+        headers = Headers(scope=scope)
+        host = headers.get("host", "")
+        if not _OWN_HOST.fullmatch(host):
+            return 400, "the workbench answers only as 127.0.0.1 or localhost."
+        if headers.get("origin", f"http://{host}") != f"http://{host}":
+            return 403, "the workbench takes no requests from other sites."
+        if scope["method"] in ("GET", "HEAD"):
+            return None
+        if not compare_digest(headers.get("authorization", "").encode(), self._authorization):
+            return 401, "open the address that `regesta workbench` printed: it holds the token."
+        length = headers.get("content-length", "")
+        if not length.isdecimal() or int(length) > _LARGEST_REQUEST:
+            return 413, f"a request must state its length, of {_LARGEST_REQUEST >> 20} MB at most."
+        return None
+
 
 Question = TypeVar("Question")
 Number = Annotated[int, Meta(ge=0, le=LAST)]
@@ -55,7 +95,7 @@ class _Save(_Drafted):
 
 
 class _Seek(_Drafted):
-    wanted: Wanted
+    wanted: RecordQuery
     after: Number
 
 
@@ -69,7 +109,7 @@ class _Run(Struct):
 
 
 class _Stop(Struct):
-    job: Job
+    job: JobName
 
 
 def create_app(bench: Workbench, token: str) -> ASGIApp:
@@ -89,7 +129,7 @@ def create_app(bench: Workbench, token: str) -> ASGIApp:
     ]
     pages = StaticFiles(directory=Path(__file__).with_name("static"), html=True)
     app = Starlette(routes=[*routes, Mount("/", pages)], lifespan=lambda _: _ending_jobs(bench))
-    return SecurityHeadersMiddleware(Guard(app, token))
+    return SecurityHeadersMiddleware(_AccessGuard(app, token))
 
 
 @asynccontextmanager

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from secrets import token_urlsafe
 
-from regesta.editor.bench import Workbench
+from regesta.editor.workbench import Workbench
 from regesta.errors import ConfigError
 from regesta.formats.format import ReadOptions
 from regesta.mapping.protocol import DswarmSettings, MappingSpec, Params

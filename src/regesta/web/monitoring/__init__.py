@@ -1,1 +1,0 @@
-"""What a load balancer, an orchestrator and Prometheus ask of a server."""

@@ -1,0 +1,96 @@
+"""What happens to a batch that is lost, with no server."""
+
+from contextlib import closing
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from regesta.errors import RegestaError
+from regesta.model.record import Context, Place, Record, Reject
+from regesta.pipeline.cluster.mapping import MappingKind, answer_to, read_task
+from regesta.pipeline.cluster.tasks import PendingTask
+from regesta.pipeline.feed import Task, load_feeds, work
+from regesta.store.batches import Inbox, Outbox, Outcome
+from regesta.store.packing import Packer
+
+
+class Doubling:
+    size = staticmethod(len)
+
+    def cut(self, task, part):
+        return task[part]
+
+    def join(self, answers):
+        return [each for answer in answers for each in answer]
+
+    def name(self, task):
+        return f"number {task[0]}"
+
+    def reject(self, task, detail):
+        return [detail]
+
+
+@given(st.integers(0, 1500), st.sets(st.integers(0, 1500), max_size=5), st.randoms())
+def test_only_the_items_that_crash_are_rejected_and_the_order_holds(size, poison, random):
+    whole = PendingTask(Doubling(), list(range(size)))
+    due, kills = [whole] if size else [], 7
+    while due:
+        order = due.pop(random.randrange(len(due)))
+        if kills and random.random() < 0.5:
+            kills -= 1
+            due += order.after_mishap("killed")
+        elif poison & set(order.task):
+            due += order.after_crash("poison")
+        else:
+            order.answer = [2 * each for each in order.task]
+
+    assert whole.is_answered()
+    assert whole.answer == ["poison" if n in poison else 2 * n for n in range(size)]
+
+
+def test_workers_that_keep_vanishing_stop_the_work_and_blame_no_record():
+    order = PendingTask(Doubling(), [4])
+    for _ in range(7):
+        assert order.after_mishap("killed") == [order]
+    with pytest.raises(RegestaError, match=r"only number 4 \(killed\).*nothing is rejected"):
+        order.after_mishap("killed")
+    assert not order.is_answered()
+
+
+def test_a_task_gives_the_same_answer_after_its_journey(plain_library):
+    [feed] = load_feeds(plain_library.project)
+    place = Place("caf\udce9.csv", 1)
+    pieces = [
+        Reject("unreadable", "", place, b"\xff"),
+        Record(b'{"id": "a"}', Context("json"), place),
+        Reject("too long", "", place, b"", key="k"),
+        Record(b'{"id": "b"}', Context("json", parent="a"), place),
+        Record(b"{}", Context("json"), place),
+    ]
+    task, sender = Task(feed.job, Packer(), pieces), MappingKind(feed)
+    done = sender.unpack(answer_to(read_task(sender.pack(task)), feed.job, None))
+
+    assert [it.key for it in done.verdicts] == [None, "a", "k", "b", None]
+    assert done.data == work(task).data
+
+
+def test_a_batch_is_begun_once_and_keeps_its_first_answer(postgres):
+    url = postgres.new_database()
+    with (
+        closing(Outbox(url)) as outbox,
+        closing(Inbox(url, "first")) as first,
+        closing(Inbox(url, "second")) as second,
+    ):
+        batch = outbox.post("mapping", b"task")
+        with first.taking(batch) as taken, second.taking(batch) as repeated:
+            assert (taken, repeated) == (("mapping", b"task"), None)
+            second.answer(batch, Outcome.CRASHED, b"not its own")
+            first.answer(batch, Outcome.DONE, b"answer")
+        first.answer(batch, Outcome.CRASHED, b"late")
+        with second.taking(batch) as late:
+            assert late is None
+        Outbox(url).close()  # another coordinator leaves what a living one has
+
+        assert outbox.collect([batch], 0) == [(batch, "first", Outcome.DONE, b"answer")]
+        assert outbox.collect([batch], 0) == []
