@@ -4,12 +4,13 @@ from datetime import datetime, timedelta
 
 from fuzz.mutation import mutated
 from regesta.formats.times import read_time
-from regesta.mapping.functions.dates import words, year_range
+from regesta.mapping.functions import date_parser
+from regesta.mapping.functions.dates import year_range
 
 SIGNS = [*"-–/,.;:()[]?~<>'±+ ²٣Ⅻ½", "..", "v. Chr.", "B.C.", "s", "er", "th", "uu", "xviii", "T"]
 NUMBERS = ["0", "1", "2", "3", "5", "07", "12", "18", "20", "31", "60", "00", "350", "1800", "1806"]
 NUMBERS += ["1850", "1999", "2100", "0000", "12000", "18500312", "1901-05-03", "3.5.1901"]
-WORDS = [*words.WORDS, *sorted(words.FILLERS)]
+WORDS = [*date_parser.WORDS, *sorted(date_parser.FILLERS)]
 SPELLINGS = ["%Y-%m-%dT%H:%M", "%d.%m.%Y %H:%M", "%a, %d %b %Y %H:%M", "%B %d, %Y %I:%M %p"]
 
 

@@ -2,7 +2,7 @@
 
 from fuzz.agreement import agreed_outcome
 from fuzz.records import some_record
-from regesta.mapping.loading import load_mapping
+from regesta.mapping.loader import load_mapping
 from regesta.mapping.protocol import MappingSpec
 from support import ROOT
 

@@ -5,7 +5,7 @@ from fuzz.mutation import mutated
 from regesta.formats.format import ReadOptions
 from regesta.formats.inputs import read_inputs
 from regesta.formats.xml.namespaces import ALIASES, PREFIXES
-from regesta.mapping.loading import load_mapping
+from regesta.mapping.loader import load_mapping
 from regesta.mapping.protocol import MappingSpec
 from regesta.model.record import Record
 from support import ROOT, SHARED

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from regesta.errors import InputError
 from regesta.formats.table import body
-from regesta.mapping import plain_rows
+from regesta.mapping import passthrough
 from regesta.mapping.passthrough import pass_through
 from regesta.mapping.protocol import Remarks
 from regesta.model.document import Document, Outcome, to_json
@@ -54,7 +54,7 @@ def test_a_copied_row_is_the_document_that_passes_through(names, cells):
     record = Record(to_json(cells), Context("csv", columns=names), Place("input"))
     mapped = pass_through(record, Remarks())
     document = Document(mapped.key, to_json(mapped.documents[0]))
-    assert plain_rows.pass_rows_through([record]) == [Outcome([document], mapped.key)]
+    assert passthrough.pass_rows_through([record]) == [Outcome([document], mapped.key)]
 
 
 @pytest.mark.parametrize(
@@ -63,9 +63,9 @@ def test_a_copied_row_is_the_document_that_passes_through(names, cells):
 )
 def test_what_is_no_full_row_is_not_copied(data):
     record = Record(data, Context("csv", columns=("id", "title")), Place("input"))
-    assert plain_rows.pass_rows_through([record]) is None
+    assert passthrough.pass_rows_through([record]) is None
 
 
 def test_rows_of_two_tables_are_not_copied_under_one_header():
     records = [Record(b'["a"]', Context("csv", columns=(name,)), Place("in")) for name in "xy"]
-    assert plain_rows.pass_rows_through(records) is None
+    assert passthrough.pass_rows_through(records) is None

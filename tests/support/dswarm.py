@@ -3,7 +3,7 @@
 import json
 from urllib.parse import quote_plus
 
-from regesta.mapping.loading import load_mapping
+from regesta.mapping.loader import load_mapping
 from regesta.mapping.protocol import DswarmSettings, MappingSpec
 from support.mappings import document, record
 

@@ -7,7 +7,7 @@ import trustme
 
 import regesta
 from regesta.accounts.settings import account_settings
-from regesta.mapping.loading import load_mapping
+from regesta.mapping.loader import load_mapping
 from regesta.pipeline.cluster.settings import cluster_settings
 from regesta.web.portal.settings import portal_settings
 from regesta.web.settings import web_settings

@@ -2,7 +2,7 @@
 
 import json
 
-from regesta.mapping.loading import load_mapping
+from regesta.mapping.loader import load_mapping
 from regesta.mapping.protocol import MappingSpec
 from regesta.model.record import Context, Place, Record
 

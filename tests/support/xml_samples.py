@@ -2,8 +2,7 @@
 
 from regesta.formats.xml.compiled.xpath import parse_xpath
 from regesta.formats.xml.parse import parse_xml
-from regesta.mapping.native.selectors.xpath import compile_xpath
-from regesta.mapping.native.selectors.xpath_queries import LxmlQuery, tagged, text_of, xml_of
+from regesta.mapping.native.selectors.xpath import LxmlQuery, compile_xpath, tagged, text_of, xml_of
 from regesta.model.record import Context, Place, Record
 
 OUTER = (("", "urn:d"), ("p", "urn:p"), ("q", "urn:q"))

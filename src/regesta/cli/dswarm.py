@@ -7,8 +7,7 @@ from textwrap import wrap
 from regesta.cli.reports import print_summary, write_report
 from regesta.cli.terminal import print_stderr, reading_progress
 from regesta.compat.dswarm.migration import Migrated, migrate
-from regesta.compat.dswarm.tpu.configuration import read_configuration
-from regesta.compat.dswarm.tpu.run import run_tpu
+from regesta.compat.dswarm.tpu import read_configuration, run_tpu
 from regesta.errors import ConfigError
 from regesta.inspect.humanize import counted
 from regesta.mapping.protocol import DswarmSettings, MappingSpec

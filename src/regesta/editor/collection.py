@@ -27,11 +27,11 @@ from regesta.editor.workspace import Workspace
 from regesta.errors import BadRecord, ConfigError
 from regesta.inspect.plan import MAX_PLAN_FIELDS, ChangeExample, Plan, plan
 from regesta.inspect.profile import Profile, profile_of
-from regesta.mapping.loading import load_mapping
-from regesta.mapping.native.examples import insist_on_examples
+from regesta.mapping.loader import load_mapping
+from regesta.mapping.native.examples import check_examples
 from regesta.mapping.native.mapping import NativeMapping
 from regesta.mapping.native.rules import Layer
-from regesta.mapping.values import spread, tidy_text
+from regesta.mapping.values import flatten, tidy_text
 from regesta.model.document import Fields, Mapped
 from regesta.model.record import Record
 from regesta.pipeline.batch import Job
@@ -54,9 +54,9 @@ def _document_in(result: Mapped | BadRecord) -> Fields | None:
 
 def _values_at(document: Fields, path: str) -> list[Any]:
     if path in document or "." not in path:
-        return spread(document.get(path))
+        return flatten(document.get(path))
     name, _, rest = path.partition(".")
-    objects = (each for each in spread(document.get(name)) if isinstance(each, dict))
+    objects = (each for each in flatten(document.get(name)) if isinstance(each, dict))
     return [value for each in objects for value in _values_at(each, rest)]
 
 
@@ -260,7 +260,7 @@ def plan_of(subject: Workspace, draft: Draft) -> Plan:
     saved = saved_mapping(subject)
     with draft_layers(subject, draft) as layers:
         mapping = compile_layers(subject, layers)
-        insist_on_examples(layers)
+        check_examples(layers)
     found = Plan(remapped={subject.name: subject.records.count})
     for _, record in with_progress(subject.records.onward(0)):
         before, after = _try_mapping(saved, record), _try_mapping(mapping, record)

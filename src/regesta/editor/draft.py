@@ -21,16 +21,22 @@ from regesta.editor.tables import (
 from regesta.editor.workspace import Workspace
 from regesta.errors import ConfigError, RegestaError, suggest
 from regesta.formats.text import BOM, decode
-from regesta.mapping.loading import load_layers, load_mapping
-from regesta.mapping.native.extended import compile_rules
-from regesta.mapping.native.files import DISK, Files
-from regesta.mapping.native.layer_file import parse_layer
-from regesta.mapping.native.layers import PRESETS, preset_names, read_layers, short_name
-from regesta.mapping.native.mapping import NativeMapping
-from regesta.mapping.native.merge import check_params, merge
+from regesta.mapping.loader import load_layers, load_mapping
+from regesta.mapping.native.layers import (
+    DISK,
+    PRESETS,
+    Files,
+    check_params,
+    merge,
+    preset_names,
+    read_layers,
+    short_name,
+)
+from regesta.mapping.native.mapping import NativeMapping, compile_rules
+from regesta.mapping.native.parser import parse_layer
 from regesta.mapping.native.rules import Layer
 from regesta.mapping.tables import read_entries
-from regesta.mapping.values import spread
+from regesta.mapping.values import flatten
 from regesta.sinks.atomic_file import AtomicFile
 
 
@@ -111,7 +117,9 @@ class DraftFiles(Files):
     def _refuse_files_as_defaults(self, layer: Layer) -> None:
         """This source may overrule a default, which another then takes as its table's name."""
         for name, values in layer.params.items():
-            files = {_resolved(self._file.parent / value) for value in spread(values)} - self.tables
+            files = {
+                _resolved(self._file.parent / value) for value in flatten(values)
+            } - self.tables
             if any(map(os.path.isfile, files)) and values != self._saved_default(name):
                 raise ConfigError(f'the parameter "{name}" names a file. {_TABLE_CURE}')
 

@@ -16,12 +16,11 @@ from regesta.formats.marc.selection import Selection
 from regesta.formats.marc.selector import Selector
 from regesta.formats.xml.parse import parse_xml
 from regesta.mapping.native.examples import example_record
-from regesta.mapping.native.extended import compile_rules
-from regesta.mapping.native.mapping import NativeMapping
-from regesta.mapping.native.merge import merge
-from regesta.mapping.native.origin import Origin
+from regesta.mapping.native.layers import merge
+from regesta.mapping.native.mapping import NativeMapping, compile_rules
 from regesta.mapping.native.rules import Example
 from regesta.mapping.native.selectors.marc import MarcReader
+from regesta.mapping.origin import Origin
 from regesta.model.document import DELETED, from_json, to_json
 from regesta.model.record import Header, Record
 

@@ -15,7 +15,7 @@ from regesta.editor.tables import TableRow, looked_up
 from regesta.editor.toml_writer import set_value
 from regesta.editor.workspace import Workspace
 from regesta.errors import ConfigError
-from regesta.mapping.native.rules import Layer, Written
+from regesta.mapping.native.rules import Layer, RuleText
 from regesta.mapping.native.syntax import quoted
 
 _LISTS = ("from", "when", "unless")
@@ -91,7 +91,7 @@ class EditableLayer:
                 self.remove(field, part)
         self._set_dropped(field, False)
 
-    def _from_here(self, chain: Written) -> str:
+    def _from_here(self, chain: RuleText) -> str:
         """A layer in another folder names its table files from there."""
         text, here = chain.text, self.subject.file.parent
         for name in looked_up(text) if chain.folder.resolve() != here.resolve() else ():

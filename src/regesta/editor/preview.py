@@ -16,12 +16,11 @@ from regesta.editor.workspace import Workspace
 from regesta.errors import BadRecord, ConfigError
 from regesta.inspect.lineage import LineageInput, inputs_by_rule
 from regesta.mapping.native.examples import run_examples
-from regesta.mapping.native.extended import ExtendedMapping
 from regesta.mapping.native.layers import short_name
-from regesta.mapping.native.mapping import NativeMapping
-from regesta.mapping.native.origin import MappingError
+from regesta.mapping.native.mapping import LayeredMapping, NativeMapping
 from regesta.mapping.native.rules import Layer
-from regesta.mapping.native.trace import RuleTrace
+from regesta.mapping.origin import MappingError
+from regesta.mapping.trace import RuleTrace
 from regesta.model.document import Fields, from_json, to_json
 from regesta.model.record import Record
 
@@ -107,7 +106,7 @@ def _map(
     shown.problems += [PreviewProblem(warning, kind="warning") for warning in remarks.warnings]
     if shown.fate != "rejected":  # or the record has no tree
         shown.reads = nodes_read(trace.rules, record, shown.nodes, mapping.rules.paths)
-    if isinstance(mapping, ExtendedMapping):
+    if isinstance(mapping, LayeredMapping):
         inputs = inputs_by_rule(trace.rules).items()
         theirs = {origin.file for origin in mapping.base.origins.values()}
         shown.inherited = {name: [it for it in each if it.file in theirs] for name, each in inputs}

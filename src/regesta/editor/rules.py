@@ -8,16 +8,16 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from regesta.mapping.native.merge import lay_over
-from regesta.mapping.native.rules import Block, Layer, Rule, Written
+from regesta.mapping.native.layers import merge_partial
+from regesta.mapping.native.rules import Block, Layer, Rule, RuleText
 from regesta.mapping.native.steps import built_in_steps
 from regesta.mapping.native.syntax import parse_call, split
-from regesta.mapping.native.trace import ChainTrace, RuleTrace, Stage
-from regesta.mapping.step import MARK, Traits
+from regesta.mapping.step import MARK, StepTraits
+from regesta.mapping.trace import ChainTrace, RuleTrace, StepTrace
 from regesta.mapping.values import as_text
 
 RuleData = dict[str, Any]  # a rule as TOML has it, always in the long form
-Spelling = Callable[[Written], str]
+Spelling = Callable[[RuleText], str]
 Section = Literal["fields", "replace", "append", "skip", "inherited"]
 
 SKIP = "skip."
@@ -36,7 +36,7 @@ class RulePart(Struct):
 
 def parts_of(layers: Sequence[Layer]) -> dict[str, list[RulePart]]:
     """By field, or by "skip.NAME". A field that the own layer drops has none."""
-    own, below = layers[-1], lay_over(layers[:-1])
+    own, below = layers[-1], merge_partial(layers[:-1])
     parts = {
         name: [RulePart("inherited", _as_one_block(_as_applied(name, rule, below.verbatim)))]
         for name, rule in below.fields.items()
@@ -54,7 +54,7 @@ def parts_of(layers: Sequence[Layer]) -> dict[str, list[RulePart]]:
     return parts
 
 
-def _skip_rule(conditions: tuple[Written, ...]) -> Rule:
+def _skip_rule(conditions: tuple[RuleText, ...]) -> Rule:
     return Rule((Block(conditions[0].origin, when=conditions),))
 
 
@@ -69,7 +69,7 @@ def _as_one_block(rule: Rule) -> Rule:
         return rule
     origin = replace(rule.origin)  # its own, since a preview knows each chain by its origin
     is_single = gives_one(_block_data(rule.blocks[0], lambda chain: chain.text))
-    then = Written("first", origin, Path()) if is_single else None
+    then = RuleText("first", origin, Path()) if is_single else None
     return replace(rule, blocks=(Block(origin, rule.blocks, then=then),))
 
 
@@ -81,7 +81,8 @@ def data_of(rule: Rule, spelt: Spelling) -> RuleData:
 def _block_data(block: Block, spelt: Spelling) -> RuleData:
     data = {
         "from": [
-            spelt(it) if isinstance(it, Written) else _block_data(it, spelt) for it in block.sources
+            spelt(it) if isinstance(it, RuleText) else _block_data(it, spelt)
+            for it in block.sources
         ],
         "each": block.each and block.each.text,
         "fields": {name: data_of(rule, spelt) for name, rule in block.fields.items()},
@@ -110,13 +111,13 @@ def segments_of(chain: str) -> list[str]:
         return [chain]
 
 
-def traits_of(step: str) -> Traits:
+def traits_of(step: str) -> StepTraits:
     try:
         call = parse_call(step)
     except ValueError:
-        return Traits()
+        return StepTraits()
     found = (function for name, function in built_in_steps() if call and name == call.name)
-    traits: Traits = getattr(next(found, None), MARK, Traits())
+    traits: StepTraits = getattr(next(found, None), MARK, StepTraits())
     return traits
 
 
@@ -179,7 +180,7 @@ class _Outliner:
         for rule in traces:
             self._note(rule.chains)
 
-    def _note(self, runs: Iterable[ChainTrace | Stage]) -> None:
+    def _note(self, runs: Iterable[ChainTrace | StepTrace]) -> None:
         for run in runs:
             if isinstance(run, ChainTrace):
                 inner = (it for it in run.inputs if isinstance(it, ChainTrace))
@@ -217,7 +218,7 @@ class _Outliner:
         unless = [self._chain(it, [*place, "unless", at]) for at, it in enumerate(block.unless)]
         return ShownBlock(place, sources, each, fields, then, when, unless)
 
-    def _chain(self, written: Written, place: RulePath, block: Block | None = None) -> ShownChain:
+    def _chain(self, written: RuleText, place: RulePath, block: Block | None = None) -> ShownChain:
         """`each` and `then` run as parts of their `block`."""
         pieces = [ShownSegment(text) for text in segments_of(written.text)]
         runs = self._runs.get(id((block or written).origin), [])

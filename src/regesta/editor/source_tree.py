@@ -18,9 +18,9 @@ from regesta.inspect import source_fields
 from regesta.inspect.lineage import LineageInput, inputs_by_rule
 from regesta.inspect.source_fields import SPANS, child_selector, local_name
 from regesta.mapping.native.selectors.marc import parse_selector
-from regesta.mapping.native.selectors.paths import expand
+from regesta.mapping.native.selectors.reader import expand
 from regesta.mapping.native.syntax import parse_chain
-from regesta.mapping.native.trace import ChainTrace, RuleTrace, Stage
+from regesta.mapping.trace import ChainTrace, RuleTrace, StepTrace
 from regesta.mapping.values import as_text, tidy_text
 from regesta.model.record import Header, Record
 
@@ -238,7 +238,7 @@ def _each_around(name: str, rules: list[RuleTrace]) -> str:
     return ", ".join(_each_selectors(name, chains))
 
 
-def _each_selectors(name: str, runs: Iterable[ChainTrace | Stage]) -> Iterator[str]:
+def _each_selectors(name: str, runs: Iterable[ChainTrace | StepTrace]) -> Iterator[str]:
     for run in runs:
         if isinstance(run, ChainTrace):
             yield from _each_selectors(name, run.inputs)

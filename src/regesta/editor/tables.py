@@ -8,12 +8,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from regesta.mapping.native.origin import Origin
-from regesta.mapping.native.rules import Block, Layer, Written
+from regesta.mapping.native.rules import Block, Layer, RuleText
 from regesta.mapping.native.syntax import parse_call, parse_literal, split
+from regesta.mapping.origin import Origin
 from regesta.mapping.protocol import Params
 from regesta.mapping.tables import delimiter_of
-from regesta.mapping.values import spread
+from regesta.mapping.values import flatten
 
 
 class TableRow(Struct, frozen=True):
@@ -54,24 +54,24 @@ def with_rows(table: str, rows: Iterable[TableRow], file: Path) -> str:
     return table + ("" if not table or table.endswith("\n") else "\n") + added.getvalue()
 
 
-def table_files(layer: Layer, folder: Path, declared: Collection[str]) -> Iterator[Written]:
+def table_files(layer: Layer, folder: Path, declared: Collection[str]) -> Iterator[RuleText]:
     for parts in layer.tables.values():
-        yield from (part for part in parts if isinstance(part, Written))
-    yield from (Written(name, Origin(layer.name, 1), folder) for name in named_in(layer.params))
+        yield from (part for part in parts if isinstance(part, RuleText))
+    yield from (RuleText(name, Origin(layer.name, 1), folder) for name in named_in(layer.params))
     rules = (rule for each in (layer.fields, layer.replace, layer.append) for rule in each.values())
     chains = [chain for rule in rules for block in rule.blocks for chain in _chains(block)]
     for chain in (*chains, *(each for skip in layer.skips.values() for each in skip)):
         names = (name for name in looked_up(chain.text) if name not in declared)
-        yield from (Written(name, chain.origin, folder) for name in names)
+        yield from (RuleText(name, chain.origin, folder) for name in names)
 
 
 def named_in(params: Params) -> list[str]:
     """For `lookup(param("…"))`."""
-    names = spread(list(params.values()))
+    names = flatten(list(params.values()))
     return [name for name in names if name.lower().endswith(_TABLE_SUFFIXES)]
 
 
-def _chains(block: Block) -> Iterator[Written]:
+def _chains(block: Block) -> Iterator[RuleText]:
     nested = (inner for rule in block.fields.values() for inner in rule.blocks)
     for part in (*block.sources, *nested, *block.when, *block.unless, block.then):
         if part:

@@ -12,7 +12,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from regesta.errors import ConfigError
-from regesta.mapping.native.origin import TOML_TOKEN, key_lines
+from regesta.mapping.origin import TOML_TOKEN, key_lines
 from regesta.project import toml_text
 
 # MERGED Keeping a TOML file's comments where they belong while tomlkit changes it.

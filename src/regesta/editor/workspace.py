@@ -13,7 +13,7 @@ from regesta.formats.format import FORMATS, ReadOptions, UnknownRecords
 from regesta.formats.inputs import OnRead, read_inputs
 from regesta.inspect.names import slugify
 from regesta.inspect.source_fields import kind_of
-from regesta.mapping.loading import declared_reading
+from regesta.mapping.loader import declared_read_options
 from regesta.mapping.native.layers import preset_names, read_layers, short_name
 from regesta.mapping.protocol import MappingSpec, Params
 from regesta.model.harvest import Page
@@ -125,7 +125,7 @@ def workspace_for_files(
 ) -> Workspace:
     file = _own_file(given) or Path(_DEFAULT_FILE).absolute()
     there = [name for name in given.layers if not _is_new(Path(given.folder, name), file)]
-    declared = declared_reading(replace(given, layers=tuple(there)))
+    declared = declared_read_options(replace(given, layers=tuple(there)))
     if not _own_file(given):
         _require_bases(file, given)
     said = {key: getattr(reading, key) for key in reading.__struct_fields__}

@@ -25,16 +25,16 @@ from regesta.inspect.source_fields import (
 )
 from regesta.inspect.stats import MAX_FIELDS
 from regesta.mapping.native import program as ir
+from regesta.mapping.native.interpreter import Interpreter
 from regesta.mapping.native.mapping import NativeMapping
-from regesta.mapping.native.origin import Origin
 from regesta.mapping.native.selectors.data import DataReader
 from regesta.mapping.native.selectors.marc import MarcReader
-from regesta.mapping.native.selectors.paths import expand
-from regesta.mapping.native.selectors.reader import Reading
+from regesta.mapping.native.selectors.reader import ReadResult, expand
 from regesta.mapping.native.selectors.xml import XmlReader
 from regesta.mapping.native.syntax import parse_call
-from regesta.mapping.native.trace import ChainTrace, RuleTrace, Stage, Tracer
+from regesta.mapping.origin import Origin
 from regesta.mapping.protocol import Mapping
+from regesta.mapping.trace import ChainTrace, RuleTrace, StepTrace
 from regesta.model.document import DELETED, Mapped, to_json
 from regesta.model.record import Context, Record, Reject
 from regesta.pipeline.batch import Job
@@ -68,7 +68,7 @@ def reach_of(mapping: NativeMapping) -> Reach:
     return lambda record: _data_reach(reader, scope, record)
 
 
-def _add_fields(fields: Iterable[ir.Field], scope: _Scope) -> None:
+def _add_fields(fields: Iterable[ir.ProgramField], scope: _Scope) -> None:
     _add_inputs((chain for field in fields for chain in field.chains), scope)
 
 
@@ -291,7 +291,7 @@ class _NativeCoverage:
     def __init__(self, mapping: NativeMapping) -> None:
         self._program, reader = mapping.program, mapping.reader
         self._reach = reach_of(mapping)
-        self._read: Callable[[Record], Reading] = reader.read_plainly
+        self._read: Callable[[Record], ReadResult] = reader.read_plainly
         if isinstance(reader, MarcReader):  # the same answers, from the scanner
             self._read = Selection(reader.selectors, reader.hidden).read
         self._places = {it: set(_places(it.path, it.chains)) for it in self._program.fields}
@@ -303,7 +303,7 @@ class _NativeCoverage:
         coverage.rules |= self._rules
         coverage.read.update(self._reach(record))
         due = tuple(it for it, places in self._places.items() if not places <= coverage.fired)
-        tracer = Tracer(ir.Program(due, self._program.skips))
+        tracer = Interpreter(ir.Program(due, self._program.skips))
         reading = self._read(record)
         try:
             tracer.document(reading.values, record, reading.header)
@@ -326,7 +326,7 @@ def _follow_other(mapping: Mapping, record: Record, coverage: Coverage) -> None:
         for rule in rules
         for chain in _chains(rule.chains, conditions=True)
         for stage in chain.inputs
-        if isinstance(stage, Stage)
+        if isinstance(stage, StepTrace)
         for value in stage.values
     }
     fields = content.fields if (content := content_of(record)) else {}
@@ -353,7 +353,9 @@ def _outcomes(rules: Iterable[RuleTrace]) -> Iterator[tuple[RulePlace, bool]]:
             yield place, bool(rule.values if is_skip else chain.values)
 
 
-def _chains(inputs: Iterable[Stage | ChainTrace], conditions: bool = False) -> Iterator[ChainTrace]:
+def _chains(
+    inputs: Iterable[StepTrace | ChainTrace], conditions: bool = False
+) -> Iterator[ChainTrace]:
     for chain in inputs:
         if isinstance(chain, ChainTrace):
             yield chain

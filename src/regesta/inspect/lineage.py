@@ -7,11 +7,10 @@ from typing import Any
 from msgspec import Struct
 
 from regesta.errors import BadRecord
-from regesta.mapping.loading import PresetByFormat
-from regesta.mapping.native.mapping import Trace
-from regesta.mapping.native.trace import ChainTrace, RuleTrace, Stage
+from regesta.mapping.loader import PresetByFormat
 from regesta.mapping.protocol import Mapping
-from regesta.mapping.values import holds
+from regesta.mapping.trace import ChainTrace, RuleTrace, StepTrace, Trace
+from regesta.mapping.values import is_met
 from regesta.model.document import DELETED, Fields
 from regesta.model.record import Record
 
@@ -88,11 +87,11 @@ class _LineageBuilder:
     ) -> Iterator[LineageInput]:
         """`steps` and `conditions` are those of the chains around this one."""
         steps = [*(step.text for step in chain.steps if step.text != "as text"), *steps]
-        met = (condition for condition in chain.conditions if holds(condition.values))
+        met = (condition for condition in chain.conditions if is_met(condition.values))
         held = [*conditions, *(each for condition in met for each in self._inputs(condition))]
         giving = [source for source in chain.inputs if source.values]
-        for source in giving or chain.inputs[:1] or [Stage("", [])]:  # `default` needs no value
-            if isinstance(source, Stage):
+        for source in giving or chain.inputs[:1] or [StepTrace("", [])]:  # `default` needs no value
+            if isinstance(source, StepTrace):
                 behind = [name for name in source.fields if name not in self._shown]
                 inputs = [each for name in behind for each in self.of(name)]
                 place = str(chain.origin), chain.origin.file, chain.origin.line

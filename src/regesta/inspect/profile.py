@@ -15,7 +15,7 @@ from regesta.formats.inputs import read_inputs
 from regesta.inspect.coverage import Coverage, RulePlace, batch_coverage
 from regesta.inspect.humanize import format_name, percent
 from regesta.inspect.stats import BatchStats, FieldStats, FormatStats, count_batch, record_batches
-from regesta.mapping.loading import reading_for
+from regesta.mapping.loader import read_options_for
 from regesta.mapping.protocol import MappingSpec, Params
 from regesta.model.record import Piece, Record
 from regesta.pipeline.batch import Job
@@ -108,7 +108,7 @@ def profile(
     if params and not layers:
         raise ConfigError("parameters belong to a mapping. Name one with -m.")
     job = Job(MappingSpec(layers, params or {})) if layers else None
-    options = reading_for(job.load(), reading) if job else reading or ReadOptions()
+    options = read_options_for(job.load(), reading) if job else reading or ReadOptions()
     return profile_of(read_inputs(paths, options, on_read), paths, job, top, jobs)
 
 

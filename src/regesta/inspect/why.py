@@ -17,7 +17,7 @@ from regesta.inspect.lineage import (
     skip_conditions,
     trace,
 )
-from regesta.mapping.loading import load_mapping
+from regesta.mapping.loader import load_mapping
 from regesta.mapping.protocol import Mapping
 from regesta.mapping.values import tidy_text
 from regesta.model.document import DELETED

@@ -4,15 +4,15 @@ from contextlib import suppress
 from typing import Any
 
 from regesta.errors import BadRecord
-from regesta.mapping.loading import PresetByFormat
+from regesta.mapping.loader import PresetByFormat
 from regesta.mapping.native import program as ir
+from regesta.mapping.native.interpreter import Interpreter
 from regesta.mapping.native.mapping import NativeMapping
-from regesta.mapping.native.trace import Tracer
 from regesta.mapping.protocol import Mapping
 from regesta.model.record import Record
 
 
-class _Watcher(Tracer):
+class _IdWatcher(Interpreter):
     """Notes whether the record's content was asked for, and whether it ever answered."""
 
     asked = answered = False
@@ -31,7 +31,7 @@ def guesses_id(mapping: Mapping, deletion: Record) -> bool:
         native = mapping.for_format(deletion.context.format)
     if type(native) is not NativeMapping:
         return False
-    reading, watcher = native.reader.read_plainly(deletion), _Watcher(native.program)
+    reading, watcher = native.reader.read_plainly(deletion), _IdWatcher(native.program)
     with suppress(BadRecord):  # it gives no id at all
         watcher.identity(reading.values, deletion, reading.header)
     return watcher.asked and not watcher.answered

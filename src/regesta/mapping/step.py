@@ -15,7 +15,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 MARK = "__regesta_step__"
 
 
-class Traits(Struct, frozen=True):
+class StepTraits(Struct, frozen=True):
     whole: bool = False
     single: bool = False
     on_empty: bool = False
@@ -57,7 +57,7 @@ def step(function: Any = None, /, **traits: Any) -> Any:
     """
 
     def mark(target: Function) -> Function:
-        setattr(target, MARK, Traits(**traits))
+        setattr(target, MARK, StepTraits(**traits))
         return target
 
     return mark(function) if function else mark

@@ -29,14 +29,14 @@ def tidy_deep(value: Any) -> Any:
     return value
 
 
-def spread(value: Any) -> list[Any]:
+def flatten(value: Any) -> list[Any]:
     """A value, a list of values or None, as a flat list of tidy values without blanks."""
     if isinstance(value, str):
         return [text] if (text := tidy_text(value)) else []
     if isinstance(value, dict):
         return [tidy_deep(value)] if value else []
     if isinstance(value, Iterable) and not isinstance(value, bytes):
-        return [tidy for item in value for tidy in spread(item)]
+        return [tidy for item in value for tidy in flatten(item)]
     return [] if value is None else [value]
 
 
@@ -53,7 +53,7 @@ def distinct(values: list[Any]) -> list[Any]:
     return list(firsts.values())
 
 
-def holds(values: list[Any]) -> bool:
+def is_met(values: list[Any]) -> bool:
     """Whether a condition is met: it gives a value, and one that is not false."""
     return any(value is not False for value in values)
 

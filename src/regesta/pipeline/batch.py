@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec import Struct, field
 
 from regesta.errors import BadRecord
-from regesta.mapping.loading import load_mapping
-from regesta.mapping.plain_rows import begins_with_row, pass_rows_through
+from regesta.mapping.loader import load_mapping
+from regesta.mapping.passthrough import begins_with_row, pass_rows_through
 from regesta.mapping.protocol import (
     Apply,
     Mapping,

@@ -2,11 +2,11 @@
 
 from msgspec import Struct
 
-from regesta.mapping.loading import load_layers
+from regesta.mapping.loader import load_layers
 from regesta.mapping.native.examples import run_examples
-from regesta.mapping.native.extended import compile_rules
-from regesta.mapping.native.merge import check_params, merge
-from regesta.mapping.native.show import show_rules
+from regesta.mapping.native.layers import check_params, merge
+from regesta.mapping.native.mapping import compile_rules
+from regesta.mapping.native.rules import show_rules
 from regesta.mapping.protocol import DswarmSettings, MappingSpec, Params
 from regesta.pipeline.convert import Name, Names, as_names
 

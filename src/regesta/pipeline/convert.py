@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from regesta.errors import ConfigError
 from regesta.formats.format import ReadOptions
 from regesta.formats.inputs import read_inputs
-from regesta.mapping.loading import reading_for
+from regesta.mapping.loader import read_options_for
 from regesta.mapping.protocol import DswarmSettings, HasDataModels, Mapping, MappingSpec, Params
 from regesta.model.document import Fields, Outcome, from_json
 from regesta.model.output_model import OutputModel
@@ -74,7 +74,7 @@ def convert(
             from regesta.compat.dswarm.exports import omissions
 
             delivery.report.warnings |= omissions(to, loaded.output_model)
-        pieces = read_inputs(paths, reading_for(loaded, reading), on_read)
+        pieces = read_inputs(paths, read_options_for(loaded, reading), on_read)
         if isinstance(target, str):
             pieces = _safe_for_index(pieces, loaded)
         return deliver_all(pieces, job, pool, delivery)
@@ -100,7 +100,9 @@ def documents(
     """Each document, deletion and reject in turn, for a program that does its own writing."""
     job = _job(mapping, params, dswarm, for_export=False)
     deletions = Deletions(job)
-    for batch, records in _tasks(read_inputs(as_names(inputs), reading_for(job.load(), reading))):
+    for batch, records in _tasks(
+        read_inputs(as_names(inputs), read_options_for(job.load(), reading))
+    ):
         for _, result in in_order(batch, deletions.checked(batch, map_batch(job, records).results)):
             if isinstance(result, Reject):
                 yield result

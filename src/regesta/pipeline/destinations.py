@@ -6,7 +6,7 @@ from pathlib import Path
 
 from regesta.errors import ConfigError
 from regesta.formats.paths import find_files
-from regesta.mapping.loading import is_file_of
+from regesta.mapping.loader import is_file_of
 from regesta.mapping.protocol import MappingSpec
 from regesta.sinks.atomic_file import refuse_database
 

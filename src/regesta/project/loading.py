@@ -18,7 +18,7 @@ from regesta.enrich.registry import ENRICHERS, in_order_of_work, with_fields_of
 from regesta.errors import ConfigError
 from regesta.formats.text import read_text
 from regesta.images.settings import image_settings
-from regesta.mapping.loading import declared_reading
+from regesta.mapping.loader import declared_read_options
 from regesta.mapping.protocol import DswarmSettings, MappingSpec, Params
 from regesta.model.schema import OPEN, Schema
 from regesta.model.schema_loader import load_schema, schema_from_table
@@ -131,7 +131,7 @@ class _Loader:
                 unset = Unset(f"[sources.{name}]", str(error))
                 return ProjectSource(name, unset, spec, location, limits=limits)
             if "files" in settings:
-                settings = msgspec.to_builtins(declared_reading(spec)) | settings
+                settings = msgspec.to_builtins(declared_read_options(spec)) | settings
             source = open_source(settings, self._folder)
             return ProjectSource(name, source, spec, location, limits=limits)
 

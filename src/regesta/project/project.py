@@ -11,7 +11,7 @@ from regesta.errors import ConfigError, suggest
 from regesta.extras import require
 from regesta.images.copies import Copies
 from regesta.images.settings import ImageSettings
-from regesta.mapping.loading import is_file_of
+from regesta.mapping.loader import is_file_of
 from regesta.mapping.protocol import MappingSpec
 from regesta.model.harvest import Source
 from regesta.model.schema import OPEN, Schema

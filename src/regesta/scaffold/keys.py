@@ -12,9 +12,9 @@ from xxhash import xxh3_64_intdigest
 
 from regesta.errors import BadRecord
 from regesta.inspect.stats import FormatStats, record_batches
-from regesta.mapping.native.layer_file import parse_layer
+from regesta.mapping.native.layers import merge
 from regesta.mapping.native.mapping import NativeMapping
-from regesta.mapping.native.merge import merge
+from regesta.mapping.native.parser import parse_layer
 from regesta.model.record import Record
 from regesta.pipeline.report import Report
 from regesta.processes.pool import Pool

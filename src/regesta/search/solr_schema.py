@@ -13,9 +13,9 @@ from regesta.errors import ConfigError
 from regesta.indexes.solr.documents import family
 from regesta.indexes.solr.sink import SolrSink
 from regesta.indexes.solr.syntax import TIMESTAMP
-from regesta.mapping.loading import load_mapping
+from regesta.mapping.loader import load_mapping
 from regesta.mapping.native.mapping import NativeMapping
-from regesta.mapping.native.rules import Rule, Written
+from regesta.mapping.native.rules import Rule, RuleText
 from regesta.model.document import from_json
 from regesta.model.schema import Field, Type
 from regesta.project.project import Project
@@ -80,7 +80,7 @@ def _mapped_fields(project: Project) -> Iterator[Field]:
 def _type_of_rule(rule: Rule) -> Type:
     block = rule.blocks[0]
     last = block.then or next(iter(block.sources), None)
-    if not isinstance(last, Written):
+    if not isinstance(last, RuleText):
         return "object" if block.fields else "text"
     steps = re.findall(r"(?:^|\|)\s*(\w+)", last.text)
     last_steps = [step for step in steps if step not in _SELECTING][-1:]

@@ -8,12 +8,11 @@ from hypothesis import strategies as st
 from regesta.compat.dih.mapping import CONTEXT, RowNode, RowTree, spec_for, write_tree
 from regesta.compat.dih.variables import NOW, VariableScope, date_math, parse_template
 from regesta.errors import BadRecord, ConfigError
-from regesta.mapping.java.dates import DatePattern
-from regesta.mapping.java.html import strip_html
-from regesta.mapping.java.numbers import NumberPattern
+from regesta.mapping.java.dates import DatePattern, find_zone
+from regesta.mapping.java.locales import NumberPattern
+from regesta.mapping.java.text import strip_html
 from regesta.mapping.java.values import as_text, from_python
-from regesta.mapping.java.zones import find_zone
-from regesta.mapping.loading import load_mapping
+from regesta.mapping.loader import load_mapping
 from regesta.model.record import Place, Record
 from regesta.model.schema import Field, Schema
 from support.dih import data_config

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from lxml import etree
 
 from regesta.errors import ConfigError
-from regesta.mapping.loading import load_mapping
+from regesta.mapping.loader import load_mapping
 from regesta.mapping.protocol import MappingSpec
 from support.dswarm import function as f
 from support.dswarm import load, mapped, mapping, project, source

@@ -13,7 +13,7 @@ from regesta.formats.format import ReadOptions
 from regesta.formats.xml.compiled.xpath import parse_xpath
 from regesta.formats.xml.parse import parse_xml
 from regesta.formats.xml.split import split
-from regesta.mapping.native.selectors.xpath_queries import FAST
+from regesta.mapping.native.selectors.xpath import FAST
 from regesta.model.record import Context, Header, Place, Record
 from support import unavailable
 from support.xml_samples import BRANCHING, EVERYTHING, agrees, damaged, some_record, some_xpath

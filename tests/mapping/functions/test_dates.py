@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from regesta.errors import BadRecord
+from regesta.mapping.functions.date_parser import WORDS
 from regesta.mapping.functions.dates import solr_range, year_range
-from regesta.mapping.functions.dates.words import WORDS
 
 
 def span(text, **arguments):

@@ -4,7 +4,7 @@ from xml.sax.saxutils import escape
 import pytest
 
 from regesta.errors import ConfigError
-from regesta.mapping.loading import load_mapping
+from regesta.mapping.loader import load_mapping
 from regesta.mapping.native.steps import built_in_steps
 from regesta.mapping.protocol import MappingSpec
 from regesta.model.record import Context, Place, Record

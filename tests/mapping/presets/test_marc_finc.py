@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from regesta.errors import BadRecord
-from regesta.mapping.loading import load_mapping
+from regesta.mapping.loader import load_mapping
 from regesta.mapping.protocol import MappingSpec
 from regesta.model.record import Context, Place, Record
 

@@ -7,7 +7,7 @@ import pytest
 
 from regesta.formats.format import ReadOptions
 from regesta.formats.inputs import read_inputs
-from regesta.mapping.loading import load_mapping
+from regesta.mapping.loader import load_mapping
 from regesta.mapping.native.examples import run_examples
 from regesta.mapping.native.layers import PRESETS, preset_names, read_layers
 from regesta.mapping.protocol import MappingSpec

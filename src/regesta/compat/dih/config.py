@@ -17,7 +17,7 @@ from regesta.compat.dih.variables import (
     parse_template,
 )
 from regesta.errors import ConfigError, suggest
-from regesta.mapping.native.origin import Origin
+from regesta.mapping.origin import Origin
 
 if TYPE_CHECKING:
     from lxml.etree import _Element

@@ -18,8 +18,8 @@ from regesta.compat.dih.request import ImportProgress, ImportRequest, bool_param
 from regesta.compat.dih.source import DihSource
 from regesta.compat.dih.variables import VariableName, VariableScope, parse_template
 from regesta.errors import ConfigError, RegestaError
+from regesta.mapping.java.dates import find_zone
 from regesta.mapping.java.values import Value
-from regesta.mapping.java.zones import find_zone
 from regesta.mapping.protocol import MappingSpec, Params
 from regesta.model.harvest import Event, Source, State
 from regesta.model.schema import OPEN

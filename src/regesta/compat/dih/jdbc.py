@@ -114,7 +114,7 @@ def _urls_by_name(given: Sequence[str], config: DataConfig) -> dict[str, str]:
 def _data_source(
     element: ConfigElement, url: str | None, scope: VariableScope, config: DataConfig
 ) -> JdbcDataSource:
-    with element.origin.blamed():
+    with element.origin.locating_errors():
         settings = {
             key: parse_template(text).fill(scope) for key, text in element.attributes.items()
         }

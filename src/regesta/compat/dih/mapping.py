@@ -19,11 +19,10 @@ from regesta.compat.dih.rules import (
 from regesta.compat.dih.transformers import TransformerStep
 from regesta.compat.dih.variables import VariableScope
 from regesta.errors import BadRecord
+from regesta.mapping.java.dates import find_zone
 from regesta.mapping.java.values import Row, Value, as_text, is_true, items_of
-from regesta.mapping.java.zones import find_zone
-from regesta.mapping.native.mapping import Trace
-from regesta.mapping.native.trace import ChainTrace, RuleTrace, Stage
 from regesta.mapping.protocol import MappingSpec, Remarks
+from regesta.mapping.trace import ChainTrace, RuleTrace, StepTrace, Trace
 from regesta.model.document import CHILDREN, DELETED, Fields, Mapped, to_json
 from regesta.model.record import Context, Record
 from regesta.model.schema import Field, Schema, Type
@@ -58,14 +57,14 @@ class _ColumnTracer:
         self.rules: list[RuleTrace] = []
         self._by_field: dict[tuple[int, str], RuleTrace] = {}
         self._read: Row | None = None  # the current row, before its transformers
-        self._steps: dict[str, list[Stage]] = {}  # and what they did to each column
+        self._steps: dict[str, list[StepTrace]] = {}  # and what they did to each column
 
     def watcher(self, row: Row) -> StepObserver:
         self._read, self._steps = dict(row), {}
 
         def watch(transformer: str, step: TransformerStep, changed: Row) -> None:
             for column in step.columns:
-                stage = Stage(transformer, _as_texts(changed.get(column)))
+                stage = StepTrace(transformer, _as_texts(changed.get(column)))
                 self._steps.setdefault(column, []).append(stage)
 
         return watch
@@ -78,14 +77,14 @@ class _ColumnTracer:
                 self.rules.append(RuleTrace(name))
                 self._by_field[id(document), name] = self.rules[-1]
             rule = self._by_field[id(document), name]
-            given = Stage(f"{entity.name}.{column}", _as_texts(read.get(column)))
+            given = StepTrace(f"{entity.name}.{column}", _as_texts(read.get(column)))
             origin, steps = origins.get(column, entity.origin), self._steps.get(column, [])
             rule.chains.append(ChainTrace(origin, [given], steps, [], True, _as_texts(row[column])))
             rule.values = [*items_of(document.get(name))]
         self._read, self._steps = None, {}
 
     def skipped(self, entity: EntityConfig, mark: str) -> None:
-        chain = ChainTrace(entity.origin, [Stage(f"{entity.name}.{mark}", [True])], ran=True)
+        chain = ChainTrace(entity.origin, [StepTrace(f"{entity.name}.{mark}", [True])], ran=True)
         self.rules.append(RuleTrace(f"skip.{mark}", [chain], [True]))
         self._read, self._steps = None, {}
 

@@ -214,7 +214,7 @@ class DihSource:
         self, entity: EntityConfig, attribute: str, scope: VariableScope, after: int
     ) -> None:
         if self._request.cleans and (query := entity.get(attribute).strip()):
-            with entity.origin.blamed():
+            with entity.origin.locating_errors():
                 self.cleanings.append(DeleteQuery(parse_template(query).fill(scope), after))
 
     def scope(self, top: EntityReader, stamps: LastIndexTimes, overlap: timedelta) -> VariableScope:

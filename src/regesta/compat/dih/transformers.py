@@ -18,9 +18,9 @@ from regesta.compat.dih.fields import TargetFields
 from regesta.compat.dih.variables import VariableScope, parse_template
 from regesta.formats.php import unserialize
 from regesta.mapping.java.dates import date_pattern
-from regesta.mapping.java.html import strip_html
-from regesta.mapping.java.numbers import NumberPattern
+from regesta.mapping.java.locales import NumberPattern
 from regesta.mapping.java.regex import JavaPattern
+from regesta.mapping.java.text import strip_html
 from regesta.mapping.java.values import (
     Row,
     Scalar,
@@ -31,7 +31,7 @@ from regesta.mapping.java.values import (
     items_of,
     to_python,
 )
-from regesta.mapping.native.origin import Origin
+from regesta.mapping.origin import Origin
 from regesta.model.document import to_json
 
 RowChange = Callable[[Row, VariableScope], None]
@@ -59,7 +59,7 @@ def steps_of(
     if transformer == JDA_TRANSFORMER:
         yield TransformerStep(_unserialise, (*JDA_LISTS, JDA_OBJECT), entity.origin)
     for field in fields_for(transformer, entity):
-        with field.origin.blamed():
+        with field.origin.locating_errors():
             if transformer == "TemplateTransformer":
                 change = _template(field, targets.takes_any_text(entity, field.column))
             else:

@@ -8,10 +8,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from regesta.mapping.java.dates import add_months, date_pattern
-from regesta.mapping.java.urls import encode_url
+from regesta.mapping.java.dates import add_months, date_pattern, find_zone
+from regesta.mapping.java.text import encode_url
 from regesta.mapping.java.values import Row, Typed, Value, as_text, from_python, to_python
-from regesta.mapping.java.zones import find_zone
 
 _DATE_MATH = re.compile(
     r"(?:/|([+-]\d+))(YEAR|MONTH|DAY|DATE|HOUR|MINUTE|SECOND|MILLI(?:SECOND)?)S?"

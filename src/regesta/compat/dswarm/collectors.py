@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 from typing import Literal
 
-from regesta.compat.dswarm.functions.parameters import Parameters, template
-from regesta.compat.dswarm.paths import Path, names_of
-from regesta.compat.dswarm.rules import Component, Rule
+from regesta.compat.dswarm.functions import Parameters, template
+from regesta.compat.dswarm.rules import Component, DswarmRule
+from regesta.compat.dswarm.tree import AttributePath, names_of
 
 _OCCURRENCE = re.compile(r"\s*(?:(less|more)Th[ae]n)?\s*([0-9]+)\s*")
 
@@ -14,15 +14,17 @@ _OCCURRENCE = re.compile(r"\s*(?:(less|more)Th[ae]n)?\s*([0-9]+)\s*")
 class Collector:
     """`receive` gets each value with the number of its source. `fire` is called at `moment`."""
 
-    def __init__(self, component: Component, rule: Rule, emit: Callable[[str], object]) -> None:
+    def __init__(
+        self, component: Component, rule: DswarmRule, emit: Callable[[str], object]
+    ) -> None:
         self.emit = emit
         self.parameters = Parameters(component.parameters)
         self.names = [source.name for source in component.sources]
-        self.moment: Path | None = None
+        self.moment: AttributePath | None = None
         self.prepare(rule)
         self.reset()
 
-    def prepare(self, rule: Rule) -> None:
+    def prepare(self, rule: DswarmRule) -> None:
         pass
 
     def reset(self) -> None:
@@ -60,7 +62,7 @@ def parse_occurrence(only: str | None) -> tuple[Literal["less", "more", ""], int
 
 
 class Occurrence(Count):
-    def prepare(self, rule: Rule) -> None:
+    def prepare(self, rule: DswarmRule) -> None:
         kind, number = parse_occurrence(self.parameters.get("only"))
         self._is_wanted = {"less": number.__gt__, "more": number.__lt__, "": number.__eq__}[kind]
         if self.parameters.flag("sameEntity"):
@@ -73,7 +75,7 @@ class Occurrence(Count):
 
 
 class Unique(Collector):
-    def prepare(self, rule: Rule) -> None:
+    def prepare(self, rule: DswarmRule) -> None:
         self._by_name = self.parameters.get("part") == "name"
         if self.parameters.get("in") == "entity":
             self.moment = rule.inputs[0].node
@@ -91,7 +93,7 @@ class Unique(Collector):
 class Head(Collector):
     part = slice(1)
 
-    def prepare(self, rule: Rule) -> None:
+    def prepare(self, rule: DswarmRule) -> None:
         self.moment = ()
 
     def receive(self, source: int, value: str) -> None:
@@ -116,7 +118,7 @@ class Concat(Collector):
 
 
 class Combine(Collector):
-    def prepare(self, rule: Rule) -> None:
+    def prepare(self, rule: DswarmRule) -> None:
         self._fill = template(self.parameters["value"])
 
     def receive(self, source: int, value: str) -> None:
@@ -126,7 +128,7 @@ class Combine(Collector):
 
 
 class MultiCollect(Collector):
-    def prepare(self, rule: Rule) -> None:
+    def prepare(self, rule: DswarmRule) -> None:
         self.moment = rule.scope
 
     def fire(self) -> None:
@@ -143,7 +145,7 @@ class Collect(MultiCollect):
 
 
 class Choose(Collector):
-    def prepare(self, rule: Rule) -> None:
+    def prepare(self, rule: DswarmRule) -> None:
         self.moment = ()
 
     def fire(self) -> None:
@@ -165,7 +167,7 @@ class NoneOf(Choose):
 
 
 class AllAcrossFields(Collector):
-    def prepare(self, rule: Rule) -> None:
+    def prepare(self, rule: DswarmRule) -> None:
         self._fill = template(self.parameters.get("value") or "true")
         self.moment = ()
 
@@ -181,7 +183,7 @@ class AllAcrossFields(Collector):
 class AllWithinField(Collector):
     """Odd as this is, projects depend on it. It fires at each value of one of the input paths."""
 
-    def prepare(self, rule: Rule) -> None:
+    def prepare(self, rule: DswarmRule) -> None:
         self._fill = template(self.parameters.get("value") or "true")
         listed = [names_of(each.attribute_path.steps) for each in rule.schema.attribute_paths]
         places = {names: place for place, names in enumerate(listed)}
@@ -211,7 +213,7 @@ class AllWithinField(Collector):
             self._missing = set(range(len(self.names)))
 
 
-def _all(component: Component, rule: Rule, emit: Callable[[str], object]) -> Collector:
+def _all(component: Component, rule: DswarmRule, emit: Callable[[str], object]) -> Collector:
     keys = [names_of(each.steps) for each in rule.schema.content_schema.key_attribute_paths]
     tag = min(keys, key=len, default=None)
     tags = {
@@ -223,7 +225,7 @@ def _all(component: Component, rule: Rule, emit: Callable[[str], object]) -> Col
     return (AllAcrossFields if len(tags) > 1 else AllWithinField)(component, rule, emit)
 
 
-COLLECTORS: dict[str, Callable[[Component, Rule, Callable[[str], object]], Collector]] = {
+COLLECTORS: dict[str, Callable[[Component, DswarmRule, Callable[[str], object]], Collector]] = {
     "count": Count,
     "occurrence": Occurrence,
     "unique": Unique,

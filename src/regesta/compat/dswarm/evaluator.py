@@ -6,26 +6,25 @@ from functools import partial
 from itertools import count
 
 from regesta.compat.dswarm.collectors import COLLECTORS, Collector
-from regesta.compat.dswarm.filters import Condition, matched_parts
-from regesta.compat.dswarm.functions import FUNCTIONS, make_function
-from regesta.compat.dswarm.functions.parameters import Function, Parameters
-from regesta.compat.dswarm.output import Output
-from regesta.compat.dswarm.paths import Names
-from regesta.compat.dswarm.rules import Component, Input, Rule, Source
-from regesta.compat.dswarm.tree import Node
-from regesta.compat.dswarm.walk import Receive, Walk
+from regesta.compat.dswarm.filters import FilterCondition, matched_parts
+from regesta.compat.dswarm.functions import FUNCTIONS, Function, Parameters, make_function
+from regesta.compat.dswarm.output import DocumentBuilder
+from regesta.compat.dswarm.rules import Component, DswarmRule, Input, MappingOrigin, Producer
+from regesta.compat.dswarm.tree import Names, Node
+from regesta.compat.dswarm.walk import Receive, TreeWalk
 from regesta.errors import suggest
 from regesta.mapping.protocol import Remarks
+from regesta.mapping.trace import ChainTrace, RuleTrace, StepTrace
 from regesta.model.document import Fields
 
-Tap = Callable[[Rule, Source], Receive]  # gives a receiver for all that a source passes on
+Tap = Callable[[DswarmRule, Producer], Receive]  # gives a receiver for all that a source passes on
 Edge = tuple[Component | None, int]  # a component and which of its sources, or the output
 
 
 class Evaluator:
     def __init__(
         self,
-        fields: dict[Rule, Names],
+        fields: dict[DswarmRule, Names],
         is_table: bool,
         allowed_hosts: tuple[str, ...],
         remarks: Remarks,
@@ -34,14 +33,14 @@ class Evaluator:
         self._allowed_hosts = allowed_hosts
         self._remarks = remarks
         self._tap = tap
-        self._walk = Walk()
-        self._output = Output()
+        self._walk = TreeWalk()
+        self._output = DocumentBuilder()
         self._orders = count()
         self._resets: list[Callable[[], None]] = [self._output.reset]
-        first_of_object: dict[str, Rule] = {}
+        first_of_object: dict[str, DswarmRule] = {}
         for rule, names in fields.items():
             if names:
-                with rule.origin.blamed():
+                with rule.origin.locating_errors():
                     self._compile(rule, self._output.writer(names))
             if len(names) > 1:
                 first_of_object.setdefault(names[0], rule)
@@ -58,13 +57,13 @@ class Evaluator:
             self._remarks.warnings[lost] += 1
         return self._output.document
 
-    def _compile(self, rule: Rule, write: Receive) -> None:
+    def _compile(self, rule: DswarmRule, write: Receive) -> None:
         """Components are made last to first, since each needs those that it feeds."""
         edges, components = _edges(rule)
         orders = {source: next(self._orders) for source in (*rule.inputs, *components)}
         entrances: dict[Component | None, Callable[[int], Receive]] = {None: lambda _: write}
 
-        def passing_on(source: Source) -> Receive:
+        def passing_on(source: Producer) -> Receive:
             receivers = [entrances[target](number) for target, number in edges[source]]
             return _to_all([self._tap(rule, source), *receivers] if self._tap else receivers)
 
@@ -77,7 +76,7 @@ class Evaluator:
                 watch_input(self._walk, orders[source], source, receive)
 
     def _component(
-        self, component: Component, rule: Rule, emit: Receive, order: int
+        self, component: Component, rule: DswarmRule, emit: Receive, order: int
     ) -> Callable[[int], Receive]:
         name = component.function
         if name not in FUNCTIONS and name not in COLLECTORS:
@@ -115,10 +114,10 @@ class Evaluator:
 class SkipFilter:
     """Despite its name, it keeps the records that meet its conditions."""
 
-    def __init__(self, conditions: tuple[Condition, ...]) -> None:
+    def __init__(self, conditions: tuple[FilterCondition, ...]) -> None:
         self.input = Input("", conditions[-1].path, conditions)
         self.met_by: list[str] = []
-        self._walk = Walk()
+        self._walk = TreeWalk()
         watch_input(self._walk, 0, self.input, self.met_by.append)
 
     def keeps(self, root: Node) -> bool:
@@ -127,7 +126,7 @@ class SkipFilter:
         return bool(self.met_by)
 
 
-def watch_input(walk: Walk, order: int, source: Input, receive: Receive) -> None:
+def watch_input(walk: TreeWalk, order: int, source: Input, receive: Receive) -> None:
     for condition in reversed(source.on_value):
         gives_parts = source.is_held_back and condition.kind == "REGEXP"
         test = matched_parts(condition.expression) if gives_parts else _keeping(condition)
@@ -136,12 +135,12 @@ def watch_input(walk: Walk, order: int, source: Input, receive: Receive) -> None
     walk.watch(order, source.path, receive, source.on_others, held_until)
 
 
-def _edges(rule: Rule) -> tuple[dict[Source, list[Edge]], list[Component]]:
+def _edges(rule: DswarmRule) -> tuple[dict[Producer, list[Edge]], list[Component]]:
     """Where each source's values go, and the components with each after its own sources."""
-    edges: dict[Source, list[Edge]] = defaultdict(list)
+    edges: dict[Producer, list[Edge]] = defaultdict(list)
     components: list[Component] = []
 
-    def follow(source: Source, edge: Edge) -> None:
+    def follow(source: Producer, edge: Edge) -> None:
         if isinstance(source, Component) and source not in edges:
             for number, inner in enumerate(source.sources):
                 follow(inner, (source, number))
@@ -153,7 +152,7 @@ def _edges(rule: Rule) -> tuple[dict[Source, list[Edge]], list[Component]]:
     return dict(edges), components
 
 
-def _keeping(condition: Condition) -> Function:
+def _keeping(condition: FilterCondition) -> Function:
     return lambda value: value if condition.holds(value) else None
 
 
@@ -175,3 +174,57 @@ def _to_all(receivers: Sequence[Receive]) -> Receive:
             each(value)
 
     return receivers[0] if len(receivers) == 1 else receive
+
+
+class DswarmTracer:
+    """An evaluator with a tap on every input and component."""
+
+    def __init__(
+        self, fields: dict[DswarmRule, Names], compile: Callable[[Tap], Evaluator]
+    ) -> None:
+        self._fields = fields
+        self._passed_on: dict[tuple[DswarmRule, Producer], list[str]] = defaultdict(list)
+        self._evaluator = compile(lambda rule, source: self._passed_on[rule, source].append)
+        self._document: Fields = {}
+
+    def evaluate(self, root: Node) -> Fields:
+        for values in self._passed_on.values():
+            values.clear()
+        self._document = self._evaluator.evaluate(root)
+        return self._document
+
+    def rules(self) -> list[RuleTrace]:
+        """Of the latest record."""
+        traces: dict[str, RuleTrace] = {}
+        for rule, names in self._fields.items():
+            if name := ".".join(names):
+                trace = traces.setdefault(name, RuleTrace(name))
+                trace.chains += [self._chain(rule, result) for result in rule.results]
+                trace.values = _values_at(self._document, names)
+        return list(traces.values())
+
+    def _chain(self, rule: DswarmRule, source: Producer) -> ChainTrace:
+        values = self._passed_on[rule, source].copy()
+        if isinstance(source, Input):
+            return ChainTrace(
+                rule.origin, [StepTrace(str(source), values)], ran=True, values=values
+            )
+        inner = [self._chain(rule, each) for each in source.sources]
+        chain = inner[0] if len(inner) == 1 else ChainTrace(rule.origin, [*inner], ran=True)
+        chain.steps.append(StepTrace(str(source), values))
+        chain.values = values
+        return chain
+
+
+def trace_skip(origin: MappingOrigin, skip_filter: SkipFilter, root: Node) -> ChainTrace:
+    values = [] if skip_filter.keeps(root) else [True]
+    met_by = StepTrace(str(skip_filter.input), skip_filter.met_by.copy())
+    return ChainTrace(origin, [met_by], [StepTrace("none", values)], [], True, values)
+
+
+def _values_at(document: Fields, names: Sequence[str]) -> list[str]:
+    found = document.get(names[0], [])
+    values = found if isinstance(found, list) else [found]
+    if len(names) == 1:
+        return values
+    return [v for each in values if isinstance(each, dict) for v in _values_at(each, names[1:])]

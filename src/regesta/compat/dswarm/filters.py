@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from regesta.compat.dswarm.paths import Path, parse_path
+from regesta.compat.dswarm.tree import AttributePath, parse_path
 from regesta.errors import suggest
 from regesta.mapping.java.regex import JavaPattern
 from regesta.mapping.values import as_text
@@ -29,14 +29,14 @@ _OPERATORS = {
 }
 
 
-class Condition(Struct, frozen=True):
-    path: Path
+class FilterCondition(Struct, frozen=True):
+    path: AttributePath
     kind: str
     expression: str
     holds: Test
 
 
-def parse_filter(expression: str) -> tuple[Condition, ...]:
+def parse_filter(expression: str) -> tuple[FilterCondition, ...]:
     try:
         entries = json.loads(xml_unescaped(expression).strip() or "[]", strict=False)
     except ValueError as error:
@@ -92,10 +92,12 @@ _TESTS: dict[str, Callable[[str], Test]] = {
 }
 
 
-def _condition(key: str, written: Any) -> Condition:
+def _condition(key: str, written: Any) -> FilterCondition:
     typed = written if isinstance(written, dict) else {"expression": written}
     kind = str(typed.get("type") or "REGEXP").upper()
     if kind not in _TESTS:
         raise ValueError(f'a filter has no type "{kind}".{suggest(kind, _TESTS)}')
     expression = as_text(typed.get("expression", ""))
-    return Condition(parse_path(xml_unescaped(key)), kind, expression, _TESTS[kind](expression))
+    return FilterCondition(
+        parse_path(xml_unescaped(key)), kind, expression, _TESTS[kind](expression)
+    )

@@ -6,20 +6,18 @@ from pathlib import Path
 
 from xxhash import xxh3_128_hexdigest
 
-from regesta.compat.dswarm import files
-from regesta.compat.dswarm.evaluator import Evaluator, SkipFilter, Tap
+from regesta.compat.dswarm import project_file
+from regesta.compat.dswarm.evaluator import DswarmTracer, Evaluator, SkipFilter, Tap, trace_skip
 from regesta.compat.dswarm.filters import parse_filter
-from regesta.compat.dswarm.output import Naming
-from regesta.compat.dswarm.reader import parse_tree, read_options
+from regesta.compat.dswarm.output import FieldNames
+from regesta.compat.dswarm.project_file import read_options
 from regesta.compat.dswarm.rules import MappingOrigin, read_rules
-from regesta.compat.dswarm.trace import Tracer, trace_skip
-from regesta.compat.dswarm.tree import Node
+from regesta.compat.dswarm.tree import Node, parse_tree
 from regesta.errors import BadRecord
 from regesta.formats.format import ReadOptions
-from regesta.mapping.native.extended import with_plain_id
-from regesta.mapping.native.mapping import Trace
-from regesta.mapping.native.trace import RuleTrace
+from regesta.mapping.native.mapping import with_plain_id
 from regesta.mapping.protocol import MappingSpec, Remarks
+from regesta.mapping.trace import RuleTrace, Trace
 from regesta.model.document import Fields, Mapped, to_json
 from regesta.model.record import Parsed, Record
 from regesta.version import VERSION
@@ -35,7 +33,9 @@ class DswarmMapping:
 
     unique_ids = False
 
-    def __init__(self, projects: Mapping[str, files.Project], spec: MappingSpec) -> None:
+    def __init__(
+        self, projects: Mapping[str, project_file.SavedProject], spec: MappingSpec
+    ) -> None:
         self.name = " + ".join(projects)
         self.rules = [rule for name, each in projects.items() for rule in read_rules(each, name)]
         self.reading = reading_of(projects, spec)
@@ -45,7 +45,7 @@ class DswarmMapping:
         self.skip_filters = _skip_filters(filters)
         self.output_project = self._with_output_model(projects)
         schema = projects[self.output_project].output_data_model.schema
-        naming = Naming(schema, self.rules, spec.dswarm.for_export)
+        naming = FieldNames(schema, self.rules, spec.dswarm.for_export)
         self.output_model, self.fields = naming.model, naming.fields
         self._evaluator = self._compile()
         self.reads_envelope = self._reads_envelope(projects)
@@ -121,10 +121,10 @@ class DswarmMapping:
         return Evaluator(self.fields, is_table, hosts, self._remarks, tap)
 
     @cached_property
-    def _tracer(self) -> Tracer:
-        return Tracer(self.fields, self._compile)
+    def _tracer(self) -> DswarmTracer:
+        return DswarmTracer(self.fields, self._compile)
 
-    def _with_output_model(self, projects: Mapping[str, files.Project]) -> str:
+    def _with_output_model(self, projects: Mapping[str, project_file.SavedProject]) -> str:
         """The project that embeds the output model which is asked for, or else any at all."""
         models = {name: project.output_data_model for name, project in projects.items()}
         wanted = self._settings.output_model_id
@@ -136,7 +136,7 @@ class DswarmMapping:
             self._remarks.warnings[text] += 1
         return chosen
 
-    def _reads_envelope(self, projects: Mapping[str, files.Project]) -> bool:
+    def _reads_envelope(self, projects: Mapping[str, project_file.SavedProject]) -> bool:
         """A project made for bare records is given an OAI record's content."""
         inputs = [each for rule in self.rules for each in rule.inputs]
         paths = [each.path for each in inputs + [each.input for each in self.skip_filters.values()]]
@@ -152,25 +152,29 @@ class DswarmMapping:
                 self._remarks.warnings[f"{rule.origin}: {text}"] += 1
 
 
-def reading_of(projects: Mapping[str, files.Project], spec: MappingSpec) -> ReadOptions:
+def reading_of(projects: Mapping[str, project_file.SavedProject], spec: MappingSpec) -> ReadOptions:
     if reader := spec.dswarm.reader:
-        return read_options(files.read_configuration(Path(spec.folder, reader)).parameters, reader)
+        return read_options(
+            project_file.read_configuration(Path(spec.folder, reader)).parameters, reader
+        )
     name, first = next(iter(projects.items()))
     return read_options(first.input_data_model.configuration.parameters, name)
 
 
 def _saved_filters(
-    projects: Mapping[str, files.Project], spec: MappingSpec
-) -> dict[str, files.Filter]:
+    projects: Mapping[str, project_file.SavedProject], spec: MappingSpec
+) -> dict[str, project_file.SavedFilter]:
     if spec.dswarm.skip_filters is None:
         return {name: project.skip_filter for name, project in projects.items()}
-    return {name: files.read_filter(Path(spec.folder, name)) for name in spec.dswarm.skip_filters}
+    return {
+        name: project_file.read_filter(Path(spec.folder, name)) for name in spec.dswarm.skip_filters
+    }
 
 
-def _skip_filters(saved: dict[str, files.Filter]) -> dict[MappingOrigin, SkipFilter]:
+def _skip_filters(saved: dict[str, project_file.SavedFilter]) -> dict[MappingOrigin, SkipFilter]:
     filters = {}
     for name, each in saved.items():
-        with (origin := MappingOrigin(name, 0)).blamed():
+        with (origin := MappingOrigin(name, 0)).locating_errors():
             if conditions := parse_filter(each.expression):
                 filters[origin] = SkipFilter(conditions)
     return filters

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from regesta.compat.dswarm import files
-from regesta.compat.dswarm.paths import Names, Path, names_of
-from regesta.compat.dswarm.rules import Rule
+from regesta.compat.dswarm import project_file
+from regesta.compat.dswarm.rules import DswarmRule
+from regesta.compat.dswarm.tree import AttributePath, Names, names_of
 from regesta.model.document import Fields
 from regesta.model.output_model import (
     ABOUT,
@@ -16,14 +16,16 @@ from regesta.model.output_model import (
 )
 
 
-class Naming:
+class FieldNames:
     """Gives each output path the names of its fields, and keeps their URIs in `model`.
 
     A field is called by its attribute's local name. Only an export can tell two attributes of one
     name apart, or use the record's own URI and class; there those fields are called by their URI.
     """
 
-    def __init__(self, schema: files.Schema, rules: Sequence[Rule], for_export: bool) -> None:
+    def __init__(
+        self, schema: project_file.SavedSchema, rules: Sequence[DswarmRule], for_export: bool
+    ) -> None:
         self.model = OutputModel(schema.record_class.uri or DEFAULT_CLASS)
         self._for_export = for_export
         paths = [each for each in schema.attribute_paths if each.multivalue]
@@ -33,7 +35,7 @@ class Naming:
         for each in schema.attribute_paths:  # for the fields that a native layer adds
             self._name(each.attribute_path.steps)
 
-    def _name(self, path: Path) -> Names:
+    def _name(self, path: AttributePath) -> Names:
         """No names for what is not written."""
         if not self._for_export and any(step.uri in (ABOUT, CLASS) for step in path):
             return ()
@@ -49,7 +51,7 @@ class Naming:
         return tuple(names)
 
 
-class Output:
+class DocumentBuilder:
     def __init__(self) -> None:
         self.document: Fields = {}
         self.open_objects: dict[str, Fields] = {}

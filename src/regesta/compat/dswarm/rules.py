@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from regesta.compat.dswarm import files
-from regesta.compat.dswarm.filters import Condition, parse_filter, xml_unescaped
-from regesta.compat.dswarm.paths import VALUE, Path, describe, names_of, shared_depth
-from regesta.mapping.native.origin import Origin
+from regesta.compat.dswarm import project_file
+from regesta.compat.dswarm.filters import FilterCondition, parse_filter, xml_unescaped
+from regesta.compat.dswarm.tree import VALUE, AttributePath, describe, names_of, shared_depth
+from regesta.mapping.origin import Origin
 from regesta.mapping.values import as_text
 
 _OUTPUT_VARIABLE = "__TRANSFORMATION_OUTPUT_VARIABLE__"
@@ -27,16 +27,16 @@ class MappingOrigin(Origin, frozen=True):
 
 class Input(Struct, frozen=True, eq=False):
     name: str
-    path: Path
-    conditions: tuple[Condition, ...] = ()
+    path: AttributePath
+    conditions: tuple[FilterCondition, ...] = ()
     ordinal: int = 0
 
     @property
-    def on_value(self) -> list[Condition]:
+    def on_value(self) -> list[FilterCondition]:
         return [each for each in self.conditions if names_of(each.path) == names_of(self.path)]
 
     @property
-    def on_others(self) -> list[Condition]:
+    def on_others(self) -> list[FilterCondition]:
         return [each for each in self.conditions if names_of(each.path) != names_of(self.path)]
 
     @property
@@ -45,7 +45,7 @@ class Input(Struct, frozen=True, eq=False):
         return bool(self.on_others) or len(self.conditions) > 1
 
     @property
-    def node(self) -> Path:
+    def node(self) -> AttributePath:
         """The deepest node that holds both the values and all that the conditions test."""
         return self.path[: shared_depth(self.path, *(each.path for each in self.conditions))]
 
@@ -68,19 +68,19 @@ class Component(Struct, frozen=True, eq=False):
         return f"{self.function}({', '.join(shown)})" if shown else self.function
 
 
-Source = Input | Component
+Producer = Input | Component
 
 
-class Rule(Struct, frozen=True, eq=False):
+class DswarmRule(Struct, frozen=True, eq=False):
     origin: MappingOrigin
     inputs: tuple[Input, ...]
-    results: tuple[Source, ...]  # what feeds the output
-    output: Path
-    schema: files.Schema  # of the input
+    results: tuple[Producer, ...]  # what feeds the output
+    output: AttributePath
+    schema: project_file.SavedSchema  # of the input
     is_copy: bool
 
     @property
-    def scope(self) -> Path:
+    def scope(self) -> AttributePath:
         """The node at whose end collected values are passed on."""
         if all(map(self.reads_content, self.inputs)):
             return ()
@@ -96,24 +96,26 @@ class Rule(Struct, frozen=True, eq=False):
         return names_of(source.path) == names_of(content.steps)
 
 
-def read_rules(project: files.Project, file: str) -> list[Rule]:
+def read_rules(project: project_file.SavedProject, file: str) -> list[DswarmRule]:
     """A mapping that lacks its input or its output was never finished, and gives nothing."""
     rules = []
     for number, saved in enumerate(project.mappings, 1):
         origin = MappingOrigin(file, number, saved.name)
         if saved.input_attribute_paths and saved.output_attribute_path.attribute_path.attributes:
-            with origin.blamed():
+            with origin.locating_errors():
                 rules.append(_rule(saved, origin, project.input_data_model.schema))
     return rules
 
 
-def _rule(saved: files.Mapping, origin: MappingOrigin, schema: files.Schema) -> Rule:
+def _rule(
+    saved: project_file.SavedMapping, origin: MappingOrigin, schema: project_file.SavedSchema
+) -> DswarmRule:
     output = saved.output_attribute_path.attribute_path.steps
     variables = saved.transformation.parameter_mappings
     components = saved.transformation.function.components
     if not (variables and components):
         copied = (_input(saved.input_attribute_paths[0], ""),)
-        return Rule(origin, copied, copied, output, schema, is_copy=True)
+        return DswarmRule(origin, copied, copied, output, schema, is_copy=True)
     inputs = tuple(
         _input(instance, variable)
         for instance in saved.input_attribute_paths
@@ -123,10 +125,10 @@ def _rule(saved: files.Mapping, origin: MappingOrigin, schema: files.Schema) -> 
     )
     if not inputs:
         raise ValueError("its transformation names none of its inputs.")
-    return Rule(origin, inputs, _Wiring(inputs, components).results(), output, schema, False)
+    return DswarmRule(origin, inputs, _Wiring(inputs, components).results(), output, schema, False)
 
 
-def _input(instance: files.Instance, name: str) -> Input:
+def _input(instance: project_file.SavedPathInstance, name: str) -> Input:
     path = instance.attribute_path.steps
     if not path:
         raise ValueError("an input has no attribute path.")
@@ -134,7 +136,9 @@ def _input(instance: files.Instance, name: str) -> Input:
 
 
 class _Wiring:
-    def __init__(self, inputs: Sequence[Input], components: Sequence[files.Component]) -> None:
+    def __init__(
+        self, inputs: Sequence[Input], components: Sequence[project_file.SavedComponent]
+    ) -> None:
         self._inputs = inputs
         self._saved = components
         self._wired: dict[int, Component] = {}
@@ -145,21 +149,23 @@ class _Wiring:
             raise ValueError("none of its components leads to the output.")
         return tuple(self._component(each, 0) for each in last)
 
-    def _component(self, saved: files.Component, depth: int) -> Component:
+    def _component(self, saved: project_file.SavedComponent, depth: int) -> Component:
         if depth > _LONGEST_CHAIN:
             raise ValueError(f"its components form a circle, or a chain of over {_LONGEST_CHAIN}.")
         if id(saved) not in self._wired:
             parameters = {key: as_text(value) for key, value in saved.parameter_mappings.items()}
             sources = tuple(
-                self._component(each, depth + 1) if isinstance(each, files.Component) else each
+                self._component(each, depth + 1)
+                if isinstance(each, project_file.SavedComponent)
+                else each
                 for each in self._sources(saved, parameters)
             )
             self._wired[id(saved)] = Component(saved.name, saved.function.name, parameters, sources)
         return self._wired[id(saved)]
 
     def _sources(
-        self, saved: files.Component, parameters: dict[str, str]
-    ) -> Sequence[Input | files.Component]:
+        self, saved: project_file.SavedComponent, parameters: dict[str, str]
+    ) -> Sequence[Input | project_file.SavedComponent]:
         listed = parameters.pop("inputString", "")
         if saved.function.name == "ifelse" and {"if", "else"} <= set(parameters):
             return [self._named(parameters["if"]), self._named(parameters["else"])]
@@ -169,8 +175,8 @@ class _Wiring:
         feeding = [by_id[str(c.uuid)] for c in saved.input_components if str(c.uuid) in by_id]
         return feeding or self._inputs
 
-    def _named(self, name: str) -> Input | files.Component:
-        candidates: list[Input | files.Component] = [*self._inputs, *self._saved]
+    def _named(self, name: str) -> Input | project_file.SavedComponent:
+        candidates: list[Input | project_file.SavedComponent] = [*self._inputs, *self._saved]
         for each in candidates:
             if xml_unescaped(each.name).strip() == xml_unescaped(name).strip():
                 return each

@@ -11,9 +11,20 @@ from operator import attrgetter
 
 from msgspec import Struct
 
-from regesta.compat.dswarm.filters import Condition, Test
-from regesta.compat.dswarm.paths import TYPE, VALUE, Path, names_of, shared_depth
-from regesta.compat.dswarm.tree import Node, is_namesake, leads_to, local_name, members, values_at
+from regesta.compat.dswarm.filters import FilterCondition, Test
+from regesta.compat.dswarm.tree import (
+    TYPE,
+    VALUE,
+    AttributePath,
+    Node,
+    is_in_other_namespace,
+    leads_to,
+    local_name,
+    members,
+    names_of,
+    shared_depth,
+    values_at,
+)
 from regesta.mapping.values import one_line
 
 Receive = Callable[[str], object]
@@ -23,8 +34,8 @@ _MOST_KEPT = 5000  # answers in one table; data may use its own values as names
 
 class _Watcher(Struct, frozen=True, eq=False):
     order: int
-    path: Path
-    tests: tuple[tuple[int, Path, Test], ...]  # the depth of a node, and a path from there
+    path: AttributePath
+    tests: tuple[tuple[int, AttributePath, Test], ...]  # the depth of a node, and a path from there
     receive: Receive
     held_until: int | None  # the depth of the node for whose end its values wait
     held: list[str] = []
@@ -34,21 +45,21 @@ class _Watcher(Struct, frozen=True, eq=False):
         return self.receive if self.held_until is None else self.held.append
 
 
-class Walk:
+class TreeWalk:
     """At the same moment, watchers are served in the order of their numbers."""
 
     def __init__(self) -> None:
         self._watchers: list[_Watcher] = []
-        self._states: dict[tuple[int, tuple[_Watcher, ...], frozenset[Path]], _State] = {}
+        self._states: dict[tuple[int, tuple[_Watcher, ...], frozenset[AttributePath]], _State] = {}
         self._start: _State | None = None
 
     def watch(
         self,
         order: int,
-        path: Path,
+        path: AttributePath,
         receive: Receive,
-        conditions: Iterable[Condition] = (),
-        held_until: Path | None = None,
+        conditions: Iterable[FilterCondition] = (),
+        held_until: AttributePath | None = None,
     ) -> None:
         """Have the values at a path sent to `receive`, at once or when the node `held_until` ends.
 
@@ -71,7 +82,10 @@ class Walk:
             raise
 
     def state(
-        self, depth: int, watchers: Iterable[_Watcher], settled: frozenset[Path] = frozenset()
+        self,
+        depth: int,
+        watchers: Iterable[_Watcher],
+        settled: frozenset[AttributePath] = frozenset(),
     ) -> "_State | None":
         """None if nothing is wanted. `settled` has the paths whose tests are done at this node."""
         key = depth, tuple(watchers), settled
@@ -132,7 +146,11 @@ class _State:
     """The watchers whose paths lead to a node, less those whose conditions have failed."""
 
     def __init__(
-        self, walk: Walk, depth: int, watchers: tuple[_Watcher, ...], settled: frozenset[Path]
+        self,
+        walk: TreeWalk,
+        depth: int,
+        watchers: tuple[_Watcher, ...],
+        settled: frozenset[AttributePath],
     ) -> None:
         self._walk = walk
         self._depth = depth
@@ -170,7 +188,7 @@ class _State:
         named = [each for each in self.going_on if each.path[depth].name == local]
         meant = (each for each in named if leads_to(each.path[depth], name, member))
         state = self._walk.state(depth + 1, meant)
-        is_certain = not any(is_namesake(each.path[depth], name) for each in named)
+        is_certain = not any(is_in_other_namespace(each.path[depth], name) for each in named)
         if is_certain and len(self.by_name) < _MOST_KEPT:
             self.by_name[name] = state
         return state
@@ -191,7 +209,7 @@ class _State:
         state = self.by_attribute[value]
         return state and state.judged(node)
 
-    def _after(self, values: dict[Path, list[str]]) -> "_State | None":
+    def _after(self, values: dict[AttributePath, list[str]]) -> "_State | None":
         failed = {
             watcher
             for watcher, path, test in self.tests

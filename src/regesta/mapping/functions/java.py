@@ -8,13 +8,11 @@ from functools import lru_cache
 from typing import Any
 
 from regesta.errors import BadRecord
-from regesta.mapping.java.dates import date_pattern
-from regesta.mapping.java.html import strip_html
-from regesta.mapping.java.numbers import NumberPattern
+from regesta.mapping.java.dates import date_pattern, find_zone
+from regesta.mapping.java.locales import NumberPattern
 from regesta.mapping.java.regex import JavaPattern
-from regesta.mapping.java.urls import encode_url
+from regesta.mapping.java.text import encode_url, strip_html
 from regesta.mapping.java.values import Typed, as_instant, as_text, from_python
-from regesta.mapping.java.zones import find_zone
 from regesta.mapping.step import step
 
 _pattern = lru_cache(maxsize=256)(JavaPattern)

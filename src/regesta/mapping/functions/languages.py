@@ -34,7 +34,7 @@ _TAG = re.compile(r"([a-z]{2,3})(?:[-_][a-z0-9]{1,8})*")
 _URI = re.compile(r"https?://\S*/([a-z]{2,3})(?:\.html)?")
 
 
-class Language(NamedTuple):
+class _IsoLanguage(NamedTuple):
     name: str
     short: str  # ISO 639-1, or "" if it has none
     marc: str  # ISO 639-2/B
@@ -123,19 +123,19 @@ def _key(tag: str) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _languages(text: str) -> tuple[Language, ...]:
+def _languages(text: str) -> tuple[_IsoLanguage, ...]:
     text = text.lower().strip(" .")
     found = _one(text) or _several(text) or _translated(text)
     return tuple(language for language in found if language.long not in _NO_LANGUAGE)
 
 
-def _one(text: str) -> list[Language]:
+def _one(text: str) -> list[_IsoLanguage]:
     coded = _TAG.fullmatch(text) or _URI.fullmatch(text)
     language = (coded and _by_code().get(coded[1])) or (len(text) > 2 and _by_name().get(text))
     return [language] if language else []
 
 
-def _several(text: str) -> list[Language]:
+def _several(text: str) -> list[_IsoLanguage]:
     if len(parts := re.split(r"[,;/+|]", text)) > 1 and len(text) < 100:
         each = [_one(part.strip()) or _translated(part.strip()) for part in parts if part.strip()]
         return [found[0] for found in each] if all(each) else []
@@ -147,7 +147,7 @@ def _several(text: str) -> list[Language]:
     return found if all(one.short or one.long in _OFTEN_CATALOGUED for one in found) else []
 
 
-def _translated(text: str) -> list[Language]:
+def _translated(text: str) -> list[_IsoLanguage]:
     if not text[:1].isalpha() or (len(text) <= 3 and text.isascii()) or text in _PLACEHOLDERS:
         return []
     name = _plain(text).removeprefix("limba ")
@@ -160,12 +160,14 @@ def _plain(name: str) -> str:
 
 
 @cache
-def _by_code() -> dict[str, Language]:
-    table = {"him": Language(_PLAIN_NAMES["him"], "", "him", "him")}
+def _by_code() -> dict[str, _IsoLanguage]:
+    table = {"him": _IsoLanguage(_PLAIN_NAMES["him"], "", "him", "him")}
     for facts in (*_iso_table("639-5"), *_iso_table("639-3")):
         code = facts["alpha_3"]
         name = _PLAIN_NAMES.get(code) or facts["name"].partition(" (")[0]
-        language = Language(name, facts.get("alpha_2", ""), facts.get("bibliographic", code), code)
+        language = _IsoLanguage(
+            name, facts.get("alpha_2", ""), facts.get("bibliographic", code), code
+        )
         table[language.short or code] = table[language.marc] = table[code] = language
     return table | {old: table[new] for old, new in _WITHDRAWN.items()}
 
@@ -179,20 +181,20 @@ def _iso_table(standard: str) -> list[dict[str, str]]:
 
 
 @cache
-def _by_name() -> dict[str, Language]:
+def _by_name() -> dict[str, _IsoLanguage]:
     well_known_last = sorted(_by_code().values(), key=lambda language: bool(language.short))
     table = {language.name.lower(): language for language in well_known_last}
     return table | {name: _by_code()[code] for name, code in _OTHER_NAMES.items()}
 
 
 @cache
-def _by_foreign_name() -> dict[str, Language]:
+def _by_foreign_name() -> dict[str, _IsoLanguage]:
     from gettext import translation
 
     import pycountry
 
     well_known = [one for one in _by_code().values() if one.short or one.long in _OFTEN_CATALOGUED]
-    table: dict[str, Language] = {}
+    table: dict[str, _IsoLanguage] = {}
     for locale in _NAMES_IN:
         translate = translation("iso639-3", pycountry.LOCALES_DIR, [locale]).gettext
         for language in well_known:
@@ -202,7 +204,7 @@ def _by_foreign_name() -> dict[str, Language]:
 
 
 @cache
-def _by_own_name() -> dict[str, Language]:
+def _by_own_name() -> dict[str, _IsoLanguage]:
     import pickle
 
     from babel import localedata

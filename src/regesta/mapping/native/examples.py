@@ -7,9 +7,8 @@ from typing import Any
 from msgspec import Struct
 
 from regesta.errors import BadRecord, ConfigError, suggest
-from regesta.mapping.native.extended import compile_rules
-from regesta.mapping.native.mapping import NativeMapping
-from regesta.mapping.native.merge import check_params, merge
+from regesta.mapping.native.layers import check_params, merge
+from regesta.mapping.native.mapping import NativeMapping, compile_rules
 from regesta.mapping.native.rules import Example, Layer
 from regesta.model.document import DELETED, to_json
 from regesta.model.record import Context, Place, Record
@@ -17,7 +16,7 @@ from regesta.model.record import Context, Place, Record
 _OAI_RECORD = re.compile(r"<record\b[^>]*>\s*<header\b")
 
 
-class Verdict(Struct):
+class ExampleResult(Struct):
     example: Example
     faults: list[str]
 
@@ -27,7 +26,7 @@ class Verdict(Struct):
 
 def run_examples(
     layers: Sequence[Layer], presets: bool = True, for_few: bool = False
-) -> Iterator[Verdict]:
+) -> Iterator[ExampleResult]:
     """Try each layer's examples on the mapping as far as that layer, with default parameters."""
     for count, layer in enumerate(layers, 1):
         if not layer.examples or (layer.is_preset and not presets):
@@ -40,10 +39,10 @@ def run_examples(
                 raise example.origin.error(str(error)) from None
             if (key := to_json(example.params)) not in by_params:
                 by_params[key] = compile_rules(rules, example.params, for_few=for_few)
-            yield Verdict(example, list(_faults(example, by_params[key])))
+            yield ExampleResult(example, list(_faults(example, by_params[key])))
 
 
-def insist_on_examples(layers: Sequence[Layer]) -> None:
+def check_examples(layers: Sequence[Layer]) -> None:
     failed = [str(verdict) for verdict in run_examples(layers, presets=False) if verdict.faults]
     if failed:
         raise ConfigError("\n".join(failed))

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from regesta.errors import BadRecord
 from regesta.formats.marc.selector import Selector
-from regesta.mapping.native.origin import Origin
-from regesta.mapping.step import Traits
+from regesta.mapping.origin import Origin
+from regesta.mapping.step import StepTraits
 from regesta.model.record import Header, Record
 
 Values = list[Any]
@@ -38,7 +38,7 @@ class Select(Struct, frozen=True):
     finish: Callable[[Any], Values] | None = None  # makes the values of a booked place's answer
 
 
-class About(Struct, frozen=True):
+class RecordSelect(Struct, frozen=True):
     """Takes values from the record as a whole, or from its envelope."""
 
     text: str
@@ -54,7 +54,7 @@ class Constant(Struct, frozen=True):
 
 class FieldValues(Struct, frozen=True):
     text: str
-    field: "Field"
+    field: "ProgramField"
 
     @property
     def is_text(self) -> bool:
@@ -80,7 +80,7 @@ class Each(Struct, frozen=True):
     """One object for each node that `matches` give; with none, one for the current node."""
 
     matches: tuple[tuple[Select, ...], ...]  # each entry holds alternatives
-    fields: tuple["Field", ...]
+    fields: tuple["ProgramField", ...]
     is_text: bool = False
 
 
@@ -88,7 +88,7 @@ class Step(Struct, frozen=True):
     text: str
     function: Callable[..., Any]
     arguments: tuple[Any, ...]
-    traits: Traits
+    traits: StepTraits
     wants_text: bool  # other values are turned into text first
     # How far the result can be trusted: tidy text or None, that or a list of it, or not at all.
     # A step on the whole list gives "same" (what it got, or text), "texts" or "any".
@@ -133,14 +133,14 @@ class Chain(Struct, frozen=True):
         return replace(self, inputs=tuple(inputs), steps=self.steps[is_done:])
 
 
-Input = Select | About | Constant | FieldValues | Template | Either | Each | Chain
+Input = Select | RecordSelect | Constant | FieldValues | Template | Either | Each | Chain
 
 
-class Field(Struct, frozen=True, eq=False):
+class ProgramField(Struct, frozen=True, eq=False):
     name: str
     path: str  # the name, after those of the objects around it
     chains: tuple[Chain, ...]  # for a single value, each is a fallback for those before it
-    needs: tuple["Field", ...]  # the fields beside it that it reads
+    needs: tuple["ProgramField", ...]  # the fields beside it that it reads
     is_text: bool
     single: bool
     required: bool
@@ -169,15 +169,15 @@ class Field(Struct, frozen=True, eq=False):
 class Skip(Struct, frozen=True):
     name: str
     conditions: tuple[Chain, ...]
-    needs: tuple[Field, ...]
+    needs: tuple[ProgramField, ...]
 
 
 class Program(Struct, frozen=True):
-    fields: tuple[Field, ...]
+    fields: tuple[ProgramField, ...]
     skips: tuple[Skip, ...]
 
     @property
-    def identity(self) -> tuple[Field, ...]:
+    def identity(self) -> tuple[ProgramField, ...]:
         """The fields that a deletion has."""
         return tuple(field for field in self.fields if field.name in ("id", "record_id"))
 
@@ -188,7 +188,7 @@ def _selector_names(inputs: Iterable[Input]) -> Iterator[str]:
         match source:
             case Select():
                 yield _MARC_TEST.sub("", source.text) if source.selector else source.text
-            case About():
+            case RecordSelect():
                 yield "OAI identifier" if _HEADER_ID.fullmatch(source.text) else source.text
             case FieldValues():
                 yield from _selector_names(source.field.chains)
@@ -210,3 +210,8 @@ def step_failure(step: Step, origin: Origin, error: BaseException) -> BadRecord:
 
 def selector_failure(error: BaseException) -> BadRecord:
     return BadRecord("a selector failed", f"{type(error).__name__}: {error}")
+
+
+AS_TEXT = Step(
+    "as text", list, (), StepTraits(whole=True, inline="{}"), wants_text=True, gives="texts"
+)

@@ -1,19 +1,20 @@
 """A mapping as it was written: the rule tree, with the file and line of each part."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct, field
 
-from regesta.mapping.native.origin import Origin
+from regesta.mapping.origin import Origin
 from regesta.mapping.protocol import Params
 from regesta.mapping.tables import Entries
 
 if TYPE_CHECKING:
-    from regesta.compat.dswarm.layer import ProjectBase
+    from regesta.compat.dswarm.dialect import ProjectBase
 
 
-class Written(Struct, frozen=True):
+class RuleText(Struct, frozen=True):
     """A chain, a list of steps or a selector, not yet parsed."""
 
     text: str
@@ -25,12 +26,12 @@ class Block(Struct, frozen=True):
     """The long form of a rule. The short form is a block with one source."""
 
     origin: Origin
-    sources: tuple["Written | Block", ...] = ()
-    each: Written | None = None
+    sources: tuple["RuleText | Block", ...] = ()
+    each: RuleText | None = None
     fields: dict[str, "Rule"] = {}
-    then: Written | None = None
-    when: tuple[Written, ...] = ()
-    unless: tuple[Written, ...] = ()
+    then: RuleText | None = None
+    when: tuple[RuleText, ...] = ()
+    unless: tuple[RuleText, ...] = ()
 
 
 class Rule(Struct, frozen=True):
@@ -58,18 +59,18 @@ class Example(Struct, frozen=True):
 class Rules(Struct, kw_only=True):
     """All that a mapping says, in one layer or merged from several."""
 
-    format: Written | None = None
+    format: RuleText | None = None
     fields: dict[str, Rule] = {}
-    dropped: dict[str, Written] = {}  # fields that a later layer took away
-    skips: dict[str, tuple[Written, ...]] = {}
-    hide: list[Written] = []
+    dropped: dict[str, RuleText] = {}  # fields that a later layer took away
+    skips: dict[str, tuple[RuleText, ...]] = {}
+    hide: list[RuleText] = []
     read_internal: bool = False  # whether audience="internal" is ignored
     params: Params = {}
-    index_needs: list[Written] = []
+    index_needs: list[RuleText] = []
     paths: dict[str, str] = {}
     namespaces: dict[str, str] = {}
-    tables: dict[str, list[Entries | Written]] = {}  # a later part overrides an earlier one
-    python: list[Written] = []
+    tables: dict[str, list[Entries | RuleText]] = {}  # a later part overrides an earlier one
+    python: list[RuleText] = []
     texts: list[str] = []  # the files as they were read, for the fingerprint
     verbatim: set[str] = set()  # the files whose chains keep values as they are
     base: "ProjectBase | None" = None  # the d:swarm projects below the native layers
@@ -81,8 +82,45 @@ class Layer(Rules, kw_only=True):
     name: str
     is_preset: bool
     project: Path | None = None  # set for a d:swarm file, which is not read yet
-    extends: list[Written] = []
-    drop: list[Written] = []
+    extends: list[RuleText] = []
+    drop: list[RuleText] = []
     replace: dict[str, Rule] = {}
     append: dict[str, Rule] = {}
     examples: list[Example] = field(default_factory=list)
+
+
+def show_rules(rules: Rules) -> str:
+    lines = [line for name, rule in rules.fields.items() for line in _rule(name, rule)]
+    for name, conditions in rules.skips.items():
+        lines += [_line(f"skip.{name}", condition) for condition in conditions]
+    lines += [_line("hide", selector) for selector in rules.hide]
+    return "\n".join(lines)
+
+
+def _rule(name: str, rule: Rule) -> Iterator[str]:
+    for block in rule.blocks:
+        yield from _block(name, block)
+    for flag in ("required", "hidden", "repeats"):
+        if getattr(rule, flag):
+            yield f"{name}.{flag} = true  # {rule.origin}"
+
+
+def _block(name: str, block: Block) -> Iterator[str]:
+    for number, source in enumerate(block.sources, 1):
+        if isinstance(source, Block):
+            yield from _block(f"{name}[{number}]", source)
+        else:
+            yield _line(name, source)
+    if block.each:
+        yield _line(f"{name}.each", block.each)
+    for inner, rule in block.fields.items():
+        yield from _rule(f"{name}.fields.{inner}", rule)
+    if block.then:
+        yield _line(f"{name}.then", block.then)
+    yield from (_line(f"{name}.when", condition) for condition in block.when)
+    yield from (_line(f"{name}.unless", condition) for condition in block.unless)
+
+
+def _line(name: str, written: RuleText) -> str:
+    text = " ".join(line.strip() for line in written.text.splitlines())
+    return f"{name} = {text}  # {written.origin}"

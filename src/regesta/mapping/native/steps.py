@@ -15,9 +15,9 @@ from regesta.errors import ConfigError, suggest
 from regesta.mapping import functions
 from regesta.mapping.native.program import Step
 from regesta.mapping.native.syntax import Call
-from regesta.mapping.step import MARK, Tagged, Traits
+from regesta.mapping.step import MARK, StepTraits, Tagged
 from regesta.mapping.tables import Table
-from regesta.mapping.values import as_text, spread, tidy_text
+from regesta.mapping.values import as_text, flatten, tidy_text
 from regesta.registry import Registry
 
 Function = Callable[..., Any]
@@ -80,7 +80,7 @@ def bind_step(
     table: Callable[[str, str | None], Table],
     is_verbatim: bool,
 ) -> Step:
-    traits: Traits = getattr(function, MARK, Traits())
+    traits: StepTraits = getattr(function, MARK, StepTraits())
     value, hints, parameters = _signature(function)
     trusted = function.__module__.startswith(functions.__name__)
     matched = list(_match_arguments(call, parameters))
@@ -160,7 +160,7 @@ def _convert(value: Any, hint: Any, what: str, table: Callable[[str], Table]) ->
         raise ValueError(f'{what} must be {_KIND_NAMES.get(kind, kind)}, not "{text}".') from None
 
 
-def _gives(result: Any, taken: Any, traits: Traits) -> Literal["text", "texts", "same", "any"]:
+def _gives(result: Any, taken: Any, traits: StepTraits) -> Literal["text", "texts", "same", "any"]:
     kinds = set(get_args(result)) if get_origin(result) in (Union, UnionType) else {result}
     if not traits.whole and kinds <= {str, NoneType}:
         return "text"
@@ -172,7 +172,7 @@ def _gives(result: Any, taken: Any, traits: Traits) -> Literal["text", "texts", 
 
 
 def _tidying(function: Function) -> Function:
-    return lambda values, *arguments: spread(function(list(values), *arguments))
+    return lambda values, *arguments: flatten(function(list(values), *arguments))
 
 
 def keeping_language(step: Step) -> Step:
@@ -181,7 +181,7 @@ def keeping_language(step: Step) -> Step:
     def apply(values: list[Any], *arguments: Any) -> list[Any]:
         results = []
         for value in values:
-            for result in spread(step.function(value, *arguments)):
+            for result in flatten(step.function(value, *arguments)):
                 if isinstance(value, Tagged) and isinstance(result, str):
                     result = Tagged(result)
                     result.language = value.language
@@ -191,4 +191,4 @@ def keeping_language(step: Step) -> Step:
     if step.traits.whole:
         return step
     gives: Literal["any", "texts"] = "any" if step.gives == "any" else "texts"
-    return Step(step.text, apply, step.arguments, Traits(whole=True), step.wants_text, gives)
+    return Step(step.text, apply, step.arguments, StepTraits(whole=True), step.wants_text, gives)

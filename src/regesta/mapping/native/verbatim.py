@@ -9,8 +9,8 @@ from typing import Any
 from unicodedata import normalize
 
 from regesta.mapping.native.program import Chain, Select, Step
-from regesta.mapping.native.selectors.reader import Nodes, Reader
-from regesta.mapping.step import Traits
+from regesta.mapping.native.selectors.reader import RecordReader, SelectorFactory
+from regesta.mapping.step import StepTraits
 from regesta.mapping.values import as_text, one_line
 
 _SPACE_AND_CONTROLS = "".join(map(chr, range(ord(" ") + 1)))
@@ -67,10 +67,10 @@ def untidied(step: Step) -> Step:
 
     if step.traits.whole:
         return step
-    return Step(step.text, apply, step.arguments, Traits(whole=True), step.wants_text, "any")
+    return Step(step.text, apply, step.arguments, StepTraits(whole=True), step.wants_text, "any")
 
 
-def select(text: str, nodes: Nodes, reader: Reader) -> Select:
+def select(text: str, nodes: SelectorFactory, reader: RecordReader) -> Select:
     if reader.example_format == "marctext":
         raise ValueError('MARC selectors cannot be verbatim. Use format = "xml" for MARCXML.')
     cells, is_xml = nodes.cells(text), reader.example_format != "json"
@@ -83,7 +83,7 @@ def select(text: str, nodes: Nodes, reader: Reader) -> Select:
     return Select(text, read)
 
 
-def select_column(text: str, nodes: Nodes) -> Select:
+def select_column(text: str, nodes: SelectorFactory) -> Select:
     """A database tells the empty text from NULL, so it is a value. Numbers stay numbers."""
     cells = nodes.cells(text)
     return Select(text, lambda node: list(_flat(cells(node))), is_text=False)
@@ -93,7 +93,7 @@ def without_blanks(chain: Chain) -> Chain:
     """Blanks are dropped once, when they reach the field."""
     if not chain.steps and not any(isinstance(each, Chain) for each in chain.inputs):
         return chain
-    traits = Traits(whole=True, single=chain.is_single)
+    traits = StepTraits(whole=True, single=chain.is_single)
     last = Step("without blanks", _filled, (), traits, wants_text=False, gives="same")
     return Chain(chain.origin, chain.inputs, (*chain.steps, last), chain.when, chain.unless)
 

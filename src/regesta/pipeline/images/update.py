@@ -25,7 +25,7 @@ from regesta.images.isolation import IsolatedPreparer
 from regesta.images.links import ImageLink, LinkFinder
 from regesta.images.rights import DEFAULT_CAP
 from regesta.images.urls import host_of
-from regesta.mapping.loading import may_give
+from regesta.mapping.loader import may_give
 from regesta.mapping.protocol import Mapping
 from regesta.model.document import Document, from_json
 from regesta.pipeline.images.report import ImageReport, describe_fault

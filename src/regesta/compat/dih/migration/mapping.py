@@ -21,7 +21,7 @@ from regesta.compat.dih.variables import (
     parse_template,
 )
 from regesta.mapping.java.regex import JavaPattern
-from regesta.mapping.java.urls import encode_url
+from regesta.mapping.java.text import encode_url
 from regesta.mapping.java.values import Typed, Value, as_text
 from regesta.mapping.native.program import NAMED_BY_DATA
 from regesta.mapping.native.syntax import quoted

@@ -28,7 +28,7 @@ from regesta.compat.dih.source import DihSource
 from regesta.compat.dih.variables import parse_template
 from regesta.errors import BadRecord, ConfigError, InputError
 from regesta.indexes.solr.documents import values_as_read
-from regesta.mapping.loading import load_mapping
+from regesta.mapping.loader import load_mapping
 from regesta.mapping.protocol import Mapping, MappingSpec
 from regesta.model.document import CHILDREN, DELETED, Fields
 from regesta.model.harvest import Page, Source

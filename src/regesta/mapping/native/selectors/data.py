@@ -9,10 +9,14 @@ from regesta.errors import suggest
 from regesta.formats.format import FORMATS
 from regesta.mapping.native.program import Select
 from regesta.mapping.native.rules import Rules
-from regesta.mapping.native.selectors.paths import expand
-from regesta.mapping.native.selectors.reader import PlainReading, Reading, parse_foreign
+from regesta.mapping.native.selectors.reader import (
+    PlainReadResult,
+    ReadResult,
+    expand,
+    parse_foreign,
+)
 from regesta.mapping.native.syntax import parse_literal
-from regesta.mapping.values import spread, tidy_text
+from regesta.mapping.values import flatten, tidy_text
 from regesta.model.document import DELETED
 from regesta.model.record import Record
 
@@ -105,14 +109,14 @@ class _Paths:
         def read_column(node: Any) -> list[Any]:
             """Most selectors name one plain cell, and most of a mapping's time is spent here."""
             if type(node) is not dict:
-                return spread(walk(node))
+                return flatten(walk(node))
             value = node.get(text)
             if type(value) is str:
                 value = value.strip() if value.isascii() else tidy_text(value)
                 return [value] if value else []
-            return [] if value is None else [value] if type(value) in _SCALARS else spread(value)
+            return [] if value is None else [value] if type(value) in _SCALARS else flatten(value)
 
-        read = read_column if _ONE_NAME.fullmatch(text) else lambda node: spread(walk(node))
+        read = read_column if _ONE_NAME.fullmatch(text) else lambda node: flatten(walk(node))
         return Select(text, read, is_text=False)
 
     def cells(self, text: str) -> _Move:
@@ -147,7 +151,7 @@ class DataReader:
     def seal(self) -> None:
         pass
 
-    def read(self, record: Record) -> Reading:
+    def read(self, record: Record) -> ReadResult:
         record_format = FORMATS[record.context.format]
         is_data = record_format.family == "data"
         parsed = record_format.parse(record) if is_data else parse_foreign(record, self._format)
@@ -157,7 +161,7 @@ class DataReader:
         if self._respelt:
             body = body | {ours: body.get(theirs) for ours, theirs in self._respelt.items()}
         deleted = parsed.deleted or body.get(DELETED) is True
-        return PlainReading(body, parsed.header, deleted, parsed.repairs)
+        return PlainReadResult(body, parsed.header, deleted, parsed.repairs)
 
     read_plainly = read
 

@@ -7,8 +7,9 @@ the list of answers.
 import re
 import string
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache, partial
+from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
@@ -16,19 +17,152 @@ from msgspec.structs import replace
 
 from regesta.formats.format import FORMATS, parse
 from regesta.formats.marc.selection import FAST, SLOW_PATH, Selection
-from regesta.formats.marc.selector import FieldTest, Selector
-from regesta.mapping.functions.lists import join
+from regesta.formats.marc.selector import FieldTest, Finish, Member, Selector
+from regesta.mapping.functions.lists import default, first, join
+from regesta.mapping.functions.lookup import lookup
 from regesta.mapping.functions.text import trim_end
-from regesta.mapping.native.generate import Generated
-from regesta.mapping.native.program import Program, Select, Step
+from regesta.mapping.native import program as ir
+from regesta.mapping.native.codegen import GeneratedCode
+from regesta.mapping.native.program import AS_TEXT, Program, Select, Step
 from regesta.mapping.native.rules import Rules
-from regesta.mapping.native.selectors.marc_members import as_members, with_members
-from regesta.mapping.native.selectors.marc_punctuation import with_punctuation
-from regesta.mapping.native.selectors.reader import Reading, Write, parse_foreign
+from regesta.mapping.native.selectors.punctuation import with_punctuation
+from regesta.mapping.native.selectors.reader import ReadResult, WriteDocuments, parse_foreign
 from regesta.mapping.native.syntax import parse_literal, split
+from regesta.model.document import CHILDREN, DELETED
 from regesta.model.record import Parsed, Record
 from regesta.model.schema import Schema
 
+# MERGED Leaves to the MARC scanner those rules that it can take all the way to JSON.
+# MERGED
+# MERGED Their values then never become Python objects, which is most of what a plain rule costs.
+_READ_AFTERWARDS = ("id", "record_id", DELETED, CHILDREN)
+_REMEMBERED = 512  # results of each step, as dates, places and headings repeat
+
+
+def with_members(
+    program: ir.Program, schema: Schema | None, select: Callable[[Selector], ir.Select]
+) -> ir.Program:
+    """The program with each stretch of such rules made one. Its documents are only fit for JSON."""
+    if any(field.name == ir.NAMED_BY_DATA for field in program.fields):
+        return program
+    needed = {need for field in program.fields for need in field.needs}
+    needed |= {need for skip in program.skips for need in skip.needs}
+    members = {
+        field: member
+        for field in program.fields
+        if field not in needed and _needs_no_check(field, schema) and (member := _member(field))
+    }
+    fields: list[ir.ProgramField] = []
+    for are_members, group in groupby(_hidden_last(program.fields, members), members.__contains__):
+        stretch = list(group)
+        if are_members:
+            source = select(Selector("members", members=tuple(map(members.__getitem__, stretch))))
+            chain = ir.Chain(stretch[0].origin, (source,))
+            stretch = [
+                replace(stretch[0], chains=(chain,), single=False, repeats=True, is_pair=True)
+            ]
+        fields += stretch
+    return replace(program, fields=tuple(fields))
+
+
+def as_members(program: ir.Program) -> Selector | None:
+    """The whole document, if the program has an id and nothing but such rules."""
+    names = {field.name for field in program.fields}
+    has_id = any(field.name == "id" and field.single for field in program.fields)
+    if program.skips or not has_id or names & {ir.NAMED_BY_DATA, DELETED, CHILDREN}:
+        return None
+    wanted = [None if it.hidden else _member(it, may_look_up=True) for it in program.fields]
+    members = tuple(filter(None, wanted))
+    return Selector("members", members=members) if len(members) == len(wanted) else None
+
+
+def _hidden_last(
+    fields: Sequence[ir.ProgramField], members: dict[ir.ProgramField, Member]
+) -> Iterator[ir.ProgramField]:
+    """A hidden rule need not part the members around it."""
+    waiting: list[ir.ProgramField] = []
+    for field in fields:
+        if field.hidden:
+            waiting.append(field)
+            continue
+        if field not in members:
+            yield from waiting
+            waiting.clear()
+        yield field
+    yield from waiting
+
+
+def _needs_no_check(field: ir.ProgramField, schema: Schema | None) -> bool:
+    if field.hidden or field.required or field.name in _READ_AFTERWARDS:
+        return False
+    if schema is None:
+        return True
+    listed = schema.field(field.name)
+    if listed is None:
+        return schema.open and field.name != schema.key
+    return (field.single or listed.multiple) and not listed.required and field.name != schema.key
+
+
+def _member(field: ir.ProgramField, may_look_up: bool = False) -> Member | None:
+    """A table counts its misses, so it must not be asked for a value that may go unused."""
+    chains, fallback = _without_default(field)
+    may_look_up &= not field.single or len(chains) == 1
+    wanted = [each for chain in chains for each in _selectors(chain, field.single, may_look_up)]
+    if len(found := tuple(filter(None, wanted))) < len(wanted):
+        return None
+    return Member(field.name, found, field.single, field.repeats, fallback, field.required)
+
+
+def _without_default(field: ir.ProgramField) -> tuple[Sequence[ir.Chain], str]:
+    chain, *others = field.chains
+    steps = _without_first(chain.steps, field.single)
+    if not others and steps and steps[-1].function is default and (text := steps[-1].arguments[0]):
+        return [replace(chain, steps=tuple(steps[:-1]))], text
+    return field.chains, ""
+
+
+def _without_first(steps: Sequence[ir.Step], only_first: bool) -> Sequence[ir.Step]:
+    return steps[:-1] if only_first and steps and steps[-1].function is first else steps
+
+
+def _selectors(source: ir.Input, only_first: bool, may_look_up: bool) -> list[Selector | None]:
+    """Those whose texts, one after another, are its values. None is for what cannot be put so."""
+    if isinstance(source, ir.Select) and source.is_text:
+        return [None if source.finish else source.selector]
+    if isinstance(source, ir.Either) and only_first:
+        return [each for part in source.alternatives for each in _selectors(part, True, False)]
+    if not isinstance(source, ir.Chain) or source.when or source.unless:
+        return [None]
+    chain = source.with_first_step_selected()
+    is_idle = chain.steps == (AS_TEXT,)  # as selectors give nothing but text
+    steps = () if is_idle else _without_first(chain.steps, only_first)
+    if not all(_is_plain(step) and (may_look_up or step.function is not lookup) for step in steps):
+        return [None]
+    only_first &= not steps
+    inner = [each for part in chain.inputs for each in _selectors(part, only_first, may_look_up)]
+    then = tuple(map(_as_finish, steps))
+    return [each and replace(each, then=each.then + then) for each in inner]
+
+
+def _is_plain(step: ir.Step) -> bool:
+    """A built-in from one text to texts."""
+    return step.gives in ("text", "texts") and not (step.traits.whole or step.traits.on_empty)
+
+
+def _as_finish(step: ir.Step) -> Finish:
+    function, arguments = step.function, step.arguments
+    if not arguments:
+        return function
+    if function is lookup:
+        known = arguments[0].entries.get
+        return lambda text: known(text) or lookup(text, *arguments)
+    return lru_cache(_REMEMBERED)(lambda text: function(text, *arguments))
+
+
+# MERGED MARC selectors, such as `245$abnp`, `6..$x`, `008/35-37` or `264[ind2="1"]$b`.
+# MERGED
+# MERGED All of a mapping's selectors are answered in one pass over the record, so each is given a slot in
+# MERGED the list of answers.
 _TEST = r'\[((?:"[^"]*"|[^\]"])*)\]'
 _SELECTOR = re.compile(
     rf"(?P<tag>\d{{3}}-\d{{3}}|[0-9A-Za-z.]{{3}})?(?P<tests>(?:{_TEST})*)"
@@ -194,14 +328,14 @@ def _whole_fields(text: str) -> Selector:
 
 class MarcReader:
     example_format = "marctext"
-    read: Callable[[Record], Reading]
+    read: Callable[[Record], ReadResult]
 
     def __init__(self, rules: Rules, warnings: Counter[str]) -> None:
         self.root = _Slots(within_field=False)
         self._warnings = warnings
         self.hidden: list[Selector] = []
         for written in rules.hide:
-            with written.origin.blamed():
+            with written.origin.locating_errors():
                 self.hidden += map(_whole_fields, split(written.text, ","))
 
     def seal(self) -> None:
@@ -211,25 +345,25 @@ class MarcReader:
 
     def for_json(
         self, program: Program, schema: Schema | None
-    ) -> tuple[Callable[[Record], Reading], Generated] | None:
+    ) -> tuple[Callable[[Record], ReadResult], GeneratedCode] | None:
         if not FAST:
             return None
         self.root.cancel_bookings()
-        code = Generated(with_members(program, schema, self.root.of_members))
+        code = GeneratedCode(with_members(program, schema, self.root.of_members))
         return self._as_booked().read, code
 
-    def writer(self, program: Program) -> Write | None:
+    def writer(self, program: Program) -> WriteDocuments | None:
         document = as_members(program) if FAST else None
         return Selection([document], self.hidden).write if document else None
 
     def _as_booked(self) -> Selection:
         return Selection(self.root.selectors(booked=True), self.hidden, self._parse)
 
-    def _read_and_warn(self, record: Record) -> Reading:
+    def _read_and_warn(self, record: Record) -> ReadResult:
         self._warnings[SLOW_PATH] += 1
         return self._booked.read(record)
 
-    def read_plainly(self, record: Record) -> Reading:
+    def read_plainly(self, record: Record) -> ReadResult:
         return self._selection.read_slowly(record)
 
     @cached_property

@@ -1,5 +1,6 @@
 """What the language asks of a family of formats. A wrong selector raises `ValueError`."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pkgutil import resolve_name
@@ -9,7 +10,7 @@ from msgspec import Struct
 
 from regesta.errors import BadRecord, suggest
 from regesta.formats.format import FORMATS, parse
-from regesta.mapping.native.generate import Generated
+from regesta.mapping.native.codegen import GeneratedCode
 from regesta.mapping.native.program import Program, Select
 from regesta.mapping.native.rules import Rules
 from regesta.model.document import Outcome
@@ -24,7 +25,7 @@ _READERS = {
 _LIKE = {"xml": "xml", "data": "json"}  # by family, the format whose reader a plugin's shares
 
 
-class Reading(Protocol):
+class ReadResult(Protocol):
     @property
     def values(self) -> Any:
         """The node that the document's own selectors read."""
@@ -37,14 +38,14 @@ class Reading(Protocol):
     def repairs(self) -> tuple[str, ...]: ...
 
 
-class PlainReading(Struct, gc=False):
+class PlainReadResult(Struct, gc=False):
     values: Any
     header: Header | None
     deleted: bool
     repairs: tuple[str, ...]
 
 
-class Nodes(Protocol):
+class SelectorFactory(Protocol):
     """Makes selectors for one kind of node: the record, or the matches of one `each`."""
 
     def select(self, text: str, languages: bool) -> Select: ...
@@ -52,25 +53,25 @@ class Nodes(Protocol):
     def cells(self, text: str) -> Callable[[Any], list[Any]]:
         """Like `select`, but blanks keep their positions."""
 
-    def inner(self) -> "Nodes":
+    def inner(self) -> "SelectorFactory":
         """For the fields of an `each`."""
 
     def matches(self, text: str, inner: Any) -> Select:
         """Select the nodes that the selectors of `inner` will read."""
 
 
-class Reader(Protocol):
+class RecordReader(Protocol):
     @property
-    def root(self) -> Nodes: ...
+    def root(self) -> SelectorFactory: ...
     @property
     def example_format(self) -> str: ...
 
     def seal(self) -> None:
         """All selectors have been made."""
 
-    def read(self, record: Record, /) -> Reading: ...
+    def read(self, record: Record, /) -> ReadResult: ...
 
-    def read_plainly(self, record: Record, /) -> Reading:
+    def read_plainly(self, record: Record, /) -> ReadResult:
         """The same, without any compiled code."""
 
     def body(self, record: Record) -> Any:
@@ -81,7 +82,7 @@ class Reader(Protocol):
 
 
 # Gives each record's outcome, or None to have it mapped as usual. It adds to the count of repairs.
-Write = Callable[[Sequence[Record], Counter[str]], list[Outcome | None]]
+WriteDocuments = Callable[[Sequence[Record], Counter[str]], list[Outcome | None]]
 
 
 @runtime_checkable
@@ -90,14 +91,14 @@ class JsonReader(Protocol):
 
     def for_json(
         self, program: Program, schema: Schema | None
-    ) -> tuple[Callable[[Record], Reading], Generated] | None:
+    ) -> tuple[Callable[[Record], ReadResult], GeneratedCode] | None:
         """What stands in for `read`, and the code that goes with it."""
 
-    def writer(self, program: Program) -> Write | None:
+    def writer(self, program: Program) -> WriteDocuments | None:
         """What writes whole documents, if the reader can do all of the program."""
 
 
-def open_reader(rules: Rules, warnings: Counter[str]) -> Reader:
+def open_reader(rules: Rules, warnings: Counter[str]) -> RecordReader:
     assert rules.format
     name = rules.format.text
     like = name if name in _READERS else _plugin_formats().get(name)
@@ -106,7 +107,7 @@ def open_reader(rules: Rules, warnings: Counter[str]) -> Reader:
         raise rules.format.origin.error(f'no format "{name}".{hint}')
     if rules.hide and name != "marc":
         raise rules.hide[0].origin.error('"hide" works on MARC only.')
-    reader: Reader = resolve_name(f"{__package__}.{_READERS[like]}")(rules, warnings)
+    reader: RecordReader = resolve_name(f"{__package__}.{_READERS[like]}")(rules, warnings)
     return reader
 
 
@@ -123,3 +124,20 @@ def parse_foreign(record: Record, expected: str) -> Parsed:
         if parsed.deleted and parsed.body is None:
             return parsed
     raise BadRecord(f'the mapping reads "{expected}", but the record is "{record.context.format}"')
+
+
+_NAME_OR_STRING = re.compile(r""""[^"]*"|'[^']*'|\$([A-Za-z_]\w*)""")
+
+
+def expand(text: str, paths: dict[str, str], within: tuple[str, ...] = ()) -> str:
+    def substitute(found: re.Match[str]) -> str:
+        name = found[1]
+        if name is None:
+            return found[0]
+        if name not in paths:
+            raise ValueError(f'no path "{name}" under [paths].{suggest(name, paths)}')
+        if name in within:
+            raise ValueError(f'the path "{name}" refers to itself.')
+        return expand(paths[name], paths, (*within, name))
+
+    return _NAME_OR_STRING.sub(substitute, text)

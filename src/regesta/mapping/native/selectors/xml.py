@@ -12,13 +12,18 @@ from regesta.formats.xml.parse import parse_xml
 from regesta.formats.xml.vocabularies import ALIASES, PREFIXES
 from regesta.mapping.native.program import Select
 from regesta.mapping.native.rules import Rules
-from regesta.mapping.native.selectors.paths import expand
-from regesta.mapping.native.selectors.reader import PlainReading, Reading, parse_foreign
-from regesta.mapping.native.selectors.xpath import Path, compile_xpath
-from regesta.mapping.native.selectors.xpath_queries import (
+from regesta.mapping.native.selectors.reader import (
+    PlainReadResult,
+    ReadResult,
+    expand,
+    parse_foreign,
+)
+from regesta.mapping.native.selectors.xpath import (
     CompiledQueries,
+    CompiledXPath,
     LxmlQuery,
-    Query,
+    XPathQuery,
+    compile_xpath,
     tagged,
     text_of,
     xml_of,
@@ -43,8 +48,8 @@ class XmlReader:
         self._declared = rules.namespaces
         self.paths: list[str] = []
         # An unprefixed name depends on the record's namespace, so each has its own compilation.
-        self._plain: dict[str, Sequence[Query]] = {}
-        self._current: Sequence[Query] = []  # what answers each path for the latest record
+        self._plain: dict[str, Sequence[XPathQuery]] = {}
+        self._current: Sequence[XPathQuery] = []  # what answers each path for the latest record
         self._texts: list[Callable[[Any], list[str]]] = []  # their method `texts`
         self._as_written: Any = None  # the latest record, unless its namespaces were renamed
 
@@ -85,7 +90,7 @@ class XmlReader:
         self._alias_tags = [f"{{{alias}}}*" for alias in self._aliases]
         self._compiled = CompiledQueries(self._aliases, self._compile_all)
 
-    def read(self, record: Record) -> Reading:
+    def read(self, record: Record) -> ReadResult:
         name = record.context.format
         is_usual = (
             name in _BUILT_IN and self._can_read(name) and not self._may_lack_prefixes(record)
@@ -96,9 +101,9 @@ class XmlReader:
         parsed, queries = found
         self._answer_with(queries)
         self._as_written = parsed.body
-        return PlainReading(parsed.body, parsed.header, False, ())
+        return PlainReadResult(parsed.body, parsed.header, False, ())
 
-    def read_plainly(self, record: Record) -> Reading:
+    def read_plainly(self, record: Record) -> ReadResult:
         readable = self._can_read(record.context.format)
         parsed = _parse(record) if readable else parse_foreign(record, self._format)
         root: Any = etree.Element("deleted") if parsed.body is None else parsed.body
@@ -115,7 +120,7 @@ class XmlReader:
         if namespace not in self._plain:
             self._plain[namespace] = [LxmlQuery(path) for path in self._compile_all(namespace)]
         self._answer_with(self._plain[namespace])
-        return PlainReading(root, parsed.header, parsed.deleted, repairs)
+        return PlainReadResult(root, parsed.header, parsed.deleted, repairs)
 
     def body(self, record: Record) -> Any:
         return _parse(record).body
@@ -131,7 +136,7 @@ class XmlReader:
     def _may_lack_prefixes(self, record: Record) -> bool:
         return self._format in _DUBLIN_CORE and bool(_UNPREFIXED_TITLE.search(record.data))
 
-    def _answer_with(self, queries: Sequence[Query]) -> None:
+    def _answer_with(self, queries: Sequence[XPathQuery]) -> None:
         if queries is not self._current:
             self._current, self._texts[:] = queries, [query.texts for query in queries]
 
@@ -144,10 +149,10 @@ class XmlReader:
             self.paths.append(path)
         return self.paths.index(path)
 
-    def _compile_all(self, namespace: str) -> list[Path]:
+    def _compile_all(self, namespace: str) -> list[CompiledXPath]:
         return [self._compile(path, namespace) for path in self.paths]
 
-    def _compile(self, path: str, namespace: str) -> Path:
+    def _compile(self, path: str, namespace: str) -> CompiledXPath:
         if self._format in _DUBLIN_CORE:
             return compile_xpath(path, self._prefixes, PREFIXES["dc"], loose_attributes=False)
         is_lido = self._format == "lido"

@@ -1,1 +1,0 @@
-"""The configuration of d:swarm's Task Processing Unit, run as one conversion for each file."""

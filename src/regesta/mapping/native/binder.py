@@ -1,0 +1,364 @@
+"""Turns written rules into a `Program`. Every mistake is found here, before a record is read."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+from regesta.errors import suggest
+from regesta.formats.format import FORMATS
+from regesta.mapping.native import verbatim
+from regesta.mapping.native.layers import mapping_files
+from regesta.mapping.native.program import (
+    AS_TEXT,
+    Chain,
+    Constant,
+    Each,
+    Either,
+    FieldValues,
+    Input,
+    Program,
+    ProgramField,
+    RecordSelect,
+    Select,
+    Skip,
+    Step,
+    Template,
+)
+from regesta.mapping.native.rules import Block, Rule, Rules, RuleText
+from regesta.mapping.native.selectors.reader import RecordReader, SelectorFactory
+from regesta.mapping.native.steps import (
+    Function,
+    bind_step,
+    find_step,
+    keeping_language,
+    python_steps,
+)
+from regesta.mapping.native.syntax import Call, parse_call, parse_chain, parse_literal, parse_steps
+from regesta.mapping.protocol import Params
+from regesta.mapping.tables import Entries, Table, read_entries
+from regesta.mapping.values import flatten
+from regesta.model.record import Header, Record
+
+
+class Resources:
+    def __init__(self, rules: Rules, params: Params) -> None:
+        self.params = rules.params | {name: params[name] for name in params if name in rules.params}
+        self.misses: Counter[tuple[str, str]] = Counter()
+        self.texts = list(rules.texts)  # every file that was read, and every plugin's release
+        if rules.format and (release := FORMATS.release(rules.format.text)):
+            self.texts.append(release)
+        self.base = rules.base
+        self._verbatim_files = rules.verbatim
+        self.dropped = rules.dropped
+        self.has_nulls = rules.format is not None and rules.format.text == "sql"
+        self._declared_tables = rules.tables
+        self._tables: dict[tuple[str | Path, str | None], Table] = {}
+        self._own_steps: dict[str, Function] = {}
+        for file in rules.python:
+            with file.origin.locating_errors():
+                source = self._read(file.folder / file.text)
+            self._own_steps |= python_steps(source, str(file.folder / file.text))
+
+    def param(self, name: str) -> list[str]:
+        if name not in self.params:
+            cure = suggest(name, self.params) or " Declare it under [params]."
+            raise ValueError(f'no parameter "{name}".{cure}')
+        return flatten(self.params[name])
+
+    def argument(self, text: str) -> Any:
+        """The value of a literal, or of `param("name")`."""
+        call = parse_call(text)
+        if not (call and call.name == "param" and len(call.arguments) == 1):
+            return parse_literal(text)
+        values = self.param(str(parse_literal(call.arguments[0])))
+        if len(values) > 1:
+            raise ValueError(f"{text} has several values, but an argument takes one.")
+        return values[0] if values else ""
+
+    def is_verbatim(self, source: RuleText | Block) -> bool:
+        return source.origin.file in self._verbatim_files
+
+    def step(self, call: Call, source: RuleText) -> Step:
+        is_verbatim, folder = self.is_verbatim(source), source.folder
+        own = verbatim.STEPS | self._own_steps if is_verbatim else self._own_steps
+        function, release = find_step(call.name, own)
+        if release:
+            self.texts.append(release)
+        table = partial(self._table, folder=folder)
+        step = bind_step(call, function, self.argument, table, is_verbatim)
+        return verbatim.untidied(step) if is_verbatim else step
+
+    def _table(self, name: str, column: str | None, folder: Path) -> Table:
+        key = name if name in self._declared_tables else folder / name
+        if (key, column) not in self._tables:
+            if isinstance(key, Path) and not mapping_files().has(key):
+                known = [*self._declared_tables, *(path.name for path in folder.glob("*.csv"))]
+                raise ValueError(f'no table or file "{name}".{suggest(name, known)}')
+            is_file = isinstance(key, Path)
+            entries = (
+                self._entries(folder / name, column) if is_file else self._declared(name, column)
+            )
+            label = name if column is None else f"{name}, column {column}"
+            self._tables[key, column] = Table(label, entries, self.misses)
+        return self._tables[key, column]
+
+    def _declared(self, name: str, column: str | None) -> Entries:
+        entries: Entries = {}
+        for part in self._declared_tables[name]:
+            if isinstance(part, RuleText):
+                with part.origin.locating_errors():
+                    entries |= self._entries(part.folder / part.text, column)
+            elif column is None:
+                entries |= part
+        if column is not None and not entries:
+            raise ValueError(
+                f'the table "{name}" has no column "{column}". Only files have columns.'
+            )
+        return entries
+
+    def _entries(self, path: Path, column: str | None) -> Entries:
+        text = self._read(path)
+        try:
+            return read_entries(text, column)
+        except ValueError as error:
+            raise ValueError(f"in {path}, {error}") from None
+
+    def _read(self, path: Path) -> str:
+        if not mapping_files().has(path):
+            raise ValueError(f'no file "{path}".')
+        self.texts.append(mapping_files().read(path))
+        return self.texts[-1]
+
+
+_META: dict[str, Callable[[Record, Header | None], Any]] = {
+    "id": lambda _, header: header and header.id,
+    "local_id": lambda _, header: header and header.id.rpartition(":")[2],
+    "datestamp": lambda record, own: (
+        (header := own or record.context.shared_header) and header.datestamp
+    ),
+    "set": lambda record, own: (header := own or record.context.shared_header) and header.sets,
+    "parent": lambda record, _: record.context.parent,
+    "file": lambda record, _: re.split(r"[/\\!]", record.place.origin)[-1],
+}
+
+
+def _meta_selector(text: str, name: str) -> RecordSelect:
+    if name not in _META:
+        raise ValueError(f'meta has no "{name}".{suggest(name, _META)}')
+    read = _META[name]
+    return RecordSelect(text, lambda record, header: flatten(read(record, header)))
+
+
+def _record_selector(call: Call, reader: RecordReader) -> RecordSelect:
+    """`record()` for a Python step, or `raw()` as text."""
+    if call.arguments or call.keywords:
+        raise ValueError(f"{call.name}() takes no argument.")
+    if call.name == "record":
+        return RecordSelect(call.text, lambda record, _: [reader.body(record)], is_text=False)
+    text_of = reader.raw()
+    return RecordSelect(call.text, lambda record, _: flatten(text_of(record)))
+
+
+def _pair_selector(call: Call, nodes: SelectorFactory, value_of: Callable[[str], Any]) -> Select:
+    """`pair(name=creator, role=creator.role)`: one object for each position in parallel lists."""
+    selectors = dict(call.keywords)
+    separator = str(value_of(selectors.pop("separator", '""')))
+    if call.arguments or len(selectors) < 2:
+        raise ValueError("pair needs named selectors, such as pair(name=creator, role=role).")
+    columns = [nodes.cells(text) for text in selectors.values()]
+
+    def divide(cell: Any) -> list[Any]:
+        return cell.split(separator) if separator and isinstance(cell, str) else [cell]
+
+    def read(node: Any) -> list[Any]:
+        lists = [[part for cell in column(node) for part in divide(cell)] for column in columns]
+        rows = (zip(selectors, map(flatten, row), strict=True) for row in zip_longest(*lists))
+        objects = ({name: values[0] for name, values in row if values} for row in rows)
+        return list(filter(None, objects))
+
+    return Select(call.text, read, is_text=False)
+
+
+_GENERAL = ("field", "value", "param", "template", "meta", "pair", "raw", "record", "dswarm")
+
+
+def bind(rules: Rules, reader: RecordReader, resources: Resources) -> Program:
+    scope = _FieldScope(rules.fields, reader.root, reader, resources)
+    fields = scope.fields()
+    return Program(fields, tuple(scope.skip(*skip) for skip in rules.skips.items()))
+
+
+class _FieldScope:
+    """The fields of the document, or of one kind of object within it."""
+
+    def __init__(
+        self,
+        rules: dict[str, Rule],
+        nodes: SelectorFactory,
+        reader: RecordReader,
+        resources: Resources,
+        outer: "_FieldScope | None" = None,
+    ) -> None:
+        self._rules = rules
+        self._nodes = nodes
+        self._reader = reader
+        self._resources = resources
+        self._outer = outer
+        self._prefix: str = f"{outer._prefix}{list(outer._open)[-1]}." if outer else ""
+        self._bound: dict[str, ProgramField] = {}
+        self._open: dict[
+            str, list[ProgramField]
+        ] = {}  # what is being bound, with the fields it needs
+
+    def fields(self) -> tuple[ProgramField, ...]:
+        return tuple(map(self._field, self._rules))
+
+    def skip(self, name: str, conditions: tuple[RuleText, ...]) -> Skip:
+        self._open[f"skip.{name}"] = []
+        chains = tuple(map(self._chain, conditions))
+        return Skip(name, chains, tuple(self._open.popitem()[1]))
+
+    def _field(self, name: str) -> ProgramField:
+        if name in self._open:
+            circle = " → ".join([*list(self._open)[list(self._open).index(name) :], name])
+            raise ValueError(f"these fields need each other: {circle}.")
+        if name not in self._bound:
+            rule = self._rules[name]
+            self._open[name] = []
+            chains = tuple(map(self._field_chain, rule.blocks))
+            is_verbatim = self._resources.is_verbatim(rule.blocks[0])
+            needs_no_id = is_verbatim and self._resources.base is not None  # as in d:swarm
+            is_id = name == "id" and self._outer is None and not needs_no_id
+            if is_id:
+                chains = tuple(Chain(c.origin, (c,), (AS_TEXT,)) for c in chains)
+            self._bound[name] = ProgramField(
+                name,
+                self._prefix + name,
+                chains,
+                needs=tuple(self._open.pop(name)),
+                is_text=all(chain.is_text for chain in chains),
+                single=is_id or chains[0].is_single,
+                required=is_id or rule.required,
+                hidden=rule.hidden,
+                repeats=rule.repeats or is_verbatim,
+            )
+        return self._bound[name]
+
+    def _field_chain(self, block: Block) -> Chain:
+        chain = self._chain(block)
+        has_blanks = self._resources.is_verbatim(block) and not self._resources.has_nulls
+        return verbatim.without_blanks(chain) if has_blanks else chain
+
+    def _chain(self, source: RuleText | Block, languages: bool = False) -> Chain:
+        if isinstance(source, Block):
+            return self._block(source, languages)
+        with source.origin.locating_errors():
+            selectors, calls = parse_chain(source.text)
+            steps, languages = self._steps(calls, source, languages)
+            is_verbatim = self._resources.is_verbatim(source)
+            inputs = tuple(self._either(each, languages, is_verbatim) for each in selectors)
+        return Chain(source.origin, inputs, steps)
+
+    def _block(self, block: Block, languages: bool) -> Chain:
+        steps: tuple[Step, ...] = ()
+        if block.then:
+            with block.then.origin.locating_errors():
+                steps, languages = self._steps(parse_steps(block.then.text), block.then, languages)
+        chains = tuple(self._chain(source, languages) for source in block.sources)
+        if len(chains) == 1 and not (steps or block.when or block.unless):
+            return chains[0]
+        when, unless = tuple(map(self._chain, block.when)), tuple(map(self._chain, block.unless))
+        return Chain(block.origin, chains or (self._each(block),), steps, when, unless)
+
+    def _steps(
+        self, calls: list[Call], source: RuleText, languages: bool
+    ) -> tuple[tuple[Step, ...], bool]:
+        """The steps, and whether their input must carry its language."""
+        steps: list[Step] = []
+        for step in reversed([self._resources.step(call, source) for call in calls]):
+            languages = languages or step.traits.languages
+            steps.insert(0, keeping_language(step) if languages else step)
+        return tuple(steps), languages
+
+    def _each(self, block: Block) -> Each:
+        matches, nodes = (), self._nodes
+        if block.each:
+            with block.each.origin.locating_errors():
+                selectors, calls = parse_chain(block.each.text)
+                if calls:
+                    raise ValueError('"each" takes only selectors. Put the steps under "then".')
+                nodes = self._nodes.inner()
+                matches = tuple(  # type: ignore[assignment]
+                    tuple(self._nodes.matches(text, nodes) for text in alternatives)
+                    for alternatives in selectors
+                )
+        inner = _FieldScope(block.fields, nodes, self._reader, self._resources, self)
+        return Each(matches, inner.fields())
+
+    def _either(self, alternatives: list[str], languages: bool, is_verbatim: bool) -> Input:
+        inputs = tuple(self._selector(text, languages, is_verbatim) for text in alternatives)
+        return inputs[0] if len(inputs) == 1 else Either(inputs, all(i.is_text for i in inputs))
+
+    def _selector(self, text: str, languages: bool, is_verbatim: bool) -> Input:
+        call = parse_call(text) if text.startswith(tuple(f"{n}(" for n in _GENERAL)) else None
+        if call is None and is_verbatim and self._resources.has_nulls:
+            return verbatim.select_column(text, self._nodes)
+        if call is None and is_verbatim:
+            return verbatim.select(text, self._nodes, self._reader)
+        if call is None:
+            return self._nodes.select(text, languages)
+        if call.name == "pair":
+            return _pair_selector(call, self._nodes, self._resources.argument)
+        if call.name in ("raw", "record"):
+            return _record_selector(call, self._reader)
+        arguments: list[Any] = [self._resources.argument(text) for text in call.arguments]
+        if call.name == "value" and arguments and not call.keywords:
+            return Constant(text, flatten(arguments), all(isinstance(a, str) for a in arguments))
+        if len(arguments) != 1 or call.keywords:
+            raise ValueError(f'{text} needs one argument: write {call.name}("…").')
+        name = str(arguments[0])
+        if call.name == "param":
+            return Constant(text, self._resources.param(name))
+        if call.name == "dswarm":
+            if self._resources.base is None:
+                raise ValueError(f"{text} needs a d:swarm project among the layers.")
+            return self._resources.base.select(name)
+        if call.name == "meta":
+            return _meta_selector(text, name)
+        return self._template(text, name) if call.name == "template" else self._reference(name)
+
+    def _reference(self, name: str) -> FieldValues:
+        """A field beside this one, or else one further out."""
+        scope: _FieldScope | None = self
+        while scope:
+            if name in scope._rules and not (scope._outer and name == list(scope._open)[-1]):
+                field = scope._field(name)
+                list(scope._open.values())[-1].append(field)
+                return FieldValues(f'field("{name}")', field)
+            scope = scope._outer
+        if drop := self._resources.dropped.get(name):
+            user = next(reversed(self._open))
+            raise drop.origin.error(
+                f'"{self._prefix}{user}" needs "{name}". Drop that too, or write '
+                f'replace.{name} = {{ from = "…", hidden = true }}.'
+            )
+        raise ValueError(f'no field "{name}".{suggest(name, self._field_names())}')
+
+    def _field_names(self) -> list[str]:
+        return [*self._rules, *(self._outer._field_names() if self._outer else ())]
+
+    def _template(self, text: str, pattern: str) -> Template:
+        """A name in braces is a parameter, or else a field."""
+        parts: list[Constant | FieldValues] = []
+        for number, piece in enumerate(re.split(r"\{(\w+)\}", pattern)):
+            if number % 2 == 0:
+                parts.append(Constant(piece, [piece]))
+            elif piece in self._resources.params:
+                parts.append(Constant(piece, self._resources.param(piece)))
+            else:
+                parts.append(self._reference(piece))
+        return Template(text, tuple(parts))
