@@ -115,7 +115,8 @@ FUNCTIONS = {name: module for module, names in _MODULES.items() for name in name
 
 
 def make_function(name: str, parameters: Parameters) -> Function:
-    target = f"{__name__}.{FUNCTIONS[name]}:{name.replace('-', '_')}"
+    module = "remote" if FUNCTIONS[name] in ("web", "sql") else "functions"
+    target = f"regesta.compat.dswarm.{module}:{name.replace('-', '_')}"
     make: Callable[[Parameters], Function] = resolve_name(target)
     return make(parameters)
 

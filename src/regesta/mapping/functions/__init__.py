@@ -8,7 +8,6 @@ first and each leaves what is heavy until it is used.
 MODULES = (
     "lists",
     "text",
-    "patterns",
     "lookup",
     "conditions",
     "cataloguing",
@@ -23,7 +22,6 @@ MODULES = (
     "coordinates",
     "types",
     "museum",
-    "times",
     "php",
     "java",
 )

@@ -193,7 +193,7 @@ class _CodeWriter:
             f"{values}[0]" if part.is_text else f"as_text({values}[0])"
             for part, values in zip(template.parts, parts, strict=True)
         )
-        return self._assign(f"spread({text}) if {' and '.join(parts)} else None")
+        return self._assign(f"flatten({text}) if {' and '.join(parts)} else None")
 
     def _each(self, each: ir.Each, node: str) -> str:
         alternatives = [ir.Either(matches, False) for matches in each.matches]
@@ -223,7 +223,7 @@ class _CodeWriter:
                     if self._depth > _DEEPEST_CONDITION:
                         raise condition.origin.error("these are too many conditions for one rule.")
                     values = self._chain(condition, node)
-                    test = values if condition.is_text else f"({values} and holds({values}))"
+                    test = values if condition.is_text else f"({values} and is_met({values}))"
                     blocks.enter_context(self._block(f"if {negation}{test}"))
             yield
 
@@ -256,7 +256,7 @@ class _CodeWriter:
 
     def _keep_results(self, step: ir.Step, chain: ir.Chain) -> None:
         if step.gives == "any":
-            self._call("results += spread({})", step, "value", chain)
+            self._call("results += flatten({})", step, "value", chain)
             return
         self._call("value = {}", step, "value", chain)
         if step.gives == "texts":
