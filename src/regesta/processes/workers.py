@@ -140,7 +140,7 @@ def _work(function: Callable[[Any], Any], parcel: _Payload) -> _Payload:
 
 
 def _prepare(trays: _SharedBuffers, dismissal: Connection) -> None:
-    global _trays
+    global _buffers
     _buffers = trays
     gc.freeze()  # what was inherited, connections included, is the parent's to finalise
     signal.signal(signal.SIGINT, _interrupt_task)
