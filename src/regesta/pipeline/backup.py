@@ -24,7 +24,8 @@ from regesta.store.database import (
 )
 from regesta.store.runs import last_run
 from regesta.store.story_tables import stories
-from regesta.store.tables import decisions, documents, records
+from regesta.store import tables
+from regesta.store.tables import decisions, records
 
 
 def backup(project: Project, file: str | os.PathLike[str]) -> None:
@@ -68,7 +69,7 @@ def _keep_fuller_backup(project: Project, path: Path) -> None:
         return  # nothing could be restored from it
     filled, run = summary_of(project.store)
     # Accounts and stories cannot be harvested again, but a store that is further on may drop them.
-    precious = [records, documents, *([users, stories, decisions] if run <= earlier_run else [])]
+    precious = [records, tables.documents, *([users, stories, decisions] if run <= earlier_run else [])]
     lost = earlier - filled
     if names := [table.name for table in precious if table.name in lost]:
         raise OutputError(
