@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from regesta.model.geography import Box, MapView
     from regesta.model.query import NotReady, Query
     from regesta.model.record import Reject
-    from regesta.pipeline.backup import backup, restore
+    from regesta.pipeline.admin import backup, move, restore, undo, verify
     from regesta.pipeline.check import check
     from regesta.pipeline.convert import convert, documents
     from regesta.pipeline.enrichment.update import refit_topics, update_enrichments
@@ -29,14 +29,10 @@ if TYPE_CHECKING:
     from regesta.pipeline.images.status import image_status
     from regesta.pipeline.images.update import update_images
     from regesta.pipeline.load import load
-    from regesta.pipeline.move import move
-    from regesta.pipeline.rejects import rejects
     from regesta.pipeline.report import Report
     from regesta.pipeline.run import run
-    from regesta.pipeline.status import status
-    from regesta.pipeline.undo import undo
-    from regesta.pipeline.verify import verify
-    from regesta.project.loading import load_project
+    from regesta.pipeline.status import rejects, status
+    from regesta.project.loader import load_project
     from regesta.project.project import Project, ProjectSink, ProjectSource
     from regesta.scaffold.project import init
     from regesta.search.catalogue import Catalogue
@@ -65,7 +61,7 @@ _PUBLIC = {
     "RegestaError": "regesta.errors:RegestaError",
     "Reject": "regesta.model.record:Reject",
     "Report": "regesta.pipeline.report:Report",
-    "backup": "regesta.pipeline.backup:backup",
+    "backup": "regesta.pipeline.admin:backup",
     "check": "regesta.pipeline.check:check",
     "convert": "regesta.pipeline.convert:convert",
     "documents": "regesta.pipeline.convert:documents",
@@ -76,23 +72,23 @@ _PUBLIC = {
     "init": "regesta.scaffold.project:init",
     "list_topics": "regesta.search.topics:list_topics",
     "load": "regesta.pipeline.load:load",
-    "load_project": "regesta.project.loading:load_project",
-    "move": "regesta.pipeline.move:move",
+    "load_project": "regesta.project.loader:load_project",
+    "move": "regesta.pipeline.admin:move",
     "plan": "regesta.inspect.plan:plan",
     "profile": "regesta.inspect.profile:profile",
     "published": "regesta.pipeline.export:published",
     "refit_topics": "regesta.pipeline.enrichment.update:refit_topics",
-    "rejects": "regesta.pipeline.rejects:rejects",
-    "restore": "regesta.pipeline.backup:restore",
+    "rejects": "regesta.pipeline.status:rejects",
+    "restore": "regesta.pipeline.admin:restore",
     "run": "regesta.pipeline.run:run",
     "serve": "regesta.web.server:serve",
     "solr_schema": "regesta.search.solr_schema:solr_schema",
     "status": "regesta.pipeline.status:status",
     "step": "regesta.mapping.step:step",
-    "undo": "regesta.pipeline.undo:undo",
+    "undo": "regesta.pipeline.admin:undo",
     "update_enrichments": "regesta.pipeline.enrichment.update:update_enrichments",
     "update_images": "regesta.pipeline.images.update:update_images",
-    "verify": "regesta.pipeline.verify:verify",
+    "verify": "regesta.pipeline.admin:verify",
     "why": "regesta.inspect.why:why",
     "workbench": "regesta.web.workbench.server:workbench",
 }

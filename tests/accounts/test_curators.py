@@ -5,7 +5,7 @@ import time
 import pytest
 
 import regesta
-from regesta.store.engines import Busy
+from regesta.store.engines import StoreBusy
 from regesta.stories import reindexer
 from support.accounts import add_user, sign_in, signed_in, stranger
 from support.community import OBJECTS, name_of, stand_ins, stock, tell
@@ -100,7 +100,7 @@ def test_a_run_waits_for_a_curators_reindexing_but_not_for_another_run(library):
             assert reports == []
         night.join()
         assert reports[0].exit_status == 0
-        with store.locked(), pytest.raises(Busy):
+        with store.locked(), pytest.raises(StoreBusy):
             regesta.run(project, jobs=1)
 
 

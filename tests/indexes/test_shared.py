@@ -9,7 +9,7 @@ from sqlalchemy import delete
 import regesta
 from regesta import Catalogue, NotReady, Query
 from regesta.search import visibility
-from regesta.store.tables import shelf
+from regesta.store.tables import key_values
 from support.engines import counts, ids, new_sink, public
 from support.projects import Library
 from support.sinks import deletion, deliver, document
@@ -147,7 +147,7 @@ def test_a_store_without_claims_keeps_the_documents_that_it_had_sent(shared_core
     project = shared_core.first
     project.run(a="Apples", b="Bread")
     with project.library.project.open_store() as store, store.writing() as transaction:
-        transaction.execute(delete(shelf))
+        transaction.execute(delete(key_values))
     project.meddle(document("a", title="Spoilt"), document("b", title="Spoilt"))
 
     assert (project.run(a="Pears").exit_status, shared_core.titles()) == (0, {"a": "Pears"})

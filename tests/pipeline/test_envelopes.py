@@ -3,7 +3,7 @@ import pytest
 import regesta as api
 from regesta.formats.format import ReadOptions
 from regesta.model.record import Reject
-from regesta.pipeline.deletions import UNKNOWN_ID
+from regesta.pipeline.convert import UNKNOWN_ID
 from support.xml_pages import collection, deleted, live, marc, page
 
 GONE = deleted("oai:x:9")

@@ -4,7 +4,7 @@ import pytest
 
 from regesta.model.document import Document, Outcome
 from regesta.model.record import Context, Header, Place, Record, Reject
-from regesta.pipeline.flat import Records, Results
+from regesta.pipeline.batch import RecordList, ResultList
 
 SHARED = Context("dc", namespaces=(("", "urn:a"),), shared_header=Header("oai:x:1", sets=("s",)))
 RECORDS = [
@@ -22,6 +22,8 @@ RESULTS = [
 ]
 
 
-@pytest.mark.parametrize("sent", [Records(RECORDS), Records(), Results(RESULTS), Results()])
+@pytest.mark.parametrize(
+    "sent", [RecordList(RECORDS), RecordList(), ResultList(RESULTS), ResultList()]
+)
 def test_a_batch_arrives_as_it_was_sent(sent):
     assert pickle.loads(pickle.dumps(sent)) == sent

@@ -6,9 +6,8 @@ import psycopg
 import pytest
 
 import regesta
-from regesta.pipeline import move as moving
-from regesta.store.layers import decide
-from regesta.store.merging import Decision
+from regesta.pipeline import admin as moving
+from regesta.store.documents import Decision, save_decision
 from support.accounts import add_user, sign_in, signed_in, stranger
 from support.community import name_of, stand_ins, stock, tell
 from support.projects import Library, books, counts
@@ -38,7 +37,7 @@ def test_everything_moves_and_the_next_run_has_nothing_to_do(plain_library, url)
         with application(before) as client:
             tell(signed_in(client, before, "ada"), "Jugs")
         with before.open_store() as store, store.writing() as transaction:
-            decide(transaction, Decision("lamp", "entities", "Q365"))
+            save_decision(transaction, Decision("lamp", "entities", "Q365"))
         plain_library.run()
         documents = list(regesta.published(before))
 

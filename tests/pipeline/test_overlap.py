@@ -4,7 +4,7 @@ from threading import Barrier
 import pytest
 
 from regesta.errors import OutputError
-from regesta.pipeline.overlap import write_all
+from regesta.pipeline.sync import write_all
 
 
 class Server:

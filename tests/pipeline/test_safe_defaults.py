@@ -9,7 +9,7 @@ import pytest
 
 import regesta
 from regesta.errors import ConfigError, RegestaError
-from regesta.store.engines import Busy
+from regesta.store.engines import StoreBusy
 from support.projects import MAPPING, Library, books
 
 
@@ -65,12 +65,12 @@ def test_a_plan_gives_way_to_a_run(library, monkeypatch):
             on_mapped(1)
             time.sleep(0.01)
 
-    monkeypatch.setattr("regesta.pipeline.rehearsal.remap", endless_remap)
+    monkeypatch.setattr("regesta.pipeline.dry_run.remap", endless_remap)
     with pytest.raises(RegestaError, match="given way to a run"):
         regesta.plan(project, jobs=1)
     night.join()
     assert reports[0].exit_status == 0
-    with project.open_store() as store, store.locked(), pytest.raises(Busy):
+    with project.open_store() as store, store.locked(), pytest.raises(StoreBusy):
         regesta.plan(project, jobs=1)
 
 
@@ -92,7 +92,7 @@ def test_visitors_do_not_learn_when_a_private_value_changed(library, monkeypatch
     ]
     for night, edit in enumerate(edits, 1):
         monkeypatch.setattr("regesta.store.runs.now", lambda night=night: night)
-        monkeypatch.setattr("regesta.store.publishing.now", lambda night=night: night)
+        monkeypatch.setattr("regesta.store.publish.now", lambda night=night: night)
         record |= edit
         library.write("data/a.jsonl", [record])
         library.run()

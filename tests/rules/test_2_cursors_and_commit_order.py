@@ -7,9 +7,8 @@ from regesta.errors import OutputError, RegestaError, UnreachableError
 from regesta.indexes.embedded.sink import EmbeddedIndex
 from regesta.model.harvest import Closed, Opened, Page
 from regesta.store import documents
-from regesta.store.deliveries import Ledger
-from regesta.store.layers import decide
-from regesta.store.merging import Decision
+from regesta.store.documents import Decision, save_decision
+from regesta.store.records import HarvestWriter
 from support.projects import OAI_MAPPING, books, counts, holds, oai_record
 
 
@@ -27,14 +26,14 @@ def test_a_page_is_stored_with_its_cursor_before_the_source_fails(library):
 def test_a_page_that_is_not_stored_moves_no_cursor(library, monkeypatch):
     library.map_with(OAI_MAPPING)
     library.play(Page("", [oai_record("oai:1", "Weirs", "b1")], {"token": "2"}))
-    deliver = Ledger.deliver
+    deliver = HarvestWriter.deliver
 
     def die_after_writing(*arguments):
         deliver(*arguments)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
-        patch.setattr(Ledger, "deliver", die_after_writing)
+        patch.setattr(HarvestWriter, "deliver", die_after_writing)
         library.play(Page("", [oai_record("oai:2", "Locks", "b2")], {"token": "3"}))
     library.play()
 
@@ -54,10 +53,10 @@ def test_of_two_writers_the_later_cannot_commit_a_number_past_the_earlier(librar
 
         def second_writer():
             with store.writing() as transaction:
-                decide(transaction, Decision("b0", "title", "Book 0", "Second"))
+                save_decision(transaction, Decision("b0", "title", "Book 0", "Second"))
 
         with store.writing() as transaction:
-            decide(transaction, Decision("b1", "title", "Book 1", "First"))
+            save_decision(transaction, Decision("b1", "title", "Book 1", "First"))
             second = threading.Thread(target=second_writer)
             second.start()
             second.join(0.3)  # it would long have committed, were it free to
@@ -74,9 +73,9 @@ def test_a_writer_that_began_first_and_commits_last_is_not_passed_over(postgres,
     with library.project.open_store() as store, store.writing() as slow:
         documents.last_change(slow)
         with store.writing() as quick:
-            decide(quick, Decision("b0", "title", "Book 0", "Quick"))
+            save_decision(quick, Decision("b0", "title", "Book 0", "Quick"))
         library.run()
-        decide(slow, Decision("b1", "title", "Book 1", "Slow"))
+        save_decision(slow, Decision("b1", "title", "Book 1", "Slow"))
     library.run()
 
     assert library.lines("out/00000002.jsonl") == [{"id": "b0", "title": "Quick"}]

@@ -4,7 +4,7 @@ import pytest
 
 import regesta
 from regesta.errors import ConfigError
-from regesta.store.holds import Limits
+from regesta.store.holds import SourceLimits
 from support.projects import MAPPING, books, counts, holds
 
 FLAGGED = {"fields": {"shown": {"role": "visible"}, "title": {"role": "title", "public": True}}}
@@ -26,8 +26,8 @@ FLAGGED = {"fields": {"shown": {"role": "visible"}, "title": {"role": "title", "
     ],
 )
 def test_the_limits_on_removals(count, total, if_vanished, if_deleted):
-    assert Limits().too_many_vanish(count, total) is if_vanished
-    assert Limits().too_many_are_deleted(count, total) is if_deleted
+    assert SourceLimits().too_many_vanish(count, total) is if_vanished
+    assert SourceLimits().too_many_are_deleted(count, total) is if_deleted
 
 
 def night(library, records, *accept):

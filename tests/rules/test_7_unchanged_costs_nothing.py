@@ -3,7 +3,7 @@ import os
 import pytest
 
 import regesta
-from regesta.pipeline import feed
+from regesta.pipeline import source_run
 from regesta.store import packing, tables
 from support.projects import books, counts
 
@@ -11,13 +11,13 @@ from support.projects import books, counts
 @pytest.fixture
 def mapped(monkeypatch):
     """The bytes of each record that was given to the mapping."""
-    seen, map_batch = [], feed.map_batch
+    seen, map_batch = [], source_run.map_batch
 
     def watched(job, records):
         seen.extend(record.data for record in records)
         return map_batch(job, records)
 
-    monkeypatch.setattr(feed, "map_batch", watched)
+    monkeypatch.setattr(source_run, "map_batch", watched)
     return seen
 
 
@@ -71,7 +71,7 @@ def test_other_bytes_that_give_the_same_document_change_nothing(library):
 
 
 def test_the_store_does_not_grow_night_after_night(library, monkeypatch):
-    monkeypatch.setattr("regesta.pipeline.history._RUNS_WITH_COUNTS", 5)
+    monkeypatch.setattr("regesta.pipeline.run_report._RUNS_WITH_COUNTS", 5)
 
     def rows():
         with library.project.open_store() as store, store.reading() as transaction:

@@ -3,9 +3,8 @@ import shutil
 from sqlalchemy import select
 
 import regesta
-from regesta.store import publishing, tables
-from regesta.store.layers import decide, withdraw
-from regesta.store.merging import Decision, merge
+from regesta.store import publish, tables
+from regesta.store.documents import Decision, merge_layers, save_decision, withdraw_decision
 from support.projects import MAPPING, books
 
 NOT_PARIS = Decision("b0", "places", "Paris", curator="Ada")
@@ -26,7 +25,7 @@ def test_enrichments_add_but_replace_nothing_and_decisions_come_last():
         Decision("b0", "topic", "No longer there"),
     ]
 
-    assert merge(mapped, added, decided) == {
+    assert merge_layers(mapped, added, decided) == {
         "title": "Weirs",
         "topic": ["Rivers", "Dams"],
         "place": "Dresden",
@@ -38,7 +37,7 @@ def test_a_decision_and_its_withdrawal_reach_the_sinks(library):
     library.write("data/a.jsonl", books(1, **FOUND))
     library.run()
     places = []
-    for action in (decide, withdraw):
+    for action in (save_decision, withdraw_decision):
         write(library, action, NOT_PARIS)
         assert library.status().sinks["out"].lag == 1
         library.run()
@@ -51,7 +50,7 @@ def test_a_decision_outlasts_remapping_undo_rebuilding_and_deletion(library):
     library.map_with(MAPPING)
     library.write("data/a.jsonl", books(2, year="1901"))
     library.run()
-    write(library, decide, Decision("b0", "title", "Book 0", "Corrected"))
+    write(library, save_decision, Decision("b0", "title", "Book 0", "Corrected"))
     library.map_with(MAPPING + "year = 'year | first'")
     library.run()
     regesta.undo(library.project)
@@ -70,7 +69,7 @@ def test_a_decision_outlasts_remapping_undo_rebuilding_and_deletion(library):
 def test_the_time_of_creation_survives_remapping(library, monkeypatch):
     library.write("data/a.jsonl", books(1, year="1901"))
     with monkeypatch.context() as patch:
-        patch.setattr(publishing, "now", lambda: 1234)
+        patch.setattr(publish, "now", lambda: 1234)
         library.run()
     library.map_with(MAPPING)
 

@@ -17,7 +17,7 @@ import pytest
 import regesta
 from regesta.errors import RegestaError
 from regesta.model.query import NotReady
-from regesta.store.faults import find_clashes
+from regesta.store.faults import find_id_conflicts
 from support.killing import Killer
 from support.projects import Library, oai_xml
 from support.solr import schema_xml
@@ -298,7 +298,7 @@ def live_through(library, killer, seed, core=None):
 
 def clashing_ids(library, saying=""):
     with library.project.open_store() as store, store.reading() as transaction:
-        _, clashes = find_clashes(transaction, only_new=False, limit=1000)
+        _, clashes = find_id_conflicts(transaction, only_new=False, limit=1000)
     return {clash.id for clash in clashes if saying in str(clash)}
 
 

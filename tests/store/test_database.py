@@ -6,7 +6,7 @@ from sqlalchemy import update
 import regesta
 from regesta.errors import ConfigError, RegestaError
 from regesta.model.harvest import Page
-from regesta.store import tables, tidying
+from regesta.store import cleanup, tables
 from regesta.store.database import NoStore, Store, StoreError
 from support.projects import OAI_MAPPING, Library, books, oai_record
 
@@ -121,7 +121,7 @@ def test_old_deletions_are_forgotten_only_once_every_sink_has_them(library, monk
         with library.project.open_store() as store, store.writing() as transaction:
             transaction.execute(update(tables.runs).values(started=1))
 
-    monkeypatch.setattr(tidying, "UNDOABLE_RUNS", 1)
+    monkeypatch.setattr(cleanup, "UNDOABLE_RUNS", 1)
     sinks = library.settings["sinks"] = {"one": {"changes": "one"}, "two": {"changes": "two"}}
     library.write("data/a.jsonl", books(2))
     library.run()

@@ -1,7 +1,7 @@
 import pytest
 from sqlalchemy import delete
 
-from regesta.store import story_tables
+from regesta.store import tables
 from support.accounts import signed_in, stranger
 from support.serving import application
 from support.stories import Teller, town_museum
@@ -21,7 +21,7 @@ class Town:
     def without_stories(self):
         with self.store.writing() as transaction:
             for name in ("stories", "story_words", "ratings", "favourites"):
-                transaction.execute(delete(getattr(story_tables, name)))
+                transaction.execute(delete(getattr(tables, name)))
         return self
 
 

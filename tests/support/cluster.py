@@ -154,7 +154,7 @@ class Cluster(Library):
             return connection.execute(f"SELECT {columns} FROM cluster_batches").fetchall()
 
     def queue(self, kind="mapping"):
-        from regesta.store.batches import Inbox
+        from regesta.store.cluster_batches import Inbox
 
         inbox = Inbox(self.store, "test")
         name = f"regesta.{inbox.identity()}.{kind}"

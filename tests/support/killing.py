@@ -32,9 +32,9 @@ class Killer:
 
 def _run_until(file, moment, accept):
     import regesta
-    from regesta.pipeline import intake, remap
+    from regesta.pipeline import harvest, remap
     from regesta.sources import files
-    from regesta.store import remapping, transaction
+    from regesta.store import records, transaction
 
     def tick(*_):
         nonlocal moment
@@ -52,9 +52,9 @@ def _run_until(file, moment, accept):
         return call
 
     # Small batches, so that a few records take many transactions.
-    files._PAGE_PIECES = intake.TASK_RECORDS = intake.COMMIT_RECORDS = 3
-    remap.TASK_RECORDS = remap.COMMIT_RECORDS = transaction.BATCH = remapping.BATCH = 3
-    sys.modules["regesta.store.publishing"]._PAGES_AT_ONCE = 1
+    files._PAGE_PIECES = harvest.TASK_RECORDS = harvest.COMMIT_RECORDS = 3
+    remap.TASK_RECORDS = remap.COMMIT_RECORDS = transaction.BATCH = records.BATCH = 3
+    sys.modules["regesta.store.publish"]._PAGES_AT_ONCE = 1
     sqlalchemy = sys.modules["sqlalchemy"]
     sqlalchemy.event.listen(sqlalchemy.Engine, "commit", tick)
     project = regesta.load_project(file)
@@ -65,7 +65,7 @@ def _run_until(file, moment, accept):
 
 def _serve():
     sys.path.remove(str(Path(__file__).parent))  # its modules must not hide real ones
-    for module in ("regesta.pipeline.run", "regesta.project.loading", "tantivy", "filelock"):
+    for module in ("regesta.pipeline.run", "regesta.project.loader", "tantivy", "filelock"):
         __import__(module)
     for module in ("sqlalchemy.dialects.sqlite", "sqlalchemy.dialects.postgresql", "psycopg"):
         __import__(module)

@@ -6,9 +6,9 @@ from typing import Protocol
 
 from sqlalchemy import delete, select, update
 
-from regesta.store.account_tables import fleeting
 from regesta.store.database import Store
 from regesta.store.runs import now
+from regesta.store.tables import cache_entries
 
 
 class TtlCache(Protocol):
@@ -37,30 +37,34 @@ class StoreCache:
         self._store = store
 
     def get(self, key: str) -> bytes | None:
-        query = select(fleeting.c.value).where(fleeting.c.key == key, fleeting.c.expires > now())
+        query = select(cache_entries.c.value).where(
+            cache_entries.c.key == key, cache_entries.c.expires > now()
+        )
         with self._store().reading() as transaction:
             value: bytes | None = transaction.value(query)
         return value
 
     def put(self, key: str, value: bytes, seconds: int) -> None:
         with self._store().writing() as transaction:
-            transaction.upsert(fleeting, [(key, value, 0, now() + seconds)])
+            transaction.upsert(cache_entries, [(key, value, 0, now() + seconds)])
 
     def replace(self, key: str, value: bytes) -> None:
         with self._store().writing() as transaction:
-            transaction.execute(update(fleeting).where(fleeting.c.key == key).values(value=value))
+            transaction.execute(
+                update(cache_entries).where(cache_entries.c.key == key).values(value=value)
+            )
 
     def delete(self, key: str) -> None:
         with self._store().writing() as transaction:
-            transaction.execute(delete(fleeting).where(fleeting.c.key == key))
+            transaction.execute(delete(cache_entries).where(cache_entries.c.key == key))
 
     def add(self, key: str, amount: int, seconds: int) -> int:
-        c = fleeting.c
-        adding = update(fleeting).where(c.key == key).values(count=c["count"] + amount)
+        c = cache_entries.c
+        adding = update(cache_entries).where(c.key == key).values(count=c["count"] + amount)
         with self._store().writing() as transaction:
-            transaction.execute(delete(fleeting).where(c.expires <= now()))
+            transaction.execute(delete(cache_entries).where(c.expires <= now()))
             first = (key, None, 0, now() + seconds)
-            transaction.upsert(fleeting, [first], keep="count expires")  # and locks the row
+            transaction.upsert(cache_entries, [first], keep="count expires")  # and locks the row
             return int(transaction.value(adding.returning(c["count"])))
 
     def close(self) -> None:

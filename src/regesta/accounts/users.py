@@ -12,9 +12,9 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from regesta.accounts.errors import Conflict, Forbidden, InvalidInput, NotFound, NotSignedIn
 from regesta.extras import require
-from regesta.store.account_tables import users
 from regesta.store.database import Store
 from regesta.store.runs import now
+from regesta.store.tables import users
 from regesta.store.transaction import Row, Transaction, storable
 
 if TYPE_CHECKING:

@@ -13,15 +13,11 @@ from regesta.cli.reports import REPEAT_IMPORT, enricher_lines, hold_lines, print
 from regesta.cli.terminal import print_json, print_stderr, print_stdout
 from regesta.inspect.humanize import counted
 from regesta.model.record import Reject
-from regesta.pipeline.backup import backup, restore
+from regesta.pipeline.admin import SinkComparison, UndoForecast, backup, move, restore, undo, verify
 from regesta.pipeline.images.status import ImageCounts
-from regesta.pipeline.move import move
-from regesta.pipeline.reject_file import describe
-from regesta.pipeline.rejects import rejects
-from regesta.pipeline.report import Group
-from regesta.pipeline.status import RunStatus, SinkStatus, SourceStatus, Status, status
-from regesta.pipeline.undo import Forecast, undo
-from regesta.pipeline.verify import Comparison, verify
+from regesta.pipeline.output import reject_as_dict
+from regesta.pipeline.report import SampledCount
+from regesta.pipeline.status import RunStatus, SinkStatus, SourceStatus, Status, rejects, status
 from regesta.project.project import Project
 
 
@@ -129,11 +125,11 @@ def rejects_command(name: str | None, cause: str, as_json: bool, project: Projec
         _print_by_cause(found)
         return
     for source, reject in found:
-        print_json({"source": source, **describe(reject)})
+        print_json({"source": source, **reject_as_dict(reject)})
 
 
 def _print_by_cause(found: Iterable[tuple[str, Reject]]) -> None:
-    groups: dict[str, Group] = defaultdict(Group)
+    groups: dict[str, SampledCount] = defaultdict(SampledCount)
     for source, reject in found:
         sample = f"{reject.place}: {reject.detail}" if reject.detail else str(reject.place)
         groups[f"{source}: {reject.cause}"].add(1, sample)
@@ -168,7 +164,7 @@ def verify_command(repair: bool, project: Project, as_json: bool) -> None:
     sys.exit(found.exit_status)
 
 
-def _print_comparison(name: str, found: Comparison) -> None:
+def _print_comparison(name: str, found: SinkComparison) -> None:
     if found.failure:
         print_stdout(f"{name}: cannot be compared: {found.failure.message}")
         return
@@ -216,7 +212,7 @@ def undo_command(project: Project, accept: bool, as_json: bool, jobs: int | None
     sys.exit(report.exit_status)
 
 
-def _print_forecast(forecast: Forecast | str) -> None:
+def _print_forecast(forecast: UndoForecast | str) -> None:
     if isinstance(forecast, str):
         print_stderr(f"The next run would not start: {forecast}")
         return

@@ -20,8 +20,8 @@ from regesta.cli.reports import print_summary, print_timings, write_report
 from regesta.cli.terminal import reading_progress
 from regesta.mapping.protocol import MappingSpec
 from regesta.pipeline.convert import convert
-from regesta.pipeline.destinations import check_destinations
 from regesta.pipeline.load import load
+from regesta.pipeline.output import check_destinations
 
 
 @click.command("convert")

@@ -12,7 +12,7 @@ from regesta.compat.dih.migration.project import migrate as migrate_handler
 from regesta.errors import ConfigError
 from regesta.inspect.humanize import counted
 from regesta.mapping.protocol import Params
-from regesta.pipeline.destinations import check_destinations
+from regesta.pipeline.output import check_destinations
 from regesta.pipeline.report import FINISHED_WITH_FAULTS
 from regesta.pipeline.run_report import RunReport
 from regesta.web.server import listen, require_web_extra, serve_app

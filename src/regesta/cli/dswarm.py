@@ -11,7 +11,7 @@ from regesta.compat.dswarm.tpu import read_configuration, run_tpu
 from regesta.errors import ConfigError
 from regesta.inspect.humanize import counted
 from regesta.mapping.protocol import DswarmSettings, MappingSpec
-from regesta.pipeline.destinations import check_destinations
+from regesta.pipeline.output import check_destinations
 
 
 def run(

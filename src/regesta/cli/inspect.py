@@ -42,8 +42,8 @@ from regesta.inspect.profile import (
 )
 from regesta.inspect.why import DocumentHistory, History, RecordHistory, RunReference, why
 from regesta.mapping.protocol import DswarmSettings, MappingSpec, Params
-from regesta.pipeline.check import Checked, check
-from regesta.pipeline.destinations import check_destinations
+from regesta.pipeline.check import CheckResult, check
+from regesta.pipeline.output import check_destinations
 from regesta.project.project import Project
 
 _LONGEST_NAME = 32  # a longer one has a line to itself
@@ -205,7 +205,7 @@ def check_command(
 
 
 def _check_project(file: str, show: bool) -> None:
-    from regesta.project.loading import load_project  # slow to import
+    from regesta.project.loader import load_project  # slow to import
 
     for spec in (source.mapping for source in load_project(file).sources):
         if spec.layers:
@@ -214,7 +214,7 @@ def _check_project(file: str, show: bool) -> None:
             )
 
 
-def _print_checked(checked: Checked, show: bool) -> None:
+def _print_checked(checked: CheckResult, show: bool) -> None:
     if show:
         click.echo(checked.merged)
     if checked.failures:

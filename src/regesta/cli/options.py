@@ -11,7 +11,7 @@ import click
 
 from regesta.formats.format import ReadOptions
 from regesta.mapping.protocol import DswarmSettings, Params
-from regesta.project.loading import PROJECT_FILE, load_project
+from regesta.project.loader import PROJECT_FILE, load_project
 from regesta.project.project import Project
 
 

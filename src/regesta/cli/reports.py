@@ -18,10 +18,10 @@ from regesta.pipeline.enrichment.report import (
     EnrichmentObserver,
     EnrichmentReport,
 )
-from regesta.pipeline.follow import SinkReport
 from regesta.pipeline.images.report import ImageReport
-from regesta.pipeline.report import Group, Report
+from regesta.pipeline.report import Report, SampledCount
 from regesta.pipeline.run_report import RunReport, SourceReport
+from regesta.pipeline.sync import SinkReport
 from regesta.sinks.atomic_file import AtomicFile
 from regesta.store.holds import Hold
 
@@ -72,7 +72,7 @@ def _details(report: Report) -> Iterator[str]:
     yield from (f"warning: {warning}" for warning in sorted(report.warnings))
 
 
-def _groups(label: str, groups: dict[str, Group]) -> Iterator[str]:
+def _groups(label: str, groups: dict[str, SampledCount]) -> Iterator[str]:
     ranked = sorted(groups.items(), key=lambda item: -item[1].count)
     for name, group in ranked[:_MOST_KINDS]:
         yield f"{label}, {group.count:,}: {name}"

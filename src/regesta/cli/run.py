@@ -32,7 +32,7 @@ from regesta.errors import ConfigError, RegestaError
 from regesta.pipeline.cluster.settings import BROKER_VARIABLE, cluster_settings
 from regesta.pipeline.run import run
 from regesta.pipeline.run_report import RunReport
-from regesta.project.loading import load_project
+from regesta.project.loader import load_project
 
 # By the file's suffix. Each takes the file and those options that it names, and gives the status.
 _RUNNERS = {".properties": "regesta.cli.dswarm:run", ".xml": "regesta.cli.dih:run"}

@@ -20,7 +20,7 @@ from regesta.cli.options import (
 from regesta.cli.terminal import print_stderr, reading_progress
 from regesta.formats.format import ReadOptions
 from regesta.mapping.protocol import DswarmSettings, Params
-from regesta.project.loading import load_project
+from regesta.project.loader import load_project
 from regesta.web.server import serve
 from regesta.web.workbench.server import PORT, workbench
 

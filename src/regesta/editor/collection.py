@@ -34,9 +34,9 @@ from regesta.mapping.native.rules import Layer
 from regesta.mapping.values import flatten, tidy_text
 from regesta.model.document import Fields, Mapped
 from regesta.model.record import Record
-from regesta.pipeline.batch import Job
-from regesta.pipeline.report import SAMPLES, Group
-from regesta.project.loading import load_project
+from regesta.pipeline.batch import MappingJob
+from regesta.pipeline.report import SAMPLES, SampledCount
+from regesta.project.loader import load_project
 
 
 def _try_mapping(mapping: NativeMapping | None, record: Record) -> Mapped | BadRecord:
@@ -184,7 +184,7 @@ class CollectionStatistics(Struct):
     problem: str = ""  # why the mapping was left out
 
 
-class _DraftJob(Job, frozen=True, kw_only=True):
+class _DraftJob(MappingJob, frozen=True, kw_only=True):
     """A draft is counted even while one of its examples fails."""
 
     loaded: NativeMapping
@@ -269,7 +269,7 @@ def plan_of(subject: Workspace, draft: Draft) -> Plan:
             if after.skipped:
                 found.skips[after.skipped] = found.skips.get(after.skipped, 0) + 1
         elif not (isinstance(before, BadRecord) and before.cause == after.cause):
-            found.rejects.setdefault(after.cause, Group()).add(1, str(record.place))
+            found.rejects.setdefault(after.cause, SampledCount()).add(1, str(record.place))
     found.rank_fields()
     return found
 

@@ -12,9 +12,9 @@ import zstandard
 from msgspec import Struct
 
 from regesta.model.record import Record
-from regesta.store.browsing import records_from
 from regesta.store.database import Store
-from regesta.store.story import records_named
+from regesta.store.record_history import records_named
+from regesta.store.records import records_from
 
 Numbered = tuple[int, Record]
 

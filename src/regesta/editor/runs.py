@@ -7,12 +7,11 @@ from msgspec import Struct
 
 from regesta.editor.tasks import TaskProgress, report_progress
 from regesta.model.record import Reject
-from regesta.pipeline.history import PastRun, history
-from regesta.pipeline.rejects import rejects
 from regesta.pipeline.report import SAMPLES
-from regesta.pipeline.stages import Stage
-from regesta.pipeline.status import status
-from regesta.project.loading import load_project
+from regesta.pipeline.run import RunStage
+from regesta.pipeline.run_report import PastRun, past_runs
+from regesta.pipeline.status import rejects, status
+from regesta.project.loader import load_project
 from regesta.project.project import Project
 
 _MOST_RUNS = 30
@@ -55,7 +54,7 @@ def run_overview(project: Project) -> RunOverview:
     if not now.last_run:
         return RunOverview()
     with project.open_store() as store:
-        runs = history(store, _MOST_RUNS)
+        runs = past_runs(store, _MOST_RUNS)
     groups: dict[tuple[str, str], RejectGroup] = {}
     for name, reject in rejects(project):
         group = groups.setdefault((name, reject.cause), RejectGroup(name, reject.cause))
@@ -88,7 +87,7 @@ def run_project(file: Path, accept: Sequence[str]) -> RunEnding:
         progress.done += size
         report_progress(progress)
 
-    def on_stage(stage: Stage) -> None:
+    def on_stage(stage: RunStage) -> None:
         progress.done, progress.stage = 0, stage
         report_progress(progress, at_once=not stage.records)
 

@@ -20,7 +20,7 @@ from typing import IO, Any, TypeVar
 from msgspec import Struct
 
 from regesta.errors import RegestaError
-from regesta.pipeline.stages import Stage
+from regesta.pipeline.run import RunStage
 
 Item = TypeVar("Item")
 
@@ -43,7 +43,7 @@ class TaskStopped(RegestaError):
 
 class TaskProgress(Struct):
     done: int = 0  # records; in a run, the bytes that its stage has read
-    stage: Stage | None = None
+    stage: RunStage | None = None
 
 
 class TaskRunner:

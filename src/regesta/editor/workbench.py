@@ -21,7 +21,7 @@ from regesta.inspect.plan import Plan
 from regesta.mapping.native.layers import short_name
 from regesta.mapping.protocol import MappingSpec
 from regesta.model.schema import Field
-from regesta.project.loading import load_project
+from regesta.project.loader import load_project
 from regesta.project.project import Project
 
 Answer = TypeVar("Answer")

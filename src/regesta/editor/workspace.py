@@ -24,8 +24,8 @@ from regesta.pipeline.status import stored_sources
 from regesta.project import toml_text
 from regesta.project.project import Project, ProjectSource
 from regesta.sources.files import FileSource
-from regesta.store.browsing import count_records
 from regesta.store.database import NoStore
+from regesta.store.records import count_records
 
 _DEFAULT_FILE = "mapping.toml"  # for files, if no mapping file is named
 

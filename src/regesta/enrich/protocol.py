@@ -11,7 +11,7 @@ from regesta.images.copies import Copies
 from regesta.images.facts import ImageFacts
 from regesta.model.document import Fields
 from regesta.model.schema import Field, Schema
-from regesta.store.shelf import Shelf
+from regesta.store.key_value import KeyValueStore
 
 Input = Any  # whatever JSON can hold; `enrich` gets it as JSON gives it back
 
@@ -44,7 +44,7 @@ class Failed(Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Workplace:
-    shelf: Shelf  # for what outlasts a run: a fitted model, a service's answers
+    shelf: KeyValueStore  # for what outlasts a run: a fitted model, a service's answers
     copies: Copies
     subjects: Callable[[], Iterator[Subject]]  # the whole collection
     cores: int

@@ -19,7 +19,7 @@ from regesta.model.document import Fields, to_json
 from regesta.model.museum import parts
 from regesta.model.schema import Field, Schema
 from regesta.model.settings import read_settings
-from regesta.store.shelf import Shelf
+from regesta.store.key_value import KeyValueStore
 
 FIELD = "translations"
 
@@ -131,7 +131,7 @@ class TranslationEnricher:
             if _language_of(target) not in own:
                 yield from (_Order(text, source, target) for text in texts)
 
-    def _ask(self, orders: Iterable[_Order], shelf: Shelf) -> None:
+    def _ask(self, orders: Iterable[_Order], shelf: KeyValueStore) -> None:
         from regesta.enrich.deepl import DeepL, in_requests
 
         by_languages = defaultdict(list)
@@ -153,7 +153,7 @@ def _orders_in(inputs: Sequence[Input]) -> list[_Order]:
     return list(dict.fromkeys(_Order(*order) for given in inputs for _, *order in given))
 
 
-def _unanswered(inputs: Sequence[Input], shelf: Shelf) -> list[_Order]:
+def _unanswered(inputs: Sequence[Input], shelf: KeyValueStore) -> list[_Order]:
     from regesta.enrich.deepl import fits
 
     orders = _orders_in([given for given in inputs if all(fits(it[1]) for it in given)])

@@ -7,7 +7,7 @@ from regesta.images.settings import ImageSettings
 from regesta.model.document import to_json
 from regesta.model.schema import Field, Schema
 from regesta.model.visibility import hides_more
-from regesta.store.shelf import Shelf
+from regesta.store.key_value import KeyValueStore
 
 _KIND, _KEY = "enrichment", "basis"
 
@@ -28,11 +28,11 @@ class VisibilitySnapshot(Struct, frozen=True):
         return Schema(tuple(Field(name, public=it) for name, it in self.public.items()))
 
 
-def save_snapshot(shelf: Shelf, basis: VisibilitySnapshot) -> None:
+def save_snapshot(shelf: KeyValueStore, basis: VisibilitySnapshot) -> None:
     if load_snapshot(shelf) != basis:
         shelf.put(_KIND, {_KEY: to_json(basis)})
 
 
-def load_snapshot(shelf: Shelf) -> VisibilitySnapshot | None:
+def load_snapshot(shelf: KeyValueStore) -> VisibilitySnapshot | None:
     kept = shelf.get(_KIND, [_KEY]).get(_KEY)
     return msgspec.json.decode(kept, type=VisibilitySnapshot) if kept else None

@@ -37,7 +37,7 @@ from regesta.mapping.protocol import Mapping
 from regesta.mapping.trace import ChainTrace, RuleTrace, StepTrace
 from regesta.model.document import DELETED, Mapped, to_json
 from regesta.model.record import Context, Record, Reject
-from regesta.pipeline.batch import Job
+from regesta.pipeline.batch import MappingJob
 from regesta.pipeline.report import Report
 
 # MERGED Which of a record's source fields a native mapping's selectors reach.
@@ -248,7 +248,9 @@ class Coverage(Struct):
         return list(silent.values())
 
 
-def batch_coverage(job: Job, records: Sequence[Record], fired: Iterable[RulePlace]) -> Coverage:
+def batch_coverage(
+    job: MappingJob, records: Sequence[Record], fired: Iterable[RulePlace]
+) -> Coverage:
     """Map a batch. The rules in `fired` are known to give values, and need no tracing."""
     mapping, coverage = job.load(), Coverage(fired=set(fired))
     results = [_apply(mapping, record, coverage) for record in records]

@@ -6,8 +6,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
-from regesta.pipeline.rehearsal import Rehearsal, rehearse
-from regesta.pipeline.report import SAMPLES, Group, Report
+from regesta.pipeline.dry_run import DryRun, open_dry_run
+from regesta.pipeline.report import SAMPLES, Report, SampledCount
 from regesta.project.project import Project
 from regesta.store import faults
 from regesta.store.changes import Change
@@ -43,15 +43,15 @@ class Plan(Struct):
     """The counts include what a hold would keep back."""
 
     remapped: dict[str, int] = {}  # records, by source
-    added: Group = field(default_factory=Group)  # documents, with some of their ids
-    updated: Group = field(default_factory=Group)
-    removed: Group = field(default_factory=Group)
+    added: SampledCount = field(default_factory=SampledCount)  # documents, with some of their ids
+    updated: SampledCount = field(default_factory=SampledCount)
+    removed: SampledCount = field(default_factory=SampledCount)
     held: int = 0  # of the updated and removed documents
     holds: list[Hold] = []
     fields: dict[str, FieldPlan] = {}  # those that are lost come first
     skips: dict[str, int] = {}  # of the remapped records, whether or not they were skipped before
-    rejects: dict[str, Group] = {}  # new ones, by cause; the last good version of each stays
-    clashes: Group = field(default_factory=Group)  # new ones
+    rejects: dict[str, SampledCount] = {}  # new ones, by cause; the last good version of each stays
+    clashes: SampledCount = field(default_factory=SampledCount)  # new ones
     lookup_misses: dict[str, dict[str, int]] = {}  # the commonest, by table
     warnings: list[str] = []
 
@@ -87,8 +87,8 @@ def plan(project: Project, examples: int = SAMPLES, jobs: int | None = None) -> 
 
     with (
         project.open_store() as store,
-        store.borrowed() as give_way,
-        rehearse(project, store, jobs, note) as rehearsal,
+        store.locked_until_run() as give_way,
+        open_dry_run(project, store, jobs, note) as rehearsal,
     ):
         found.holds, found.held = rehearsal.holds, rehearsal.held
         found.clashes = rehearsal.clashes
@@ -112,7 +112,7 @@ def _note(found: Plan, change: Change, examples: int) -> None:
             effect.examples.append(ChangeExample(change.document, *values))
 
 
-def _add_remapping(found: Plan, rehearsal: Rehearsal) -> None:
+def _add_remapping(found: Plan, rehearsal: DryRun) -> None:
     total, rejected = Report(), Report()
     for feed in rehearsal.feeds:
         total += feed.report

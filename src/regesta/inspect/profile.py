@@ -18,9 +18,9 @@ from regesta.inspect.stats import BatchStats, FieldStats, FormatStats, count_bat
 from regesta.mapping.loader import read_options_for
 from regesta.mapping.protocol import MappingSpec, Params
 from regesta.model.record import Piece, Record
-from regesta.pipeline.batch import Job
-from regesta.pipeline.convert import Names, as_names
-from regesta.pipeline.report import Group, Report
+from regesta.pipeline.batch import MappingJob
+from regesta.pipeline.convert import PathNames, as_names
+from regesta.pipeline.report import Report, SampledCount
 from regesta.processes.pool import Pool
 
 MOST_MISSES = 100  # shown for each table
@@ -77,8 +77,8 @@ class Profile(Struct):
     records: int  # live and readable
     deleted: int
     rejected: int  # unreadable, or rejected by the mapping
-    causes: dict[str, Group]
-    notices: dict[str, Group]
+    causes: dict[str, SampledCount]
+    notices: dict[str, SampledCount]
     formats: list[FormatProfile]
     mapping: MappingProfile | None
 
@@ -94,9 +94,9 @@ class Profile(Struct):
 
 
 def profile(
-    inputs: Names,
+    inputs: PathNames,
     *,
-    mapping: Names = (),
+    mapping: PathNames = (),
     params: Params | None = None,
     reading: ReadOptions | None = None,
     top: int = 10,
@@ -107,7 +107,7 @@ def profile(
     paths, layers = as_names(inputs), as_names(mapping)
     if params and not layers:
         raise ConfigError("parameters belong to a mapping. Name one with -m.")
-    job = Job(MappingSpec(layers, params or {})) if layers else None
+    job = MappingJob(MappingSpec(layers, params or {})) if layers else None
     options = read_options_for(job.load(), reading) if job else reading or ReadOptions()
     return profile_of(read_inputs(paths, options, on_read), paths, job, top, jobs)
 
@@ -115,7 +115,7 @@ def profile(
 def profile_of(
     pieces: Iterable[Piece],
     inputs: Sequence[str],
-    job: Job | None,
+    job: MappingJob | None,
     top: int = 10,
     jobs: int | None = None,
 ) -> Profile:
@@ -130,7 +130,7 @@ def profile_of(
             coverage.add(covered)
     report.rejected += coverage.report.rejected
     for cause, group in coverage.report.causes.items():
-        report.causes.setdefault(cause, Group()).add(group.count, *group.samples)
+        report.causes.setdefault(cause, SampledCount()).add(group.count, *group.samples)
     read = coverage.read if job else None
     return Profile(
         list(inputs),
@@ -145,7 +145,7 @@ def profile_of(
 
 
 def _examine(
-    job: Job | None, task: tuple[list[Record], list[RulePlace]]
+    job: MappingJob | None, task: tuple[list[Record], list[RulePlace]]
 ) -> tuple[BatchStats, Coverage]:
     records, fired = task
     counted = count_batch(records)

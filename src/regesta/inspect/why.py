@@ -24,10 +24,10 @@ from regesta.model.document import DELETED
 from regesta.model.record import Record
 from regesta.pipeline.status import stored_sources
 from regesta.project.project import Project
-from regesta.store import story as known
+from regesta.store import record_history as known
 from regesta.store.enrichments import links_of
-from regesta.store.packing import number_for
-from regesta.store.remapping import place_of, record_of
+from regesta.store.packing import mapping_fingerprint
+from regesta.store.records import place_of, record_of
 from regesta.store.runs import as_datetime
 from regesta.store.sinks import find_sinks
 from regesta.store.sources import all_sources
@@ -198,7 +198,7 @@ class _HistoryReader:
         self, row: Row, rows: Sequence[Row], own: dict[str, Row], live: Sequence[Row]
     ) -> tuple[RecordState, str]:
         """Of a good record that is not published."""
-        if any(known.waiting_change(self._transaction, each) for each in own):
+        if any(known.pending_change(self._transaction, each) for each in own):
             return "waiting", ""
         for document in live:
             winner = next(each for each in rows if each.id == document.record)
@@ -224,14 +224,14 @@ class _HistoryReader:
         )
         if row.source in self._listed and (record := record_of(self._transaction, row)):
             mapping = self._mapping(row.source)
-            story.mapping_changed = row.gone is None and row.mapping != number_for(
+            story.mapping_changed = row.gone is None and row.mapping != mapping_fingerprint(
                 mapping.fingerprint
             )
             _add_lineage(story, mapping, record)
         return story
 
     def _published(self, row: Row) -> DocumentHistory:
-        waiting = known.waiting_change(self._transaction, row.id)
+        waiting = known.pending_change(self._transaction, row.id)
         stored = find_sinks(self._transaction, self._project.sink_places)
         return DocumentHistory(
             row.id,
@@ -240,7 +240,7 @@ class _HistoryReader:
             as_datetime(row.created),
             self._moment(row.run),
             bool(waiting and waiting.held),
-            known.clash_over(self._transaction, row.id),
+            known.id_conflict_places(self._transaction, row.id),
             [self._in_sink(each.name, stored.get(each.name), row) for each in self._project.sinks],
             [_enrichment(each) for each in links_of(self._transaction, row.id)],
         )

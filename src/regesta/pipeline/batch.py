@@ -2,8 +2,11 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from operator import attrgetter
+from typing import Any
 
-from msgspec import Struct, field
+from msgspec import Struct, field, msgpack
+from msgspec.structs import astuple
 
 from regesta.errors import BadRecord
 from regesta.mapping.loader import load_mapping
@@ -17,10 +20,41 @@ from regesta.mapping.protocol import (
     WritesJson,
 )
 from regesta.model.document import DELETED, Document, Fields, Outcome, Result, to_json
-from regesta.model.record import Notice, Piece, Record, Reject
+from regesta.model.record import Context, Notice, Piece, Place, Record, Reject
 from regesta.model.schema import Schema
 from regesta.model.sink import Encode
-from regesta.pipeline.flat import Results
+
+# MERGED A batch's records and results on their way to and from a worker.
+# MERGED
+# MERGED Pickle spends more on each small object than on the bytes in it, so they travel as columns and rows.
+_DATA, _CONTEXT, _PLACE = map(attrgetter, ("data", "context", "place"))
+_PLACES = msgpack.Decoder(list[Place])
+
+
+class RecordList(list[Record]):
+    def __reduce__(self) -> tuple[Any, ...]:
+        places = msgpack.encode([*map(_PLACE, self)])
+        return _records, ([*map(_DATA, self)], [*map(_CONTEXT, self)], places)
+
+
+class ResultList(list[Result]):
+    def __reduce__(self) -> tuple[Any, ...]:
+        rows = [
+            (it.key, it.deleted, it.skipped, *astuple(it.documents[0]))
+            if type(it) is Outcome and len(it.documents) == 1
+            else it
+            for it in self
+        ]
+        return _results, (rows,)
+
+
+def _records(data: Sequence[bytes], contexts: Sequence[Context], places: bytes) -> list[Record]:
+    return [*map(Record, data, contexts, _PLACES.decode(places))]
+
+
+def _results(rows: Sequence[Any]) -> list[Result]:
+    return [Outcome([Document(*it[3:])], *it[:3]) if type(it) is tuple else it for it in rows]
+
 
 BATCH_BYTES = 512 * 2**10
 BATCH_RECORDS = 1000
@@ -29,7 +63,7 @@ _KEPT_MAPPINGS = 4
 _mappings: dict[bytes, Mapping] = {}
 
 
-class Job(Struct, frozen=True):
+class MappingJob(Struct, frozen=True):
     """All that a worker needs to know, apart from the records."""
 
     mapping: MappingSpec
@@ -52,13 +86,13 @@ class Batch(Struct):
     remarks: Remarks
 
 
-def only_copies_rows(job: Job, records: Sequence[Record]) -> bool:
+def only_copies_rows(job: MappingJob, records: Sequence[Record]) -> bool:
     """That is less work than sending them to another process."""
     is_unchecked = job.encode is to_json and job.schema is None and not job.needs_ids
     return is_unchecked and not job.mapping.layers and begins_with_row(records)
 
 
-def map_batch(job: Job, records: Sequence[Record]) -> Batch:
+def map_batch(job: MappingJob, records: Sequence[Record]) -> Batch:
     mapping = job.load()
     if only_copies_rows(job, records) and (rows := pass_rows_through(records)):
         return Batch(rows, Remarks())
@@ -69,16 +103,16 @@ def map_batch(job: Job, records: Sequence[Record]) -> Batch:
         outcome or _result(job, apply, record)
         for record, outcome in zip(records, _written(job, mapping, records), strict=True)
     ]
-    return Batch(Results(results), mapping.take_remarks())
+    return Batch(ResultList(results), mapping.take_remarks())
 
 
-def _written(job: Job, mapping: Mapping, records: Sequence[Record]) -> list[Outcome | None]:
+def _written(job: MappingJob, mapping: Mapping, records: Sequence[Record]) -> list[Outcome | None]:
     if job.encode is to_json and job.schema is None and isinstance(mapping, WritesDocuments):
         return mapping.written(records)
     return [None] * len(records)
 
 
-def _result(job: Job, apply: Apply, record: Record) -> Result:
+def _result(job: MappingJob, apply: Apply, record: Record) -> Result:
     key = None
     try:
         mapped = apply(record)
@@ -99,7 +133,7 @@ def _as_deletion(fields: Fields) -> Fields:
     return fields if DELETED in fields else ids | {DELETED: True}
 
 
-def _encode(job: Job, fields: Fields) -> Document:
+def _encode(job: MappingJob, fields: Fields) -> Document:
     deleted = fields.get(DELETED) is True
     if job.schema is None:
         identifier = fields.get("id")

@@ -8,10 +8,10 @@ from regesta.mapping.native.layers import check_params, merge
 from regesta.mapping.native.mapping import compile_rules
 from regesta.mapping.native.rules import show_rules
 from regesta.mapping.protocol import DswarmSettings, MappingSpec, Params
-from regesta.pipeline.convert import Name, Names, as_names
+from regesta.pipeline.convert import PathName, PathNames, as_names
 
 
-class Checked(Struct):
+class CheckResult(Struct):
     layers: list[str]
     fields: int
     examples: int
@@ -20,12 +20,12 @@ class Checked(Struct):
 
 
 def check(
-    mapping: Names,
+    mapping: PathNames,
     *,
     params: Params | None = None,
-    folder: Name = ".",
+    folder: PathName = ".",
     dswarm: DswarmSettings | None = None,
-) -> Checked:
+) -> CheckResult:
     """A mistake in the mapping raises `ConfigError`; an example that fails is listed."""
     layers = load_layers(
         MappingSpec(as_names(mapping), {}, str(folder), dswarm or DswarmSettings())
@@ -36,4 +36,4 @@ def check(
     verdicts = list(run_examples(layers))
     failures = [str(verdict) for verdict in verdicts if verdict.faults]
     names = [layer.name for layer in layers]
-    return Checked(names, len(rules.fields), len(verdicts), failures, show_rules(rules))
+    return CheckResult(names, len(rules.fields), len(verdicts), failures, show_rules(rules))

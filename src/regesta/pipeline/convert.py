@@ -4,6 +4,8 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from functools import partial
+from html import escape
+from operator import attrgetter
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -11,49 +13,105 @@ from msgspec.structs import replace
 from regesta.errors import ConfigError
 from regesta.formats.format import ReadOptions
 from regesta.formats.inputs import read_inputs
+from regesta.mapping.guesses import guesses_id
 from regesta.mapping.loader import read_options_for
 from regesta.mapping.protocol import DswarmSettings, HasDataModels, Mapping, MappingSpec, Params
-from regesta.model.document import Fields, Outcome, from_json
+from regesta.model.document import Fields, Outcome, Result, from_json
 from regesta.model.output_model import OutputModel
 from regesta.model.record import Piece, Record, Reject
 from regesta.model.schema_loader import load_schema
 from regesta.model.sink import Writer
-from regesta.pipeline.batch import Job, batched, map_batch, only_copies_rows
-from regesta.pipeline.clashes import Clashes
-from regesta.pipeline.deletions import Deletions
-from regesta.pipeline.delivery import Delivery, in_order
-from regesta.pipeline.destinations import check_destinations
-from regesta.pipeline.flat import Records
-from regesta.pipeline.reject_file import RejectFile, default_path
+from regesta.pipeline.batch import MappingJob, RecordList, batched, map_batch, only_copies_rows
+from regesta.pipeline.output import (
+    Clashes,
+    Output,
+    RejectFile,
+    check_destinations,
+    default_path,
+    in_order,
+)
 from regesta.pipeline.report import Report
 from regesta.processes.pool import Pool
 from regesta.sinks.writers import open_file_writer
 
-Name = str | os.PathLike[str]
-Names = Name | Iterable[Name]
+UNKNOWN_ID = "the id of a deleted OAI record cannot be told from its header"
+_CURE = (
+    'a project ("regesta run") remembers each header\'s document; '
+    'or have the mapping take the id from meta("id") or meta("local_id")'
+)
+_DELETION = '<record><header status="deleted"><identifier>{}</identifier></header></record>'
+_ENVELOPE = attrgetter("context.envelope")
+_FEW_WITNESSES, _MANY_WITNESSES = 2, 32  # from a batch without guesses, and from one with them
+
+
+class Deletions:
+    """A guess stands if the headers of live records give their ids, and none has failed to."""
+
+    def __init__(self, job: MappingJob) -> None:
+        self._job = job
+        self._guesses_hold: dict[str, bool] = {}  # by format
+
+    def checked(self, batch: list[Piece], results: list[Result]) -> list[Result]:
+        """The results, with a reject for each deletion that might miss, or hit another record."""
+        records = [piece for piece in batch if type(piece) is Record]
+        if not any(map(_ENVELOPE, records)):
+            return results
+        live, guessed = [], []
+        for index, record in enumerate(records):
+            if record.context.envelope == "oai" and type(outcome := results[index]) is Outcome:
+                if not outcome.deleted:
+                    live.append((record, outcome))
+                elif guesses_id(self._job.load(), record):
+                    guessed.append((index, outcome))
+        wanted = _MANY_WITNESSES if guessed else _FEW_WITNESSES
+        for witness in live[:: len(live) // wanted + 1]:
+            self._hear(*witness)
+        for index, outcome in guessed:
+            record = records[index]
+            if not self._guesses_hold.get(record.context.format):
+                detail = f"{outcome.key}: {_CURE}"
+                results[index] = Reject(UNKNOWN_ID, detail, record.place, record.data, outcome.key)
+        return results
+
+    def _hear(self, record: Record, outcome: Outcome) -> None:
+        format = record.context.format
+        if outcome.documents and outcome.key and self._guesses_hold.get(format, True):
+            data = _DELETION.format(escape(outcome.key)).encode()
+            (guess,) = map_batch(self._job, [Record(data, record.context, record.place)]).results
+            deletions = guess.documents if isinstance(guess, Outcome) else ()
+            ids = {deletion.id for deletion in deletions if deletion.id}
+            self._guesses_hold[format] = outcome.documents[0].id in ids
+
+
+PathName = str | os.PathLike[str]
+PathNames = PathName | Iterable[PathName]
 
 _BATCH_BYTES = 2 * 2**20  # a worker's every task costs about a millisecond besides its work
 
 
 def convert(
-    inputs: Names,
-    output: Name | None = None,
+    inputs: PathNames,
+    output: PathName | None = None,
     *,
-    mapping: Names | Job = (),
+    mapping: PathNames | MappingJob = (),
     params: Params | None = None,
     reading: ReadOptions | None = None,
     dswarm: DswarmSettings | None = None,
     to: str | None = None,
-    schema: Name | None = None,
-    rejects: Name | None = None,
-    ca_file: Name | None = None,
+    schema: PathName | None = None,
+    rejects: PathName | None = None,
+    ca_file: PathName | None = None,
     jobs: int | None = None,
     timings: bool = False,
     on_read: Callable[[int], None] | None = None,
 ) -> Report:
     """Stream records through a mapping to a file, to a Solr core or to standard output."""
     paths = as_names(inputs)
-    job = mapping if isinstance(mapping, Job) else _job(mapping, params, dswarm, _is_export(to))
+    job = (
+        mapping
+        if isinstance(mapping, MappingJob)
+        else _job(mapping, params, dswarm, _is_export(to))
+    )
     if timings:
         job = replace(job, mapping=replace(job.mapping, timed=True))
     loaded = job.load()
@@ -69,7 +127,7 @@ def convert(
         pool = stack.enter_context(Pool(jobs))
         schema_in_force = given_schema or writer.schema()
         job = replace(job, encode=writer.encode, schema=schema_in_force, needs_ids=writer.needs_ids)
-        delivery = Delivery(writer, kept, clashes if loaded.unique_ids else None, file)
+        delivery = Output(writer, kept, clashes if loaded.unique_ids else None, file)
         if to and _is_export(to) and isinstance(loaded, HasDataModels):
             from regesta.compat.dswarm.exports import omissions
 
@@ -80,7 +138,7 @@ def convert(
         return deliver_all(pieces, job, pool, delivery)
 
 
-def deliver_all(pieces: Iterable[Piece], job: Job, pool: Pool, delivery: Delivery) -> Report:
+def deliver_all(pieces: Iterable[Piece], job: MappingJob, pool: Pool, delivery: Output) -> Report:
     deletions = Deletions(job)
     work, is_light = partial(map_batch, job), partial(only_copies_rows, job)
     for batch, mapped in pool.map(work, _tasks(pieces), is_light):
@@ -90,9 +148,9 @@ def deliver_all(pieces: Iterable[Piece], job: Job, pool: Pool, delivery: Deliver
 
 
 def documents(
-    inputs: Names,
+    inputs: PathNames,
     *,
-    mapping: Names = (),
+    mapping: PathNames = (),
     params: Params | None = None,
     reading: ReadOptions | None = None,
     dswarm: DswarmSettings | None = None,
@@ -110,16 +168,16 @@ def documents(
                 yield from (from_json(document.body) for document in result.documents)
 
 
-def as_names(names: Names) -> tuple[str, ...]:
+def as_names(names: PathNames) -> tuple[str, ...]:
     several = [names] if isinstance(names, str | os.PathLike) else names
     return tuple(os.fspath(name) for name in several)
 
 
 def _job(
-    mapping: Names, params: Params | None, dswarm: DswarmSettings | None, for_export: bool
-) -> Job:
+    mapping: PathNames, params: Params | None, dswarm: DswarmSettings | None, for_export: bool
+) -> MappingJob:
     settings = replace(dswarm or DswarmSettings(), for_export=for_export)
-    return Job(MappingSpec(as_names(mapping), params or {}, dswarm=settings))
+    return MappingJob(MappingSpec(as_names(mapping), params or {}, dswarm=settings))
 
 
 def _is_export(to: str | None) -> bool:
@@ -127,7 +185,7 @@ def _is_export(to: str | None) -> bool:
     return "/" in (to or "")
 
 
-def _target(output: Name | None) -> Path | str | None:
+def _target(output: PathName | None) -> Path | str | None:
     """A file, a Solr address, or None for standard output."""
     name = os.fspath(output or "-")
     if name == "-":
@@ -138,7 +196,7 @@ def _target(output: Name | None) -> Path | str | None:
 
 
 def _open_writer(
-    target: Path | str | None, to: str | None, ca_file: Name | None, mapping: Mapping
+    target: Path | str | None, to: str | None, ca_file: PathName | None, mapping: Mapping
 ) -> Writer:
     if to and _is_export(to) and not isinstance(target, str):
         from regesta.compat.dswarm.exports import open_export
@@ -166,4 +224,4 @@ def _safe_for_index(pieces: Iterable[Piece], mapping: Mapping) -> Iterator[Piece
 
 def _tasks(pieces: Iterable[Piece]) -> Iterator[tuple[list[Piece], list[Record]]]:
     for batch in batched(pieces, _BATCH_BYTES):
-        yield batch, Records([piece for piece in batch if type(piece) is Record])
+        yield batch, RecordList([piece for piece in batch if type(piece) is Record])

@@ -13,14 +13,14 @@ from regesta.images.links import LinkFinder
 from regesta.model.document import Document, Fields, from_json, to_json
 from regesta.model.record import Place, Reject
 from regesta.model.sink import write_recoded
-from regesta.pipeline.delivery import commit_unless_empty
+from regesta.pipeline.output import commit_unless_empty
 from regesta.pipeline.report import Report
 from regesta.project.project import Project
 from regesta.sinks.atomic_file import has_content
 from regesta.sinks.writers import open_file_writer
 from regesta.store.database import Store
 from regesta.store.documents import last_change, live_documents
-from regesta.store.shelf import Shelf
+from regesta.store.key_value import KeyValueStore
 from regesta.store.transaction import Transaction
 
 
@@ -73,7 +73,7 @@ def _batches(
         yield from live_documents(transaction)
         return
     finder = LinkFinder(project.schema, project.images)
-    earlier = load_snapshot(Shelf(store)) if project.enrichers else None
+    earlier = load_snapshot(KeyValueStore(store)) if project.enrichers else None
     is_stale = earlier and VisibilitySnapshot.of(project.schema, project.images).hides_more_than(
         earlier
     )

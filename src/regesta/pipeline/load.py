@@ -12,12 +12,9 @@ from regesta.formats.times import zone_named
 from regesta.mapping.native.mapping import NativeMapping
 from regesta.mapping.native.rules import Block, Rule
 from regesta.mapping.protocol import MappingSpec, Params
-from regesta.pipeline.batch import Job
-from regesta.pipeline.clashes import Clashes
-from regesta.pipeline.convert import Name, Names, as_names, deliver_all
-from regesta.pipeline.delivery import Delivery
-from regesta.pipeline.destinations import check_destinations
-from regesta.pipeline.reject_file import RejectFile, default_path
+from regesta.pipeline.batch import MappingJob
+from regesta.pipeline.convert import PathName, PathNames, as_names, deliver_all
+from regesta.pipeline.output import Clashes, Output, RejectFile, check_destinations, default_path
 from regesta.pipeline.report import Report
 from regesta.processes.pool import Pool
 from regesta.sinks.sql.loader import Shape
@@ -26,24 +23,24 @@ from regesta.sql.database import Database
 
 
 def load(
-    inputs: Names,
+    inputs: PathNames,
     into: str,
     table: str,
     *,
     key: str | Iterable[str] = (),
-    mapping: Names = (),
+    mapping: PathNames = (),
     params: Params | None = None,
     stamp: str | None = None,
     created: str | None = None,
     links: abc.Mapping[str, str] | None = None,
     time_zone: str = "UTC",
     reading: ReadOptions | None = None,
-    rejects: Name | None = None,
+    rejects: PathName | None = None,
     jobs: int | None = None,
     on_read: Callable[[int], None] | None = None,
 ) -> Report:
     """Insert or update mapped records in an existing table. A second load changes nothing."""
-    job = Job(MappingSpec(as_names(mapping), params or {}))
+    job = MappingJob(MappingSpec(as_names(mapping), params or {}))
     loaded = job.load()
     paths = as_names(inputs)
     check_destinations(paths, {"rejects file": rejects}, job.mapping)
@@ -60,7 +57,7 @@ def load(
         closing(Clashes()) as clashes,
         Pool(jobs) as pool,
     ):
-        report = deliver_all(pieces, job, pool, Delivery(writer, kept, clashes))
+        report = deliver_all(pieces, job, pool, Output(writer, kept, clashes))
     report.unchanged = min(writer.unchanged, report.written)
     report.written -= report.unchanged
     report.warnings |= writer.warnings

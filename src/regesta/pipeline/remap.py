@@ -2,12 +2,19 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from regesta.pipeline.feed import COMMIT_RECORDS, TASK_BYTES, TASK_RECORDS, Done, Feed, Task
-from regesta.pipeline.mappers import Mappers
-from regesta.pipeline.stopping import Grace
+from regesta.pipeline.mapper import Mappers
+from regesta.pipeline.shutdown import GracefulShutdown
+from regesta.pipeline.source_run import (
+    COMMIT_RECORDS,
+    TASK_BYTES,
+    TASK_RECORDS,
+    SourceRun,
+    Task,
+    TaskResult,
+)
 from regesta.store.database import Store
-from regesta.store.packing import Packed, Packer, Verdict, unpacked_size
-from regesta.store.remapping import Stale, mark_mapped, stale_records, store_verdicts
+from regesta.store.packing import MappingResult, PackedRecord, Packer, unpacked_size
+from regesta.store.records import PreviousResult, mark_mapped, save_remapped, stale_records
 from regesta.store.sources import packer_for, set_source, source_row
 
 _COMMIT_BYTES = 8 * 2**20  # of packed documents
@@ -16,7 +23,7 @@ _COMMIT_BYTES = 8 * 2**20  # of packed documents
 def remap(
     store: Store,
     mappers: Mappers,
-    feed: Feed,
+    feed: SourceRun,
     run: int,
     on_mapped: Callable[[int], None] | None = None,
 ) -> None:
@@ -26,8 +33,8 @@ def remap(
         if source_row(transaction, feed.number).mapping == mapping:
             return
         packer = packer_for(transaction, feed.number)
-    with Grace() as grace:
-        answers = mappers.map(feed, grace.until_asked(_tasks(store, feed, packer)))
+    with GracefulShutdown() as grace:
+        answers = mappers.map(feed, grace.until_stopped(_tasks(store, feed, packer)))
         _store(store, feed, answers, run, on_mapped)
     with store.writing() as transaction:
         set_source(transaction, feed.number, mapping=mapping)
@@ -35,13 +42,13 @@ def remap(
 
 def _store(
     store: Store,
-    feed: Feed,
-    answers: Iterator[tuple[list[Stale], Done]],
+    feed: SourceRun,
+    answers: Iterator[tuple[list[PreviousResult], TaskResult]],
     run: int,
     on_mapped: Callable[[int], None] | None,
 ) -> None:
     mapping = feed.enrolment.mapping
-    waiting: list[tuple[Stale, Verdict]] = []
+    waiting: list[tuple[PreviousResult, MappingResult]] = []
     size = 0
     for rows, done in answers:
         feed.report.add_remarks(done.remarks)
@@ -58,15 +65,19 @@ def _store(
     _commit(store, waiting, mapping, run)
 
 
-def _commit(store: Store, done: Sequence[tuple[Stale, Verdict]], mapping: int, run: int) -> None:
+def _commit(
+    store: Store, done: Sequence[tuple[PreviousResult, MappingResult]], mapping: int, run: int
+) -> None:
     with store.writing() as transaction:
-        store_verdicts(transaction, done, run)
+        save_remapped(transaction, done, run)
         if not store.is_rehearsing:  # it rewrites every record, and a rehearsal is never resumed
             mark_mapped(transaction, [row.id for row, _ in done], mapping)
 
 
-def _tasks(store: Store, feed: Feed, packer: Packer) -> Iterator[tuple[list[Stale], Task]]:
-    rows, stored, size = list[Stale](), list[Packed](), 0
+def _tasks(
+    store: Store, feed: SourceRun, packer: Packer
+) -> Iterator[tuple[list[PreviousResult], Task]]:
+    rows, stored, size = list[PreviousResult](), list[PackedRecord](), 0
     for row, packed in stale_records(store, feed.number, feed.enrolment.mapping):
         rows.append(row)
         stored.append(packed)

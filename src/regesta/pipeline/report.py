@@ -15,7 +15,7 @@ FINISHED_WITH_FAULTS = 3
 _COUNTS = ("written", "unchanged", "deleted", "skipped", "rejected", "swept")
 
 
-class Group(Struct):
+class SampledCount(Struct):
     """Things of one kind: how many, and the first few."""
 
     count: int = 0
@@ -26,7 +26,7 @@ class Group(Struct):
         self.samples += samples[: SAMPLES - len(self.samples)]
 
 
-class Misses(Struct):
+class LookupMisses(Struct):
     """The values that one lookup table lacks."""
 
     count: int = 0
@@ -50,13 +50,13 @@ class Report(Struct):
     rejected: int = 0
     swept: int = 0  # vanished from their source, and so not among those read
     new_rejects: int = 0
-    causes: dict[str, Group] = {}
+    causes: dict[str, SampledCount] = {}
     skips: Counter[str] = field(default_factory=Counter)
     repairs: Counter[str] = field(default_factory=Counter)
-    notices: dict[str, Group] = {}
-    misses: dict[str, Misses] = {}
+    notices: dict[str, SampledCount] = {}
+    misses: dict[str, LookupMisses] = {}
     warnings: set[str] = set()
-    clashes: Group = field(default_factory=Group)  # ids that different records share
+    clashes: SampledCount = field(default_factory=SampledCount)  # ids that different records share
     rejects_file: str | None = None
     nanoseconds: Counter[str] = field(default_factory=Counter)  # by rule, if they were timed
 
@@ -78,10 +78,10 @@ class Report(Struct):
         if new:
             self.new_rejects += 1
             sample = f"{reject.place}: {reject.detail}" if reject.detail else str(reject.place)
-            self.causes.setdefault(reject.cause, Group()).add(1, sample)
+            self.causes.setdefault(reject.cause, SampledCount()).add(1, sample)
 
     def add_notice(self, notice: Notice) -> None:
-        self.notices.setdefault(notice.text, Group()).add(1, notice.origin)
+        self.notices.setdefault(notice.text, SampledCount()).add(1, notice.origin)
 
     def add_remarks(self, remarks: Remarks) -> None:
         self.repairs.update(remarks.repairs)
@@ -89,7 +89,7 @@ class Report(Struct):
         self.nanoseconds.update(remarks.nanoseconds)
         for (table, value), count in remarks.misses.items():
             if table not in self.misses:
-                self.misses[table] = Misses()
+                self.misses[table] = LookupMisses()
             self.misses[table].add(value, count)
 
     def __iadd__(self, other: "Report") -> Self:
@@ -97,9 +97,9 @@ class Report(Struct):
             setattr(self, name, getattr(self, name) + getattr(other, name))
         for ours, theirs in ((self.causes, other.causes), (self.notices, other.notices)):
             for name, group in theirs.items():
-                ours.setdefault(name, Group()).add(group.count, *group.samples)
+                ours.setdefault(name, SampledCount()).add(group.count, *group.samples)
         for table, misses in other.misses.items():
-            total = self.misses.setdefault(table, Misses())
+            total = self.misses.setdefault(table, LookupMisses())
             total.count += misses.count
             total.values.update(misses.values)
         self.clashes.add(other.clashes.count, *other.clashes.samples)
@@ -110,7 +110,7 @@ class Report(Struct):
         return self
 
     def as_dict(self) -> dict[str, Any]:
-        def groups(named: dict[str, Group]) -> dict[str, Any]:
+        def groups(named: dict[str, SampledCount]) -> dict[str, Any]:
             return {name: {"count": g.count, "samples": g.samples} for name, g in named.items()}
 
         return {

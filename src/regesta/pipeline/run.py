@@ -2,6 +2,9 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from regesta.errors import ConfigError, RegestaError, suggest
 from regesta.model.record import Reject
 from regesta.model.visibility import VisibilityFilter
@@ -9,26 +12,46 @@ from regesta.pipeline.cluster.settings import cluster_settings
 from regesta.pipeline.enrichment.report import EnrichmentObserver
 from regesta.pipeline.enrichment.scheduling import schedule_enrichments
 from regesta.pipeline.enrichment.update import enrich_after_run
-from regesta.pipeline.feed import Feed, enrol_feeds, load_feeds, stored_limits
-from regesta.pipeline.follow import Failure, follow
-from regesta.pipeline.health import enricher_problems, sink_problem, source_problems
-from regesta.pipeline.history import keep_counts
+from regesta.pipeline.harvest import Intake
 from regesta.pipeline.images.update import Consent, image_step
-from regesta.pipeline.intake import Intake
-from regesta.pipeline.mappers import open_mappers
+from regesta.pipeline.mapper import open_mappers
 from regesta.pipeline.remap import remap
 from regesta.pipeline.report import SAMPLES, Report
-from regesta.pipeline.run_report import RunReport, SourceReport
-from regesta.pipeline.stages import Stage, Stages
+from regesta.pipeline.run_report import RunReport, SourceReport, keep_counts
+from regesta.pipeline.source_run import SourceRun, enrol_feeds, load_source_runs, stored_limits
+from regesta.pipeline.status import enricher_problems, sink_problem, source_problems
+from regesta.pipeline.sync import Failure, sync_sink
 from regesta.project.project import Project
 from regesta.sources.files import FileSource
 from regesta.store import faults, holds, runs, sinks, sources
+from regesta.store.cleanup import clean_up
 from regesta.store.database import Store
 from regesta.store.hidden import update_hidden
-from regesta.store.publishing import publish
-from regesta.store.sweeping import count_spared, release_spared, sweep
-from regesta.store.tidying import tidy
+from regesta.store.publish import publish
+from regesta.store.sweep import count_spared, release_spared, sweep
 from regesta.store.transaction import Row, Transaction, storable
+
+
+class RunStage(Struct, frozen=True):
+    number: int
+    of: int
+    doing: str
+    records: int = 0  # that were mapped anew so far
+
+
+class Stages:
+    def __init__(self, count: int, on_stage: Callable[[RunStage], None] | None) -> None:
+        self._now = RunStage(0, count, "")
+        self._tell = on_stage or (lambda _: None)
+
+    def begin(self, doing: str) -> None:
+        self._now = RunStage(self._now.number + 1, self._now.of, doing)
+        self._tell(self._now)
+
+    def add_records(self, count: int) -> None:
+        self._now = replace(self._now, records=self._now.records + count)
+        self._tell(self._now)
+
 
 _SHORTFALLS_KEPT = 3
 
@@ -40,7 +63,7 @@ def run(
     on_read: Callable[[int], None] | None = None,
     on_downloads: Consent | None = None,
     observer: EnrichmentObserver | None = None,
-    on_stage: Callable[[Stage], None] | None = None,
+    on_stage: Callable[[RunStage], None] | None = None,
 ) -> RunReport:
     """Bring the store level with the sources, and the sinks with the store.
 
@@ -48,7 +71,7 @@ def run(
     is noted in the report, and the others go on. Images and enrichment come last. If the project
     downloads images, `on_downloads` is first given their number by host, and may say no.
     """
-    feeds, cluster = load_feeds(project), cluster_settings(project)
+    feeds, cluster = load_source_runs(project), cluster_settings(project)
     mappings = [feed.job.load() for feed in feeds]
     stages = Stages(2 * len(feeds) + 3, on_stage)
     with project.open_store(create=True) as store, store.locked():
@@ -56,7 +79,7 @@ def run(
             _refuse_anothers_store(transaction, project, store.place)
             report = RunReport(runs.begin_run(transaction, "run"))
             enrol_feeds(transaction, feeds, report.run)
-            targets = sinks.enrol_sinks(transaction, project.sink_places)
+            targets = sinks.register_sinks(transaction, project.sink_places)
             for name in [accept] if isinstance(accept, str) else accept:
                 _accept(transaction, name, feeds, targets, report)
         with open_mappers(jobs, cluster) as mappers:
@@ -74,7 +97,7 @@ def run(
         with store.writing() as transaction:
             _report_faults(transaction, feeds, targets, report)
             _report_problems(project, transaction, feeds, targets, report)
-            tidy(transaction)
+            clean_up(transaction)
             runs.finish_run(transaction, report.run, report.exit_status)
         keep_counts(store, report)
     stages.begin("images and enrichment")
@@ -94,7 +117,7 @@ def follow_all(project: Project, store: Store, report: RunReport) -> None:
     with store.writing() as transaction:
         update_hidden(transaction, VisibilityFilter(project.schema))
     for target in project.sinks:
-        followed = report.sinks[target.name] = follow(project, store, target, report.run)
+        followed = report.sinks[target.name] = sync_sink(project, store, target, report.run)
         if followed.hold:
             report.holds.append(followed.hold)
 
@@ -116,7 +139,7 @@ def _refuse_anothers_store(transaction: Transaction, project: Project, place: st
 def _accept(
     transaction: Transaction,
     name: str,
-    feeds: Sequence[Feed],
+    feeds: Sequence[SourceRun],
     targets: dict[str, Row],
     report: RunReport,
 ) -> None:
@@ -141,14 +164,14 @@ def _accept(
         report.notes.append(f'Nothing of "{name}" was held, so nothing was accepted.')
 
 
-def _drop_rejects(transaction: Transaction, feed: Feed, run: int) -> int:
+def _drop_rejects(transaction: Transaction, feed: SourceRun, run: int) -> int:
     """In `updates` mode no listing ever shows that a rejected record has gone."""
     if not (isinstance(feed.source, FileSource) and feed.source.adds_up):
         return 0
     return faults.drop_rejects(transaction, feed.number, run, feed.source.has_file)
 
 
-def _harvest(project: Project, store: Store, feed: Feed, intake: Intake) -> SourceReport:
+def _harvest(project: Project, store: Store, feed: SourceRun, intake: Intake) -> SourceReport:
     report = SourceReport(feed.report)
     try:
         intake.take_all()
@@ -166,7 +189,7 @@ def _harvest(project: Project, store: Store, feed: Feed, intake: Intake) -> Sour
     return report
 
 
-def _publish(project: Project, store: Store, feeds: Sequence[Feed], report: RunReport) -> None:
+def _publish(project: Project, store: Store, feeds: Sequence[SourceRun], report: RunReport) -> None:
     with store.reading() as transaction:
         limits = stored_limits(project, transaction)
     published = publish(store, report.run, VisibilityFilter(project.schema), limits)
@@ -180,7 +203,9 @@ def _publish(project: Project, store: Store, feeds: Sequence[Feed], report: RunR
     report.records.swept = published.swept.total()  # of sources that have left the project
 
 
-def _lost_flag_problem(store: Store, feed: Feed, lost: int, limits: holds.Limits) -> list[str]:
+def _lost_flag_problem(
+    store: Store, feed: SourceRun, lost: int, limits: holds.SourceLimits
+) -> list[str]:
     """The loss of any other field would be held."""
     with store.reading() as transaction:
         if not limits.too_many_vanish(lost, holds.count_documents(transaction, feed.number)):
@@ -191,7 +216,7 @@ def _lost_flag_problem(store: Store, feed: Feed, lost: int, limits: holds.Limits
 def _report_problems(
     project: Project,
     transaction: Transaction,
-    feeds: Sequence[Feed],
+    feeds: Sequence[SourceRun],
     targets: dict[str, Row],
     report: RunReport,
 ) -> None:
@@ -205,7 +230,7 @@ def _report_problems(
 
 
 def _report_faults(
-    transaction: Transaction, feeds: Sequence[Feed], targets: dict[str, Row], report: RunReport
+    transaction: Transaction, feeds: Sequence[SourceRun], targets: dict[str, Row], report: RunReport
 ) -> None:
     """They come from the store, so that those found by a run that was killed are not lost."""
     total = report.records
@@ -222,7 +247,7 @@ def _report_faults(
     refused.rejected, just_written = faults.count_newly_refused(transaction, report.run)
     total += refused
     total.written -= min(total.written, just_written)  # one record may give several documents
-    count, first = faults.find_clashes(transaction, only_new=True, limit=SAMPLES)
+    count, first = faults.find_id_conflicts(transaction, only_new=True, limit=SAMPLES)
     total.clashes.add(count, *map(str, first))
     faults.mark_reported(transaction)
 

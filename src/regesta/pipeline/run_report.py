@@ -1,15 +1,19 @@
 """What a run did, source by source and sink by sink."""
 
+from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
 from msgspec import Struct, field
 
 from regesta.pipeline.enrichment.report import EnrichmentReport
-from regesta.pipeline.follow import Failure, SinkReport
 from regesta.pipeline.images.report import ImageReport
-from regesta.pipeline.report import FINISHED_WITH_FAULTS, Group, Report
+from regesta.pipeline.report import FINISHED_WITH_FAULTS, Report, SampledCount
+from regesta.pipeline.sync import Failure, SinkReport
+from regesta.store.database import Store
 from regesta.store.holds import Hold
+from regesta.store.key_value import KeyValueStore
+from regesta.store.runs import latest_runs
 
 
 class SourceReport(Struct):
@@ -26,7 +30,7 @@ class RunReport(Struct):
     sources: dict[str, SourceReport] = {}
     sinks: dict[str, SinkReport] = {}
     holds: list[Hold] = []
-    refusals: dict[str, Group] = {}  # the new ones, by cause
+    refusals: dict[str, SampledCount] = {}  # the new ones, by cause
     problems: list[str] = []  # beyond failures and holds; those that last are in `status` too
     notes: list[str] = []
     images: ImageReport = field(default_factory=ImageReport)  # these leave the status as it is
@@ -70,3 +74,44 @@ class RunReport(Struct):
             }
         )
         return whole
+
+
+_KIND = "run"
+_RUNS_WITH_COUNTS = 100
+_COUNTS = ("read", "written", "unchanged", "deleted", "skipped", "rejected", "swept")
+
+
+class PastRun(Struct):
+    number: int
+    command: str
+    started: datetime
+    seconds: int | None  # None while it is at work, or if it was killed
+    exit_status: int | None
+    counts: dict[str, int]  # empty unless it was a recent `run` that finished
+
+
+def keep_counts(store: Store, report: RunReport) -> None:
+    counts = {name: getattr(report.records, name) for name in _COUNTS}
+    counts["held"] = sum(hold.count for hold in report.holds)
+    shelf = KeyValueStore(store)
+    shelf.put(_KIND, {str(report.run): msgspec.json.encode(counts)})
+    numbers = sorted((number for number, _ in shelf.items(_KIND)), key=int)
+    shelf.remove(_KIND, numbers[:-_RUNS_WITH_COUNTS])
+
+
+def past_runs(store: Store, limit: int) -> list[PastRun]:
+    """The latest first."""
+    with store.reading() as transaction:
+        rows = latest_runs(transaction, limit)
+    kept = KeyValueStore(store).get(_KIND, [str(row.id) for row in rows])
+    return [
+        PastRun(
+            row.id,
+            row.command,
+            datetime.fromtimestamp(row.started, UTC),
+            None if row.finished is None else row.finished - row.started,
+            row.status,
+            msgspec.json.decode(kept.get(str(row.id), b"{}")),
+        )
+        for row in rows
+    ]

@@ -1,24 +1,106 @@
 """How a project stands. It reads only the store, and may be called during a run."""
 
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
+from regesta.errors import ConfigError, suggest
+from regesta.model.record import Reject
 from regesta.pipeline.enrichment.report import EnricherStatus, enricher_statuses
-from regesta.pipeline.health import enricher_problems, sink_problem, source_problems
 from regesta.pipeline.images.status import ImageCounts, image_counts
 from regesta.pipeline.report import SAMPLES
-from regesta.project.project import Project
-from regesta.project.unset import Unset
+from regesta.pipeline.source_run import stored_limits
+from regesta.project.project import Project, UnconfiguredPart
 from regesta.store import documents, faults, runs, sinks
 from regesta.store.database import NoStore, Store, StoreError
-from regesta.store.engines import Busy
-from regesta.store.holds import Hold, stored_holds
+from regesta.store.documents import count_live
+from regesta.store.engines import StoreBusy
+from regesta.store.faults import refusals_of, rejects_of
+from regesta.store.hidden import Reason, count_hidden
+from regesta.store.holds import Hold, SourceLimits, count_documents, stored_holds
+from regesta.store.sinks import find_sinks
 from regesta.store.sources import all_sources, match_sources
-from regesta.store.sweeping import count_spared
+from regesta.store.sweep import count_spared
 from regesta.store.transaction import Row, Transaction
+
+
+# MERGED Problems that last after the run that met them. `run` and `status` both find them here.
+# MERGED
+# MERGED A few rejects or refusals are reported once and are then no problem. All of them, or many, are.
+def source_problems(project: Project, transaction: Transaction) -> dict[int, str]:
+    """By the number of the source: why its records do not reach the sinks or the visitors."""
+    rejects, hidden = faults.count_rejects(transaction), count_hidden(transaction)
+    found = {}
+    for source, limits in stored_limits(project, transaction).items():
+        if source in rejects or source in hidden:
+            size = count_documents(transaction, source)
+            problems = (
+                _rejects_problem(transaction, source, rejects.get(source, 0), size, limits),
+                _flag_problem(hidden.get(source, Counter()), size, limits),
+            )
+            if any(problems):
+                found[source] = " ".join(filter(None, problems))
+    return found
+
+
+def sink_problem(transaction: Transaction, sink: int) -> str | None:
+    if not (refused := faults.count_refusals(transaction, sink)):
+        return None
+    size, limits = sum(count_live(transaction).values()), SourceLimits()
+    if refused >= size:
+        what = "every document"
+    elif limits.too_many_are_rejected(refused, size):
+        what = f"{refused:,} of {size:,} documents"
+    elif faults.refuses_latest_changes(transaction, sink, limits.more_than):
+        what = "every document that has changed lately"
+    else:
+        return None
+    return f"it refuses {what}. `regesta rejects` says why."
+
+
+def enricher_problems(enrichers: Mapping[str, EnricherStatus]) -> Iterator[str]:
+    for name, status in enrichers.items():
+        if status.problem:
+            yield f"enricher {name}: {status.problem}"
+        elif not status.done and sum(status.faults.values()) > SourceLimits().more_than:
+            cure = "`regesta enrich --faults` says why."
+            yield f"enricher {name}: every document is at fault. {cure}"
+
+
+def _rejects_problem(
+    transaction: Transaction, source: int, rejects: int, size: int, limits: SourceLimits
+) -> str | None:
+    if not rejects:
+        return None
+    if not faults.has_good_records(transaction, source):
+        what = "every record is rejected"
+    elif limits.too_many_are_rejected(rejects, size):
+        what = f"{rejects:,} records are rejected, and it has {size:,} documents"
+    elif faults.is_last_delivery_rejected(transaction, source, limits.more_than):
+        what = "every record of the last delivery is rejected"
+    else:
+        return None
+    return f"{what}. `regesta rejects` says why."
+
+
+def _flag_problem(hidden: Counter[Reason], size: int, limits: SourceLimits) -> str | None:
+    """An empty flag is a usual way to say no, so it counts only if no document is visible."""
+    are_all_hidden = hidden.total() >= size
+    unclear = Counter(
+        {it: count for it, count in hidden.items() if it and (it[1] is not None or are_all_hidden)}
+    )
+    if not unclear or not (are_all_hidden or limits.too_many_vanish(unclear.total(), size)):
+        return None
+    flag, value = max(sorted(unclear, key=str), key=unclear.__getitem__)
+    cause = f'they have no "{flag}"' if value is None else f'"{flag}" has a value such as "{value}"'
+    return (
+        f"{unclear.total():,} of {size:,} documents are hidden from visitors because {cause}."
+        " Let the mapping give true or false."
+    )
 
 
 class SourceStatus(Struct):
@@ -53,7 +135,7 @@ class Status(Struct):
     documents: int = 0
     holds: list[Hold] = []
     clashes: int = 0
-    first_clashes: list[faults.Clash] = []
+    first_clashes: list[faults.IdConflict] = []
     last_run: RunStatus | None = None
     images: ImageCounts | None = None
     enrichers: dict[str, EnricherStatus] = {}
@@ -122,7 +204,7 @@ def _was_interrupted(store: Store) -> bool:
         with store.locked(briefly=True), store.reading() as transaction:
             last = runs.last_run(transaction, other_than="repair")
             return last is not None and last.finished is None
-    except (Busy, StoreError):  # the latter for a user who may only read
+    except (StoreBusy, StoreError):  # the latter for a user who may only read
         return False
 
 
@@ -143,15 +225,36 @@ def _fill_in(found: Status, project: Project, transaction: Transaction) -> None:
     for name, sink in found.sinks.items():
         sink.lag = found.documents
         if row := stored.get(name):
-            is_place_unknown = isinstance(project.sink(name).sink, Unset)
+            is_place_unknown = isinstance(project.sink(name).sink, UnconfiguredPart)
             if is_place_unknown or project.is_place_of(name, row.place):
                 sink.lag = documents.count_changes(transaction, row.cursor, row.since)
             sink.last_success = runs.as_datetime(row.last_success)
             sink.problem = row.problem or sink_problem(transaction, row.id)
             sink.refused = faults.count_refusals(transaction, row.id)
             found.holds += filter(None, [sinks.hold_of(row)])
-    found.clashes, found.first_clashes = faults.find_clashes(transaction, False, SAMPLES)
+    found.clashes, found.first_clashes = faults.find_id_conflicts(transaction, False, SAMPLES)
     found.enrichers = enricher_statuses(project, transaction)
     if run := runs.last_run(transaction):
         times = runs.as_datetime(run.started), runs.as_datetime(run.finished)
         found.last_run = RunStatus(run.id, run.command, *times, run.status)
+
+
+def rejects(
+    project: Project, name: str | None = None, cause: str = ""
+) -> Iterator[tuple[str, Reject]]:
+    """Each with the name of its source, or of the sink that refused it.
+
+    `name` picks one source or sink, and `cause` those whose cause contains these words.
+    """
+    known = [*(each.name for each in project.sources), *(each.name for each in project.sinks)]
+    if name is not None and name not in known:
+        raise ConfigError(f'the project has no source or sink "{name}".{suggest(name, known)}')
+    with project.open_store() as store, store.reading() as transaction:
+        for source, row in stored_sources(project, transaction).items():
+            if name in (None, source):
+                yield from ((source, it) for it in rejects_of(transaction, row.id, cause=cause))
+        for sink, row in find_sinks(transaction, project.sink_places).items():
+            if name in (None, sink):
+                yield from (
+                    (sink, it) for it in refusals_of(transaction, row.id, sink, cause=cause)
+                )

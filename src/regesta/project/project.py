@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from regesta.enrich.protocol import Enricher
 from regesta.errors import ConfigError, suggest
@@ -20,7 +20,7 @@ from regesta.project.secrets import Secrets
 from regesta.sinks.files import SnapshotFile
 from regesta.sources.files import FileSource
 from regesta.store.database import Store
-from regesta.store.holds import Limits
+from regesta.store.holds import SourceLimits
 
 STATE_FOLDER = ".regesta"
 STORE_FILE = "store.sqlite"
@@ -34,7 +34,7 @@ class ProjectSource:
     location: str = ""  # a digest of its settings, by which the store knows it under a new name
     id_field: str = "id"  # the field that tells its documents apart
     kind: str = ""  # by default its class; the store starts anew with a source of another kind
-    limits: Limits = field(default_factory=Limits)
+    limits: SourceLimits = field(default_factory=SourceLimits)
 
 
 @dataclass(frozen=True)
@@ -139,3 +139,16 @@ class Project:
     @property
     def sink_places(self) -> Mapping[str, str]:
         return {each.name: self.secrets.hide(each.sink.place) for each in self.sinks}
+
+
+class UnconfiguredPart:
+    """The store still knows it by its name. Any use of it says what is missing."""
+
+    def __init__(self, table: str, cause: str) -> None:
+        self.place = table
+        self._cause = cause
+
+    def refuse(self, *_: object) -> NoReturn:
+        raise ConfigError(f"{self.place}: {self._cause}")
+
+    harvest = open = reader = refuse

@@ -16,11 +16,11 @@ from regesta.inspect.names import unique_name
 from regesta.inspect.stats import FormatStats, count_batch, record_batches
 from regesta.mapping.native.layers import preset_names
 from regesta.model.schema import Role
-from regesta.pipeline.convert import Name, Names, as_names
+from regesta.pipeline.convert import PathName, PathNames, as_names
 from regesta.pipeline.report import Report
 from regesta.processes.pool import Pool
 from regesta.project import toml_text
-from regesta.project.loading import PROJECT_FILE
+from regesta.project.loader import PROJECT_FILE
 from regesta.scaffold.fields import describe_fields
 from regesta.scaffold.files import MAPPINGS, find_in_files
 from regesta.scaffold.keys import find_key
@@ -76,8 +76,8 @@ class Setup(Struct):
 
 
 def init(
-    inputs: Names,
-    folder: Name = ".",
+    inputs: PathNames,
+    folder: PathName = ".",
     *,
     reading: ReadOptions | None = None,
     jobs: int | None = None,

@@ -15,7 +15,7 @@ from regesta.model.geography import Heatmap, MapView
 from regesta.model.query import MAX_IDS, NotReady, Query
 from regesta.model.schema import Schema
 from regesta.model.visibility import hides_more
-from regesta.project.loading import load_project
+from regesta.project.loader import load_project
 from regesta.project.project import Project
 from regesta.search.entity_cards import EntityCard, article_ids, shown_cards
 from regesta.search.facets import HistogramBar, histogram_bars

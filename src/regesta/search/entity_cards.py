@@ -12,7 +12,7 @@ from regesta.errors import ConfigError
 from regesta.model.document import Fields
 from regesta.model.query import Query
 from regesta.store.database import Store
-from regesta.store.shelf import Shelf
+from regesta.store.key_value import KeyValueStore
 
 MAX_CARDS = 100
 
@@ -36,7 +36,7 @@ def shown_cards(
     """In the order of `ids`. A card would betray a hidden document, so a visible one must link."""
     _check_number(ids)
     wanted = [id for id in dict.fromkeys(ids) if ITEM_ID.fullmatch(id)]
-    items = kept_cards(Shelf(store), wanted)
+    items = kept_cards(KeyValueStore(store), wanted)
     code = language.lower() if language else None
     found = ((items[id], _linking(id, search)) for id in wanted if id in items)
     return [_card(item, code, linking[0]) for item, linking in found if linking]
@@ -45,7 +45,7 @@ def shown_cards(
 def article_ids(titles: Sequence[str], language: str | None, store: Store) -> list[str]:
     """Of the cards for these Wikipedia articles. `shown_cards` decides which may be shown."""
     _check_number(titles)
-    return ids_of_articles(Shelf(store), titles, (language or "en").lower())
+    return ids_of_articles(KeyValueStore(store), titles, (language or "en").lower())
 
 
 def _check_number(asked: Sequence[str]) -> None:

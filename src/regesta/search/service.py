@@ -24,7 +24,7 @@ from regesta.search.vectors import HybridSearch
 from regesta.search.visibility import ForeignDocuments, Withholding
 from regesta.store.database import NoStore, Store
 from regesta.store.documents import find_documents
-from regesta.store.lag import standing_of
+from regesta.store.sinks import sink_position
 from regesta.store.transaction import storable
 
 
@@ -76,7 +76,7 @@ class PublicSearch:
         permitted = self._permitted(query)
         store = self.store()
         with store.reading() as transaction:  # not held while a server takes its time
-            if (standing := standing_of(transaction, self._is_place)) is None:
+            if (standing := sink_position(transaction, self._is_place)) is None:
                 raise NotReady('the index is not built yet. "regesta run" builds it.')
             visit = self._withholding.visit(transaction, standing)
         reader = self._reader_for(standing.stamp)

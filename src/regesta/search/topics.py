@@ -8,7 +8,7 @@ from regesta.errors import ConfigError
 from regesta.model.query import MAX_FACET_VALUES, Query
 from regesta.project.project import Project
 from regesta.search.catalogue import Catalogue
-from regesta.store.shelf import Shelf
+from regesta.store.key_value import KeyValueStore
 
 _KEYWORDS = "keywords"
 
@@ -23,7 +23,7 @@ def list_topics(project: Project) -> list[ListedTopic]:
     """In the order of their ids."""
     require_topics(project.enrichers)
     with project.open_store() as store:
-        model = load_model(Shelf(store))
+        model = load_model(KeyValueStore(store))
     with Catalogue(project) as catalogue:
         objects = _counts(catalogue, FACET)
     labels = {str(topic.id): BETWEEN_LABELS.join(model.labels(topic)) for topic in model.topics}

@@ -10,12 +10,10 @@ from regesta.model.query import IndexReader, IndexState, NotReady, SharedIndexRe
 from regesta.model.visibility import VisibilityFilter
 from regesta.project.project import Project
 from regesta.store import documents
-from regesta.store.claims import count_claims
 from regesta.store.database import Store
 from regesta.store.documents import live_ids
-from regesta.store.lag import Standing, replaced_bodies
-from regesta.store.shelf import Shelf
-from regesta.store.sinks import refused_ids
+from regesta.store.key_value import KeyValueStore
+from regesta.store.sinks import SinkPosition, count_claims, refused_ids, replaced_bodies
 from regesta.store.transaction import Transaction, chunks, storable
 
 MAX_WITHHELD = 20_000  # each goes into every query
@@ -29,10 +27,10 @@ class Withholding:
     def __init__(self, disclosure: VisibilityFilter) -> None:
         self._disclosure = disclosure
         self._lock = Lock()
-        self._standing: Standing | None = None  # that `_visit` was worked out for
+        self._standing: SinkPosition | None = None  # that `_visit` was worked out for
         self._visit = VisitorScope()
 
-    def visit(self, transaction: Transaction, standing: Standing) -> VisitorScope:
+    def visit(self, transaction: Transaction, standing: SinkPosition) -> VisitorScope:
         if standing.cursor == standing.last_change and not standing.has_refusals:
             return VisitorScope()
         with self._lock:
@@ -43,7 +41,7 @@ class Withholding:
             raise NotReady('the index is far behind the store, until "regesta run" has ended.')
         return visit
 
-    def _catch_up(self, transaction: Transaction, standing: Standing) -> None:
+    def _catch_up(self, transaction: Transaction, standing: SinkPosition) -> None:
         """Each change is looked at once, however many searches come during a run."""
         known = self._standing
         if known and (known.cursor, known.last_success) == (standing.cursor, standing.last_success):
@@ -101,7 +99,7 @@ class ForeignDocuments:
         self._ids: frozenset[str] = frozenset()
 
     def left_out_of(
-        self, visit: VisitorScope, reader: IndexReader, store: Store, standing: Standing
+        self, visit: VisitorScope, reader: IndexReader, store: Store, standing: SinkPosition
     ) -> VisitorScope:
         if not (isinstance(reader, SharedIndexReader) and reader.may_show_others()):
             return visit
@@ -149,6 +147,6 @@ class Staleness:
         return (self._earlier() or self._now).image_limits != self._now.image_limits
 
     def _earlier(self) -> VisibilitySnapshot | None:
-        kept = None if self._is_over else load_snapshot(Shelf(self._store()))
+        kept = None if self._is_over else load_snapshot(KeyValueStore(self._store()))
         self._is_over = kept in (None, self._now)
         return None if self._is_over else kept

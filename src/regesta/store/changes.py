@@ -14,11 +14,11 @@ from regesta.store.tables import documents, pending, records, versions
 from regesta.store.transaction import Row, Transaction, storable
 from regesta.store.winners import (
     NO_OFFERS,
-    Candidate,
-    Contest,
-    contests,
+    Resolution,
+    VersionRef,
     deliveries_of,
     latest_deliveries,
+    resolve_ids,
 )
 
 WHOLE = ""  # among losses, the document itself rather than one of its fields
@@ -50,8 +50,8 @@ class Publication(Struct, gc=False):
 class Change(Struct, gc=False):
     document: str
     old: Publication | None
-    new: Candidate | None
-    contest: Contest
+    new: VersionRef | None
+    contest: Resolution
     accepted: Sequence[str] = ()
     losses: Sequence[str] = ()  # of the source that `old` is from
     differences: Sequence[Difference] = ()  # if it is rewritten
@@ -76,7 +76,7 @@ def changes_of(
     """For a page of `PENDING`."""
     ids = [row[0] for row in rows]
     sources = {row.id: row for row in all_sources(transaction) if row.rank is not None}
-    found = contests(transaction, ids, sources)
+    found = resolve_ids(transaction, ids, sources)
     published = {
         row[0]: Publication(*row) for row in transaction.among(_PUBLISHED, documents.c.id, ids)
     }

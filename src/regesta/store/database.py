@@ -12,8 +12,7 @@ from sqlalchemy import Connection, func, inspect, literal, select
 from sqlalchemy.exc import DBAPIError
 
 from regesta.errors import ConfigError, RegestaError
-from regesta.store import account_tables, story_tables  # noqa: F401  # they join `metadata`
-from regesta.store.engines import Busy, backend_for
+from regesta.store.engines import StoreBusy, backend_for
 from regesta.store.packing import Unpacker
 from regesta.store.tables import REVISIONS, counters, metadata, revision, runs
 from regesta.store.transaction import Transaction
@@ -25,7 +24,7 @@ class StoreError(RegestaError):
     """The store itself failed, so no source or sink can go on."""
 
 
-class Unusable(StoreError):
+class StoreUnusable(StoreError):
     """The database has refused something."""
 
     def __init__(self, place: str, error: BaseException | None) -> None:
@@ -121,7 +120,7 @@ class Store:
             yield
 
     @contextmanager
-    def borrowed(self) -> Iterator[Callable[[], None]]:
+    def locked_until_run(self) -> Iterator[Callable[[], None]]:
         """The run's lock, until a run wants it. Call what this gives often: it then raises."""
         with self._explaining(), ExitStack() as held:
             with ExitStack() as door:
@@ -134,7 +133,7 @@ class Store:
         try:
             with self._backend.lock("bell"):
                 pass
-        except Busy:
+        except StoreBusy:
             raise RegestaError(
                 "this has given way to a run. Try again when it has ended."
             ) from None
@@ -145,10 +144,10 @@ class Store:
 
     def _wait_for(self, purpose: str, held: ExitStack) -> None:
         for _ in range(_KNOCKS):
-            with suppress(Busy):
+            with suppress(StoreBusy):
                 return held.enter_context(self._backend.lock(purpose))
             time.sleep(_SECONDS_BETWEEN_KNOCKS)
-        raise Busy
+        raise StoreBusy
 
     @contextmanager
     def _transaction(self, writes: bool) -> Iterator[Transaction]:
@@ -164,9 +163,9 @@ class Store:
         try:
             yield
         except DBAPIError as error:
-            raise Unusable(self.place, error.orig) from None
+            raise StoreUnusable(self.place, error.orig) from None
         except self._backend.engine.dialect.loaded_dbapi.Error as error:
-            raise Unusable(self.place, error) from None
+            raise StoreUnusable(self.place, error) from None
 
     def _bring_up_to_date(self, create: bool) -> None:
         found = None
@@ -239,7 +238,7 @@ def _glance(location: Path | str) -> Iterator[Connection]:
         with backend.engine.connect() as connection:
             yield connection
     except DBAPIError as error:
-        raise Unusable(backend.place, error.orig) from None
+        raise StoreUnusable(backend.place, error.orig) from None
     finally:
         backend.engine.dispose()
 

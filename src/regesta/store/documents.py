@@ -1,14 +1,109 @@
 """Published documents, and the log of their changes."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
-from sqlalchemy import func, select, update
+import msgspec
+from msgspec import Struct
+from sqlalchemy import delete, func, select, update
 
-from regesta.model.document import DELETED, DatedDocument, Document, to_json
-from regesta.store.merging import merged_bodies
+from regesta.model.document import DELETED, DatedDocument, Document, Fields, to_json
 from regesta.store.packing import unpacked_size
-from regesta.store.tables import counters, documents, runs, versions
+from regesta.store.runs import now
+from regesta.store.tables import (
+    counters,
+    decisions,
+    documents,
+    enriched,
+    enrichments,
+    runs,
+    versions,
+)
 from regesta.store.transaction import Row, Transaction
+
+_ENRICHMENTS = (
+    select(enriched.c.document, enrichments.c.fields)
+    .join(
+        enrichments,
+        (enrichments.c.model == enriched.c.model) & (enrichments.c.input == enriched.c.input),
+    )
+    .order_by(enriched.c.document, enriched.c.enricher)
+)
+
+
+class Decision(Struct, frozen=True):
+    """A curator's word on one value of a field. It applies for as long as that value is there."""
+
+    document: str
+    field: str
+    quote: str  # the value itself or, of an object, its "quote"
+    value: Any = None  # takes its place; None drops it
+    curator: str = ""
+
+
+def merge_layers(mapped: Fields, added: Iterable[Fields], decided: Iterable[Decision]) -> Fields:
+    """Enrichments add fields and lengthen lists, but replace nothing. Decisions come last."""
+    whole = dict(mapped)
+    for fields in added:
+        for name, value in fields.items():
+            present = whole.setdefault(name, value)
+            if isinstance(present, list) and isinstance(value, list):
+                whole[name] = present + [each for each in value if each not in present]
+    for decision in decided:
+        _apply(decision, whole)
+    return whole
+
+
+def _apply(decision: Decision, whole: Fields) -> None:
+    if (present := whole.get(decision.field)) is None:
+        return
+    values = present if isinstance(present, list) else [present]
+    decided = [
+        _overruled(each, decision) if _quote(each) == decision.quote else each for each in values
+    ]
+    if kept := [each for each in decided if each is not None]:
+        whole[decision.field] = kept if isinstance(present, list) else kept[0]
+    else:
+        del whole[decision.field]
+
+
+def _overruled(value: Any, decision: Decision) -> Any:
+    """An object is laid over the present one, whose other parts may thus stay up to date."""
+    if isinstance(value, dict) and isinstance(decision.value, dict):
+        return value | decision.value
+    return decision.value
+
+
+def _quote(value: Any) -> Any:
+    return value.get("quote") if isinstance(value, dict) else str(value)
+
+
+def decisions_on(transaction: Transaction, ids: Iterable[str]) -> list[Decision]:
+    query = select(decisions).order_by(*decisions.primary_key)
+    return [
+        Decision(document, field, quote, value and msgspec.json.decode(value), curator)
+        for document, field, quote, value, curator, _ in transaction.among(
+            query, decisions.c.document, ids
+        )
+    ]
+
+
+def merged_bodies(transaction: Transaction, mapped: Mapping[str, bytes]) -> dict[str, bytes]:
+    """The JSON of whole documents, given that of their mapped layers by id."""
+    added, decided = defaultdict(list), defaultdict(list)
+    if transaction.row(select(enriched).limit(1)):
+        for document, fields in transaction.among(_ENRICHMENTS, enriched.c.document, mapped):
+            added[document].append(msgspec.json.decode(fields))
+    if transaction.row(select(decisions).limit(1)):
+        for decision in decisions_on(transaction, mapped):
+            decided[decision.document].append(decision)
+    layered = {
+        each: to_json(merge_layers(msgspec.json.decode(mapped[each]), added[each], decided[each]))
+        for each in {*added, *decided}
+    }
+    return {**mapped, **layered}
+
 
 _BATCH_BYTES = 2 * 2**20  # a sink holds a batch several times over
 
@@ -133,3 +228,17 @@ def _documents(transaction: Transaction, rows: Sequence[Row]) -> list[Document]:
         else deletion(each)
         for each, _, created, updated in rows
     ]
+
+
+def save_decision(transaction: Transaction, decision: Decision) -> None:
+    log_changes(transaction, [decision.document])
+    value = None if decision.value is None else to_json(decision.value).decode()
+    key = (decision.document, decision.field, decision.quote)
+    transaction.upsert(decisions, [(*key, value, decision.curator, now())])
+
+
+def withdraw_decision(transaction: Transaction, decision: Decision) -> None:
+    log_changes(transaction, [decision.document])
+    c = decisions.c
+    same = (c.document == decision.document, c.field == decision.field, c.quote == decision.quote)
+    transaction.execute(delete(decisions).where(*same))

@@ -12,7 +12,7 @@ from regesta.errors import ConfigError, OutputError, RegestaError
 from regesta.permissions import PRIVATE_FILE
 
 
-class Busy(RegestaError):
+class StoreBusy(RegestaError):
     def __init__(self) -> None:
         super().__init__(
             "another run is at work on this project, or an `undo` or `restore`. Wait for it to end;"
@@ -100,7 +100,7 @@ class SQLite:
         try:
             lock.acquire()
         except Timeout:
-            raise Busy from None
+            raise StoreBusy from None
         except OSError as error:
             raise OutputError(f"cannot lock {self._path}: {error.strerror}.") from error
         try:
@@ -164,7 +164,7 @@ class PostgreSQL:
         values = {"purpose": purpose}
         with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
             if not connection.scalar(text(f"SELECT pg_try_advisory_lock({self._LOCK})"), values):
-                raise Busy
+                raise StoreBusy
             try:
                 yield
             finally:

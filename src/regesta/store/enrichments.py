@@ -9,11 +9,24 @@ from typing import NamedTuple
 
 from sqlalchemy import and_, delete, exists, func, select, update
 
+from regesta.model.document import Fields, from_json
 from regesta.store.documents import last_change, lock_log, log_changes
 from regesta.store.runs import now
-from regesta.store.tables import counters, enriched, enrichers, enrichments
+from regesta.store.tables import (
+    counters,
+    documents,
+    enriched,
+    enrichers,
+    enrichment_queue,
+    enrichments,
+    versions,
+)
 from regesta.store.transaction import Row, Transaction, storable
 
+# MERGED Which enrichments the documents are due, and the results. None of it needs the run's lock.
+# MERGED
+# MERGED A document is linked to a model and an input. A link that has no result yet is pending and shows
+# MERGED nothing, so an outdated value goes as soon as its link moves.
 NO_FIELDS = "{}"
 CURSOR = "enrichment"  # the counter of the change up to which the links are known
 
@@ -22,7 +35,7 @@ _IS_RESULT = and_(_r.model == _l.model, _r.input == _l.input)
 _LINKS = enriched.outerjoin(enrichments, _IS_RESULT)
 
 
-class Result(NamedTuple):
+class EnrichmentResult(NamedTuple):
     input: str  # a digest of what the model was given
     fields: str = NO_FIELDS  # JSON
     data: bytes | None = None
@@ -52,7 +65,7 @@ def set_links(
 
 
 def save_results(
-    transaction: Transaction, enricher: str, model: str, results: Sequence[Result]
+    transaction: Transaction, enricher: str, model: str, results: Sequence[EnrichmentResult]
 ) -> None:
     """An input keeps its first result, so a repeat changes nothing."""
     lock_log(transaction)
@@ -152,3 +165,49 @@ def set_model(transaction: Transaction, enricher: str, model: str | None) -> Non
 def set_problem(transaction: Transaction, enricher: str, problem: str | None) -> None:
     row = (enricher, None, 0, problem and storable(problem))
     transaction.upsert(enrichers, [row], keep="model edition")
+
+
+_SETTINGS = "enrichment settings"
+_d = documents.c
+_MAPPED = select(_d.id, versions.c.body).join(versions, versions.c.id == _d.version)
+
+
+def requeue_if_settings_changed(transaction: Transaction, settings: int) -> None:
+    if _counter(transaction, _SETTINGS) != settings:
+        transaction.upsert(counters, [(_SETTINGS, settings), (CURSOR, 0)])
+
+
+def enqueue(transaction: Transaction, ids: Iterable[str]) -> None:
+    """A document's images can change while the document does not."""
+    if transaction.row(select(enrichers).where(enrichers.c.model.is_not(None)).limit(1)):
+        transaction.upsert(enrichment_queue, [(id,) for id in sorted(set(ids))])
+
+
+def dequeue_page(transaction: Transaction) -> list[str]:
+    """Their ids, which count as surveyed once the transaction commits."""
+    changed = transaction.page(select(_d.change, _d.id), _d.change, _counter(transaction, CURSOR))
+    if changed:
+        transaction.upsert(counters, [(CURSOR, changed[-1].change)])
+        return [row.id for row in changed]
+    ids = [
+        id
+        for (id,) in transaction.page(select(enrichment_queue), enrichment_queue.c.document, None)
+    ]
+    transaction.change_among(delete(enrichment_queue), enrichment_queue.c.document, ids)
+    return ids
+
+
+def live_page(transaction: Transaction, after: str | None) -> list[str]:
+    query = select(_d.id).where(_d.version.is_not(None))
+    return [id for (id,) in transaction.page(query, _d.id, after)]
+
+
+def mapped_documents(transaction: Transaction, ids: Sequence[str]) -> dict[str, Fields]:
+    """Those that are live, without their other layers."""
+    rows = transaction.among(_MAPPED, _d.id, ids)
+    return {id: from_json(transaction.unpack(body)) for id, body in sorted(rows)}
+
+
+def _counter(transaction: Transaction, name: str) -> int | None:
+    value: int | None = transaction.value(select(counters.c.value).where(counters.c.name == name))
+    return value

@@ -9,15 +9,15 @@ from sqlalchemy import ColumnElement, func, select, update
 from regesta.model.record import Place, Reject
 from regesta.store.documents import find_documents
 from regesta.store.packing import read_data
-from regesta.store.remapping import place_of
-from regesta.store.tables import clashes, documents, parts, records, refusals
+from regesta.store.records import place_of
+from regesta.store.tables import documents, id_conflicts, parts, records, refusals
 from regesta.store.transaction import Transaction
 
 _c = records.c
 _STANDING = (_c.cause.is_not(None), _c.missing.is_(None))
 
 
-class Clash(Struct, frozen=True):
+class IdConflict(Struct, frozen=True):
     """Different records that share an id."""
 
     id: str
@@ -125,20 +125,22 @@ def has_unmapped_rejects(transaction: Transaction, source: int) -> bool:
     return transaction.row(query.limit(1)) is not None
 
 
-def find_clashes(transaction: Transaction, only_new: bool, limit: int) -> tuple[int, list[Clash]]:
+def find_id_conflicts(
+    transaction: Transaction, only_new: bool, limit: int
+) -> tuple[int, list[IdConflict]]:
     """How many there are, and the first of them."""
-    conditions = [~clashes.c.reported] if only_new else []
-    query = select(clashes).where(*conditions).order_by(clashes.c.document).limit(limit)
-    first = [Clash(row[0], msgspec.json.decode(row[1])) for row in transaction.rows(query)]
-    return transaction.count(clashes, *conditions), first
+    conditions = [~id_conflicts.c.reported] if only_new else []
+    query = select(id_conflicts).where(*conditions).order_by(id_conflicts.c.document).limit(limit)
+    first = [IdConflict(row[0], msgspec.json.decode(row[1])) for row in transaction.rows(query)]
+    return transaction.count(id_conflicts, *conditions), first
 
 
-def reported_clashes(transaction: Transaction, ids: Iterable[str]) -> set[str]:
-    query = select(clashes.c.document).where(clashes.c.reported)
-    return {each for (each,) in transaction.among(query, clashes.c.document, ids)}
+def reported_id_conflicts(transaction: Transaction, ids: Iterable[str]) -> set[str]:
+    query = select(id_conflicts.c.document).where(id_conflicts.c.reported)
+    return {each for (each,) in transaction.among(query, id_conflicts.c.document, ids)}
 
 
 def mark_reported(transaction: Transaction) -> None:
-    for table, conditions in ((records, _STANDING), (refusals, ()), (clashes, ())):
+    for table, conditions in ((records, _STANDING), (refusals, ()), (id_conflicts, ())):
         unreported = update(table).where(~table.c.reported, *conditions)
         transaction.execute(unreported.values(reported=True))

@@ -8,7 +8,7 @@ from sqlalchemy import delete, func, select
 from regesta.model.document import Document, from_json, to_json
 from regesta.model.visibility import VisibilityFilter
 from regesta.store.documents import changes_between, last_change
-from regesta.store.tables import documents, shelf
+from regesta.store.tables import documents, key_values
 from regesta.store.transaction import Transaction
 
 # A flag and its unclear value, which is None if it has none. None for a flag that says no.
@@ -17,7 +17,7 @@ Reason = tuple[str, str | None] | None
 _HIDDEN, _CURSOR = "hidden", "hidden cursor"  # kinds in the key-value table
 _LONGEST_VALUE = 40
 
-_c = shelf.c
+_c = key_values.c
 
 
 def update_hidden(transaction: Transaction, disclosure: VisibilityFilter) -> None:
@@ -25,22 +25,24 @@ def update_hidden(transaction: Transaction, disclosure: VisibilityFilter) -> Non
     flags, last = to_json(sorted(disclosure.flags)).decode(), last_change(transaction)
     cursor = transaction.value(select(_c.value).where(_c.kind == _CURSOR, _c.key == flags))
     if cursor is None:
-        transaction.execute(delete(shelf).where(_c.kind.in_((_HIDDEN, _CURSOR))))
+        transaction.execute(delete(key_values).where(_c.kind.in_((_HIDDEN, _CURSOR))))
     if not disclosure.flags:
         return
     for batch in changes_between(transaction, int(bytes(cursor or b"0")), last):
         ids = [each.id for each in batch]
-        transaction.change_among(delete(shelf).where(_c.kind == _HIDDEN), _c.key, ids)
+        transaction.change_among(delete(key_values).where(_c.kind == _HIDDEN), _c.key, ids)
         reasons = ((each.id, _reason(each, disclosure)) for each in batch)
-        transaction.insert(shelf, [(_HIDDEN, key, reason) for key, reason in reasons if reason])
-    transaction.upsert(shelf, [(_CURSOR, flags, str(last).encode())])
+        transaction.insert(
+            key_values, [(_HIDDEN, key, reason) for key, reason in reasons if reason]
+        )
+    transaction.upsert(key_values, [(_CURSOR, flags, str(last).encode())])
 
 
 def count_hidden(transaction: Transaction) -> dict[int, Counter[Reason]]:
     """By source."""
     query = (
         select(documents.c.source, _c.value, func.count())
-        .select_from(shelf.join(documents, documents.c.id == _c.key))
+        .select_from(key_values.join(documents, documents.c.id == _c.key))
         .where(_c.kind == _HIDDEN, documents.c.version.is_not(None))
         .group_by(documents.c.source, _c.value)
     )

@@ -26,7 +26,7 @@ Kind = Literal["removed", "emptied", "removals", "field", "leftovers", "doubts"]
 _Percent = Annotated[float, Meta(gt=0, le=100)]
 
 
-class Limits(Struct, frozen=True):
+class SourceLimits(Struct, frozen=True):
     """The `limits` table of a source: which losses are held, or count as a problem."""
 
     vanished_percent: _Percent = 5
@@ -162,9 +162,9 @@ def note_accepted(transaction: Transaction, published: Iterable[Change], run: in
     transaction.upsert(counters, [(_ACCEPTED.format(source), run) for source in accepted])
 
 
-def survey(
+def find_holds(
     transaction: Transaction,
-    limits: Mapping[int, Limits],
+    limits: Mapping[int, SourceLimits],
     disclosure: VisibilityFilter,
     pages: Iterable[list[Change]] | None = None,
 ) -> Holds:
@@ -177,7 +177,7 @@ def survey(
     stored, found = stored_holds(transaction), Holds()
     for source in all_sources(transaction):
         before = {field: hold for (number, field), hold in stored.items() if number == source.id}
-        own_limits = limits.get(source.id, Limits())
+        own_limits = limits.get(source.id, SourceLimits())
         check = _SourceCheck(transaction, source, own_limits, tallies[source.id], before)
         check.hold_removals(found, disclosure)
         check.hold_fields(found)
@@ -234,7 +234,7 @@ class _SourceCheck:
         self,
         transaction: Transaction,
         source: Row,
-        limits: Limits,
+        limits: SourceLimits,
         tally: _Tally,
         before: Mapping[str, Hold],
     ) -> None:

@@ -5,10 +5,10 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, bindparam, delete, exists, func, select, update
 
+from regesta.store.enrichments import enqueue
 from regesta.store.runs import now
 from regesta.store.tables import counters, documents, image_files, image_links, records, versions
 from regesta.store.transaction import Row, Transaction, chunks
-from regesta.store.unsurveyed import note_new_images
 
 KEPT_SECONDS = 30 * 24 * 3600  # a slip in the schema must not cost all downloads
 
@@ -63,7 +63,7 @@ def set_links(
     transaction.change_among(delete(image_links), _l.key, gone)
     transaction.upsert(image_links, [row for row in rows if row[3] == "file"], keep="place cause")
     transaction.upsert(image_links, [row for row in rows if row[3] != "file"])
-    note_new_images(transaction, (row[1] for row in rows))
+    enqueue(transaction, (row[1] for row in rows))
 
 
 def local_links(transaction: Transaction, after: str | None) -> Sequence[Row]:
@@ -77,7 +77,7 @@ def set_places(
     """Each row has the file's place or the cause that there is none, and the link's key."""
     transaction.update(image_links, "place cause", rows)
     moved = transaction.among(select(_l.document), _l.key, [key for *_, key in rows])
-    note_new_images(transaction, (id for (id,) in moved))
+    enqueue(transaction, (id for (id,) in moved))
 
 
 def files_at(transaction: Transaction, places: Iterable[str]) -> dict[str, Row]:
@@ -100,7 +100,7 @@ def set_file(
 ) -> None:
     transaction.upsert(image_files, [(place, stamp, facts, cause, detail, None)])
     showing = transaction.rows(select(_l.document).where(_l.place == place))
-    note_new_images(transaction, (id for (id,) in showing))
+    enqueue(transaction, (id for (id,) in showing))
 
 
 def forget_faults(transaction: Transaction) -> None:

@@ -30,7 +30,7 @@ _decode = msgspec.msgpack.Decoder(tuple[bytes, msgspec.Raw]).decode
 _context = lru_cache(maxsize=64)(msgspec.msgpack.Decoder(Context | None).decode)
 
 
-class Version(Struct, gc=False, array_like=True):
+class PackedVersion(Struct, gc=False, array_like=True):
     """A document or, without a hash and a body, a deletion."""
 
     document: str
@@ -39,7 +39,7 @@ class Version(Struct, gc=False, array_like=True):
     body: bytes | None
 
 
-class Verdict(Struct, gc=False, array_like=True):
+class MappingResult(Struct, gc=False, array_like=True):
     """What became of a record: it has either a fate or a cause for its rejection."""
 
     key: str | None
@@ -47,10 +47,10 @@ class Verdict(Struct, gc=False, array_like=True):
     rule: str | None = None
     cause: str | None = None
     detail: str | None = None
-    versions: Sequence[Version] = ()
+    versions: Sequence[PackedVersion] = ()
 
 
-class Packed(Struct, gc=False, array_like=True):
+class PackedRecord(Struct, gc=False, array_like=True):
     """A stored record and its place, on their way to a worker."""
 
     data: bytes
@@ -79,7 +79,7 @@ def _seed(context: Context) -> int:
     return xxh3_64_intdigest(_encode(context))
 
 
-def number_for(fingerprint: str) -> int:
+def mapping_fingerprint(fingerprint: str) -> int:
     """A mapping's fingerprint, short enough to keep with every record.
 
     The engine's code counts too, so that no upgrade leaves documents of the old one behind.
@@ -112,7 +112,7 @@ class Packer(Struct, frozen=True):
             for piece in pieces
         ]
 
-    def records(self, stored: Sequence[Packed]) -> list[Record]:
+    def records(self, stored: Sequence[PackedRecord]) -> list[Record]:
         unpack = Unpacker().unpack
         records = []
         for each in stored:
@@ -122,7 +122,7 @@ class Packer(Struct, frozen=True):
             records.append(Record(data, context, place))
         return records
 
-    def verdicts(self, results: Sequence[Outcome | Reject]) -> list[Verdict]:
+    def verdicts(self, results: Sequence[Outcome | Reject]) -> list[MappingResult]:
         compress = _compressor(self.document_dictionary)
         return [_verdict(result, compress) for result in results]
 
@@ -139,27 +139,29 @@ def _prepared(dictionary: bytes) -> zstandard.ZstdCompressionDict:
     return prepared
 
 
-def _verdict(result: Outcome | Reject, compress: Callable[[bytes], bytes]) -> Verdict:
+def _verdict(result: Outcome | Reject, compress: Callable[[bytes], bytes]) -> MappingResult:
     if isinstance(result, Reject):
         key = result.key if _is_usable(result.key) else None
-        return Verdict(key, cause=result.cause, detail=result.detail)
+        return MappingResult(key, cause=result.cause, detail=result.detail)
     versions = [_version(each, each.id, compress) for each in result.documents if each.id]
     key = result.key or (versions[0].document if versions else None)
     for name in (key, *[version.document for version in versions]):
         if name and not _is_usable(name):
             cause = f"the id is over {LONGEST_ID:,} bytes long or holds a NUL character"
-            return Verdict(key if _is_usable(key) else None, cause=cause, detail=repr(name[:60]))
+            return MappingResult(
+                key if _is_usable(key) else None, cause=cause, detail=repr(name[:60])
+            )
     fate = "deleted" if result.deleted else "skipped" if result.skipped else "mapped"
-    return Verdict(key, fate, result.skipped, versions=versions)
+    return MappingResult(key, fate, result.skipped, versions=versions)
 
 
-def _version(document: Document, name: str, compress: Callable[[bytes], bytes]) -> Version:
+def _version(document: Document, name: str, compress: Callable[[bytes], bytes]) -> PackedVersion:
     body = document.body
     own_id = _read_own_id(body).record_id
     record_id = own_id if own_id != name and _is_usable(own_id) else None
     if document.deleted:
-        return Version(name, record_id, None, None)
-    return Version(name, record_id, xxh3_128_digest(body), compress(body))
+        return PackedVersion(name, record_id, None, None)
+    return PackedVersion(name, record_id, xxh3_128_digest(body), compress(body))
 
 
 def _is_usable(name: object) -> bool:

@@ -10,18 +10,18 @@ from regesta.store.transaction import Transaction
 _WITH_RECORDS = versions.join(records, versions.c.record == records.c.id)
 
 
-def stage(transaction: Transaction, ids: Iterable[str]) -> None:
+def mark_pending(transaction: Transaction, ids: Iterable[str]) -> None:
     transaction.upsert(pending, [(each, None, None) for each in ids], keep="held accepted")
 
 
-def stage_keys(transaction: Transaction, keys: Iterable[str | None]) -> None:
+def mark_pending_by_key(transaction: Transaction, keys: Iterable[str | None]) -> None:
     """Stage the documents of all records with these keys, since one may supersede another."""
     query = select(versions.c.document).select_from(_WITH_RECORDS)
     rows = transaction.among(query, records.c.key, {key for key in keys if key is not None})
-    stage(transaction, dict.fromkeys(each for (each,) in rows))
+    mark_pending(transaction, dict.fromkeys(each for (each,) in rows))
 
 
-def stage_where(transaction: Transaction, condition: ColumnElement[bool]) -> None:
+def mark_pending_where(transaction: Transaction, condition: ColumnElement[bool]) -> None:
     query = select(versions.c.document).select_from(_WITH_RECORDS).where(condition).distinct()
     for rows in transaction.pages(query, versions.c.document):
-        stage(transaction, [each for (each,) in rows])
+        mark_pending(transaction, [each for (each,) in rows])

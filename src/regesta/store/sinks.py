@@ -1,15 +1,27 @@
 """How far each sink has followed the changes, what it refused and what is left over in it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import msgspec
-from sqlalchemy import ColumnElement, delete, select, update
+from msgspec import Struct
+from sqlalchemy import ColumnElement, LargeBinary, delete, exists, literal, select, update
 
 from regesta.store.documents import last_change
 from regesta.store.holds import Hold
 from regesta.store.runs import now
-from regesta.store.tables import leftovers, refusals, sinks
+from regesta.store.tables import (
+    counters,
+    documents,
+    history,
+    key_values,
+    orphans,
+    refusals,
+    runs,
+    sinks,
+    versions,
+)
 from regesta.store.transaction import Row, Transaction, storable
 
 
@@ -28,7 +40,7 @@ def find_sinks(transaction: Transaction, places: Mapping[str, str]) -> dict[str,
     return found
 
 
-def enrol_sinks(transaction: Transaction, places: Mapping[str, str]) -> dict[str, Row]:
+def register_sinks(transaction: Transaction, places: Mapping[str, str]) -> dict[str, Row]:
     found = find_sinks(transaction, places)
     for name, place in places.items():
         values = {"name": name, "place": place, "configured": now()}
@@ -81,25 +93,128 @@ def forget_refusals(transaction: Transaction, sink: int, before: int) -> None:
 def accept_leftovers(transaction: Transaction, sink: Row) -> bool:
     if sink.hold is None:
         return False
-    transaction.execute(update(leftovers).where(leftovers.c.sink == sink.id).values(accepted=True))
+    transaction.execute(update(orphans).where(orphans.c.sink == sink.id).values(accepted=True))
     set_sink(transaction, sink.id, hold=None)
     return True
 
 
 def has_leftovers(transaction: Transaction, sink: int) -> bool:
-    return bool(transaction.row(select(leftovers).where(leftovers.c.sink == sink).limit(1)))
+    return bool(transaction.row(select(orphans).where(orphans.c.sink == sink).limit(1)))
 
 
 def note_leftovers(transaction: Transaction, sink: int, run: int, ids: Sequence[str]) -> None:
-    transaction.upsert(leftovers, [(sink, each, False, run) for each in ids], keep="accepted")
+    transaction.upsert(orphans, [(sink, each, False, run) for each in ids], keep="accepted")
 
 
 def leftover_ids(transaction: Transaction, sink: int, accepted: bool) -> Iterator[list[str]]:
-    c = leftovers.c
+    c = orphans.c
     query = select(c.document).where(c.sink == sink, c.accepted == accepted)
     for rows in transaction.pages(query, c.document):
         yield [each for (each,) in rows]
 
 
 def forget_leftovers(transaction: Transaction, sink: int, condition: ColumnElement[bool]) -> None:
-    transaction.execute(delete(leftovers).where(leftovers.c.sink == sink, condition))
+    transaction.execute(delete(orphans).where(orphans.c.sink == sink, condition))
+
+
+_STANDING = select(
+    sinks.c.place,
+    sinks.c.id,
+    sinks.c.cursor,
+    select(counters.c.value).where(counters.c.name == "change").scalar_subquery(),
+    sinks.c.stamp,
+    sinks.c.last_success,
+    exists().where(refusals.c.sink == sinks.c.id),
+).order_by(sinks.c.configured.desc(), sinks.c.id)
+
+
+class SinkPosition(Struct, frozen=True):
+    sink: int
+    cursor: int
+    last_change: int
+    stamp: str | None
+    last_success: int | None
+    has_refusals: bool
+
+
+def sink_position(transaction: Transaction, is_place: Callable[[str], bool]) -> SinkPosition | None:
+    """Of the sink at that place, in one query. None unless a run has committed to it."""
+    found = (SinkPosition(*row[1:]) for row in transaction.rows(_STANDING) if is_place(row.place))
+    return next((each for each in found if each.stamp is not None), None)
+
+
+def replaced_bodies(
+    transaction: Transaction, ids: Iterable[str], since: int
+) -> dict[str, list[bytes]]:
+    """By id, the mapped documents that the runs from the time `since` have replaced."""
+    recent = [
+        each for (each,) in transaction.rows(select(runs.c.id).where(runs.c.started >= since))
+    ]
+    query = select(history.c.document, versions.c.body).where(history.c.run.in_(recent))
+    query = query.join(versions, versions.c.id == history.c.version)
+    found = defaultdict(list)
+    for document, body in transaction.among(query, history.c.document, ids):
+        found[document].append(transaction.unpack(body))
+    return found
+
+
+# MERGED Claims: the ids that this project has written to an index that it may share with others.
+# MERGED
+# MERGED They are kept in the `shelf` table, under one kind for each sink.
+SURE, CONTESTED = b"", b"contested"  # the latter if another writer may have had the id before
+
+_PLACES = "claimed places"  # by sink, the address that its claims were made at
+
+_c, _d = key_values.c, documents.c
+
+
+def _kind(sink: int) -> str:
+    return f"claims {sink}"
+
+
+def start_claims(transaction: Transaction, sink: Row) -> None:
+    """Claims hold for one address. A sink that ran without them claims what it was sent then."""
+    key, place = str(sink.id), sink.place.encode()
+    found = transaction.row(select(_c.value).where(_c.kind == _PLACES, _c.key == key))
+    if found and bytes(found.value) == place:
+        return
+    forget_claims(transaction, sink.id)
+    transaction.upsert(key_values, [(_PLACES, key, place)])
+    if not found and sink.last_success is not None:
+        sent = select(literal(_kind(sink.id)), _d.id, literal(SURE, LargeBinary)).where(
+            _d.created <= sink.last_success,
+            _d.version.is_not(None) | (_d.change > sink.cursor),
+        )
+        transaction.execute(key_values.insert().from_select(["kind", "key", "value"], sent))
+
+
+def forget_claims(transaction: Transaction, sink: int) -> None:
+    transaction.execute(delete(key_values).where(_c.kind == _kind(sink)))
+    transaction.execute(delete(key_values).where(_c.kind == _PLACES, _c.key == str(sink)))
+
+
+def claimed_among(transaction: Transaction, sink: int, ids: Iterable[str]) -> dict[str, bytes]:
+    """The claimed ones, each with `SURE` or `CONTESTED`."""
+    query = select(_c.key, _c.value).where(_c.kind == _kind(sink))
+    return {id: bytes(value) for id, value in transaction.among(query, _c.key, ids)}
+
+
+def count_claims(transaction: Transaction, sink: int) -> int:
+    return transaction.count(key_values, _c.kind == _kind(sink))
+
+
+def add_claims(
+    transaction: Transaction, sink: int, ids: Iterable[str], contested: set[str]
+) -> None:
+    rows = [(_kind(sink), id, CONTESTED if id in contested else SURE) for id in sorted(ids)]
+    transaction.upsert(key_values, rows)
+
+
+def release_claims(transaction: Transaction, sink: int, ids: Iterable[str]) -> None:
+    transaction.change_among(delete(key_values).where(_c.kind == _kind(sink)), _c.key, ids)
+
+
+def release_deleted_claims(transaction: Transaction, sink: int, after: int, up_to: int) -> None:
+    """Give up the ids that these changes have deleted."""
+    deleted = select(_d.id).where(_d.version.is_(None), _d.change > after, _d.change <= up_to)
+    transaction.execute(delete(key_values).where(_c.kind == _kind(sink), _c.key.in_(deleted)))

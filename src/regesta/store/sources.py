@@ -9,7 +9,7 @@ from sqlalchemy import delete, exists, select, update
 
 from regesta.model.harvest import STAMPS, State
 from regesta.store.packing import Packer, train
-from regesta.store.pending import stage_where
+from regesta.store.pending import mark_pending_where
 from regesta.store.tables import dictionaries, records, sources, stamps, versions
 from regesta.store.transaction import Row, Transaction
 
@@ -25,7 +25,7 @@ class _Named(Protocol):
     def location(self) -> str: ...
 
 
-class Enrolment(Struct, frozen=True):
+class SourceEntry(Struct, frozen=True):
     """A source as the project names it today."""
 
     name: str
@@ -47,7 +47,9 @@ def set_source(transaction: Transaction, source: int, **values: Any) -> None:
     transaction.execute(update(sources).where(sources.c.id == source).values(values))
 
 
-def enrol(transaction: Transaction, listed: Sequence[Enrolment], run: int) -> list[int]:
+def register_sources(
+    transaction: Transaction, listed: Sequence[SourceEntry], run: int
+) -> list[int]:
     """Match the project's sources with the stored ones, and give their numbers."""
     stored = all_sources(transaction)
     matches = match_sources(listed, stored)
@@ -83,14 +85,14 @@ def match_sources(listed: Sequence[_Named], stored: Sequence[Row]) -> dict[str, 
     return matches
 
 
-def _add(transaction: Transaction, source: Enrolment) -> Row:
+def _add(transaction: Transaction, source: SourceEntry) -> Row:
     number = transaction.next_id(sources)
     values = msgspec.structs.asdict(source)
     transaction.execute(sources.insert().values(id=number, state="{}", formats="", **values))
     return source_row(transaction, number)
 
 
-def _refresh(transaction: Transaction, row: Row, source: Enrolment, rank: int, run: int) -> None:
+def _refresh(transaction: Transaction, row: Row, source: SourceEntry, rank: int, run: int) -> None:
     values = msgspec.structs.asdict(source)
     values |= {"rank": rank, "mapping": row.mapping if row.mapping == source.mapping else None}
     if row.kind != source.kind:  # it will list none of its old parts again
@@ -102,7 +104,7 @@ def _refresh(transaction: Transaction, row: Row, source: Enrolment, rank: int, r
 
 
 def _note_presence(
-    transaction: Transaction, row: Row, numbers: Sequence[int], listed: Sequence[Enrolment]
+    transaction: Transaction, row: Row, numbers: Sequence[int], listed: Sequence[SourceEntry]
 ) -> None:
     """A source that left the project keeps its records, and has them again if it comes back."""
     is_listed = row.id in numbers
@@ -111,13 +113,13 @@ def _note_presence(
         name = f"former-{row.name}" if is_name_taken else row.name
         set_source(transaction, row.id, rank=None, name=name, problem=None)
     if is_listed != (row.rank is not None):
-        stage_where(transaction, records.c.source == row.id)
+        mark_pending_where(transaction, records.c.source == row.id)
 
 
 def _stage_shared_ids(transaction: Transaction) -> None:
     other = versions.alias()
     rival = (other.c.document == versions.c.document) & (other.c.record != versions.c.record)
-    stage_where(transaction, exists().where(rival))
+    mark_pending_where(transaction, exists().where(rival))
 
 
 def load_state(transaction: Transaction, source: int) -> State:

@@ -18,6 +18,9 @@ from sqlalchemy import (
     column,
 )
 
+# MERGED The store's format. Any change here needs a migration and a new `REVISIONS` entry.
+# MERGED
+# MERGED Ids are given out by the run that holds the lock, and times are whole seconds since 1970.
 REVISIONS = ("0005",)  # oldest first
 
 metadata = MetaData()
@@ -190,7 +193,7 @@ holds = Table(
     _always("examples", Text),  # JSON
 )
 
-clashes = Table(
+id_conflicts = Table(
     "clashes",
     metadata,
     _key("document", Name),
@@ -224,7 +227,7 @@ refusals = Table(
     _always("last_run"),
 )
 
-leftovers = Table(
+orphans = Table(
     "leftovers",
     metadata,
     _key("sink"),
@@ -265,9 +268,9 @@ enrichers = Table(
     _maybe("problem", Text),
 )
 
-unsurveyed = Table("unsurveyed", metadata, _key("document", Name))
+enrichment_queue = Table("unsurveyed", metadata, _key("document", Name))
 
-shelf = Table(
+key_values = Table(
     "shelf", metadata, _key("kind", Name), _key("key", Name), _always("value", LargeBinary)
 )
 
@@ -305,4 +308,93 @@ image_files = Table(
     _maybe("cause", Text),  # why it cannot be used
     _maybe("detail", Text),
     _maybe("unused"),  # since when no document links to it
+)
+
+
+users = Table(
+    "users",
+    metadata,
+    Column("id", Name, primary_key=True),
+    Column("login", Name, nullable=False),  # the folded name, or a provider and its subject
+    Column("name", Text, nullable=False),
+    Column("password", Text),  # its argon2 hash; none for a provider's user
+    Column("is_admin", Boolean, nullable=False),  # a provider's user has this from the token
+    Column("stamp", Text, nullable=False),  # a session ends when it changes
+    Column("created", Number, nullable=False),
+    Index("users_by_login", "login", unique=True),
+)
+
+# Sessions and the counts behind rate limits. A backup would bring ended sessions back to life.
+cache_entries = Table(
+    "fleeting",
+    metadata,
+    Column("key", Name, primary_key=True),
+    Column("value", LargeBinary),
+    Column("count", Number, nullable=False),
+    Column("expires", Number, nullable=False),
+    Index("fleeting_by_expiry", "expires"),
+    info={"copied": False},
+)
+
+visitor_reports = Table(
+    "reports",
+    metadata,
+    Column("id", Name, primary_key=True),
+    Column("kind", Name, nullable=False),  # "object" or "story"
+    Column("subject", Name, nullable=False),  # its id
+    Column("message", Text, nullable=False),
+    Column("reporter", Name),  # a user's id; none for a stranger
+    Column("created", Number, nullable=False),
+    Column("is_read", Boolean, nullable=False),
+    Index("reports_by_time", "kind", "created"),
+    Index("reports_by_reporter", "reporter"),
+)
+
+
+# MERGED Visitors' stories and favourites. They name documents by id, and outlive them.
+# MERGED
+# MERGED Times are milliseconds since 1970, as lists go by them.
+stories = Table(
+    "stories",
+    metadata,
+    Column("id", Name, primary_key=True),
+    Column("author", Name, nullable=False),
+    Column("version", Number, nullable=False),
+    Column("created", Number, nullable=False),
+    Column("updated", Number, nullable=False),
+    Column("published", Number),
+    Column("hidden", Boolean, nullable=False),
+    Column("title", Text, nullable=False),
+    Column("folded_title", Name, nullable=False),
+    Column("basket", Text, nullable=False),  # JSON
+    Column("content", Text, nullable=False),  # JSON
+    Index("stories_by_author", "author"),
+    Index("stories_by_publication", "published"),
+)
+
+# Of published stories alone.
+story_words = Table(
+    "story_words",
+    metadata,
+    Column("word", Name, primary_key=True),
+    Column("story", Name, primary_key=True),
+    Column("in_title", Boolean, nullable=False),
+    Index("story_words_by_story", "story"),
+)
+
+ratings = Table(
+    "ratings",
+    metadata,
+    Column("story", Name, primary_key=True),
+    Column("reader", Name, primary_key=True),
+    Column("stars", Number, nullable=False),
+    Index("ratings_by_reader", "reader"),
+)
+
+favourites = Table(
+    "favourites",
+    metadata,
+    Column("reader", Name, primary_key=True),
+    Column("document", Name, primary_key=True),
+    Column("added", Number, nullable=False),
 )

@@ -13,7 +13,7 @@ from msgspec import Struct
 from sqlalchemy import func, select
 
 from regesta.model.harvest import path_order
-from regesta.store.remapping import place_of
+from regesta.store.records import place_of
 from regesta.store.tables import parts, records, versions
 from regesta.store.transaction import Row, Transaction
 
@@ -37,7 +37,7 @@ _DELIVERIES = (
 )
 
 
-class Candidate(Struct, gc=False):
+class VersionRef(Struct, gc=False):
     document: str
     version: int
     hash: bytes | None  # None for a deletion
@@ -46,15 +46,15 @@ class Candidate(Struct, gc=False):
     key: str
 
 
-class Contest(Struct, gc=False):
+class Resolution(Struct, gc=False):
     """What the sources have to say about one id."""
 
-    offers: Sequence[Candidate]  # each source's own winner, the overall one first
+    offers: Sequence[VersionRef]  # each source's own winner, the overall one first
     clash: Sequence[str] = ()  # the places of different records that claim the id
     has_lost_change: bool = False  # the clash is that a changed record loses to an unchanged file
 
 
-NO_OFFERS = Contest(())
+NO_OFFERS = Resolution(())
 
 
 def delivery_order(row: Row) -> tuple[Any, ...]:
@@ -70,13 +70,13 @@ def deliveries_of(transaction: Transaction, keys: Iterable[str]) -> list[Row]:
     return transaction.among(_DELIVERIES, _c.key, keys)
 
 
-def contests(
+def resolve_ids(
     transaction: Transaction, ids: Sequence[str], sources: Mapping[int, Row]
-) -> dict[str, Contest]:
+) -> dict[str, Resolution]:
     """For those of `ids` that a record claims. `sources` are the project's, by their numbers."""
-    claims: dict[str, list[Candidate]] = defaultdict(list)
+    claims: dict[str, list[VersionRef]] = defaultdict(list)
     for row in transaction.among(_CANDIDATES, versions.c.document, ids):
-        candidate = Candidate(*row)
+        candidate = VersionRef(*row)
         if candidate.source in sources:
             claims[candidate.document].append(candidate)
     keys = {candidate.key for claim in claims.values() for candidate in claim}
@@ -86,7 +86,7 @@ def contests(
         if len(claim) > 1 or claim[0].key in shared:
             disputed[document] = claim
         elif claim[0].hash:
-            found[document] = Contest(claim)
+            found[document] = Resolution(claim)
     keys = {candidate.key for claim in disputed.values() for candidate in claim}
     judge = _Judge(deliveries_of(transaction, keys), sources)
     return found | {document: judge.decide(claim) for document, claim in disputed.items()}
@@ -98,12 +98,12 @@ class _Judge:
         self._deliveries = {row.id: row for row in deliveries}
         self._latest = {row.id for row in latest_deliveries(deliveries).values()}
 
-    def decide(self, claim: Sequence[Candidate]) -> Contest:
+    def decide(self, claim: Sequence[VersionRef]) -> Resolution:
         by_source = defaultdict(list)
         for candidate in sorted(claim, key=self._order):
             by_source[candidate.source].append(candidate)
-        offers: list[Candidate] = []
-        rivals: list[Candidate] = []
+        offers: list[VersionRef] = []
+        rivals: list[VersionRef] = []
         for source in sorted(by_source, key=lambda source: self._sources[source].rank):
             if standing := self._standing(by_source[source]):
                 offers.append(standing[-1])
@@ -114,10 +114,10 @@ class _Judge:
         shown = distinct[:_MOST_PLACES] if len(distinct) > 1 else []
         for in_order in by_source.values():
             if places := self._lost_change(in_order):
-                return Contest(offers, places, has_lost_change=True)
-        return Contest(offers, [str(place_of(self._deliveries[each.record])) for each in shown])
+                return Resolution(offers, places, has_lost_change=True)
+        return Resolution(offers, [str(place_of(self._deliveries[each.record])) for each in shown])
 
-    def _lost_change(self, in_order: Sequence[Candidate]) -> list[str]:
+    def _lost_change(self, in_order: Sequence[VersionRef]) -> list[str]:
         """The places of the winner and of a newer record, if only its file's name lets it win."""
         last = in_order[-1]
         winner = self._deliveries[last.record]
@@ -130,12 +130,12 @@ class _Judge:
                 return [str(place_of(winner)), f"{place_of(other)}, {change}"]
         return []
 
-    def _order(self, candidate: Candidate) -> tuple[Any, ...]:
+    def _order(self, candidate: VersionRef) -> tuple[Any, ...]:
         return delivery_order(self._deliveries[candidate.record]), candidate.version
 
-    def _standing(self, in_order: Sequence[Candidate]) -> list[Candidate]:
+    def _standing(self, in_order: Sequence[VersionRef]) -> list[VersionRef]:
         """One source's documents that are neither superseded nor deleted."""
-        standing: list[Candidate] = []
+        standing: list[VersionRef] = []
         for candidate in in_order:
             if candidate.record not in self._latest:
                 continue
@@ -145,18 +145,18 @@ class _Judge:
                 standing = [each for each in standing if self._are_two_records(each, candidate)]
         return standing
 
-    def _are_two_records(self, one: Candidate, other: Candidate) -> bool:
+    def _are_two_records(self, one: VersionRef, other: VersionRef) -> bool:
         """Whether the source itself tells them apart, so that deleting one leaves the other."""
         are_enveloped = all(self._deliveries[each.record].enveloped for each in (one, other))
         return are_enveloped and one.key != other.key
 
     def _rivals(
-        self, standing: Sequence[Candidate], everything: Sequence[Candidate]
-    ) -> list[Candidate]:
+        self, standing: Sequence[VersionRef], everything: Sequence[VersionRef]
+    ) -> list[VersionRef]:
         """The documents that came in one file or list with the winner, and are no mere update."""
         winner = self._deliveries[standing[-1].record]
 
-        def is_rival(candidate: Candidate) -> bool:
+        def is_rival(candidate: VersionRef) -> bool:
             other = self._deliveries[candidate.record]
             if not candidate.hash or other.part != winner.part or other.missing is not None:
                 return False

@@ -10,7 +10,7 @@ from sqlalchemy import insert, update
 
 from regesta.accounts.users import User
 from regesta.search.catalogue import Catalogue
-from regesta.store.story_tables import ratings, stories
+from regesta.store.tables import ratings, stories
 from regesta.store.transaction import Transaction
 from regesta.stories import word_index
 from regesta.stories.errors import StoryError, check_limit

@@ -6,7 +6,7 @@ from sqlalchemy import delete, select
 
 from regesta.accounts.users import User
 from regesta.search.catalogue import Catalogue
-from regesta.store.story_tables import favourites
+from regesta.store.tables import favourites
 from regesta.store.transaction import Transaction, storable
 from regesta.stories.errors import check_limit
 from regesta.stories.objects import public_ids

@@ -13,12 +13,10 @@ from regesta.accounts.text import clean_text
 from regesta.accounts.users import User, require_curator
 from regesta.enrich.entities.values import FIELD, Entity, decisions_for, entities_in
 from regesta.search.service import Item
-from regesta.store import layers
-from regesta.store.account_tables import reports, users
-from regesta.store.merging import Decision, decisions_on
+from regesta.store import documents
+from regesta.store.documents import Decision, decisions_on
 from regesta.store.runs import now
-from regesta.store.story_tables import stories
-from regesta.store.tables import decisions
+from regesta.store.tables import decisions, stories, users, visitor_reports
 from regesta.store.transaction import Transaction, storable
 from regesta.stories.queries import lock_story, read_story
 from regesta.stories.story import Story
@@ -72,11 +70,11 @@ def list_reports(
     transaction: Transaction, user: User, kind: ReportKind, limit: int, offset: int = 0
 ) -> list[VisitorReport]:
     """The unread ones first, and then the newest."""
-    return _found(transaction, user, [reports.c.kind == kind], limit, offset)
+    return _found(transaction, user, [visitor_reports.c.kind == kind], limit, offset)
 
 
 def find_report(transaction: Transaction, user: User, kind: ReportKind, id: str) -> VisitorReport:
-    for report in _found(transaction, user, [reports.c.kind == kind, _is(id)], 1, 0):
+    for report in _found(transaction, user, [visitor_reports.c.kind == kind, _is(id)], 1, 0):
         return report
     raise NotFound("There is no report with that id.")
 
@@ -85,24 +83,24 @@ def mark_report(
     transaction: Transaction, user: User, kind: ReportKind, id: str, is_read: bool
 ) -> VisitorReport:
     find_report(transaction, user, kind, id)
-    transaction.execute(update(reports).where(_is(id)).values(is_read=is_read))
+    transaction.execute(update(visitor_reports).where(_is(id)).values(is_read=is_read))
     return find_report(transaction, user, kind, id)
 
 
 def delete_report(transaction: Transaction, user: User, kind: ReportKind, id: str) -> None:
     find_report(transaction, user, kind, id)
-    transaction.execute(delete(reports).where(_is(id)))
+    transaction.execute(delete(visitor_reports).where(_is(id)))
 
 
 def _add(
     transaction: Transaction, kind: ReportKind, subject: str, message: str, reporter: User | None
 ) -> None:
     row = (token_hex(16), kind, subject, message, reporter.id if reporter else None, now(), False)
-    transaction.insert(reports, [row])
+    transaction.insert(visitor_reports, [row])
 
 
 def _is(id: str) -> ColumnElement[bool]:
-    return reports.c.id == storable(id)
+    return visitor_reports.c.id == storable(id)
 
 
 def _found(
@@ -113,7 +111,7 @@ def _found(
     offset: int,
 ) -> list[VisitorReport]:
     require_curator(user)
-    c = reports.c
+    c = visitor_reports.c
     query = select(c.id, c.kind, c.subject, c.message, c.created, c.is_read, users.c.name)
     query = query.outerjoin(users, users.c.id == c.reporter).where(*conditions)
     query = query.order_by(c.is_read, c.created.desc(), c.id).limit(limit).offset(offset)
@@ -158,10 +156,10 @@ def decide_link(
     transaction: Transaction, user: User, item: Item, on: Entity, is_right: bool
 ) -> None:
     main, *others = decisions_for(item.id, on, is_right, require_curator(user).id)
-    layers.decide(transaction, main)
+    documents.save_decision(transaction, main)
     made = {it.quote for it in _on_links(transaction, item.id)}
     for decision in (it for it in others if it.quote not in made):
-        layers.decide(transaction, replace(decision, curator=_WITH + on.quote))
+        documents.save_decision(transaction, replace(decision, curator=_WITH + on.quote))
 
 
 def withdraw_decision(transaction: Transaction, user: User, id: str, quote: str) -> None:
@@ -170,7 +168,7 @@ def withdraw_decision(transaction: Transaction, user: User, id: str, quote: str)
     if not (meant := [it for it in made if it.quote == quote or it.curator == _WITH + quote]):
         raise NotFound("There is no such decision.")
     for decision in meant:
-        layers.withdraw(transaction, decision)
+        documents.withdraw_decision(transaction, decision)
 
 
 def list_decisions(

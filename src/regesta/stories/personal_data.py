@@ -8,10 +8,8 @@ from sqlalchemy import delete, select, update
 
 from regesta.accounts.errors import NotFound
 from regesta.accounts.users import user_row
-from regesta.store.account_tables import reports, users
 from regesta.store.database import Store
-from regesta.store.story_tables import favourites, ratings, stories
-from regesta.store.tables import decisions
+from regesta.store.tables import decisions, favourites, ratings, stories, users, visitor_reports
 from regesta.store.transaction import Row, Transaction
 from regesta.stories.changes import delete_rows
 from regesta.stories.story import time_of
@@ -50,7 +48,11 @@ def export(store: Store, id: str) -> dict[str, Any]:
     with store.reading() as transaction:
         if (account := user_row(transaction, id)) is None:
             raise NotFound("The account has been deleted.")
-        reported = select(reports).where(reports.c.reporter == id).order_by(reports.c.created)
+        reported = (
+            select(visitor_reports)
+            .where(visitor_reports.c.reporter == id)
+            .order_by(visitor_reports.c.created)
+        )
         decided = select(decisions).where(decisions.c.curator == id).order_by(decisions.c.decided)
         return {
             "account": {"id": id, "name": account.name, "created": _moment(account.created)},
@@ -70,7 +72,7 @@ def erase(store: Store, id: str) -> None:
     """Ends their sessions too. A curator's decisions are the collection's, and stay unsigned."""
     with store.writing() as transaction:
         _erase_stories(transaction, id)
-        transaction.execute(delete(reports).where(reports.c.reporter == id))
+        transaction.execute(delete(visitor_reports).where(visitor_reports.c.reporter == id))
         transaction.execute(update(decisions).where(decisions.c.curator == id).values(curator=""))
         transaction.execute(delete(users).where(users.c.id == id))
 

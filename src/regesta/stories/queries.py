@@ -8,7 +8,7 @@ from msgspec.json import decode
 from sqlalchemy import ColumnElement, Select, case, false, func, null, select
 
 from regesta.accounts.users import User, require_curator
-from regesta.store.story_tables import ratings, stories
+from regesta.store.tables import ratings, stories
 from regesta.store.transaction import Row, Transaction, storable
 from regesta.stories import word_index
 from regesta.stories.errors import NoSuchStory, StoryError

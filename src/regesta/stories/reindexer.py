@@ -6,10 +6,10 @@ from functools import partial
 from threading import Event, Lock, Thread
 
 from regesta.errors import RegestaError
-from regesta.project.loading import load_project
+from regesta.project.loader import load_project
 from regesta.project.project import Project
 from regesta.search.operator_search import index_of
-from regesta.store.lag import standing_of
+from regesta.store.sinks import sink_position
 
 _CURATOR_WAITS = 5  # seconds
 _RETRY_SECONDS = 5
@@ -65,7 +65,7 @@ class Reindexer:
             return True
 
     def _pass_changes_on(self) -> bool:
-        from regesta.pipeline.catch_up import catch_up
+        from regesta.pipeline.sync import catch_up
 
         file = self._project.file  # it may have been edited, and run, since the server started
         project = load_project(file, for_reading=True) if file else self._project
@@ -75,5 +75,5 @@ class Reindexer:
             if report and report.failure:
                 raise RegestaError(report.failure.message)
             with store.reading() as transaction:
-                standing = standing_of(transaction, partial(project.is_place_of, name))
+                standing = sink_position(transaction, partial(project.is_place_of, name))
         return bool(report) or standing is None or standing.cursor == standing.last_change

@@ -4,7 +4,7 @@ from sqlalchemy import ColumnElement, and_, delete, select, true
 
 from regesta.indexes import analysis
 from regesta.model.query import MAX_TERMS, Query
-from regesta.store.story_tables import stories, story_words
+from regesta.store.tables import stories, story_words
 from regesta.store.transaction import Transaction, storable
 from regesta.stories.story import StoryContent
 

@@ -12,7 +12,7 @@ from regesta.errors import ConfigError, RegestaError
 from regesta.extras import require
 from regesta.model.query import Query
 from regesta.pipeline.status import status
-from regesta.project.loading import load_project
+from regesta.project.loader import load_project
 from regesta.project.project import Project
 from regesta.search.catalogue import Catalogue
 from regesta.web.settings import web_settings

@@ -6,7 +6,7 @@ from regesta.enrich.entities.values import decisions_for, derived_place, entitie
 from regesta.errors import ConfigError
 from regesta.model.geography import Box
 from regesta.search.entity_cards import EntityCard
-from regesta.store.layers import decide
+from regesta.store.documents import save_decision
 from support.engines import ENGINES, new_sink
 from support.entities import Museum, make_model
 
@@ -34,7 +34,7 @@ def judge(museum, is_right):
     (entity,) = entities_in(museum.documents()["o0"])
     with museum.project.open_store() as store, store.writing() as transaction:
         for decision in decisions_for("o0", entity, is_right, "eva"):
-            decide(transaction, decision)
+            save_decision(transaction, decision)
     museum.run()
 
 

@@ -10,7 +10,7 @@ from regesta.enrich.entities import wikidata as answers
 from regesta.enrich.entities import wikidata as api
 from regesta.enrich.entities.wikidata import read_item
 from regesta.search.entity_cards import EntityCard
-from regesta.store.shelf import Shelf
+from regesta.store.key_value import KeyValueStore
 from regesta.version import VERSION
 from support.entities import Museum
 from support.wikidata import Wikidata, down, item, limiting, person, place, read_only, slow
@@ -170,7 +170,7 @@ def test_only_an_explicit_missing_is_believed_from_the_store(museum, wikidata):
     languages = wikidata.asked("languages")[0].split("|")[:-1]
     with museum.project.open_store() as store:
         kind = f"items.{'.'.join(languages)}"
-        answers.Answers(Shelf(store), kind, None).put({"Q21": None})
+        answers.Answers(KeyValueStore(store), kind, None).put({"Q21": None})
     wikidata.requests.clear()
     museum.take(identified("Holm", "Q101", "Q21"))
     assert wikidata.asked("ids") == ["Q21"]

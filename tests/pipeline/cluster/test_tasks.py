@@ -10,8 +10,8 @@ from regesta.errors import RegestaError
 from regesta.model.record import Context, Place, Record, Reject
 from regesta.pipeline.cluster.mapping import MappingKind, answer_to, read_task
 from regesta.pipeline.cluster.tasks import PendingTask
-from regesta.pipeline.feed import Task, load_feeds, work
-from regesta.store.batches import Inbox, Outbox, Outcome
+from regesta.pipeline.source_run import Task, load_source_runs, map_and_pack
+from regesta.store.cluster_batches import BatchStatus, Inbox, Outbox
 from regesta.store.packing import Packer
 
 
@@ -59,7 +59,7 @@ def test_workers_that_keep_vanishing_stop_the_work_and_blame_no_record():
 
 
 def test_a_task_gives_the_same_answer_after_its_journey(plain_library):
-    [feed] = load_feeds(plain_library.project)
+    [feed] = load_source_runs(plain_library.project)
     place = Place("caf\udce9.csv", 1)
     pieces = [
         Reject("unreadable", "", place, b"\xff"),
@@ -72,7 +72,7 @@ def test_a_task_gives_the_same_answer_after_its_journey(plain_library):
     done = sender.unpack(answer_to(read_task(sender.pack(task)), feed.job, None))
 
     assert [it.key for it in done.verdicts] == [None, "a", "k", "b", None]
-    assert done.data == work(task).data
+    assert done.data == map_and_pack(task).data
 
 
 def test_a_batch_is_begun_once_and_keeps_its_first_answer(postgres):
@@ -85,12 +85,12 @@ def test_a_batch_is_begun_once_and_keeps_its_first_answer(postgres):
         batch = outbox.post("mapping", b"task")
         with first.taking(batch) as taken, second.taking(batch) as repeated:
             assert (taken, repeated) == (("mapping", b"task"), None)
-            second.answer(batch, Outcome.CRASHED, b"not its own")
-            first.answer(batch, Outcome.DONE, b"answer")
-        first.answer(batch, Outcome.CRASHED, b"late")
+            second.answer(batch, BatchStatus.CRASHED, b"not its own")
+            first.answer(batch, BatchStatus.DONE, b"answer")
+        first.answer(batch, BatchStatus.CRASHED, b"late")
         with second.taking(batch) as late:
             assert late is None
         Outbox(url).close()  # another coordinator leaves what a living one has
 
-        assert outbox.collect([batch], 0) == [(batch, "first", Outcome.DONE, b"answer")]
+        assert outbox.collect([batch], 0) == [(batch, "first", BatchStatus.DONE, b"answer")]
         assert outbox.collect([batch], 0) == []

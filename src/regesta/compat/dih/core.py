@@ -12,13 +12,13 @@ from regesta.indexes.solr.sink import SolrSink
 from regesta.model.document import Document, to_json
 from regesta.model.schema import OPEN
 from regesta.model.sink import Condition, PendingWrite
-from regesta.pipeline.follow import SinkReport
-from regesta.pipeline.leftovers import strays
+from regesta.pipeline.orphans import orphans_among
 from regesta.pipeline.run_report import RunReport
+from regesta.pipeline.sync import SinkReport
 from regesta.store import documents, sinks
 from regesta.store.database import Store
 from regesta.store.faults import count_refusals
-from regesta.store.holds import EXAMPLES, Hold, Limits
+from regesta.store.holds import EXAMPLES, Hold, SourceLimits
 from regesta.store.runs import now
 from regesta.store.tables import documents as published
 from regesta.store.tables import records
@@ -72,7 +72,9 @@ class AdoptedCore(SolrSink):
 
     def _hold_on(self, ids: list[str], live: int, cleans_all: bool) -> Hold | None:
         count, size = len(ids), self._size() if ids else 0
-        are_too_many = Limits().too_many_vanish if cleans_all else Limits().too_many_are_deleted
+        are_too_many = (
+            SourceLimits().too_many_vanish if cleans_all else SourceLimits().too_many_are_deleted
+        )
         if ids and (are_too_many(count, size) or (not live and count == size)):
             return Hold(SINK, "leftovers", count, size, now(), ids[:EXAMPLES])
         return None
@@ -99,7 +101,7 @@ class AdoptedCore(SolrSink):
         """A document whose row is rejected stays, as its last good version."""
         rejected = select(_c.key).where(_c.cause.is_not(None), _c.missing.is_(None))
         for ids in chunks(self.ids()):
-            found = strays(transaction, ids, since)
+            found = orphans_among(transaction, ids, since)
             spared = {key for (key,) in transaction.among(rejected, _c.key, found)}
             yield from (each for each in found if each not in spared)
 

@@ -23,10 +23,10 @@ from regesta.mapping.java.values import Value
 from regesta.mapping.protocol import MappingSpec, Params
 from regesta.model.harvest import Event, Source, State
 from regesta.model.schema import OPEN
-from regesta.pipeline.follow import Failure
 from regesta.pipeline.run import run
 from regesta.pipeline.run_report import RunReport
 from regesta.pipeline.status import status
+from regesta.pipeline.sync import Failure
 from regesta.project.project import STATE_FOLDER, STORE_FILE, Project, ProjectSink, ProjectSource
 from regesta.store.runs import finish_run
 

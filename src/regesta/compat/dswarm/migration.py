@@ -35,7 +35,7 @@ from regesta.mapping.protocol import DswarmSettings, MappingSpec
 from regesta.model.document import Fields
 from regesta.model.output_model import split_uri
 from regesta.model.record import Piece, Record
-from regesta.pipeline.batch import Job, batched
+from regesta.pipeline.batch import MappingJob, batched
 from regesta.processes.pool import Pool
 from regesta.project import toml_text
 from regesta.sinks.atomic_file import AtomicFile
@@ -162,7 +162,7 @@ class _DocumentComparison(Struct):
 
 
 def _compare_mappings(
-    old: Job, new: Job, read: Callable[[], Iterable[Piece]], jobs: int | None
+    old: MappingJob, new: MappingJob, read: Callable[[], Iterable[Piece]], jobs: int | None
 ) -> _DocumentComparison:
     old.load(), new.load()
     proof = _DocumentComparison()
@@ -173,7 +173,7 @@ def _compare_mappings(
     return proof
 
 
-def _compare(old: Job, new: Job, records: Sequence[Record]) -> _DocumentComparison:
+def _compare(old: MappingJob, new: MappingJob, records: Sequence[Record]) -> _DocumentComparison:
     proof = _DocumentComparison(len(records))
     for record in records:
         before, after = _result(old, record), _result(new, record)
@@ -185,7 +185,7 @@ def _compare(old: Job, new: Job, records: Sequence[Record]) -> _DocumentComparis
     return proof
 
 
-def _result(job: Job, record: Record) -> Fields:
+def _result(job: MappingJob, record: Record) -> Fields:
     try:
         mapped = job.load().apply(record)
     except BadRecord:
@@ -215,7 +215,7 @@ class _Migration:
         self._spec = replace(spec, dswarm=replace(spec.dswarm, for_export=True))
         self._inputs = inputs
         self._jobs = jobs
-        self._old = Job(self._spec)
+        self._old = MappingJob(self._spec)
         mapping = self._old.load()
         if not isinstance(mapping, DswarmMapping):
             raise ConfigError("migrate takes only d:swarm projects, and no native mapping.")
@@ -282,7 +282,7 @@ class _Migration:
             with TemporaryDirectory() as folder:
                 _save(self._files(), Path(folder))
                 settings = DswarmSettings(None, self._spec.dswarm.allowed_hosts, for_export=True)
-                new = Job(MappingSpec((MAPPING_FILE,), {}, folder, settings))
+                new = MappingJob(MappingSpec((MAPPING_FILE,), {}, folder, settings))
                 proof = _compare_mappings(self._old, new, self._read, self._jobs)
             differing = {n: place for n, place in proof.differences.items() if n not in timed}
             if not differing:

@@ -16,9 +16,9 @@ from regesta.compat.properties import read_properties
 from regesta.errors import ConfigError, InputError
 from regesta.formats.paths import find_files, is_clutter
 from regesta.mapping.protocol import DswarmSettings, MappingSpec
-from regesta.pipeline.batch import Job
+from regesta.pipeline.batch import MappingJob
 from regesta.pipeline.convert import convert
-from regesta.pipeline.reject_file import SUFFIX
+from regesta.pipeline.output import REJECTS_SUFFIX
 from regesta.pipeline.report import Report
 from regesta.processes.pool import Pool, available_cores
 
@@ -170,7 +170,7 @@ def run_tpu(
     jobs: int | None = None,
     on_read: Callable[[int], None] | None = None,
 ) -> TpuReport:
-    job = Job(configuration.mapping)
+    job = MappingJob(configuration.mapping)
     job.load()
     jobs = jobs or min(configuration.threads or available_cores(), available_cores())
     numbered = list(enumerate(configuration.inputs(), 1))
@@ -192,7 +192,7 @@ def run_tpu(
 
 def _convert(
     configuration: TpuConfiguration,
-    job: Job,
+    job: MappingJob,
     jobs: int,
     on_read: Callable[[int], None] | None,
     task: tuple[int, Path],
@@ -200,7 +200,7 @@ def _convert(
     number, source = task
     results = configuration.results
     # Not among the exports, which other programs load one and all.
-    rejects = configuration.file.with_name(f"{configuration.file.stem}-{number}{SUFFIX}")
+    rejects = configuration.file.with_name(f"{configuration.file.stem}-{number}{REJECTS_SUFFIX}")
     try:
         export = results / _export_name(configuration, source, number) if results else None
         records = convert(
@@ -221,7 +221,9 @@ def _convert(
             raise
         return TpuReport(failures=[str(error)])  # an empty folder, or a link to nothing
     if records.rejects_file:
-        records.rejects_file = str(rejects.with_name(f"{configuration.file.stem}-*{SUFFIX}"))
+        records.rejects_file = str(
+            rejects.with_name(f"{configuration.file.stem}-*{REJECTS_SUFFIX}")
+        )
     return TpuReport(records, [export] if export else [])
 
 

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from regesta.enrich.entities.values import Type
-from regesta.store.shelf import Shelf
+from regesta.store.key_value import KeyValueStore
 from regesta.store.transaction import storable
 
 ANY_LANGUAGE = "mul"  # Wikidata's code for a name that all languages share
@@ -67,19 +67,19 @@ def folded(name: str) -> str:
     return " ".join(normalize("NFKC", name).replace("’", "'").casefold().split())
 
 
-def keep_cards(shelf: Shelf, items: Sequence[WikidataItem]) -> None:
+def keep_cards(shelf: KeyValueStore, items: Sequence[WikidataItem]) -> None:
     shelf.put(_CARDS, {it.id: msgspec.json.encode(it) for it in items})
     articles = {_article(*each): it.id.encode() for it in items for each in it.articles.items()}
     shelf.put(_ARTICLES, articles)
 
 
-def kept_cards(shelf: Shelf, ids: Sequence[str]) -> dict[str, WikidataItem]:
+def kept_cards(shelf: KeyValueStore, ids: Sequence[str]) -> dict[str, WikidataItem]:
     return {
         id: msgspec.json.decode(it, type=WikidataItem) for id, it in shelf.get(_CARDS, ids).items()
     }
 
 
-def ids_of_articles(shelf: Shelf, titles: Sequence[str], language: str) -> list[str]:
+def ids_of_articles(shelf: KeyValueStore, titles: Sequence[str], language: str) -> list[str]:
     keys = [_article(language, it) for it in titles]
     found = shelf.get(_ARTICLES, keys)
     return [found[it].decode() for it in keys if it in found]

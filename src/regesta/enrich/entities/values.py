@@ -10,7 +10,7 @@ from msgspec import Struct
 from regesta.model.document import Fields
 from regesta.model.geography import Point, points_in
 from regesta.model.museum import parts
-from regesta.store.merging import Decision
+from regesta.store.documents import Decision
 
 FIELD = "entities"
 ITEM_ID = re.compile(r"Q[1-9][0-9]{0,11}")

@@ -15,8 +15,8 @@ from regesta import net
 from regesta.enrich.entities.authority import ANY_LANGUAGE, Candidate, Wanted, WikidataItem, folded
 from regesta.enrich.entities.values import ITEM_ID, Type, as_point
 from regesta.errors import RegestaError, UnreachableError
+from regesta.store.key_value import KeyValueStore
 from regesta.store.runs import now
-from regesta.store.shelf import Shelf
 from regesta.store.transaction import chunks, storable
 
 _SHORTEST_WAIT = 5  # seconds, after an error that will pass
@@ -41,7 +41,7 @@ class Api:
     """Waits and slow answers use up `patience`. Then it raises, and a later run goes on."""
 
     def __init__(
-        self, shelf: Shelf, *, url: str, contact: str, per_minute: float, patience: float
+        self, shelf: KeyValueStore, *, url: str, contact: str, per_minute: float, patience: float
     ) -> None:
         self._shelf = shelf
         self._url, self._contact = url, contact
@@ -129,7 +129,7 @@ _StoredAnswer = TypeVar("_Answer")
 
 
 class Answers(Generic[_StoredAnswer]):
-    def __init__(self, shelf: Shelf, kind: str, type: object) -> None:
+    def __init__(self, shelf: KeyValueStore, kind: str, type: object) -> None:
         self._shelf, self._kind = shelf, f"wikidata.{kind}"
         self._decode = msgspec.json.Decoder(tuple[int, type]).decode  # type: ignore[valid-type]
 
@@ -236,7 +236,7 @@ _Entity = _Fetched | Literal["missing"]
 class Wikidata:
     name = "Wikidata"
 
-    def __init__(self, api: Api, shelf: Shelf, languages: Iterable[str]) -> None:
+    def __init__(self, api: Api, shelf: KeyValueStore, languages: Iterable[str]) -> None:
         self._api, self._shelf = api, shelf
         self._languages = sorted({*languages, "en"})
 

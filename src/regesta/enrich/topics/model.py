@@ -8,7 +8,7 @@ from math import hypot, log
 import msgspec
 from msgspec import Struct
 
-from regesta.store.shelf import Shelf
+from regesta.store.key_value import KeyValueStore
 
 BETWEEN_LABELS = ", "
 
@@ -70,9 +70,9 @@ def _are_akin(one: str, other: str) -> bool:
     return len(shorter) > 4 and longer.startswith(shorter)
 
 
-def load_model(shelf: Shelf) -> TopicModel:
+def load_model(shelf: KeyValueStore) -> TopicModel:
     return msgspec.json.decode(shelf.get(_KIND, [_KEY]).get(_KEY, b"{}"), type=TopicModel)
 
 
-def save_model(shelf: Shelf, model: TopicModel) -> None:
+def save_model(shelf: KeyValueStore, model: TopicModel) -> None:
     shelf.put(_KIND, {_KEY: msgspec.json.encode(model)})

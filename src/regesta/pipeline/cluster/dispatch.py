@@ -17,7 +17,7 @@ from regesta.pipeline.cluster import tasks
 from regesta.pipeline.cluster.broker import QueueClient, queue_for
 from regesta.pipeline.cluster.settings import LONGEST_BATCH, MAPPING, ClusterSettings
 from regesta.pipeline.cluster.tasks import Answer, PendingTask, Task, TaskKind
-from regesta.store.batches import Outbox, Outcome, Reply
+from regesta.store.cluster_batches import BatchReply, BatchStatus, Outbox
 
 _log = logging.getLogger("regesta.cluster")
 
@@ -175,30 +175,30 @@ class Dispatcher(Generic[Task, Answer]):
                 self._sender.send(batch)
                 flight.is_announced = True
 
-    def _settle(self, work: TaskKind[Task, Answer], reply: Reply) -> None:
+    def _settle(self, work: TaskKind[Task, Answer], reply: BatchReply) -> None:
         order = self._flights.pop(reply.batch).order
         match reply.outcome:
-            case Outcome.DONE:
+            case BatchStatus.DONE:
                 order.answer = work.unpack(reply.answer)
                 self._proven.add(reply.worker)
                 self._waiting.accepted(reply.worker)
-            case Outcome.FAILED:
+            case BatchStatus.FAILED:
                 message, status = tasks.decode(reply.answer, tuple[str, int])
                 kind = ConfigError if status == ConfigError.exit_status else RegestaError
                 raise kind(f"on the worker {reply.worker}: {message}")
-            case Outcome.REFUSED:
+            case BatchStatus.REFUSED:
                 self._waiting.refused(reply.worker, reply.answer.decode())
                 self._unsent.appendleft(order)
             case _:
                 self._unsent.extendleft(reversed(self._after_loss(order, reply)))
 
     def _after_loss(
-        self, order: PendingTask[Task, Answer], reply: Reply
+        self, order: PendingTask[Task, Answer], reply: BatchReply
     ) -> list[PendingTask[Task, Answer]]:
         detail = reply.answer.decode() or "it went away"
         self._waiting.say(f"a batch is sent again, as the worker {reply.worker} lost it: {detail}.")
         self._waiting.begin_anew()
-        if reply.outcome is Outcome.CRASHED and self._is_sound(reply.worker):
+        if reply.outcome is BatchStatus.CRASHED and self._is_sound(reply.worker):
             self._crashes += 1
             return order.after_crash(detail)
         return order.after_mishap(f"{reply.worker}: {detail}")
@@ -230,7 +230,7 @@ class Dispatcher(Generic[Task, Answer]):
             if monotonic() - flight.taken_at > LONGEST_BATCH * 1.2:
                 self._outbox.withdraw([batch])
                 del self._flights[batch]
-                frozen = Reply(batch, worker, Outcome.INTERRUPTED, b"it does not answer")
+                frozen = BatchReply(batch, worker, BatchStatus.INTERRUPTED, b"it does not answer")
                 self._unsent.extendleft(reversed(self._after_loss(flight.order, frozen)))
 
     @contextmanager

@@ -23,7 +23,7 @@ from regesta.pipeline.enrichment.batch import (
     enrich_locally,
 )
 from regesta.store.database import Store
-from regesta.store.enrichments import Result, save_results
+from regesta.store.enrichments import EnrichmentResult, save_results
 
 _DIGEST = re.compile(r'"([0-9a-f]{64})"')
 _REMEMBERED = 20_000  # inputs, of which those still in flight look pending
@@ -106,7 +106,7 @@ class _EnrichmentKind:
         return "one document"
 
     def reject(self, task: InputBatch, detail: str) -> _EnrichmentAnswer:
-        results = [Result(digest, cause=KILLS_ITS_WORKER) for digest in task]
+        results = [EnrichmentResult(digest, cause=KILLS_ITS_WORKER) for digest in task]
         with self._store.writing() as transaction:
             save_results(transaction, self._task.name, self._task.model, results)
         return _EnrichmentAnswer(len(results))

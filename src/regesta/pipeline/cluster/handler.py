@@ -11,16 +11,16 @@ import msgspec
 
 from regesta.enrich.protocol import Workplace
 from regesta.errors import RegestaError
-from regesta.pipeline.batch import Job
+from regesta.pipeline.batch import MappingJob
 from regesta.pipeline.cluster import enrichment, mapping, tasks
 from regesta.pipeline.cluster.settings import MAPPING
 from regesta.pipeline.enrichment.batch import EnricherModel, explaining_failures, workplace_of
-from regesta.pipeline.feed import job_for
-from regesta.project.loading import load_project
+from regesta.pipeline.source_run import job_for
+from regesta.project.loader import load_project
 from regesta.project.project import Project
-from regesta.store.batches import Inbox, Outcome
+from regesta.store.cluster_batches import BatchStatus, Inbox
 from regesta.store.database import Store, StoreError
-from regesta.store.packing import number_for
+from regesta.store.packing import mapping_fingerprint
 from regesta.version import VERSION
 
 _OWN_GROUPS = Path("/proc/self/cgroup")
@@ -80,7 +80,7 @@ class TaskHandler:
     def __init__(self, project: Project, worker: str, cores: int) -> None:
         self._project, self._worker, self._cores = project, worker, cores
         self._inbox: Inbox | None = None
-        self._jobs: dict[str, Job] = {}
+        self._jobs: dict[str, MappingJob] = {}
         self._models: dict[str, str] = {}
         self._last_refusal = ""
         self._workplace = cache(self._open_workplace)
@@ -90,7 +90,7 @@ class TaskHandler:
         for source in self._project.sources:
             self._fingerprint(source.name)
 
-    def handle(self, batch: int, version: str) -> Outcome | None:
+    def handle(self, batch: int, version: str) -> BatchStatus | None:
         """None if there was nothing to do. After a `StoreError`, the batch is still open."""
         try:
             inbox = self._inbox = self._inbox or self._connect()
@@ -109,30 +109,30 @@ class TaskHandler:
     def report_crash(self, batch: int, detail: str) -> None:
         """For the worker's main process, which must keep no connection that a fork would share."""
         with closing(self._connect()) as inbox:
-            inbox.answer(batch, Outcome.CRASHED, detail.encode())
+            inbox.answer(batch, BatchStatus.CRASHED, detail.encode())
 
     def _connect(self) -> Inbox:
         return Inbox(str(self._project.store), self._worker)
 
-    def _attempt(self, version: str, kind: str, task: bytes) -> tuple[Outcome, bytes]:
+    def _attempt(self, version: str, kind: str, task: bytes) -> tuple[BatchStatus, bytes]:
         try:
-            return Outcome.DONE, self._answer(version, kind, task)
+            return BatchStatus.DONE, self._answer(version, kind, task)
         except _WorkerMismatch as refusal:
             if (cause := self._without_secrets(refusal)) != self._last_refusal:
                 _log.warning("this worker refuses work, as %s.", cause)
             self._last_refusal = cause
-            return Outcome.REFUSED, cause.encode(errors="backslashreplace")
+            return BatchStatus.REFUSED, cause.encode(errors="backslashreplace")
         except MemoryError:
-            return Outcome.CRASHED, b"it ran out of memory"
+            return BatchStatus.CRASHED, b"it ran out of memory"
         except StoreError:
             raise
         except RegestaError as error:
             _log.error("%s", message := self._without_secrets(error))
-            return Outcome.FAILED, tasks.encode((message, error.exit_status))
+            return BatchStatus.FAILED, tasks.encode((message, error.exit_status))
         except Exception as error:
             _log.exception("a batch failed")
             message = f"{type(error).__name__}: {self._without_secrets(error)}"
-            return Outcome.FAILED, tasks.encode((message, RegestaError.exit_status))
+            return BatchStatus.FAILED, tasks.encode((message, RegestaError.exit_status))
 
     def _without_secrets(self, error: Exception) -> str:
         return self._project.secrets.hide(str(error))
@@ -165,7 +165,7 @@ class TaskHandler:
         """It is asked each time, as a mapping that has left the cache is read from its files."""
         self._jobs = self._jobs or {it.name: job_for(it) for it in self._project.sources}
         job = self._jobs.get(source)
-        return number_for(job.load().fingerprint) if job else None
+        return mapping_fingerprint(job.load().fingerprint) if job else None
 
     def _enrich(self, given: enrichment.EnrichmentMessage) -> bytes:
         task = given.task

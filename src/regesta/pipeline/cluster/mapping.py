@@ -14,12 +14,12 @@ from msgspec.structs import replace
 
 from regesta.mapping.protocol import Remarks
 from regesta.model.record import Context, Place, Record, Reject
-from regesta.pipeline.batch import Job
+from regesta.pipeline.batch import MappingJob
 from regesta.pipeline.cluster import tasks
 from regesta.pipeline.cluster.dispatch import Dispatcher, Tag
 from regesta.pipeline.cluster.tasks import KILLS_ITS_WORKER
-from regesta.pipeline.feed import Done, Feed, Task, work
-from regesta.store.packing import Packed, Packer, Verdict
+from regesta.pipeline.source_run import SourceRun, Task, TaskResult, map_and_pack
+from regesta.store.packing import MappingResult, PackedRecord, Packer
 
 _LEVEL = -1  # of compression: the coordinator's time is dearer than the network's
 
@@ -31,11 +31,11 @@ class MappingMessage(Struct):
     contexts: list[Context]
     records: list[tuple[bytes, int, Place]]  # each with the index of its context
     rejects: dict[int, Reject]  # by their index among all pieces
-    stored: Sequence[Packed]
+    stored: Sequence[PackedRecord]
 
 
 class _MappingAnswer(Struct):
-    verdicts: list[Verdict]
+    verdicts: list[MappingResult]
     data: list[bytes]
     repairs: dict[str, int]
     misses: list[tuple[tuple[str, str], int]]
@@ -43,15 +43,17 @@ class _MappingAnswer(Struct):
 
 
 class ClusterMappers:
-    def __init__(self, dispatcher: Dispatcher[Task, Done], at_once: int) -> None:
+    def __init__(self, dispatcher: Dispatcher[Task, TaskResult], at_once: int) -> None:
         self._dispatcher, self._at_once = dispatcher, at_once
 
-    def map(self, feed: Feed, tasks: Iterable[tuple[Tag, Task]]) -> Iterator[tuple[Tag, Done]]:
+    def map(
+        self, feed: SourceRun, tasks: Iterable[tuple[Tag, Task]]
+    ) -> Iterator[tuple[Tag, TaskResult]]:
         return self._dispatcher.map(MappingKind(feed), tasks, self._at_once)
 
 
 class MappingKind:
-    def __init__(self, feed: Feed) -> None:
+    def __init__(self, feed: SourceRun) -> None:
         self._feed = feed
 
     def pack(self, task: Task) -> bytes:
@@ -68,10 +70,10 @@ class MappingKind:
         packed = tasks.encode(MappingMessage(feed.name, feed.enrolment.mapping, numbers, *content))
         return zstandard.compress(packed, _LEVEL)
 
-    def unpack(self, answer: bytes) -> Done:
+    def unpack(self, answer: bytes) -> TaskResult:
         it = tasks.decode(answer, _MappingAnswer)
         remarks = Remarks(Counter(it.repairs), Counter(dict(it.misses)), Counter(it.warnings))
-        return Done(it.verdicts, it.data, remarks)
+        return TaskResult(it.verdicts, it.data, remarks)
 
     def size(self, task: Task) -> int:
         return len(task.pieces) + len(task.stored)
@@ -79,8 +81,8 @@ class MappingKind:
     def cut(self, task: Task, part: slice) -> Task:
         return replace(task, pieces=task.pieces[part], stored=task.stored[part])
 
-    def join(self, answers: Sequence[Done]) -> Done:
-        whole = Done([], [], Remarks())
+    def join(self, answers: Sequence[TaskResult]) -> TaskResult:
+        whole = TaskResult([], [], Remarks())
         for each in answers:
             whole.verdicts += each.verdicts
             whole.data += each.data
@@ -93,9 +95,9 @@ class MappingKind:
         [piece] = task.pieces or task.packer.records(task.stored)
         return str(piece.place)
 
-    def reject(self, task: Task, detail: str) -> Done:
-        verdict = Verdict(None, cause=KILLS_ITS_WORKER, detail=detail)
-        return Done([verdict], task.packer.data(task.pieces), Remarks())
+    def reject(self, task: Task, detail: str) -> TaskResult:
+        verdict = MappingResult(None, cause=KILLS_ITS_WORKER, detail=detail)
+        return TaskResult([verdict], task.packer.data(task.pieces), Remarks())
 
 
 @lru_cache(maxsize=4)
@@ -107,13 +109,13 @@ def read_task(packed: bytes) -> MappingMessage:
     return tasks.decode(zstandard.decompress(packed), MappingMessage)
 
 
-def answer_to(task: MappingMessage, job: Job, dictionary: Callable[[int], bytes]) -> bytes:
+def answer_to(task: MappingMessage, job: MappingJob, dictionary: Callable[[int], bytes]) -> bytes:
     pieces: list[Record | Reject]
     pieces = [Record(data, task.contexts[context], place) for data, context, place in task.records]
     for at, reject in task.rejects.items():
         pieces.insert(at, reject)
     packer = Packer(*(dictionary(number) if number else b"" for number in task.dictionaries))
-    done = work(Task(job, packer, pieces, task.stored))
+    done = map_and_pack(Task(job, packer, pieces, task.stored))
     if any(it.detail and it.detail.startswith("MemoryError") for it in done.verdicts):
         raise MemoryError  # a step blames its record, but the batch or the worker may be at fault
     said = done.remarks

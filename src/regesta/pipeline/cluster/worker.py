@@ -24,7 +24,7 @@ from regesta.pipeline.cluster.handler import TaskHandler
 from regesta.pipeline.cluster.settings import LONGEST_BATCH, MAPPING, ClusterSettings
 from regesta.processes.pool import available_cores
 from regesta.project.project import Project
-from regesta.store.batches import Inbox, Outcome
+from regesta.store.cluster_batches import BatchStatus, Inbox
 from regesta.store.database import StoreError
 
 
@@ -150,7 +150,7 @@ def _add_task(app: Any, desk: TaskHandler) -> None:
             _log.warning("%s", error)
             sleep(_SECONDS_OF_BACKOFF)
             raise Reject(requeue=True) from None
-        if outcome is Outcome.REFUSED:
+        if outcome is BatchStatus.REFUSED:
             sleep(_SECONDS_OF_BACKOFF)
 
     app.task(work_on, name=TASK, Request=Witness, shared=False)

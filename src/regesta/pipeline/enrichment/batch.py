@@ -13,10 +13,10 @@ from regesta.images.links import LinkFinder
 from regesta.model.document import to_json
 from regesta.model.visibility import VisibilityFilter
 from regesta.project.project import Project
-from regesta.store import images, unsurveyed
+from regesta.store import enrichments, images
 from regesta.store.database import Store
-from regesta.store.enrichments import Result, save_results
-from regesta.store.shelf import Shelf
+from regesta.store.enrichments import EnrichmentResult, save_results
+from regesta.store.key_value import KeyValueStore
 from regesta.store.transaction import Transaction, storable
 
 InputBatch = Mapping[str, Input]  # by digest
@@ -60,10 +60,10 @@ def explaining_failures() -> Iterator[None]:
         raise EnricherCrash(f"{type(error).__name__}: {error}") from error
 
 
-def _result(digest: str, outcome: Made | Failed) -> Result:
+def _result(digest: str, outcome: Made | Failed) -> EnrichmentResult:
     if isinstance(outcome, Failed):
-        return Result(digest, cause=storable(outcome.cause))
-    return Result(digest, to_json(outcome.fields).decode(), outcome.data)
+        return EnrichmentResult(digest, cause=storable(outcome.cause))
+    return EnrichmentResult(digest, to_json(outcome.fields).decode(), outcome.data)
 
 
 MAX_CRASHES_IN_A_ROW = 20  # then the fault is hardly the inputs'
@@ -105,7 +105,7 @@ class Subjects:
     def among(self, transaction: Transaction, ids: Sequence[str]) -> dict[str, Subject]:
         """Those that are live and visible."""
         public, keys = {}, {}
-        for id, mapped in unsurveyed.mapped_documents(transaction, ids).items():
+        for id, mapped in enrichments.mapped_documents(transaction, ids).items():
             links = self._finder.take(id, mapped)
             if (fields := self._disclosure.public_part(mapped)) is not None:
                 public[id], keys[id] = fields, [it.key for it in links if it.way != "withheld"]
@@ -121,7 +121,7 @@ class Subjects:
         after = None
         while True:
             with store.reading() as transaction:
-                if not (ids := unsurveyed.live_page(transaction, after)):
+                if not (ids := enrichments.live_page(transaction, after)):
                     return
                 page = self.among(transaction, ids)
             yield from page.values()
@@ -130,4 +130,4 @@ class Subjects:
 
 def workplace_of(project: Project, store: Store, cores: int) -> Workplace:
     everything = partial(Subjects(project).everything, store)
-    return Workplace(Shelf(store), project.open_copies(), everything, cores)
+    return Workplace(KeyValueStore(store), project.open_copies(), everything, cores)

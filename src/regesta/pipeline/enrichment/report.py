@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
-from regesta.pipeline.follow import SinkReport
+from regesta.pipeline.sync import SinkReport
 from regesta.project.project import Project
 from regesta.store import enrichments
 from regesta.store.transaction import Transaction

@@ -15,11 +15,11 @@ from regesta.enrich.visibility_snapshot import VisibilitySnapshot, load_snapshot
 from regesta.pipeline.enrichment.batch import EnricherModel, InputBatch, Subjects
 from regesta.pipeline.enrichment.report import EnricherStatus
 from regesta.project.project import Project
-from regesta.store import enrichments, unsurveyed
+from regesta.store import enrichments
 from regesta.store.database import Store
 from regesta.store.documents import lock_log
 from regesta.store.enrichments import causes_of, pending_page
-from regesta.store.shelf import Shelf
+from regesta.store.key_value import KeyValueStore
 from regesta.store.transaction import Transaction, chunks
 from regesta.version import VERSION
 
@@ -64,7 +64,7 @@ def schedule_enrichments(project: Project, store: Store) -> None:
         known = enrichments.all_enrichers(transaction)
     if not (models := {name: row.model for name, row in known.items() if row.model}):
         return
-    shelf, basis = Shelf(store), VisibilitySnapshot.of(project.schema, project.images)
+    shelf, basis = KeyValueStore(store), VisibilitySnapshot.of(project.schema, project.images)
     hides_more = basis.hides_more_than(load_snapshot(shelf) or basis)
     for name in list(models):
         enricher = project.enrichers.get(name)
@@ -74,7 +74,7 @@ def schedule_enrichments(project: Project, store: Store) -> None:
     while models:
         with store.writing() as transaction:
             lock_log(transaction)  # so that no other survey overtakes this one
-            unsurveyed.restart_if_changed(transaction, _fingerprint(project, models))
+            enrichments.requeue_if_settings_changed(transaction, _fingerprint(project, models))
             if not _survey_page(transaction, project, subjects, models):
                 break
     save_snapshot(shelf, basis)
@@ -83,7 +83,7 @@ def schedule_enrichments(project: Project, store: Store) -> None:
 def _survey_page(
     transaction: Transaction, project: Project, subjects: Subjects, models: Mapping[str, str]
 ) -> bool:
-    ids = unsurveyed.take_page(transaction)
+    ids = enrichments.dequeue_page(transaction)
     found = subjects.among(transaction, ids)
     for name, model in models.items():
         enricher = project.enrichers[name]
@@ -91,14 +91,16 @@ def _survey_page(
         inputs = {id: dues[id].digest if id in dues else None for id in ids}
         enrichments.set_links(transaction, name, model, inputs)
         if faults := {
-            enrichments.Result(it.digest, cause=it.fault) for it in dues.values() if it.fault
+            enrichments.EnrichmentResult(it.digest, cause=it.fault)
+            for it in dues.values()
+            if it.fault
         }:
             enrichments.save_results(transaction, name, model, list(faults))
     return bool(ids)
 
 
 def survey_all_again(transaction: Transaction) -> None:
-    unsurveyed.restart_if_changed(transaction, 0)  # which is no fingerprint
+    enrichments.requeue_if_settings_changed(transaction, 0)  # which is no fingerprint
 
 
 def _switch_off(store: Store, name: str, model: str) -> None:

@@ -11,7 +11,6 @@ from regesta.enrich.protocol import Metered
 from regesta.enrich.topics.enricher import NAME, require_topics
 from regesta.enrich.topics.model import load_model, save_model
 from regesta.errors import ConfigError, RegestaError, suggest
-from regesta.pipeline.catch_up import catch_up
 from regesta.pipeline.cluster.settings import cluster_settings
 from regesta.pipeline.enrichment.batch import (
     EnricherModel,
@@ -33,14 +32,15 @@ from regesta.pipeline.enrichment.scheduling import (
     schedule_enrichments,
     survey_all_again,
 )
-from regesta.pipeline.stopping import Grace
+from regesta.pipeline.shutdown import GracefulShutdown
+from regesta.pipeline.sync import catch_up
 from regesta.processes.pool import available_cores
-from regesta.project.loading import load_project
+from regesta.project.loader import load_project
 from regesta.project.project import Project
 from regesta.store import enrichments, runs
 from regesta.store.database import Store, StoreError
-from regesta.store.engines import Busy
-from regesta.store.shelf import Shelf
+from regesta.store.engines import StoreBusy
+from regesta.store.key_value import KeyValueStore
 
 
 def last_run(store: Store) -> int | None:
@@ -89,7 +89,7 @@ def update_enrichments(
                     foreseen = {name: step.foresee(name) for name in names}
                 else:
                     step.take(names, retry)
-        except Busy:
+        except StoreBusy:
             step.report.notes.append("Another process is still enriching this project.")
         with store.reading() as transaction:
             step.report.enrichers = enricher_statuses(project, transaction) | foreseen
@@ -178,7 +178,7 @@ class _Step:
 
     def _work(self, task: EnricherModel) -> None:
         self.report.computed[task.name] = 0
-        with Grace() as grace:
+        with GracefulShutdown() as grace:
             for count in self._counts_done(task, grace):
                 self.report.computed[task.name] += count
                 self._observer.progress(task.name, count)
@@ -186,9 +186,9 @@ class _Step:
                     self._deliver()
         self._note(task.name, None)
 
-    def _counts_done(self, task: EnricherModel, grace: Grace) -> Iterator[int]:
+    def _counts_done(self, task: EnricherModel, grace: GracefulShutdown) -> Iterator[int]:
         enricher = self._project.enrichers[task.name]
-        batches = grace.until_asked(pending_batches(self._project, self._store, task.name))
+        batches = grace.until_stopped(pending_batches(self._project, self._store, task.name))
         if self._cluster is None:
             return enrich_locally(self._store, enricher, self._workplace, task, batches)
         from regesta.pipeline.cluster.enrichment import work_on_cluster
@@ -222,7 +222,7 @@ def refit_topics(project: Project) -> EnrichmentReport:
     """Those that are found again keep their ids. If it is interrupted, the next run goes on."""
     require_topics(project.enrichers)
     with project.open_store() as store, store.locked("enrichment"):
-        shelf = Shelf(store)
+        shelf = KeyValueStore(store)
         save_model(shelf, replace(load_model(shelf), asked=""))
     report = update_enrichments(project, [NAME])
     if problem := report.enrichers[NAME].problem:

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from regesta.pipeline.report import Group
+from regesta.pipeline.report import SampledCount
 
 
 class ImageReport(Struct):
@@ -10,7 +10,7 @@ class ImageReport(Struct):
     downloaded: int = 0
     measured: int = 0  # on a IIIF server
     waiting: int = 0  # left to a later run
-    faults: dict[str, Group] = {}  # the new ones, by cause
+    faults: dict[str, SampledCount] = {}  # the new ones, by cause
     notes: list[str] = []
 
 

@@ -30,13 +30,13 @@ from regesta.mapping.protocol import Mapping
 from regesta.model.document import Document, from_json
 from regesta.pipeline.images.report import ImageReport, describe_fault
 from regesta.pipeline.images.status import read_image_status, settings_advice
-from regesta.pipeline.report import Group
+from regesta.pipeline.report import SampledCount
 from regesta.processes.pool import available_cores
 from regesta.project.project import Project
 from regesta.sources.files import FileSource
 from regesta.store import documents, images
 from regesta.store.database import Store
-from regesta.store.engines import Busy
+from regesta.store.engines import StoreBusy
 from regesta.store.sources import all_sources, match_sources
 from regesta.store.transaction import Row, storable
 from regesta.version import VERSION
@@ -123,7 +123,7 @@ class _ImageJob:
 
     def add_fault(self, document: str, link: str, fault: BadImage) -> None:
         with self._lock:
-            group = self.report.faults.setdefault(fault.cause, Group())
+            group = self.report.faults.setdefault(fault.cause, SampledCount())
             group.add(1, self.project.secrets.hide(describe_fault(document, link, fault.detail)))
 
     def _note(self, text: str) -> None:
@@ -370,7 +370,7 @@ def _images_locked(workshop: _ImageJob) -> Iterator[None]:
     with ExitStack() as held, closing(workshop):
         try:
             held.enter_context(workshop.store.locked("images"))
-        except Busy:
+        except StoreBusy:
             raise OutputError("another process is at work on this project's images.") from None
         yield
 

@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, ColumnOperators, and_, false, true
 
 from regesta.model.query import Query
 from regesta.search.service import Item
-from regesta.store.story_tables import stories
+from regesta.store.tables import stories
 from regesta.store.transaction import Transaction
 from regesta.stories import favourites, objects, queries
 from regesta.stories import story as told

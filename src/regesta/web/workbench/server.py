@@ -9,21 +9,21 @@ from regesta.editor.workbench import Workbench
 from regesta.errors import ConfigError
 from regesta.formats.format import ReadOptions
 from regesta.mapping.protocol import DswarmSettings, MappingSpec, Params
-from regesta.pipeline.convert import Name, Names, as_names
-from regesta.project.loading import PROJECT_FILE
+from regesta.pipeline.convert import PathName, PathNames, as_names
+from regesta.project.loader import PROJECT_FILE
 from regesta.web.server import listen, require_web_extra, serve_app
 
 PORT = 8001
 
 
 def workbench(
-    inputs: Names = (),
+    inputs: PathNames = (),
     *,
-    mapping: Names = (),
+    mapping: PathNames = (),
     params: Params | None = None,
     reading: ReadOptions | None = None,
     dswarm: DswarmSettings | None = None,
-    schema: Name | None = None,
+    schema: PathName | None = None,
     port: int = PORT,
     on_read: Callable[[int], None] | None = None,
     on_ready: Callable[[str], None] = print,

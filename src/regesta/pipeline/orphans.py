@@ -8,16 +8,16 @@ from regesta.model.sink import Sink
 from regesta.store import documents, sinks
 from regesta.store.database import Store
 from regesta.store.faults import has_unmapped_rejects
-from regesta.store.holds import EXAMPLES, Hold, Limits
+from regesta.store.holds import EXAMPLES, Hold, SourceLimits
 from regesta.store.runs import now
 from regesta.store.sources import all_sources
-from regesta.store.tables import leftovers
+from regesta.store.tables import orphans
 from regesta.store.transaction import Row, Transaction, chunks, storable
 
 _REMINDER = ""  # no document's id: it makes the next run look for leftovers
 
 
-def strays(transaction: Transaction, ids: list[str], since: int) -> list[str]:
+def orphans_among(transaction: Transaction, ids: list[str], since: int) -> list[str]:
     """Those that are neither live nor were deleted by this project."""
     ids = [each for each in ids if storable(each) == each]
     known = documents.live_ids(transaction, ids)
@@ -29,7 +29,7 @@ class Leftovers:
     """They go only once every source was read whole, and then like any other removal."""
 
     def __init__(
-        self, store: Store, sink: Sink, row: Row, run: int, limits: Sequence[Limits]
+        self, store: Store, sink: Sink, row: Row, run: int, limits: Sequence[SourceLimits]
     ) -> None:
         self._limits = limits  # of all sources, since a leftover may have come from any
         self._store, self._sink, self._row, self._run = store, sink, row, run
@@ -46,7 +46,7 @@ class Leftovers:
             return sinks.hold_of(self._row)
         owned = self._note_all()
         with self._store.writing() as transaction:
-            sinks.forget_leftovers(transaction, self._row.id, leftovers.c.last_run < self._run)
+            sinks.forget_leftovers(transaction, self._row.id, orphans.c.last_run < self._run)
             hold = self._judge(transaction, owned, listed)
             sinks.set_sink(transaction, self._row.id, hold=hold and to_json(hold).decode())
         self.must_stay = hold is not None
@@ -60,13 +60,15 @@ class Leftovers:
     def forget_released(self, transaction: Transaction) -> None:
         if self._released:
             sinks.forget_leftovers(
-                transaction, self._row.id, leftovers.c.accepted.in_(self._released)
+                transaction, self._row.id, orphans.c.accepted.in_(self._released)
             )
 
     def _put_off(self) -> None:
         with self._store.reading() as transaction:
             batches = chunks(self._sink.owned_ids())
-            self.must_stay = any(strays(transaction, ids, self._row.since) for ids in batches)
+            self.must_stay = any(
+                orphans_among(transaction, ids, self._row.since) for ids in batches
+            )
         with self._store.writing() as transaction:
             sinks.note_leftovers(transaction, self._row.id, self._run, [_REMINDER])
 
@@ -75,13 +77,13 @@ class Leftovers:
         for ids in chunks(self._sink.owned_ids()):
             owned += len(ids)
             with self._store.writing() as transaction:
-                found = strays(transaction, ids, self._row.since)
+                found = orphans_among(transaction, ids, self._row.since)
                 sinks.note_leftovers(transaction, self._row.id, self._run, found)
         return owned
 
     def _judge(self, transaction: Transaction, owned: int, listed: list[Row]) -> Hold | None:
-        c = leftovers.c
-        if not (count := transaction.count(leftovers, c.sink == self._row.id, ~c.accepted)):
+        c = orphans.c
+        if not (count := transaction.count(orphans, c.sink == self._row.id, ~c.accepted)):
             return None
         before = sinks.hold_of(self._row)
         total = max(count, min(owned, before.total)) if before else owned

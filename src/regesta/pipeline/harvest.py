@@ -11,35 +11,70 @@ from regesta.model import harvest
 from regesta.model.harvest import STAMPS, Event, State
 from regesta.model.record import Notice, Piece, Record, Reject
 from regesta.pipeline.batch import batched
-from regesta.pipeline.feed import (
+from regesta.pipeline.mapper import Mappers
+from regesta.pipeline.shutdown import GracefulShutdown
+from regesta.pipeline.source_run import (
     COMMIT_BYTES,
     COMMIT_RECORDS,
     TASK_BYTES,
     TASK_RECORDS,
-    Done,
-    Feed,
+    SourceRun,
     Task,
+    TaskResult,
 )
-from regesta.pipeline.mappers import Mappers
-from regesta.pipeline.recognition import Recognition
-from regesta.pipeline.stopping import Grace
 from regesta.store import sources
 from regesta.store.database import Store
-from regesta.store.deliveries import Delivery, Ledger, has_delivered
 from regesta.store.packing import Packer, hash_of
-from regesta.store.transaction import Transaction, storable
+from regesta.store.records import HarvestWriter, IncomingRecord, has_delivered, records_like
+from regesta.store.transaction import Row, Transaction, storable
+
+
+class Recognition:
+    """It looks ahead of what is written, so it remembers which stored records are spoken for."""
+
+    def __init__(self, store: Store, source: int) -> None:
+        self._store, self._source = store, source
+        self._removed: set[str] = set()
+        self._claims: dict[int, str] = {}  # the part that each is on its way to
+
+    def give_up(self, part: str) -> None:
+        """Other parts may take over this one's records, as a renamed file does."""
+        self._removed.add(part)
+
+    def recognise(self, pages: Sequence[tuple[str, Sequence[IncomingRecord]]]) -> None:
+        """Set `known` or `twin` in the deliveries of each part."""
+        hashes = [delivery.hash for _, deliveries in pages for delivery in deliveries]
+        with self._store.reading() as transaction:
+            stored = records_like(transaction, self._source, hashes)
+        for part, deliveries in pages if stored else ():
+            for delivery in deliveries:
+                if alike := stored.get(delivery.hash):
+                    delivery.known = self._claim(part, alike)
+                    delivery.twin = min(alike, key=lambda row: (row.cause is None, row.arrived))
+
+    def release(self, written: Sequence[IncomingRecord]) -> None:
+        for delivery in written:
+            if delivery.known:
+                self._claims.pop(delivery.known.id, None)
+
+    def _claim(self, part: str, alike: Sequence[Row]) -> Row | None:
+        for row in sorted(alike, key=lambda row: row.name != part) if len(alike) > 1 else alike:
+            is_free = row.name == part or row.missing is not None or row.name in self._removed
+            if is_free and self._claims.setdefault(row.id, part) == part:
+                return row
+        return None
 
 
 class _Delivered(Struct):
     part: str
-    deliveries: list[Delivery]
+    deliveries: list[IncomingRecord]
 
 
 class _Bundle(Struct):
     """Events on their way to the store. The records of its pages make one task."""
 
     steps: list[Event | _Delivered] = []
-    deliveries: list[Delivery] = []
+    deliveries: list[IncomingRecord] = []
     size: int = 0
     state: str | None = None  # to resume from, once this is stored
 
@@ -49,7 +84,7 @@ class Intake:
         self,
         store: Store,
         mappers: Mappers,
-        feed: Feed,
+        feed: SourceRun,
         run: int,
         on_read: Callable[[int], None] | None,
     ) -> None:
@@ -63,7 +98,7 @@ class Intake:
         self._state: str = row.state
         self._formats = set(row.formats.split())
         mapping, since = feed.enrolment.mapping, row.harvest or run
-        self._ledger = Ledger(feed.number, mapping, run, since, self._is_first)
+        self._ledger = HarvestWriter(feed.number, mapping, run, since, self._is_first)
         self._recognition = Recognition(store, feed.number)
         self._until_training = sources.SAMPLES
         self._has_ended = False
@@ -73,16 +108,16 @@ class Intake:
 
     def take_all(self) -> None:
         """What came before the source failed, or before SIGTERM, is stored first."""
-        with Grace() as grace:
+        with GracefulShutdown() as grace:
             events = self._until_failure(grace)
             while not self._has_ended:
                 self._take_stretch(events)
         if self._error:
             raise self._error
 
-    def _until_failure(self, grace: Grace) -> Iterator[Event]:
+    def _until_failure(self, grace: GracefulShutdown) -> Iterator[Event]:
         try:
-            for event in grace.until_asked(self._feed.source.harvest(self._given)):
+            for event in grace.until_stopped(self._feed.source.harvest(self._given)):
                 if isinstance(event, harvest.Page):
                     self._check_formats(event.pieces)
                 yield event
@@ -150,13 +185,13 @@ class Intake:
         new = [p for p, each in zip(pieces, bundle.deliveries, strict=True) if each.known is None]
         return Task(self._feed.job, self._packer if new else Packer(), new)
 
-    def _complete(self, bundle: _Bundle, done: Done) -> None:
+    def _complete(self, bundle: _Bundle, done: TaskResult) -> None:
         new = [each for each in bundle.deliveries if each.known is None]
         for delivery, verdict, data in zip(new, done.verdicts, done.data, strict=True):
             delivery.verdict, delivery.data = verdict, data
         self._feed.report.add_remarks(done.remarks)
 
-    def _count(self, deliveries: Sequence[Delivery]) -> None:
+    def _count(self, deliveries: Sequence[IncomingRecord]) -> None:
         current = (self._feed.enrolment.mapping, None)
         for each in deliveries:
             if each.known is None:
@@ -218,10 +253,10 @@ def _joined(steps: Iterable[Event | _Delivered]) -> Iterator[Event | _Delivered]
             yield _Delivered(part, list(chain.from_iterable(pages)))
 
 
-def _delivery(piece: Record | Reject) -> Delivery:
+def _delivery(piece: Record | Reject) -> IncomingRecord:
     if isinstance(piece, Record):
-        return Delivery(hash_of(piece), piece.place, bool(piece.context.envelope))
-    return Delivery(hash_of(piece), piece.place, is_record=False)
+        return IncomingRecord(hash_of(piece), piece.place, bool(piece.context.envelope))
+    return IncomingRecord(hash_of(piece), piece.place, is_record=False)
 
 
 def _as_text(state: State) -> str:

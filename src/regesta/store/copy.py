@@ -16,7 +16,7 @@ from regesta.store.tables import counters, metadata, records, revision, versions
 from regesta.store.transaction import BATCH, Transaction
 
 
-class Tally(Struct, frozen=True):
+class TableChecksum(Struct, frozen=True):
     rows: int
     digest: int  # of all values, whatever the order of the rows
 
@@ -35,7 +35,7 @@ def copy_tables(source: Transaction, target: Transaction) -> None:
             target.insert(table, rows)
 
 
-def tallies(transaction: Transaction) -> dict[str, Tally]:
+def checksums(transaction: Transaction) -> dict[str, TableChecksum]:
     """By table. Every row is read."""
     return {table.name: _tally(transaction, table) for table in _copied()}
 
@@ -62,12 +62,12 @@ def is_blank(transaction: Transaction) -> bool:
     return not any(transaction.row(select(literal(1)).select_from(it).limit(1)) for it in tables)
 
 
-def _tally(transaction: Transaction, table: Table) -> Tally:
+def _tally(transaction: Transaction, table: Table) -> TableChecksum:
     count = digest = 0
     for rows in _pages(transaction, table):
         count += len(rows)
         digest += sum(xxh3_128_intdigest(msgpack.encode(row)) for row in rows)
-    return Tally(count, digest)
+    return TableChecksum(count, digest)
 
 
 def _copied() -> list[Table]:

@@ -5,12 +5,14 @@ from contextlib import contextmanager
 from typing import Protocol
 
 from regesta.pipeline.cluster.settings import MAPPING, ClusterSettings
-from regesta.pipeline.feed import Done, Feed, Task, work
+from regesta.pipeline.source_run import SourceRun, Task, TaskResult, map_and_pack
 from regesta.processes.pool import Pool, Tag
 
 
 class Mappers(Protocol):
-    def map(self, feed: Feed, tasks: Iterable[tuple[Tag, Task]]) -> Iterator[tuple[Tag, Done]]:
+    def map(
+        self, feed: SourceRun, tasks: Iterable[tuple[Tag, Task]]
+    ) -> Iterator[tuple[Tag, TaskResult]]:
         """What `work` gives for each task, in order."""
 
 
@@ -18,8 +20,10 @@ class _OwnCores:
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
 
-    def map(self, feed: Feed, tasks: Iterable[tuple[Tag, Task]]) -> Iterator[tuple[Tag, Done]]:
-        return self._pool.map(work, tasks)
+    def map(
+        self, feed: SourceRun, tasks: Iterable[tuple[Tag, Task]]
+    ) -> Iterator[tuple[Tag, TaskResult]]:
+        return self._pool.map(map_and_pack, tasks)
 
 
 @contextmanager

@@ -2,7 +2,8 @@
 
 from sqlalchemy import ColumnElement, delete, exists, func, or_, select
 
-from regesta.store import claims, enrichments, tables
+from regesta.store import enrichments, tables
+from regesta.store import sinks as claims
 from regesta.store.runs import now
 from regesta.store.tables import documents, history, parts, records, runs, sinks, sources, versions
 from regesta.store.transaction import Transaction
@@ -12,7 +13,7 @@ UNDOABLE_RUNS = 5
 KEPT_SECONDS = 90 * 24 * 3600
 
 
-def tidy(transaction: Transaction) -> None:
+def clean_up(transaction: Transaction) -> None:
     _forget_history(transaction)
     _forget_sources(transaction)
     _forget_records(transaction)
@@ -68,7 +69,7 @@ def _forget_sinks(transaction: Transaction) -> None:
     is_long_gone = sinks.c.configured < now() - KEPT_SECONDS
     for (sink,) in transaction.rows(select(sinks.c.id).where(is_long_gone)):
         claims.forget_claims(transaction, sink)
-        for table in (tables.refusals, tables.leftovers):
+        for table in (tables.refusals, tables.orphans):
             transaction.execute(delete(table).where(table.c.sink == sink))
     transaction.execute(delete(sinks).where(is_long_gone))
 

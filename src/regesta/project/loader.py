@@ -24,13 +24,19 @@ from regesta.model.schema import OPEN, Schema
 from regesta.model.schema_loader import load_schema, schema_from_table
 from regesta.model.settings import read_settings
 from regesta.model.sink import Sink
-from regesta.project.project import STATE_FOLDER, STORE_FILE, Project, ProjectSink, ProjectSource
+from regesta.project.project import (
+    STATE_FOLDER,
+    STORE_FILE,
+    Project,
+    ProjectSink,
+    ProjectSource,
+    UnconfiguredPart,
+)
 from regesta.project.secrets import Secrets, UnsetVariable
-from regesta.project.unset import Unset
 from regesta.sinks.registry import open_sink
 from regesta.sources.files import FileSource
 from regesta.sources.registry import open_source
-from regesta.store.holds import Limits
+from regesta.store.holds import SourceLimits
 
 PROJECT_FILE = "regesta.toml"
 STORE_VARIABLE = "REGESTA_STORE"
@@ -38,7 +44,7 @@ STORE_VARIABLE = "REGESTA_STORE"
 _CHECKED_APART = ("store", "file", "files", "mapping")  # by `Project.check_output`
 
 
-class _File(Struct):
+class _ProjectFile(Struct):
     sources: dict[str, Any] = {}
     sinks: dict[str, Any] = {}
     store: str | None = None
@@ -80,7 +86,7 @@ class _Loader:
     def load(self) -> Project:
         content = _read_toml(self._path)
         with self._blaming():
-            file = read_settings(content, _File)
+            file = read_settings(content, _ProjectFile)
             if not file.sources:
                 raise ConfigError('there is no source. Add one: [sources.main] files = "data/*"')
             store = self._store(file.store)
@@ -128,7 +134,7 @@ class _Loader:
             try:
                 settings = self._filled_in(written)
             except self._excusable as error:
-                unset = Unset(f"[sources.{name}]", str(error))
+                unset = UnconfiguredPart(f"[sources.{name}]", str(error))
                 return ProjectSource(name, unset, spec, location, limits=limits)
             if "files" in settings:
                 settings = msgspec.to_builtins(declared_read_options(spec)) | settings
@@ -140,7 +146,9 @@ class _Loader:
             try:
                 settings = self._filled_in(_named_table(table, "sinks"))
             except self._excusable as error:
-                return ProjectSink(name, cast(Sink, Unset(f"[sinks.{name}]", str(error))))
+                return ProjectSink(
+                    name, cast(Sink, UnconfiguredPart(f"[sinks.{name}]", str(error)))
+                )
             is_shared = "solr" in settings or "opensearch" in settings
             return ProjectSink(name, open_sink(settings, self._folder, schema), is_shared)
 
@@ -230,12 +238,12 @@ def _is_about_mapping(key: str) -> bool:
     return bool(re.fullmatch(r"(mapp?ings?|param(eter)?s?|reader|allow(ed)?_hosts?)", key))
 
 
-def _limits(source: dict[str, Any]) -> Limits:
+def _limits(source: dict[str, Any]) -> SourceLimits:
     """Take `limits` out of a source's table, so that an edit of it leaves the source the same."""
     table = source.pop("limits", {})
     if not isinstance(table, dict):
         raise ConfigError('"limits" must be a table, such as limits = { vanished_percent = 10 }.')
-    return read_settings(table, Limits)
+    return read_settings(table, SourceLimits)
 
 
 def _params(table: dict[str, Any]) -> Params:

@@ -1,22 +1,131 @@
 """Bringing a sink level with the store's change log."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
+from itertools import chain, islice
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from regesta.errors import RegestaError
 from regesta.model.document import Document
-from regesta.model.sink import Condition, Sink
-from regesta.pipeline.leftovers import Leftovers
-from regesta.pipeline.overlap import write_all
-from regesta.pipeline.ownership import CURE, ID_IS_TAKEN, Ownership, own_among
+from regesta.model.sink import ConcurrentSink, Condition, Refusal, SharedSink, Sink
+from regesta.pipeline.orphans import Leftovers
 from regesta.project.project import Project, ProjectSink
-from regesta.store import documents, sinks
+from regesta.store import documents, runs, sinks
 from regesta.store.database import Store, StoreError
+from regesta.store.engines import StoreBusy
 from regesta.store.holds import Hold
 from regesta.store.runs import now
 from regesta.store.transaction import Row, Transaction, chunks, storable
+
+if TYPE_CHECKING:
+    from multiprocessing.pool import AsyncResult
+
+
+_Batch = Sequence[Document]
+_Written = Iterator[tuple[_Batch, Sequence[Refusal]]]
+
+
+def write_all(sink: Sink, batches: Iterable[_Batch]) -> _Written:
+    """Each batch with its refusals, in order. No id may be in two batches."""
+    rest = iter(batches)
+    first = list(islice(rest, 2))
+    if len(first) > 1 and isinstance(sink, ConcurrentSink):
+        return _overlapped(sink, chain(first, rest))
+    return ((batch, sink.write(batch)) for batch in chain(first, rest))
+
+
+def _overlapped(sink: ConcurrentSink, batches: Iterable[_Batch]) -> _Written:
+    from multiprocessing.pool import ThreadPool  # its threads do not keep Ctrl-C waiting
+
+    running: deque[tuple[_Batch, AsyncResult[Sequence[Refusal]]]] = deque()
+    with ThreadPool(lanes := sink.concurrency()) as threads:
+        try:
+            for batch in batches:
+                running.append((batch, threads.apply_async(sink.prepare_write(batch))))
+                if len(running) > lanes:
+                    oldest, refusals = running.popleft()
+                    yield oldest, refusals.get()
+            yield from ((batch, refusals.get()) for batch, refusals in running)
+        except Exception:
+            for _, refusals in running:  # none may reach the sink after a later run's
+                refusals.wait()
+            raise
+
+
+ID_IS_TAKEN = "the index has a document with this id that this project did not write"
+CURE = (
+    "If another project or program wrote it, give this project's ids a prefix of their own. To"
+    ' replace it, give the sink an "owns" query that matches it, such as "*:*" for the whole index.'
+)
+
+
+def own_among(transaction: Transaction, sink: Sink, number: int, ids: list[str]) -> list[str]:
+    """Without the ids under which the sink holds another writer's document."""
+    if not (isinstance(sink, SharedSink) and sink.is_shared):
+        return ids
+    claimed = sinks.claimed_among(transaction, number, ids)
+    held = sink.unadopted([id for id in ids if id not in claimed])
+    foreign = _foreign(transaction, sink, held)
+    return [id for id in ids if id not in foreign]
+
+
+def _foreign(transaction: Transaction, sink: SharedSink, held: set[str]) -> set[str]:
+    return held - sink.holding(documents.versions_of(transaction, held))
+
+
+class Ownership:
+    """One run's claims on a sink. For a sink that is the project's alone, it does nothing.
+
+    A document is this project's if the project has claimed its id, if `owns` adopts it, or if it
+    equals a version that the store has. Two projects can come to claim one id, by equal documents
+    or after a wipe. The later claim is then marked as contested, and yields to the other's change.
+    """
+
+    def __init__(self, store: Store, sink: Sink, row: Row) -> None:
+        self._store, self._row = store, row
+        self._sink = sink if isinstance(sink, SharedSink) and sink.is_shared else None
+        if isinstance(sink, SharedSink):
+            with store.writing() as transaction:
+                if self._sink:
+                    sinks.start_claims(transaction, row)
+                else:
+                    sinks.forget_claims(transaction, row.id)
+
+    def claim(self, batch: Sequence[Document], is_in_step: bool) -> set[str]:
+        """Claim the ids that are free or ours, and return the others.
+
+        Claims are stored before the batch is sent, so that they are there after a crash. If the
+        sink is in step, nobody else has written to it, and contested claims hold too.
+        """
+        if not self._sink:
+            return set()
+        ids, number = [document.id or "" for document in batch], self._row.id
+        with self._store.reading() as transaction:
+            claimed = sinks.claimed_among(transaction, number, ids)
+            sure = {id for id, it in claimed.items() if is_in_step or it == sinks.SURE}
+            held = self._sink.unadopted([id for id in ids if id not in sure])
+            foreign = _foreign(transaction, self._sink, held)
+            new = {it.id or "" for it in batch if not it.deleted} - claimed.keys() - foreign
+            contested = held | sinks.refused_among(transaction, number, [*new], ID_IS_TAKEN)
+        if new or foreign:
+            with self._store.writing() as transaction:
+                sinks.add_claims(transaction, number, new, contested)
+                sinks.release_claims(transaction, number, foreign)
+        return foreign
+
+    def release_refused(self, ids: Sequence[str]) -> None:
+        """A claim stays only if the sink has an earlier version of the refused document."""
+        if self._sink and (absent := set(ids) - self._sink.unadopted(ids)):
+            with self._store.writing() as transaction:
+                sinks.release_claims(transaction, self._row.id, absent)
+
+    def release_deleted(self, transaction: Transaction, up_to: int) -> None:
+        """Call this once the sink has committed the changes up to `up_to`."""
+        if self._sink:
+            sinks.release_deleted_claims(transaction, self._row.id, self._row.cursor, up_to)
 
 
 class Failure(Struct, frozen=True):
@@ -48,7 +157,7 @@ _FOUND = {
 }
 
 
-def follow(
+def sync_sink(
     project: Project, store: Store, target: ProjectSink, run: int, compare: bool = False
 ) -> SinkReport:
     """The cursor moves only after the sink has committed. With `compare`, no stamp is trusted."""
@@ -174,3 +283,16 @@ class _Follower:
 
 def _deletions(ids: Sequence[str]) -> list[Document]:
     return [documents.deletion(each) for each in ids]
+
+
+def catch_up(project: Project, store: Store) -> dict[str, SinkReport]:
+    """Only sinks that the last run left in order. During a run it is left to that run."""
+    try:
+        with store.locked(briefly=True):
+            with store.reading() as transaction:
+                last, run = documents.last_change(transaction), runs.last_run(transaction)
+                rows = sinks.find_sinks(transaction, project.sink_places)
+            behind = [name for name, row in rows.items() if row.cursor < last and not row.problem]
+            return {it: sync_sink(project, store, project.sink(it), run.id) for it in behind if run}
+    except StoreBusy:
+        return {}

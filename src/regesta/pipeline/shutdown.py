@@ -11,7 +11,7 @@ Item = TypeVar("Item")
 _GRACE_SECONDS = 10  # Kubernetes allows 30
 
 
-class Grace:
+class GracefulShutdown:
     """Puts off SIGTERM's interruption to its end, to a second signal, or by ten seconds at most.
 
     Where SIGTERM would not interrupt, as in a program that calls regesta, it does nothing. Nor
@@ -38,7 +38,7 @@ class Grace:
             signal.alarm(0)
             raise KeyboardInterrupt
 
-    def until_asked(self, items: Iterable[Item]) -> Iterator[Item]:
+    def until_stopped(self, items: Iterable[Item]) -> Iterator[Item]:
         for item in items:
             yield item
             if self._is_asked:

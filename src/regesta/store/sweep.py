@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import func, select
 
 from regesta.store.database import Store
-from regesta.store.pending import stage_keys
+from regesta.store.pending import mark_pending_by_key
 from regesta.store.tables import records, versions
 from regesta.store.transaction import Row, Transaction
 
@@ -44,7 +44,7 @@ def _sweep(
 ) -> int:
     gone = _gone(transaction, source, rows, spared_up_to)
     transaction.update(records, "gone", [(run, row.id) for row in gone])
-    stage_keys(transaction, [row.key for row in gone])
+    mark_pending_by_key(transaction, [row.key for row in gone])
     return len(gone)
 
 

@@ -8,8 +8,8 @@ from sqlalchemy import select
 
 from regesta.store.packing import read_data
 from regesta.store.tables import (
-    clashes,
     documents,
+    id_conflicts,
     parts,
     pending,
     records,
@@ -64,12 +64,14 @@ def document_named(transaction: Transaction, name: str) -> Row | None:
     return transaction.row(query.where(documents.c.id == name))
 
 
-def waiting_change(transaction: Transaction, document: str) -> Row | None:
+def pending_change(transaction: Transaction, document: str) -> Row | None:
     return transaction.row(select(pending).where(pending.c.document == document))
 
 
-def clash_over(transaction: Transaction, document: str) -> list[str]:
-    places = transaction.value(select(clashes.c.places).where(clashes.c.document == document))
+def id_conflict_places(transaction: Transaction, document: str) -> list[str]:
+    places = transaction.value(
+        select(id_conflicts.c.places).where(id_conflicts.c.document == document)
+    )
     return msgspec.json.decode(places or "[]", type=list[str])
 
 

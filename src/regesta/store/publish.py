@@ -5,20 +5,49 @@ from collections.abc import Mapping, Sequence
 
 import msgspec
 from msgspec import Struct, field
-from sqlalchemy import ColumnElement, Table, delete, select
+from sqlalchemy import ColumnElement, Table, delete, func, select
 
 from regesta.model.visibility import VisibilityFilter
 from regesta.store.changes import PENDING, Change, changes_of, removal_causes
 from regesta.store.database import Store
-from regesta.store.documents import lock_log, take_change_numbers, update_times
-from regesta.store.holds import Hold, Holds, Limits, forget_marks, mark_held, note_accepted, survey
-from regesta.store.record_set import RecordSet
+from regesta.store.documents import count_live, lock_log, take_change_numbers, update_times
+from regesta.store.holds import (
+    Hold,
+    Holds,
+    SourceLimits,
+    find_holds,
+    forget_marks,
+    mark_held,
+    note_accepted,
+)
+from regesta.store.pending import mark_pending
 from regesta.store.runs import now
-from regesta.store.tables import clashes, documents, history, pending
+from regesta.store.tables import documents, history, id_conflicts, pending, records, runs, versions
 from regesta.store.transaction import Transaction
 
+
+class RecordSet:
+    def __init__(self) -> None:
+        self._bits = bytearray()
+
+    def add(self, record: int) -> None:
+        byte = record >> 3
+        if byte >= len(self._bits):
+            self._bits += bytes(byte + 4096 - len(self._bits))
+        self._bits[byte] |= 1 << (record & 7)
+
+    def __len__(self) -> int:
+        return self._as_number().bit_count()
+
+    def shared_with(self, other: "RecordSet") -> int:
+        return (self._as_number() & other._as_number()).bit_count()
+
+    def _as_number(self) -> int:
+        return int.from_bytes(self._bits, "little")
+
+
 _PAGES_AT_ONCE = 10
-_CLASH_PLACES = select(clashes.c.document, clashes.c.places)
+_CLASH_PLACES = select(id_conflicts.c.document, id_conflicts.c.places)
 
 
 class Published(Struct):
@@ -31,10 +60,10 @@ class Published(Struct):
 
 
 def publish(
-    store: Store, run: int, disclosure: VisibilityFilter, limits: Mapping[int, Limits]
+    store: Store, run: int, disclosure: VisibilityFilter, limits: Mapping[int, SourceLimits]
 ) -> Published:
     with store.reading() as transaction:
-        holds = survey(transaction, limits, disclosure)
+        holds = find_holds(transaction, limits, disclosure)
     with store.writing() as transaction:
         holds.save(transaction)
         forget_marks(transaction)
@@ -120,14 +149,76 @@ def _note_clashes(transaction: Transaction, changes: Sequence[Change]) -> None:
     ]
     # Each further change that is lost is news.
     lost = [change.document for change in changes if change.contest.has_lost_change]
-    known = dict(transaction.among(_CLASH_PLACES, clashes.c.document, lost))
+    known = dict(transaction.among(_CLASH_PLACES, id_conflicts.c.document, lost))
     news = [document for document, places, _ in found if known.get(document, places) != places]
-    transaction.change_among(delete(clashes), clashes.c.document, news)
-    transaction.upsert(clashes, found, keep="reported")
-    if transaction.count(clashes, _span(clashes, changes)):
+    transaction.change_among(delete(id_conflicts), id_conflicts.c.document, news)
+    transaction.upsert(id_conflicts, found, keep="reported")
+    if transaction.count(id_conflicts, _span(id_conflicts, changes)):
         ended = [change.document for change in changes if not change.contest.clash]
-        transaction.change_among(delete(clashes), clashes.c.document, ended)
+        transaction.change_among(delete(id_conflicts), id_conflicts.c.document, ended)
 
 
 def _span(table: Table, changes: Sequence[Change]) -> ColumnElement[bool]:
     return (table.c.document >= changes[0].document) & (table.c.document <= changes[-1].document)
+
+
+class UndoneRun(Struct):
+    run: int
+    started: int
+    restored: int = 0
+    removed: int = 0
+
+
+def count_drastic_removals(transaction: Transaction, limits: Mapping[int, SourceLimits]) -> int:
+    """All that `undo_last_run` would remove, if a run would hold as many deletions; else 0."""
+    last = select(func.max(history.c.run)).correlate(None).scalar_subquery()
+    query = (
+        select(documents.c.source, history.c.version.is_(None), documents.c.version.is_(None))
+        .join(history, history.c.document == documents.c.id)
+        .where(history.c.run == last)
+    )
+    counted = query.add_columns(func.count()).group_by(*query.selected_columns)
+    removed, revived = Counter[int](), set[int]()
+    for source, was_absent, is_absent, count in transaction.rows(counted):
+        if was_absent and not is_absent:
+            removed[source] = count
+        elif is_absent and not was_absent:
+            revived.add(source)
+    sizes = count_live(transaction)
+    is_drastic = any(
+        limits.get(source, SourceLimits()).too_many_are_deleted(count, sizes[source])
+        or (count == sizes[source] and source not in revived)
+        for source, count in removed.items()
+    )
+    return removed.total() if is_drastic else 0
+
+
+def undo_last_run(transaction: Transaction, run: int) -> UndoneRun | None:
+    """Publish again what was there before the last run that changed something, if there is one.
+
+    The records stay as they are and their ids pending, so a later run judges them afresh.
+    """
+    undone = transaction.value(select(func.max(history.c.run)))
+    if undone is None:
+        return None
+    taken = UndoneRun(undone, transaction.value(select(runs.c.started).where(runs.c.id == undone)))
+    source = func.coalesce(records.c.source, documents.c.source)
+    query = (
+        select(history.c.document, history.c.version, source)
+        .join(documents, documents.c.id == history.c.document)
+        .outerjoin(versions, versions.c.id == history.c.version)
+        .outerjoin(records, records.c.id == versions.c.record)
+        .where(history.c.run == undone)
+    )
+    for rows in transaction.pages(query, history.c.document):
+        numbers = take_change_numbers(transaction, len(rows))
+        earlier = [
+            (source, version, None if version else "undone", number, run, None, document)
+            for number, (document, version, source) in zip(numbers, rows, strict=True)
+        ]
+        transaction.update(documents, "source version removal change run updated", earlier)
+        mark_pending(transaction, [row.document for row in rows])
+        taken.restored += sum(row.version is not None for row in rows)
+        taken.removed += sum(row.version is None for row in rows)
+    transaction.execute(delete(history).where(history.c.run == undone))
+    return taken

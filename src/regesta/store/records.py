@@ -10,17 +10,18 @@ from msgspec import Struct
 from sqlalchemy import ColumnElement, func, or_, select, update
 
 from regesta.model.harvest import MAX_ABSENT
-from regesta.model.record import Place
-from regesta.store.packing import Verdict
-from regesta.store.pending import stage, stage_keys
+from regesta.model.record import Place, Record
+from regesta.store.database import Store
+from regesta.store.packing import MappingResult, PackedRecord, read_data
+from regesta.store.pending import mark_pending, mark_pending_by_key
 from regesta.store.sources import set_source
 from regesta.store.tables import counters, parts, records, versions
-from regesta.store.transaction import Row, Transaction, storable
+from regesta.store.transaction import BATCH, Row, Transaction, storable
 
 _storable_origin = lru_cache(maxsize=16)(storable)
 
 
-class Delivery(Struct, gc=False):
+class IncomingRecord(Struct, gc=False):
     """A record or a reject, which is either `known` already or comes with a verdict and data."""
 
     hash: bytes
@@ -31,7 +32,7 @@ class Delivery(Struct, gc=False):
     twin: Row | None = (
         None  # an equal record or reject in another part, whose past this one inherits
     )
-    verdict: Verdict | None = None
+    verdict: MappingResult | None = None
     data: bytes = b""
     record: int = 0  # its number, once it is stored
 
@@ -62,14 +63,14 @@ def has_delivered(transaction: Transaction, source: int) -> bool:
     return transaction.row(select(parts).where(parts.c.source == source).limit(1)) is not None
 
 
-def version_rows(first_id: int, record: int, verdict: Verdict) -> list[tuple[Any, ...]]:
+def version_rows(first_id: int, record: int, verdict: MappingResult) -> list[tuple[Any, ...]]:
     return [
         (number, record, each.document, each.record_id, None, each.hash, each.body)
         for number, each in enumerate(verdict.versions, first_id)
     ]
 
 
-def outcome_columns(verdict: Verdict) -> tuple[str | None, ...]:
+def outcome_columns(verdict: MappingResult) -> tuple[str | None, ...]:
     """The values of key, fate, rule, cause and detail."""
     cause, detail = verdict.cause, verdict.detail
     if cause is not None:
@@ -77,7 +78,7 @@ def outcome_columns(verdict: Verdict) -> tuple[str | None, ...]:
     return verdict.key, verdict.fate, verdict.rule, cause, detail
 
 
-class Ledger:
+class HarvestWriter:
     """Writes the events of one harvest, some at a time."""
 
     def __init__(self, source: int, mapping: int, run: int, harvest: int, is_first: bool) -> None:
@@ -95,7 +96,7 @@ class Ledger:
         self._sequence: int = transaction.value(query) or 0
         self._keys: list[str | None] = []
         yield
-        stage_keys(transaction, self._keys)
+        mark_pending_by_key(transaction, self._keys)
         transaction.upsert(counters, [("sequence", self._sequence)])
 
     def open(self, name: str) -> None:
@@ -104,7 +105,7 @@ class Ledger:
         part.is_new = part.is_new and self._last_delivered is not part
         self._transaction.update(parts, "listing", [(part.listing, part.id)])
 
-    def deliver(self, name: str, deliveries: Sequence[Delivery]) -> None:
+    def deliver(self, name: str, deliveries: Sequence[IncomingRecord]) -> None:
         part = self._part(name)
         self._last_delivered = part
         new, again = [], []
@@ -131,7 +132,7 @@ class Ledger:
         columns = "part listing sequence delivered origin number byte line missing gone"
         self._transaction.update(records, columns, again)
         if self._is_first:
-            stage(self._transaction, [document for _, _, document, *_ in made])
+            mark_pending(self._transaction, [document for _, _, document, *_ in made])
         self._follow_up(part, deliveries)
 
     def confirm(self, name: str, keys: Sequence[str]) -> list[str]:
@@ -175,7 +176,9 @@ class Ledger:
                 self._transaction.insert(parts, [(self._current.id, self._source, name, 0)])
         return self._current
 
-    def _row(self, new: Delivery, verdict: Verdict, whereabouts: tuple[Any, ...]) -> Any:
+    def _row(
+        self, new: IncomingRecord, verdict: MappingResult, whereabouts: tuple[Any, ...]
+    ) -> Any:
         twin = new.twin if new.twin and new.twin.cause == verdict.cause else None
         return (
             *(self._record, self._source, new.hash, new.enveloped),
@@ -187,7 +190,7 @@ class Ledger:
             new.data,
         )
 
-    def _follow_up(self, part: _Part, deliveries: Sequence[Delivery]) -> None:
+    def _follow_up(self, part: _Part, deliveries: Sequence[IncomingRecord]) -> None:
         outcomes = [each.verdict or each.known for each in deliveries]
         if not self._is_first:
             self._keys += [outcome.key for outcome in outcomes if outcome]
@@ -199,7 +202,7 @@ class Ledger:
             self._replace_earlier(part, deliveries, outcomes)
 
     def _replace_earlier(
-        self, part: _Part, deliveries: Sequence[Delivery], outcomes: Sequence[Any]
+        self, part: _Part, deliveries: Sequence[IncomingRecord], outcomes: Sequence[Any]
     ) -> None:
         """Drop earlier deliveries that can never count again.
 
@@ -226,3 +229,125 @@ class Ledger:
 def _unindexed(column: ColumnElement[Any]) -> ColumnElement[Any]:
     """Keeps the database from choosing this column's index, which would select far too much."""
     return func.coalesce(column, "" if column.type.python_type is str else 0)
+
+
+_c = records.c
+
+
+class PreviousResult(Struct, gc=False):
+    """What an earlier mapping made of a record."""
+
+    id: int
+    key: str | None
+    fate: str | None
+    rule: str | None
+    cause: str | None
+    reported: bool
+    missing: int | None
+
+
+def place_of(row: Row) -> Place:
+    return Place(row.origin, row.number, row.byte, row.line)
+
+
+def stale_records(
+    store: Store, source: int, mapping: int
+) -> Iterator[tuple[PreviousResult, PackedRecord]]:
+    """The source's records that another mapping was last applied to. No transaction stays open."""
+    query = select(
+        *(_c.id, _c.key, _c.fate, _c.rule, _c.cause, _c.reported, _c.missing),
+        *(_c.data, _c.origin, _c.number, _c.byte, _c.line),
+    ).where(_c.gone.is_(None), _c.mapping != mapping)
+    with store.reading() as transaction:
+        numbers = transaction.rows(select(parts.c.id).where(parts.c.source == source))
+    for (part,) in numbers:
+        after = None
+        while True:
+            with store.reading() as transaction:
+                rows = transaction.page(query.where(_c.part == part), _c.id, after)
+            yield from ((PreviousResult(*row[:7]), PackedRecord(*row[7:])) for row in rows)
+            if len(rows) < BATCH:
+                break
+            after = rows[-1].id
+
+
+def record_of(transaction: Transaction, row: Row) -> Record | None:
+    """The record in a row of `records`, unless it could not be read as one."""
+    data, context = read_data(transaction.unpack(row.data))
+    return Record(data, context, place_of(row)) if context else None
+
+
+def save_remapped(
+    transaction: Transaction, verdicts: Sequence[tuple[PreviousResult, MappingResult]], run: int
+) -> None:
+    """Write what differs from the earlier outcomes, and stage the documents that it bears on."""
+    current = _current_versions(transaction, [row.id for row, _ in verdicts])
+    first_id = transaction.next_id(versions)
+    outcomes, changed, keys, documents = [], [], [], []
+    made: list[tuple[Any, ...]] = []
+    for row, verdict in verdicts:
+        key, fate, rule, cause, detail = outcome_columns(verdict)
+        if cause is not None and row.fate is not None:  # the last good version stays
+            key, fate, rule = row.key, row.fate, row.rule
+        elif [(each.document, each.hash) for each in verdict.versions] != current[row.id]:
+            changed.append(row.id)
+            made += version_rows(first_id + len(made), row.id, verdict)
+            documents += [document for document, _ in current[row.id]]
+        if (key, fate) != (row.key, row.fate):
+            keys += [row.key, key]
+        if cause is not None or (key, fate, rule, cause) != (
+            row.key,
+            row.fate,
+            row.rule,
+            row.cause,
+        ):
+            is_reported = row.reported and cause == row.cause
+            outcomes.append((key, fate, rule, cause, detail, is_reported, row.id))
+    retire = update(versions).where(versions.c.retired.is_(None)).values(retired=run)
+    transaction.change_among(retire, versions.c.record, changed)
+    transaction.insert(versions, made)
+    transaction.update(records, "key fate rule cause detail reported", outcomes)
+    mark_pending(
+        transaction, dict.fromkeys([*documents, *(document for _, _, document, *_ in made)])
+    )
+    mark_pending_by_key(transaction, keys)
+
+
+def mark_mapped(transaction: Transaction, ids: Sequence[int], mapping: int) -> None:
+    """So that a remapping that was stopped need not do these records again."""
+    transaction.update(records, "mapping", [(mapping, record) for record in ids])
+
+
+def _current_versions(transaction: Transaction, ids: Sequence[int]) -> dict[int, list[Any]]:
+    c = versions.c
+    query = select(c.id, c.record, c.document, c.hash).where(c.retired.is_(None))
+    current = defaultdict(list)
+    for _, record, document, digest in sorted(map(tuple, transaction.among(query, c.record, ids))):
+        current[record].append((document, digest))
+    return current
+
+
+_READABLE = (_c.gone.is_(None), _c.mapping.is_not(None))
+
+
+def count_records(transaction: Transaction, source: int) -> int:
+    return transaction.count(records, _c.source == source, *_READABLE)
+
+
+def records_from(
+    store: Store, source: int, number: int, backwards: bool = False
+) -> Iterator[tuple[int, Record]]:
+    """Each with its number, from that one on. No transaction stays open."""
+    query = select(_c.id, _c.data, _c.origin, _c.number, _c.byte, _c.line)
+    query = query.where(_c.source == source, *_READABLE)
+    query = query.order_by(_c.id.desc() if backwards else _c.id)
+    size = 1  # most callers want no more
+    while True:
+        with store.reading() as transaction:
+            rest = query.where(_c.id <= number if backwards else _c.id >= number)
+            rows = transaction.rows(rest.limit(size))
+            page = [(row.id, record_of(transaction, row)) for row in rows]
+        yield from ((at, record) for at, record in page if record)
+        if len(rows) < size:
+            return
+        number, size = rows[-1].id + (-1 if backwards else 1), BATCH

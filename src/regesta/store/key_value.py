@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from sqlalchemy import delete, select
 
 from regesta.store.database import Store
-from regesta.store.tables import shelf
+from regesta.store.tables import key_values
 
-_c = shelf.c
+_c = key_values.c
 
 
-class Shelf:
+class KeyValueStore:
     """Bytes by kind and key. Each call commits, so what was paid for outlasts a later failure."""
 
     def __init__(self, store: Store) -> None:
@@ -23,7 +23,7 @@ class Shelf:
 
     def put(self, kind: str, values: Mapping[str, bytes]) -> None:
         with self._store.writing() as transaction:
-            transaction.upsert(shelf, [(kind, key, values[key]) for key in sorted(values)])
+            transaction.upsert(key_values, [(kind, key, values[key]) for key in sorted(values)])
 
     def items(self, kind: str) -> Iterator[tuple[str, bytes]]:
         query = select(_c.key, _c.value).where(_c.kind == kind)
@@ -33,8 +33,8 @@ class Shelf:
 
     def remove(self, kind: str, keys: Iterable[str]) -> None:
         with self._store.writing() as transaction:
-            transaction.change_among(delete(shelf).where(_c.kind == kind), _c.key, keys)
+            transaction.change_among(delete(key_values).where(_c.kind == kind), _c.key, keys)
 
     def clear(self, kind: str) -> None:
         with self._store.writing() as transaction:
-            transaction.execute(delete(shelf).where(_c.kind == kind))
+            transaction.execute(delete(key_values).where(_c.kind == kind))

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, cast
 
 import psycopg
 
-from regesta.store.database import Unusable
+from regesta.store.database import StoreUnusable
 from regesta.store.engines import PostgreSQL
 
 _CREATE = """
@@ -32,7 +32,7 @@ FROM pg_control_system()"""
 _IS_ORPHAN = "pg_try_advisory_xact_lock_shared(owner)"
 
 
-class Outcome(StrEnum):
+class BatchStatus(StrEnum):
     DONE = "done"
     FAILED = "failed"  # with an error that a local run would have met too
     REFUSED = "refused"
@@ -40,10 +40,10 @@ class Outcome(StrEnum):
     INTERRUPTED = "interrupted"  # the whole worker vanished, or lost the store
 
 
-class Reply(NamedTuple):
+class BatchReply(NamedTuple):
     batch: int
     worker: str
-    outcome: Outcome
+    outcome: BatchStatus
     answer: bytes
 
 
@@ -71,7 +71,7 @@ class _Session:
         try:
             yield
         except psycopg.Error as error:
-            raise Unusable(self._backend.place, error) from None
+            raise StoreUnusable(self._backend.place, error) from None
 
     def identity(self) -> str:
         """The same by whatever address the store is reached, and another for every store."""
@@ -96,7 +96,7 @@ class Outbox(_Session):
         self._rows(sql, batch, self._owner, kind, task)
         return batch
 
-    def collect(self, batches: Collection[int], seconds: float) -> list[Reply]:
+    def collect(self, batches: Collection[int], seconds: float) -> list[BatchReply]:
         """Take out those that have been answered, waiting this long for the first."""
         with self._explaining():
             list(self._connection.notifies(timeout=seconds, stop_after=1))
@@ -105,7 +105,10 @@ class Outbox(_Session):
             " RETURNING id, coalesce(worker, ''), outcome, answer"
         )
         rows = self._rows(sql, list(batches))
-        return [Reply(id, worker, Outcome(outcome), answer) for id, worker, outcome, answer in rows]
+        return [
+            BatchReply(id, worker, BatchStatus(outcome), answer)
+            for id, worker, outcome, answer in rows
+        ]
 
     def in_hand(self, batches: Collection[int]) -> dict[int, str]:
         """Those that a living worker has taken, or that are answered, each with its worker."""
@@ -147,13 +150,13 @@ class Inbox(_Session):
         )
         for kind, task in self._rows(sql, self._worker, batch):
             return kind, task
-        self._settle(batch, Outcome.INTERRUPTED, b"", worker=None)
+        self._settle(batch, BatchStatus.INTERRUPTED, b"", worker=None)
         return None
 
-    def answer(self, batch: int, outcome: Outcome, answer: bytes) -> None:
+    def answer(self, batch: int, outcome: BatchStatus, answer: bytes) -> None:
         self._settle(batch, outcome, answer, self._worker)
 
-    def _settle(self, batch: int, outcome: Outcome, answer: bytes, worker: str | None) -> None:
+    def _settle(self, batch: int, outcome: BatchStatus, answer: bytes, worker: str | None) -> None:
         sql = (
             "WITH answered AS (UPDATE cluster_batches SET outcome = %s, answer = %b"
             " WHERE id = %s AND worker = coalesce(%s, worker) AND outcome IS NULL RETURNING owner)"

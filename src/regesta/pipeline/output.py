@@ -1,0 +1,295 @@
+"""Hands documents to a writer, and counts each record once the writer has answered."""
+
+import os
+import time
+from array import array
+from base64 import b64encode
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from io import SEEK_END
+from itertools import chain, pairwise
+from math import inf
+from operator import attrgetter
+from os import PathLike
+from pathlib import Path
+from tempfile import SpooledTemporaryFile
+from typing import Any, BinaryIO
+
+from msgspec import msgpack
+from xxhash import xxh3_64_intdigest
+
+from regesta.errors import ConfigError, OutputError
+from regesta.formats.paths import find_files
+from regesta.mapping.loader import is_file_of
+from regesta.mapping.protocol import MappingSpec
+from regesta.model.document import Document, Outcome, Result, to_json
+from regesta.model.record import Notice, Piece, Place, Record, Reject
+from regesta.model.sink import Refusal, Writer
+from regesta.permissions import open_privately
+from regesta.pipeline.report import Report
+from regesta.sinks.atomic_file import has_content, refuse_database
+
+REJECTS_SUFFIX = ".rejects.jsonl"
+
+
+def reject_as_dict(reject: Reject) -> dict[str, Any]:
+    place = reject.place
+    line = {
+        "cause": reject.cause,
+        "detail": reject.detail,
+        "file": place.origin,
+        "record": place.number,
+        "line": place.line,
+        "offset": place.offset,
+        "key": reject.key,
+    }
+    try:
+        line["data"] = reject.data.decode()
+    except UnicodeDecodeError:
+        line["data_base64"] = b64encode(reject.data).decode()
+    return {name: value for name, value in line.items() if value not in (None, "")}
+
+
+def default_path(output: Path | None) -> Path:
+    """Beside the output file; without one, under a name that no other run will take."""
+    if output and (output.is_file() or not output.exists()) and output.parent != Path("/dev"):
+        return output.with_name(output.name + REJECTS_SUFFIX)
+    return Path(f"regesta-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}{REJECTS_SUFFIX}")
+
+
+class RejectFile:
+    """The file exists only if there is a reject."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._file: BinaryIO | None = None
+
+    def write(self, reject: Reject) -> None:
+        try:
+            self._file = self._file or open(self.path, "wb", opener=open_privately)  # noqa: SIM115
+            self._file.write(to_json(reject_as_dict(reject)) + b"\n")
+            self._file.flush()
+        except OSError as error:
+            raise OutputError(
+                f"cannot keep a rejected record in {self.path}: {error.strerror}. "
+                "Name another file with --rejects."
+            ) from None
+
+    def remove_stale(self) -> None:
+        """An earlier run's rejects must not pass for this one's."""
+        if self._file is None and self.path.is_file():
+            self.path.unlink()
+
+    def close(self) -> None:
+        if self._file:
+            with suppress(OSError):  # `write` has told of it
+                self._file.close()
+
+
+_BUCKETS = 256
+_EDGES = [*range(-(2**63), 2**63, 2**64 // _BUCKETS), inf]
+_HELD_HASHES = 2**15
+_HELD_BYTES = 2**18
+_ID, _BODY, _DELETED, _ORIGIN = map(attrgetter, ("id", "body", "deleted", "origin"))
+
+_Entries = tuple[list[str], list[int], list[Place]]  # ids, digests of the documents, their records
+_Span = tuple[int, int]
+
+
+class Clashes:
+    """Every entry is logged, but read again only if the hash of some id has come twice.
+
+    The hashes are spread over buckets, so that one bucket at a time can be searched for repeats.
+    They are kept as floats, which are quicker to sort.
+    """
+
+    def __init__(self) -> None:
+        self._file = SpooledTemporaryFile(_HELD_BYTES)  # noqa: SIM115
+        self._log: list[_Span] = []
+        self._held: list[float] = []
+        self._spilled = [array("q") for _ in range(_BUCKETS)]  # offsets and sizes, in turn
+
+    def add(self, documents: Sequence[Document], places: Sequence[Place]) -> None:
+        """`places` has that of each document's record."""
+        ids = [*map(_ID, documents)]
+        if not all(ids) or any(map(_DELETED, documents)):
+            live = [n for n, each in enumerate(documents) if each.id and not each.deleted]
+            return self.add([documents[n] for n in live], [places[n] for n in live])
+        digests = [*map(xxh3_64_intdigest, map(_BODY, documents))]
+        self._log.append(self._write(msgpack.encode((ids, digests, places))))
+        self._held += map(float, map(hash, zip(ids, map(_ORIGIN, places), strict=True)))
+        if len(self._held) >= _HELD_HASHES:
+            self._spill()
+        return None
+
+    def find(self) -> Iterator[str]:
+        """Describe each document that differs from an earlier one with its id."""
+        repeated = set(self._repeated_hashes())
+        firsts: dict[tuple[str, str], tuple[int, int]] = {}
+        for span in self._log if repeated else ():
+            entries = msgpack.decode(self._read(*span), type=_Entries)
+            for name, digest, place in zip(*entries, strict=True):
+                if float(hash((name, place.origin))) in repeated:
+                    known, number = firsts.setdefault((name, place.origin), (digest, place.number))
+                    if known != digest:
+                        yield f'"{name}" in {place.origin}, records {number} and {place.number}'
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _repeated_hashes(self) -> Iterator[float]:
+        self._spill()
+        for spans in self._spilled:
+            hashes = array("d", b"".join(map(self._read, spans[::2], spans[1::2])))
+            if len(set(hashes)) < len(hashes):
+                yield from (key for key, count in Counter(hashes).items() if count > 1)
+
+    def _spill(self) -> None:
+        hashes = array("d", sorted(self._held))
+        edges = pairwise(bisect_left(hashes, edge) for edge in _EDGES)
+        offset, _ = self._write(hashes.tobytes())
+        for spans, (start, end) in zip(self._spilled, edges, strict=True):
+            spans.extend((offset + start * hashes.itemsize, (end - start) * hashes.itemsize))
+        self._held.clear()
+
+    def _write(self, data: bytes) -> _Span:
+        return self._file.seek(0, SEEK_END), self._file.write(data)
+
+    def _read(self, offset: int, size: int) -> bytes:
+        self._file.seek(offset)
+        return self._file.read(size)
+
+
+_Sent = list[tuple[Record, Outcome]]
+_DOCUMENTS, _PLACE = attrgetter("documents"), attrgetter("place")
+_FATE = attrgetter("deleted", "skipped")
+
+
+def in_order(batch: list[Piece], results: list[Result]) -> Iterable[tuple[Piece, Result | Notice]]:
+    """Pair each piece with what became of it. What was no record stands for itself."""
+    if len(batch) == len(results):
+        return zip(batch, results, strict=True)
+    remaining = iter(results)
+    return [(piece, next(remaining) if isinstance(piece, Record) else piece) for piece in batch]
+
+
+def commit_unless_empty(writer: Writer, file: Path | None, report: Report) -> None:
+    """A file with content is not replaced if every record was rejected."""
+    if file and report.rejected and not (report.written or report.deleted) and has_content(file):
+        report.warnings.add(f"nothing could be written, so {file} stays as it was")
+    else:
+        writer.commit()
+
+
+class Output:
+    def __init__(
+        self, writer: Writer, rejects: RejectFile, clashes: Clashes | None, file: Path | None = None
+    ) -> None:
+        """`file` is the one that the writer's commit replaces."""
+        self._file = file
+        self.report = Report()
+        self._writer = writer
+        self._rejects = rejects
+        self._clashes = clashes
+
+    def deliver(self, batch: list[Piece], results: list[Result]) -> None:
+        if not self._deliver_if_plain(batch, results):
+            self._deliver_each(batch, results)
+
+    def _deliver_if_plain(self, batch: list[Piece], results: list[Any]) -> bool:
+        """Most batches are one document for each record, which takes no loop of ours."""
+        if len(batch) != len(results) or {*map(type, results)} != {Outcome}:
+            return False
+        lists = [*map(_DOCUMENTS, results)]
+        if {*map(len, lists)} != {1} or {*map(_FATE, results)} != {(False, None)}:
+            return False
+        documents = [*chain.from_iterable(lists)]
+        if refusals := self._writer.write(documents):
+            sent: list[Any] = [*zip(batch, results, strict=True)]
+            self._count(self._without_refused(sent, documents, refusals))
+        else:
+            self.report.written += len(documents)
+            if self._clashes:
+                self._clashes.add(documents, [*map(_PLACE, batch)])
+        return True
+
+    def _deliver_each(self, batch: list[Piece], results: list[Result]) -> None:
+        sent: _Sent = []
+        documents: list[Document] = []
+        for piece, result in in_order(batch, results):
+            if type(result) is Outcome and type(piece) is Record:
+                if result.skipped is not None and not self._writer.needs_ids:
+                    result.documents = ()  # only an index holds an earlier version to remove
+                sent.append((piece, result))
+                documents += result.documents
+            elif isinstance(result, Notice):
+                self.report.add_notice(result)
+            elif isinstance(result, Reject):
+                self._reject(result)
+        if refusals := self._writer.write(documents):
+            sent = self._without_refused(sent, documents, refusals)
+        self._count(sent)
+
+    def finish(self) -> Report:
+        commit_unless_empty(self._writer, self._file, self.report)
+        self._rejects.remove_stale()
+        for clash in self._clashes.find() if self._clashes else ():
+            self.report.clashes.add(1, clash)
+        return self.report
+
+    def _without_refused(
+        self, sent: _Sent, documents: list[Document], refusals: Sequence[Refusal]
+    ) -> _Sent:
+        refused = {id(documents[refusal.index]): refusal for refusal in refusals}
+        taken = []
+        for record, outcome in sent:
+            if own := [refused[id(each)] for each in outcome.documents if id(each) in refused]:
+                cause, detail = own[0].cause, own[0].detail
+                self._reject(Reject(cause, detail, record.place, record.data, outcome.key))
+            else:
+                taken.append((record, outcome))
+        return taken
+
+    def _count(self, sent: _Sent) -> None:
+        for _, outcome in sent:
+            if outcome.skipped is not None:
+                self.report.add_skip(outcome.skipped)
+            elif outcome.deleted:
+                self.report.deleted += 1
+            else:
+                self.report.written += 1
+        if self._clashes:
+            places = [record.place for record, outcome in sent for _ in outcome.documents]
+            self._clashes.add([it for _, outcome in sent for it in outcome.documents], places)
+
+    def _reject(self, reject: Reject) -> None:
+        self._rejects.write(reject)
+        self.report.add_reject(reject)
+        self.report.rejects_file = str(self._rejects.path)
+
+
+def check_destinations(
+    inputs: Iterable[str],
+    by_purpose: Mapping[str, str | PathLike[str] | None],
+    mapping: MappingSpec | None = None,
+) -> None:
+    taken: dict[Path, str] = {}
+    names = {purpose: Path(name) for purpose, name in by_purpose.items() if name}
+    if any(name.is_file() for name in names.values()):
+        found = find_files((path for path in inputs if path != "-"), missing_ok=True)
+        taken = dict.fromkeys((file.resolve() for file in found), "input")
+    for purpose, name in names.items():
+        is_stream = name == Path("-") or (name.exists() and not name.is_file())
+        other = purpose if is_stream else taken.setdefault(name.resolve(), purpose)
+        if other == purpose and not is_stream and mapping and is_file_of(mapping, name):
+            other = "input"
+        if other != purpose:
+            raise ConfigError(
+                f"{name} is both {other} and {purpose}. Write to a file outside the input."
+            )
+        if name.is_file():
+            refuse_database(name)
+        if name.name == "regesta.toml":
+            raise ConfigError(f"{name} is a project file. Name another file as the {purpose}.")
