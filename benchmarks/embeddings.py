@@ -53,7 +53,7 @@ def _recall(bench: Bench, project: regesta.Project) -> None:
     with project.open_store() as store, ThreadPoolExecutor(available_cores()) as pool:
         likeness = VectorSearch(project, lambda: store)
         for name, (queries, goal) in sets.items():
-            found = pool.map(likeness.showing, [text for text, _ in queries])
+            found = pool.map(likeness.by_text, [text for text, _ in queries])
             recall = statistics.mean(
                 wanted in [titles[it.id] for it in ranking][:10]
                 for ranking, (_, wanted) in zip(found, queries, strict=True)
@@ -73,9 +73,9 @@ def _exact_titles(bench: Bench, project: regesta.Project) -> None:
 
 
 def _our_seconds(checkpoint: Checkpoint, copies: list[Path]) -> float:
-    from regesta.enrich.embeddings.encoder import Encoder
+    from regesta.enrich.embeddings.encoder import ImageEncoder
 
-    return _cpu_seconds(Encoder(checkpoint, "cpu", available_cores()).vectors, copies)
+    return _cpu_seconds(ImageEncoder(checkpoint, "cpu", available_cores()).vectors, copies)
 
 
 def _plain_seconds(checkpoint: Checkpoint, copies: list[Path]) -> float:
@@ -84,10 +84,10 @@ def _plain_seconds(checkpoint: Checkpoint, copies: list[Path]) -> float:
     import torch
 
     from regesta.enrich.embeddings import torch_model
-    from regesta.enrich.embeddings.preprocessing import framing_of
+    from regesta.enrich.embeddings.preprocessing import preprocessor_for
 
     torch.set_num_threads(1)
-    model, framing = torch_model.load(checkpoint), framing_of(checkpoint)
+    model, framing = torch_model.load(checkpoint), preprocessor_for(checkpoint)
 
     @torch.inference_mode()
     def embed(paths: list[Path]) -> None:

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import regesta
 from benchmarks.harness import SHARED, Bench
+from regesta.enrich.entities.enricher import EntitySettings
 from regesta.enrich.entities.label_table import LabelTable
-from regesta.enrich.entities.linking import Question, link
-from regesta.enrich.entities.settings import EntitySettings
+from regesta.enrich.entities.linking import LinkQuery, link
 from regesta.enrich.entities.values import Entity, entities_in
 
 GOLD = SHARED / "data/entities/gold"
@@ -85,7 +85,7 @@ def linking(bench: Bench, name: str, language: str, precision=None, recall=None)
     trained = bench.folder / f"{name}-train.tsv"
     write_table(trained, passages(f"{name}-train-{language}"), language)
     asked = [
-        (Question(each.text[it.start : it.end], language, it.type), it.id)
+        (LinkQuery(each.text[it.start : it.end], language, it.type), it.id)
         for each in passages(f"{name}-dev-{language}")
         for it in each.names
         if it.type in ("PER", "LOC", "ORG", "MISC")

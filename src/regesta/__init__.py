@@ -35,9 +35,9 @@ if TYPE_CHECKING:
     from regesta.project.loader import load_project
     from regesta.project.project import Project, ProjectSink, ProjectSource
     from regesta.scaffold.project import init
-    from regesta.search.catalogue import Catalogue
     from regesta.search.heatmap import heatmap
     from regesta.search.operator_search import find
+    from regesta.search.service import Catalogue
     from regesta.search.solr_schema import solr_schema
     from regesta.search.topics import list_topics
     from regesta.web.server import serve
@@ -46,7 +46,7 @@ if TYPE_CHECKING:
 _PUBLIC = {
     "BadRecord": "regesta.errors:BadRecord",
     "Box": "regesta.model.geography:Box",
-    "Catalogue": "regesta.search.catalogue:Catalogue",
+    "Catalogue": "regesta.search.service:Catalogue",
     "ConfigError": "regesta.errors:ConfigError",
     "DataImport": "regesta.compat.dih.handler:DataImport",
     "DswarmSettings": "regesta.mapping.protocol:DswarmSettings",

@@ -19,9 +19,9 @@ import regesta
 from regesta import Catalogue, ConfigError, Query
 from regesta.enrich.embeddings import torch_model
 from regesta.enrich.embeddings.checkpoint import find_checkpoint
-from regesta.enrich.embeddings.encoder import Encoder
-from regesta.enrich.embeddings.onnx_model import TextHalf, ensure_converted
-from regesta.enrich.embeddings.preprocessing import Framing, framing_of
+from regesta.enrich.embeddings.encoder import ImageEncoder
+from regesta.enrich.embeddings.onnx_model import TextEncoder, ensure_converted
+from regesta.enrich.embeddings.preprocessing import Preprocessor, preprocessor_for
 from regesta.enrich.embeddings.vectors import unit
 from regesta.errors import UnreachableError
 from regesta.search.vector_table import decode_by_image
@@ -154,12 +154,13 @@ def test_another_model_embeds_everything_again(museum, open_clip):
 def test_a_converted_open_clip_model_agrees_with_the_original(open_clip, tmp_path):
     model, folder = open_clip
     checkpoint, copy = find_checkpoint(str(folder), tmp_path), noise(tmp_path / "noise.tif")
-    pixels = torch.from_numpy(framing_of(checkpoint).pixels(copy))
+    pixels = torch.from_numpy(preprocessor_for(checkpoint).pixels(copy))
     assert (
-        cosine(Encoder(checkpoint, "cpu", 1).vectors([copy])[copy], model.picture(pixels)) > 0.999
+        cosine(ImageEncoder(checkpoint, "cpu", 1).vectors([copy])[copy], model.picture(pixels))
+        > 0.999
     )
     tokens = torch.tensor(models.tokens("red blue"))
-    assert cosine(TextHalf(checkpoint.name).vector("RED Blue"), model.text(tokens)) > 0.999
+    assert cosine(TextEncoder(checkpoint.name).vector("RED Blue"), model.text(tokens)) > 0.999
 
 
 def test_clip_is_read_in_the_layout_of_transformers_too(tmp_path):
@@ -167,23 +168,23 @@ def test_clip_is_read_in_the_layout_of_transformers_too(tmp_path):
     model, pixels = CLIPModel(config).eval(), torch.randn(1, 3, 32, 32)
     models.save(model, tmp_path / "clip")
     checkpoint = find_checkpoint("clip", tmp_path)
-    vector = torch_model.picture_half(torch_model.load(checkpoint))(pixels)
+    vector = torch_model.image_tower(torch_model.load(checkpoint))(pixels)
     assert torch.allclose(vector, model.get_image_features(pixels).pooler_output, atol=1e-5)
-    assert (vector.shape, framing_of(checkpoint).is_cropped) == ((1, 640), True)
+    assert (vector.shape, preprocessor_for(checkpoint).is_cropped) == ((1, 640), True)
 
 
 @pytest.mark.parametrize(("is_cropped", "corner"), [(True, [1, 1, 1]), (False, [-1, -1, -1])])
 def test_a_wide_picture_is_cropped_or_squeezed(tmp_path, is_cropped, corner):
     white_middle = (pyvips.Image.black(128, 64) + 255).cast("uchar").embed(128, 0, 384, 64)
     white_middle.tiffsave(tmp_path / "wide.tif")
-    pixels = Framing(32, is_cropped, (0.5,) * 3, (0.5,) * 3).pixels(tmp_path / "wide.tif")
+    pixels = Preprocessor(32, is_cropped, (0.5,) * 3, (0.5,) * 3).pixels(tmp_path / "wide.tif")
     assert (pixels.shape, list(pixels[:, 0, 0])) == ((3, 32, 32), corner)
 
 
 def test_a_damaged_copy_costs_its_own_vector_only(tiny_siglip, tmp_path):
     sound, damaged = noise(tmp_path / "sound.tif"), tmp_path / "damaged.tif"
     damaged.write_bytes(sound.read_bytes()[:200])
-    encoder = Encoder(find_checkpoint(str(tiny_siglip), tmp_path), "cpu", 2)
+    encoder = ImageEncoder(find_checkpoint(str(tiny_siglip), tmp_path), "cpu", 2)
     assert list(encoder.vectors([damaged, sound])) == [sound]
 
 
@@ -256,11 +257,11 @@ def test_the_hub_is_asked_only_for_a_model_that_is_not_here(tiny_siglip, monkeyp
 def test_auto_takes_a_gpu_only_where_there_is_one(tiny_siglip, monkeypatch, tmp_path):
     checkpoint = find_checkpoint(str(tiny_siglip), tmp_path)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    assert [Encoder(checkpoint, it, 1).device for it in ("auto", "cpu")] == ["cuda", "cpu"]
+    assert [ImageEncoder(checkpoint, it, 1).device for it in ("auto", "cpu")] == ["cuda", "cpu"]
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    assert Encoder(checkpoint, "auto", 1).device == "cpu"
+    assert ImageEncoder(checkpoint, "auto", 1).device == "cpu"
     with pytest.raises(ConfigError, match="no CUDA device"):
-        Encoder(checkpoint, "cuda", 1)
+        ImageEncoder(checkpoint, "cuda", 1)
 
 
 def test_a_misspelt_device_is_refused(museum):

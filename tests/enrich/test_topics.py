@@ -4,7 +4,7 @@ import pytest
 
 import regesta
 from regesta import Catalogue, Query, list_topics, load_project
-from regesta.enrich.topics import upkeep
+from regesta.enrich.topics import enricher
 from regesta.enrich.topics.model import TopicModel
 from regesta.enrich.topics.words import term_of, words_of
 from regesta.errors import ConfigError
@@ -151,15 +151,15 @@ def test_no_label_quotes_a_private_field_while_the_refit_is_still_to_come(museum
 
 
 def test_a_large_collection_is_fitted_on_a_sample_and_then_left_alone(monkeypatch):
-    monkeypatch.setattr(upkeep, "_SAMPLE", 60)
-    monkeypatch.setattr(upkeep, "_SETTLED", 50)
+    monkeypatch.setattr(enricher, "_SAMPLE", 60)
+    monkeypatch.setattr(enricher, "_SETTLED", 50)
 
     def texts():
         return ((str(n), [(SHIPS + HORSES)[n % 6]]) for n in range(500))
 
-    model = upkeep.kept_up(TopicModel(), texts, 2, "settings")
+    model = enricher.updated_model(TopicModel(), texts, 2, "settings")
     assert (model.objects, len(model.topics)) == (60, 2)
-    assert upkeep.kept_up(model, texts, 2, "settings") is model
+    assert enricher.updated_model(model, texts, 2, "settings") is model
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ def sink_on(index, stamp=None, expected=Condition.UNKNOWN, schema=OPEN, **table)
 
 
 def test_a_refused_document_costs_only_itself(opensearch_index, monkeypatch):
-    monkeypatch.setattr(opensearch_sink, "_MOST_BYTES", 500)
+    monkeypatch.setattr(opensearch_sink, "_MAX_REQUEST_BYTES", 500)
     sink = sink_on(opensearch_index)
     bad = [document("x" * 513), document("b", _id="theirs")]
     refusals = sink.write([document("a"), *bad, deletion("y" * 513), document("c")])

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from regesta.search.catalogue import Catalogue
+from regesta.search.service import Catalogue
 from support.projects import books
 from support.serving import Api, application
 

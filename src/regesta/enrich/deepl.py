@@ -9,8 +9,8 @@ from regesta.errors import RegestaError
 from regesta.model.document import to_json
 from regesta.net import Client, RetryPolicy, TerminalError, register_secret
 
-_REQUEST_BYTES = 128 * 1024 - 200  # less room for all but the texts
-_TEXTS_AT_ONCE = 50
+_MAX_REQUEST_BYTES = 128 * 1024 - 200  # less room for all but the texts
+_MAX_TEXTS = 50
 _QUOTA_SPENT = 456
 _VARIANTS = {"en": "EN-GB", "pt": "PT-PT"}  # DeepL has deprecated the plain codes as targets
 _BACKOFF = (1, 2, 4, 8)
@@ -25,24 +25,24 @@ _RETRIES = RetryPolicy(
 )
 
 
-class Answer(Struct, frozen=True):
+class DeepLTranslation(Struct, frozen=True):
     text: str
     detected_source_language: str = ""
 
 
-class _Reply(Struct):
-    translations: list[Answer]
+class _DeepLReply(Struct):
+    translations: list[DeepLTranslation]
 
 
 def fits(text: str) -> bool:
-    return _size(text) <= _REQUEST_BYTES
+    return _size(text) <= _MAX_REQUEST_BYTES
 
 
 def in_requests(texts: Sequence[str]) -> Iterator[list[str]]:
     request: list[str] = []
     size = 0
     for text in texts:
-        if len(request) == _TEXTS_AT_ONCE or (request and size + _size(text) > _REQUEST_BYTES):
+        if len(request) == _MAX_TEXTS or (request and size + _size(text) > _MAX_REQUEST_BYTES):
             yield request
             request, size = [], 0
         request.append(text)
@@ -66,7 +66,9 @@ class DeepL:
     def close(self) -> None:
         self._client.close()
 
-    def translate(self, texts: Sequence[str], source: str | None, target: str) -> list[Answer]:
+    def translate(
+        self, texts: Sequence[str], source: str | None, target: str
+    ) -> list[DeepLTranslation]:
         request = {"text": texts, "target_lang": _VARIANTS.get(target, target.upper())}
         if source:
             request["source_lang"] = source.upper()
@@ -80,7 +82,7 @@ class DeepL:
                 return self.translate(texts, None, target)
             raise
         try:
-            answers = msgspec.json.decode(reply.body, type=_Reply).translations
+            answers = msgspec.json.decode(reply.body, type=_DeepLReply).translations
         except msgspec.DecodeError:
             answers = []
         if len(answers) != len(texts):

@@ -20,7 +20,7 @@ _BUILT_IN = {  # those that take longest or wait for a service come last
 ENRICHERS: Registry[EnricherFactory] = Registry("enricher", "regesta.enrichers", _BUILT_IN)
 
 
-def in_order_of_work(names: Iterable[str]) -> list[str]:
+def in_work_order(names: Iterable[str]) -> list[str]:
     places = {name: place for place, name in enumerate(_BUILT_IN)}
     return sorted(names, key=lambda name: places.get(name, len(places)))
 

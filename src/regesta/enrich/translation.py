@@ -49,7 +49,7 @@ _ANSWERS = "deepl answers"  # on the shelf
 _LANGUAGE = re.compile(r"[a-z]{2,3}(-[a-z]{2,4})?")
 
 
-class _Settings(Struct):
+class _TranslationSettings(Struct):
     key: str
     fields: list[str]
     languages: list[str]
@@ -57,7 +57,7 @@ class _Settings(Struct):
     url: str | None = None
 
 
-class _Order(NamedTuple):
+class _TranslationJob(NamedTuple):
     text: str
     source: str | None
     target: str
@@ -74,7 +74,7 @@ class TranslationEnricher:
     unit = "characters"
 
     def __init__(self, table: Mapping[str, Any], folder: Path, schema: Schema) -> None:
-        self._settings = read_settings(table, _Settings)
+        self._settings = read_settings(table, _TranslationSettings)
         self._targets = list(dict.fromkeys(it.lower() for it in self._settings.languages))
         if not self._targets or not all(map(_LANGUAGE.fullmatch, self._targets)):
             raise ConfigError('"languages" must list codes, such as ["de", "en", "nl"].')
@@ -99,7 +99,7 @@ class TranslationEnricher:
 
     def input_of(self, subject: Subject) -> Input | None:
         names = dict.fromkeys(self._settings.fields)
-        return [(it, *order) for it in names for order in self._orders(subject.fields, it)] or None
+        return [(it, *job) for it in names for job in self._jobs(subject.fields, it)] or None
 
     def cost(self, batches: Iterator[Sequence[Input]], workplace: Workplace) -> int:
         """DeepL counts the code points that it is sent, once for each target language."""
@@ -116,11 +116,11 @@ class TranslationEnricher:
             )
 
     def enrich(self, inputs: Sequence[Input], workplace: Workplace) -> Sequence[Made | Failed]:
-        self._ask(_unanswered(inputs, workplace.shelf), workplace.shelf)
-        answers = workplace.shelf.get(_ANSWERS, {it.key for it in _orders_in(inputs)})
-        return [_made(given, answers) for given in inputs]
+        self._translate(_unanswered(inputs, workplace.shelf), workplace.shelf)
+        answers = workplace.shelf.get(_ANSWERS, {it.key for it in _jobs_in(inputs)})
+        return [_result(given, answers) for given in inputs]
 
-    def _orders(self, fields: Fields, name: str) -> Iterator[_Order]:
+    def _jobs(self, fields: Fields, name: str) -> Iterator[_TranslationJob]:
         """None for a language in which the record has the field itself."""
         stated = short_code(museum.text(fields, f"{name}_language"))
         source = stated if stated and len(stated) == 2 else None
@@ -129,18 +129,18 @@ class TranslationEnricher:
         texts = [it for it in museum.texts(fields, name) if any(map(str.isalpha, it))]
         for target in self._targets:
             if _language_of(target) not in own:
-                yield from (_Order(text, source, target) for text in texts)
+                yield from (_TranslationJob(text, source, target) for text in texts)
 
-    def _ask(self, orders: Iterable[_Order], shelf: KeyValueStore) -> None:
+    def _translate(self, jobs: Iterable[_TranslationJob], shelf: KeyValueStore) -> None:
         from regesta.enrich.deepl import DeepL, in_requests
 
         by_languages = defaultdict(list)
-        for text, source, target in orders:
+        for text, source, target in jobs:
             by_languages[source, target].append(text)
         with closing(DeepL(self._settings.key, self._settings.url)) as deepl:
             for (source, target), texts in by_languages.items():
                 for request in in_requests(texts):
-                    keys = [_Order(text, source, target).key for text in request]
+                    keys = [_TranslationJob(text, source, target).key for text in request]
                     answers = map(to_json, deepl.translate(request, source, target))
                     shelf.put(_ANSWERS, dict(zip(keys, answers, strict=True)))
 
@@ -149,26 +149,26 @@ def _not_public(name: str) -> str:
     return f'"{name}" is no public field, and only those are sent to DeepL.'
 
 
-def _orders_in(inputs: Sequence[Input]) -> list[_Order]:
-    return list(dict.fromkeys(_Order(*order) for given in inputs for _, *order in given))
+def _jobs_in(inputs: Sequence[Input]) -> list[_TranslationJob]:
+    return list(dict.fromkeys(_TranslationJob(*job) for given in inputs for _, *job in given))
 
 
-def _unanswered(inputs: Sequence[Input], shelf: KeyValueStore) -> list[_Order]:
+def _unanswered(inputs: Sequence[Input], shelf: KeyValueStore) -> list[_TranslationJob]:
     from regesta.enrich.deepl import fits
 
-    orders = _orders_in([given for given in inputs if all(fits(it[1]) for it in given)])
-    known = shelf.get(_ANSWERS, [it.key for it in orders])
-    return [it for it in orders if it.key not in known]
+    jobs = _jobs_in([given for given in inputs if all(fits(it[1]) for it in given)])
+    known = shelf.get(_ANSWERS, [it.key for it in jobs])
+    return [it for it in jobs if it.key not in known]
 
 
-def _made(given: Input, answers: Mapping[str, bytes]) -> Made | Failed:
+def _result(given: Input, answers: Mapping[str, bytes]) -> Made | Failed:
     values = []
     for name, *request in given:
-        order = _Order(*request)
-        if order.key not in answers:
+        job = _TranslationJob(*request)
+        if job.key not in answers:
             return Failed("a text is longer than the 128 KiB that DeepL takes")
-        answer = msgspec.json.decode(answers[order.key])
-        language = _language_of(order.target)
+        answer = msgspec.json.decode(answers[job.key])
+        language = _language_of(job.target)
         is_original = answer["detected_source_language"].lower() == language
         value = {"field": name, "language": language, "text": answer["text"], "made_by": _MADE_BY}
         values.append((value, is_original))

@@ -11,7 +11,7 @@ from regesta.model.schema import Schema
 
 ANALYZER = "regesta"
 
-_LONGEST_WORD = 256
+_MAX_WORD_LENGTH = 256
 _ACCENTS = re.compile(
     "[\u0300-\u036f\u1dc0-\u1dff\ufe00-\ufe0f\ufe20-\ufe2f"  # also the ties of transliterations
     "\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u064b-\u065f\u0640"  # Hebrew and Arabic vowel points
@@ -29,7 +29,7 @@ _PUNCTUATION = re.compile(r"[\W_]+")
 def analyzer() -> tantivy.TextAnalyzer:
     """Splits folded text, and folds the letters that Unicode does not take apart, such as ø."""
     builder = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.simple())
-    builder = builder.filter(tantivy.Filter.remove_long(_LONGEST_WORD))
+    builder = builder.filter(tantivy.Filter.remove_long(_MAX_WORD_LENGTH))
     return builder.filter(tantivy.Filter.ascii_fold()).build()
 
 
@@ -86,7 +86,7 @@ _LANGUAGES = {
     "en": ("english", "e es ed s ing ings y ly"),
     "nl": ("dutch", "e en ens s es je jes tje tjes d de den t te ten"),
 }
-_WORD = re.compile("[a-z]{3,40}")
+_STEMMABLE = re.compile("[a-z]{3,40}")
 _LAST_VOWEL = re.compile(r"([aeou])\1?(?=[^aeiou]$)")
 
 
@@ -100,13 +100,13 @@ def languages_of(schema: Schema) -> tuple[str, ...]:
 def stemmed_forms(word: str, languages: tuple[str, ...]) -> tuple[str, ...]:
     """Of a folded word, which is among them. Most are no real words, and so find nothing."""
     found = {word}
-    if _WORD.fullmatch(word):
+    if _STEMMABLE.fullmatch(word):
         for language in languages:
-            found.update(_forms(word, *_LANGUAGES[language]))
+            found.update(_forms_in(word, *_LANGUAGES[language]))
     return tuple(sorted(found))
 
 
-def _forms(word: str, language: str, endings: str) -> list[str]:
+def _forms_in(word: str, language: str, endings: str) -> list[str]:
     builder = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.whitespace())
     stems_of = builder.filter(tantivy.Filter.stemmer(language)).build().analyze
     [stem] = stems_of(word)

@@ -15,10 +15,10 @@ from regesta.model.query import WEIGHTS
 from regesta.model.schema import Role, Schema
 from regesta.model.visibility import VisibilityFilter
 
-PRIVATE = "private_"  # before a role's name: the twin field that only the operator searches
-WORDED = ("title", "text", "private_title", "private_text")
-IDENTIFIERS = ("identifier", "private_identifier")
-SORTED_BY = {
+PRIVATE_PREFIX = "private_"  # before a role's name: the twin field that only the operator searches
+TEXT_FIELDS = ("title", "text", "private_title", "private_text")
+IDENTIFIER_FIELDS = ("identifier", "private_identifier")
+SORT_FIELDS = {
     "title": "sort_title",
     "year": "first_year",
     "created": "created",
@@ -28,7 +28,7 @@ VISITOR, OPERATOR = "visitor", "operator"
 
 VERSION = 1  # raise it when a change here, in `words` or in an engine's layout needs a rebuild
 _BETWEEN_VALUES = "\x1e"
-_LONGEST_VALUE = 1_000  # of a facet or an identifier
+_MAX_VALUE_LENGTH = 1_000  # of a facet or an identifier
 _SORTED_CHARACTERS = 64
 _LEADING_PUNCTUATION = re.compile(r"^[\W_]+")
 
@@ -49,10 +49,10 @@ def facet_key(path: str) -> str:
 
 
 def facet_value(value: object) -> str:
-    return str(value).lower() if type(value) is bool else str(value).strip()[:_LONGEST_VALUE]
+    return str(value).lower() if type(value) is bool else str(value).strip()[:_MAX_VALUE_LENGTH]
 
 
-class Entries:
+class EntryBuilder:
     """Makes the entries of one schema's documents. An entry has only the fields with values."""
 
     def __init__(self, schema: Schema) -> None:
@@ -61,13 +61,13 @@ class Entries:
         self._is_public = self._disclosure.is_public
         single: tuple[Role, ...] = ("years", "point")
         self._shown = {role for role in single if schema.shows(role)}
-        self._sorted_title = "title" if schema.shows("title") else PRIVATE + "title"
+        self._sorted_title = "title" if schema.shows("title") else PRIVATE_PREFIX + "title"
 
     def make(self, document: Document, fields: Fields) -> Fields:
         is_visible = self._disclosure.is_visible(fields)
         fields, hidden = self._without_hidden_children(fields)
         flat = self._flatten(fields)
-        entry = self._words(document.id or "", flat, hidden, is_visible)
+        entry = self._text_fields(document.id or "", flat, hidden, is_visible)
         entry["audience"] = [OPERATOR, VISITOR] if is_visible else [OPERATOR]
         entry["facet"] = {
             facet_key(path): [it for it in {*map(facet_value, values)} if it]
@@ -105,7 +105,9 @@ class Entries:
                 hidden.append(child)
         return fields | {CHILDREN: shown}, hidden
 
-    def _words(self, id: str, flat: FlatDocument, hidden: list[Fields], is_visible: bool) -> Fields:
+    def _text_fields(
+        self, id: str, flat: FlatDocument, hidden: list[Fields], is_visible: bool
+    ) -> Fields:
         """All of a hidden document is private, so that its words do not even sway the ranking."""
         public: _Values = {"title": [], "text": [], "identifier": []}
         private: _Values = {"title": [], "text": [], "identifier": []}
@@ -117,11 +119,11 @@ class Entries:
         for role, by_path in self._flatten({CHILDREN: hidden}).items() if hidden else ():
             if role in private:
                 private[role] += (value for values in by_path.values() for value in values)
-        entry = _searched(public, "")
+        entry = _role_fields(public, "")
         if private["text"]:  # a catch-all field mostly repeats what the operator finds anyway
             repeated = {*public["title"], *public["text"]}
             private["text"] = [value for value in private["text"] if value not in repeated]
-        return entry | _searched(private, PRIVATE) if any(private.values()) else entry
+        return entry | _role_fields(private, PRIVATE_PREFIX) if any(private.values()) else entry
 
 
 def tokenised(entry: Fields) -> Fields:
@@ -129,12 +131,12 @@ def tokenised(entry: Fields) -> Fields:
     analyze = analysis.analyzer().analyze
     return entry | {
         name: [" ".join(analyze(value)) for value in entry[name]]
-        for name in WORDED
+        for name in TEXT_FIELDS
         if name in entry
     }
 
 
-def _searched(values: _Values, prefix: str) -> Fields:
+def _role_fields(values: _Values, prefix: str) -> Fields:
     entry: Fields = {}
     identifiers = set()
     for role, given in values.items():
@@ -142,7 +144,7 @@ def _searched(values: _Values, prefix: str) -> Fields:
             identifiers.update(analysis.hyphenated_numbers(folded))
             if role == "identifier":
                 parts = folded.split(_BETWEEN_VALUES)
-                identifiers.update([analysis.compact(it)[:_LONGEST_VALUE] for it in parts])
+                identifiers.update([analysis.compact(it)[:_MAX_VALUE_LENGTH] for it in parts])
             else:
                 entry[prefix + role] = folded.split(_BETWEEN_VALUES)
     identifiers.discard("")

@@ -10,12 +10,12 @@ from msgspec import Struct
 
 from regesta.indexes import analysis
 from regesta.indexes.analysis import stemmed_forms
-from regesta.indexes.entry import PRIVATE
+from regesta.indexes.entry import PRIVATE_PREFIX
 from regesta.model.query import WEIGHTS, Query
 from regesta.model.schema import Role
 
-_FORM_SHARE = 0.5  # of its field's weight, which is all that another form of a word scores
-_MOST_INFLECTED = 16  # terms; a longer text is a quotation, and would be too many clauses
+_OTHER_FORM_WEIGHT = 0.5  # of its field's weight, which is all that another form of a word scores
+_MAX_STEMMED_TERMS = 16  # terms; a longer text is a quotation, and would be too many clauses
 
 
 class Match(Struct, frozen=True):
@@ -27,10 +27,12 @@ class Match(Struct, frozen=True):
     weight: float
 
 
-Reading = list[list[Match]]  # of each inner list, one must match
+MatchGroups = list[list[Match]]  # of each inner list, one must match
 
 
-def readings(query: Query, languages: tuple[str, ...], is_visitor: bool) -> list[Reading] | None:
+def text_alternatives(
+    query: Query, languages: tuple[str, ...], is_visitor: bool
+) -> list[MatchGroups] | None:
     """A document must fit one of them. None for a query without text."""
     if not query.text.strip():
         return None
@@ -38,30 +40,32 @@ def readings(query: Query, languages: tuple[str, ...], is_visitor: bool) -> list
     terms = [(term, is_quoted) for term, is_quoted in terms if analysis.compact(term)]
     if not terms:
         return []
-    if len(terms) > _MOST_INFLECTED:
+    if len(terms) > _MAX_STEMMED_TERMS:
         languages = ()
     if query.completing:
-        found = [_completing(" ".join(term for term, _ in terms))]
+        found = [_prefix_groups(" ".join(term for term, _ in terms))]
     else:
         found = [
-            [list(_anywhere(term, () if is_quoted else languages)) for term, is_quoted in terms]
+            [list(_term_matches(term, () if is_quoted else languages)) for term, is_quoted in terms]
         ]
         if len(terms) > 1:
             found.append([[_identifier("".join(term for term, _ in terms))]])
     return [
-        [it if is_visitor else it + _twins(it) for it in reading] for reading in found if reading
+        [it if is_visitor else it + _on_private_fields(it) for it in groups]
+        for groups in found
+        if groups
     ]
 
 
-def _completing(text: str) -> Reading:
-    tokens = analysis.analyzer().analyze(text)[-_MOST_INFLECTED:]
-    reading = [[Match("word", "title", [token], 1)] for token in tokens]
-    if reading:
-        reading[-1].append(Match("prefix", "title", tokens[-1:], 1))
-    return reading
+def _prefix_groups(text: str) -> MatchGroups:
+    tokens = analysis.analyzer().analyze(text)[-_MAX_STEMMED_TERMS:]
+    groups = [[Match("word", "title", [token], 1)] for token in tokens]
+    if groups:
+        groups[-1].append(Match("prefix", "title", tokens[-1:], 1))
+    return groups
 
 
-def _anywhere(term: str, languages: tuple[str, ...]) -> Iterator[Match]:
+def _term_matches(term: str, languages: tuple[str, ...]) -> Iterator[Match]:
     tokens, compact = analysis.tokens(term), analysis.compact(term)
     roles: tuple[Role, ...] = ("title", "text") if tokens else ()
     for role in roles:
@@ -73,7 +77,7 @@ def _anywhere(term: str, languages: tuple[str, ...]) -> Iterator[Match]:
         else:
             yield Match("word", role, tokens, weight)
             if len(inflected := stemmed_forms(tokens[0], languages)) > 1:
-                yield Match("any", role, inflected, weight * _FORM_SHARE)
+                yield Match("any", role, inflected, weight * _OTHER_FORM_WEIGHT)
     yield _identifier(term)
 
 
@@ -81,5 +85,5 @@ def _identifier(folded: str) -> Match:
     return Match("word", "identifier", [analysis.compact(folded)], WEIGHTS["identifier"])
 
 
-def _twins(matches: list[Match]) -> list[Match]:
-    return [Match(it.kind, PRIVATE + it.field, it.words, it.weight) for it in matches]
+def _on_private_fields(matches: list[Match]) -> list[Match]:
+    return [Match(it.kind, PRIVATE_PREFIX + it.field, it.words, it.weight) for it in matches]

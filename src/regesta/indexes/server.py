@@ -8,7 +8,7 @@ from regesta import net
 from regesta.errors import ConfigError
 
 RETRIES = net.RetryPolicy(busy=(2, 5, 15, 30), timeout=600)  # a large commit is silent for long
-EVERYTHING = "*:*"  # as the `owns` query, it says that the index is not shared
+OWNS_EVERYTHING = "*:*"  # as the `owns` query, it says that the index is not shared
 
 
 class ServerSettings(Struct, kw_only=True):
@@ -21,5 +21,5 @@ class ServerSettings(Struct, kw_only=True):
         if self.owns is not None and not self.owns.strip():
             raise ConfigError('"owns" is empty. Give a query such as "source_id:67", or remove it.')
 
-    def authority(self, folder: Path) -> Path | None:
+    def ca_path(self, folder: Path) -> Path | None:
         return folder / self.ca_file if self.ca_file else None

@@ -14,7 +14,7 @@ import msgspec
 from msgspec import Struct
 
 from regesta.enrich.protocol import Enricher
-from regesta.enrich.registry import ENRICHERS, in_order_of_work, with_fields_of
+from regesta.enrich.registry import ENRICHERS, in_work_order, with_fields_of
 from regesta.errors import ConfigError
 from regesta.formats.text import read_text
 from regesta.images.settings import image_settings
@@ -93,7 +93,7 @@ class _Loader:
         sources = [self._source(name, table) for name, table in file.sources.items()]
         with self._blaming():
             schema = self._schema(file.schema)
-        names = in_order_of_work(file.enrich)
+        names = in_work_order(file.enrich)
         enrichers = {name: self._enricher(name, file.enrich[name], schema) for name in names}
         with self._blaming():
             schema = with_fields_of(enrichers, schema)

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from msgspec import Struct
 
-from regesta.enrich.entities.authority import WikidataItem, ids_of_articles, kept_cards
+from regesta.enrich.entities.authority import WikidataItem, ids_of_articles, load_cards
 from regesta.enrich.entities.values import FIELD, ITEM_ID, entities_in
 from regesta.errors import ConfigError
 from regesta.model.document import Fields
@@ -30,30 +30,30 @@ class EntityCard(Struct, frozen=True):
     article_url: str | None
 
 
-def shown_cards(
+def visible_cards(
     ids: Sequence[str], language: str | None, store: Store, search: _Search
 ) -> list[EntityCard]:
     """In the order of `ids`. A card would betray a hidden document, so a visible one must link."""
-    _check_number(ids)
+    _check_count(ids)
     wanted = [id for id in dict.fromkeys(ids) if ITEM_ID.fullmatch(id)]
-    items = kept_cards(KeyValueStore(store), wanted)
+    items = load_cards(KeyValueStore(store), wanted)
     code = language.lower() if language else None
-    found = ((items[id], _linking(id, search)) for id in wanted if id in items)
+    found = ((items[id], _linking_documents(id, search)) for id in wanted if id in items)
     return [_card(item, code, linking[0]) for item, linking in found if linking]
 
 
 def article_ids(titles: Sequence[str], language: str | None, store: Store) -> list[str]:
     """Of the cards for these Wikipedia articles. `shown_cards` decides which may be shown."""
-    _check_number(titles)
+    _check_count(titles)
     return ids_of_articles(KeyValueStore(store), titles, (language or "en").lower())
 
 
-def _check_number(asked: Sequence[str]) -> None:
+def _check_count(asked: Sequence[str]) -> None:
     if len(asked) > MAX_CARDS:
         raise ConfigError(f"ask for at most {MAX_CARDS} entities at once.")
 
 
-def _linking(id: str, search: _Search) -> list[Fields]:
+def _linking_documents(id: str, search: _Search) -> list[Fields]:
     """One of the visible documents that link to it, if there is any."""
     try:
         return search(Query(limit=1, filters={f"{FIELD}.id": [id]}))
@@ -63,13 +63,13 @@ def _linking(id: str, search: _Search) -> list[Fields]:
 
 def _card(item: WikidataItem, language: str | None, linking: Fields) -> EntityCard:
     """Anyone may edit Wikidata, so addresses are built from names and never taken over."""
-    described = _first_of(item.descriptions, language)
+    described = _best_language(item.descriptions, language)
     image = article = None
     if item.image:
-        file = f"Special:FilePath/{_page(item.image)}"
+        file = f"Special:FilePath/{_quoted_title(item.image)}"
         image = f"https://commons.wikimedia.org/wiki/{file}?width={_IMAGE_WIDTH}"
-    if (wiki := _first_of(item.articles, language)) and _LANGUAGE.fullmatch(wiki):
-        article = f"https://{wiki}.wikipedia.org/wiki/{_page(item.articles[wiki])}"
+    if (wiki := _best_language(item.articles, language)) and _LANGUAGE.fullmatch(wiki):
+        article = f"https://{wiki}.wikipedia.org/wiki/{_quoted_title(item.articles[wiki])}"
     description = item.descriptions[described] if described else None
     return EntityCard(
         item.id, item.label([language]) or _name(item, linking), description, image, article
@@ -81,9 +81,9 @@ def _name(item: WikidataItem, linking: Fields) -> str:
     return next((it.name for it in entities_in(linking) if it.id == item.id), item.id)
 
 
-def _first_of(by_language: dict[str, str], language: str | None) -> str | None:
+def _best_language(by_language: dict[str, str], language: str | None) -> str | None:
     return next((it for it in (language, "en", *by_language) if it in by_language), None)
 
 
-def _page(title: str) -> str:
+def _quoted_title(title: str) -> str:
     return quote(title.replace(" ", "_"), safe="")

@@ -17,7 +17,7 @@ from regesta.search.operator_search import index_of
 from regesta.sinks.atomic_file import AtomicFile
 
 _PIXELS = 1_200  # along the longer side, roughly
-_PAPER = (246, 246, 242)
+_BACKGROUND = (246, 246, 242)
 _STOPS = [(253, 210, 110), (240, 130, 50), (190, 40, 70), (90, 20, 110), (20, 10, 50)]
 _STEPS = 16  # between two stops
 _RAMP = [
@@ -27,7 +27,7 @@ _RAMP = [
 ]
 
 
-def as_geojson(heatmap: Heatmap) -> bytes:
+def _as_geojson(heatmap: Heatmap) -> bytes:
     features = [
         {
             "type": "Feature",
@@ -41,7 +41,7 @@ def as_geojson(heatmap: Heatmap) -> bytes:
     return to_json({"type": "FeatureCollection", "bbox": bbox, "features": features}) + b"\n"
 
 
-def as_png(heatmap: Heatmap) -> bytes:
+def _as_png(heatmap: Heatmap) -> bytes:
     """North is up, and darker is more, by the logarithm of the count."""
     grid = heatmap.grid
     most = max((cell.documents for cell in heatmap.cells), default=1)
@@ -52,7 +52,7 @@ def as_png(heatmap: Heatmap) -> bytes:
     width, height = _cell_size(heatmap)
     lines = (b"".join(bytes([shade]) * width for shade in row) for row in shades)
     picture = BytesIO()
-    writer = png.Writer(grid.columns * width, grid.rows * height, palette=[_PAPER, *_RAMP])
+    writer = png.Writer(grid.columns * width, grid.rows * height, palette=[_BACKGROUND, *_RAMP])
     writer.write(picture, (line for line in lines for _ in range(height)))
     return picture.getvalue()
 
@@ -74,8 +74,8 @@ def _polygon(box: Box) -> dict[str, object]:
 
 DEFAULT_CELLS = 16_384
 
-_DRAWINGS = {".png": as_png, ".geojson": as_geojson, ".json": as_geojson}
-_LEAST_HEIGHT = 0.1  # degrees; closer than this, a map of a single place would show nothing more
+_WRITERS = {".png": _as_png, ".geojson": _as_geojson, ".json": _as_geojson}
+_MIN_HEIGHT = 0.1  # degrees; closer than this, a map of a single place would show nothing more
 
 
 def heatmap(
@@ -88,13 +88,13 @@ def heatmap(
     sink: str | None = None,
 ) -> Heatmap:
     """Where the hits are, in `box` or else wherever there are any. `output` names a file."""
-    draw = _DRAWINGS.get(Path(output).suffix.lower()) if output else None
+    draw = _WRITERS.get(Path(output).suffix.lower()) if output else None
     if output and draw is None:
         raise ConfigError(f"{output} must end in .png or .geojson.")
     with closing(index_of(project, sink)[1].reader()) as reader:
-        found = _ask(reader, text, MapView(box or Box(), cells))
-        while box is None and found.cells and _height(found) > _LEAST_HEIGHT:
-            closer = _ask(reader, text, MapView(_occupied(found), cells))
+        found = _query_heatmap(reader, text, MapView(box or Box(), cells))
+        while box is None and found.cells and _height(found) > _MIN_HEIGHT:
+            closer = _query_heatmap(reader, text, MapView(_occupied(found), cells))
             if closer.grid == found.grid:
                 break
             found = closer
@@ -109,7 +109,7 @@ def heatmap(
     return found
 
 
-def _ask(reader: IndexReader, text: str, view: MapView) -> Heatmap:
+def _query_heatmap(reader: IndexReader, text: str, view: MapView) -> Heatmap:
     found = reader.search(Query(text, limit=0, count_total=False, heatmap=view)).heatmap
     assert found
     return found

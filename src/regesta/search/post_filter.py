@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from regesta.model.query import MAX_IDS, Hits, Query
 
-Ask = Callable[[Query], Hits]
+IndexSearch = Callable[[Query], Hits]
 
 
 class Neighbour(NamedTuple):
@@ -18,7 +18,7 @@ class Neighbour(NamedTuple):
 
 
 def nearest(
-    ranking: Iterable[Neighbour], conditions: Query, most: int, ask: Ask
+    ranking: Iterable[Neighbour], conditions: Query, most: int, index_search: IndexSearch
 ) -> list[Neighbour]:
     """The first `most`, whatever the conditions, and then others until so many meet them.
 
@@ -30,37 +30,44 @@ def nearest(
     first = list(islice(rest, most))
     if (following := next(rest, None)) is None:
         return first
-    lacking = most - len(meeting(first, conditions, ask))
-    return [*first, *islice(_widening(chain([following], rest), conditions, ask), lacking)]
+    lacking = most - len(matching(first, conditions, index_search))
+    return [
+        *first,
+        *islice(_search_further(chain([following], rest), conditions, index_search), lacking),
+    ]
 
 
-def meeting(candidates: Sequence[Neighbour], conditions: Query, ask: Ask) -> list[Neighbour]:
+def matching(
+    candidates: Sequence[Neighbour], conditions: Query, index_search: IndexSearch
+) -> list[Neighbour]:
     if not candidates:
         return []
     ids = [it.id for it in candidates]
-    return list(_among(candidates, _ids(replace(conditions, ids=ids), len(ids), ask)))
+    return list(_among(candidates, _ids(replace(conditions, ids=ids), len(ids), index_search)))
 
 
-def uncounted(query: Query, limit: int = 0) -> Query:
+def hits_only(query: Query, limit: int = 0) -> Query:
     """The same conditions, and nothing asked but the best hits."""
     counts = replace(query, facets=(), count_total=True, count_years=False, heatmap=None)
     return replace(counts, limit=limit, offset=0, sort="relevance")
 
 
-def _widening(rest: Iterator[Neighbour], conditions: Query, ask: Ask) -> Iterator[Neighbour]:
+def _search_further(
+    rest: Iterator[Neighbour], conditions: Query, index_search: IndexSearch
+) -> Iterator[Neighbour]:
     """Under a narrow filter, to fetch all its hits is quicker than to try all candidates."""
-    total = ask(uncounted(conditions)).total
+    total = index_search(hits_only(conditions)).total
     if total <= MAX_IDS:
-        yield from islice(_among(rest, _ids(conditions, total, ask)), total)
+        yield from islice(_among(rest, _ids(conditions, total, index_search)), total)
         return
     size = MAX_IDS // 16
     while some := list(islice(rest, size)):
-        yield from meeting(some, conditions, ask)
+        yield from matching(some, conditions, index_search)
         size = min(size * 4, MAX_IDS)
 
 
-def _ids(conditions: Query, most: int, ask: Ask) -> set[str]:
-    return {hit.id for hit in ask(uncounted(conditions, most)).best}
+def _ids(conditions: Query, most: int, index_search: IndexSearch) -> set[str]:
+    return {hit.id for hit in index_search(hits_only(conditions, most)).best}
 
 
 def _among(ranking: Iterable[Neighbour], ids: set[str]) -> Iterator[Neighbour]:

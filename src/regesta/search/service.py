@@ -1,27 +1,35 @@
 """One project's store and index, as visitors see them under one schema."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import partial
+from math import inf
+from pathlib import Path
 from threading import Lock
+from time import monotonic
+from typing import Self
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from regesta.errors import ConfigError, suggest
+from regesta.errors import ConfigError, RegestaError, suggest
 from regesta.images.links import ImageLink, LinkFinder
 from regesta.indexes import analysis
 from regesta.model.document import DatedDocument, Fields, from_json
 from regesta.model.flat_document import Flattener
-from regesta.model.geography import Grid, Heatmap
-from regesta.model.query import FacetCount, IndexReader, NotReady, Query
+from regesta.model.geography import Grid, Heatmap, MapView
+from regesta.model.query import MAX_IDS, FacetCount, IndexReader, NotReady, Query
 from regesta.model.schema import Schema
-from regesta.model.visibility import VisibilityFilter
+from regesta.model.visibility import VisibilityFilter, hides_more
+from regesta.project.loader import load_project
 from regesta.project.project import Project
+from regesta.search.entity_cards import EntityCard, article_ids, visible_cards
+from regesta.search.facets import HistogramBar, histogram_bars
 from regesta.search.operator_search import index_of
-from regesta.search.pictures import PublicPictures
+from regesta.search.pictures import Picture, PublicPictures
 from regesta.search.vectors import HybridSearch
-from regesta.search.visibility import ForeignDocuments, Withholding
+from regesta.search.visibility import ForeignDocuments, WithdrawnDocuments
 from regesta.store.database import NoStore, Store
 from regesta.store.documents import find_documents
 from regesta.store.sinks import sink_position
@@ -55,14 +63,14 @@ class PublicSearch:
         self.schema = schema = project.schema
         name, self._index = index_of(project, sink)
         self._is_place = partial(project.is_place_of, name)
-        self._withholding = Withholding(VisibilityFilter(schema))
+        self._withdrawn = WithdrawnDocuments(VisibilityFilter(schema))
         self._foreign = ForeignDocuments()
         self._shown = {role: schema.shows(role) for role in ("title", "years", "point")}
         self._finder = LinkFinder(schema, project.images)
-        self.gallery = PublicPictures(self._finder, project.images, self.store)
-        self.blend = HybridSearch(project, self.store, is_public=True)
+        self.public_pictures = PublicPictures(self._finder, project.images, self.store)
+        self.hybrid = HybridSearch(project, self.store, is_public=True)
         made = (field.name for it in project.enrichers.values() for field in it.fields())
-        self.made_fields = {name.partition(".")[0] for name in made}
+        self.enriched_fields = {name.partition(".")[0] for name in made}
         self._lock = Lock()
         self._store: Store | None = None
         self._reader: tuple[str | None, IndexReader] | None = None  # and the stamp that it is for
@@ -76,15 +84,17 @@ class PublicSearch:
         permitted = self._permitted(query)
         store = self.store()
         with store.reading() as transaction:  # not held while a server takes its time
-            if (standing := sink_position(transaction, self._is_place)) is None:
+            if (position := sink_position(transaction, self._is_place)) is None:
                 raise NotReady('the index is not built yet. "regesta run" builds it.')
-            visit = self._withholding.visit(transaction, standing)
-        reader = self._reader_for(standing.stamp)
-        visit = self._foreign.left_out_of(visit, reader, store, standing)
-        blended = self.blend.search(permitted, lambda it: reader.search(it, visit))
-        hits = blended.hits
+            scope = self._withdrawn.scope(transaction, position)
+        reader = self._reader_for(position.stamp)
+        scope = self._foreign.left_out_of(scope, reader, store, position)
+        hybrid_hits = self.hybrid.search(permitted, lambda it: reader.search(it, scope))
+        hits = hybrid_hits.hits
         items = [
-            replace(it, by_picture=it.id in blended.by_picture, view=blended.views.get(it.id))
+            replace(
+                it, by_picture=it.id in hybrid_hits.by_picture, view=hybrid_hits.views.get(it.id)
+            )
             for it in self.items({hit.id: hit.score for hit in hits.best})
         ]
         heatmap = (hits.heatmap or Grid.over(query.heatmap).fill(())) if query.heatmap else None
@@ -123,7 +133,7 @@ class PublicSearch:
             return []
         with self.store().reading() as transaction:
             found = find_documents(transaction, list(scores))
-        stale = self.made_fields if self.blend.staleness.of_texts() else ()
+        stale = self.enriched_fields if self.hybrid.stale_enrichments.may_show_hidden_text() else ()
         items = []
         for document in found:
             whole = from_json(document.body)
@@ -168,7 +178,9 @@ def suggestions(
     items, projection = search(query).items, Flattener(schema)
     titles: dict[str, str] = {}
     for item in items:
-        if title := max(_titles(item, projection), key=lambda it: _fit(it, typed), default=None):
+        if title := max(
+            _titles(item, projection), key=lambda it: _typed_words_in(it, typed), default=None
+        ):
             titles.setdefault(analysis.fold(title), title)
     return list(titles.values())[:limit]
 
@@ -178,7 +190,159 @@ def _titles(item: Item, projection: Flattener) -> Iterator[str]:
         yield from (" ".join(str(value).split()) for value in values)
 
 
-def _fit(title: str, typed: list[str]) -> int:
+def _typed_words_in(title: str, typed: list[str]) -> int:
     """Of a document's titles, the one that was meant has most of the words."""
     own = analysis.indexed(title)
     return sum(any(word.startswith(start) for word in own) for start in typed)
+
+
+_RETRY_SECONDS = 2
+
+
+class Catalogue:
+    """Gives only what is public. Make one and share it between threads.
+
+    It follows each finished run, and each edit of the project file. Its methods raise `NotReady`
+    until there is an index to ask, and `ConfigError` for a query that is at fault.
+    """
+
+    def __init__(self, project: Project, sink: str | None = None) -> None:
+        self._sink = sink
+        self._lock = Lock()
+        self._public_search = PublicSearch(project, sink)
+        self._fallback: PublicSearch | None = None  # answers until the index fits an edited schema
+        self._file, self._file_state = project.file, _file_state_of(project)
+        self._retry_at = inf
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def schema(self) -> Schema:
+        return self._current()[0].schema
+
+    @property
+    def facets(self) -> list[str]:
+        """The public facets that the schema lists by name."""
+        return self._current()[0].facets
+
+    @property
+    def enriched_fields(self) -> set[str]:
+        """The top-level fields that enrichers fill."""
+        return self._current()[0].enriched_fields
+
+    @property
+    def image_hosts(self) -> Sequence[str]:
+        """From which a page may load images, as a content security policy names them."""
+        return self._current()[0].project.images.hosts
+
+    @property
+    def picture_model(self) -> str | None:
+        """The model by which pictures are compared. None while there are no vectors."""
+        return self._current()[0].hybrid.vector_search.model
+
+    def search(self, query: Query) -> Results:
+        public_search, fallback = self._current()
+        try:
+            results = public_search.search(query)
+        except NotReady:
+            if fallback is None or query.similar_to or query.colour:
+                raise
+            known = [name for name in query.facets if name in fallback.facets]
+            # The stand-in knows nothing of the limits that have been put on images since.
+            results = fallback.search(replace(query, facets=known, pictures=False))
+            facets = {it: results.facets.get(it, []) for it in query.facets}
+            items = public_search.items({it.id: it.score for it in results.items})
+            return replace(results, items=items, facets=facets)
+        with self._lock:
+            if self._public_search is public_search:
+                self._fallback = None
+        return results
+
+    def similar(self, id_or_key: str, query: Query = Query()) -> Results:  # noqa: B008
+        """Other documents with a picture like this image, or like this document's main view."""
+        return self.search(replace(query, similar_to=id_or_key))
+
+    def by_colour(self, colour: str, query: Query = Query()) -> Results:  # noqa: B008
+        return self.search(replace(query, colour=colour))
+
+    def get(self, ids: Sequence[str]) -> list[Item]:
+        """In the order of `ids`, each once. A hidden document is left out like an unknown one."""
+        if len(ids) > MAX_IDS:
+            raise ConfigError(f"ask for at most {MAX_IDS:,} documents at once.")
+        return self._current()[0].get(ids)
+
+    def pictures(self, items: Sequence[Item]) -> dict[str, list[Picture]]:
+        """By id, with one query for all. The first is the main view."""
+        links = [link for item in items for link in item.links]
+        found = iter(self._current()[0].public_pictures.pictures(links))
+        return {item.id: [next(found) for _ in item.links] for item in items}
+
+    def served_picture(self, key: str) -> Picture | None:
+        """The picture that our image service knows by this key, if visitors may see it."""
+        return self._current()[0].public_pictures.served(key)
+
+    def entity_cards(self, ids: Sequence[str], language: str | None = None) -> list[EntityCard]:
+        """Of the Wikidata items among these to which a visible document links."""
+        store = self._current()[0].store()
+        return visible_cards(
+            ids, language, store, lambda query: [it.fields for it in self.search(query).items]
+        )
+
+    def entity_ids(self, titles: Sequence[str], language: str | None = None) -> list[str]:
+        """To ask `entity_cards` for, given the titles of articles in that language's Wikipedia."""
+        return article_ids(titles, language, self._current()[0].store())
+
+    def suggest(self, text: str, limit: int = 10) -> list[str]:
+        """Titles with the words typed so far, the last of which may be unfinished."""
+        return suggestions(text, limit, self.schema, self.search)
+
+    def histogram(self, query: Query, bars: int = 40) -> list[HistogramBar]:
+        """Hits by their earliest year."""
+        years = self.search(replace(query, limit=0, offset=0, facets=(), count_years=True)).years
+        return histogram_bars(years, bars)
+
+    def heatmap(self, query: Query, view: MapView = MapView()) -> Heatmap:  # noqa: B008
+        bare = replace(query, limit=0, offset=0, facets=(), count_total=False)
+        heatmap = self.search(replace(bare, heatmap=view)).heatmap
+        assert heatmap
+        return heatmap
+
+    def close(self) -> None:
+        for public_search in filter(None, (self._public_search, self._fallback)):
+            public_search.close()
+
+    def _current(self) -> tuple[PublicSearch, PublicSearch | None]:
+        with self._lock:
+            state = _file_state_of(self._public_search.project)
+            if self._file and (state != self._file_state or monotonic() > self._retry_at):
+                self._reload(self._file, is_edited=state != self._file_state)
+                self._file_state = state
+            return self._public_search, self._fallback
+
+    def _reload(self, file: Path, is_edited: bool) -> None:
+        """After a failure it tries again, as the fault may be mended in another file."""
+        self._retry_at = inf
+        try:
+            self._switch_to(PublicSearch(load_project(file, for_reading=True), self._sink))
+        except RegestaError as error:
+            self._retry_at = monotonic() + _RETRY_SECONDS
+            if is_edited:
+                logging.getLogger(__name__).warning("going on as before, since %s", error)
+
+    def _switch_to(self, public_search: PublicSearch) -> None:
+        """A schema that hides more holds at once, even if searches must then wait for a run."""
+        earlier = self._fallback or self._public_search
+        self._fallback = None if hides_more(public_search.schema, earlier.schema) else earlier
+        self._public_search = public_search
+
+
+def _file_state_of(project: Project) -> tuple[int, int] | None:
+    try:
+        status = project.file.stat() if project.file else None
+    except OSError:
+        return None
+    return status and (status.st_mtime_ns, status.st_size)

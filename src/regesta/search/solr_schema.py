@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from regesta.compat.dih.mapping import DihMapping
 from regesta.errors import ConfigError
-from regesta.indexes.solr.documents import family
+from regesta.indexes.solr.documents import with_descendants
 from regesta.indexes.solr.sink import SolrSink
 from regesta.indexes.solr.syntax import TIMESTAMP
 from regesta.mapping.loader import load_mapping
@@ -92,12 +92,14 @@ def _stored_fields(project: Project) -> Iterator[Field]:
     listed = set()
     with suppress(NoStore), project.open_store() as store, store.reading() as transaction:
         roots = (from_json(it.body) for batch in live_documents(transaction) for it in batch)
-        for name, value in (it for root in roots for each in family(root) for it in each.items()):
+        for name, value in (
+            it for root in roots for each in with_descendants(root) for it in each.items()
+        ):
             if type(value) is list:
                 listed.add(name)
             values = value if type(value) is list else (value,)
             types[name].update(_type_of(it) for it in values if it not in (None, ""))
-    return (Field(name, _common(it), name in listed) for name, it in types.items() if it)
+    return (Field(name, _common_type(it), name in listed) for name, it in types.items() if it)
 
 
 def _type_of(value: Any) -> Type:
@@ -108,7 +110,7 @@ def _type_of(value: Any) -> Type:
     return "date" if TIMESTAMP.fullmatch(value) else "text"
 
 
-def _common(types: set[Type]) -> Type:
+def _common_type(types: set[Type]) -> Type:
     if len(types) == 1:
         return next(iter(types))
     return "number" if types == {"integer", "number"} else "object" if "object" in types else "text"

@@ -3,11 +3,11 @@
 from msgspec import Struct
 
 from regesta.enrich.topics.enricher import FACET, require_topics
-from regesta.enrich.topics.model import BETWEEN_LABELS, load_model
+from regesta.enrich.topics.model import LABEL_SEPARATOR, load_model
 from regesta.errors import ConfigError
 from regesta.model.query import MAX_FACET_VALUES, Query
 from regesta.project.project import Project
-from regesta.search.catalogue import Catalogue
+from regesta.search.service import Catalogue
 from regesta.store.key_value import KeyValueStore
 
 _KEYWORDS = "keywords"
@@ -26,7 +26,7 @@ def list_topics(project: Project) -> list[ListedTopic]:
         model = load_model(KeyValueStore(store))
     with Catalogue(project) as catalogue:
         objects = _counts(catalogue, FACET)
-    labels = {str(topic.id): BETWEEN_LABELS.join(model.labels(topic)) for topic in model.topics}
+    labels = {str(topic.id): LABEL_SEPARATOR.join(model.labels(topic)) for topic in model.topics}
     return [ListedTopic(id, label, objects.get(label, 0)) for id, label in labels.items()]
 
 
@@ -34,7 +34,7 @@ def smart_keywords(catalogue: Catalogue, limit: int = 10, offset: int = 0) -> li
     """The topics' labels, then the catalogue's keywords: of each, the most frequent first."""
     if min(limit, offset) < 0:
         raise ConfigError("the number of keywords, and of those to skip, cannot be negative.")
-    labels = [word for it in _counts(catalogue, FACET) for word in it.split(BETWEEN_LABELS)]
+    labels = [word for it in _counts(catalogue, FACET) for word in it.split(LABEL_SEPARATOR)]
     words: dict[str, str] = {}
     for word in (*labels, *_counts(catalogue, _KEYWORDS)):
         words.setdefault(word.casefold(), word)

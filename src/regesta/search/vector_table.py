@@ -20,7 +20,7 @@ decode_by_image = msgspec.msgpack.Decoder(
 ).decode  # an enricher's data, by image key
 
 
-class Views:
+class ImageRows:
     def __init__(self) -> None:
         self.ids: list[str] = []  # by row; a document's main view comes first
         self.keys: list[str] = []
@@ -50,7 +50,7 @@ class VectorTable:
 
     def __init__(self, model: str) -> None:
         self.model = model
-        self.views = Views()
+        self.views = ImageRows()
         self._dimensions = 0
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         self._lengths: Vectors = np.zeros(0, np.float32)
@@ -100,23 +100,25 @@ def largest_table(rows: Rows) -> VectorTable | None:
     return table
 
 
-_REACH = 13  # a colour that is further away counts for nothing
+_MAX_COLOUR_DISTANCE = 13  # a colour that is further away counts for nothing
 
 
 class Palettes:
     def __init__(self, packed: bytes) -> None:
         """One after the other, as the enricher packs them."""
         rows = np.frombuffer(packed, np.uint8).reshape(-1, PALETTE_SIZE, 4)
-        self._places = _place(rows[..., :3])
+        self._coordinates = _colour_coordinates(rows[..., :3])
         self._shares = rows[..., 3] / np.float32(255)
 
     def scores(self, colour: RGB) -> Floats:
         """Each of a palette's colours adds its share, less for its distance."""
-        closeness = np.maximum(0, 1 - length(self._places - _place(colour)) / _REACH)
+        closeness = np.maximum(
+            0, 1 - length(self._coordinates - _colour_coordinates(colour)) / _MAX_COLOUR_DISTANCE
+        )
         return np.asarray(np.minimum(1, (self._shares * closeness**2).sum(axis=1)))
 
 
-def _place(srgb: ArrayLike) -> Floats:
+def _colour_coordinates(srgb: ArrayLike) -> Floats:
     """Hue counts most. Whoever picks a screen's blue wants blue things, which are all duller."""
     lab = to_lab(srgb)
     lab[..., 0] *= 0.4

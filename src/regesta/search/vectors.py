@@ -28,24 +28,27 @@ from regesta.model.query import MAX_IDS, Hit, Hits, Query
 from regesta.model.schema import Role
 from regesta.model.visibility import VisibilityFilter
 from regesta.project.project import Project
-from regesta.search.post_filter import Ask, Neighbour, Rows, meeting, nearest, uncounted
-from regesta.search.visibility import Staleness
+from regesta.search.post_filter import IndexSearch, Neighbour, Rows, hits_only, matching, nearest
+from regesta.search.visibility import StaleEnrichments
 from regesta.store import enrichments
 from regesta.store.database import Store
 from regesta.store.documents import find_documents
 
 if TYPE_CHECKING:
-    from regesta.enrich.embeddings.onnx_model import TextHalf
+    from regesta.enrich.embeddings.onnx_model import TextEncoder
     from regesta.enrich.embeddings.vectors import Vectors
-    from regesta.search.vector_table import Palettes, VectorTable, Views
+    from regesta.search.vector_table import ImageRows, Palettes, VectorTable
 
 
-_QUICK_SECONDS, _PAUSE_FACTOR = 0.5, 10  # a table that took longer to read is kept so much longer
+_QUICK_READ_SECONDS, _KEEP_FACTOR = (
+    0.5,
+    10,
+)  # a table that took longer to read is kept so much longer
 
 _Table = TypeVar("_Table")
 
 
-class Kept(Generic[_Table]):
+class TableCache(Generic[_Table]):
     """It follows the store. While one thread reads a new table, the others use the old."""
 
     def __init__(
@@ -54,7 +57,7 @@ class Kept(Generic[_Table]):
         self._store, self._enricher, self._read = store, enricher, read
         self._lock = Lock()
         self._table: _Table | None = None
-        self._edition = 0
+        self._version = 0
         self._keep_until = 0.0
 
     def get(self) -> _Table | None:
@@ -68,16 +71,19 @@ class Kept(Generic[_Table]):
     def _refresh(self) -> None:
         started = monotonic()
         with self._store().reading() as transaction:
-            if (edition := enrichments.edition(transaction, self._enricher)) == self._edition:
+            if (edition := enrichments.edition(transaction, self._enricher)) == self._version:
                 return
             pages = enrichments.data_of(transaction, self._enricher)
             self._table = self._read(chain.from_iterable(pages))
-        self._edition = edition
-        if self._table is not None and (seconds := monotonic() - started) > _QUICK_SECONDS:
-            self._keep_until = monotonic() + seconds * _PAUSE_FACTOR
+        self._version = edition
+        if self._table is not None and (seconds := monotonic() - started) > _QUICK_READ_SECONDS:
+            self._keep_until = monotonic() + seconds * _KEEP_FACTOR
 
 
-_WEAKEST, _MARGIN = 0.01, 0.05  # a match's least score, and how far it may be behind the best
+_MIN_PICTURE_SCORE, _PICTURE_MARGIN = (
+    0.01,
+    0.05,
+)  # a match's least score, and how far it may be behind the best
 
 
 class VectorSearch:
@@ -86,9 +92,9 @@ class VectorSearch:
     def __init__(self, project: Project, store: Callable[[], Store]) -> None:
         enricher = project.enrichers.get(NAME)
         self._settings = enricher.settings if isinstance(enricher, EmbeddingEnricher) else None
-        self._table = Kept(store, NAME, self._read)
+        self._table = TableCache(store, NAME, self._read)
         self._loading = Lock()
-        self._told: set[str] = set()
+        self._logged: set[str] = set()
         self._scores = lru_cache(maxsize=8)(_scores)  # a page asks for hits, years and a map
 
     @property
@@ -96,17 +102,17 @@ class VectorSearch:
         """Visitors read it, so it has no path."""
         return Path(self._settings.model).name if self._settings and self._current() else None
 
-    def showing(self, text: str) -> Iterable[Neighbour] | None:
+    def by_text(self, text: str) -> Iterable[Neighbour] | None:
         """Without weak matches. None if pictures cannot be searched."""
         table = self._current()
-        if not (table and self._settings and (half := self._text_half(table.model))):
+        if not (table and self._settings and (encoder := self._text_encoder(table.model))):
             return None
-        scores = self._scores(table, half, text)
+        scores = self._scores(table, encoder, text)
         if (least := self._settings.threshold) is None:
-            least = max(_WEAKEST, float(scores.max()) - _MARGIN)
+            least = max(_MIN_PICTURE_SCORE, float(scores.max()) - _PICTURE_MARGIN)
         return table.views.ranking(scores, least)
 
-    def alike(self, id_or_key: str) -> tuple[Neighbour, Iterable[Neighbour]] | None:
+    def by_image(self, id_or_key: str) -> tuple[Neighbour, Iterable[Neighbour]] | None:
         """The image that is meant, and all other documents."""
         table = self._current()
         if not (table and (found := table.find(id_or_key))):
@@ -119,7 +125,7 @@ class VectorSearch:
         try:
             return self._table.get() if self._settings else None
         except (ModuleNotFoundError, OSError) as error:
-            self._tell(error)
+            self._warn_once(error)
             return None
 
     def _read(self, rows: Rows) -> "VectorTable | None":
@@ -128,40 +134,40 @@ class VectorSearch:
         self._scores.cache_clear()
         return largest_table(rows)
 
-    def _text_half(self, model: str) -> "TextHalf | None":
+    def _text_encoder(self, model: str) -> "TextEncoder | None":
         try:
             with self._loading:
-                return _text_half(model)
+                return _text_encoder(model)
         except (ModuleNotFoundError, RegestaError) as error:
-            self._tell(error)
+            self._warn_once(error)
             return None
 
-    def _tell(self, error: Exception) -> None:
+    def _warn_once(self, error: Exception) -> None:
         cause = str(error)
         if isinstance(error, ModuleNotFoundError):
             cause = f'"{error.name}" is missing. Install it with: {install_command("ai")}'
-        if cause not in self._told:
-            self._told.add(cause)
+        if cause not in self._logged:
+            self._logged.add(cause)
             logging.getLogger(__name__).warning("pictures are not searched, since %s", cause)
 
 
 @lru_cache(maxsize=1)
-def _text_half(model: str) -> "TextHalf":
-    from regesta.enrich.embeddings.onnx_model import TextHalf
+def _text_encoder(model: str) -> "TextEncoder":
+    from regesta.enrich.embeddings.onnx_model import TextEncoder
 
-    return TextHalf(model)
-
-
-def _scores(table: "VectorTable", half: "TextHalf", text: str) -> "Vectors":
-    return table.scores(half.direction(text))
+    return TextEncoder(model)
 
 
-_LEAST_SCORE = 0.02  # such as a fiftieth of the object in exactly that colour
+def _scores(table: "VectorTable", encoder: "TextEncoder", text: str) -> "Vectors":
+    return table.scores(encoder.direction(text))
 
 
-class ColourTable:
+_MIN_COLOUR_SCORE = 0.02  # such as a fiftieth of the object in exactly that colour
+
+
+class ColourSearch:
     def __init__(self, store: Callable[[], Store]) -> None:
-        self._table = Kept(store, "colours", _read_palettes)
+        self._table = TableCache(store, "colours", _read_palettes)
 
     def matches(self, colour: str) -> Iterable[Neighbour]:
         """The best first, with scores up to 1. Whether visitors may see them is not asked."""
@@ -169,14 +175,14 @@ class ColourTable:
         if not (table := self._table.get()):
             return ()
         views, palettes = table
-        return views.ranking(palettes.scores(wanted), _LEAST_SCORE)
+        return views.ranking(palettes.scores(wanted), _MIN_COLOUR_SCORE)
 
 
-def _read_palettes(rows: Rows) -> "tuple[Views, Palettes]":
+def _read_palettes(rows: Rows) -> "tuple[ImageRows, Palettes]":
     require("web", "searching by colour", "numpy")
-    from regesta.search.vector_table import Palettes, Views
+    from regesta.search.vector_table import ImageRows, Palettes
 
-    views = Views()
+    views = ImageRows()
     return views, Palettes(b"".join(it for id, _, data in rows for it in views.add(id, data)))
 
 
@@ -184,11 +190,11 @@ def _read_palettes(rows: Rows) -> "tuple[Views, Palettes]":
 # MERGED
 # MERGED The index is given the documents that were found here. It still decides who may see them, and
 # MERGED it filters and counts, so every figure on a page agrees with the hits.
-MAX_PICTURE_MATCHES, MAX_SIMILAR, MOST_COLOURED = 300, 100, MAX_IDS // 2
+MAX_PICTURE_MATCHES, MAX_SIMILAR, MAX_COLOUR_MATCHES = 300, 100, MAX_IDS // 2
 
-_HEAD = 50  # the hits by words among which an exact title or identifier is looked for
+_TOP_WORD_HITS = 50  # the hits by words among which an exact title or identifier is looked for
 _PICTURE_WEIGHT, _EXACT_WEIGHT = 0.8, 2  # times the best score by words
-_LEVELS = 200  # of a picture's bonus; each is a clause, of which Solr allows 1,024
+_BONUS_LEVELS = 200  # of a picture's bonus; each is a clause, of which Solr allows 1,024
 
 
 class HybridHits(Struct, frozen=True):
@@ -199,63 +205,77 @@ class HybridHits(Struct, frozen=True):
 
 class HybridSearch:
     def __init__(self, project: Project, store: Callable[[], Store], is_public: bool) -> None:
-        self.likeness = VectorSearch(project, store)
-        self.staleness = Staleness(project, store)
-        self._colours = ColourTable(store)
+        self.vector_search = VectorSearch(project, store)
+        self.stale_enrichments = StaleEnrichments(project, store)
+        self._colours = ColourSearch(store)
         self._store = store
         self._disclosure = VisibilityFilter(project.schema) if is_public else None
         self._projection = Flattener(project.schema)
         self._finder = LinkFinder(project.schema, project.images)
 
-    def search(self, query: Query, ask: Ask) -> HybridHits:
-        wider, pictured = self._with_pictures(query, ask)
+    def search(self, query: Query, index_search: IndexSearch) -> HybridHits:
+        wider, picture_matches = self._with_pictures(query, index_search)
         if query.similar_to is None and query.colour is None:
-            hits, near = ask(wider), pictured
+            hits, neighbours = index_search(wider), picture_matches
         else:
-            hits, near = self._by_nearness(wider, ask)
+            hits, neighbours = self._by_similarity(wider, index_search)
         page = {hit.id for hit in hits.best}
-        doubtful = [it for it in pictured if it.id in page]
-        wordless = set(doubtful) - set(meeting(doubtful, query, ask))
+        doubtful = [it for it in picture_matches if it.id in page]
+        wordless = set(doubtful) - set(matching(doubtful, query, index_search))
         return HybridHits(
-            hits, {it.id: it.view for it in near}, frozenset(it.id for it in wordless)
+            hits, {it.id: it.view for it in neighbours}, frozenset(it.id for it in wordless)
         )
 
-    def _with_pictures(self, query: Query, ask: Ask) -> tuple[Query, list[Neighbour]]:
-        ranking = self.likeness.showing(query.text) if searches_pictures(query) else None
+    def _with_pictures(
+        self, query: Query, index_search: IndexSearch
+    ) -> tuple[Query, list[Neighbour]]:
+        ranking = self.vector_search.by_text(query.text) if searches_pictures(query) else None
         if ranking is None:
             return query, []
-        head = ask(uncounted(query, _HEAD)).best
+        head = index_search(hits_only(query, _TOP_WORD_HITS)).best
         exact = self._exact(query.text, [hit.id for hit in head])
         if exact["identifier"]:
             return query, []
-        pictured = self._shown(nearest(ranking, replace(query, text=""), MAX_PICTURE_MATCHES, ask))
+        picture_matches = self._with_visible_image(
+            nearest(ranking, replace(query, text=""), MAX_PICTURE_MATCHES, index_search)
+        )
         best = (head[0].score if head else 0) or 1
-        bonus = {id: best * _PICTURE_WEIGHT * strength for id, strength in _strengths(pictured)}
+        bonus = {
+            id: best * _PICTURE_WEIGHT * strength for id, strength in _strengths(picture_matches)
+        }
         bonus |= {id: bonus.get(id, 0) + best * _EXACT_WEIGHT for id in exact["title"]}
-        return replace(query, bonus=bonus), pictured
+        return replace(query, bonus=bonus), picture_matches
 
-    def _by_nearness(self, query: Query, ask: Ask) -> tuple[Hits, list[Neighbour]]:
+    def _by_similarity(
+        self, query: Query, index_search: IndexSearch
+    ) -> tuple[Hits, list[Neighbour]]:
         """Given both, the colour restricts and the likeness ranks."""
-        near: list[Neighbour] = []
+        neighbours: list[Neighbour] = []
         if query.colour is not None:
-            near = nearest(self._colours.matches(query.colour), query, MOST_COLOURED, ask)
-            if self.staleness.of_images():  # they are too many to look at each time
-                near = self._shown(near)
-            query = replace(query, ids=[it.id for it in near])
+            neighbours = nearest(
+                self._colours.matches(query.colour), query, MAX_COLOUR_MATCHES, index_search
+            )
+            if (
+                self.stale_enrichments.may_show_limited_images()
+            ):  # they are too many to look at each time
+                neighbours = self._with_visible_image(neighbours)
+            query = replace(query, ids=[it.id for it in neighbours])
         if query.similar_to is not None:
-            near = self._shown(nearest(self._alike(query.similar_to), query, MAX_SIMILAR, ask))
-            query = replace(query, ids=[it.id for it in near])
+            neighbours = self._with_visible_image(
+                nearest(self._similar(query.similar_to), query, MAX_SIMILAR, index_search)
+            )
+            query = replace(query, ids=[it.id for it in neighbours])
         if query.sort != "relevance" or not query.limit:
-            return ask(query), near
-        page = meeting(near, query, ask)[query.offset : query.offset + query.limit]
-        counts = ask(replace(query, limit=0, offset=0))
-        return replace(counts, best=[Hit(it.id, it.score) for it in page]), near
+            return index_search(query), neighbours
+        page = matching(neighbours, query, index_search)[query.offset : query.offset + query.limit]
+        counts = index_search(replace(query, limit=0, offset=0))
+        return replace(counts, best=[Hit(it.id, it.score) for it in page]), neighbours
 
-    def _alike(self, id_or_key: str) -> Iterable[Neighbour]:
-        found = self.likeness.alike(id_or_key)
-        return found[1] if found and self._shown([found[0]]) else ()
+    def _similar(self, id_or_key: str) -> Iterable[Neighbour]:
+        found = self.vector_search.by_image(id_or_key)
+        return found[1] if found and self._with_visible_image([found[0]]) else ()
 
-    def _shown(self, candidates: list[Neighbour]) -> list[Neighbour]:
+    def _with_visible_image(self, candidates: list[Neighbour]) -> list[Neighbour]:
         """Judged by the documents and limits as they are now, since vectors may be older."""
         keys = {
             link.key
@@ -268,12 +288,14 @@ class HybridSearch:
     def _exact(self, text: str, ids: Sequence[str]) -> dict[Role, list[str]]:
         """The documents that have the text as a whole title, and as an identifier."""
         exact: dict[Role, list[str]] = {"title": [], "identifier": []}
-        wanted = _bare(text)
+        wanted = _normalised(text)
         for id, whole in self._documents(ids):
             fields = self._disclosure.public_part(whole) if self._disclosure else whole
             flat = self._projection.flatten(fields or {})
             for role, found in exact.items():
-                if any(_bare(str(it)) == wanted for each in flat[role].values() for it in each):
+                if any(
+                    _normalised(str(it)) == wanted for each in flat[role].values() for it in each
+                ):
                     found.append(id)
         return exact
 
@@ -292,13 +314,13 @@ def searches_pictures(query: Query) -> bool:
     return not any(terms.values()) and any(len(it) > 1 or not it.isascii() for it in worded)
 
 
-def _strengths(pictured: Sequence[Neighbour]) -> Iterator[tuple[str, float]]:
+def _strengths(picture_matches: Sequence[Neighbour]) -> Iterator[tuple[str, float]]:
     """From just above 0 for the weakest to 1 for the best."""
-    for it in pictured:
-        span = pictured[0].score - pictured[-1].score
-        shortfall = (pictured[0].score - it.score) / span if span else 0
-        yield it.id, 1 - round(shortfall * (_LEVELS - 1)) / _LEVELS
+    for it in picture_matches:
+        span = picture_matches[0].score - picture_matches[-1].score
+        shortfall = (picture_matches[0].score - it.score) / span if span else 0
+        yield it.id, 1 - round(shortfall * (_BONUS_LEVELS - 1)) / _BONUS_LEVELS
 
 
-def _bare(text: str) -> str:
+def _normalised(text: str) -> str:
     return analysis.compact(analysis.fold(text))

@@ -19,7 +19,7 @@ from regesta.store.transaction import Transaction, chunks, storable
 MAX_WITHHELD = 20_000  # each goes into every query
 
 
-class Withholding:
+class WithdrawnDocuments:
     """Until the index has its change, a document is left out of every search if it was deleted or
     hidden, or lost a public value. So is one whose change the index refused.
     """
@@ -27,67 +27,67 @@ class Withholding:
     def __init__(self, disclosure: VisibilityFilter) -> None:
         self._disclosure = disclosure
         self._lock = Lock()
-        self._standing: SinkPosition | None = None  # that `_visit` was worked out for
-        self._visit = VisitorScope()
+        self._position: SinkPosition | None = None  # that `_visit` was worked out for
+        self._scope = VisitorScope()
 
-    def visit(self, transaction: Transaction, standing: SinkPosition) -> VisitorScope:
-        if standing.cursor == standing.last_change and not standing.has_refusals:
+    def scope(self, transaction: Transaction, position: SinkPosition) -> VisitorScope:
+        if position.cursor == position.last_change and not position.has_refusals:
             return VisitorScope()
         with self._lock:
-            if standing != self._standing:
-                self._catch_up(transaction, standing)
-            visit = self._visit
-        if len(visit.withheld) > MAX_WITHHELD:
+            if position != self._position:
+                self._catch_up(transaction, position)
+            scope = self._scope
+        if len(scope.withheld) > MAX_WITHHELD:
             raise NotReady('the index is far behind the store, until "regesta run" has ended.')
-        return visit
+        return scope
 
-    def _catch_up(self, transaction: Transaction, standing: SinkPosition) -> None:
+    def _catch_up(self, transaction: Transaction, position: SinkPosition) -> None:
         """Each change is looked at once, however many searches come during a run."""
-        known = self._standing
-        if known and (known.cursor, known.last_success) == (standing.cursor, standing.last_success):
-            if known.last_change > standing.last_change:
+        known = self._position
+        if known and (known.cursor, known.last_success) == (position.cursor, position.last_success):
+            if known.last_change > position.last_change:
                 return  # another thread has seen further
-            after, withheld = known.last_change, set(self._visit.withheld)
+            after, withheld = known.last_change, set(self._scope.withheld)
         else:
-            after = standing.cursor
-            withheld = {id for ids in refused_ids(transaction, standing.sink) for id in ids}
-        for batch in documents.changes_between(transaction, after, standing.last_change):
+            after = position.cursor
+            withheld = {id for ids in refused_ids(transaction, position.sink) for id in ids}
+        for batch in documents.changes_between(transaction, after, position.last_change):
             if len(withheld) > MAX_WITHHELD:
                 break
-            withheld.update(self._withdrawn(transaction, batch, standing.last_success or 0))
-        self._standing, self._visit = standing, VisitorScope(frozenset(withheld))
+            withheld.update(self._withdrawn_among(transaction, batch, position.last_success or 0))
+        self._position, self._scope = position, VisitorScope(frozenset(withheld))
 
-    def _withdrawn(
+    def _withdrawn_among(
         self, transaction: Transaction, batch: Sequence[Document], since: int
     ) -> Iterator[str]:
         replaced = replaced_bodies(transaction, [it.id or "" for it in batch], since)
         for document in batch:
             id = document.id or ""
-            if document.deleted or self._has_lost(document.body, replaced.get(id, ())):
+            if document.deleted or self._has_lost_values(document.body, replaced.get(id, ())):
                 yield id
 
-    def _has_lost(self, body: bytes, earlier: Sequence[bytes]) -> bool:
+    def _has_lost_values(self, body: bytes, earlier: Sequence[bytes]) -> bool:
         """Of a new document too, which an index may hold from before the store's time."""
         now = self._disclosure.public_part(from_json(body))
         if now is None:
             return True
         before = (self._disclosure.public_part(from_json(it)) for it in earlier)
-        return not all(_is_within(it, now) for it in before if it)
+        return not all(_is_contained(it, now) for it in before if it)
 
 
-def _is_within(old: Any, new: Any) -> bool:
+def _is_contained(old: Any, new: Any) -> bool:
     if old == new:
         return True
     if isinstance(old, list):
-        return all(_is_within(item, new) for item in old)
+        return all(_is_contained(item, new) for item in old)
     if isinstance(new, list):
-        return old in new or any(_is_within(old, item) for item in new if isinstance(item, dict))
+        return old in new or any(_is_contained(old, item) for item in new if isinstance(item, dict))
     if isinstance(old, dict) and isinstance(new, dict):
-        return all(_is_within(value, new.get(name)) for name, value in old.items())
+        return all(_is_contained(value, new.get(name)) for name, value in old.items())
     return False
 
 
-_QUICKLY_LISTED = 10_000
+_MAX_ALWAYS_LISTED = 10_000
 
 
 class ForeignDocuments:
@@ -98,21 +98,21 @@ class ForeignDocuments:
         self._listed_at: tuple[IndexState, str | None] | None = None
         self._ids: frozenset[str] = frozenset()
 
-    def left_out_of(
-        self, visit: VisitorScope, reader: IndexReader, store: Store, standing: SinkPosition
+    def excluded_from(
+        self, scope: VisitorScope, reader: IndexReader, store: Store, position: SinkPosition
     ) -> VisitorScope:
         if not (isinstance(reader, SharedIndexReader) and reader.may_show_others()):
-            return visit
+            return scope
         state = reader.state()
         with self._lock:
-            if self._listed_at != (state, standing.stamp):
-                self._ids = _foreign_ids(reader, store, standing.sink, state.count)
-                self._listed_at = state, standing.stamp
+            if self._listed_at != (state, position.stamp):
+                self._ids = _foreign_ids(reader, store, position.sink, state.count)
+                self._listed_at = state, position.stamp
             ids = self._ids
         if len(ids) <= MAX_WITHHELD:
-            return VisitorScope(visit.withheld | ids) if ids else visit
+            return VisitorScope(scope.withheld | ids) if ids else scope
         if reader.owns:
-            return VisitorScope(visit.withheld, only_owned=True)
+            return VisitorScope(scope.withheld, only_owned=True)
         raise NotReady(
             f"the index has more than {MAX_WITHHELD:,} documents of other writers. Give the sink"
             ' an "owns" query that matches only this project\'s, such as "source_id:67".'
@@ -122,7 +122,7 @@ class ForeignDocuments:
 def _foreign_ids(reader: SharedIndexReader, store: Store, sink: int, size: int) -> frozenset[str]:
     """It stops at more than can be withheld."""
     with store.reading() as transaction:
-        if size > _QUICKLY_LISTED and size == count_claims(transaction, sink):
+        if size > _MAX_ALWAYS_LISTED and size == count_claims(transaction, sink):
             return frozenset()
     found: set[str] = set()
     for ids in chunks(reader.visible_ids()):
@@ -133,20 +133,20 @@ def _foreign_ids(reader: SharedIndexReader, store: Store, sink: int, size: int) 
     return frozenset(found)
 
 
-class Staleness:
+class StaleEnrichments:
     """It ends with the next run, and then the store is asked no more."""
 
     def __init__(self, project: Project, store: Callable[[], Store]) -> None:
-        self._now, self._store = VisibilitySnapshot.of(project.schema, project.images), store
-        self._is_over = not project.enrichers
+        self._current, self._store = VisibilitySnapshot.of(project.schema, project.images), store
+        self._is_up_to_date = not project.enrichers
 
-    def of_texts(self) -> bool:
-        return self._now.hides_more_than(earlier) if (earlier := self._earlier()) else False
+    def may_show_hidden_text(self) -> bool:
+        return self._current.hides_more_than(earlier) if (earlier := self._earlier()) else False
 
-    def of_images(self) -> bool:
-        return (self._earlier() or self._now).image_limits != self._now.image_limits
+    def may_show_limited_images(self) -> bool:
+        return (self._earlier() or self._current).image_limits != self._current.image_limits
 
     def _earlier(self) -> VisibilitySnapshot | None:
-        kept = None if self._is_over else load_snapshot(KeyValueStore(self._store()))
-        self._is_over = kept in (None, self._now)
-        return None if self._is_over else kept
+        kept = None if self._is_up_to_date else load_snapshot(KeyValueStore(self._store()))
+        self._is_up_to_date = kept in (None, self._current)
+        return None if self._is_up_to_date else kept

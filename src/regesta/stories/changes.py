@@ -9,7 +9,7 @@ from sqlalchemy import delete as delete_from
 from sqlalchemy import insert, update
 
 from regesta.accounts.users import User
-from regesta.search.catalogue import Catalogue
+from regesta.search.service import Catalogue
 from regesta.store.tables import ratings, stories
 from regesta.store.transaction import Transaction
 from regesta.stories import word_index

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from sqlalchemy import delete, select
 
 from regesta.accounts.users import User
-from regesta.search.catalogue import Catalogue
+from regesta.search.service import Catalogue
 from regesta.store.tables import favourites
 from regesta.store.transaction import Transaction, storable
 from regesta.stories.errors import check_limit

@@ -7,9 +7,8 @@ from regesta.accounts.errors import NotFound
 from regesta.model import museum
 from regesta.model.query import Query
 from regesta.model.schema import Schema
-from regesta.search.catalogue import Catalogue
 from regesta.search.operator_search import title_of
-from regesta.search.service import Item
+from regesta.search.service import Catalogue, Item
 from regesta.stories.errors import StoryError
 from regesta.stories.story import Story
 

@@ -9,7 +9,7 @@ from fastapi.middleware.gzip import GZipMiddleware
 
 from regesta.accounts.service import AccountService
 from regesta.project.project import Project
-from regesta.search.catalogue import Catalogue
+from regesta.search.service import Catalogue
 from regesta.web.auth import SessionMiddleware
 from regesta.web.graphql import routes as graphql
 from regesta.web.iiif import routes as iiif

@@ -14,7 +14,7 @@ from regesta.model.query import Query
 from regesta.pipeline.status import status
 from regesta.project.loader import load_project
 from regesta.project.project import Project
-from regesta.search.catalogue import Catalogue
+from regesta.search.service import Catalogue
 from regesta.web.settings import web_settings
 
 if TYPE_CHECKING:

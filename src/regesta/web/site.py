@@ -9,7 +9,7 @@ from fastapi import Depends, Request
 from regesta.accounts.service import AccountService
 from regesta.images.copies import Copies
 from regesta.project.project import Project
-from regesta.search.catalogue import Catalogue
+from regesta.search.service import Catalogue
 from regesta.web.iiif.image_api import TileCache
 from regesta.web.portal.documents import CollectionInfo
 from regesta.web.portal.layout import Layout

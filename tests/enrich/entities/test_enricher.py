@@ -1,7 +1,7 @@
 import pytest
 
 from regesta import Catalogue, Query, solr_schema
-from regesta.enrich.entities.recognition import Model
+from regesta.enrich.entities.recognition import SpacyModel
 from regesta.enrich.entities.values import decisions_for, derived_place, entities_in
 from regesta.errors import ConfigError
 from regesta.model.geography import Box
@@ -153,7 +153,7 @@ def test_a_card_bears_no_name_that_only_a_withdrawn_record_gave(museum):
 
 def test_a_second_run_loads_no_model(museum, monkeypatch):
     museum.take(HARBOUR)
-    monkeypatch.delattr(Model, "read")
+    monkeypatch.delattr(SpacyModel, "read")
     status = museum.enrich()
     assert (status.done, status.pending, status.problem) == (1, 0, None)
 

@@ -2,7 +2,7 @@ import pytest
 
 from regesta.enrich.entities.authority import Candidate, WikidataItem
 from regesta.enrich.entities.label_table import LabelTable
-from regesta.enrich.entities.linking import Question, choose, link
+from regesta.enrich.entities.linking import LinkQuery, choose, link
 from regesta.errors import ConfigError
 
 CITY, TOWN = WikidataItem("Q1", type="LOC", renown=300), WikidataItem("Q2", type="LOC", renown=100)
@@ -43,7 +43,7 @@ JUG, NOBODY = (
 )
 def test_only_a_clear_favourite_of_the_right_type_is_linked(asked, items, chosen):
     candidates = [Candidate(it, it.renown or 1) for it in items]
-    assert choose(Question("Name", "de", **asked), candidates) == chosen
+    assert choose(LinkQuery("Name", "de", **asked), candidates) == chosen
 
 
 def linked(tmp_path, name, *contents):
@@ -51,7 +51,7 @@ def linked(tmp_path, name, *contents):
     for number, content in enumerate(contents):
         (tmp_path / f"{number}.csv").write_text(content)
         tables.append(LabelTable(tmp_path / f"{number}.csv"))
-    links = link([Question(name, "de", "LOC", is_typed=True)], tables)
+    links = link([LinkQuery(name, "de", "LOC", is_typed=True)], tables)
     return [(it.item.id, it.item.point) for it in links.values()]
 
 

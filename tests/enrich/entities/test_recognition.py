@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from regesta.enrich.entities.inputs import Text
-from regesta.enrich.entities.recognition import Model
-from regesta.enrich.entities.settings import EntitySettings
+from regesta.enrich.entities.enricher import EntitySettings
+from regesta.enrich.entities.inputs import InputText
+from regesta.enrich.entities.recognition import SpacyModel
 from regesta.enrich.entities.values import mentions_in
 from regesta.enrich.languages import likeliest_language
 from support import unavailable
@@ -15,8 +15,8 @@ from support import unavailable
 
 @cache
 def model(language):
-    model = Model(language, EntitySettings().chosen_models[language], Path())
-    if model.edition() is None:
+    model = SpacyModel(language, EntitySettings().chosen_models[language], Path())
+    if model.fingerprint() is None:
         unavailable(f"spaCy's {model.name} is not installed")
     return model
 
@@ -51,7 +51,7 @@ def model(language):
     ],
 )
 def test_the_real_models_find_names_and_little_else(language, field, text, names):
-    (finds,) = model(language).read([Text(field, text, language)])
+    (finds,) = model(language).read([InputText(field, text, language)])
     assert [(text[it.start : it.end], it.type) for it in finds if it.is_sure] == names
 
 
@@ -64,19 +64,19 @@ def test_the_real_models_find_names_and_little_else(language, field, text, names
     ],
 )
 def test_what_a_title_is_about_is_left_to_an_authority(language, title, subject):
-    ((find,),) = model(language).read([Text("title", title, language)])
+    ((find,),) = model(language).read([InputText("title", title, language)])
     assert (title[find.start : find.end], find.type, find.is_sure) == (subject, None, False)
 
 
 def test_a_place_in_a_list_is_left_to_an_authority_and_one_that_acts_is_none():
     text = "Griechenland, Götter, Kampf, rechts geht Paris"
-    (finds,) = model("de").read([Text("description", text, "de")])
+    (finds,) = model("de").read([InputText("description", text, "de")])
     assert [(text[it.start : it.end], it.is_sure) for it in finds] == [("Griechenland", False)]
 
 
 def test_the_place_in_a_persons_name_is_not_what_a_title_shows():
     title = "The Holy Family with Saints Anne and Catherine of Alexandria"
-    (finds,) = model("en").read([Text("title", title, "en")])
+    (finds,) = model("en").read([InputText("title", title, "en")])
     assert "Alexandria" not in [title[it.start : it.end] for it in finds]
 
 

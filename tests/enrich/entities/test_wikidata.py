@@ -170,7 +170,7 @@ def test_only_an_explicit_missing_is_believed_from_the_store(museum, wikidata):
     languages = wikidata.asked("languages")[0].split("|")[:-1]
     with museum.project.open_store() as store:
         kind = f"items.{'.'.join(languages)}"
-        answers.Answers(KeyValueStore(store), kind, None).put({"Q21": None})
+        answers.AnswerCache(KeyValueStore(store), kind, None).put({"Q21": None})
     wikidata.requests.clear()
     museum.take(identified("Holm", "Q101", "Q21"))
     assert wikidata.asked("ids") == ["Q21"]

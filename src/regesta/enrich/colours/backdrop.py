@@ -23,7 +23,7 @@ _ALIKE = 6
 _DEEPEST_SHADE = 25
 _PURE_WHITE = 98.5
 _FRINGE = 3  # pixels along an outline, where the steps tell nothing
-_LEAST_OBJECT = 0.002  # of the picture
+_MIN_OBJECT_SHARE = 0.002  # of the picture
 
 
 def backdrop_of(lab: Floats) -> Mask:
@@ -31,37 +31,37 @@ def backdrop_of(lab: Floats) -> Mask:
     nothing = np.zeros(lab.shape[:2], bool)
     if min(nothing.shape) < 4 * _FRINGE:
         return nothing
-    steps = _steps(lab)
-    rim = _rim(lab)[_rim(steps) <= np.median(_rim(steps))]
+    gradients = _gradients(lab)
+    rim = _rim(lab)[_rim(gradients) <= np.median(_rim(gradients))]
     tone = np.median(rim, axis=0)
-    patches = _even_patches(lab, steps, tone)
+    patches = _even_patches(lab, gradients, tone)
     if not (outer := _at_the_frame(lab, patches, tone)).any():
         return nothing
     backdrop = _completed(lab, outer, patches if tone[0] > _DARK else None)
-    if backdrop.mean() > 1 - _LEAST_OBJECT:
+    if backdrop.mean() > 1 - _MIN_OBJECT_SHARE:
         return nothing
     return backdrop if _is_backdrop(lab, tone, outer, backdrop) else nothing
 
 
-def cut_away(lab: Floats, where: Mask) -> Mask:
+def transparent_area(lab: Floats, where: Mask) -> Mask:
     """What was transparent: the copy's pure white within `where`. All white is a white object."""
     white = (lab[..., 0] > _PURE_WHITE) & where
     gone: Mask = ndimage.binary_dilation(white, mask=length(lab - to_lab([255] * 3)) < _ALIKE)
-    return gone if gone.mean() <= 1 - _LEAST_OBJECT else np.zeros_like(gone)
+    return gone if gone.mean() <= 1 - _MIN_OBJECT_SHARE else np.zeros_like(gone)
 
 
-def _steps(lab: Floats) -> Floats:
+def _gradients(lab: Floats) -> Floats:
     """How much each pixel differs from its neighbours, grain aside."""
     down, across = np.gradient(ndimage.gaussian_filter(lab, (0.6, 0.6, 0)), axis=(0, 1))
-    steps: Floats = np.hypot(length(down), length(across))
-    return steps
+    gradients: Floats = np.hypot(length(down), length(across))
+    return gradients
 
 
-def _even_patches(lab: Floats, steps: Floats, tone: Floats) -> _Patches:
+def _even_patches(lab: Floats, gradients: Floats, tone: Floats) -> _Patches:
     """On a light backdrop, shadows have steeper edges and take on the object's colour."""
     steepest, tint = (2.4, 3.5) if tone[0] > _DARK else (1.2, 1.2)
     is_tinted_alike = length(lab[..., 1:] - tone[1:]) < tint + 0.4 * length(tone[1:])
-    patches: _Patches = ndimage.label((steps < steepest) & is_tinted_alike)[0]
+    patches: _Patches = ndimage.label((gradients < steepest) & is_tinted_alike)[0]
     return patches
 
 

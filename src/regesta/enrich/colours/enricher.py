@@ -22,10 +22,10 @@ if TYPE_CHECKING:
 MODEL = "regesta colours 1"  # raise the number when the same picture would give other colours
 PALETTE_SIZE = 7
 
-_NAMED_FROM = 10  # percent of the object
+_MIN_NAMED_PERCENT = 10  # percent of the object
 
 
-class _Settings(Struct):
+class _ColourSettings(Struct):
     pass
 
 
@@ -33,7 +33,7 @@ class ColourEnricher:
     batch_size = 32
 
     def __init__(self, table: Mapping[str, Any], folder: Path, schema: Schema) -> None:
-        read_settings(table, _Settings)
+        read_settings(table, _ColourSettings)
 
     def fields(self) -> Sequence[Field]:
         shown = ("image", "palette", "background", "shiny", "made_by")
@@ -78,7 +78,9 @@ def _names(palette: Sequence["PaletteColour"]) -> list[str]:
     shares: Counter[str] = Counter()
     for colour in palette:
         shares[colour.name] += colour.pixels
-    return [name for name, it in shares.most_common() if 100 * it >= _NAMED_FROM * shares.total()]
+    return [
+        name for name, it in shares.most_common() if 100 * it >= _MIN_NAMED_PERCENT * shares.total()
+    ]
 
 
 def _packed(palette: Sequence["PaletteColour"]) -> bytes:

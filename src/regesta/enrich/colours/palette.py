@@ -9,16 +9,18 @@ from msgspec import Struct
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from regesta.enrich.colours.backdrop import backdrop_of, cut_away
+from regesta.enrich.colours.backdrop import backdrop_of, transparent_area
 from regesta.enrich.colours.names import name_of, parse_colour
 from regesta.enrich.colours.oklab import Bytes, Floats, Mask, length, to_lab, to_polar
 from regesta.images.facts import GRID
 from regesta.images.vips import Image
 
 _ROUNDS = 8
-_STRESS = np.array([1, 2, 2], np.float32)  # a palette should tell hues apart, more than shades
+_AXIS_WEIGHTS = np.array(
+    [1, 2, 2], np.float32
+)  # a palette should tell hues apart, more than shades
 _ALIKE = 7  # colours that are closer than this are one
-_LEAST_SHARE = 0.01
+_MIN_SHARE = 0.01
 _SHINY_SATURATION = 0.2
 
 
@@ -29,17 +31,17 @@ class PaletteColour(Struct, frozen=True):
     ratio: float  # in percent
 
 
-def palette_of(pixels: Bytes, most: int) -> list[PaletteColour]:
+def _palette_of(pixels: Bytes, most: int) -> list[PaletteColour]:
     """The largest share first. `pixels` has a row of red, green and blue for each."""
     if not len(pixels):
         return []
     tones, counts = _tones(pixels)
-    groups = _clusters(to_lab(tones.round().astype(int)) * _STRESS, counts, most)
+    groups = _clusters(to_lab(tones.round().astype(int)) * _AXIS_WEIGHTS, counts, most)
     colours = [_colour(tones[it], counts[it], len(pixels)) for it in _members(groups)]
     return sorted(colours, key=lambda it: (-it.pixels, it.hex))
 
 
-def shiny_among(palette: list[PaletteColour]) -> list[PaletteColour]:
+def _shiny_among(palette: list[PaletteColour]) -> list[PaletteColour]:
     """The most saturated first. Near black, saturation is a number that nobody sees."""
     shiny = (it for it in palette if _saturation(it) > _SHINY_SATURATION and it.name != "black")
     return sorted(shiny, key=_saturation, reverse=True)
@@ -70,7 +72,7 @@ def _clusters(points: Floats, counts: Floats, most: int) -> NDArray[np.intp]:
     centres = _seeds(points, counts, most)
     for _ in range(_ROUNDS):
         centres, sizes = _means(points, counts, _nearest(points, centres))
-    while (spare := _spare(centres, sizes)) is not None:
+    while (spare := _redundant_cluster(centres, sizes)) is not None:
         centres, sizes = _means(points, counts, _nearest(points, np.delete(centres, spare, 0)))
     return _nearest(points, centres)
 
@@ -84,14 +86,14 @@ def _seeds(points: Floats, counts: Floats, most: int) -> Floats:
     return np.array(seeds)
 
 
-def _spare(centres: Floats, sizes: Floats) -> int | None:
+def _redundant_cluster(centres: Floats, sizes: Floats) -> int | None:
     """The smallest group that is tiny, or looks like another.
 
     Compression tints the fringe of each large area, so these take in more.
     """
     reach = _ALIKE * np.clip(np.sqrt(sizes / sizes[:, None]) * 0.6, 1, 4)
     is_twin = (length(centres[:, None] - centres) < reach).sum(axis=1) > 1
-    spare = np.flatnonzero(is_twin | (sizes < _LEAST_SHARE * sizes.sum()))
+    spare = np.flatnonzero(is_twin | (sizes < _MIN_SHARE * sizes.sum()))
     return int(spare[sizes[spare].argmin()]) if len(spare) else None
 
 
@@ -124,9 +126,9 @@ class PictureColours(Struct, frozen=True):
 def colours_of(copy: Path, transparency: str | bool, palette_size: int) -> PictureColours:
     pixels = sample(copy)
     shown, backdrop = parts_of(pixels, transparency)
-    palette = palette_of(pixels[shown], palette_size)
-    background = palette_of(pixels[backdrop], _BACKGROUND_SIZE)
-    return PictureColours(palette, background, shiny_among(palette))
+    palette = _palette_of(pixels[shown], palette_size)
+    background = _palette_of(pixels[backdrop], _BACKGROUND_SIZE)
+    return PictureColours(palette, background, _shiny_among(palette))
 
 
 def parts_of(pixels: Bytes, transparency: str | bool) -> tuple[Mask, Mask]:
@@ -136,13 +138,13 @@ def parts_of(pixels: Bytes, transparency: str | bool) -> tuple[Mask, Mask]:
     """
     lab = to_lab(pixels)
     if transparency:
-        gone = cut_away(lab, _where(transparency, *pixels.shape[:2]))
+        gone = transparent_area(lab, _maybe_transparent(transparency, *pixels.shape[:2]))
         return _inside(gone), np.zeros(pixels.shape[:2], bool)
     backdrop = backdrop_of(lab)
     return _inside(backdrop), backdrop
 
 
-def _where(transparency: str | bool, height: int, width: int) -> Mask:
+def _maybe_transparent(transparency: str | bool, height: int, width: int) -> Mask:
     """The pixels that may have been transparent."""
     if isinstance(transparency, bool):
         return np.ones((height, width), bool)

@@ -13,7 +13,7 @@ from regesta.errors import ConfigError, UnreachableError
 
 OPEN_CLIP_CONFIG, OPEN_CLIP_WEIGHTS = "open_clip_config.json", "open_clip_model.safetensors"
 # The files of a checkpoint that has been converted to ONNX.
-PICTURES, TEXT, TOKENIZER = "pictures.onnx", "text.onnx", "tokenizer.json"
+IMAGE_GRAPH, TEXT_GRAPH, TOKENIZER = "pictures.onnx", "text.onnx", "tokenizer.json"
 
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _CONFIGS = ("config.json", "preprocessor_config.json", OPEN_CLIP_CONFIG)

@@ -13,7 +13,7 @@ from regesta.model.schema import Field, Schema
 from regesta.model.settings import read_settings
 
 if TYPE_CHECKING:
-    from regesta.enrich.embeddings.encoder import Encoder
+    from regesta.enrich.embeddings.encoder import ImageEncoder
 
 NAME = "embeddings"
 
@@ -30,7 +30,7 @@ class EmbeddingEnricher:
     def __init__(self, table: Mapping[str, Any], folder: Path, schema: Schema) -> None:
         self.settings = read_settings(table, EmbeddingSettings)
         self._folder = folder
-        self._encoder: Encoder | None = None
+        self._encoder: ImageEncoder | None = None
 
     def fields(self) -> Sequence[Field]:
         return ()
@@ -46,11 +46,11 @@ class EmbeddingEnricher:
         return [[key, it.digest] for key, it in subject.images.items() if it.digest] or None
 
     def enrich(self, inputs: Sequence[Input], workplace: Workplace) -> Sequence[Made | Failed]:
-        from regesta.enrich.embeddings.encoder import Encoder
+        from regesta.enrich.embeddings.encoder import ImageEncoder
         from regesta.enrich.embeddings.vectors import packed
 
         if self._encoder is None:
-            self._encoder = Encoder(self._checkpoint, self.settings.device, workplace.cores)
+            self._encoder = ImageEncoder(self._checkpoint, self.settings.device, workplace.cores)
         with workplace.copies.opened(digest for it in inputs for _, digest in it) as paths:
             found = self._encoder.vectors(list(paths.values()))
         copies = [{key: paths[digest] for key, digest in it} for it in inputs]

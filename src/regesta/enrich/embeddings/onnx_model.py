@@ -12,17 +12,17 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 from tokenizers import Tokenizer
 
-from regesta.enrich.embeddings.checkpoint import PICTURES, TEXT, TOKENIZER, Checkpoint
+from regesta.enrich.embeddings.checkpoint import IMAGE_GRAPH, TEXT_GRAPH, TOKENIZER, Checkpoint
 from regesta.enrich.embeddings.preprocessing import Pixels
 from regesta.enrich.embeddings.vectors import Vectors, unit
 from regesta.errors import ConfigError, OutputError
 
 
-class OnCpu:
+class CpuImageEncoder:
     """A picture to each core, which scales better than all cores on one picture."""
 
     def __init__(self, model: str, cores: int) -> None:
-        self._session, self._cores = _session(folder_of(model) / PICTURES), cores
+        self._session, self._cores = _session(_model_folder(model) / IMAGE_GRAPH), cores
 
     def __call__(self, pictures: Sequence[Pixels]) -> Vectors:
         with ThreadPoolExecutor(self._cores) as pool:
@@ -32,12 +32,12 @@ class OnCpu:
         return np.asarray(self._session.run(None, {"given": pixels[None]})[0][0])
 
 
-class TextHalf:
+class TextEncoder:
     def __init__(self, model: str) -> None:
-        folder = folder_of(model)
+        folder = _model_folder(model)
         if not folder.is_dir():
             raise ConfigError(f'there is no model in {folder}. "regesta enrich" puts it there.')
-        self._session = _session(folder / TEXT)
+        self._session = _session(folder / TEXT_GRAPH)
         self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
         self._blank = self.vector("")
 
@@ -54,13 +54,13 @@ class TextHalf:
         return unit(self._session.run(None, {"given": tokens})[0][0])
 
 
-def folder_of(model: str) -> Path:
+def _model_folder(model: str) -> Path:
     return user_cache_path("regesta") / "models" / model
 
 
 def ensure_converted(checkpoint: Checkpoint) -> None:
     """The folder is there whole or not at all. A second process waits for the first."""
-    folder = folder_of(checkpoint.name)
+    folder = _model_folder(checkpoint.name)
     if folder.is_dir():
         return
     try:

@@ -16,7 +16,7 @@ _CLIP_MEAN = (0.48145466, 0.4578275, 0.40821073)
 _CLIP_DEVIATION = (0.26862954, 0.26130258, 0.27577711)
 
 
-class Framing(Struct, frozen=True):
+class Preprocessor(Struct, frozen=True):
     side: int
     is_cropped: bool  # to its middle; else it is squeezed into the square
     mean: tuple[float, ...]
@@ -29,18 +29,20 @@ class Framing(Struct, frozen=True):
         return np.ascontiguousarray(values.transpose(2, 0, 1), dtype=np.float32)
 
 
-def framing_of(checkpoint: Checkpoint) -> Framing:
+def preprocessor_for(checkpoint: Checkpoint) -> Preprocessor:
     if checkpoint.is_open_clip:
         config = checkpoint.json(OPEN_CLIP_CONFIG)
         given = config.get("preprocess_cfg", {})
         side = config["model_cfg"]["vision_cfg"].get("image_size", 224)
-        return _framing(side, given.get("resize_mode") != "squash", given, prefix="")
+        return _preprocessor(side, given.get("resize_mode") != "squash", given, prefix="")
     config, given = checkpoint.json("config.json"), checkpoint.json("preprocessor_config.json")
     side = config.get("vision_config", {}).get("image_size", 224)
     is_cropped = given.get("do_center_crop", config["model_type"] == "clip")
-    return _framing(side, is_cropped, given, prefix="image_")
+    return _preprocessor(side, is_cropped, given, prefix="image_")
 
 
-def _framing(side: int, is_cropped: bool, given: dict[str, Any], prefix: str) -> Framing:
+def _preprocessor(side: int, is_cropped: bool, given: dict[str, Any], prefix: str) -> Preprocessor:
     mean, deviation = given.get(f"{prefix}mean"), given.get(f"{prefix}std")
-    return Framing(side, is_cropped, tuple(mean or _CLIP_MEAN), tuple(deviation or _CLIP_DEVIATION))
+    return Preprocessor(
+        side, is_cropped, tuple(mean or _CLIP_MEAN), tuple(deviation or _CLIP_DEVIATION)
+    )

@@ -16,23 +16,23 @@ from tokenizers import Tokenizer
 from torch import Tensor
 
 from regesta.enrich.embeddings.checkpoint import (
+    IMAGE_GRAPH,
     OPEN_CLIP_CONFIG,
     OPEN_CLIP_WEIGHTS,
-    PICTURES,
-    TEXT,
+    TEXT_GRAPH,
     TOKENIZER,
     Checkpoint,
 )
-from regesta.enrich.embeddings.preprocessing import Pixels, framing_of
+from regesta.enrich.embeddings.preprocessing import Pixels, preprocessor_for
 from regesta.enrich.embeddings.vectors import Vectors
 from regesta.errors import ConfigError, RegestaError
 
-_SHARED = {"width", "layers", "mlp_ratio"}
-_PLAIN = {
-    "vision_cfg": _SHARED | {"head_width", "image_size", "patch_size", "patch_dropout"},
-    "text_cfg": _SHARED | {"heads", "context_length", "vocab_size"},
+_SHARED_OPTIONS = {"width", "layers", "mlp_ratio"}
+_OPEN_CLIP_OPTIONS = {
+    "vision_cfg": _SHARED_OPTIONS | {"head_width", "image_size", "patch_size", "patch_dropout"},
+    "text_cfg": _SHARED_OPTIONS | {"heads", "context_length", "vocab_size"},
 }
-_STARTS = {
+_RENAMED_PREFIXES = {
     "visual.class_embedding": "vision_model.embeddings.class_embedding",
     "visual.positional_embedding": "vision_model.embeddings.position_embedding.weight",
     "visual.conv1.": "vision_model.embeddings.patch_embedding.",
@@ -46,25 +46,27 @@ _STARTS = {
     "ln_final.": "text_model.final_layer_norm.",
     "text_projection": "text_projection.weight",
 }
-_PARTS = {"ln_1": "layer_norm1", "ln_2": "layer_norm2", "attn": "self_attn"}
-_PARTS |= {"c_fc": "fc1", "c_proj": "fc2"}
+_RENAMED_PARTS = {"ln_1": "layer_norm1", "ln_2": "layer_norm2", "attn": "self_attn"}
+_RENAMED_PARTS |= {"c_fc": "fc1", "c_proj": "fc2"}
 _HIGHEST_TOKEN_ENDS = 2  # as `eos_token_id`, this makes transformers pool as OpenCLIP does
 
 
 def _load_open_clip(checkpoint: Checkpoint) -> Any:
     given = checkpoint.json(OPEN_CLIP_CONFIG)["model_cfg"]
-    if odd := [name for part, plain in _PLAIN.items() for name in given[part].keys() - plain]:
+    if odd := [
+        name for part, plain in _OPEN_CLIP_OPTIONS.items() for name in given[part].keys() - plain
+    ]:
         raise ConfigError(
             f'the OpenCLIP model in {checkpoint.folder} has "{min(odd)}", and only plain vision'
             " transformers are read. Choose its edition for transformers, if it has one."
         )
     library: Any = transformers
-    model = library.CLIPModel(library.CLIPConfig(**_config(given)))
-    model.load_state_dict(dict(_renamed(load_file(checkpoint.folder / OPEN_CLIP_WEIGHTS))))
+    model = library.CLIPModel(library.CLIPConfig(**_open_clip_config(given)))
+    model.load_state_dict(dict(_renamed_weights(load_file(checkpoint.folder / OPEN_CLIP_WEIGHTS))))
     return model.eval()
 
 
-def _config(given: Mapping[str, Any]) -> dict[str, Any]:
+def _open_clip_config(given: Mapping[str, Any]) -> dict[str, Any]:
     def tower(part: Mapping[str, Any], heads: int) -> dict[str, Any]:
         return {
             "hidden_size": part["width"],
@@ -85,11 +87,11 @@ def _config(given: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _renamed(weights: Mapping[str, Tensor]) -> Iterator[tuple[str, Tensor]]:
+def _renamed_weights(weights: Mapping[str, Tensor]) -> Iterator[tuple[str, Tensor]]:
     for name, tensor in weights.items():
-        if start := next(filter(name.startswith, _STARTS), None):
-            rest = (_PARTS.get(it, it) for it in name.removeprefix(start).split("."))
-            name = _STARTS[start] + ".".join(rest)
+        if start := next(filter(name.startswith, _RENAMED_PREFIXES), None):
+            rest = (_RENAMED_PARTS.get(it, it) for it in name.removeprefix(start).split("."))
+            name = _RENAMED_PREFIXES[start] + ".".join(rest)
         if "in_proj_" in name:
             for letter, third in zip("qkv", tensor.chunk(3), strict=True):
                 yield name.replace("in_proj_", f"{letter}_proj."), third
@@ -97,7 +99,7 @@ def _renamed(weights: Mapping[str, Tensor]) -> Iterator[tuple[str, Tensor]]:
             yield name, tensor.T if name.endswith("_projection.weight") else tensor
 
 
-class Half(torch.nn.Module):
+class Tower(torch.nn.Module):
     """From pixels, or from tokens, to a vector."""
 
     def __init__(self, tower: torch.nn.Module, projection: torch.nn.Module | None) -> None:
@@ -109,26 +111,26 @@ class Half(torch.nn.Module):
         return self.projection(self.tower(given).pooler_output)
 
 
-class OnGpu:
+class GpuImageEncoder:
     def __init__(self, checkpoint: Checkpoint) -> None:
-        self._half = picture_half(load(checkpoint))
+        self._tower = image_tower(load(checkpoint))
 
     def __call__(self, pictures: Sequence[Pixels]) -> Vectors:
         try:
             with torch.inference_mode():
                 given = torch.from_numpy(np.stack(pictures)).cuda()
-                return np.asarray(self._half.cuda()(given).cpu())
+                return np.asarray(self._tower.cuda()(given).cpu())
         except RuntimeError as error:
             cause = str(error).partition("\n")[0]
             raise RegestaError(f'the GPU failed: {cause} Set device = "cpu".') from None
 
 
-def picture_half(model: Any) -> Half:
-    return Half(model.vision_model, getattr(model, "visual_projection", None)).eval()
+def image_tower(model: Any) -> Tower:
+    return Tower(model.vision_model, getattr(model, "visual_projection", None)).eval()
 
 
-def text_half(model: Any) -> Half:
-    return Half(model.text_model, getattr(model, "text_projection", None)).eval()
+def _text_tower(model: Any) -> Tower:
+    return Tower(model.text_model, getattr(model, "text_projection", None)).eval()
 
 
 def load(checkpoint: Checkpoint) -> Any:
@@ -159,14 +161,17 @@ def _pretrained(checkpoint: Checkpoint) -> Any:
 
 def convert(checkpoint: Checkpoint, folder: Path) -> None:
     model = load(checkpoint)
-    side, length = framing_of(checkpoint).side, model.config.text_config.max_position_embeddings
-    _export(picture_half(model), torch.zeros(1, 3, side, side), folder / PICTURES)
+    side, length = (
+        preprocessor_for(checkpoint).side,
+        model.config.text_config.max_position_embeddings,
+    )
+    _export(image_tower(model), torch.zeros(1, 3, side, side), folder / IMAGE_GRAPH)
     model.text_model.embeddings.token_embedding.half()  # most of a multilingual model's size
-    _export(text_half(model), torch.zeros(1, length, dtype=torch.int64), folder / TEXT)
+    _export(_text_tower(model), torch.zeros(1, length, dtype=torch.int64), folder / TEXT_GRAPH)
     _export_tokenizer(checkpoint, length).save(str(folder / TOKENIZER), pretty=False)
 
 
-def _export(half: Half, example: torch.Tensor, path: Path) -> None:
+def _export(half: Tower, example: torch.Tensor, path: Path) -> None:
     """Weights go in a file of their own, of which only the pages in use are ever read.
 
     They are scaled in blocks: with one scale for a whole matrix, half the matches are lost.

@@ -7,7 +7,7 @@ from unicodedata import normalize
 import msgspec
 from msgspec import Struct
 
-from regesta.enrich.entities.values import Type
+from regesta.enrich.entities.values import EntityType
 from regesta.store.key_value import KeyValueStore
 from regesta.store.transaction import storable
 
@@ -22,7 +22,7 @@ class WikidataItem(Struct, frozen=True, omit_defaults=True):
     descriptions: dict[str, str] = {}
     articles: dict[str, str] = {}  # titles in Wikipedia
     image: str | None = None  # a file's name in Wikimedia Commons
-    type: Type | None = None
+    type: EntityType | None = None
     is_class: bool = False  # a kind of thing, such as a jug
     point: str | None = None
     country: str | None = None  # its ISO code
@@ -48,7 +48,7 @@ class Candidate(Struct, frozen=True):
     weight: float
 
 
-Wanted = tuple[str, str]  # a name and its language
+NameInLanguage = tuple[str, str]  # a name and its language
 
 
 class Authority(Protocol):
@@ -56,7 +56,9 @@ class Authority(Protocol):
 
     name: str
 
-    def named(self, names: Sequence[Wanted]) -> Mapping[Wanted, Sequence[Candidate]]: ...
+    def named(
+        self, names: Sequence[NameInLanguage]
+    ) -> Mapping[NameInLanguage, Sequence[Candidate]]: ...
 
     def items(self, ids: Sequence[str]) -> Mapping[str, WikidataItem]:
         """By the id that was asked for: "Q64", or another authority's, as in "P227=4005728-8"."""
@@ -67,13 +69,13 @@ def folded(name: str) -> str:
     return " ".join(normalize("NFKC", name).replace("’", "'").casefold().split())
 
 
-def keep_cards(shelf: KeyValueStore, items: Sequence[WikidataItem]) -> None:
+def save_cards(shelf: KeyValueStore, items: Sequence[WikidataItem]) -> None:
     shelf.put(_CARDS, {it.id: msgspec.json.encode(it) for it in items})
     articles = {_article(*each): it.id.encode() for it in items for each in it.articles.items()}
     shelf.put(_ARTICLES, articles)
 
 
-def kept_cards(shelf: KeyValueStore, ids: Sequence[str]) -> dict[str, WikidataItem]:
+def load_cards(shelf: KeyValueStore, ids: Sequence[str]) -> dict[str, WikidataItem]:
     return {
         id: msgspec.json.decode(it, type=WikidataItem) for id, it in shelf.get(_CARDS, ids).items()
     }

@@ -5,13 +5,13 @@ import re
 from msgspec import Struct
 
 from regesta.enrich.entities.authority import folded
-from regesta.enrich.entities.values import Type
+from regesta.enrich.entities.values import EntityType
 from regesta.enrich.languages import short_code
 from regesta.model.document import Fields
 from regesta.model.museum import localized_text, parts, text, texts, year_span
 
-LONGEST_TEXT = 20_000  # characters that are read of each
-LONGEST_NAME = 120
+_MAX_TEXT_LENGTH = 20_000  # characters that are read of each
+MAX_NAME_LENGTH = 120
 
 _IDENTIFIERS = {  # by how an `Authority` is asked for them
     "": r"(?:^|wikidata\.org/(?:entity|wiki)/)(Q[1-9]\d{0,11})",
@@ -27,23 +27,23 @@ _NOBODY = re.compile(
 )
 
 
-class Text(Struct, frozen=True, omit_defaults=True):
+class InputText(Struct, frozen=True, omit_defaults=True):
     field: str
     content: str
     language: str | None = None
 
 
-class Name(Struct, frozen=True, omit_defaults=True):
+class CataloguedName(Struct, frozen=True, omit_defaults=True):
     """A person or a place as catalogued."""
 
     field: str
     text: str
-    type: Type
+    type: EntityType
     id: str | None = None
     country: str | None = None
 
     @property
-    def spoken(self) -> str:
+    def in_natural_order(self) -> str:
         """As a sentence has it: "Dürer, Albrecht (1471-1528)" is "Albrecht Dürer"."""
         bare = re.sub(r"\([^()]*\)|<[^<>]*>|\[[^\[\]]*\]", "", self.text)
         if self.type == "PER":
@@ -52,50 +52,57 @@ class Name(Struct, frozen=True, omit_defaults=True):
         return " ".join(bare.split())
 
 
-class Clues(Struct, frozen=True, omit_defaults=True):
-    texts: tuple[Text, ...] = ()
-    names: tuple[Name, ...] = ()
+class EntityInput(Struct, frozen=True, omit_defaults=True):
+    texts: tuple[InputText, ...] = ()
+    names: tuple[CataloguedName, ...] = ()
     terms: tuple[str, ...] = ()  # for what the object is and is made of, so they are no names
     latest_year: int | None = None
     has_point: bool = False
 
 
-def clues_in(fields: Fields, has_point: bool) -> Clues:
+def entity_input(fields: Fields, has_point: bool) -> EntityInput:
     kinds = ("object_types", "materials", "techniques")
     terms = sorted({folded(term) for name in kinds for term in texts(fields, name)})
     years = year_span(fields)
-    return Clues(_texts(fields), _names(fields), tuple(terms), years and years[1], has_point)
+    return EntityInput(_texts(fields), _names(fields), tuple(terms), years and years[1], has_point)
 
 
-def _texts(fields: Fields) -> tuple[Text, ...]:
-    found: dict[tuple[str, str], Text] = {}
+def _texts(fields: Fields) -> tuple[InputText, ...]:
+    found: dict[tuple[str, str], InputText] = {}
     for name in ("title", "description"):
         versions = [code for each in parts(fields, f"{name}s") for code in each]
         for asked in (None, *versions):
             content, language = localized_text(fields, name, asked)
             if content.strip():
                 found.setdefault(
-                    (name, content), Text(name, content[:LONGEST_TEXT], short_code(language))
+                    (name, content),
+                    InputText(name, content[:_MAX_TEXT_LENGTH], short_code(language)),
                 )
     return tuple(found.values())
 
 
-def _names(fields: Fields) -> tuple[Name, ...]:
+def _names(fields: Fields) -> tuple[CataloguedName, ...]:
     people = [_name("people", it, "PER") for it in parts(fields, "people")]
     listed = {it.text for it in people}
-    creators = [Name("creators", it, "PER") for it in texts(fields, "creators") if it not in listed]
+    creators = [
+        CataloguedName("creators", it, "PER")
+        for it in texts(fields, "creators")
+        if it not in listed
+    ]
     places = [_name("places", it, "LOC") for it in parts(fields, "places")]
-    places += [Name("places", it, "LOC") for it in texts(fields, "places")]
+    places += [CataloguedName("places", it, "LOC") for it in texts(fields, "places")]
     return tuple(
         it
         for it in dict.fromkeys((*people, *creators, *places))
-        if len(it.text) <= LONGEST_NAME and it.spoken and not _NOBODY.search(it.text)
+        if len(it.text) <= MAX_NAME_LENGTH and it.in_natural_order and not _NOBODY.search(it.text)
     )
 
 
-def _name(field: str, part: Fields, type: Type) -> Name:
+def _name(field: str, part: Fields, type: EntityType) -> CataloguedName:
     name, country = text(part, "name"), text(part, "country")
-    return Name(field, name or country or "", type, _identifier(texts(part, "ids")), country)
+    return CataloguedName(
+        field, name or country or "", type, _identifier(texts(part, "ids")), country
+    )
 
 
 def _identifier(given: list[str]) -> str | None:

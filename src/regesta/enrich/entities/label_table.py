@@ -10,8 +10,14 @@ from typing import BinaryIO
 
 from xxhash import xxh3_64_hexdigest
 
-from regesta.enrich.entities.authority import ANY_LANGUAGE, Candidate, Wanted, WikidataItem, folded
-from regesta.enrich.entities.values import ITEM_ID, Type, as_point
+from regesta.enrich.entities.authority import (
+    ANY_LANGUAGE,
+    Candidate,
+    NameInLanguage,
+    WikidataItem,
+    folded,
+)
+from regesta.enrich.entities.values import ITEM_ID, EntityType, as_point
 from regesta.errors import ConfigError
 from regesta.formats.format import FORMATS, ReadOptions, parse
 from regesta.model.record import Record, Reject
@@ -25,11 +31,17 @@ _COLUMNS = {
     "latitude": "lat",
     "longitude": "lon",
 }
-_KINDS: dict[str, Type] = {"PER": "PER", "MAKER": "PER", "LOC": "LOC", "ORG": "ORG", "MISC": "MISC"}
-_LESSER = 0.2  # the weight of an alias or of a name in another language, against a label
+_KINDS: dict[str, EntityType] = {
+    "PER": "PER",
+    "MAKER": "PER",
+    "LOC": "LOC",
+    "ORG": "ORG",
+    "MISC": "MISC",
+}
+_ALIAS_WEIGHT = 0.2  # the weight of an alias or of a name in another language, against a label
 
 _Row = dict[str, str]
-_Bearer = tuple[str, str, float]  # id, language and weight
+_NameRow = tuple[str, str, float]  # id, language and weight
 
 
 class LabelTable:
@@ -37,11 +49,11 @@ class LabelTable:
         self._path = path
         self.name = path.name
 
-    def edition(self) -> str:
+    def fingerprint(self) -> str:
         with self._open() as file:
             return xxh3_64_hexdigest(file.read())
 
-    def named(self, names: Sequence[Wanted]) -> dict[Wanted, list[Candidate]]:
+    def named(self, names: Sequence[NameInLanguage]) -> dict[NameInLanguage, list[Candidate]]:
         return {(name, language): self._candidates(name, language) for name, language in names}
 
     def items(self, ids: Sequence[str]) -> dict[str, WikidataItem]:
@@ -51,12 +63,12 @@ class LabelTable:
         items, bearers = self._content
         weights: dict[str, float] = defaultdict(float)
         for id, code, weight in bearers.get(name, ()):
-            share = 1 if code in (language, ANY_LANGUAGE) else _LESSER
+            share = 1 if code in (language, ANY_LANGUAGE) else _ALIAS_WEIGHT
             weights[id] = max(weights[id], weight * share)
         return [Candidate(items[id], weight) for id, weight in weights.items()]
 
     @cached_property
-    def _content(self) -> tuple[dict[str, WikidataItem], dict[str, list[_Bearer]]]:
+    def _content(self) -> tuple[dict[str, WikidataItem], dict[str, list[_NameRow]]]:
         items: dict[str, WikidataItem] = {}
         bearers = defaultdict(list)
         for record in self._records():
@@ -128,7 +140,7 @@ def _names(row: _Row) -> dict[str, str]:
 def _weight(row: _Row) -> float:
     if "weight" in row:
         return _number(row, "weight")
-    return _LESSER if row.get("role", "").lower() == "alias" else 1
+    return _ALIAS_WEIGHT if row.get("role", "").lower() == "alias" else 1
 
 
 def _number(row: _Row, column: str) -> float:

@@ -6,19 +6,25 @@ from functools import cache
 from babel import Locale
 from msgspec import Struct
 
-from regesta.enrich.entities.authority import Authority, Candidate, Wanted, WikidataItem, folded
-from regesta.enrich.entities.values import Type
+from regesta.enrich.entities.authority import (
+    Authority,
+    Candidate,
+    NameInLanguage,
+    WikidataItem,
+    folded,
+)
+from regesta.enrich.entities.values import EntityType
 
-_LEAD = 4  # times the weight of the next best candidate
+_MIN_LEAD = 4  # times the weight of the next best candidate
 _KNOWN_PERSON = 5  # renown, below which a namesake whom Wikidata lacks is as likely to be meant
 _WELL_KNOWN = 20
 _COUNTRY_NAMES_IN = ("de", "en", "nl", "fr")
 
 
-class Question(Struct, frozen=True):
+class LinkQuery(Struct, frozen=True):
     name: str
     language: str
-    type: Type | None  # None for a person or a place
+    type: EntityType | None  # None for a person or a place
     is_sure: bool = True  # that it is a name at all
     is_typed: bool = False  # the record or the wording leaves no doubt about the type
     id: str | None = None
@@ -26,41 +32,43 @@ class Question(Struct, frozen=True):
     alive_by: int | None = None
 
 
-class Link(Struct, frozen=True):
+class EntityLink(Struct, frozen=True):
     item: WikidataItem
     source: str
 
 
-def link(questions: Collection[Question], authorities: Sequence[Authority]) -> dict[Question, Link]:
+def link(
+    queries: Collection[LinkQuery], authorities: Sequence[Authority]
+) -> dict[LinkQuery, EntityLink]:
     """An identifier settles the matter. Else the first authority that knows the name decides."""
-    known = _items([it.id for it in questions if it.id], authorities)
-    links = {it: Link(known[it.id], "record") for it in questions if it.id in known and it.id}
-    open_ = [it for it in questions if it not in links]
+    known = _items([it.id for it in queries if it.id], authorities)
+    links = {it: EntityLink(known[it.id], "record") for it in queries if it.id in known and it.id}
+    open_ = [it for it in queries if it not in links]
     for authority in authorities:
         named = authority.named(list(dict.fromkeys(map(_wanted, open_))))
-        for question in open_:
-            if item := choose(question, named.get(_wanted(question), ())):
-                links[question] = Link(item, authority.name)
+        for query in open_:
+            if item := choose(query, named.get(_wanted(query), ())):
+                links[query] = EntityLink(item, authority.name)
         open_ = [it for it in open_ if not named.get(_wanted(it))]
     whole = _items([it.item.id for it in links.values()], authorities)
-    return {question: Link(whole[it.item.id], it.source) for question, it in links.items()}
+    return {query: EntityLink(whole[it.item.id], it.source) for query, it in links.items()}
 
 
-def choose(question: Question, candidates: Sequence[Candidate]) -> WikidataItem | None:
-    possible = [it for it in candidates if _is_possible(question, it.item)]
+def choose(query: LinkQuery, candidates: Sequence[Candidate]) -> WikidataItem | None:
+    possible = [it for it in candidates if _is_possible(query, it.item)]
     if not possible:
         return None
     best, *rivals = sorted(possible, key=lambda it: -it.weight)
-    if rivals and best.weight < _LEAD * rivals[0].weight:
+    if rivals and best.weight < _MIN_LEAD * rivals[0].weight:
         return None
-    is_open = (question.type or best.item.type) == "LOC" and not question.is_typed
+    is_open = (query.type or best.item.type) == "LOC" and not query.is_typed
     if is_open and any(_is_namesake(it.item, best.item) for it in rivals):
         return None
-    return best.item if _fits(question, best.item) else None
+    return best.item if _fits(query, best.item) else None
 
 
-def _wanted(question: Question) -> Wanted:
-    return folded(question.name), question.language
+def _wanted(query: LinkQuery) -> NameInLanguage:
+    return folded(query.name), query.language
 
 
 def _items(ids: Sequence[str], authorities: Sequence[Authority]) -> dict[str, WikidataItem]:
@@ -73,12 +81,12 @@ def _items(ids: Sequence[str], authorities: Sequence[Authority]) -> dict[str, Wi
     return items
 
 
-def _is_possible(question: Question, item: WikidataItem) -> bool:
-    if question.is_typed and item.type not in (None, question.type) and not item.is_class:
+def _is_possible(query: LinkQuery, item: WikidataItem) -> bool:
+    if query.is_typed and item.type not in (None, query.type) and not item.is_class:
         return False
-    if item.born and question.alive_by and item.born > question.alive_by:
+    if item.born and query.alive_by and item.born > query.alive_by:
         return False
-    country = question.country and _countries().get(folded(question.country))
+    country = query.country and _countries().get(folded(query.country))
     return not (country and item.country) or country == item.country
 
 
@@ -88,16 +96,16 @@ def _is_namesake(rival: WikidataItem, place: WikidataItem) -> bool:
     return may_be_person and _has_renown(rival, _WELL_KNOWN)
 
 
-def _fits(question: Question, item: WikidataItem) -> bool:
+def _fits(query: LinkQuery, item: WikidataItem) -> bool:
     if item.is_class:
         return False
     if item.type == "PER" and not _has_renown(item, _KNOWN_PERSON):
         return False
-    if not question.is_sure:
-        types = (question.type,) if question.type else ("PER", "LOC")
+    if not query.is_sure:
+        types = (query.type,) if query.type else ("PER", "LOC")
         return _has_renown(item, _WELL_KNOWN) and item.type in types
     # A museum or a university has coordinates too.
-    return item.type in (None, question.type) or (question.type, item.type) == ("ORG", "LOC")
+    return item.type in (None, query.type) or (query.type, item.type) == ("ORG", "LOC")
 
 
 def _has_renown(item: WikidataItem, least: int) -> bool:

@@ -8,133 +8,137 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from regesta.enrich.entities.authority import folded
-from regesta.enrich.entities.inputs import Clues, Name, Text
-from regesta.enrich.entities.linking import Link, Question
-from regesta.enrich.entities.recognition import Find
+from regesta.enrich.entities.inputs import CataloguedName, EntityInput, InputText
+from regesta.enrich.entities.linking import EntityLink, LinkQuery
+from regesta.enrich.entities.recognition import NameSpan
 from regesta.enrich.entities.values import Entity, Mention
 
 
-class Sighting(Struct, frozen=True):
+class NameOccurrence(Struct, frozen=True):
     mention: Mention
-    question: Question
+    query: LinkQuery
     is_catalogued: bool = False  # the record has the name in a field of its own
 
 
-def sightings(clues: Clues, finds: Mapping[Text, Sequence[Find]], language: str) -> list[Sighting]:
+def find_occurrences(
+    given: EntityInput, name_spans: Mapping[InputText, Sequence[NameSpan]], language: str
+) -> list[NameOccurrence]:
     """The record's names first, then those in its texts."""
-    questions = {name: _about(name, clues, language) for name in clues.names}
-    seen = [
-        Sighting(Mention(name.field, name.text, 0, len(name.text)), question, True)
-        for name, question in questions.items()
+    queries = {name: _query_for(name, given, language) for name in given.names}
+    occurrences = [
+        NameOccurrence(Mention(name.field, name.text, 0, len(name.text)), query, True)
+        for name, query in queries.items()
     ]
-    for text in clues.texts:
-        found = finds.get(text, ())
-        known = list(_catalogued(text, questions, found))
+    for text in given.texts:
+        found = name_spans.get(text, ())
+        known = list(_catalogued(text, queries, found))
         new = [it for it in found if not any(_overlap(it, each.mention) for each in known)]
-        guessed = (_guessed(text, it, clues) for it in new)
-        known += (it for it in guessed if folded(it.mention.text) not in clues.terms)
-        seen += sorted(known, key=lambda it: it.mention.start)
-    return [_completed(it, seen) for it in seen]
+        guessed = (_recognised(text, it, given) for it in new)
+        known += (it for it in guessed if folded(it.mention.text) not in given.terms)
+        occurrences += sorted(known, key=lambda it: it.mention.start)
+    return [_with_full_name(it, occurrences) for it in occurrences]
 
 
-def _about(name: Name, clues: Clues, language: str) -> Question:
-    return Question(
-        name.spoken,
+def _query_for(name: CataloguedName, given: EntityInput, language: str) -> LinkQuery:
+    return LinkQuery(
+        name.in_natural_order,
         language,
         name.type,
         is_typed=True,
         id=name.id,
         country=name.country,
-        alive_by=clues.latest_year,
+        alive_by=given.latest_year,
     )
 
 
 def _catalogued(
-    text: Text, questions: Mapping[Name, Question], finds: Sequence[Find]
-) -> Iterator[Sighting]:
+    text: InputText, queries: Mapping[CataloguedName, LinkQuery], name_spans: Sequence[NameSpan]
+) -> Iterator[NameOccurrence]:
     """Not where the name is part of a longer one, as York is of New York."""
-    by_name = {name.spoken: question for name, question in questions.items()}
+    by_name = {name.in_natural_order: query for name, query in queries.items()}
     if not by_name:
         return
     names = "|".join(map(re.escape, sorted(by_name, key=len, reverse=True)))
     for it in re.finditer(rf"(?<![\w-])(?:{names})(?![\w-])", text.content):
-        mention, question = Mention(text.field, it[0], *it.span(), text.language), by_name[it[0]]
+        mention, query = Mention(text.field, it[0], *it.span(), text.language), by_name[it[0]]
         is_part = " " not in it[0] and any(
             find.is_sure
-            and find.type == question.type
+            and find.type == query.type
             and _overlap(find, mention)
             and find.end - find.start > len(it[0])
-            for find in finds
+            for find in name_spans
         )
         if not is_part:
-            yield Sighting(mention, question, True)
+            yield NameOccurrence(mention, query, True)
 
 
-def _overlap(find: Find, mention: Mention) -> bool:
+def _overlap(find: NameSpan, mention: Mention) -> bool:
     return find.start < mention.end and mention.start < find.end
 
 
-def _guessed(text: Text, find: Find, clues: Clues) -> Sighting:
+def _recognised(text: InputText, find: NameSpan, given: EntityInput) -> NameOccurrence:
     """A description may cite later scholars, but a title names nobody who was yet unborn."""
     name = text.content[find.start : find.end]
-    alive_by = clues.latest_year if text.field == "title" else None
-    question = Question(
+    alive_by = given.latest_year if text.field == "title" else None
+    query = LinkQuery(
         name, text.language or "", find.type, find.is_sure, find.is_located, alive_by=alive_by
     )
-    return Sighting(Mention(text.field, name, find.start, find.end, text.language), question)
+    return NameOccurrence(Mention(text.field, name, find.start, find.end, text.language), query)
 
 
-def _completed(sighting: Sighting, every: Sequence[Sighting]) -> Sighting:
+def _with_full_name(occurrence: NameOccurrence, every: Sequence[NameOccurrence]) -> NameOccurrence:
     """A bare surname is the one person of that name whom the document names in full."""
-    name = sighting.mention.text
-    if sighting.is_catalogued or sighting.question.type != "PER" or " " in name:
-        return sighting
+    name = occurrence.mention.text
+    if occurrence.is_catalogued or occurrence.query.type != "PER" or " " in name:
+        return occurrence
     bearers = {
-        it.question.name: it
+        it.query.name: it
         for it in reversed(every)
-        if it.question.type == "PER"
-        and it.question.is_sure
-        and it.question.name.endswith(f" {name}")
+        if it.query.type == "PER" and it.query.is_sure and it.query.name.endswith(f" {name}")
     }
     if len(bearers) != 1:
-        return sighting
+        return occurrence
     (bearer,) = bearers.values()
-    return Sighting(sighting.mention, bearer.question, bearer.is_catalogued)
+    return NameOccurrence(occurrence.mention, bearer.query, bearer.is_catalogued)
 
 
 _TEXTS = ("title", "description")
 
 
-def gathered(
-    clues: Clues,
-    seen: Sequence[Sighting],
-    links: Mapping[Question, Link],
+def to_entities(
+    given: EntityInput,
+    occurrences: Sequence[NameOccurrence],
+    links: Mapping[LinkQuery, EntityLink],
     language: str,
     models: Mapping[str, str],
 ) -> list[Entity]:
     """`models` has their names by language."""
     by_quote = defaultdict(list)
-    for it in seen:
-        if link := links.get(it.question):
+    for it in occurrences:
+        if link := links.get(it.query):
             by_quote[link.item.id].append(it)
-        elif it.question.is_sure and it.mention.field in _TEXTS:
-            by_quote[it.question.name].append(it)
+        elif it.query.is_sure and it.mention.field in _TEXTS:
+            by_quote[it.query.name].append(it)
     entities = [
-        _entity(quote, own, links.get(own[0].question), language, models)
+        _entity(quote, own, links.get(own[0].query), language, models)
         for quote, own in by_quote.items()
     ]
-    place = None if clues.has_point else _place(entities, clues)
+    place = None if given.has_point else _place(entities, given)
     return [it if it is place else replace(it, point=None) for it in entities]
 
 
 def _entity(
-    quote: str, seen: list[Sighting], link: Link | None, language: str, models: Mapping[str, str]
+    quote: str,
+    occurrences: list[NameOccurrence],
+    link: EntityLink | None,
+    language: str,
+    models: Mapping[str, str],
 ) -> Entity:
-    first = seen[0]
-    name = first.question.name
-    type = first.question.type or (link and link.item.type) or "MISC"
-    finder = "record" if first.is_catalogued else models[first.question.language]
-    mentions = tuple(it.mention for it in seen)
+    first = occurrences[0]
+    name = first.query.name
+    type = first.query.type or (link and link.item.type) or "MISC"
+    finder = "record" if first.is_catalogued else models[first.query.language]
+    mentions = tuple(it.mention for it in occurrences)
     if link is None:
         return Entity(quote, type, name, finder, mentions)
     item = link.item
@@ -151,9 +155,9 @@ def _entity(
     )
 
 
-def _place(entities: Sequence[Entity], clues: Clues) -> Entity | None:
+def _place(entities: Sequence[Entity], given: EntityInput) -> Entity | None:
     """The first. Where the record names places, one that a text merely mentions will not do."""
     places = [it for it in entities if it.point]
-    if any(it.type == "LOC" for it in clues.names):
+    if any(it.type == "LOC" for it in given.names):
         places = [it for it in places if it.mentions[0].field == "places"]
     return next(iter(places), None)

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from xxhash import xxh3_64
 
-from regesta.enrich.entities.inputs import LONGEST_NAME, Text
-from regesta.enrich.entities.values import Type
+from regesta.enrich.entities.inputs import MAX_NAME_LENGTH, InputText
+from regesta.enrich.entities.values import EntityType
 from regesta.errors import ConfigError
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 # MERGED
 # MERGED The models learnt from newspapers. In a title or a list of motifs they take any capitalised word
 # MERGED for a name, so there a find must pass more tests than in a sentence.
-_TYPES: dict[str, Type] = {  # dates, numbers and adjectives of nationality are no names
+_TYPES: dict[str, EntityType] = {  # dates, numbers and adjectives of nationality are no names
     **dict.fromkeys(("PER", "PERSON"), "PER"),
     **dict.fromkeys(("LOC", "GPE", "FAC"), "LOC"),
     "ORG": "ORG",
@@ -40,30 +40,30 @@ _LOCATIVES = frozenset(
 )
 _PREPOSITIONS = _LOCATIVES | {"von", "auf", "über", "of", "on", "van", "op"}
 _FUNCTION_WORDS = frozenset({"ADP", "DET", "CCONJ", "SCONJ", "PRON", "PART", "AUX"})
-_REACH = 12  # tokens, within which a verb makes a sentence
-_FEWEST_ENTRIES, _MOST_STOPS = 3, 3  # in a list
+_VERB_DISTANCE = 12  # tokens, within which a verb makes a sentence
+_MIN_ENTRIES, _MAX_STOPS = 3, 3  # in a list
 _USUAL_ENTRY = 5  # tokens
 
 
-class Find(Struct, frozen=True):
+class NameSpan(Struct, frozen=True):
     start: int
     end: int
-    type: Type | None  # None for a person or a place
+    type: EntityType | None  # None for a person or a place
     is_sure: bool  # else it counts only if an authority knows someone or some place of that name
     is_located: bool = False  # as in "in Paris", which is not the Trojan
 
 
-def sifted(doc: "Doc", nlp: "Language", is_title: bool) -> list[Find]:
+def _filtered_spans(doc: "Doc", nlp: "Language", is_title: bool) -> list[NameSpan]:
     spans = ((_trimmed(it), _TYPES.get(it.label_)) for it in doc.ents)
     entries = {} if is_title else {token.i: it for it in _list_entries(doc) for token in it}
-    finds = (
-        _listed(span, type, entries[span.start])
+    name_spans = (
+        _span_in_list(span, type, entries[span.start])
         if span.start in entries
-        else _find(span, type, nlp, is_title)
+        else _span_in_text(span, type, nlp, is_title)
         for span, type in spans
         if type and _is_name(span)
     )
-    return [it for it in finds if it]
+    return [it for it in name_spans if it]
 
 
 def _list_entries(doc: "Doc") -> Iterator["Span"]:
@@ -76,8 +76,8 @@ def _list_entries(doc: "Doc") -> Iterator["Span"]:
 def _is_list(paragraph: "Span", entries: list["Span"]) -> bool:
     """Short parts between commas, with no full stop but those of a few abbreviations."""
     stops = [it.i for it in paragraph if it.text in (".", "!", "?")]
-    is_prose = len(stops) > _MOST_STOPS or paragraph.end - 1 in stops
-    is_terse = len(entries) >= _FEWEST_ENTRIES and median(map(len, entries)) <= _USUAL_ENTRY
+    is_prose = len(stops) > _MAX_STOPS or paragraph.end - 1 in stops
+    is_terse = len(entries) >= _MIN_ENTRIES and median(map(len, entries)) <= _USUAL_ENTRY
     return is_terse and not is_prose and paragraph.doc.has_annotation("POS")
 
 
@@ -86,16 +86,18 @@ def _parts(span: "Span", is_between: Callable[["Token"], bool]) -> Iterator["Spa
     return (span.doc[before + 1 : after] for before, after in pairwise(ends))
 
 
-def _listed(span: "Span", type: Type, entry: "Span") -> Find | None:
+def _span_in_list(span: "Span", type: EntityType, entry: "Span") -> NameSpan | None:
     """Without an authority, only a person in a clause stands. "Rechts geht Paris" is no town."""
     is_located = type == "LOC" and _word_before(span) in _LOCATIVES
     if type == "MISC" or (type == "LOC" and not is_located and len(entry) > len(span)):
         return None
     is_sure = type == "PER" and _has_verb(entry) and _has_proper_noun(span)
-    return Find(span.start_char, span.end_char, type, is_sure, is_located)
+    return NameSpan(span.start_char, span.end_char, type, is_sure, is_located)
 
 
-def _find(span: "Span", type: Type, nlp: "Language", is_title: bool) -> Find | None:
+def _span_in_text(
+    span: "Span", type: EntityType, nlp: "Language", is_title: bool
+) -> NameSpan | None:
     if is_title and type != "PER" and _is_epithet(span):
         return None
     if not is_title and (_is_in_sentence(span) or _has_telling_capital(span)):
@@ -104,12 +106,14 @@ def _find(span: "Span", type: Type, nlp: "Language", is_title: bool) -> Find | N
         has_company = len(span) > 1 or (type == "LOC" and _word_before(span) in _PREPOSITIONS)
         is_sure = has_company and _is_all_proper(span, nlp)
     elif subject := _subject_of(span, nlp):
-        return Find(subject.start_char, subject.end_char, None, False)
+        return NameSpan(subject.start_char, subject.end_char, None, False)
     else:
         is_sure = False
     is_located = type == "LOC" and _word_before(span) in _LOCATIVES
     is_hopeless = type == "MISC" and not is_sure
-    return None if is_hopeless else Find(span.start_char, span.end_char, type, is_sure, is_located)
+    return (
+        None if is_hopeless else NameSpan(span.start_char, span.end_char, type, is_sure, is_located)
+    )
 
 
 def _is_epithet(span: "Span") -> bool:
@@ -142,7 +146,7 @@ def _is_filler(token: "Token") -> bool:
 
 def _is_name(span: "Span") -> bool:
     words = [it.text.strip(".") for it in span if not it.is_lower]
-    return len(span.text) <= LONGEST_NAME and any(
+    return len(span.text) <= MAX_NAME_LENGTH and any(
         sum(map(str.isalpha, word)) > 1 and not _is_abbreviation(word) for word in words
     )
 
@@ -156,7 +160,7 @@ def _word_before(span: "Span") -> str:
 
 
 def _is_in_sentence(span: "Span") -> bool:
-    around = span.doc[max(span.start - _REACH, 0) : span.end + _REACH]
+    around = span.doc[max(span.start - _VERB_DISTANCE, 0) : span.end + _VERB_DISTANCE]
     return _has_verb(around) or not span.doc.has_annotation("POS")
 
 
@@ -191,7 +195,7 @@ _UNUSED = ["parser", "lemmatizer", "senter"]
 _TEXTS_AT_ONCE = 8  # more would be little faster, and long ones would take gigabytes
 
 
-class Model:
+class SpacyModel:
     def __init__(self, language: str, setting: str, folder: Path) -> None:
         self._language, self._setting = language, setting
         self._folder = folder / Path(setting).expanduser()
@@ -201,7 +205,7 @@ class Model:
     def name(self) -> str:
         return self._folder.name
 
-    def edition(self) -> str | None:
+    def fingerprint(self) -> str | None:
         """None if it is missing. Nothing is loaded for this."""
         if self._is_folder():
             digest = xxh3_64()
@@ -214,10 +218,13 @@ class Model:
         except PackageNotFoundError:
             return None
 
-    def read(self, texts: Sequence[Text]) -> list[list[Find]]:
+    def read(self, texts: Sequence[InputText]) -> list[list[NameSpan]]:
         nlp = self._loaded = self._loaded or self._load()
         docs = nlp.pipe((it.content for it in texts), batch_size=_TEXTS_AT_ONCE)
-        return [sifted(doc, nlp, it.field == "title") for it, doc in zip(texts, docs, strict=True)]
+        return [
+            _filtered_spans(doc, nlp, it.field == "title")
+            for it, doc in zip(texts, docs, strict=True)
+        ]
 
     def _is_folder(self) -> bool:
         return (self._folder / "meta.json").is_file()
@@ -225,7 +232,7 @@ class Model:
     def _load(self) -> "Language":
         import spacy
 
-        if self.edition() is None:
+        if self.fingerprint() is None:
             raise ConfigError(self._missing())
         try:
             return spacy.load(self._folder if self._is_folder() else self._setting, exclude=_UNUSED)
@@ -240,10 +247,12 @@ class Model:
         return f"{start}. Install it: {command}"
 
 
-def recognise(texts: Sequence[Text], models: Mapping[str, Model]) -> dict[Text, list[Find]]:
+def recognise(
+    texts: Sequence[InputText], models: Mapping[str, SpacyModel]
+) -> dict[InputText, list[NameSpan]]:
     """A text in a language that has no model is left out."""
-    finds: dict[Text, list[Find]] = {}
+    name_spans: dict[InputText, list[NameSpan]] = {}
     for language, model in models.items():
         if own := [it for it in dict.fromkeys(texts) if it.language == language]:
-            finds.update(zip(own, model.read(own), strict=True))
-    return finds
+            name_spans.update(zip(own, model.read(own), strict=True))
+    return name_spans

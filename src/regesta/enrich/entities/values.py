@@ -15,7 +15,7 @@ from regesta.store.documents import Decision
 FIELD = "entities"
 ITEM_ID = re.compile(r"Q[1-9][0-9]{0,11}")
 
-Type = Literal["PER", "LOC", "ORG", "MISC"]
+EntityType = Literal["PER", "LOC", "ORG", "MISC"]
 
 
 class Mention(Struct, frozen=True, omit_defaults=True):
@@ -32,7 +32,7 @@ class Entity(Struct, frozen=True, omit_defaults=True):
     """All that a document owes to one entity, so that one decision takes all of it away."""
 
     quote: str  # the id or, without one, the name
-    type: Type
+    type: EntityType
     name: str
     made_by: str
     mentions: tuple[Mention, ...] = ()
@@ -78,7 +78,11 @@ def mentions_in(fields: Fields, field: str, text: str) -> list[tuple[Mention, En
         for mention in entity.mentions
         if mention.field == field and text[mention.start : mention.end] == mention.text
     ]
-    found = [(mention, entity) for entity in entities for mention in _sought(entity, field, text)]
+    found = [
+        (mention, entity)
+        for entity in entities
+        for mention in _search_mentions(entity, field, text)
+    ]
     kept: list[tuple[Mention, Entity]] = []
     placed = {entity.quote for _, entity in stored}
     every = stored + [pair for pair in found if pair[1].quote not in placed]
@@ -88,7 +92,7 @@ def mentions_in(fields: Fields, field: str, text: str) -> list[tuple[Mention, En
     return kept
 
 
-def _sought(entity: Entity, field: str, text: str) -> Iterator[Mention]:
+def _search_mentions(entity: Entity, field: str, text: str) -> Iterator[Mention]:
     if written := [it.text for it in entity.mentions if it.field == field]:
         for name in filter(None, dict.fromkeys([*written, entity.name, *entity.labels])):
             for it in re.finditer(rf"(?<!\w){re.escape(name)}(?!\w)", text):

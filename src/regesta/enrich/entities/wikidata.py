@@ -12,20 +12,28 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from regesta import net
-from regesta.enrich.entities.authority import ANY_LANGUAGE, Candidate, Wanted, WikidataItem, folded
-from regesta.enrich.entities.values import ITEM_ID, Type, as_point
+from regesta.enrich.entities.authority import (
+    ANY_LANGUAGE,
+    Candidate,
+    NameInLanguage,
+    WikidataItem,
+    folded,
+)
+from regesta.enrich.entities.values import ITEM_ID, EntityType, as_point
 from regesta.errors import RegestaError, UnreachableError
 from regesta.store.key_value import KeyValueStore
 from regesta.store.runs import now
 from regesta.store.transaction import chunks, storable
 
-_SHORTEST_WAIT = 5  # seconds, after an error that will pass
-_PROMPT = 3  # seconds within which a healthy server answers
-_LONGEST_SILENCE = 20
+_MIN_WAIT = 5  # seconds, after an error that will pass
+_HEALTHY_SECONDS = 3  # seconds within which a healthy server answers
+_MAX_TIMEOUT = 20
 _REPLY_BYTES = 128 * 2**20  # fifty countries with all their statements
-_LONGEST_ABSENCE = 86_400  # seconds; then a server that asked for more may say so again
-_ABSENCES = "wikidata.absences"  # on the shelf: by address, the time until which it is to be left
-_PASSING_ERRORS = ("ratelimited", "readonly", "internal_api_error", "cirrussearch-")
+_MAX_RETRY_AFTER = 86_400  # seconds; then a server that asked for more may say so again
+_RETRY_TIMES = (
+    "wikidata.absences"  # on the shelf: by address, the time until which it is to be left
+)
+_TRANSIENT_ERRORS = ("ratelimited", "readonly", "internal_api_error", "cirrussearch-")
 
 
 class WikidataError(RegestaError):
@@ -37,7 +45,7 @@ class WikidataError(RegestaError):
         super().__init__(f'{address} answered "{words}"')
 
 
-class Api:
+class WikidataClient:
     """Waits and slow answers use up `patience`. Then it raises, and a later run goes on."""
 
     def __init__(
@@ -49,23 +57,23 @@ class Api:
         self._address = net.mask_url(url)
         self._client: net.Client | None = None
         self._called_at = -inf
-        self._left = patience
+        self._seconds_left = patience
         self._waited = 0.0
 
     def call(self, **parameters: str) -> dict[str, Any]:
-        self._stay_away()
+        self._check_retry_time()
         try:
             # No maxlag: it counts the query service's lag, which lasts hours and is not our doing.
             return self._answer(parameters | {"format": "json"})
         except UnreachableError as error:
-            self._left = self._patience  # a cluster's worker outlives the run
+            self._seconds_left = self._patience  # a cluster's worker outlives the run
             if isinstance(error, net.RetryLaterError):
-                until = min(int(error.until.timestamp()), now() + _LONGEST_ABSENCE)
-                self._shelf.put(_ABSENCES, {self._address: b"%d" % until})
+                until = min(int(error.until.timestamp()), now() + _MAX_RETRY_AFTER)
+                self._shelf.put(_RETRY_TIMES, {self._address: b"%d" % until})
             raise
 
-    def _stay_away(self) -> None:
-        for until in map(int, self._shelf.get(_ABSENCES, [self._address]).values()):
+    def _check_retry_time(self) -> None:
+        for until in map(int, self._shelf.get(_RETRY_TIMES, [self._address]).values()):
             if until > now():
                 raise net.RetryLaterError(self._address, datetime.fromtimestamp(until, UTC))
 
@@ -81,29 +89,29 @@ class Api:
             if not isinstance(error := body.get("error"), dict):
                 return body
             refusal = WikidataError(client.address, error)
-            if not refusal.code.startswith(_PASSING_ERRORS):
+            if not refusal.code.startswith(_TRANSIENT_ERRORS):
                 raise refusal
-            self._wait(max(net.retry_after(reply) or 0, _SHORTEST_WAIT), str(refusal))
+            self._wait(max(net.retry_after(reply) or 0, _MIN_WAIT), str(refusal))
 
     def _request(self, client: net.Client, parameters: dict[str, str]) -> net.Reply:
-        if self._left <= 0:
+        if self._seconds_left <= 0:
             raise self._giving_up(f"{client.address} answers slowly")
         time.sleep(max(self._called_at + 60 / self._per_minute - time.monotonic(), 0))
         self._called_at = self._waited = time.monotonic()
         reply = client.request(params=parameters)
-        self._charge()
+        self._charge_delay()
         return reply
 
-    def _charge(self) -> None:
+    def _charge_delay(self) -> None:
         """Prompt answers win a little patience back, so that a long run survives a few lags."""
-        late = time.monotonic() - self._waited - min(_PROMPT, self._patience / 4)
-        self._left = min(self._left - max(late, -0.1), self._patience)
+        late = time.monotonic() - self._waited - min(_HEALTHY_SECONDS, self._patience / 4)
+        self._seconds_left = min(self._seconds_left - max(late, -0.1), self._patience)
 
     def _wait(self, seconds: float, cause: str | None = None) -> None:
-        self._charge()
-        if seconds > self._left:
+        self._charge_delay()
+        if seconds > self._seconds_left:
             raise self._giving_up(cause or f"{self._address} is busy, failing or slow")
-        self._left -= seconds
+        self._seconds_left -= seconds
         time.sleep(seconds)
         self._called_at = self._waited = time.monotonic()
 
@@ -111,7 +119,7 @@ class Api:
         return UnreachableError(f"{cause}. The next run goes on from here.")
 
     def _connect(self) -> net.Client:
-        timeout = min(self._patience, _LONGEST_SILENCE)
+        timeout = min(self._patience, _MAX_TIMEOUT)
         return net.Client(
             self._url,
             contact=self._contact,
@@ -123,12 +131,12 @@ class Api:
         )
 
 
-KEPT_SECONDS = 180 * 86_400
+_CACHE_SECONDS = 180 * 86_400
 
 _StoredAnswer = TypeVar("_Answer")
 
 
-class Answers(Generic[_StoredAnswer]):
+class AnswerCache(Generic[_StoredAnswer]):
     def __init__(self, shelf: KeyValueStore, kind: str, type: object) -> None:
         self._shelf, self._kind = shelf, f"wikidata.{kind}"
         self._decode = msgspec.json.Decoder(tuple[int, type]).decode  # type: ignore[valid-type]
@@ -136,14 +144,14 @@ class Answers(Generic[_StoredAnswer]):
     def get(self, keys: Iterable[str]) -> dict[str, _StoredAnswer]:
         asked = {storable(it): it for it in keys}
         dated = {key: self._decode(it) for key, it in self._shelf.get(self._kind, asked).items()}
-        return {asked[key]: it for key, (at, it) in dated.items() if at > now() - KEPT_SECONDS}
+        return {asked[key]: it for key, (at, it) in dated.items() if at > now() - _CACHE_SECONDS}
 
     def put(self, answers: Mapping[str, _StoredAnswer]) -> None:
         dated = {storable(key): msgspec.json.encode((now(), it)) for key, it in answers.items()}
         self._shelf.put(self._kind, dated)
 
 
-Json = Mapping[str, Any]
+_Json = Mapping[str, Any]
 
 _INSTANCE_OF, _SUBCLASS_OF, _IMAGE, _COORDINATES, _BORN = "P31", "P279", "P18", "P625", "P569"
 _COUNTRY, _COUNTRY_CODE = "P17", "P297"
@@ -154,7 +162,7 @@ _NAMES = {"Q101352", "Q202444", "Q12308941", "Q11879590", "Q3409032"}  # family 
 _WIKI_PAGES = {"Q4167410", "Q22808320", "Q4167836", "Q13406463"}  # which only point to others
 
 
-def read_item(entity: Json, languages: list[str]) -> WikidataItem:
+def read_item(entity: _Json, languages: list[str]) -> WikidataItem:
     kinds = set(_ids(entity, _INSTANCE_OF))
     point = next(filter(None, map(_point, _values(entity, _COORDINATES))), None)
     type = _type(entity, kinds, point)
@@ -175,13 +183,13 @@ def read_item(entity: Json, languages: list[str]) -> WikidataItem:
     )
 
 
-def country_of(entity: Json) -> str | None:
+def _country_of(entity: _Json) -> str | None:
     """The id of the one country that it lies in."""
     countries = _ids(entity, _COUNTRY)
     return countries[0] if len(countries) == 1 else None
 
 
-def _type(entity: Json, kinds: set[str], point: str | None) -> Type:
+def _type(entity: _Json, kinds: set[str], point: str | None) -> EntityType:
     if _HUMAN in kinds or any(_values(entity, it) for it in _OF_PERSONS):
         return "PER"
     if point:
@@ -189,11 +197,11 @@ def _type(entity: Json, kinds: set[str], point: str | None) -> Type:
     return "ORG" if any(_values(entity, it) for it in _OF_ORGANISATIONS) else "MISC"
 
 
-def _terms(entity: Json, kind: str) -> dict[str, str]:
+def _terms(entity: _Json, kind: str) -> dict[str, str]:
     return {code: term["value"] for code, term in (entity.get(kind) or {}).items()}
 
 
-def _values(entity: Json, property: str) -> list[Any]:
+def _values(entity: _Json, property: str) -> list[Any]:
     """Those of the best rank. A statement of "unknown value" has none."""
     statements = (entity.get("claims") or {}).get(property, [])
     for rank in ("preferred", "normal"):
@@ -202,16 +210,16 @@ def _values(entity: Json, property: str) -> list[Any]:
     return []
 
 
-def _ids(entity: Json, property: str) -> list[str]:
+def _ids(entity: _Json, property: str) -> list[str]:
     return [it.get("id") or f"Q{it['numeric-id']}" for it in _values(entity, property)]
 
 
-def _point(value: Json) -> str | None:
+def _point(value: _Json) -> str | None:
     is_on_earth = str(value.get("globe") or _EARTH).endswith(_EARTH)
     return as_point(value["longitude"], value["latitude"]) if is_on_earth else None
 
 
-def _year(value: Json) -> int | None:
+def _year(value: _Json) -> int | None:
     """None if it is only known to a century."""
     found = re.match(r"[-+]\d+", value["time"])
     return int(found[0]) if found and value.get("precision", 9) >= 8 else None
@@ -225,39 +233,39 @@ _Answer = TypeVar("_Answer")
 _Hits = dict[str, bool]  # by id, whether the name is only an alias
 
 
-class _Fetched(Struct, frozen=True):
+class _FetchedItem(Struct, frozen=True):
     item: WikidataItem
     country: str | None  # its id
 
 
-_Entity = _Fetched | Literal["missing"]
+_ItemOrMissing = _FetchedItem | Literal["missing"]
 
 
 class Wikidata:
     name = "Wikidata"
 
-    def __init__(self, api: Api, shelf: KeyValueStore, languages: Iterable[str]) -> None:
+    def __init__(self, api: WikidataClient, shelf: KeyValueStore, languages: Iterable[str]) -> None:
         self._api, self._shelf = api, shelf
         self._languages = sorted({*languages, "en"})
 
-    def named(self, names: Sequence[Wanted]) -> dict[Wanted, list[Candidate]]:
+    def named(self, names: Sequence[NameInLanguage]) -> dict[NameInLanguage, list[Candidate]]:
         keys = {f"{language} {name}": (name, language) for name, language in names}
-        hits = self._kept("names", list(keys), _Hits, lambda key: self._search(*keys[key]))
+        hits = self._cached("names", list(keys), _Hits, lambda key: self._search(*keys[key]))
         items = self._items([id for each in hits.values() for id in each])
         return {keys[key]: _candidates(each, items) for key, each in hits.items()}
 
     def items(self, ids: Sequence[str]) -> dict[str, WikidataItem]:
         foreign = [it for it in ids if not ITEM_ID.fullmatch(it)]
-        holders = self._kept("identifiers", foreign, list[str], self._holders)
+        holders = self._cached("identifiers", foreign, list[str], self._items_with)
         own = {it: it for it in ids if it not in holders}
         own |= {asked: found[0] for asked, found in holders.items() if len(found) == 1}
         items = self._items(list(own.values()))
         return {asked: items[id] for asked, id in own.items() if id in items}
 
-    def _kept(
+    def _cached(
         self, kind: str, keys: list[str], type: type[_Answer], ask: Callable[[str], _Answer]
     ) -> dict[str, _Answer]:
-        answers: Answers[_Answer] = Answers(self._shelf, kind, type)
+        answers: AnswerCache[_Answer] = AnswerCache(self._shelf, kind, type)
         kept = answers.get(keys)
         for key in keys:
             if key not in kept:
@@ -277,7 +285,7 @@ class Wikidata:
             if ITEM_ID.fullmatch(id) and folded(match.get("text", "")) == name
         }
 
-    def _holders(self, statement: str) -> list[str]:
+    def _items_with(self, statement: str) -> list[str]:
         reply = self._api.call(
             action="query", list="search", srsearch=f"haswbstatement:{statement}", srlimit="2"
         )
@@ -294,9 +302,11 @@ class Wikidata:
                 items[id] = replace(items[id], country=countries[country].item.country)
         return items
 
-    def _fetched(self, ids: Sequence[str]) -> dict[str, _Fetched]:
+    def _fetched(self, ids: Sequence[str]) -> dict[str, _FetchedItem]:
         kind = f"items.{'.'.join(self._languages)}"
-        answers: Answers[_Entity | None] = Answers(self._shelf, kind, _Entity | None)
+        answers: AnswerCache[_ItemOrMissing | None] = AnswerCache(
+            self._shelf, kind, _ItemOrMissing | None
+        )
         # A stored None may stand for an id that was only cut from a reply, so it is asked again.
         kept = {id: it for id, it in answers.get(ids).items() if it}
         for part in chunks([id for id in dict.fromkeys(ids) if id not in kept], _IDS_AT_ONCE):
@@ -306,9 +316,9 @@ class Wikidata:
                     raise UnreachableError(f"Wikidata's answer lacks the item {wanted[0]}.")
                 answers.put(found)
                 kept |= found
-        return {id: it for id, it in kept.items() if isinstance(it, _Fetched)}
+        return {id: it for id, it in kept.items() if isinstance(it, _FetchedItem)}
 
-    def _get(self, ids: list[str]) -> dict[str, _Entity]:
+    def _get(self, ids: list[str]) -> dict[str, _ItemOrMissing]:
         """What one call says of the ids. Wikidata leaves out those that would pass 12 MB.
 
         A deleted item is marked as missing, but an id that never existed fails the call.
@@ -324,13 +334,13 @@ class Wikidata:
             if refusal.code != "no-such-entity" or refusal.id not in ids:
                 raise
             return {refusal.id: "missing"}
-        found: dict[str, _Entity] = {}
+        found: dict[str, _ItemOrMissing] = {}
         for key, entity in _part(reply, "entities").items():
             asked = entity.get("redirects", {}).get("from", key)
             if "missing" in entity:
                 found |= dict.fromkeys((asked, key), "missing")
             else:
-                fetched = _Fetched(read_item(entity, self._languages), country_of(entity))
+                fetched = _FetchedItem(read_item(entity, self._languages), _country_of(entity))
                 found |= dict.fromkeys((asked, key, entity["id"]), fetched)
         return found
 

@@ -1,14 +1,20 @@
 """[enrich.topics]"""
 
-from collections.abc import Container, Iterator, Mapping, Sequence
+import heapq
+import re
+import unicodedata
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
-from xxhash import xxh3_64_hexdigest
+from msgspec.structs import replace
+from xxhash import xxh3_64_hexdigest, xxh3_64_intdigest
 
 from regesta.enrich.protocol import Input, Made, Subject, Workplace
-from regesta.enrich.topics.model import BETWEEN_LABELS, TopicModel, load_model, save_model
+from regesta.enrich.topics.model import LABEL_SEPARATOR, Topic, TopicModel, load_model, save_model
+from regesta.enrich.topics.words import words_of
 from regesta.errors import ConfigError, suggest
 from regesta.model.document import Fields, to_json
 from regesta.model.flat_document import Flattener
@@ -20,10 +26,10 @@ FACET = "topics.label"
 
 _MADE_BY = "regesta topics 1"  # raise the number when the same texts would give other words
 _DESCRIPTIONS = ("description", "descriptions", "abstract", "summary")
-_MOST_CHARACTERS = 3_000  # of an object's texts
+_MAX_CHARACTERS = 3_000  # of an object's texts
 
 
-class _Settings(Struct):
+class _TopicSettings(Struct):
     count: Annotated[int, Meta(ge=2, le=200)] = 20
     fields: list[str] | str = []
 
@@ -32,7 +38,7 @@ class TopicEnricher:
     batch_size = 1_000
 
     def __init__(self, table: Mapping[str, Any], folder: Path, schema: Schema) -> None:
-        settings = read_settings(table, _Settings)
+        settings = read_settings(table, _TopicSettings)
         self._count = settings.count
         self.learns_from = _fields_to_read(settings.fields, schema)
         self._projection = Flattener(
@@ -48,14 +54,14 @@ class TopicEnricher:
         ]
 
     def model(self, workplace: Workplace) -> str:
-        from regesta.enrich.topics.upkeep import kept_up
+        pass  # REGROUP
 
         def texts() -> Iterator[tuple[str, Sequence[str]]]:
             return ((it.id, found) for it in workplace.subjects() if (found := self.input_of(it)))
 
         stored = load_model(workplace.shelf)
         asked = to_json([_MADE_BY, self._count, sorted(self.learns_from)]).decode()
-        if (model := kept_up(stored, texts, self._count, asked)) != stored:
+        if (model := updated_model(stored, texts, self._count, asked)) != stored:
             save_model(workplace.shelf, model)
         decisive = [model.topics, model.rarity, model.spellings]
         return f"{_MADE_BY} {xxh3_64_hexdigest(to_json(decisive))[:12]}"
@@ -64,7 +70,7 @@ class TopicEnricher:
         by_path = self._projection.flatten(subject.fields)["text"]
         values = (value for each in by_path.values() for value in each if type(value) is str)
         texts: list[str] = []
-        room = _MOST_CHARACTERS
+        room = _MAX_CHARACTERS
         for text in sorted(set(filter(str.strip, values)), key=lambda it: (len(it), it)):
             if len(text) > room:
                 return [*texts, text[:room].rpartition(" ")[0]]
@@ -90,7 +96,7 @@ def _topics(model: TopicModel, texts: Sequence[str]) -> list[Fields]:
         {
             "id": str(topic.id),
             "labels": (labels := model.labels(topic)),
-            "label": BETWEEN_LABELS.join(labels),
+            "label": LABEL_SEPARATOR.join(labels),
             "weight": round(weight, 2),
             "made_by": _MADE_BY,
         }
@@ -108,3 +114,61 @@ def _fields_to_read(named: list[str] | str, schema: Schema) -> list[str]:
             known = (field.name for field in schema.fields)
             raise ConfigError(f'the schema has no field "{name}".{suggest(name, known)}')
     return [name for name in names if schema.is_public(name)]
+
+
+_Texts = Callable[[], Iterator[tuple[str, Sequence[str]]]]  # each public object's id and its texts
+
+_SAMPLE = 20_000
+_SETTLED = 2_000  # topics from so many objects are refitted only on request
+
+_LETTERS = re.compile(r"[^\W\d_]+")
+
+
+def updated_model(model: TopicModel, texts: _Texts, most: int, asked: str) -> TopicModel:
+    if model.asked == asked and not _has_grown(model, texts):
+        relabelled = _without_vanished_words(model, texts)
+        if all(map(_is_intact, relabelled.topics)):
+            return relabelled
+    return replace(_refitted(model, texts, most), asked=asked)
+
+
+def _refitted(model: TopicModel, texts: _Texts, most: int) -> TopicModel:
+    """The sample is even, and much the same each time."""
+    from regesta.enrich.topics.fitting import fit
+
+    sample = heapq.nsmallest(_SAMPLE, texts(), key=lambda it: xxh3_64_intdigest(it[0].encode()))
+    return fit([[it for text in each for it in words_of(text)] for _, each in sample], most, model)
+
+
+def _has_grown(model: TopicModel, texts: _Texts) -> bool:
+    if model.topics and model.objects >= _SETTLED:
+        return False
+    enough = 2 * model.objects if model.topics else model.objects + 1
+    return sum(1 for _ in islice(texts(), enough)) == enough
+
+
+def _without_vanished_words(model: TopicModel, texts: _Texts) -> TopicModel:
+    """A label shows no word that visitors can no longer read in some object."""
+    if not _absent({word for topic in model.topics for word in model.labels(topic)}, texts):
+        return model
+    gone = _absent(set(model.spellings.values()), texts)
+    spellings = {term: word for term, word in model.spellings.items() if word not in gone}
+    topics = [
+        Topic(topic.id, {term: it for term, it in topic.terms.items() if term in spellings})
+        for topic in model.topics
+    ]
+    return replace(model, topics=topics, spellings=spellings)
+
+
+def _absent(words: set[str], texts: _Texts) -> set[str]:
+    """Labels are common words, so this mostly ends after a few objects."""
+    for _, each in texts():
+        if not words:
+            break
+        words = words.difference(_LETTERS.findall(unicodedata.normalize("NFC", " ".join(each))))
+    return words
+
+
+def _is_intact(topic: Topic) -> bool:
+    """Whether the words that are left still carry most of it."""
+    return sum(weight**2 for weight in topic.terms.values()) > 0.5

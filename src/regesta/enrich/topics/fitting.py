@@ -16,10 +16,10 @@ from regesta.enrich.topics.words import term_of
 _Terms = dict[str, float]
 
 _TEXTS_PER_TOPIC = 10
-_MOST_TERMS = 5_000
+_MAX_TERMS = 5_000
 _TERMS_PER_TOPIC = 100
-_COMMONEST = 0.8  # a word that more of the texts have tells none apart
-_LEAST_TERM = 0.01  # of a topic's heaviest
+_MAX_DOCUMENT_SHARE = 0.8  # a word that more of the texts have tells none apart
+_MIN_TERM_WEIGHT = 0.01  # of a topic's heaviest
 _SAME_TOPIC = 0.6  # the cosine from which a refitted topic is the old one
 
 
@@ -47,13 +47,15 @@ def fit(texts: Sequence[Sequence[str]], most: int, earlier: TopicModel) -> Topic
 
 def _vocabulary(documents: Sequence[Sequence[str]]) -> list[str]:
     counts = Counter(term for terms in documents for term in set(terms))
-    telling = (term for term, it in counts.items() if 2 <= it <= _COMMONEST * len(documents))
-    return sorted(telling, key=lambda term: (-counts[term], term))[:_MOST_TERMS]
+    telling = (
+        term for term, it in counts.items() if 2 <= it <= _MAX_DOCUMENT_SHARE * len(documents)
+    )
+    return sorted(telling, key=lambda term: (-counts[term], term))[:_MAX_TERMS]
 
 
 def _heaviest(vocabulary: Sequence[str], weights: Sequence[float]) -> _Terms:
     best = sorted(zip(vocabulary, weights, strict=True), key=lambda it: -it[1])[:_TERMS_PER_TOPIC]
-    kept = {term: weight for term, weight in best if weight >= _LEAST_TERM * best[0][1]}
+    kept = {term: weight for term, weight in best if weight >= _MIN_TERM_WEIGHT * best[0][1]}
     size = hypot(*kept.values())
     return {term: round(weight / size, 4) for term, weight in kept.items()}
 
@@ -68,9 +70,9 @@ def _distinct(found: Sequence[_Terms]) -> Iterator[_Terms]:
 def _numbered(found: Sequence[_Terms], earlier: TopicModel) -> list[Topic]:
     ids = {}
     if found and earlier.topics:
-        likeness = [[_cosine(terms, old.terms) for old in earlier.topics] for terms in found]
-        for new, old in zip(*linear_sum_assignment(likeness, maximize=True), strict=True):
-            if likeness[new][old] >= _SAME_TOPIC:
+        similarity = [[_cosine(terms, old.terms) for old in earlier.topics] for terms in found]
+        for new, old in zip(*linear_sum_assignment(similarity, maximize=True), strict=True):
+            if similarity[new][old] >= _SAME_TOPIC:
                 ids[new] = earlier.topics[old].id
     unused = count(earlier.next_id)
     topics = [Topic(ids.get(place) or next(unused), terms) for place, terms in enumerate(found)]

@@ -10,13 +10,13 @@ from msgspec import Struct
 
 from regesta.store.key_value import KeyValueStore
 
-BETWEEN_LABELS = ", "
+LABEL_SEPARATOR = ", "
 
 _KIND, _KEY = "topics", "model"
 _LABELS = 3
-_LEAST_IN_LABEL = 0.1  # of the first word's weight
-_MOST_PER_OBJECT = 3
-_LEAST_WEIGHT = 0.15
+_MIN_LABEL_WEIGHT = 0.1  # of the first word's weight
+_MAX_PER_OBJECT = 3
+_MIN_WEIGHT = 0.15
 
 
 class Topic(Struct, frozen=True):
@@ -33,12 +33,12 @@ class TopicModel(Struct, frozen=True, dict=True):
     asked: str = ""  # the settings that it was fitted under; none if it is to be fitted anew
 
     def labels(self, topic: Topic) -> list[str]:
-        least = _LEAST_IN_LABEL * max(topic.terms.values(), default=0)
+        least = _MIN_LABEL_WEIGHT * max(topic.terms.values(), default=0)
         leading: list[str] = []
         for term, weight in topic.terms.items():
             if len(leading) == _LABELS or weight < least:
                 break
-            if not any(_are_akin(term, other) for other in leading):
+            if not any(_share_stem(term, other) for other in leading):
                 leading.append(term)
         return [self.spellings[term] for term in leading]
 
@@ -51,8 +51,8 @@ class TopicModel(Struct, frozen=True, dict=True):
         for term, value in vector.items():
             for place, weight in self._by_term.get(term, ()):
                 weights[place] += weight * value / size
-        best = sorted(weights.items(), key=lambda it: (-it[1], it[0]))[:_MOST_PER_OBJECT]
-        least = max(_LEAST_WEIGHT, best[0][1] / 2 if best else 0)
+        best = sorted(weights.items(), key=lambda it: (-it[1], it[0]))[:_MAX_PER_OBJECT]
+        least = max(_MIN_WEIGHT, best[0][1] / 2 if best else 0)
         return [(self.topics[place], weight) for place, weight in best if weight >= least]
 
     @cached_property
@@ -64,7 +64,7 @@ class TopicModel(Struct, frozen=True, dict=True):
         return by_term
 
 
-def _are_akin(one: str, other: str) -> bool:
+def _share_stem(one: str, other: str) -> bool:
     """Such as "Gesellschaft" and "gesellschaftlich", of which a label needs only one."""
     shorter, longer = sorted((one, other), key=len)
     return len(shorter) > 4 and longer.startswith(shorter)

@@ -24,14 +24,18 @@ _ENDING = re.compile(r"(?<=\w{4})(e[mnr]?)?s?$")
 def words_of(text: str) -> Iterator[str]:
     """As they are spelt there."""
     found = list(_WORD.finditer(_NO_WORDS.sub(" ", unicodedata.normalize("NFC", text))))
-    stopping = [_stopped_in(it[1].lower()) for it in found]
+    stopping = [_stop_word_languages(it[1].lower()) for it in found]
     language = max(_LANGUAGES, key=lambda it: sum(it in each for each in stopping))
     may_be_german = language == "german" or not any(stopping)
     for number, (match, languages) in enumerate(zip(found, stopping, strict=True)):
         word = match[1]
         # "Portrait of a Man" keeps its man, who is a stop word in German.
         is_noun = number > 0 and word.istitle() and language not in languages
-        if len(word) > 2 and (is_noun or not languages) and not _is_shorthand(match, may_be_german):
+        if (
+            len(word) > 2
+            and (is_noun or not languages)
+            and not _is_abbreviation(match, may_be_german)
+        ):
             yield word
 
 
@@ -41,7 +45,7 @@ def term_of(word: str) -> str:
     return _ENDING.sub("", word.casefold(), count=1)
 
 
-def _is_shorthand(match: re.Match[str], may_be_german: bool) -> bool:
+def _is_abbreviation(match: re.Match[str], may_be_german: bool) -> bool:
     """In German, a small word before a full stop is cut short, or at any rate is no noun."""
     word, stop, following = match.groups()
     is_cut = stop and (not following.isupper() or (may_be_german and word.islower()))
@@ -49,13 +53,13 @@ def _is_shorthand(match: re.Match[str], may_be_german: bool) -> bool:
 
 
 @lru_cache(maxsize=100_000)
-def _stopped_in(word: str) -> frozenset[str]:
+def _stop_word_languages(word: str) -> frozenset[str]:
     """The languages in which it is a stop word."""
-    return frozenset(it for it in _LANGUAGES if not _sieve(it).analyze(word))
+    return frozenset(it for it in _LANGUAGES if not _stop_word_filter(it).analyze(word))
 
 
 @cache
-def _sieve(language: str) -> tantivy.TextAnalyzer:
+def _stop_word_filter(language: str) -> tantivy.TextAnalyzer:
     """The index's library has the lists, but its English one is very short."""
     builder = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.raw())
     if language == "english":

@@ -13,12 +13,12 @@ from xxhash import xxh3_64_hexdigest
 
 from regesta.indexes import analysis
 from regesta.indexes.embedded import spatial
-from regesta.indexes.entry import IDENTIFIERS, VERSION, WORDED, Entries
+from regesta.indexes.entry import IDENTIFIER_FIELDS, TEXT_FIELDS, VERSION, EntryBuilder
 from regesta.model.document import Document, from_json, to_json
 
-SHELVES = [f"{number:02x}" for number in range(256)]
-TEXT = "="  # before a facet's value, which tantivy could otherwise take for a date
-EDITIONS = "edition-" + "[0-9a-f]" * 16
+HASH_PREFIXES = [f"{number:02x}" for number in range(256)]
+FACET_PREFIX = "="  # before a facet's value, which tantivy could otherwise take for a date
+EDITION_PATTERN = "edition-" + "[0-9a-f]" * 16
 _SEGMENT_ENDINGS = ("fast", "fieldnorm", "idx", "pos", "store", "term")
 
 
@@ -26,9 +26,9 @@ def _tantivy_schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     for name in ("id", "mark"):
         builder.add_text_field(name, stored=True, tokenizer_name="raw", index_option="basic")
-    for name in ("receipt", "audience", *IDENTIFIERS):
+    for name in ("receipt", "audience", *IDENTIFIER_FIELDS):
         builder.add_text_field(name, tokenizer_name="raw", index_option="basic")
-    for name in WORDED:
+    for name in TEXT_FIELDS:
         builder.add_text_field(name, tokenizer_name=analysis.ANALYZER)
     builder.add_json_field("facet", fast=True, tokenizer_name="raw", index_option="basic")
     builder.add_text_field("sort_title", fast=True, tokenizer_name="raw", index_option="basic")
@@ -40,54 +40,58 @@ def _tantivy_schema() -> tantivy.Schema:
 
 
 FIELDS = _tantivy_schema()
-THE_MARK = tantivy.Query.term_query(FIELDS, "is_mark", True)  # the one document that is no user's
+COMMIT_MARK = tantivy.Query.term_query(
+    FIELDS, "is_mark", True
+)  # the one document that is no user's
 
 
-def receipt(document: Document) -> str:
+def content_term(document: Document) -> str:
     """A term that tells a document's content and id. Its start lets ids be listed in parts."""
     return f"{xxh3_64_hexdigest(document.body)}{document.id}"
 
 
-def id_in(receipt: str) -> str:
-    return receipt[16:]
+def id_in(content_term: str) -> str:
+    return content_term[16:]
 
 
-def to_tantivy(document: Document, entries: Entries) -> str:
-    fields = entries.make(document, from_json(document.body))
-    fields["id"], fields["receipt"] = document.id, receipt(document)
-    fields["facet"] = {key: [TEXT + it for it in values] for key, values in fields["facet"].items()}
+def to_tantivy(document: Document, entry_builder: EntryBuilder) -> str:
+    fields = entry_builder.make(document, from_json(document.body))
+    fields["id"], fields["receipt"] = document.id, content_term(document)
+    fields["facet"] = {
+        key: [FACET_PREFIX + it for it in values] for key, values in fields["facet"].items()
+    }
     if points := fields.pop("point", None):
         fields |= spatial.fields_of(points)
     return to_json(fields).decode()
 
 
-def kindred(edition: Path) -> Iterator[Path]:
+def compatible_editions(edition: Path) -> Iterator[Path]:
     """The editions that have the same fields, whatever their schema."""
     return edition.parent.glob(f"edition-{VERSION:02x}*")
 
 
-def share(edition: Path) -> None:
+def fix_permissions(edition: Path) -> None:
     """tantivy ignores the umask for two files, which would shut out a portal under another user."""
     for name in ("meta.json", ".managed.json"):
         with suppress(OSError):  # not every file system has modes
             (edition / name).chmod(edition.stat().st_mode & 0o666)
 
 
-class Committed(Struct):
+class IndexSnapshot(Struct):
     """An index as of its last commit, and the mark that went in with that commit."""
 
     searcher: tantivy.Searcher
     mark: str
 
 
-def read(edition: Path) -> Committed | None:
+def open_snapshot(edition: Path) -> IndexSnapshot | None:
     """None for an edition that is missing, has had no commit, or is damaged."""
     if not is_intact(edition):  # tantivy would give wrong hits, or panic
         return None
     try:
         searcher = tantivy.Index.open(str(edition)).searcher()
-        marks = searcher.search(THE_MARK, 1).hits
-        return Committed(searcher, searcher.doc(marks[0][1])["mark"][0]) if marks else None
+        marks = searcher.search(COMMIT_MARK, 1).hits
+        return IndexSnapshot(searcher, searcher.doc(marks[0][1])["mark"][0]) if marks else None
     except BaseException as error:
         if is_tantivy_error(error):
             return None

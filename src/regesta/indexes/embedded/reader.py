@@ -9,42 +9,44 @@ from tantivy import Query as Clause
 
 from regesta.indexes.analysis import languages_of
 from regesta.indexes.embedded import layout, spatial
-from regesta.indexes.embedded.layout import FIELDS, TEXT
-from regesta.indexes.entry import OPERATOR, SORTED_BY, VISITOR, facet_key, facet_value
-from regesta.indexes.query_builder import Match, Reading, readings
+from regesta.indexes.embedded.layout import FACET_PREFIX, FIELDS
+from regesta.indexes.entry import OPERATOR, SORT_FIELDS, VISITOR, facet_key, facet_value
+from regesta.indexes.query_builder import Match, MatchGroups, text_alternatives
 from regesta.model.geography import Grid, Heatmap, MapView
 from regesta.model.query import FacetCount, Hit, Hits, NotReady, Query, VisitorScope, sorted_counts
 from regesta.model.schema import Schema
 
 
-class Clauses:
+class _Clauses:
     """Ranking and counting find the same documents, but counting can do with fewer terms."""
 
     def __init__(
         self,
         query: Query,
-        visit: VisitorScope | None,
-        readings: list[Reading] | None,
+        scope: VisitorScope | None,
+        text_alternatives: list[MatchGroups] | None,
         searcher: Searcher,
     ) -> None:
-        self._conditions = list(_conditions(query, visit, searcher))
+        self._conditions = list(_conditions(query, scope, searcher))
         self._filters = {
-            name: _among(facet_field(name), [TEXT + facet_value(it) for it in values])
+            name: _among(_facet_field(name), [FACET_PREFIX + facet_value(it) for it in values])
             for name, values in query.active_filters().items()
         }
         self._query = query
-        self._audience = _term("audience", VISITOR if visit else OPERATOR)
-        if readings is None:
-            self._readings = None
+        self._audience = _term("audience", VISITOR if scope else OPERATOR)
+        if text_alternatives is None:
+            self._alternatives = None
             self._text = self._audience
         else:  # a visitor's text is matched on fields that no hidden document has
-            self._readings = [[list(_present(it, searcher)) for it in each] for each in readings]
-            self._text = _any(_all(map(_unscored, reading)) for reading in self._readings)
+            self._alternatives = [
+                [list(_present(it, searcher)) for it in each] for each in text_alternatives
+            ]
+            self._text = _any(_all(map(_unscored, groups)) for groups in self._alternatives)
 
     def ranking(self) -> Clause:
         text = Clause.const_score_query(self._text, 0)
-        if self._readings is not None:
-            text = _any(_all(_any(map(_scored, it)) for it in each) for each in self._readings)
+        if self._alternatives is not None:
+            text = _any(_all(_any(map(_scored, it)) for it in each) for each in self._alternatives)
         if favoured := self._query.ids_by_bonus():
             scored = (Clause.const_score_query(_among("id", favoured[it]), it) for it in favoured)
             text = _any([text, self._visible(_any(scored))])
@@ -63,7 +65,7 @@ class Clauses:
         return _all([clause, Clause.const_score_query(self._audience, 0)])
 
 
-def facet_field(name: str) -> str:
+def _facet_field(name: str) -> str:
     return f"facet.{facet_key(name)}"
 
 
@@ -98,9 +100,9 @@ def _plain(match: Match) -> Clause:
     return _among(match.field, match.words)
 
 
-def _conditions(query: Query, visit: VisitorScope | None, searcher: Searcher) -> Iterator[Clause]:
-    if visit and visit.withheld:
-        yield Clause.all_query().and_must_not_match(_among("id", list(visit.withheld)))
+def _conditions(query: Query, scope: VisitorScope | None, searcher: Searcher) -> Iterator[Clause]:
+    if scope and scope.withheld:
+        yield Clause.all_query().and_must_not_match(_among("id", list(scope.withheld)))
     if query.ids is not None:
         yield _among("id", query.ids)
     earliest, latest = query.years or (None, None)
@@ -140,7 +142,7 @@ def _joined(occur: Occur, clauses: list[Clause]) -> Clause:
     )
 
 
-_MOST_BUCKETS = 65_000  # tantivy's own limit
+_MAX_BUCKETS = 65_000  # tantivy's own limit
 _VALUES_PER_SEGMENT = 1_000  # beyond those asked for
 
 
@@ -150,11 +152,11 @@ class EmbeddedReader:
     def __init__(self, edition: Path, schema: Schema) -> None:
         self._edition = edition
         self._languages = languages_of(schema)
-        self._committed = layout.read(edition)
+        self._snapshot = layout.open_snapshot(edition)
 
-    def search(self, query: Query, visit: VisitorScope | None = None) -> Hits:
+    def search(self, query: Query, scope: VisitorScope | None = None) -> Hits:
         try:
-            return self._search(query, visit)
+            return self._search(query, scope)
         except BaseException as error:
             if layout.is_tantivy_error(error) and not layout.is_intact(self._edition):
                 raise self._damaged() from None
@@ -165,9 +167,11 @@ class EmbeddedReader:
             f'the index in {self._edition.parent} is damaged. "regesta run" rebuilds it.'
         )
 
-    def _search(self, query: Query, visit: VisitorScope | None) -> Hits:
-        searcher = self._searcher(visit)
-        clauses = Clauses(query, visit, readings(query, self._languages, bool(visit)), searcher)
+    def _search(self, query: Query, scope: VisitorScope | None) -> Hits:
+        searcher = self._searcher(scope)
+        clauses = _Clauses(
+            query, scope, text_alternatives(query, self._languages, bool(scope)), searcher
+        )
         found = clauses.counting()
         is_ranked = query.limit and query.sort == "relevance"
         total, best = _page(searcher, clauses.ranking() if is_ranked else found, query)
@@ -184,27 +188,30 @@ class EmbeddedReader:
         )
 
     def close(self) -> None:
-        self._committed = None
+        self._snapshot = None
 
-    def _searcher(self, visit: VisitorScope | None) -> Searcher:
-        committed = self._committed = self._committed or layout.read(self._edition)
+    def _searcher(self, scope: VisitorScope | None) -> Searcher:
+        snapshot = self._snapshot = self._snapshot or layout.open_snapshot(self._edition)
         folder = self._edition.parent
-        if committed is None and visit is None:
-            editions = (*layout.kindred(self._edition), self._edition)  # it may have just come in
-            committed = next(filter(None, map(layout.read, editions)), None)
-        if committed is None and self._edition.exists() and not layout.is_intact(self._edition):
+        if snapshot is None and scope is None:
+            editions = (
+                *layout.compatible_editions(self._edition),
+                self._edition,
+            )  # it may have just come in
+            snapshot = next(filter(None, map(layout.open_snapshot, editions)), None)
+        if snapshot is None and self._edition.exists() and not layout.is_intact(self._edition):
             raise self._damaged()
-        if committed is None:
+        if snapshot is None:
             raise NotReady(
                 f'there is no index in {folder} for this schema. "regesta run" builds it.'
             )
-        return committed.searcher
+        return snapshot.searcher
 
 
 def _page(searcher: Searcher, found: Clause, query: Query) -> tuple[int, list[Hit]]:
     if not (query.limit or query.count_total):
         return 0, []
-    field = SORTED_BY.get(query.sort.removeprefix("-")) if query.limit else None
+    field = SORT_FIELDS.get(query.sort.removeprefix("-")) if query.limit else None
     order = Order.Asc if field and query.sort[0] != "-" else Order.Desc
     page: Any = searcher.search(found, query.limit or 1, True, field, query.offset, order)
     return page.count, [
@@ -220,7 +227,7 @@ def _facets(
     is_whole = searcher.num_segments == 1
     size = query.facet_limit
     sizes = {"size": size, "segment_size": size if is_whole else size + _VALUES_PER_SEGMENT}
-    asked = {name: {"field": facet_field(name), **sizes} for name in names}
+    asked = {name: {"field": _facet_field(name), **sizes} for name in names}
     answers = _count(searcher, found, asked)
     doubtful = {
         name: asked[name] | {"include": [value for value, _ in _counts(answer)]}
@@ -229,7 +236,9 @@ def _facets(
     }
     answers |= _count(searcher, found, doubtful)
     return {
-        name: sorted_counts((value.removeprefix(TEXT), count) for value, count in _counts(answer))
+        name: sorted_counts(
+            (value.removeprefix(FACET_PREFIX), count) for value, count in _counts(answer)
+        )
         for name, answer in answers.items()
     }
 
@@ -247,7 +256,7 @@ def _heatmap(searcher: Searcher, found: Clause, view: MapView) -> Heatmap:
 
 
 def _count_all(searcher: Searcher, found: Clause, field: str) -> list[tuple[int, int]]:
-    return _counts(_count(searcher, found, {field: {"field": field, "size": _MOST_BUCKETS}})[field])
+    return _counts(_count(searcher, found, {field: {"field": field, "size": _MAX_BUCKETS}})[field])
 
 
 def _count(searcher: Searcher, found: Clause, asked: Mapping[str, Any]) -> dict[str, Any]:

@@ -11,13 +11,13 @@ from regesta.model.geography import LEVELS, Box, Grid, Point, cell_numbers, colu
 
 CELLS = {level: f"cell_{level}" for level in LEVELS}
 
-_LISTED = (6, 9, 12, 15)  # the levels whose cells list their documents
+_INDEXED_LEVELS = (6, 9, 12, 15)  # the levels whose cells list their documents
 _BITS = 26  # of each coordinate in a strip, which is to 60 cm
 
 
 def add_fields(builder: tantivy.SchemaBuilder) -> None:
     for level, name in CELLS.items():
-        builder.add_unsigned_field(name, fast=True, indexed=level in _LISTED)
+        builder.add_unsigned_field(name, fast=True, indexed=level in _INDEXED_LEVELS)
     for name in ("x", "y"):
         builder.add_float_field(name, fast=True)
     builder.add_boolean_field("is_scattered", indexed=True)
@@ -32,7 +32,7 @@ def fields_of(points: Sequence[Point]) -> Fields:
     fields: Fields = dict(zip(CELLS.values(), cell_numbers(points), strict=True))
     fields["x"], fields["y"] = zip(*points, strict=True)
     if len(points) > 1:
-        places = [_place(*point) for point in points]
+        places = [_grid_position(*point) for point in points]
         fields["is_scattered"] = True
         fields["strip"] = {_strip(n, x, y) for x, y in places for n in range(0, _BITS, 2)}
     return fields
@@ -40,7 +40,7 @@ def fields_of(points: Sequence[Point]) -> Fields:
 
 def near(schema: tantivy.Schema, grid: Grid) -> Clause | None:
     """All that have a point in the grid, and some more. None if the whole world has few cells."""
-    if not (level := max((it for it in _LISTED if it <= grid.level - 2), default=0)):
+    if not (level := max((it for it in _INDEXED_LEVELS if it <= grid.level - 2), default=0)):
         return None
     shift = grid.level - level
     columns = range(grid.left >> shift, (grid.left + grid.columns - 1 >> shift) + 1)
@@ -65,14 +65,17 @@ def within(schema: tantivy.Schema, box: Box, searcher: tantivy.Searcher) -> Clau
 
 def _strips(box: Box) -> Iterator[tuple[int, int]]:
     """The fewest stretches of strips that make up a box."""
-    (x, south), (east, north) = _place(box.west, box.south), _place(box.east, box.north)
+    (x, south), (east, north) = (
+        _grid_position(box.west, box.south),
+        _grid_position(box.east, box.north),
+    )
     while x <= east:
         widest = max(n for n in range(0, _BITS, 2) if x % 2**n == 0 and x + 2**n <= east + 1)
         yield _strip(widest, x, south), _strip(widest, x, north)
         x += 2**widest
 
 
-def _place(x: float, y: float) -> tuple[int, int]:
+def _grid_position(x: float, y: float) -> tuple[int, int]:
     return column_of(x, 2**_BITS), row_of(y, 2**_BITS)
 
 

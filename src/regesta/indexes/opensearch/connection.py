@@ -17,7 +17,7 @@ _IDS_PER_PAGE = 10_000
 _SCROLL_LIFE = "10m"  # between two pages
 
 
-class Fault(OutputError):
+class OpenSearchError(OutputError):
     """The server's own word that it did not carry out a request."""
 
     def __init__(self, address: str, status: int, error: Any) -> None:
@@ -57,9 +57,9 @@ class OpenSearchConnection:
             answer = msgspec.json.decode(reply.body or b"{}", type=dict[str, Any])
         except (msgspec.DecodeError, UnicodeDecodeError):
             text = f"this is not how OpenSearch answers: {net.excerpt(reply.body)}"
-            raise Fault(self.address, reply.status, text) from None
+            raise OpenSearchError(self.address, reply.status, text) from None
         if reply.status >= 400:
-            raise Fault(self.address, reply.status, answer.get("error"))
+            raise OpenSearchError(self.address, reply.status, answer.get("error"))
         if answer.get("timed_out") or answer.get("_shards", {}).get("failed"):
             raise OutputError(f"{self.address} answered only in part. Check the cluster's health.")
         return answer
@@ -70,7 +70,7 @@ class OpenSearchConnection:
         """None if there is no such index yet."""
         try:
             return self.send("GET" if body is None else "POST", path, body, **params)
-        except Fault as fault:
+        except OpenSearchError as fault:
             if fault.kind == "index_not_found_exception":
                 return None
             raise
@@ -94,7 +94,7 @@ class OpenSearchConnection:
             more = {"scroll": _SCROLL_LIFE, "scroll_id": page["_scroll_id"]}
             page = self.send("POST", "../_search/scroll", more)
         if page:
-            with suppress(Fault):  # it may be gone already
+            with suppress(OpenSearchError):  # it may be gone already
                 self.send("DELETE", "../_search/scroll", {"scroll_id": page["_scroll_id"]})
         if missing > 0:
             raise OutputError(

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from regesta.indexes.entry import IDENTIFIERS, WORDED, Entries, tokenised
+from regesta.indexes.entry import IDENTIFIER_FIELDS, TEXT_FIELDS, EntryBuilder, tokenised
 from regesta.model.document import Document, Fields, from_json
 from regesta.model.geography import LEVELS, cell_numbers
 from regesta.model.query import MAX_HITS
@@ -26,8 +26,8 @@ def new_index() -> dict[str, Any]:
 def mapping(facet_keys: Iterable[str]) -> dict[str, Any]:
     keyword = {"type": "keyword"}
     properties = {
-        **{it: {"type": "text", "analyzer": "whitespace"} for it in WORDED},
-        **dict.fromkeys((*IDENTIFIERS, "id", "layout", "audience", "sort_title"), keyword),
+        **{it: {"type": "text", "analyzer": "whitespace"} for it in TEXT_FIELDS},
+        **dict.fromkeys((*IDENTIFIER_FIELDS, "id", "layout", "audience", "sort_title"), keyword),
         **{it: {"type": "long"} for it in ("first_year", "last_year", "created", "updated")},
         **{it: {"type": "long", "index": False} for it in _CELLS},
         "point": {"type": "geo_point"},
@@ -36,9 +36,9 @@ def mapping(facet_keys: Iterable[str]) -> dict[str, Any]:
     return {"properties": {KEY: {"properties": properties}}}
 
 
-def to_source(document: Document, entries: Entries, layout: str) -> Fields:
+def to_source(document: Document, entry_builder: EntryBuilder, layout: str) -> Fields:
     fields = from_json(document.body)
-    entry = tokenised(entries.make(document, fields))
+    entry = tokenised(entry_builder.make(document, fields))
     entry["id"], entry["layout"] = document.id, layout
     if points := entry.get("point"):
         entry |= zip(_CELLS, cell_numbers(points), strict=True)

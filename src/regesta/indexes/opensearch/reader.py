@@ -4,19 +4,26 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from regesta.indexes.analysis import languages_of
-from regesta.indexes.entry import OPERATOR, SORTED_BY, VISITOR, facet_key, facet_value, fingerprint
+from regesta.indexes.entry import (
+    OPERATOR,
+    SORT_FIELDS,
+    VISITOR,
+    facet_key,
+    facet_value,
+    fingerprint,
+)
 from regesta.indexes.opensearch.connection import OpenSearchConnection
 from regesta.indexes.opensearch.layout import field
-from regesta.indexes.query_builder import Match, readings
-from regesta.indexes.server import EVERYTHING
+from regesta.indexes.query_builder import Match, text_alternatives
+from regesta.indexes.server import OWNS_EVERYTHING
 from regesta.model.geography import Box, Grid
 from regesta.model.query import Hit, Hits, IndexState, NotReady, Query, VisitorScope, sorted_counts
 from regesta.model.schema import Schema
 
 Clause = dict[str, Any]
 
-_MOST_YEARS = 20_000
-_MOST_CELLS = 60_000  # that are not empty, with those outside the grid; the server allows 65,535
+_MAX_YEARS = 20_000
+_MAX_CELLS = 60_000  # that are not empty, with those outside the grid; the server allows 65,535
 _MARGIN = 1e-7  # degrees; points are rounded by nearly as much, and a box must have an area
 
 
@@ -31,18 +38,18 @@ class OpenSearchReader:
         self._is_current = {"term": {field("layout"): fingerprint(schema)}}
         self._is_ready = False
 
-    def search(self, query: Query, visit: VisitorScope | None = None) -> Hits:
-        if visit and not self._is_ready:
+    def search(self, query: Query, scope: VisitorScope | None = None) -> Hits:
+        if scope and not self._is_ready:
             self._check_layout()
         filters = {
             name: {"terms": {_facet(name): [*map(facet_value, values)]}}
             for name, values in query.active_filters().items()
         }
         grid = Grid.over(query.heatmap) if query.heatmap else None
-        conditions = [*self._scope(visit), *_conditions(query)]
-        answer = self._ask(
+        conditions = [*self._scope_filters(scope), *_conditions(query)]
+        answer = self._request(
             {
-                "query": {"bool": {"must": self._text(query, visit), "filter": conditions}},
+                "query": {"bool": {"must": self._text(query, scope), "filter": conditions}},
                 "post_filter": _all(filters.values()),
                 "aggs": dict(_aggregations(query, filters, grid)),
                 "sort": [_order(query), {field("id"): "asc"}],
@@ -65,29 +72,29 @@ class OpenSearchReader:
         )
 
     def may_show_others(self) -> bool:
-        return self.owns != EVERYTHING
+        return self.owns != OWNS_EVERYTHING
 
     def state(self) -> IndexState:
         """Each shard numbers its writes. A search sums up those that have been committed."""
         writes = {"writes": {"sum": {"field": "_seq_no"}}}
-        answer = self._ask({"size": 0, "track_total_hits": True, "aggs": writes})
+        answer = self._request({"size": 0, "track_total_hits": True, "aggs": writes})
         version = int(answer["aggregations"]["writes"]["value"])
         return IndexState(answer["hits"]["total"]["value"], version)
 
     def visible_ids(self) -> Iterator[str]:
-        return self._index.matching(_all(self._scope(VisitorScope())))
+        return self._index.matching(_all(self._scope_filters(VisitorScope())))
 
     def close(self) -> None:
         self._index.close()
 
-    def _ask(self, search: Mapping[str, Any]) -> dict[str, Any]:
+    def _request(self, search: Mapping[str, Any]) -> dict[str, Any]:
         if (answer := self._index.search(search)) is None:
             raise NotReady(f'there is no index at {self._index.address}. "regesta run" builds it.')
         return answer
 
     def _check_layout(self) -> None:
         def has(clause: Clause) -> bool:
-            return bool(self._ask({"query": clause, "size": 0})["hits"]["total"]["value"])
+            return bool(self._request({"query": clause, "size": 0})["hits"]["total"]["value"])
 
         if not has(self._is_current) and has({"exists": {"field": field("layout")}}):
             raise NotReady(
@@ -95,20 +102,20 @@ class OpenSearchReader:
             )
         self._is_ready = True
 
-    def _scope(self, visit: VisitorScope | None) -> Iterator[Clause]:
+    def _scope_filters(self, scope: VisitorScope | None) -> Iterator[Clause]:
         """What was indexed under another schema could show what this one keeps private."""
-        yield {"term": {field("audience"): VISITOR if visit else OPERATOR}}
-        if visit:
+        yield {"term": {field("audience"): VISITOR if scope else OPERATOR}}
+        if scope:
             yield self._is_current
-            yield {"bool": {"must_not": {"terms": {field("id"): list(visit.withheld)}}}}
-            if visit.only_owned and self.owns:
+            yield {"bool": {"must_not": {"terms": {field("id"): list(scope.withheld)}}}}
+            if scope.only_owned and self.owns:
                 yield owned_by(self.owns)
 
-    def _text(self, query: Query, visit: VisitorScope | None) -> Clause:
-        found = readings(query, self._languages, visit is not None)
+    def _text(self, query: Query, scope: VisitorScope | None) -> Clause:
+        found = text_alternatives(query, self._languages, scope is not None)
         if found is None:
             return {"match_all": {}}
-        every = ([_any(map(_clause, it)) for it in reading] for reading in found)
+        every = ([_any(map(_clause, it)) for it in groups] for groups in found)
         favoured = (Match("any", "id", ids, bonus) for bonus, ids in query.ids_by_bonus().items())
         return _any([*({"bool": {"must": it}} for it in every), *map(_clause, favoured)])
 
@@ -155,10 +162,10 @@ def _aggregations(
         others = (clause for other, clause in filters.items() if other != name)
         yield f"facet_{number}", _counting(_facet(name), query.facet_limit, others)
     if query.count_years:
-        yield "years", _counting(field("first_year"), _MOST_YEARS, filters.values())
+        yield "years", _counting(field("first_year"), _MAX_YEARS, filters.values())
     if grid:
         inside = [*filters.values(), _within(grid.box)]
-        yield "cells", _counting(field(f"cell_{grid.level}"), _MOST_CELLS, inside)
+        yield "cells", _counting(field(f"cell_{grid.level}"), _MAX_CELLS, inside)
 
 
 def _counting(name: str, most: int, conditions: Iterable[Clause]) -> Clause:
@@ -173,7 +180,7 @@ def _buckets(counted: Mapping[str, Any], name: str) -> list[tuple[Any, int]]:
 def _order(query: Query) -> Clause:
     if query.sort == "relevance":
         return {"_score": "desc"}
-    name = SORTED_BY[query.sort.removeprefix("-")]
+    name = SORT_FIELDS[query.sort.removeprefix("-")]
     return {field(name): "desc" if query.sort.startswith("-") else "asc"}
 
 

@@ -10,28 +10,28 @@ from msgspec import Struct
 
 from regesta import net
 from regesta.errors import OutputError, UnreachableError
-from regesta.indexes.entry import Entries, fingerprint
+from regesta.indexes.entry import EntryBuilder, fingerprint
 from regesta.indexes.opensearch import layout
-from regesta.indexes.opensearch.connection import Fault, OpenSearchConnection, reason_of
+from regesta.indexes.opensearch.connection import OpenSearchConnection, OpenSearchError, reason_of
 from regesta.indexes.opensearch.reader import OpenSearchReader, owned_by
-from regesta.indexes.server import EVERYTHING, RETRIES, ServerSettings
+from regesta.indexes.server import OWNS_EVERYTHING, RETRIES, ServerSettings
 from regesta.model.document import Document, from_json, to_json
 from regesta.model.schema import Schema
 from regesta.model.settings import read_settings
 from regesta.model.sink import Condition, Refusal
 
-_LONGEST_ID = 512  # bytes; a longer one fails the whole request
-_MOST_BYTES = 8 * 2**20  # in one request
+_MAX_ID_BYTES = 512  # bytes; a longer one fails the whole request
+_MAX_REQUEST_BYTES = 8 * 2**20  # in one request
 _DOCUMENTS_PER_PAGE = 250
 
 _Action = tuple[int, bytes]  # a document's position, and its lines in a bulk request
 
 
-class _Settings(ServerSettings):
+class _OpenSearchSettings(ServerSettings):
     opensearch: str
 
 
-class _Stamp(Struct):
+class _OpenSearchStamp(Struct):
     """Each shard numbers its writes, so their sum tells whether anybody has written."""
 
     owns: str | None
@@ -46,13 +46,19 @@ class OpenSearchSink:
     is_snapshot = False
 
     def __init__(self, table: Mapping[str, Any], folder: Path, schema: Schema) -> None:
-        settings = read_settings(table, _Settings)
+        settings = read_settings(table, _OpenSearchSettings)
         url = net.with_login(net.parse_url(settings.opensearch), settings.user, settings.password)
-        self._index = OpenSearchConnection(str(url), settings.authority(folder))
+        self._index = OpenSearchConnection(str(url), settings.ca_path(folder))
         self._owns = settings.owns
-        self.is_shared = settings.owns != EVERYTHING
-        self._schema, self._entries, self._layout = schema, Entries(schema), fingerprint(schema)
-        self._known: _Stamp | None = None  # the index as we found it, or as we last left it
+        self.is_shared = settings.owns != OWNS_EVERYTHING
+        self._schema, self._entry_builder, self._layout = (
+            schema,
+            EntryBuilder(schema),
+            fingerprint(schema),
+        )
+        self._known: _OpenSearchStamp | None = (
+            None  # the index as we found it, or as we last left it
+        )
         self._mapped: set[str] | None = None  # the facets; None until the index is sure to exist
         self.place = self._index.address
 
@@ -60,9 +66,9 @@ class OpenSearchSink:
         """It takes any field, and searches those that have a role."""
 
     def open(self, stamp: str | None) -> Condition:
-        now = self._known = self._observe()
+        now = self._known = self._read_stamp()
         try:
-            then = msgspec.json.decode(stamp or "", type=_Stamp)
+            then = msgspec.json.decode(stamp or "", type=_OpenSearchStamp)
         except msgspec.DecodeError:
             return Condition.UNKNOWN
         is_same_index = (now.indexes, now.layout) == (then.indexes, then.layout)
@@ -71,30 +77,30 @@ class OpenSearchSink:
         return Condition.IN_STEP if now == then else Condition.CHANGED
 
     def stamp(self) -> str:
-        return to_json(self._known or self._observe()).decode()
+        return to_json(self._known or self._read_stamp()).decode()
 
     def write(self, documents: Sequence[Document]) -> Sequence[Refusal]:
         refusals, actions, facets = [], [], set()
         for position, document in enumerate(documents):
             target = to_json({"_id": document.id})
-            if not document.id or len(document.id.encode()) > _LONGEST_ID:
-                cause = f"the id is missing, or longer than {_LONGEST_ID} bytes"
+            if not document.id or len(document.id.encode()) > _MAX_ID_BYTES:
+                cause = f"the id is missing, or longer than {_MAX_ID_BYTES} bytes"
                 refusals += (
                     [] if document.deleted else [Refusal(position, cause, (document.id or "")[:80])]
                 )
             elif document.deleted:
                 actions.append((position, b'{"delete":%s}\n' % target))
             else:
-                source = layout.to_source(document, self._entries, self._layout)
+                source = layout.to_source(document, self._entry_builder, self._layout)
                 facets.update(source[layout.KEY]["facet"])
                 actions.append((position, b'{"index":%s}\n%s\n' % (target, to_json(source))))
-        self._prepare(facets)
+        self._ensure_mapping(facets)
         return sorted([*refusals, *self._post(actions)], key=lambda refusal: refusal.index)
 
     def commit(self) -> None:
-        self._prepare(set())
+        self._ensure_mapping(set())
         self._index.send("POST", "_refresh")
-        self._known = self._observe()
+        self._known = self._read_stamp()
 
     def close(self) -> None:
         self._index.close()
@@ -127,16 +133,18 @@ class OpenSearchSink:
     def reader(self) -> OpenSearchReader:
         return OpenSearchReader(self._index.for_searching(), self._schema, self._owns)
 
-    def _observe(self) -> _Stamp:
+    def _read_stamp(self) -> _OpenSearchStamp:
         statistics = self._index.read("_stats/docs", level="shards") or {"indices": {}}
         if "indices" not in statistics:
             raise OutputError(f"{self.place} did not answer as OpenSearch does.")
         indexes = statistics["indices"].values()
         copies = (it for index in indexes for shard in index["shards"].values() for it in shard)
         writes = sum(it["seq_no"]["max_seq_no"] + 1 for it in copies if it["routing"]["primary"])
-        return _Stamp(self._owns, self._layout, sorted(index["uuid"] for index in indexes), writes)
+        return _OpenSearchStamp(
+            self._owns, self._layout, sorted(index["uuid"] for index in indexes), writes
+        )
 
-    def _prepare(self, facets: set[str]) -> None:
+    def _ensure_mapping(self, facets: set[str]) -> None:
         if self._mapped is None and self._index.read("_settings") is None:
             self._index.send("PUT", "", layout.new_index())
         if self._mapped is None or not facets <= self._mapped:
@@ -148,11 +156,11 @@ class OpenSearchSink:
         if not actions:
             return
         is_alone = len(actions) == 1
-        if is_alone or sum(len(lines) for _, lines in actions) <= _MOST_BYTES:
+        if is_alone or sum(len(lines) for _, lines in actions) <= _MAX_REQUEST_BYTES:
             try:
                 yield from self._bulk(actions)
                 return
-            except Fault as fault:
+            except OpenSearchError as fault:
                 if fault.status != 413:
                     raise
         if is_alone:

@@ -35,7 +35,7 @@ _PLAIN_SEARCH = {  # over whatever defaults the core's /select has
 }
 
 
-class Failure(msgspec.Struct):
+class UpdateFailure(msgspec.Struct):
     """Solr's own word that it did not carry out an update."""
 
     status: int
@@ -117,21 +117,21 @@ class SolrCore:
             raise OutputError(f"{self.address} did not answer a query in full: {_message(reply)}")
         return answer
 
-    def update(self, commands: bytes) -> Failure | None:
+    def update(self, commands: bytes) -> UpdateFailure | None:
         """Post JSON commands. Trouble on the way, or with the login, is raised instead."""
         reply = self._send(
             "update",
             content=commands,
             headers={"Content-Type": "application/json"},
-            accept=_is_verdict,
+            accept=_is_update_failure,
         )
         if reply.status >= 400:
-            return Failure(reply.status, _message(reply))
+            return UpdateFailure(reply.status, _message(reply))
         header = _decode(reply).get("responseHeader")
         if header is None:
             raise OutputError(f"{self.address} did not answer as Solr does: {_message(reply)}")
         if errors := header.get("errors"):  # a core that tolerates bad documents lists them
-            return Failure(
+            return UpdateFailure(
                 400, net.redact(f"[doc={errors[0].get('id')}] {errors[0].get('message')}")
             )
         return None
@@ -177,7 +177,7 @@ class SolrCore:
             return "*:*"
         return f"(*:* -_root_:*) OR {{!join from=_root_ to={self.schema.key} v='*:*'}}"
 
-    def ask(self, path: str, **params: str) -> dict[str, Any]:
+    def get_optional(self, path: str, **params: str) -> dict[str, Any]:
         """The answer of a handler that the core may lack or keep from us; else an empty one."""
         reply = self._send(path, params=params, accept=lambda reply: reply.status <= 500)
         return _decode(reply) if reply.status == 200 else {}
@@ -208,7 +208,7 @@ class SolrCore:
 
     def _last_commit(self, count: int) -> tuple[int | None, int]:
         """The version of Lucene's index, and the time of its commit in milliseconds."""
-        index = self.ask("admin/luke", show="index", numTerms="0").get("index", {})
+        index = self.get_optional("admin/luke", show="index", numTerms="0").get("index", {})
         if index.get("numDocs") != count:  # it is one shard of several
             return None, 0
         return index.get("version"), int(index.get("userData", {}).get("commitTimeMSec", 0))
@@ -221,7 +221,9 @@ class SolrCore:
         return version, version >> _VERSION_COUNTER_BITS
 
     def _luke_fields(self) -> list[str] | None:
-        fields = self.ask("admin/luke", numTerms="0", includeIndexFieldFlags="false").get("fields")
+        fields = self.get_optional("admin/luke", numTerms="0", includeIndexFieldFlags="false").get(
+            "fields"
+        )
         return None if fields is None else list(fields)
 
     def _shard_fields(self, address: str) -> list[str] | None:
@@ -244,7 +246,7 @@ class SolrCore:
 
     def _adds_unknown_fields(self) -> bool:
         """True of a "schemaless" core, which is how Solr makes one by default."""
-        config = self.ask("config/updateRequestProcessorChain").get("config", {})
+        config = self.get_optional("config/updateRequestProcessorChain").get("config", {})
         return any(
             str(chain.get("default")).lower() == "true"
             and re.search("add-schema-fields|AddSchemaFields", str(chain))
@@ -276,7 +278,7 @@ class SolrCore:
         )
 
 
-def _is_verdict(reply: net.Reply) -> bool:
+def _is_update_failure(reply: net.Reply) -> bool:
     """Some documents make Solr answer 500, so that is not retried blindly; a proxy's 500 is."""
     return reply.status == 413 or (reply.status in (400, 409, 500) and "error" in _decode(reply))
 

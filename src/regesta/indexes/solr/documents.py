@@ -45,20 +45,20 @@ def _as_text(value: Any) -> Any:
     return [to_json(item).decode() if type(item) in _NESTED else item for item in value]
 
 
-_SOLRS_OWN = {"_version_", "_root_", "_nest_path_", "_nest_parent_", CHILDREN}
+_SOLR_FIELDS = {"_version_", "_root_", "_nest_path_", "_nest_parent_", CHILDREN}
 
 
-def family(document: Fields) -> Iterator[Fields]:
+def with_descendants(document: Fields) -> Iterator[Fields]:
     """A document and its descendants, which Solr stores one by one."""
     yield document
     for child in document.get(CHILDREN) or ():
         if isinstance(child, dict):
-            yield from family(child)
+            yield from with_descendants(child)
 
 
 def is_same(sent: Fields, stored: Fields, schema: Schema, ignored: set[str]) -> bool:
     """Fields that are not stored cannot be compared, and derived ones may hold more."""
-    for name in (sent.keys() | stored.keys()) - _SOLRS_OWN - ignored:
+    for name in (sent.keys() | stored.keys()) - _SOLR_FIELDS - ignored:
         if sent.get(name) == stored.get(name):
             continue
         field = schema.field(name) or Field(name)

@@ -11,25 +11,25 @@ from regesta.errors import ConfigError
 from regesta.indexes.entry import facet_value
 from regesta.indexes.solr.core import SolrCore
 from regesta.indexes.solr.search_fields import PREFIX
-from regesta.indexes.solr.syntax import NOTHING, Request, any_of, escaped, quoted
+from regesta.indexes.solr.syntax import NOTHING, SolrParams, any_of, escaped, quoted
 from regesta.model.query import WEIGHTS, NotReady, Query
 from regesta.model.schema import Field, Role, Schema, Type
 from regesta.model.visibility import YES
 
-_MOST_CLAUSES = 500  # Solr allows 1,024 in all, and an analyser may make two of one
-_MOST_TITLES = 8
-_MOST_TYPED = 16
-_LONGEST_IDENTIFIER = 80
+_MAX_CLAUSES = 500  # Solr allows 1,024 in all, and an analyser may make two of one
+_MAX_TITLE_FIELDS = 8
+_MAX_TYPED_WORDS = 16
+_MAX_IDENTIFIER_LENGTH = 80
 _SEPARATORS = "[^a-zA-Z0-9]*"
 
 
-class TextField(Struct, frozen=True):
+class _TextField(Struct, frozen=True):
     name: str
     role: Role
     is_verbatim: bool  # Solr does not analyse it
 
 
-def text_fields(names: Iterable[str], schema: Schema, core: Schema) -> list[TextField]:
+def _text_fields(names: Iterable[str], schema: Schema, core: Schema) -> list[_TextField]:
     """The core's fields to search, those that matter most first.
 
     The project's schema gives the roles. Where it is open and silent, the core's types do.
@@ -45,17 +45,17 @@ def text_fields(names: Iterable[str], schema: Schema, core: Schema) -> list[Text
         if role := next((role for role in WEIGHTS if role in roles), None):
             is_verbatim = field.type == "string"
             rank = (-WEIGHTS[role], is_verbatim, field.stored, name)  # unstored: a catch-all
-            ranked.append((rank, TextField(name, role, is_verbatim)))
+            ranked.append((rank, _TextField(name, role, is_verbatim)))
     return [field for _, field in sorted(ranked, key=lambda pair: pair[0])]
 
 
-def to_lucene(query: Query, fields: list[TextField]) -> str:
+def _to_lucene(query: Query, fields: list[_TextField]) -> str:
     terms = query.terms()
     if not terms:
         return NOTHING if query.text.strip() else "*:*"
     if query.completing:
         return _completing(query.text, [field for field in fields if field.role == "title"])
-    share = _MOST_CLAUSES // len(terms)
+    share = _MAX_CLAUSES // len(terms)
     alternatives = (_clauses(term, fields, len(terms) == 1)[:share] for term in terms)
     words = " ".join(f"+({' '.join(clauses) or NOTHING})" for clauses in alternatives)
     identifiers = [field for field in fields if field.role == "identifier"]
@@ -64,15 +64,15 @@ def to_lucene(query: Query, fields: list[TextField]) -> str:
     return words
 
 
-def _completing(text: str, titles: list[TextField]) -> str:
-    names = [escaped(field.name) for field in titles[:_MOST_TITLES]]
-    typed = re.findall(r"[^\W_]+", text)[-_MOST_TYPED:]
+def _completing(text: str, titles: list[_TextField]) -> str:
+    names = [escaped(field.name) for field in titles[:_MAX_TITLE_FIELDS]]
+    typed = re.findall(r"[^\W_]+", text)[-_MAX_TYPED_WORDS:]
     alternatives = [[f"{name}:{quoted(word)}" for name in names] for word in typed]
     alternatives[-1] += [f"{name}:{typed[-1]}*" for name in names]
     return " ".join(f"+({' '.join(clauses) or NOTHING})" for clauses in alternatives)
 
 
-def _clauses(term: str, fields: list[TextField], is_alone: bool) -> list[str]:
+def _clauses(term: str, fields: list[_TextField], is_alone: bool) -> list[str]:
     compact = "".join(filter(str.isalnum, term))
     has_digit = any(map(str.isdigit, term))
     may_identify = has_digit or is_alone
@@ -92,7 +92,7 @@ def _clauses(term: str, fields: list[TextField], is_alone: bool) -> list[str]:
 
 def _any_spelling(compact: str) -> str | None:
     """A pattern for these letters and digits, in either case and with any punctuation."""
-    if not compact.isascii() or len(compact) > _LONGEST_IDENTIFIER:
+    if not compact.isascii() or len(compact) > _MAX_IDENTIFIER_LENGTH:
         return None
     letters = (f"[{letter.lower()}{letter.upper()}]" for letter in compact)
     return f"/{_SEPARATORS}{_SEPARATORS.join(letters)}{_SEPARATORS}/"
@@ -109,7 +109,7 @@ _VALID: dict[Type, re.Pattern[str]] = {  # anything else would be an error to So
     "boolean": re.compile("true|false"),
     "date": re.compile(r"[0-9]{4}-(0[1-9]|1[0-2])-[0-3][0-9]T[0-9:.]{8,12}Z"),
 }
-_YESES = sorted(
+_YES_SPELLINGS = sorted(
     {"".join(it) for word in YES for it in product(*zip(word, word.upper(), strict=True))}
 )
 _CURE = '"regesta schema --apply" and then "regesta run" give it search fields'
@@ -130,7 +130,7 @@ class OwnFields:
             in_use if in_use and is_complete else in_use | _declared(core.schema, schema)
         )
         self._names = [it for it in names if self._may_use(it) and not it.startswith(PREFIX)]
-        self._text = text_fields(self._names, schema, core.schema)
+        self._text = _text_fields(self._names, schema, core.schema)
         self._years = [it for it in self._with_role("years") if it.type != "point"]
         self.points = [it.name for it in self._with_role("point") if it.type == "point"]
         self.first_year = self._years[0].name if self._years else None
@@ -140,7 +140,7 @@ class OwnFields:
             self.scope += [owns] if owns else []
 
     def text(self, query: Query) -> str:
-        return to_lucene(query, self._text)
+        return _to_lucene(query, self._text)
 
     def facet(self, name: str) -> str | None:
         """A schemaless core keeps a whole copy of each text."""
@@ -148,7 +148,7 @@ class OwnFields:
             return None
         return f"{name}_str" if name in self._sources(f"{name}_str") else name
 
-    def chosen(self, name: str, values: Sequence[str], request: Request) -> str:
+    def chosen(self, name: str, values: Sequence[str], request: SolrParams) -> str:
         if (
             field := self._core.schema.field(target := self.facet(name) or "")
         ) is None or not target:
@@ -164,7 +164,7 @@ class OwnFields:
     def since(self, year: int) -> str:
         return any_of(_range(field, year, is_start=True) for field in self._years)
 
-    def order(self, key: str, direction: str, request: Request) -> str:
+    def order(self, key: str, direction: str, request: SolrParams) -> str:
         whole_titles = (it.name for it in self._text if it.role == "title" and it.is_verbatim)
         title = "title_sort" if "title_sort" in self._names else next(whole_titles, None)
         if not (name := {"title": title, "year": self.first_year}.get(key)):
@@ -206,8 +206,10 @@ class OwnFields:
             return f"+{flag}:1 -{flag}:{{* TO 1}} -{flag}:{{1 TO *}}"
         # Other values lie in the ranges between the yeses. Lucene 10's regular expressions have
         # no complement, and an analyser may drop the "^" of a character class.
-        others = (f"-{flag}:{{{low} TO {high}}}" for low, high in pairwise(["*", *_YESES, "*"]))
-        return f"+{flag}:({' '.join(_YESES)}) {' '.join(others)}"
+        others = (
+            f"-{flag}:{{{low} TO {high}}}" for low, high in pairwise(["*", *_YES_SPELLINGS, "*"])
+        )
+        return f"+{flag}:({' '.join(_YES_SPELLINGS)}) {' '.join(others)}"
 
 
 def _declared(core: Schema, project: Schema) -> set[str]:

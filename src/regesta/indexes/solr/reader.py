@@ -7,12 +7,12 @@ from typing import Any
 
 from regesta.errors import ConfigError
 from regesta.indexes.entry import facet_value, fingerprint
-from regesta.indexes.server import EVERYTHING
+from regesta.indexes.server import OWNS_EVERYTHING
 from regesta.indexes.solr import search_fields
 from regesta.indexes.solr.core import SolrCore
 from regesta.indexes.solr.own_fields import OwnFields
 from regesta.indexes.solr.search_fields import LAYOUT, SearchFields
-from regesta.indexes.solr.syntax import Request, any_of, escaped
+from regesta.indexes.solr.syntax import SolrParams, any_of, escaped
 from regesta.model.document import to_json
 from regesta.model.flat_document import years_in
 from regesta.model.geography import LEVELS, Box, Grid, Heatmap, MapView
@@ -24,7 +24,7 @@ _GEOHASH = {(2 ** ((5 * n + 1) // 2), 2 ** (5 * n // 2)): n for n in range(1, 8)
 _DEGREES = {"degrees": 1, "kilometers": 1 / 111.195, "miles": 1 / 69.093}
 
 
-def within(core: SolrCore, fields: list[str], box: Box, request: Request) -> str:
+def _within(core: SolrCore, fields: list[str], box: Box, request: SolrParams) -> str:
     def clause(field: str, it: Box) -> str:
         if not _is_rpt(core.type_of(field)):
             return f"{escaped(field)}:[{it.south},{it.west} TO {it.north},{it.east}]"
@@ -34,7 +34,7 @@ def within(core: SolrCore, fields: list[str], box: Box, request: Request) -> str
     return any_of(clause(field, half) for field in fields for half in box.halves())
 
 
-class HeatmapFacet:
+class _HeatmapFacet:
     """Solr's own heatmap of the first RPT field, on that field's own grid."""
 
     def __init__(self, core: SolrCore, fields: list[str], view: MapView) -> None:
@@ -89,7 +89,7 @@ def _levels(type: Mapping[str, Any]) -> dict[tuple[int, int], int]:
     return {world: level for world, level in tree.items() if level <= last}
 
 
-Fields = SearchFields | OwnFields
+_FieldSet = SearchFields | OwnFields
 
 _YEARS_OF_DATES = {"start": "1000-01-01T00:00:00Z", "end": "2100-01-01T00:00:00Z", "gap": "+1YEAR"}
 
@@ -98,11 +98,11 @@ class SolrReader:
     def __init__(self, core: SolrCore, schema: Schema, owns: str | None) -> None:
         self._core, self._schema, self.owns = core, schema, owns
         self._lock = Lock()
-        self._fields: dict[bool, Fields] = {}  # for visitors, and for the operator
+        self._fields: dict[bool, _FieldSet] = {}  # for visitors, and for the operator
 
-    def search(self, query: Query, visit: VisitorScope | None = None) -> Hits:
-        key, heatmap = self._core.schema.key, self._heatmap(query, visit)
-        answer = self._core.select(self.parameters(query, visit))
+    def search(self, query: Query, scope: VisitorScope | None = None) -> Hits:
+        key, heatmap = self._core.schema.key, self._heatmap(query, scope)
+        answer = self._core.select(self.parameters(query, scope))
         found, counted = answer["response"], answer.get("facets", {})
         return Hits(
             found["numFound"],
@@ -115,14 +115,14 @@ class SolrReader:
             heatmap.read(counted) if heatmap else None,
         )
 
-    def parameters(self, query: Query, visit: VisitorScope | None) -> dict[str, Any]:
+    def parameters(self, query: Query, scope: VisitorScope | None) -> dict[str, Any]:
         """What Solr is asked."""
-        fields, request = self._fields_for(visit is not None), Request()
-        key, heatmap = self._core.schema.key, self._heatmap(query, visit)
+        fields, request = self._fields_for(scope is not None), SolrParams()
+        key, heatmap = self._core.schema.key, self._heatmap(query, scope)
         params = {
             "q": _with_bonus(fields.text(query), query, key, request),
             "q.op": "OR",
-            "fq": [*fields.scope, *self._conditions(query, visit, fields, request)],
+            "fq": [*fields.scope, *self._conditions(query, scope, fields, request)],
             "fl": f"{key},score" if query.sort == "relevance" else key,
             "sort": f"{_order(query, fields, request)},{key} asc",
             "start": query.offset,
@@ -136,7 +136,7 @@ class SolrReader:
     def may_show_others(self) -> bool:
         if isinstance(self._fields_for(is_visitor=True), OwnFields):
             return not self.owns  # it is part of their scope
-        return self.owns != EVERYTHING
+        return self.owns != OWNS_EVERYTHING
 
     def state(self) -> IndexState:
         return self._core.state()
@@ -147,11 +147,11 @@ class SolrReader:
     def close(self) -> None:
         self._core.close()
 
-    def _heatmap(self, query: Query, visit: VisitorScope | None) -> HeatmapFacet | None:
-        points = self._fields_for(visit is not None).points
-        return HeatmapFacet(self._core, points, query.heatmap) if query.heatmap else None
+    def _heatmap(self, query: Query, scope: VisitorScope | None) -> _HeatmapFacet | None:
+        points = self._fields_for(scope is not None).points
+        return _HeatmapFacet(self._core, points, query.heatmap) if query.heatmap else None
 
-    def _fields_for(self, is_visitor: bool) -> Fields:
+    def _fields_for(self, is_visitor: bool) -> _FieldSet:
         with self._lock:
             if is_visitor not in self._fields:
                 self._fields[is_visitor] = (
@@ -169,14 +169,14 @@ class SolrReader:
         )
 
     def _conditions(
-        self, query: Query, visit: VisitorScope | None, fields: Fields, request: Request
+        self, query: Query, scope: VisitorScope | None, fields: _FieldSet, request: SolrParams
     ) -> Iterator[str]:
         key = self._core.schema.key
         for number, (name, values) in enumerate(query.active_filters().items()):
             yield f"{{!tag=filter_{number}}}{fields.chosen(name, values, request)}"
-        if visit and visit.withheld:
-            yield f"*:* -{request.among(key, visit.withheld)}"
-        if visit and visit.only_owned and self.owns:
+        if scope and scope.withheld:
+            yield f"*:* -{request.among(key, scope.withheld)}"
+        if scope and scope.only_owned and self.owns:
             yield self.owns
         if query.ids is not None:
             yield "{!cache=false}" + request.among(key, query.ids)
@@ -186,9 +186,9 @@ class SolrReader:
         if latest is not None:
             yield fields.until(latest)
         if query.box:
-            yield within(self._core, fields.points, query.box, request)
+            yield _within(self._core, fields.points, query.box, request)
 
-    def _facets(self, query: Query, fields: Fields) -> dict[str, Any]:
+    def _facets(self, query: Query, fields: _FieldSet) -> dict[str, Any]:
         tags = {name: f"filter_{number}" for number, name in enumerate(query.active_filters())}
         facets: dict[str, Any] = {
             f"facet_{number}": {"type": "terms", "field": field, "limit": query.facet_limit}
@@ -206,12 +206,12 @@ class SolrReader:
         return facets
 
 
-def _with_bonus(text: str, query: Query, key: str, request: Request) -> str:
+def _with_bonus(text: str, query: Query, key: str, request: SolrParams) -> str:
     favoured = [f"{request.among(key, ids)}^={it:f}" for it, ids in query.ids_by_bonus().items()]
     return any_of([f"({text})", *favoured]) if favoured else text
 
 
-def _order(query: Query, fields: Fields, request: Request) -> str:
+def _order(query: Query, fields: _FieldSet, request: SolrParams) -> str:
     if query.sort == "relevance":
         return "score desc"
     direction = "desc" if query.sort.startswith("-") else "asc"

@@ -45,7 +45,7 @@ _TYPES: dict[str, Declaration] = {
 }
 
 
-class Additions(Struct):
+class SchemaAdditions(Struct):
     types: list[Declaration]
     fields: list[Declaration]
 
@@ -69,7 +69,7 @@ class Additions(Struct):
         return "".join(etree.tostring(it, encoding="unicode", pretty_print=True) for it in elements)
 
 
-def missing_from(core: SolrCore, schema: Schema, seen: Iterable[Field]) -> Additions:
+def missing_from(core: SolrCore, schema: Schema, seen: Iterable[Field]) -> SchemaAdditions:
     """A core that has no field for the project's text yet also gets the search fields."""
     fields = [_declaration(it) for it in _wanted(schema, seen) if not _has(core.schema, it.name)]
     searched = (*schema.with_role("title"), *schema.with_role("text"))
@@ -81,7 +81,7 @@ def missing_from(core: SolrCore, schema: Schema, seen: Iterable[Field]) -> Addit
         it["name"] for it in core.description["fieldTypes"]
     }
     types = [{"name": PREFIX + name} | it for name, it in _TYPES.items() if PREFIX + name in needed]
-    return Additions(types, fields)
+    return SchemaAdditions(types, fields)
 
 
 def _has(core: Schema, name: str) -> bool:

@@ -8,19 +8,19 @@ from typing import Any
 
 from regesta.indexes.analysis import languages_of
 from regesta.indexes.entry import (
-    IDENTIFIERS,
+    IDENTIFIER_FIELDS,
     OPERATOR,
-    SORTED_BY,
+    SORT_FIELDS,
+    TEXT_FIELDS,
     VISITOR,
-    WORDED,
-    Entries,
+    EntryBuilder,
     facet_key,
     facet_value,
     fingerprint,
     tokenised,
 )
-from regesta.indexes.query_builder import Match, readings
-from regesta.indexes.solr.syntax import Request, any_of
+from regesta.indexes.query_builder import Match, text_alternatives
+from regesta.indexes.solr.syntax import SolrParams, any_of
 from regesta.model.document import Document, from_json, to_json
 from regesta.model.query import Query
 from regesta.model.schema import Schema
@@ -32,8 +32,8 @@ LAYOUT = PREFIX + "layout"  # the fingerprint of the schema that the others were
 def declarations() -> Iterator[dict[str, Any]]:
     several, unlisted = {"multiValued": True}, {"docValues": False}
     groups: list[tuple[Sequence[str], str, dict[str, bool]]] = [
-        (WORDED, "words", several),
-        ((*IDENTIFIERS, "audience"), "string", several | unlisted),
+        (TEXT_FIELDS, "words", several),
+        ((*IDENTIFIER_FIELDS, "audience"), "string", several | unlisted),
         (("facet_*",), "string", several),
         (("layout", "sort_title"), "string", {}),
         (("first_year", "last_year", "created", "updated"), "integer", {}),
@@ -48,11 +48,11 @@ def are_in(core: Schema) -> bool:
     return any(field.name == LAYOUT for field in core.fields)
 
 
-def added_to(document: Document, entries: Entries, layout: str) -> Document:
+def added_to(document: Document, entry_builder: EntryBuilder, layout: str) -> Document:
     if document.deleted:
         return document
     fields = from_json(document.body)
-    entry = tokenised(entries.make(document, fields))
+    entry = tokenised(entry_builder.make(document, fields))
     fields |= {_facet_field(key): values for key, values in entry.pop("facet").items()}
     if "point" in entry:
         entry["point"] = [f"POINT({x} {y})" for x, y in entry["point"]]
@@ -72,16 +72,16 @@ class SearchFields:
         self.first_year: str | None = PREFIX + "first_year"
 
     def text(self, query: Query) -> str:
-        found = readings(query, self._languages, self._is_visitor)
+        found = text_alternatives(query, self._languages, self._is_visitor)
         if found is None:
             return "*:*"
-        every = (" ".join(f"+{any_of(map(_clause, it))}" for it in reading) for reading in found)
+        every = (" ".join(f"+{any_of(map(_clause, it))}" for it in groups) for groups in found)
         return any_of(f"({it})" for it in every)
 
     def facet(self, name: str) -> str | None:
         return _facet_field(facet_key(name))
 
-    def chosen(self, name: str, values: Sequence[str], request: Request) -> str:
+    def chosen(self, name: str, values: Sequence[str], request: SolrParams) -> str:
         return request.among(_facet_field(facet_key(name)), [*map(facet_value, values)])
 
     def until(self, year: int) -> str:
@@ -90,8 +90,8 @@ class SearchFields:
     def since(self, year: int) -> str:
         return f"{PREFIX}last_year:[{year} TO *]"
 
-    def order(self, key: str, direction: str, request: Request) -> str:
-        return f"{PREFIX}{SORTED_BY[key]} {direction}"
+    def order(self, key: str, direction: str, request: SolrParams) -> str:
+        return f"{PREFIX}{SORT_FIELDS[key]} {direction}"
 
 
 def _facet_field(key: str) -> str:

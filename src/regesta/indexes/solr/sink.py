@@ -8,13 +8,13 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from regesta.indexes.entry import Entries, fingerprint
-from regesta.indexes.server import EVERYTHING, ServerSettings
+from regesta.indexes.entry import EntryBuilder, fingerprint
+from regesta.indexes.server import OWNS_EVERYTHING, ServerSettings
 from regesta.indexes.solr import search_fields
-from regesta.indexes.solr.documents import family, is_same
+from regesta.indexes.solr.documents import is_same, with_descendants
 from regesta.indexes.solr.reader import SolrReader
-from regesta.indexes.solr.schema import Additions, missing_from
-from regesta.indexes.solr.syntax import Request
+from regesta.indexes.solr.schema import SchemaAdditions, missing_from
+from regesta.indexes.solr.syntax import SolrParams
 from regesta.indexes.solr.writer import SolrWriter
 from regesta.model.document import Document, Fields, from_json, to_json
 from regesta.model.schema import Field, Schema
@@ -27,11 +27,11 @@ _INTEGER = re.compile(r"-?[0-9]+")
 _LANES = 2  # Solr indexes each request on one core
 
 
-class _Settings(ServerSettings):
+class _SolrSettings(ServerSettings):
     solr: str
 
 
-class _Stamp(Struct):
+class _SolrStamp(Struct):
     """The state of a core, as Solr reports it. Nothing is stored in the core for this."""
 
     place: str
@@ -48,18 +48,18 @@ class SolrSink:
     is_snapshot = False
 
     def __init__(self, table: Mapping[str, Any], folder: Path, schema: Schema) -> None:
-        settings = read_settings(table, _Settings)
-        ca_file = settings.authority(folder)
+        settings = read_settings(table, _SolrSettings)
+        ca_file = settings.ca_path(folder)
         self._writer = SolrWriter(
             settings.solr, user=settings.user, password=settings.password, ca_file=ca_file
         )
         self._core = self._writer.core
         self._owns = settings.owns
-        self.is_shared = settings.owns != EVERYTHING
+        self.is_shared = settings.owns != OWNS_EVERYTHING
         self._roles = schema
-        self._entries = Entries(schema)
+        self._entry_builder = EntryBuilder(schema)
         self._layout = fingerprint(schema)
-        self._known: _Stamp | None = None  # the core as we found it, or as we last left it
+        self._known: _SolrStamp | None = None  # the core as we found it, or as we last left it
         self._deletions = 0
         self.place = self._core.address
 
@@ -67,9 +67,9 @@ class SolrSink:
         return self._core.schema
 
     def open(self, stamp: str | None) -> Condition:
-        now = self._known = self._observe()
+        now = self._known = self._read_stamp()
         try:
-            then = msgspec.json.decode(stamp or "", type=_Stamp)
+            then = msgspec.json.decode(stamp or "", type=_SolrStamp)
         except msgspec.DecodeError:
             return Condition.UNKNOWN
         if now == then and now.version is not None:
@@ -80,7 +80,7 @@ class SolrSink:
         return Condition.CHANGED
 
     def stamp(self) -> str:
-        return to_json(self._known or self._observe()).decode()
+        return to_json(self._known or self._read_stamp()).decode()
 
     def write(self, documents: Sequence[Document]) -> Sequence[Refusal]:
         return self.prepare_write(documents)()
@@ -92,14 +92,16 @@ class SolrSink:
     def prepare_write(self, documents: Sequence[Document]) -> PendingWrite:
         self._deletions += sum(document.deleted for document in documents)
         if search_fields.are_in(self._core.schema):
-            whole = [search_fields.added_to(it, self._entries, self._layout) for it in documents]
-            return prepare_recoded(self._writer, self._fitted(whole))
-        return self._as_mapped(self._fitted(documents))
+            whole = [
+                search_fields.added_to(it, self._entry_builder, self._layout) for it in documents
+            ]
+            return prepare_recoded(self._writer, self._adapted(whole))
+        return self._as_mapped(self._adapted(documents))
 
     def commit(self) -> None:
         """A core that lost more than we deleted was meddled with, so the next run compares."""
         self._writer.commit()
-        now = self._observe()
+        now = self._read_stamp()
         if self._known and now.count < self._known.count - self._deletions:
             now.version = None
         self._known, self._deletions = now, 0
@@ -132,30 +134,30 @@ class SolrSink:
     def reader(self) -> SolrReader:
         return SolrReader(self._core.for_searching(), self._roles, self._owns)
 
-    def additions(self, seen: Iterable[Field]) -> Additions:
+    def additions(self, seen: Iterable[Field]) -> SchemaAdditions:
         """What the core lacks for the project's schema and for other fields that documents have."""
         return missing_from(self._core, self._roles, seen)
 
-    def add(self, additions: Additions) -> bool:
+    def add(self, additions: SchemaAdditions) -> bool:
         """False if the core's schema is not managed."""
         return self._core.add_to_schema(additions.commands())
 
     def _as_mapped(self, documents: Sequence[Document]) -> PendingWrite:
         return prepare_recoded(self._writer, documents)
 
-    def _fitted(self, documents: Sequence[Document]) -> Sequence[Document]:
+    def _adapted(self, documents: Sequence[Document]) -> Sequence[Document]:
         """Without enrichments that the core would refuse, and with flags that it reads rightly."""
         core = self._core.schema
         made = self._roles.enriched_names()
         unknown = {name for name in made if not (core.open or core.field(name))}
         types = {it.name: core.field(it.name) for it in self._roles.with_role("visible")}
         flags = {name: it for name, it in types.items() if not it or it.type in ("boolean", "text")}
-        return [_fit(it, unknown, flags) for it in documents] if unknown or flags else documents
+        return [_adapt(it, unknown, flags) for it in documents] if unknown or flags else documents
 
-    def _observe(self) -> _Stamp:
+    def _read_stamp(self) -> _SolrStamp:
         layout = self._layout if search_fields.are_in(self._core.schema) else None
         now = self._core.state()
-        return _Stamp(self.place, self._owns, now.count, now.version, now.committed_at, layout)
+        return _SolrStamp(self.place, self._owns, now.count, now.version, now.committed_at, layout)
 
     def _compared(
         self, documents: Sequence[Document], ignored: set[str]
@@ -164,8 +166,10 @@ class SolrSink:
         schema, encoder = self._core.schema, self._writer.encode
         for start in range(0, len(documents), _DOCUMENTS_PER_PAGE):
             page = documents[start : start + _DOCUMENTS_PER_PAGE]
-            sent = (encoder.prepare(from_json(it.body)) for it in self._fitted(page))
-            families = [{schema.id_of(it) or "": it for it in family(root)} for root in sent]
+            sent = (encoder.prepare(from_json(it.body)) for it in self._adapted(page))
+            families = [
+                {schema.id_of(it) or "": it for it in with_descendants(root)} for root in sent
+            ]
             stored = self._stored([id for members in families for id in members])
             for document, members in zip(page, families, strict=True):
                 is_held = members.keys() <= stored.keys() and all(
@@ -176,7 +180,7 @@ class SolrSink:
     def _stored(
         self, ids: Collection[str], fields: str = "*", within: str = "*:*"
     ) -> dict[str, Fields]:
-        key, request = self._core.schema.key, Request()
+        key, request = self._core.schema.key, SolrParams()
         if (declared := self._core.schema.field(key)) and declared.type == "integer":
             ids = [it for it in ids if _INTEGER.fullmatch(it)]  # Solr refuses to look for others
         among = request.among(key, ids)
@@ -186,7 +190,7 @@ class SolrSink:
         return {str(it[key]): it for it in found["response"]["docs"]}
 
 
-def _fit(document: Document, unknown: set[str], flags: Mapping[str, Field | None]) -> Document:
+def _adapt(document: Document, unknown: set[str], flags: Mapping[str, Field | None]) -> Document:
     fields = {name: it for name, it in from_json(document.body).items() if name not in unknown}
     for name in flags.keys() & fields.keys():
         fields[name] = _unambiguous(fields[name], flags[name])

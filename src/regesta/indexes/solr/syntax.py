@@ -8,7 +8,7 @@ TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+Z")
 NOTHING = "(*:* -*:*)"
 
 
-class Request:
+class SolrParams:
     """Parameters. A value that has one to itself cannot be read as syntax."""
 
     def __init__(self) -> None:

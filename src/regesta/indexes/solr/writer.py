@@ -6,15 +6,15 @@ from pathlib import Path
 from uuid import uuid4
 
 from regesta.errors import OutputError
-from regesta.indexes.solr.core import Failure, SolrCore
-from regesta.indexes.solr.documents import SolrEncoder, family
+from regesta.indexes.solr.core import SolrCore, UpdateFailure
+from regesta.indexes.solr.documents import SolrEncoder, with_descendants
 from regesta.indexes.solr.syntax import TIMESTAMP
 from regesta.model.document import Document, from_json, to_json
 from regesta.model.schema import Schema
 from regesta.model.sink import Refusal
 
 
-class NewTextFields:
+class _NewTextFields:
     """Such a core types a new field by its first value. After the ISBN "0123456789" it would
     drop leading zeros, and refuse every ISBN that ends in X. So it is shown plain words first.
     """
@@ -26,7 +26,7 @@ class NewTextFields:
     def among(self, documents: Sequence[Document]) -> list[str]:
         names = []
         for root in (from_json(it.body) for it in documents if not it.deleted):
-            for fields in family(root):
+            for fields in with_descendants(root):
                 for name in [name for name in fields if name not in self._seen]:
                     values = fields[name] if isinstance(fields[name], list) else [fields[name]]
                     if values := [value for value in values if value not in (None, "")]:
@@ -40,9 +40,9 @@ def _is_text(value: object) -> bool:
     return isinstance(value, str) and not TIMESTAMP.fullmatch(value)
 
 
-_MOST_DOCUMENTS = 1_000  # in one request
-_MOST_BYTES = 8 * 2**20
-_MOST_UNEXPLAINED = 20  # server errors in a row, after which the documents cannot be the cause
+_MAX_DOCUMENTS = 1_000  # in one request
+_MAX_REQUEST_BYTES = 8 * 2**20
+_MAX_UNEXPLAINED = 20  # server errors in a row, after which the documents cannot be the cause
 _DETAIL_CHARACTERS = 500
 
 _NAMED = re.compile(r"\[doc=(.*?)\] |document id (.*?) to the index", re.DOTALL)
@@ -63,7 +63,7 @@ class SolrWriter:
         self.core = SolrCore(url, user, password, ca_file)
         self.address = self.core.address
         self._unexplained = 0
-        self._new_fields: NewTextFields | None = None
+        self._new_fields: _NewTextFields | None = None
 
     @property
     def encode(self) -> SolrEncoder:
@@ -82,19 +82,21 @@ class SolrWriter:
         if self.core.schema.open:
             self._introduce_text_fields(documents)
         refusals = []
-        start, size, suspect = 0, _MOST_DOCUMENTS, -1
+        start, size, suspect = 0, _MAX_DOCUMENTS, -1
         while start < len(documents):
-            window = _fitting(documents[start : start + (1 if start == suspect else size)])
+            window = _within_size_limit(
+                documents[start : start + (1 if start == suspect else size)]
+            )
             failure = self._post(window)
             if failure and len(window) > 1:
-                position = _named(failure, window)
+                position = _position_named(failure, window)
                 suspect = -1 if position is None else start + position
                 size = len(window) // 2 if position is None else max(position, 1)
                 continue
             if failure and (failure := self._confirm(failure, window)):
                 refusals.append(Refusal(start, _cause(failure), _shorten(failure.message)))
             else:
-                size = min(2 * size, _MOST_DOCUMENTS)
+                size = min(2 * size, _MAX_DOCUMENTS)
                 self._unexplained = 0
             start += len(window)
         return refusals
@@ -110,33 +112,33 @@ class SolrWriter:
 
     def _introduce_text_fields(self, documents: Sequence[Document]) -> None:
         """Send a sample with words in each new field, and its deletion in the same request."""
-        self._new_fields = self._new_fields or NewTextFields(self.core.schema)
+        self._new_fields = self._new_fields or _NewTextFields(self.core.schema)
         if names := self._new_fields.among(documents):
             id = self._unused_id()
             sample = to_json(dict.fromkeys(names, "some words") | {self.core.schema.key: id})
             self._post([Document(id, sample), Document(id, b"", deleted=True)])
 
-    def _post(self, documents: Sequence[Document]) -> Failure | None:
+    def _post(self, documents: Sequence[Document]) -> UpdateFailure | None:
         if len(documents) == 1 and documents[0].deleted and documents[0].id is None:
-            return Failure(400, "[doc=] a deletion needs an id")
+            return UpdateFailure(400, "[doc=] a deletion needs an id")
         commands = [
             b'"delete":{"id":%s}' % to_json(it.id) if it.deleted else b'"add":{"doc":%s}' % it.body
             for it in documents
         ]
         return self.core.update(b"{%s}" % b",".join(commands))
 
-    def _confirm(self, failure: Failure, alone: Sequence[Document]) -> Failure | None:
+    def _confirm(self, failure: UpdateFailure, alone: Sequence[Document]) -> UpdateFailure | None:
         """Blame a document only if Solr names it, or if the core is sound and fails on it again."""
         if "[doc=" in failure.message:
             return failure
         self._unexplained += failure.status >= 500
-        if self._unexplained > _MOST_UNEXPLAINED or not self._is_sound():
+        if self._unexplained > _MAX_UNEXPLAINED or not self._is_healthy():
             raise OutputError(
                 f"{self.address} takes no updates; see Solr's log. {_shorten(failure.message)}"
             )
         return self._post(alone)
 
-    def _is_sound(self) -> bool:
+    def _is_healthy(self) -> bool:
         """Whether the core can delete an id that no document has."""
         return self._post([Document(self._unused_id(), b"", deleted=True)]) is None
 
@@ -145,23 +147,23 @@ class SolrWriter:
         return str(1 - 2**31 if key and key.type == "integer" else uuid4())
 
 
-def _fitting(documents: Sequence[Document]) -> Sequence[Document]:
+def _within_size_limit(documents: Sequence[Document]) -> Sequence[Document]:
     size = 0
     for count, document in enumerate(documents):
         size += len(document.body)
-        if size > _MOST_BYTES and count:
+        if size > _MAX_REQUEST_BYTES and count:
             return documents[:count]
     return documents
 
 
-def _named(failure: Failure, window: Sequence[Document]) -> int | None:
+def _position_named(failure: UpdateFailure, window: Sequence[Document]) -> int | None:
     """The position of the document that Solr's message names."""
     match = _NAMED.search(failure.message)
     name = match and (match[1] or match[2])
     return next((n for n, it in enumerate(window) if name and it.id == name), None)
 
 
-def _cause(failure: Failure) -> str:
+def _cause(failure: UpdateFailure) -> str:
     if failure.status == 413:
         return "the document is larger than Solr or its proxy allows"
     field = _FIELD.search(failure.message)

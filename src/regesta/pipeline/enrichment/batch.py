@@ -97,7 +97,7 @@ def enrich_locally(
         raise crash
 
 
-class Subjects:
+class SubjectReader:
     def __init__(self, project: Project) -> None:
         self._disclosure = VisibilityFilter(project.schema)
         self._finder = LinkFinder(project.schema, project.images)
@@ -129,5 +129,5 @@ class Subjects:
 
 
 def workplace_of(project: Project, store: Store, cores: int) -> Workplace:
-    everything = partial(Subjects(project).everything, store)
+    everything = partial(SubjectReader(project).everything, store)
     return Workplace(KeyValueStore(store), project.open_copies(), everything, cores)

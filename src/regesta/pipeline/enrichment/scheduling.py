@@ -12,7 +12,7 @@ from xxhash import xxh32_intdigest
 
 from regesta.enrich.protocol import Enricher, Fitted, Input, Subject, Workplace
 from regesta.enrich.visibility_snapshot import VisibilitySnapshot, load_snapshot, save_snapshot
-from regesta.pipeline.enrichment.batch import EnricherModel, InputBatch, Subjects
+from regesta.pipeline.enrichment.batch import EnricherModel, InputBatch, SubjectReader
 from regesta.pipeline.enrichment.report import EnricherStatus
 from regesta.project.project import Project
 from regesta.store import enrichments
@@ -24,7 +24,7 @@ from regesta.store.transaction import Transaction, chunks
 from regesta.version import VERSION
 
 
-class Due(Struct, frozen=True):
+class _DueInput(Struct, frozen=True):
     digest: str
     encoded: bytes = b""
     fault: str | None = None  # why there is no input
@@ -35,14 +35,14 @@ class Due(Struct, frozen=True):
         return msgspec.json.decode(self.encoded)
 
 
-def due_of(name: str, enricher: Enricher, subject: Subject | None) -> Due | None:
+def _due_input(name: str, enricher: Enricher, subject: Subject | None) -> _DueInput | None:
     """None if there is nothing to do. A document that the enricher trips over costs only itself."""
     try:
         if subject is None or (given := enricher.input_of(subject)) is None:
             return None
-        return Due(_digest(name, given), msgspec.json.encode(given))
+        return _DueInput(_digest(name, given), msgspec.json.encode(given))
     except Exception as error:
-        return Due(_digest(name, None, fault := _fault(error)), fault=fault)
+        return _DueInput(_digest(name, None, fault := _fault(error)), fault=fault)
 
 
 def _digest(*parts: object) -> str:
@@ -64,30 +64,30 @@ def schedule_enrichments(project: Project, store: Store) -> None:
         known = enrichments.all_enrichers(transaction)
     if not (models := {name: row.model for name, row in known.items() if row.model}):
         return
-    shelf, basis = KeyValueStore(store), VisibilitySnapshot.of(project.schema, project.images)
-    hides_more = basis.hides_more_than(load_snapshot(shelf) or basis)
+    shelf, snapshot = KeyValueStore(store), VisibilitySnapshot.of(project.schema, project.images)
+    hides_more = snapshot.hides_more_than(load_snapshot(shelf) or snapshot)
     for name in list(models):
         enricher = project.enrichers.get(name)
         if enricher is None or (hides_more and isinstance(enricher, Fitted)):
             _switch_off(store, name, models.pop(name))
-    subjects = Subjects(project)
+    subjects = SubjectReader(project)
     while models:
         with store.writing() as transaction:
             lock_log(transaction)  # so that no other survey overtakes this one
             enrichments.requeue_if_settings_changed(transaction, _fingerprint(project, models))
-            if not _survey_page(transaction, project, subjects, models):
+            if not _schedule_page(transaction, project, subjects, models):
                 break
-    save_snapshot(shelf, basis)
+    save_snapshot(shelf, snapshot)
 
 
-def _survey_page(
-    transaction: Transaction, project: Project, subjects: Subjects, models: Mapping[str, str]
+def _schedule_page(
+    transaction: Transaction, project: Project, subjects: SubjectReader, models: Mapping[str, str]
 ) -> bool:
     ids = enrichments.dequeue_page(transaction)
     found = subjects.among(transaction, ids)
     for name, model in models.items():
         enricher = project.enrichers[name]
-        dues = {id: due for id in ids if (due := due_of(name, enricher, found.get(id)))}
+        dues = {id: due for id in ids if (due := _due_input(name, enricher, found.get(id)))}
         inputs = {id: dues[id].digest if id in dues else None for id in ids}
         enrichments.set_links(transaction, name, model, inputs)
         if faults := {
@@ -99,7 +99,7 @@ def _survey_page(
     return bool(ids)
 
 
-def survey_all_again(transaction: Transaction) -> None:
+def reschedule_all(transaction: Transaction) -> None:
     enrichments.requeue_if_settings_changed(transaction, 0)  # which is no fingerprint
 
 
@@ -108,7 +108,7 @@ def _switch_off(store: Store, name: str, model: str) -> None:
     while True:
         with store.writing() as transaction:
             lock_log(transaction)
-            survey_all_again(transaction)
+            reschedule_all(transaction)
             if not (ids := enrichments.linked_page(transaction, name)):
                 enrichments.set_model(transaction, name, None)
                 return
@@ -124,7 +124,7 @@ def _fingerprint(project: Project, models: Mapping[str, str]) -> int:
 
 def pending_batches(project: Project, store: Store, name: str) -> Iterator[InputBatch]:
     """A page is read only when the one before is used up, so what it shares is not done twice."""
-    enricher, subjects = project.enrichers[name], Subjects(project)
+    enricher, subjects = project.enrichers[name], SubjectReader(project)
     after = None
     while True:
         with store.reading() as transaction:
@@ -133,7 +133,7 @@ def pending_batches(project: Project, store: Store, name: str) -> Iterator[Input
             found = subjects.among(transaction, [row.document for row in rows])
         inputs: dict[str, Input] = {}
         for id, digest in rows:
-            due = due_of(name, enricher, found.get(id))
+            due = _due_input(name, enricher, found.get(id))
             if due and due.digest == digest and not due.fault:  # it may have changed meanwhile
                 inputs[digest] = due.input
         yield from map(dict, chunks(inputs.items(), enricher.batch_size))
@@ -149,7 +149,7 @@ def due_batches(
 ) -> Iterator[InputBatch]:
     """`status` counts the documents as they go by."""
     faults: Counter[str] = Counter()
-    dues = (due_of(task.name, enricher, it) for it in workplace.subjects())
+    dues = (_due_input(task.name, enricher, it) for it in workplace.subjects())
     for page in chunks(filter(None, dues)):
         with store.reading() as transaction:
             causes = causes_of(transaction, task.model, {it.digest for it in page})

@@ -29,8 +29,8 @@ from regesta.pipeline.enrichment.report import (
 from regesta.pipeline.enrichment.scheduling import (
     due_batches,
     pending_batches,
+    reschedule_all,
     schedule_enrichments,
-    survey_all_again,
 )
 from regesta.pipeline.shutdown import GracefulShutdown
 from regesta.pipeline.sync import catch_up
@@ -43,17 +43,17 @@ from regesta.store.engines import StoreBusy
 from regesta.store.key_value import KeyValueStore
 
 
-def last_run(store: Store) -> int | None:
+def _last_run_id(store: Store) -> int | None:
     with store.reading() as transaction:
         return run.id if (run := runs.last_run(transaction)) else None
 
 
-def up_to_date(project: Project, store: Store, run: int | None) -> Project | None:
+def _current_project(project: Project, store: Store, run: int | None) -> Project | None:
     """Read anew if that run is no longer the last, lest what was made private come back.
 
     None while the file is at fault.
     """
-    if project.file is None or last_run(store) == run:
+    if project.file is None or _last_run_id(store) == run:
         return project
     try:
         return load_project(project.file)
@@ -81,18 +81,18 @@ def update_enrichments(
     if not project.enrichers:
         return EnrichmentReport()
     with project.open_store() as store:
-        step = _Step(project, store, jobs or available_cores(), observer or EnrichmentObserver())
-        foreseen = {}
+        step = _Update(project, store, jobs or available_cores(), observer or EnrichmentObserver())
+        forecasts = {}
         try:
             with store.locked("enrichment"):
                 if dry_run:
-                    foreseen = {name: step.foresee(name) for name in names}
+                    forecasts = {name: step.dry_run_status(name) for name in names}
                 else:
-                    step.take(names, retry)
+                    step.run_enrichers(names, retry)
         except StoreBusy:
             step.report.notes.append("Another process is still enriching this project.")
         with store.reading() as transaction:
-            step.report.enrichers = enricher_statuses(project, transaction) | foreseen
+            step.report.enrichers = enricher_statuses(project, transaction) | forecasts
         return step.report
 
 
@@ -103,7 +103,7 @@ def enrich_after_run(
     if not project.enrichers:
         return EnrichmentReport()
     with project.open_store() as store:
-        current = up_to_date(project, store, run)
+        current = _current_project(project, store, run)
     if current is None:
         return EnrichmentReport(notes=["Enrichment waits, as the project file is now at fault."])
     return update_enrichments(current, jobs=jobs, observer=observer)
@@ -118,7 +118,7 @@ def chosen_enrichers(project: Project, only: Collection[str]) -> list[str]:
     return [it for it in project.enrichers if it in only or not only]
 
 
-class _Step:
+class _Update:
     def __init__(
         self, project: Project, store: Store, cores: int, observer: EnrichmentObserver
     ) -> None:
@@ -126,45 +126,47 @@ class _Step:
         self._workplace = workplace_of(project, store, cores)
         self._cluster = cluster_settings(project)
         self._delivered_at = monotonic()
-        self._last_run = last_run(store)
+        self._last_run = _last_run_id(store)
         self.report = EnrichmentReport()
 
-    def take(self, names: list[str], retry: bool) -> None:
+    def run_enrichers(self, names: list[str], retry: bool) -> None:
         schedule_enrichments(
             self._project, self._store
         )  # what is private by now goes before a model is asked
         tasks = []
         for name in names:
-            with self._noting_problems(name):
-                tasks.append(task := self._task(name))
+            with self._recording_problems(name):
+                tasks.append(task := self._model_of(name))
                 with self._store.writing() as transaction:
                     enrichments.set_model(transaction, name, task.model)
                     if retry:
                         enrichments.forget_faults(transaction, task.model)
-                        survey_all_again(transaction)
+                        reschedule_all(transaction)
         schedule_enrichments(self._project, self._store)
         for task in tasks:
-            with self._noting_problems(task.name):
-                self._weigh_cost(task.name, pending_batches(self._project, self._store, task.name))
-                self._work(task)
+            with self._recording_problems(task.name):
+                self._approve_cost(
+                    task.name, pending_batches(self._project, self._store, task.name)
+                )
+                self._enrich(task)
         self._deliver()
 
-    def foresee(self, name: str) -> EnricherStatus:
+    def dry_run_status(self, name: str) -> EnricherStatus:
         enricher, status = self._project.enrichers[name], EnricherStatus()
         try:
-            status.model = (task := self._task(name)).model
+            status.model = (task := self._model_of(name)).model
             batches = due_batches(self._store, enricher, self._workplace, task, status)
-            self._weigh_cost(name, batches)
+            self._approve_cost(name, batches)
             deque(batches, maxlen=0)  # counts those of an enricher that costs nothing
         except RegestaError as error:
-            status.problem = self._told(error)
+            status.problem = self._message(error)
         return status
 
-    def _task(self, name: str) -> EnricherModel:
+    def _model_of(self, name: str) -> EnricherModel:
         with explaining_failures():
             return EnricherModel(name, self._project.enrichers[name].model(self._workplace))
 
-    def _weigh_cost(self, name: str, batches: Iterator[InputBatch]) -> None:
+    def _approve_cost(self, name: str, batches: Iterator[InputBatch]) -> None:
         enricher = self._project.enrichers[name]
         if not isinstance(enricher, Metered):
             return
@@ -176,19 +178,19 @@ class _Step:
             with explaining_failures():
                 enricher.approve(amount)
 
-    def _work(self, task: EnricherModel) -> None:
+    def _enrich(self, task: EnricherModel) -> None:
         self.report.computed[task.name] = 0
-        with GracefulShutdown() as grace:
-            for count in self._counts_done(task, grace):
+        with GracefulShutdown() as shutdown:
+            for count in self._batch_sizes(task, shutdown):
                 self.report.computed[task.name] += count
                 self._observer.progress(task.name, count)
                 if monotonic() - self._delivered_at > _SECONDS_BETWEEN_DELIVERIES:
                     self._deliver()
-        self._note(task.name, None)
+        self._record_problem(task.name, None)
 
-    def _counts_done(self, task: EnricherModel, grace: GracefulShutdown) -> Iterator[int]:
+    def _batch_sizes(self, task: EnricherModel, shutdown: GracefulShutdown) -> Iterator[int]:
         enricher = self._project.enrichers[task.name]
-        batches = grace.until_stopped(pending_batches(self._project, self._store, task.name))
+        batches = shutdown.until_stopped(pending_batches(self._project, self._store, task.name))
         if self._cluster is None:
             return enrich_locally(self._store, enricher, self._workplace, task, batches)
         from regesta.pipeline.cluster.enrichment import work_on_cluster
@@ -196,24 +198,24 @@ class _Step:
         return work_on_cluster(self._cluster, self._store, enricher, self._workplace, task, batches)
 
     def _deliver(self) -> None:
-        if project := up_to_date(self._project, self._store, self._last_run):
+        if project := _current_project(self._project, self._store, self._last_run):
             schedule_enrichments(project, self._store)
             self.report.sinks |= catch_up(project, self._store)
         self._delivered_at = monotonic()
 
     @contextmanager
-    def _noting_problems(self, name: str) -> Iterator[None]:
+    def _recording_problems(self, name: str) -> Iterator[None]:
         try:
             yield
         except RegestaError as error:
-            self._note(name, self._told(error))
+            self._record_problem(name, self._message(error))
 
-    def _told(self, error: RegestaError) -> str:
+    def _message(self, error: RegestaError) -> str:
         if isinstance(error, StoreError):
             raise error
         return self._project.secrets.hide(str(error))
 
-    def _note(self, name: str, problem: str | None) -> None:
+    def _record_problem(self, name: str, problem: str | None) -> None:
         with self._store.writing() as transaction:
             enrichments.set_problem(transaction, name, problem)
 

@@ -16,7 +16,7 @@ from regesta.model.flat_document import Flattener, years_in
 from regesta.model.geography import Box, Point, points_in
 from regesta.model.museum import text
 from regesta.model.query import Query
-from regesta.search.catalogue import Catalogue
+from regesta.search.service import Catalogue
 from regesta.web.portal import links
 from regesta.web.portal.i18n import Translator
 from regesta.web.portal.labels import FieldDisplay, FieldLabels, value_label
@@ -281,7 +281,7 @@ class CollectionInfo:
     def formatter(self) -> DocumentFormatter:
         schema, formatter = self._catalogue.schema, self._reader
         if formatter is None or formatter.field_labels.schema is not schema:
-            field_labels = FieldLabels(schema, self._settings, self._catalogue.made_fields)
+            field_labels = FieldLabels(schema, self._settings, self._catalogue.enriched_fields)
             formatter = self._reader = DocumentFormatter(field_labels)
         return formatter
 

@@ -9,9 +9,9 @@ from regesta.enrich.entities.values import Entity, entities_in, mentions_in
 from regesta.enrich.translation import Translated
 from regesta.errors import RegestaError
 from regesta.model.document import Fields
-from regesta.search.catalogue import Catalogue
 from regesta.search.entity_cards import MAX_CARDS, EntityCard
 from regesta.search.pictures import Picture
+from regesta.search.service import Catalogue
 from regesta.web.enrichments import (
     DocumentTopic,
     PaletteColour,

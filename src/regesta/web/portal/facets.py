@@ -9,10 +9,9 @@ from msgspec import Struct
 
 from regesta.enrich.colours.names import SWATCHES
 from regesta.model.query import FacetCount
-from regesta.search.catalogue import Catalogue
 from regesta.search.entity_cards import MAX_CARDS
 from regesta.search.facets import histogram_bars
-from regesta.search.service import Results
+from regesta.search.service import Catalogue, Results
 from regesta.web.portal.documents import DocumentFormatter
 from regesta.web.portal.i18n import Translator
 from regesta.web.portal.labels import COLOURS, ENTITY_IDS, FieldLabels, value_label

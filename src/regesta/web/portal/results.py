@@ -11,9 +11,8 @@ from regesta.enrich.colours.names import SWATCHES
 from regesta.errors import RegestaError
 from regesta.model.query import Query, Sort
 from regesta.model.schema import Role, Schema
-from regesta.search.catalogue import Catalogue
 from regesta.search.pictures import Picture
-from regesta.search.service import Item, Results
+from regesta.search.service import Catalogue, Item, Results
 from regesta.web.portal import facets
 from regesta.web.portal.documents import CollectionInfo, DocumentFormatter, DocumentSummary
 from regesta.web.portal.i18n import Translator

@@ -238,7 +238,7 @@ def test_an_edit_holds_in_a_server_that_lacks_the_secret_of_a_source(tmp_path):
 
 
 def test_an_edit_holds_once_a_fault_in_another_file_is_mended(tmp_path, monkeypatch):
-    monkeypatch.setattr("regesta.search.catalogue._RETRY_SECONDS", 0)
+    monkeypatch.setattr("regesta.search.service._RETRY_SECONDS", 0)
     library = indexed(tmp_path, {"index": "index"}, dict(FIELDS), RECORDS)
     with Catalogue(library.project) as catalogue:
         library.sources["other"] = {"files": "other/*.jsonl", "mapping": "other.toml"}
