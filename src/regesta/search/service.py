@@ -88,7 +88,7 @@ class PublicSearch:
                 raise NotReady('the index is not built yet. "regesta run" builds it.')
             scope = self._withdrawn.scope(transaction, position)
         reader = self._reader_for(position.stamp)
-        scope = self._foreign.left_out_of(scope, reader, store, position)
+        scope = self._foreign.excluded_from(scope, reader, store, position)
         hybrid_hits = self.hybrid.search(permitted, lambda it: reader.search(it, scope))
         hits = hybrid_hits.hits
         items = [
