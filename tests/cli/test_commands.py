@@ -16,7 +16,7 @@ def test_a_misspelt_command_gets_a_suggestion(regesta):
 
 
 def test_a_lack_of_memory_is_told_with_its_cure(monkeypatch):
-    monkeypatch.setattr("regesta.cli.inspect.check", lambda *_, **__: bytes(2**62))
+    monkeypatch.setattr("regesta.pipeline.check.check", lambda *_, **__: bytes(2**62))
     done = CliRunner().invoke(group, "check marc-finc")
     assert (done.exit_code, "the memory ran out. Allow more" in done.stderr) == (1, True)
 
@@ -70,6 +70,15 @@ def test_help_imports_nothing_heavy():
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert "click" in imports
     assert not [name for name in ("lxml", "msgspec", "sqlalchemy", "httpx") if name in imports]
+
+
+@pytest.mark.parametrize("line", ["convert in.csv", "check a.toml", "profile in.csv"])
+def test_a_command_on_files_imports_nothing_that_the_rest_of_its_module_needs(tmp_path, line):
+    (tmp_path / "in.csv").write_text("id,title\na1,Rope\n")
+    (tmp_path / "a.toml").write_text("format = 'csv'\nfields.id = 'id | first'")
+    command = [sys.executable, "-X", "importtime", "-m", "regesta", *line.split()]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert {*done.stderr.split()} & {"msgspec", "sqlalchemy", "jinja2", "httpx"} == {"msgspec"}
 
 
 def test_a_project_without_enrichers_imports_none_of_their_libraries(tmp_path):

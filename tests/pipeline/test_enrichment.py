@@ -196,7 +196,11 @@ def test_the_documents_at_fault_are_listed_and_their_stories_say_so(tmp_path, sh
     museum.run()
 
     def output(command, *arguments):
-        return CliRunner().invoke(group, [command, *arguments, "-p", str(tmp_path)]).stdout.splitlines()
+        return (
+            CliRunner()
+            .invoke(group, [command, *arguments, "-p", str(tmp_path)])
+            .stdout.splitlines()
+        )
 
     assert output("enrich", "--faults") == ["b  shouts: too quiet"]
     assert [it for id in "abc" for it in output("why", id) if "enricher" in it] == [

@@ -1,4 +1,10 @@
-"""The command line. Each command is a module of its own, imported only when it is called."""
+"""The command line. Start with `_SECTIONS` below, which says where each command is defined.
+
+A command parses its options, calls the Python API and prints the result. Only the module of the
+chosen command is imported, and `regesta.NAME` imports its implementation on first use. So commands
+that share a module do not slow each other's start, as long as that module imports nothing heavy at
+its top. `options`, `terminal`, `reports` and `logs` hold what the commands share.
+"""
 
 import errno
 import gc
@@ -13,6 +19,7 @@ import click
 from regesta.errors import RegestaError, suggest
 from regesta.version import VERSION
 
+# The sections of --help. Each command has the function that defines it, and its line of help.
 _SECTIONS = {
     "Start here": {
         "convert": (
@@ -33,7 +40,7 @@ _SECTIONS = {
     "Mappings": {
         "profile": ("regesta.cli.inspect:profile_command", "Show what the records' fields hold."),
         "workbench": (
-            "regesta.cli.serve:workbench_command",
+            "regesta.cli.workbench:workbench_command",
             "Build a mapping in the browser, and see the result at once.",
         ),
         "check": ("regesta.cli.inspect:check_command", "Validate mappings and run their examples."),
@@ -53,7 +60,7 @@ _SECTIONS = {
         "move": ("regesta.cli.admin:move_command", "Move the store from SQLite to PostgreSQL."),
     },
     "Documents and indexes": {
-        "export": ("regesta.cli.search:export_command", "Write every live document."),
+        "export": ("regesta.cli.admin:export_command", "Write every live document."),
         "schema": (
             "regesta.cli.search:schema_command",
             "Show or add the fields that a Solr core lacks.",
@@ -96,7 +103,9 @@ _SECTIONS = {
 COMMANDS = {name: path for section in _SECTIONS.values() for name, (path, _) in section.items()}
 
 
-class _Commands(click.Group):
+class _LazyGroup(click.Group):
+    """The main command. It imports a subcommand when called, and turns errors into one line."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -121,25 +130,25 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except RegestaError as error:
-            _complain(ctx, str(error))
+            _print_error(ctx, str(error))
             ctx.exit(error.exit_status)
-        except BrokenPipeError:  # the reader, such as `head`, has had enough
+        except BrokenPipeError:  # the reader, such as `head`, has closed the pipe
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             ctx.exit(1)
         except OSError as error:
-            _complain(ctx, _explained(error))
+            _print_error(ctx, _describe_os_error(error))
             ctx.exit(1)
         except MemoryError:
-            _complain(ctx, "the memory ran out. Allow more, or use fewer processes: -j N")
+            _print_error(ctx, "the memory ran out. Allow more, or use fewer processes: -j N")
             ctx.exit(1)
         except KeyboardInterrupt:
             if ctx.params["logs"] == "text":
                 raise
-            _complain(ctx, "Aborted!")
+            _print_error(ctx, "Aborted!")
             ctx.exit(1)
 
 
-def _explained(error: OSError) -> str:
+def _describe_os_error(error: OSError) -> str:
     if error.filename:
         return f"{error.filename}: {error.strerror}."
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
@@ -148,7 +157,7 @@ def _explained(error: OSError) -> str:
     return f"{error.strerror or error}."
 
 
-def _complain(ctx: click.Context, message: str) -> None:
+def _print_error(ctx: click.Context, message: str) -> None:
     if ctx.params["logs"] == "json":
         from regesta.cli.logs import log
 
@@ -166,7 +175,7 @@ def _print_version(ctx: click.Context, _: click.Parameter, wanted: bool) -> None
         ctx.exit()
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.option(
     "--version",
     is_flag=True,
@@ -201,6 +210,7 @@ def group(logs: str) -> None:
 
 
 def main() -> None:
+    """Run the command line. This is the entry point of the `regesta` script."""
     gc.set_threshold(50_000, 10, 100)  # records make many short-lived objects, and no cycles
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # tidy up as after Ctrl-C
     group(prog_name="regesta")

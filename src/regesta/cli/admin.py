@@ -1,24 +1,41 @@
-"""regesta status"""
+"""Commands that look after a project and its store.
+
+They are status, rejects, verify, undo, backup, restore, move and export.
+"""
+
+from __future__ import annotations
 
 import shlex
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 import click
 
+import regesta
 from regesta.cli.options import jobs_option, json_option, project_option, store_option
-from regesta.cli.reports import REPEAT_IMPORT, enricher_lines, hold_lines, print_sinks
+from regesta.cli.reports import (
+    REPEAT_IMPORT,
+    enricher_lines,
+    hold_lines,
+    print_sinks,
+    print_summary,
+)
 from regesta.cli.terminal import print_json, print_stderr, print_stdout
 from regesta.inspect.humanize import counted
-from regesta.model.record import Reject
-from regesta.pipeline.admin import SinkComparison, UndoForecast, backup, move, restore, undo, verify
-from regesta.pipeline.images.status import ImageCounts
 from regesta.pipeline.output import reject_as_dict
 from regesta.pipeline.report import SampledCount
-from regesta.pipeline.status import RunStatus, SinkStatus, SourceStatus, Status, rejects, status
-from regesta.project.project import Project
+
+if TYPE_CHECKING:
+    from regesta.model.record import Reject
+    from regesta.pipeline.admin import SinkComparison, UndoForecast
+    from regesta.pipeline.images.status import ImageCounts
+    from regesta.pipeline.status import RunStatus, SinkStatus, SourceStatus, Status
+    from regesta.project.project import Project
+
+# regesta status
 
 
 @click.command("status")
@@ -33,46 +50,48 @@ def status_command(project: Project, as_json: bool) -> None:
     Example:
       regesta status --json | jq -e .healthy
     """
-    found = status(project)
+    status = regesta.status(project)
     if as_json:
-        print_json(found.as_dict())
+        print_json(status.as_dict())
         return
-    holds = hold_lines(found.holds) if project.file else hold_lines(found.holds, REPEAT_IMPORT)
-    for line in (*_lines(found), *holds):
+    holds = hold_lines(status.holds) if project.file else hold_lines(status.holds, REPEAT_IMPORT)
+    for line in (*_status_lines(status), *holds):
         print_stdout(line)
 
 
-def _lines(found: Status) -> Iterator[str]:
-    yield f"{counted(found.documents, 'document')} in {found.store}"
+def _status_lines(status: Status) -> Iterator[str]:
+    yield f"{counted(status.documents, 'document')} in {status.store}"
     yield (
-        "healthy" if found.is_healthy else f"not healthy: {counted(len(found.problems), 'problem')}"
+        "healthy"
+        if status.is_healthy
+        else f"not healthy: {counted(len(status.problems), 'problem')}"
     )
-    yield _run(found.last_run)
-    if found.last_run and found.last_run.problem:
-        yield f"  problem: {found.last_run.problem}"
-    for name, source in found.sources.items():
-        yield from _source(name, source)
-    for name, sink in found.sinks.items():
-        yield from _sink(name, sink)
-    if found.images:
-        yield _images(found.images)
-    yield from enricher_lines(found.enrichers)
-    if found.clashes:
-        yield f"different records share {counted(found.clashes, 'id')}"
-        yield from (f"  {clash}" for clash in found.first_clashes)
+    yield _last_run_line(status.last_run)
+    if status.last_run and status.last_run.problem:
+        yield f"  problem: {status.last_run.problem}"
+    for name, source in status.sources.items():
+        yield from _source_lines(name, source)
+    for name, sink in status.sinks.items():
+        yield from _sink_lines(name, sink)
+    if status.images:
+        yield _images_line(status.images)
+    yield from enricher_lines(status.enrichers)
+    if status.clashes:
+        yield f"different records share {counted(status.clashes, 'id')}"
+        yield from (f"  {clash}" for clash in status.first_clashes)
 
 
-def _run(run: RunStatus | None) -> str:
+def _last_run_line(run: RunStatus | None) -> str:
     if run is None:
         return "the project has not run yet"
     end = f"exit status {run.exit_status}" if run.finished else "still at work, or killed"
-    return f"last {run.command}: began {_when(run.started)}, {end}"
+    return f"last {run.command}: began {_local_time(run.started)}, {end}"
 
 
-def _source(name: str, source: SourceStatus) -> Iterator[str]:
+def _source_lines(name: str, source: SourceStatus) -> Iterator[str]:
     rejects = f", {counted(source.rejects, 'reject')}" if source.rejects else ""
     documents = counted(source.documents, "document")
-    yield f"source {name}: {documents}{rejects}; last success {_when(source.last_success)}"
+    yield f"source {name}: {documents}{rejects}; last success {_local_time(source.last_success)}"
     if source.spared:
         spared = counted(source.spared, "record")
         yield f"  {spared} no longer listed, but kept until a harvest is free of doubt"
@@ -82,15 +101,15 @@ def _source(name: str, source: SourceStatus) -> Iterator[str]:
         yield f"  problem: {source.problem}"
 
 
-def _sink(name: str, sink: SinkStatus) -> Iterator[str]:
+def _sink_lines(name: str, sink: SinkStatus) -> Iterator[str]:
     lag = f"{counted(sink.lag, 'change')} behind" if sink.lag else "up to date"
     refused = f", {sink.refused:,} refused" if sink.refused else ""
-    yield f"sink {name}: {lag}{refused}; last success {_when(sink.last_success)}"
+    yield f"sink {name}: {lag}{refused}; last success {_local_time(sink.last_success)}"
     if sink.problem:
         yield f"  problem: {sink.problem}"
 
 
-def _images(images: ImageCounts) -> str:
+def _images_line(images: ImageCounts) -> str:
     counts = {
         "only linked to": images.linked,
         "withheld": images.withheld,
@@ -101,8 +120,11 @@ def _images(images: ImageCounts) -> str:
     return f"images: {images.shown:,} shown{others}"
 
 
-def _when(moment: datetime | None) -> str:
+def _local_time(moment: datetime | None) -> str:
     return moment.astimezone().strftime("%Y-%m-%d %H:%M %Z") if moment else "never"
+
+
+# regesta rejects
 
 
 @click.command("rejects")
@@ -120,17 +142,17 @@ def rejects_command(name: str | None, cause: str, as_json: bool, project: Projec
       regesta rejects
       regesta rejects gbv --cause "no id" --json > for-the-provider.jsonl
     """
-    found = rejects(project, name, cause)
+    rejects = regesta.rejects(project, name, cause)
     if not as_json:
-        _print_by_cause(found)
+        _print_by_cause(rejects)
         return
-    for source, reject in found:
+    for source, reject in rejects:
         print_json({"source": source, **reject_as_dict(reject)})
 
 
-def _print_by_cause(found: Iterable[tuple[str, Reject]]) -> None:
+def _print_by_cause(rejects: Iterable[tuple[str, Reject]]) -> None:
     groups: dict[str, SampledCount] = defaultdict(SampledCount)
-    for source, reject in found:
+    for source, reject in rejects:
         sample = f"{reject.place}: {reject.detail}" if reject.detail else str(reject.place)
         groups[f"{source}: {reject.cause}"].add(1, sample)
     for label, group in sorted(groups.items(), key=lambda item: -item[1].count):
@@ -139,6 +161,9 @@ def _print_by_cause(found: Iterable[tuple[str, Reject]]) -> None:
             print_stdout(f"           {sample}")
     if not groups:
         print_stderr("There are no rejects.")
+
+
+# regesta verify
 
 
 @click.command("verify")
@@ -154,36 +179,43 @@ def verify_command(repair: bool, project: Project, as_json: bool) -> None:
     Example:
       regesta verify || regesta verify --repair
     """
-    found = verify(project, repair)
-    print_sinks({name: each.repair for name, each in found.sinks.items() if each.repair})
+    report = regesta.verify(project, repair)
+    print_sinks({name: each.repair for name, each in report.sinks.items() if each.repair})
     if as_json:
-        print_json(found.as_dict())
+        print_json(report.as_dict())
     else:
-        for name, comparison in found.sinks.items():
+        for name, comparison in report.sinks.items():
             _print_comparison(name, comparison)
-    sys.exit(found.exit_status)
+    sys.exit(report.exit_status)
 
 
-def _print_comparison(name: str, found: SinkComparison) -> None:
-    if found.failure:
-        print_stdout(f"{name}: cannot be compared: {found.failure.message}")
+def _print_comparison(name: str, comparison: SinkComparison) -> None:
+    if comparison.failure:
+        print_stdout(f"{name}: cannot be compared: {comparison.failure.message}")
         return
-    refused = f", but for {found.refused:,} that it refuses" if found.refused else ""
-    verdict = "equal to the store" if found.is_equal else "differs from the store"
-    if found.is_equal and found.not_compared:
-        verdict = "no difference found" if found.compared else "nothing left to compare"
-    print_stdout(f"{name}: {verdict}{refused} ({counted(found.compared, 'document')} compared)")
-    if found.not_compared:
-        print_stdout(f"  not compared, as their files have been removed: {found.not_compared:,}")
+    refused = f", but for {comparison.refused:,} that it refuses" if comparison.refused else ""
+    result = "equal to the store" if comparison.is_equal else "differs from the store"
+    if comparison.is_equal and comparison.not_compared:
+        result = "no difference found" if comparison.compared else "nothing left to compare"
+    print_stdout(f"{name}: {result}{refused} ({counted(comparison.compared, 'document')} compared)")
+    if comparison.not_compared:
+        print_stdout(
+            f"  not compared, as their files have been removed: {comparison.not_compared:,}"
+        )
     for label, group in (
-        ("missing or different", found.differing),
-        ("deleted, but still there", found.undeleted),
-        ("from no source", found.leftover),
+        ("missing or different", comparison.differing),
+        ("deleted, but still there", comparison.undeleted),
+        ("from no source", comparison.leftover),
     ):
         if group.count:
             print_stdout(f"  {label}: {group.count:,} ({', '.join(group.samples)})")
-    for line in hold_lines([found.repair.hold] if found.repair and found.repair.hold else []):
+    for line in hold_lines(
+        [comparison.repair.hold] if comparison.repair and comparison.repair.hold else []
+    ):
         print_stdout(line)
+
+
+# regesta undo
 
 
 @click.command("undo")
@@ -201,7 +233,7 @@ def undo_command(project: Project, accept: bool, as_json: bool, jobs: int | None
     Example:
       regesta undo
     """
-    report = undo(project, jobs, accept)
+    report = regesta.undo(project, jobs, accept)
     undone = report.undone
     restored = counted(undone.restored, "document")
     print_stderr(f"Took back run {undone.run}: {restored} restored, {undone.removed:,} removed.")
@@ -224,6 +256,9 @@ def _print_forecast(forecast: UndoForecast | str) -> None:
         print_stderr(f"It would hold {hold}")
 
 
+# regesta backup, restore, move and export
+
+
 @click.command("backup")
 @click.argument("file")
 @store_option
@@ -236,7 +271,7 @@ def backup_command(file: str, project: Project) -> None:
     Example:
       regesta backup backups/monday.sqlite
     """
-    backup(project, file)
+    regesta.backup(project, file)
     print_stderr(f"The store is copied to {file}. `regesta restore {file}` brings it back.")
 
 
@@ -251,7 +286,7 @@ def restore_command(file: str, replace: bool, project: Project) -> None:
     Example:
       regesta restore backups/monday.sqlite && regesta run
     """
-    restore(project, file, replace)
+    regesta.restore(project, file, replace)
     print_stderr(
         "The store is restored. `regesta run` catches up with the sources and puts the sinks right."
     )
@@ -271,7 +306,7 @@ def move_command(url: str, project: Project) -> None:
       regesta move 'postgresql://regesta:${STORE_PASSWORD}@db.example/museum'
       regesta move '${STORE_URL}'
     """
-    moved = move(project, url)
+    moved = regesta.move(project, url)
     print_stderr(
         f"{counted(sum(moved.rows.values()), 'row')} copied, and found equal to the original."
     )
@@ -281,3 +316,23 @@ def move_command(url: str, project: Project) -> None:
             "The password is not written there. Put it in PGPASSWORD or ~/.pgpass before you go on."
         )
     print_stderr(f"Restart `regesta serve`. {moved.origin} is no longer used, and may be deleted.")
+
+
+@click.command("export")
+@store_option
+@click.option("-o", "--output", metavar="FILE", help="Where to write. [default: stdout]")
+@click.option("--to", metavar="FORMAT", help="jsonl, json, solr-xml, csv or tsv.")
+@click.option("--public", is_flag=True, help="Only the records and fields that visitors may see.")
+def export_command(project: Project, output: str | None, to: str | None, public: bool) -> None:
+    """Write every live document, in the order of the ids.
+
+    \b
+    Examples:
+      regesta export | jq .title
+      regesta export -o catalogue.csv
+      regesta export --public -o open-data.jsonl
+    """
+    report = regesta.export(project, output, to, public=public)
+    if report.rejected:
+        print_summary(report)
+    sys.exit(report.exit_status)

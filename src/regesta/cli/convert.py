@@ -1,4 +1,4 @@
-"""regesta convert"""
+"""Commands that stream files through a mapping, without a project: convert and load."""
 
 import sys
 import time
@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+import regesta
 from regesta.cli.options import (
     dswarm_options,
     jobs_option,
@@ -19,8 +20,6 @@ from regesta.cli.options import (
 from regesta.cli.reports import print_summary, print_timings, write_report
 from regesta.cli.terminal import reading_progress
 from regesta.mapping.protocol import MappingSpec
-from regesta.pipeline.convert import convert
-from regesta.pipeline.load import load
 from regesta.pipeline.output import check_destinations
 
 
@@ -57,7 +56,7 @@ def convert_command(inputs: tuple[str, ...], report_file: Path | None, **options
     check_destinations(inputs, files, MappingSpec(tuple(options["mapping"]), options["params"]))
     documents_on_terminal = options["output"] in (None, "-") and sys.stdout.isatty()
     with reading_progress(inputs, shown=not documents_on_terminal) as on_read:
-        report = convert(inputs, on_read=on_read, **options)
+        report = regesta.convert(inputs, on_read=on_read, **options)
     print_summary(report, seconds=time.monotonic() - started)
     if options["timings"]:
         print_timings(report)
@@ -121,7 +120,7 @@ def load_command(inputs: tuple[str, ...], report_file: Path | None, **options: A
     files = {"rejects file": options["rejects"], "report": report_file}
     check_destinations(inputs, files, MappingSpec(tuple(options["mapping"]), options["params"]))
     with reading_progress(inputs) as on_read:
-        report = load(inputs, on_read=on_read, **options)
+        report = regesta.load(inputs, on_read=on_read, **options)
     print_summary(report, seconds=time.monotonic() - started)
     write_report(report_file, report.as_dict())
     sys.exit(report.exit_status)

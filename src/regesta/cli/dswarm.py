@@ -1,26 +1,34 @@
-"""regesta run, for a TPU configuration"""
+"""What run and migrate do with d:swarm's projects and with the configuration of its TPU."""
+
+from __future__ import annotations
 
 import time
 from pathlib import Path
 from textwrap import wrap
+from typing import TYPE_CHECKING
 
 from regesta.cli.reports import print_summary, write_report
 from regesta.cli.terminal import print_stderr, reading_progress
-from regesta.compat.dswarm.migration import Migrated, migrate
 from regesta.compat.dswarm.tpu import read_configuration, run_tpu
 from regesta.errors import ConfigError
 from regesta.inspect.humanize import counted
 from regesta.mapping.protocol import DswarmSettings, MappingSpec
 from regesta.pipeline.output import check_destinations
 
+if TYPE_CHECKING:
+    from regesta.compat.dswarm.migration import Migrated
 
-def run(
+_DEFAULT_OUTPUT = Path("migrated")
+
+
+def run_configuration(
     file: Path,
     report_file: Path | None,
     jobs: int | None,
     projects: Path | None = None,
     allowed_hosts: tuple[str, ...] = (),
 ) -> int:
+    """Run a TPU configuration, and return the exit status."""
     started = time.monotonic()
     configuration = read_configuration(file, projects, allowed_hosts)
     inputs = [str(file), str(configuration.watch_folder), *configuration.mapping.layers]
@@ -46,9 +54,6 @@ def run(
     return report.exit_status
 
 
-_FOLDER = Path("migrated")
-
-
 def migrate_projects(
     files: tuple[Path, ...],
     records: tuple[str, ...],
@@ -57,10 +62,13 @@ def migrate_projects(
     allowed_hosts: tuple[str, ...],
     jobs: int | None,
 ) -> int:
+    """Turn d:swarm projects into a native mapping, and compare the two on `records`."""
+    from regesta.compat.dswarm.migration import migrate
+
     if not records:
         raise ConfigError("name the records on which to prove the result, with --records.")
     spec = MappingSpec(tuple(map(str, files)), dswarm=DswarmSettings(reader, allowed_hosts))
-    _print(migrate(spec, records, output or _FOLDER, jobs))
+    _print_migration(migrate(spec, records, output or _DEFAULT_OUTPUT, jobs))
     return 0
 
 
@@ -72,15 +80,18 @@ def migrate_tpu(
     allowed_hosts: tuple[str, ...],
     jobs: int | None,
 ) -> int:
+    """Migrate the projects of a TPU configuration. `records` defaults to its watch folder."""
+    from regesta.compat.dswarm.migration import migrate
+
     if len(files) > 1:
         raise ConfigError("migrate one TPU configuration at a time.")
     configuration = read_configuration(files[0], projects, allowed_hosts)
     inputs = records or [str(path) for path in configuration.inputs()]
-    _print(migrate(configuration.mapping, inputs, output or _FOLDER, jobs))
+    _print_migration(migrate(configuration.mapping, inputs, output or _DEFAULT_OUTPUT, jobs))
     return 0
 
 
-def _print(migrated: Migrated) -> None:
+def _print_migration(migrated: Migrated) -> None:
     share = migrated.native / (migrated.mappings or 1)
     print_stderr(
         f"{migrated.native} of {counted(migrated.mappings, 'mapping')} became native ({share:.0%})."

@@ -1,13 +1,19 @@
-"""regesta enrich"""
+"""Commands for the work that follows mapping: enrich, topics and images."""
+
+from __future__ import annotations
 
 import sys
+from collections import Counter
 from collections.abc import Mapping
+from time import monotonic
+from typing import TYPE_CHECKING
 
 import click
 
+import regesta
 from regesta.cli.options import jobs_option, json_option, project_option
 from regesta.cli.reports import (
-    EnrichmentProgress,
+    MAX_HOSTS,
     announce_downloads,
     enricher_lines,
     print_images,
@@ -15,20 +21,25 @@ from regesta.cli.reports import (
 )
 from regesta.cli.terminal import print_json, print_stderr, print_stdout
 from regesta.errors import ConfigError
-from regesta.pipeline.enrichment.report import faults
-from regesta.pipeline.enrichment.update import chosen_enrichers, refit_topics, update_enrichments
-from regesta.pipeline.images.status import ImageStatus, image_status, settings_advice
-from regesta.pipeline.images.update import update_images
+from regesta.pipeline.enrichment.report import Cost, EnrichmentObserver, faults
 from regesta.pipeline.report import FINISHED_WITH_FAULTS
-from regesta.project.project import Project
-from regesta.search.topics import list_topics
+
+if TYPE_CHECKING:
+    from regesta.pipeline.images.status import ImageStatus
+    from regesta.project.project import Project
+
+
+_MAX_FAULTS = 10
+_SECONDS_BETWEEN_LINES = 30
 
 
 @click.command("enrich")
 @click.argument("names", nargs=-1, metavar="[ENRICHER]...")
 @click.option("--dry-run", is_flag=True, help="Only count the pending work and what it costs.")
 @click.option("--retry", is_flag=True, help="Try again the documents that were at fault.")
-@click.option("--faults", "lists", is_flag=True, help="Only list the documents that are at fault.")
+@click.option(
+    "--faults", "list_faults", is_flag=True, help="Only list the documents that are at fault."
+)
 @jobs_option
 @project_option
 @json_option
@@ -36,7 +47,7 @@ def enrich_command(
     names: tuple[str, ...],
     dry_run: bool,
     retry: bool,
-    lists: bool,
+    list_faults: bool,
     jobs: int | None,
     project: Project,
     as_json: bool,
@@ -54,10 +65,10 @@ def enrich_command(
     """
     if not project.enrichers:
         raise ConfigError("no enricher is switched on. Add a table such as [enrich.topics].")
-    if lists:
-        _list_faults(project, chosen_enrichers(project, names), as_json)
+    if list_faults:
+        _list_faults(project, names, as_json)
         return
-    report = update_enrichments(
+    report = regesta.update_enrichments(
         project, names, jobs, retry=retry, dry_run=dry_run, observer=EnrichmentProgress()
     )
     asked = {name: it for name, it in report.enrichers.items() if name in names or not names}
@@ -71,12 +82,37 @@ def enrich_command(
     sys.exit(int(has_stopped or any(it.failure for it in report.sinks.values())))
 
 
-def _list_faults(project: Project, names: list[str], as_json: bool) -> None:
-    for fault in faults(project, names):
+def _list_faults(project: Project, names: tuple[str, ...], as_json: bool) -> None:
+    from regesta.pipeline.enrichment.update import chosen_enrichers
+
+    for fault in faults(project, chosen_enrichers(project, names)):
         if as_json:
             print_json(fault)
         else:
             print_stdout(f"{fault.document}  {fault.enricher}: {fault.cause}")
+
+
+class EnrichmentProgress(EnrichmentObserver):
+    """Prints the cost and progress of enrichment.
+
+    It prints whole lines and no progress bar, because enrichment may take hours and its output
+    usually goes to a log.
+    """
+
+    def __init__(self) -> None:
+        self._done: Counter[str] = Counter()
+        self._printed_at = monotonic()
+
+    def spending(self, cost: Cost) -> None:
+        print_stderr(
+            f"enricher {cost.enricher}: the pending work costs {cost.amount:,} {cost.unit}"
+        )
+
+    def progress(self, enricher: str, inputs: int) -> None:
+        self._done[enricher] += inputs
+        if monotonic() - self._printed_at > _SECONDS_BETWEEN_LINES:
+            print_stderr(f"enricher {enricher}: {self._done[enricher]:,} so far")
+            self._printed_at = monotonic()
 
 
 @click.command("topics")
@@ -95,8 +131,8 @@ def topics_command(refit: bool, as_json: bool, project: Project) -> None:
       regesta topics --refit
     """
     if refit:
-        print_sinks(refit_topics(project).sinks)
-    topics = list_topics(project)
+        print_sinks(regesta.refit_topics(project).sinks)
+    topics = regesta.list_topics(project)
     if as_json:
         print_json(topics)
     elif topics:
@@ -105,10 +141,6 @@ def topics_command(refit: bool, as_json: bool, project: Project) -> None:
             print_stdout(f"{topic.id:>4}  {topic.objects:>9,}  {topic.label}")
     else:
         print_stderr("There are no topics yet. A run finds them once 20 objects have public texts.")
-
-
-_MOST_HOSTS = 10
-_MOST_FAULTS = 10
 
 
 @click.command("images")
@@ -131,38 +163,40 @@ def images_command(
       regesta images
       regesta images --download
     """
-    consent = (announce_downloads if yes else _ask) if download else None
-    print_images(update_images(project, consent, retry, jobs))
-    found = image_status(project)
+    from regesta.pipeline.images.status import settings_advice
+
+    consent = (announce_downloads if yes else _confirm_downloads) if download else None
+    print_images(regesta.update_images(project, consent, retry, jobs))
+    status = regesta.image_status(project)
     if as_json:
-        print_json(found)
+        print_json(status)
     else:
-        _print_image_status(found)
-        for line in settings_advice(found, download or project.images.download):
+        _print_image_status(status)
+        for line in settings_advice(status, download or project.images.download):
             print_stdout(line)
-    sys.exit(FINISHED_WITH_FAULTS if found.faults else 0)
+    sys.exit(FINISHED_WITH_FAULTS if status.faults else 0)
 
 
-def _ask(counts: Mapping[str, int]) -> bool:
+def _confirm_downloads(counts: Mapping[str, int]) -> bool:
     announce_downloads(counts)
     if not sys.stdin.isatty():
         raise ConfigError("nothing was downloaded, as there is nobody to ask. Add --yes.")
     return click.confirm("Download them?", err=True)
 
 
-def _print_image_status(found: ImageStatus) -> None:
-    print_stdout(f"served from here: {found.served:,}")
+def _print_image_status(status: ImageStatus) -> None:
+    print_stdout(f"served from here: {status.served:,}")
     counts = {
-        "left on your own hosts": found.on_own_hosts,
-        "withheld": found.withheld,
-        "waiting": found.waiting,
-        **{f"linked, on {host}": n for host, n in found.elsewhere.most_common(_MOST_HOSTS)},
-        **{f'under the limit for "{rule}"': n for rule, n in found.limits.items()},
+        "left on your own hosts": status.on_own_hosts,
+        "withheld": status.withheld,
+        "waiting": status.waiting,
+        **{f"linked, on {host}": n for host, n in status.elsewhere.most_common(MAX_HOSTS)},
+        **{f'under the limit for "{rule}"': n for rule, n in status.limits.items()},
     }
     for label, count in counts.items():
         if count:
             print_stdout(f"{label}: {count:,}")
-    for cause, lines in found.faults.items():
+    for cause, lines in status.faults.items():
         print_stdout(f"at fault, {len(lines):,}: {cause}")
-        for line in lines[:_MOST_FAULTS]:
+        for line in lines[:_MAX_FAULTS]:
             print_stdout(f"    {line}")

@@ -1,20 +1,25 @@
-"""regesta init"""
+"""The init command, which writes a project and prints what it guessed."""
+
+from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+import regesta
 from regesta.cli.options import jobs_option, json_option, reading_options
 from regesta.cli.terminal import print_json, print_lines, reading_progress, wrapped
 from regesta.inspect.humanize import abridged, counted, format_name
-from regesta.model.schema import Role
-from regesta.scaffold.project import Setup, SourceSetup, init
 
-_MOST_FIELDS = 25
-_MOST_LEFT_OUT = 10
-_ROLES: dict[Role, str] = {
+if TYPE_CHECKING:
+    from regesta.model.schema import Role
+    from regesta.scaffold.project import Setup, SourceSetup
+
+_MAX_FIELDS = 25
+_MAX_LEFT_OUT = 10
+_ROLE_LABELS: dict[Role, str] = {
     "title": "title",
     "facet": "facets",
     "years": "years",
@@ -41,24 +46,24 @@ def init_command(inputs: tuple[str, ...], as_json: bool, **options: Any) -> None
       regesta init objects.xlsx https://repository.example.org/oai
     """
     with reading_progress([each for each in inputs if "://" not in each]) as on_read:
-        setup = init(inputs, on_read=on_read, **options)
+        setup = regesta.init(inputs, on_read=on_read, **options)
     if as_json:
         print_json(setup)
     else:
-        print_lines(_lines(setup))
+        print_lines(_setup_lines(setup))
 
 
-def _lines(setup: Setup) -> Iterator[str]:
+def _setup_lines(setup: Setup) -> Iterator[str]:
     for source in setup.sources:
         noun = f"{format_name(source.format)} record".strip()
         size = f"{noun}s" if source.records is None else counted(source.records, noun)
         yield f"source {source.name}: {size}"
-        for label, text in _guesses(source):
+        for label, text in _guess_lines(source):
             yield from wrapped(f"  {label:<13}", text)
         yield ""
-    for cause in setup.left_out[:_MOST_LEFT_OUT]:
+    for cause in setup.left_out[:_MAX_LEFT_OUT]:
         yield from wrapped("left out: ", cause)
-    if rest := setup.left_out[_MOST_LEFT_OUT:]:
+    if rest := setup.left_out[_MAX_LEFT_OUT:]:
         yield f"left out: {counted(len(rest), 'more file')}, which --json lists"
     yield f"Wrote {abridged(setup.written)}."
     if any(source.is_drafted for source in setup.sources):
@@ -66,13 +71,14 @@ def _lines(setup: Setup) -> Iterator[str]:
     yield "Next: regesta run"
 
 
-def _guesses(source: SourceSetup) -> Iterator[tuple[str, str]]:
+def _guess_lines(source: SourceSetup) -> Iterator[tuple[str, str]]:
+    """Yield a label and a text for each setting, guess and note of a source."""
     for name, value in source.settings.items():
         if name != "params":
             yield name, abridged(list(value)) if isinstance(value, list | dict) else str(value)
     if source.is_drafted:
         yield "key", source.key or "none, so ids are a digest of the content"
-    for role, label in _ROLES.items():
+    for role, label in _ROLE_LABELS.items():
         if fields := source.roles.get(role):
             yield label, ", ".join(fields)
     if source.public:
@@ -82,5 +88,5 @@ def _guesses(source: SourceSetup) -> Iterator[tuple[str, str]]:
         by_reason[reason].append(field)
     for reason, fields in sorted(by_reason.items(), reverse=True):
         because = f"looks like {reason}" if reason else "not known to be harmless"
-        yield "private", f"{abridged(fields, _MOST_FIELDS)} ({because})"
+        yield "private", f"{abridged(fields, _MAX_FIELDS)} ({because})"
     yield from (("note", note) for note in source.notes)

@@ -1,4 +1,4 @@
-"""regesta migrate"""
+"""The migrate command. The modules `dswarm` and `dih` handle each tool's files."""
 
 import sys
 from pathlib import Path
@@ -18,11 +18,11 @@ from regesta.cli.options import (
 )
 from regesta.errors import ConfigError
 
-# By the first file's suffix. Each takes the files and those options that it names.
+# The function that migrates each kind of file, by the first file's suffix. See `call_with_options`.
 _MIGRATORS = {
     ".json": "regesta.cli.dswarm:migrate_projects",
     ".properties": "regesta.cli.dswarm:migrate_tpu",
-    ".xml": "regesta.cli.dih:migrate",
+    ".xml": "regesta.cli.dih:migrate_data_config",
 }
 
 

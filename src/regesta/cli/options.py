@@ -1,18 +1,28 @@
-"""Options that several commands share."""
+"""Options and arguments that several commands share."""
+
+from __future__ import annotations
 
 from collections.abc import Callable
 from functools import wraps
 from inspect import signature
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+import regesta
 from regesta.formats.format import ReadOptions
-from regesta.mapping.protocol import DswarmSettings, Params
-from regesta.project.loader import PROJECT_FILE, load_project
-from regesta.project.project import Project
+from regesta.mapping.protocol import DswarmSettings
+
+if TYPE_CHECKING:
+    from regesta.mapping.protocol import Params
+    from regesta.project.project import Project
+
+PROJECT_FILE = "regesta.toml"  # not taken from the project loader, which is slow to import
+
+
+# Input and mappings
 
 
 def _parse_params(ctx: click.Context, option: click.Parameter, given: tuple[str, ...]) -> Params:
@@ -22,7 +32,7 @@ def _parse_params(ctx: click.Context, option: click.Parameter, given: tuple[str,
         if not equals:
             raise click.BadParameter(f'write NAME=VALUE, not "{pair}".')
         values.setdefault(name.strip(), []).append(value)
-    return {name: found[0] if len(found) == 1 else found for name, found in values.items()}
+    return {name: texts[0] if len(texts) == 1 else texts for name, texts in values.items()}
 
 
 mapping_option = click.option(
@@ -40,48 +50,6 @@ param_option = click.option(
     callback=_parse_params,
     help="A parameter of the mapping; repeat a name for several values.",
 )
-solr_option = click.option("--solr", metavar="URL", help="The core that a data-config.xml fills.")
-database_option = click.option(
-    "--database",
-    "databases",
-    multiple=True,
-    metavar="[NAME=]URL",
-    help="In place of a data-config.xml's data sources, or of the one with that name.",
-)
-request_option = click.option(
-    "--param",
-    "params",
-    multiple=True,
-    metavar="NAME=VALUE",
-    callback=_parse_params,
-    help="A parameter of the DataImportHandler, such as command=delta-import.",
-)
-jobs_option = click.option(
-    "-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="Processes. [default: all cores]"
-)
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-rejects_option = click.option("--rejects", metavar="FILE", help="Where to keep rejected records.")
-report_option = click.option(
-    "--report",
-    "report_file",
-    type=click.Path(dir_okay=False, writable=True, path_type=Path),
-    help="Write the counts to this file, as JSON.",
-)
-
-allow_host_option = click.option(
-    "--allow-host",
-    "allowed_hosts",
-    multiple=True,
-    metavar="HOST",
-    help="A host that d:swarm's SQL and HTTP functions may ask; repeat it for several.",
-)
-projects_option = click.option(
-    "--projects",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    metavar="FOLDER",
-    help="Where a TPU configuration's projects and filters are saved.",
-)
-reader_option = click.option("--reader", metavar="FILE", help="A d:swarm reader configuration.")
 
 _READING_OPTIONS = (
     click.option("--from", "format", metavar="FORMAT", help="The input's format."),
@@ -112,48 +80,49 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
     return with_reading
 
 
-def dswarm_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the options for a d:swarm project, and pass them on as one argument, `dswarm`."""
-
-    @wraps(command)
-    def with_settings(reader: str | None, allowed_hosts: tuple[str, ...], **arguments: Any) -> None:
-        command(dswarm=DswarmSettings(reader, allowed_hosts), **arguments)
-
-    return reader_option(allow_host_option(with_settings))
+# Work and output
 
 
-def call_with_options(function: str, subject: object, options: dict[str, Any]) -> int:
-    """Call "module:function" with the options that it names. Any other must not have been given."""
-    handler = resolve_name(function)
-    taken = signature(handler).parameters
-    for option in click.get_current_context().command.params:
-        if option.name not in taken and options.get(option.name or ""):
-            raise click.UsageError(f"{option.opts[-1]} does not apply to this kind of file.")
-    return int(handler(subject, **{name: options[name] for name in options if name in taken}))
+jobs_option = click.option(
+    "-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="Processes. [default: all cores]"
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+rejects_option = click.option("--rejects", metavar="FILE", help="Where to keep rejected records.")
+report_option = click.option(
+    "--report",
+    "report_file",
+    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    help="Write the counts to this file, as JSON.",
+)
+
+
+# The project
 
 
 def _project_option(for_reading: bool) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Make the option -p, which passes the loaded project to the command."""
     return click.option(
         "-p",
         "--project",
         default=PROJECT_FILE,
         metavar="FILE",
         show_default=True,
-        callback=lambda context, option, path: _load(path, for_reading),
+        callback=lambda context, option, path: _load_project(path, for_reading),
         help="The project file, or a data-config.xml that has been run.",
     )
 
 
-project_option = _project_option(for_reading=False)
-store_option = _project_option(for_reading=True)  # monitoring should not need the harvest's keys
-
-
-def _load(path: str, for_reading: bool) -> Project:
+def _load_project(path: str, for_reading: bool) -> Project:
     if path.lower().endswith(".xml"):
         from regesta.compat.dih.handler import last_project
 
         return last_project(Path(path))
-    return load_project(path, for_reading=for_reading)
+    return regesta.load_project(path, for_reading=for_reading)
+
+
+project_option = _project_option(for_reading=False)
+# For commands that only use the store. They must work without the secrets of sources and sinks.
+store_option = _project_option(for_reading=True)
 
 
 def file_argument(command: Callable[..., None]) -> Callable[..., None]:
@@ -168,3 +137,63 @@ def file_argument(command: Callable[..., None]) -> Callable[..., None]:
         command(file=Path(file or project or PROJECT_FILE), **arguments)
 
     return with_file
+
+
+# The files of d:swarm and of the DataImportHandler
+
+
+solr_option = click.option("--solr", metavar="URL", help="The core that a data-config.xml fills.")
+database_option = click.option(
+    "--database",
+    "databases",
+    multiple=True,
+    metavar="[NAME=]URL",
+    help="In place of a data-config.xml's data sources, or of the one with that name.",
+)
+request_option = click.option(
+    "--param",
+    "params",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=_parse_params,
+    help="A parameter of the DataImportHandler, such as command=delta-import.",
+)
+
+allow_host_option = click.option(
+    "--allow-host",
+    "allowed_hosts",
+    multiple=True,
+    metavar="HOST",
+    help="A host that d:swarm's SQL and HTTP functions may ask; repeat it for several.",
+)
+projects_option = click.option(
+    "--projects",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="FOLDER",
+    help="Where a TPU configuration's projects and filters are saved.",
+)
+reader_option = click.option("--reader", metavar="FILE", help="A d:swarm reader configuration.")
+
+
+def dswarm_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options for a d:swarm project, and pass them on as one argument, `dswarm`."""
+
+    @wraps(command)
+    def with_settings(reader: str | None, allowed_hosts: tuple[str, ...], **arguments: Any) -> None:
+        command(dswarm=DswarmSettings(reader, allowed_hosts), **arguments)
+
+    return reader_option(allow_host_option(with_settings))
+
+
+def call_with_options(function: str, subject: object, options: dict[str, Any]) -> int:
+    """Call "module:function" with `subject` and the options that it has parameters for.
+
+    This serves commands that take several kinds of file, each with some of the options. Any other
+    option that the user gave is a usage error. The function returns the exit status.
+    """
+    handler = resolve_name(function)
+    taken = signature(handler).parameters
+    for option in click.get_current_context().command.params:
+        if option.name not in taken and options.get(option.name or ""):
+            raise click.UsageError(f"{option.opts[-1]} does not apply to this kind of file.")
+    return int(handler(subject, **{name: options[name] for name in options if name in taken}))

@@ -1,13 +1,17 @@
-"""regesta run"""
+"""Commands that run a project: run, and worker, which does a run's work on another machine."""
+
+from __future__ import annotations
 
 import logging
 import os
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+import regesta
+from regesta.cli.enrich import EnrichmentProgress
 from regesta.cli.logs import is_json, log
 from regesta.cli.options import (
     allow_host_option,
@@ -20,22 +24,18 @@ from regesta.cli.options import (
     request_option,
     solr_option,
 )
-from regesta.cli.reports import (
-    EnrichmentProgress,
-    announce_downloads,
-    hold_lines,
-    print_run,
-    write_report,
-)
+from regesta.cli.reports import announce_downloads, hold_lines, print_run, write_report
 from regesta.cli.terminal import print_stderr, reading_progress
 from regesta.errors import ConfigError, RegestaError
-from regesta.pipeline.cluster.settings import BROKER_VARIABLE, cluster_settings
-from regesta.pipeline.run import run
-from regesta.pipeline.run_report import RunReport
-from regesta.project.loader import load_project
 
-# By the file's suffix. Each takes the file and those options that it names, and gives the status.
-_RUNNERS = {".properties": "regesta.cli.dswarm:run", ".xml": "regesta.cli.dih:run"}
+if TYPE_CHECKING:
+    from regesta.pipeline.run_report import RunReport
+
+# The functions that run other tools' files, by the file's suffix. See `call_with_options`.
+_RUNNERS = {
+    ".properties": "regesta.cli.dswarm:run_configuration",
+    ".xml": "regesta.cli.dih:run_import",
+}
 
 
 @click.command("run")
@@ -64,19 +64,22 @@ def run_command(file: Path, **options: Any) -> None:
       regesta run conf/config.properties
       regesta run data-config.xml --solr http://localhost:8983/solr/items --param clean=false
     """
-    runner = _RUNNERS.get(file.suffix.lower(), f"{__name__}:run_project")
+    runner = _RUNNERS.get(file.suffix.lower(), "regesta.cli.run:run_project")
     sys.exit(call_with_options(runner, file, options))
 
 
 def run_project(
     file: Path, accept: tuple[str, ...], report_file: Path | None, jobs: int | None
 ) -> int:
-    project = load_project(file)
+    """Run the project in a regesta.toml, print its report, and return the exit status."""
+    project = regesta.load_project(file)
     if report_file:
         project.check_output(report_file, "report")
     try:
         with reading_progress() as on_read:
-            report = run(project, accept, jobs, on_read, announce_downloads, EnrichmentProgress())
+            report = regesta.run(
+                project, accept, jobs, on_read, announce_downloads, EnrichmentProgress()
+            )
     except KeyboardInterrupt:
         raise RegestaError("the run was stopped. The next goes on from what is stored.") from None
     print_run(report)
@@ -84,14 +87,15 @@ def run_project(
         print_stderr(line)
     write_report(report_file, report.as_dict())
     if is_json():
-        _log_the_end(report)
+        _log_run_end(report)
     return report.exit_status
 
 
-def _log_the_end(report: RunReport) -> None:
+def _log_run_end(report: RunReport) -> None:
+    """Log the run's counts as one JSON line, at a level that matches its exit status."""
     figures = {name: it for name, it in report.as_dict().items() if isinstance(it, int)}
-    tell = log.error if report.failures else log.warning if report.exit_status else log.info
-    tell("the run has ended", extra={"facts": figures})
+    write = log.error if report.failures else log.warning if report.exit_status else log.info
+    write("the run has ended", extra={"facts": figures})
 
 
 @click.command("worker")
@@ -121,7 +125,9 @@ def worker_command(
       regesta worker
       regesta worker --queue embeddings -j 1 --heartbeat /tmp/alive
     """
-    project = load_project(file, for_reading=True)
+    from regesta.pipeline.cluster.settings import BROKER_VARIABLE, cluster_settings
+
+    project = regesta.load_project(file, for_reading=True)
     if (settings := cluster_settings(project)) is None:
         raise ConfigError(
             f'a worker needs a broker. Set {BROKER_VARIABLE}, or [cluster] broker = "amqp://…".'

@@ -1,20 +1,22 @@
-"""regesta search"""
+"""Commands on a project's indexes: search, heatmap and schema."""
 
-import sys
+from __future__ import annotations
+
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
+import regesta
 from regesta.cli.options import json_option, project_option, store_option
-from regesta.cli.reports import print_summary
 from regesta.cli.terminal import print_json, print_stderr, print_stdout
 from regesta.inspect.humanize import counted
 from regesta.model.geography import Box
-from regesta.pipeline.export import export
-from regesta.project.project import Project
-from regesta.search.heatmap import DEFAULT_CELLS, heatmap
-from regesta.search.operator_search import find, title_of
-from regesta.search.solr_schema import solr_schema
+from regesta.search.heatmap import DEFAULT_CELLS
+from regesta.search.operator_search import title_of
+
+if TYPE_CHECKING:
+    from regesta.project.project import Project
 
 
 @click.command("search")
@@ -43,14 +45,14 @@ def search_command(
       regesta search weirs locks
       regesta search '"river Elbe"' --json
     """
-    found = find(project, " ".join(text), limit, offset, sink)
-    for document in found.documents:
+    hits = regesta.find(project, " ".join(text), limit, offset, sink)
+    for document in hits.documents:
         if as_json:
             print_json(document)
         else:
             print_stdout(f"{document['id']}  {title_of(document, project.schema)}".rstrip())
-    shown = f", {len(found.documents):,} shown" if len(found.documents) < found.total else ""
-    print_stderr(f"{counted(found.total, 'hit')}{shown}.")
+    shown = f", {len(hits.documents):,} shown" if len(hits.documents) < hits.total else ""
+    print_stderr(f"{counted(hits.total, 'hit')}{shown}.")
 
 
 @click.command("heatmap")
@@ -89,13 +91,13 @@ def heatmap_command(
     """
     project.check_output(output, "heatmap")
     box = None if bbox is None else Box.parse(bbox)
-    found = heatmap(project, " ".join(text), box, output, cells=cells, sink=sink)
-    grid, area = found.grid, found.grid.box
-    most = max((cell.documents for cell in found.cells), default=0)
+    heatmap = regesta.heatmap(project, " ".join(text), box, output, cells=cells, sink=sink)
+    grid, area = heatmap.grid, heatmap.grid.box
+    fullest = max((cell.documents for cell in heatmap.cells), default=0)
     print_stderr(
         f"{output}: {grid.columns} by {grid.rows} cells over"
         f" {area.west:g},{area.south:g},{area.east:g},{area.north:g};"
-        f" {len(found.cells):,} with hits, the fullest with {counted(most, 'document')}."
+        f" {len(heatmap.cells):,} with hits, the fullest with {counted(fullest, 'document')}."
     )
 
 
@@ -113,7 +115,7 @@ def schema_command(apply: bool, sink: str | None, project: Project) -> None:
       regesta schema
       regesta schema --apply
     """
-    for core in solr_schema(project, apply, sink):
+    for core in regesta.solr_schema(project, apply, sink):
         fields = counted(len(core.fields), "field")
         if not core.fields:
             print_stderr(f"sink {core.sink}: no field is missing.")
@@ -128,23 +130,3 @@ def schema_command(apply: bool, sink: str | None, project: Project) -> None:
                 if apply
                 else "`regesta schema --apply` adds them."
             )
-
-
-@click.command("export")
-@store_option
-@click.option("-o", "--output", metavar="FILE", help="Where to write. [default: stdout]")
-@click.option("--to", metavar="FORMAT", help="jsonl, json, solr-xml, csv or tsv.")
-@click.option("--public", is_flag=True, help="Only the records and fields that visitors may see.")
-def export_command(project: Project, output: str | None, to: str | None, public: bool) -> None:
-    """Write every live document, in the order of the ids.
-
-    \b
-    Examples:
-      regesta export | jq .title
-      regesta export -o catalogue.csv
-      regesta export --public -o open-data.jsonl
-    """
-    report = export(project, output, to, public=public)
-    if report.rejected:
-        print_summary(report)
-    sys.exit(report.exit_status)

@@ -1,7 +1,10 @@
-"""regesta user"""
+"""The user command and its subcommands, which manage the portal's accounts."""
+
+from __future__ import annotations
 
 import sys
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 import click
 
@@ -10,8 +13,10 @@ from regesta.cli.options import json_option, store_option
 from regesta.cli.terminal import print_json, print_stderr, print_stdout
 from regesta.errors import ConfigError
 from regesta.formats.text import to_text
-from regesta.project.project import Project
 from regesta.stories import personal_data
+
+if TYPE_CHECKING:
+    from regesta.project.project import Project
 
 _password_option = click.option(
     "--password-stdin", is_flag=True, help="Read the password from standard input's first line."
@@ -42,7 +47,7 @@ def _add(name: str, password_stdin: bool, admin: bool, project: Project) -> None
       regesta user add ada --admin
       regesta user add ben --password-stdin < password.txt
     """
-    password = _password(password_stdin)
+    password = _read_password(password_stdin)
     with project.open_store(create=True) as store:
         account = users.add_local_account(store, name, password, admin)
     print_stderr(f"{account.name} can sign in now{', as a curator' if admin else ''}.")
@@ -61,15 +66,15 @@ def _list(as_json: bool, project: Project) -> None:
       regesta user list --json
     """
     with project.open_store() as store:
-        found = users.list_accounts(store)
-    for account in found:
+        accounts = users.list_accounts(store)
+    for account in accounts:
         kind = "admin" if account.is_admin else "user" if account.password else "provider"
         created = f"{datetime.fromtimestamp(account.created, UTC):%F}"
         if as_json:
             print_json({"id": account.id, "name": account.name, "kind": kind, "created": created})
         else:
             print_stdout(f"{account.id}  {created}  {kind:8}  {account.name}")
-    if not found:
+    if not accounts:
         print_stderr("There are no accounts. `regesta user add NAME` makes one.")
 
 
@@ -86,7 +91,7 @@ def _passwd(name: str, password_stdin: bool, project: Project) -> None:
     """
     with project.open_store() as store:
         account = users.find_account(store, name)
-        users.set_password(store, account.id, _password(password_stdin))
+        users.set_password(store, account.id, _read_password(password_stdin))
     print_stderr(f"{account.name} has a new password, and is signed out everywhere.")
 
 
@@ -129,7 +134,7 @@ def _remove(name: str, yes: bool, project: Project) -> None:
     print_stderr(f"{account.name} is removed, with all their data.")
 
 
-def _password(from_stdin: bool) -> str:
+def _read_password(from_stdin: bool) -> str:
     if from_stdin:
         return to_text(sys.stdin.buffer.readline(), errors="replace").rstrip("\r\n")
     if not sys.stdin.isatty():
