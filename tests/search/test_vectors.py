@@ -117,7 +117,7 @@ def test_phrases_and_identifiers_are_not_diluted(catalogue, query, expected):
     assert sorted(ids(catalogue.search(query))) == expected
 
 
-def test_similar_objects_come_in_order_of_likeness(catalogue):
+def test_similar_objects_come_in_order_of_similarity(catalogue):
     results = catalogue.similar("cap", Query(limit=2, facets=["materials"]))
     assert (ids(results), results.total) == (["jug", ODD_ID], 4)
     assert counts(results) == {"materials": [("clay", 2), ("paper", 1), ("wool", 1)]}

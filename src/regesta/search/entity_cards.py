@@ -1,4 +1,7 @@
-"""The cards of linked entities. They were stored by the enricher, so no service is called."""
+"""Entity cards: the name, description, image and Wikipedia article of a linked Wikidata item.
+
+The entities enricher has stored them, so showing one calls no service.
+"""
 
 import re
 from collections.abc import Callable, Sequence
@@ -23,6 +26,8 @@ _Search = Callable[[Query], list[Fields]]  # a visitor's search, giving the hits
 
 
 class EntityCard(Struct, frozen=True):
+    """What visitors are shown of one Wikidata item."""
+
     id: str
     name: str
     description: str | None
@@ -33,7 +38,10 @@ class EntityCard(Struct, frozen=True):
 def visible_cards(
     ids: Sequence[str], language: str | None, store: Store, search: _Search
 ) -> list[EntityCard]:
-    """In the order of `ids`. A card would betray a hidden document, so a visible one must link."""
+    """Return the cards of the items that a visible document links to, in the order of `ids`.
+
+    Any other card would reveal that a hidden document names the item.
+    """
     _check_count(ids)
     wanted = [id for id in dict.fromkeys(ids) if ITEM_ID.fullmatch(id)]
     items = load_cards(KeyValueStore(store), wanted)
@@ -43,7 +51,7 @@ def visible_cards(
 
 
 def article_ids(titles: Sequence[str], language: str | None, store: Store) -> list[str]:
-    """Of the cards for these Wikipedia articles. `shown_cards` decides which may be shown."""
+    """Return the item ids of these Wikipedia articles. `visible_cards` decides which are shown."""
     _check_count(titles)
     return ids_of_articles(KeyValueStore(store), titles, (language or "en").lower())
 
@@ -54,7 +62,7 @@ def _check_count(asked: Sequence[str]) -> None:
 
 
 def _linking_documents(id: str, search: _Search) -> list[Fields]:
-    """One of the visible documents that link to it, if there is any."""
+    """Return at most one visible document that links to the item."""
     try:
         return search(Query(limit=1, filters={f"{FIELD}.id": [id]}))
     except ConfigError:  # the enricher has been switched off, or its field made private
@@ -62,7 +70,7 @@ def _linking_documents(id: str, search: _Search) -> list[Fields]:
 
 
 def _card(item: WikidataItem, language: str | None, linking: Fields) -> EntityCard:
-    """Anyone may edit Wikidata, so addresses are built from names and never taken over."""
+    """Make a card. Anyone may edit Wikidata, so URLs are built from names and never copied."""
     described = _best_language(item.descriptions, language)
     image = article = None
     if item.image:
@@ -77,7 +85,7 @@ def _card(item: WikidataItem, language: str | None, linking: Fields) -> EntityCa
 
 
 def _name(item: WikidataItem, linking: Fields) -> str:
-    """An item that only records know of is called what a visible one calls it."""
+    """Return the name that a visible document gives an item which has no label."""
     return next((it.name for it in entities_in(linking) if it.id == item.id), item.id)
 
 

@@ -1,4 +1,4 @@
-"""Counts by year, as the bars of a histogram."""
+"""Facets: which ones visitors may use, and the histogram of years. The engines do the counting."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -6,15 +6,40 @@ from itertools import count
 
 from msgspec import Struct
 
+from regesta.errors import ConfigError, suggest
+from regesta.model.query import Query
+from regesta.model.schema import Schema
+
+
+def public_facets(schema: Schema) -> list[str]:
+    """Return the public facets that the schema lists by name, and not by a pattern."""
+    named = (field.name for field in schema.with_role("facet") if not field.is_pattern)
+    return [name for name in named if schema.is_public(name)]
+
+
+def check_facets(query: Query, schema: Schema) -> None:
+    """Refuse a query that counts or filters by anything but a public facet.
+
+    A private facet gets the same message as an unknown one, so visitors cannot learn of it.
+    """
+    for name in (*query.facets, *query.filters):
+        if not schema.is_public_facet(name):
+            raise ConfigError(f'there is no facet "{name}".{suggest(name, public_facets(schema))}')
+
 
 class HistogramBar(Struct, frozen=True):
-    first: int  # year
+    """The number of documents whose earliest year lies from `first` to `last`."""
+
+    first: int
     last: int
     documents: int
 
 
 def histogram_bars(years: Mapping[int, int], bars: int = 40) -> list[HistogramBar]:
-    """At most so many bars, and at least two, of one round width and with no gaps."""
+    """Group counts by year into at most `bars` bars, of one round width and with no gaps.
+
+    A limit below two counts as two.
+    """
     if not years:
         return []
     first, last = min(years), max(years)

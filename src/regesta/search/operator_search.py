@@ -1,4 +1,4 @@
-"""The operator's searches, which see private fields and hidden documents too."""
+"""The operator's search, which sees private fields and hidden documents too."""
 
 from contextlib import closing
 
@@ -15,6 +15,8 @@ from regesta.store.documents import find_documents
 
 
 class FindResult(Struct):
+    """The documents that `find` found, with their scores."""
+
     total: int  # as the index counts, which may include other people's documents
     documents: list[Fields]  # the best first
     scores: list[float]
@@ -23,13 +25,12 @@ class FindResult(Struct):
 def find(
     project: Project, text: str, limit: int = 10, offset: int = 0, sink: str | None = None
 ) -> FindResult:
-    """Ask the first sink that is an index, or the one named. All fields are given, private too."""
+    """Search the named sink, or else the first index. Documents come with their private fields."""
     query = Query(text, limit, offset)
     _, index = index_of(project, sink)
     with project.open_store() as store, closing(index.reader()) as reader:
-        hits = (
-            HybridSearch(project, lambda: store, is_public=False).search(query, reader.search).hits
-        )
+        hybrid = HybridSearch(project, lambda: store, is_public=False)
+        hits = hybrid.search(query, reader.search).hits
         with store.reading() as transaction:
             live = find_documents(transaction, [hit.id for hit in hits.best])
     scores = {hit.id: hit.score for hit in hits.best}
@@ -41,7 +42,7 @@ def find(
 
 
 def index_of(project: Project, sink: str | None) -> tuple[str, Index]:
-    """The first sink that is an index, or the one named, and its name."""
+    """Return the name and the index of the named sink, or else of the first that is an index."""
     for each in [project.sink(sink)] if sink else project.sinks:
         if isinstance(each.sink, Index):
             return each.name, each.sink
@@ -52,7 +53,7 @@ def index_of(project: Project, sink: str | None) -> tuple[str, Index]:
 
 
 def title_of(document: Fields, schema: Schema) -> str:
-    """The first value with the role of a title, else that of a field so named."""
+    """Return the first value with the role "title", or else that of the field named "title"."""
     titles = Flattener(schema).flatten(document).get("title", {})
     values = next(iter(titles.values()), None) or document.get("title") or ""
     return " ".join(str(values[0] if isinstance(values, list) else values).split())

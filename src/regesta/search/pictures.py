@@ -1,4 +1,4 @@
-"""The pictures of public documents, as far as visitors may see them."""
+"""The pictures of public documents: whether visitors may see each one, and at which URLs."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -27,17 +27,20 @@ PictureKind = Literal[
     "missing",  # not found, damaged, or not prepared yet
 ]
 
-_PREVIEW_SIDE = 500  # a record's own preview is too small for more
+_PREVIEW_SIDE = 500  # pixels; for a larger thumbnail, a record's own preview is too small
 
 
 class Picture(Struct, frozen=True):
-    """Addresses of our own start with "/". Rights, credit and caption are those of `link`."""
+    """An image that a document links to, as visitors get it.
+
+    URLs on our own server start with "/". The rights, credit and caption are in `link`.
+    """
 
     link: ImageLink
     kind: PictureKind
-    facts: ImageFacts | None = None  # of the original, whatever its cap
+    facts: ImageFacts | None = None  # of the original, whatever its size limit
     preview: str | None = None  # a smaller version that a page may load
-    largest_side: int | None = None  # of one reply
+    largest_side: int | None = None  # the most pixels that our image service sends in one reply
 
     @property
     def is_shown(self) -> bool:
@@ -51,19 +54,19 @@ class Picture(Struct, frozen=True):
 
     @property
     def service(self) -> str | None:
-        """Its IIIF image service, to which "/info.json" is added."""
+        """The URL of its IIIF image service, to which "/info.json" is added."""
         if self.kind == "local":
             return IMAGE_API.format(version=3, key=self.link.key)
         return self.link.service if self.kind == "iiif" else None
 
     @property
     def original(self) -> str | None:
-        """The web address that the record gives, unless the image is capped or withheld."""
+        """The URL that the record gives, unless the image is limited in size or withheld."""
         is_open = not self.link.is_limited and urls.host_of(self.link.text)
         return self.link.whole_image if is_open else None
 
     def thumbnail(self, side: int) -> str | None:
-        """An address for a page to load, of at most `side` pixels where a server can scale it."""
+        """Return a URL for a page to load, of at most `side` pixels if a server can scale it."""
         if not self.is_shown:
             return None
         if self.kind == "remote" or (self.facts and self.facts.level == 0):
@@ -76,11 +79,13 @@ class Picture(Struct, frozen=True):
 
 
 def manifest_path(id: str) -> str:
-    """A document has a manifest if any of its pictures is shown."""
+    """Return the path of a document's IIIF manifest, which exists if it has a picture to show."""
     return f"/iiif/objects/{quote(id, safe='')}/manifest.json"
 
 
 class PublicPictures:
+    """Turns image links into pictures, using what the store knows of each image."""
+
     def __init__(
         self, finder: LinkFinder, settings: ImageSettings, store: Callable[[], Store]
     ) -> None:
@@ -97,15 +102,18 @@ class PublicPictures:
         return [self._picture(link, known.get(link.key)) for link in links]
 
     def served(self, key: str) -> Picture | None:
-        """Judged by the document as it is now, whatever the last run noted."""
+        """Return the picture that our image service may serve under this key.
+
+        The document as it is now decides, whatever the last run has noted.
+        """
         with self._store().reading() as transaction:
             row = images.served_as(transaction, key)
         link = row and self._links_of(row.document, row.change, row.version).get(key)
         picture = self._picture(link, row.facts) if row and link else None
         return picture if picture and picture.kind == "local" else None
 
-    def _read_links(self, id: str, *edition: int | None) -> dict[str, ImageLink]:
-        """`edition` is for the cache, which must not outlast a change."""
+    def _read_links(self, id: str, *cache_key: int | None) -> dict[str, ImageLink]:
+        """Return a document's links by key. `cache_key` makes a change miss the cache."""
         with self._store().reading() as transaction:
             found = find_documents(transaction, [id])
         return {it.key: it for each in found for it in self._finder.take(id, from_json(each.body))}

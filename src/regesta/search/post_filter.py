@@ -1,4 +1,4 @@
-"""Of documents ranked outside the index, the nearest that meet a query's conditions."""
+"""Post-filtering: applying a query's conditions to documents that were ranked outside the index."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
@@ -12,66 +12,68 @@ IndexSearch = Callable[[Query], Hits]
 
 
 class Neighbour(NamedTuple):
+    """A document that a search by vector or by colour has found."""
+
     id: str
     score: float
     view: str | None = None  # the key of the image that gave the score
 
 
 def nearest(
-    ranking: Iterable[Neighbour], conditions: Query, most: int, index_search: IndexSearch
+    ranking: Iterable[Neighbour], conditions: Query, count: int, search: IndexSearch
 ) -> list[Neighbour]:
-    """The first `most`, whatever the conditions, and then others until so many meet them.
+    """Return the start of a ranking, in which `count` documents meet the conditions if possible.
 
-    The former stay because a facet is counted without its own filter.
+    The first `count` are kept even if they do not meet them, because a facet is counted without its
+    own filter. Of the later ones, only those that meet them are added.
     """
     rest = iter(ranking)
     if conditions.ids is not None:
         rest = _among(rest, set(conditions.ids))
-    first = list(islice(rest, most))
+    first = list(islice(rest, count))
     if (following := next(rest, None)) is None:
         return first
-    lacking = most - len(matching(first, conditions, index_search))
-    return [
-        *first,
-        *islice(_search_further(chain([following], rest), conditions, index_search), lacking),
-    ]
+    lacking = count - len(matching(first, conditions, search))
+    further = _search_further(chain([following], rest), conditions, search)
+    return [*first, *islice(further, lacking)]
 
 
 def matching(
-    candidates: Sequence[Neighbour], conditions: Query, index_search: IndexSearch
+    candidates: Sequence[Neighbour], conditions: Query, search: IndexSearch
 ) -> list[Neighbour]:
+    """Return the candidates that meet the conditions, in their order."""
     if not candidates:
         return []
     ids = [it.id for it in candidates]
-    return list(_among(candidates, _ids(replace(conditions, ids=ids), len(ids), index_search)))
+    return list(_among(candidates, _ids(replace(conditions, ids=ids), len(ids), search)))
 
 
 def hits_only(query: Query, limit: int = 0) -> Query:
-    """The same conditions, and nothing asked but the best hits."""
+    """Return a query with the same conditions that asks only for the best hits and their total."""
     counts = replace(query, facets=(), count_total=True, count_years=False, heatmap=None)
     return replace(counts, limit=limit, offset=0, sort="relevance")
 
 
 def _search_further(
-    rest: Iterator[Neighbour], conditions: Query, index_search: IndexSearch
+    rest: Iterator[Neighbour], conditions: Query, search: IndexSearch
 ) -> Iterator[Neighbour]:
-    """Under a narrow filter, to fetch all its hits is quicker than to try all candidates."""
-    total = index_search(hits_only(conditions)).total
+    """Yield the rest of a ranking that meets the conditions.
+
+    Under a narrow filter, it is quicker to fetch all its hits than to try all candidates.
+    """
+    total = search(hits_only(conditions)).total
     if total <= MAX_IDS:
-        yield from islice(_among(rest, _ids(conditions, total, index_search)), total)
+        yield from islice(_among(rest, _ids(conditions, total, search)), total)
         return
     size = MAX_IDS // 16
     while some := list(islice(rest, size)):
-        yield from matching(some, conditions, index_search)
+        yield from matching(some, conditions, search)
         size = min(size * 4, MAX_IDS)
 
 
-def _ids(conditions: Query, most: int, index_search: IndexSearch) -> set[str]:
-    return {hit.id for hit in index_search(hits_only(conditions, most)).best}
+def _ids(conditions: Query, count: int, search: IndexSearch) -> set[str]:
+    return {hit.id for hit in search(hits_only(conditions, count)).best}
 
 
 def _among(ranking: Iterable[Neighbour], ids: set[str]) -> Iterator[Neighbour]:
     return (it for it in ranking if it.id in ids)
-
-
-Rows = Iterable[tuple[str, str, bytes]]  # document, model and data

@@ -1,4 +1,4 @@
-"""The collection's topics, and words to offer a visitor who does not know what to ask."""
+"""The collection's topics with their counts, and keywords to suggest to visitors."""
 
 from msgspec import Struct
 
@@ -14,13 +14,15 @@ _KEYWORDS = "keywords"
 
 
 class ListedTopic(Struct, frozen=True):
+    """A topic, and the number of visible documents that have it."""
+
     id: str
     label: str
     objects: int
 
 
 def list_topics(project: Project) -> list[ListedTopic]:
-    """In the order of their ids."""
+    """Return the project's topics in the order of their ids."""
     require_topics(project.enrichers)
     with project.open_store() as store:
         model = load_model(KeyValueStore(store))
@@ -31,7 +33,10 @@ def list_topics(project: Project) -> list[ListedTopic]:
 
 
 def smart_keywords(catalogue: Catalogue, limit: int = 10, offset: int = 0) -> list[str]:
-    """The topics' labels, then the catalogue's keywords: of each, the most frequent first."""
+    """Return words to suggest: the topics' labels, then the values of the "keywords" facet.
+
+    Within each group, the most frequent come first.
+    """
     if min(limit, offset) < 0:
         raise ConfigError("the number of keywords, and of those to skip, cannot be negative.")
     labels = [word for it in _counts(catalogue, FACET) for word in it.split(LABEL_SEPARATOR)]

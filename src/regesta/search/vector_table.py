@@ -1,4 +1,8 @@
-"""All vectors of one model, compared one by one, so that no engine needs to know of them."""
+"""Tables of all images' vectors and palettes, which are scored row by row with NumPy.
+
+So no search engine needs to support vectors. NumPy is optional, and `vectors` imports this module
+only when there is something to search.
+"""
 
 import os
 import tempfile
@@ -13,28 +17,35 @@ from regesta.enrich.colours.enricher import PALETTE_SIZE
 from regesta.enrich.colours.names import RGB
 from regesta.enrich.colours.oklab import Floats, length, to_lab
 from regesta.enrich.embeddings.vectors import Vectors, unit
-from regesta.search.post_filter import Neighbour, Rows
+from regesta.search.post_filter import Neighbour
 
-decode_by_image = msgspec.msgpack.Decoder(
-    dict[str, bytes]
-).decode  # an enricher's data, by image key
+Rows = Iterable[tuple[str, str, bytes]]  # an enricher's stored results: document id, model and data
+
+# Decodes the data of one result, which holds a vector or a palette for each image key.
+decode_by_image = msgspec.msgpack.Decoder(dict[str, bytes]).decode
+
+_ROWS_AT_ONCE = 512  # few enough to stay in the processor's cache
+
+_MAX_COLOUR_DISTANCE = 13  # a colour that is further away counts for nothing
 
 
 class ImageRows:
+    """The document id and the image key of each row of a table."""
+
     def __init__(self) -> None:
         self.ids: list[str] = []  # by row; a document's main view comes first
         self.keys: list[str] = []
 
     def add(self, id: str, data: bytes) -> Iterable[bytes]:
-        """Gives the content of the new rows."""
+        """Add a row for each image of a document, and return the rows' data."""
         views = decode_by_image(data)
         self.ids += [id] * len(views)
         self.keys += views
         return views.values()
 
-    def ranking(self, scores: NDArray[np.float32], least: float) -> Iterator[Neighbour]:
-        """Each document once, by its best view."""
-        rows = np.flatnonzero(scores >= least)
+    def ranking(self, scores: NDArray[np.float32], min_score: float) -> Iterator[Neighbour]:
+        """Yield the documents that reach `min_score`, the best first, each by its best image."""
+        rows = np.flatnonzero(scores >= min_score)
         seen = set()
         for row in rows[np.argsort(-scores[rows], kind="stable")]:
             if (id := self.ids[row]) not in seen:
@@ -42,11 +53,11 @@ class ImageRows:
                 yield Neighbour(id, float(scores[row]), self.keys[row])
 
 
-_ROWS_AT_ONCE = 512  # they stay in the processor's cache
-
-
 class VectorTable:
-    """The vectors lie in a nameless file, which the system keeps in memory while it has room."""
+    """The vectors of one model.
+
+    They lie in a temporary file, which the system keeps in memory while it has room.
+    """
 
     def __init__(self, model: str) -> None:
         self.model = model
@@ -61,12 +72,13 @@ class VectorTable:
             self._dimensions = self._file.write(vector)
 
     def finish(self) -> None:
+        """Make the table ready for searching, after the last `add`."""
         self._file.flush()
         lengths = [np.linalg.norm(block, axis=1) for block in self._blocks()]
         self._lengths = np.maximum(np.concatenate(lengths), 1)
 
     def find(self, id_or_key: str) -> tuple[Neighbour, Vectors] | None:
-        """An image, or a document's main view."""
+        """Return the image with this key, or this document's first image, and its unit vector."""
         ids, keys = self.views.ids, self.views.keys
         for names in (keys, ids):
             if id_or_key in names:
@@ -75,7 +87,10 @@ class VectorTable:
         return None
 
     def scores(self, vector: Vectors) -> Vectors:
-        """The product with each row, at length 1. `einsum` starts no threads, as `@` would."""
+        """Return the vector's dot product with each row, the rows being scaled to length 1.
+
+        It uses `einsum` because `@` would start threads.
+        """
         products = [np.einsum("rd,d->r", block, vector) for block in self._blocks()]
         return np.asarray(np.concatenate(products) / self._lengths)
 
@@ -89,7 +104,7 @@ class VectorTable:
 
 
 def largest_table(rows: Rows) -> VectorTable | None:
-    """While the model changes, the store may hold two."""
+    """Return the table of the model with most vectors. While the model changes, there are two."""
     tables: dict[str, VectorTable] = {}
     for id, model, data in rows:
         if model not in tables:
@@ -100,26 +115,27 @@ def largest_table(rows: Rows) -> VectorTable | None:
     return table
 
 
-_MAX_COLOUR_DISTANCE = 13  # a colour that is further away counts for nothing
-
-
 class Palettes:
+    """The colour palettes of all images."""
+
     def __init__(self, packed: bytes) -> None:
-        """One after the other, as the enricher packs them."""
+        """Read palettes that follow each other, each as the colours enricher packs it."""
         rows = np.frombuffer(packed, np.uint8).reshape(-1, PALETTE_SIZE, 4)
         self._coordinates = _colour_coordinates(rows[..., :3])
         self._shares = rows[..., 3] / np.float32(255)
 
     def scores(self, colour: RGB) -> Floats:
-        """Each of a palette's colours adds its share, less for its distance."""
-        closeness = np.maximum(
-            0, 1 - length(self._coordinates - _colour_coordinates(colour)) / _MAX_COLOUR_DISTANCE
-        )
+        """Score each palette from 0 to 1. A colour adds its share, reduced by its distance."""
+        distances = length(self._coordinates - _colour_coordinates(colour))
+        closeness = np.maximum(0, 1 - distances / _MAX_COLOUR_DISTANCE)
         return np.asarray(np.minimum(1, (self._shares * closeness**2).sum(axis=1)))
 
 
 def _colour_coordinates(srgb: ArrayLike) -> Floats:
-    """Hue counts most. Whoever picks a screen's blue wants blue things, which are all duller."""
+    """Place colours in a space in which hue counts most.
+
+    Someone who picks a screen's pure blue wants blue objects, which are all duller than that.
+    """
     lab = to_lab(srgb)
     lab[..., 0] *= 0.4
     lab[..., 1:] *= 30 / (length(lab[..., 1:])[..., None] + 5)

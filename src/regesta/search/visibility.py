@@ -1,12 +1,27 @@
-"""Keeping from visitors what an index still has, though the store has withdrawn it."""
+"""Visibility: keeping out of visitors' searches what they may not see.
 
-from collections.abc import Callable, Iterator, Sequence
+The indexes keep private fields and hidden documents apart by themselves. This module covers the
+rest: queries on private values, an index that is behind the store, other writers' documents in a
+shared index, and enrichments that are older than the project file.
+"""
+
+from collections.abc import Callable, Container, Iterator, Sequence
 from threading import Lock
 from typing import Any
 
+from msgspec.structs import replace
+
 from regesta.enrich.visibility_snapshot import VisibilitySnapshot, load_snapshot
 from regesta.model.document import Document, from_json
-from regesta.model.query import IndexReader, IndexState, NotReady, SharedIndexReader, VisitorScope
+from regesta.model.query import (
+    IndexReader,
+    IndexState,
+    NotReady,
+    Query,
+    SharedIndexReader,
+    VisitorScope,
+)
+from regesta.model.schema import Role, Schema
 from regesta.model.visibility import VisibilityFilter
 from regesta.project.project import Project
 from regesta.store import documents
@@ -16,21 +31,45 @@ from regesta.store.key_value import KeyValueStore
 from regesta.store.sinks import SinkPosition, count_claims, refused_ids, replaced_bodies
 from regesta.store.transaction import Transaction, chunks, storable
 
-MAX_WITHHELD = 20_000  # each goes into every query
+MAX_WITHHELD = 20_000  # ids to leave out of a search; each is sent with every query
+
+_SORT_ROLES: dict[str, Role] = {"title": "title", "year": "years"}
+
+_MAX_ALWAYS_LISTED = 10_000  # a larger index is not listed if it has just as many as we claim
+
+
+def public_query(query: Query, schema: Schema, public_roles: Container[Role]) -> Query:
+    """Return the query as a visitor may ask it, so that private values affect no result.
+
+    A role that only private fields have counts as a role that no document has: a filter on it
+    finds nothing, and counting or sorting by it is dropped.
+    """
+    if query.colour is not None and not schema.is_public("colours.palette"):
+        query = replace(query, ids=())
+    if "years" not in public_roles:
+        has_years = any(year is not None for year in query.years or ())
+        query = replace(query, count_years=False, years=None, ids=() if has_years else query.ids)
+    if "point" not in public_roles:
+        query = replace(query, heatmap=None, box=None, ids=() if query.box else query.ids)
+    role = _SORT_ROLES.get(query.sort.removeprefix("-"))
+    return replace(query, sort="relevance") if role and role not in public_roles else query
 
 
 class WithdrawnDocuments:
-    """Until the index has its change, a document is left out of every search if it was deleted or
+    """The documents that the store has withdrawn while the index still has them.
+
+    Until the index has its change, a document is left out of every search if it was deleted or
     hidden, or lost a public value. So is one whose change the index refused.
     """
 
-    def __init__(self, disclosure: VisibilityFilter) -> None:
-        self._disclosure = disclosure
+    def __init__(self, visibility: VisibilityFilter) -> None:
+        self._visibility = visibility
         self._lock = Lock()
-        self._position: SinkPosition | None = None  # that `_visit` was worked out for
+        self._position: SinkPosition | None = None  # the one that `_scope` is valid for
         self._scope = VisitorScope()
 
     def scope(self, transaction: Transaction, position: SinkPosition) -> VisitorScope:
+        """Return the scope of a visitor's search on an index at this position."""
         if position.cursor == position.last_change and not position.has_refusals:
             return VisitorScope()
         with self._lock:
@@ -42,7 +81,7 @@ class WithdrawnDocuments:
         return scope
 
     def _catch_up(self, transaction: Transaction, position: SinkPosition) -> None:
-        """Each change is looked at once, however many searches come during a run."""
+        """Update the scope. Each change is read once, however many searches come during a run."""
         known = self._position
         if known and (known.cursor, known.last_success) == (position.cursor, position.last_success):
             if known.last_change > position.last_change:
@@ -67,15 +106,20 @@ class WithdrawnDocuments:
                 yield id
 
     def _has_lost_values(self, body: bytes, earlier: Sequence[bytes]) -> bool:
-        """Of a new document too, which an index may hold from before the store's time."""
-        now = self._disclosure.public_part(from_json(body))
+        """Tell whether a document is hidden, or lacks a public value of an earlier version.
+
+        A new document that is hidden counts too, as an index that is older than the store may hold
+        it.
+        """
+        now = self._visibility.public_part(from_json(body))
         if now is None:
             return True
-        before = (self._disclosure.public_part(from_json(it)) for it in earlier)
+        before = (self._visibility.public_part(from_json(it)) for it in earlier)
         return not all(_is_contained(it, now) for it in before if it)
 
 
 def _is_contained(old: Any, new: Any) -> bool:
+    """Tell whether every value in `old` is still in `new`."""
     if old == new:
         return True
     if isinstance(old, list):
@@ -87,11 +131,11 @@ def _is_contained(old: Any, new: Any) -> bool:
     return False
 
 
-_MAX_ALWAYS_LISTED = 10_000
-
-
 class ForeignDocuments:
-    """They are listed again after each commit to the index, and left out of every search."""
+    """Other writers' documents in a shared index, which are left out of every search.
+
+    They are listed again after each commit to the index.
+    """
 
     def __init__(self) -> None:
         self._lock = Lock()
@@ -101,6 +145,7 @@ class ForeignDocuments:
     def excluded_from(
         self, scope: VisitorScope, reader: IndexReader, store: Store, position: SinkPosition
     ) -> VisitorScope:
+        """Return the scope without the foreign documents."""
         if not (isinstance(reader, SharedIndexReader) and reader.may_show_others()):
             return scope
         state = reader.state()
@@ -120,7 +165,7 @@ class ForeignDocuments:
 
 
 def _foreign_ids(reader: SharedIndexReader, store: Store, sink: int, size: int) -> frozenset[str]:
-    """It stops at more than can be withheld."""
+    """List the ids that the index has and the store lacks, stopping past `MAX_WITHHELD`."""
     with store.reading() as transaction:
         if size > _MAX_ALWAYS_LISTED and size == count_claims(transaction, sink):
             return frozenset()
@@ -134,7 +179,10 @@ def _foreign_ids(reader: SharedIndexReader, store: Store, sink: int, size: int) 
 
 
 class StaleEnrichments:
-    """It ends with the next run, and then the store is asked no more."""
+    """Tells whether enrichments may stem from what an edit of the project has hidden since.
+
+    That ends with the next run, and from then on the store is not asked again.
+    """
 
     def __init__(self, project: Project, store: Callable[[], Store]) -> None:
         self._current, self._store = VisibilitySnapshot.of(project.schema, project.images), store
