@@ -3,7 +3,7 @@
 from fuzz.records import some_record
 from regesta.errors import BadRecord
 from regesta.formats.marc.compiled.scanner import Scanner
-from regesta.formats.marc.selection import Selection
+from regesta.formats.marc.selection import MarcSelection
 from regesta.formats.marc.selector import Member, Selector
 from support.marc import select
 from support.marc_samples import TAGS
@@ -20,7 +20,7 @@ def trials(chance):
         members = [_member(chance, name) for name in chance.sample(["a", 'b"', "é", "\n"], 3)]
         selectors.append(Selector("members", members=tuple(members)))
     hidden = [_selector(chance, ["joined"]) for _ in range(chance.random() < 0.3)]
-    scanner, selection = Scanner(selectors, hidden), Selection(selectors, hidden)
+    scanner, selection = Scanner(selectors, hidden), MarcSelection(selectors, hidden)
     for _ in range(20):
         record = some_record(chance)
         if scanned := scanner.read(record):

@@ -14,7 +14,7 @@ import pytest
 
 from regesta.errors import ConfigError, InputError
 from regesta.formats import inputs, limits
-from regesta.formats.detect import detect
+from regesta.formats.detection import detect
 from regesta.formats.format import ReadOptions
 from regesta.formats.inputs import find_files, read_file, read_inputs, read_stream
 from regesta.model.record import Record, Reject
@@ -145,11 +145,11 @@ def test_among_others_such_a_file_is_a_reject_and_a_companion_a_notice(lay, path
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("[]", inputs.HOLLOW),
-        ("<collection/>", inputs.HOLLOW),
-        (reply('<error code="noRecordsMatch"/>'), inputs.HOLLOW),
+        ("[]", inputs.NO_RECORDS),
+        ("<collection/>", inputs.NO_RECORDS),
+        (reply('<error code="noRecordsMatch"/>'), inputs.NO_RECORDS),
         (reply('<error code="badArgument"/>'), inputs.UNREADABLE),
-        (reply("<ListRecords><resumptionToken/></ListRecords>"), inputs.HOLLOW),
+        (reply("<ListRecords><resumptionToken/></ListRecords>"), inputs.NO_RECORDS),
         (reply("<ListRecords><item>a</item></ListRecords>"), inputs.UNREADABLE),
         ("<collection>", inputs.UNREADABLE),
         ("<error>Try again later</error>", inputs.UNREADABLE),

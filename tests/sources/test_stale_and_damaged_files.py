@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from regesta.formats.format import ReadOptions
 from regesta.formats.inputs import find_files, read_stream
-from regesta.formats.streams import NulWatch, Source
+from regesta.formats.streams import NulDetector, PeekableStream
 from regesta.model.record import Record
 from support.marc import iso2709
 from support.projects import books
@@ -144,7 +144,7 @@ def test_nul_bytes_in_the_place_of_a_tar_member_are_not_its_end(library):
 @given(st.lists(st.sampled_from([b"a", b"\n", b"\0", bytes(7)]), max_size=30), st.integers(1, 40))
 def test_a_stretch_is_found_however_the_stream_is_cut(parts, size):
     data = b"".join(parts)
-    watch = NulWatch(Source(io.BytesIO(data).readinto), "json")
+    watch = NulDetector(PeekableStream(io.BytesIO(data).readinto), "json")
 
     assert b"".join(iter(lambda: watch.read(size), b"")) == data
     start = data.find(bytes(16))

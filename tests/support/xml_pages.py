@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from regesta.errors import BadRecord
 from regesta.formats.format import ReadOptions
 from regesta.formats.inputs import read_stream
-from regesta.formats.xml.parse import parse_xml
+from regesta.formats.xml.parser import parse_xml
 from regesta.model.record import Notice, Reject
 
 OAI = "http://www.openarchives.org/OAI/2.0/"

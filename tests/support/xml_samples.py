@@ -1,7 +1,7 @@
 """XML and XPath made up by chance, and a check of the compiled tree against lxml."""
 
 from regesta.formats.xml.compiled.xpath import parse_xpath
-from regesta.formats.xml.parse import parse_xml
+from regesta.formats.xml.parser import parse_xml
 from regesta.mapping.native.selectors.xpath import LxmlQuery, compile_xpath, tagged, text_of, xml_of
 from regesta.model.record import Context, Place, Record
 

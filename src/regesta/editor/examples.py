@@ -12,9 +12,9 @@ from regesta.editor.records import nearest
 from regesta.errors import BadRecord, ConfigError
 from regesta.formats.format import FORMATS, parse
 from regesta.formats.marc.record import ControlField, MarcRecord
-from regesta.formats.marc.selection import Selection
+from regesta.formats.marc.selection import MarcSelection
 from regesta.formats.marc.selector import Selector
-from regesta.formats.xml.parse import parse_xml
+from regesta.formats.xml.parser import parse_xml
 from regesta.mapping.native.examples import example_record
 from regesta.mapping.native.layers import merge
 from regesta.mapping.native.mapping import NativeMapping, compile_rules
@@ -99,7 +99,7 @@ def _as_text(record: Record, mapping: NativeMapping) -> str:
     if family == "marc" and isinstance(mapping.reader, MarcReader):
         if not parsed.header:
             return _marc_text(mapping.reader.body(record))
-        selection = Selection([Selector("marcxml")], mapping.reader.hidden)
+        selection = MarcSelection([Selector("marcxml")], mapping.reader.hidden)
         return _enveloped(parsed.header, selection.read(record).values[0] or [])
     root = parse_xml(record).body
     xml = [] if root is None else [etree.tostring(root, encoding="unicode", with_tail=False)]

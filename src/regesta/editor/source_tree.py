@@ -11,9 +11,8 @@ from typing import Any
 from msgspec import Struct
 
 from regesta.formats.format import FORMATS, parse
-from regesta.formats.marc.answering import passes, take
 from regesta.formats.marc.record import LEADER_TAG, ControlField, Field, MarcRecord
-from regesta.formats.marc.selector import Selector
+from regesta.formats.marc.selector import Selector, passes, take
 from regesta.inspect import source_fields
 from regesta.inspect.lineage import LineageInput, inputs_by_rule
 from regesta.inspect.source_fields import SPANS, child_selector, local_name

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from regesta.editor.records import CopiedRecords, SampleRecords, StoredRecords, nearest
 from regesta.errors import ConfigError, InputError
-from regesta.formats.format import FORMATS, ReadOptions, UnknownRecords
+from regesta.formats.format import FORMATS, ReadOptions, UnknownRecordElementError
 from regesta.formats.inputs import OnRead, read_inputs
 from regesta.inspect.names import slugify
 from regesta.inspect.source_fields import kind_of
@@ -133,11 +133,11 @@ def workspace_for_files(
     notes: list[str] = []
     try:
         records = _copy_records(read_inputs(inputs, reading, on_read), scratch, notes)
-    except UnknownRecords as error:
-        if not error.likeliest:
+    except UnknownRecordElementError as error:
+        if not error.suggestion:
             raise
-        notes = [f"The records were guessed. Other commands need: --record {error.likeliest}"]
-        reading = replace(reading, record=error.likeliest)
+        notes = [f"The records were guessed. Other commands need: --record {error.suggestion}"]
+        reading = replace(reading, record=error.suggestion)
         records = _copy_records(read_inputs(inputs, reading, on_read), scratch, notes)
     if not (first := nearest(records, 0)):
         raise InputError(" ".join([f"there is no record in {', '.join(inputs)}.", *notes]))

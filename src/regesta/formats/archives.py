@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from regesta.errors import InputError
-from regesta.formats.streams import Meter, Source
+from regesta.formats.streams import ByteCounter, PeekableStream
 
 if TYPE_CHECKING:
     from zipfile import ZipFile, ZipInfo
 
 # A member's name with its content, or with the reason why that cannot be had.
-Member = tuple[str, Source | str]
+ArchiveMember = tuple[str, PeekableStream | str]
 
 _BZIP2 = re.compile(rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)")
 _TAR_BLOCK = 512
@@ -29,7 +29,7 @@ def is_tar(head: bytes) -> bool:
     return head[257:263] in (b"ustar\x00", b"ustar ") and b"\x00" in head[:257]
 
 
-def decompressed(source: Source, meter: Meter) -> Source | None:
+def decompressed(source: PeekableStream, counter: ByteCounter) -> PeekableStream | None:
     """What a gzip, bzip2 or xz stream holds, or None if it is none of these."""
     faults: tuple[type[Exception], ...] = (EOFError, OSError, zlib.error)
     stream: Any
@@ -48,7 +48,7 @@ def decompressed(source: Source, meter: Meter) -> Source | None:
     else:
         return None
     # Unlike read, read1 hands over all that was unpacked before a fault.
-    return Source(stream.readinto1, meter.add_unpacked, faults)
+    return PeekableStream(stream.readinto1, counter.add_unpacked, faults)
 
 
 def open_zip(file: BinaryIO, origin: str) -> "ZipFile":
@@ -67,17 +67,19 @@ def is_workbook(archive: "ZipFile", head: bytes) -> bool:
     return is_open_document or not _WORKBOOK_PARTS.isdisjoint(archive.namelist())
 
 
-def zip_members(archive: "ZipFile", size: int, meter: Meter) -> Iterator[Member]:
+def zip_members(archive: "ZipFile", size: int, counter: ByteCounter) -> Iterator[ArchiveMember]:
     """`size` is the archive's own: members that overlap cannot claim more packed bytes."""
     for entry in archive.infolist():
-        meter.add_packed(max(0, min(entry.compress_size, size - meter.packed)))
+        counter.add_packed(max(0, min(entry.compress_size, size - counter.packed)))
         name = entry.filename.replace("\\", "/")
         if not name.endswith("/"):
-            yield name, _zip_content(archive, entry, meter)
-    meter.add_packed(max(0, size - meter.packed))
+            yield name, _zip_content(archive, entry, counter)
+    counter.add_packed(max(0, size - counter.packed))
 
 
-def _zip_content(archive: "ZipFile", entry: "ZipInfo", meter: Meter) -> Source | str:
+def _zip_content(
+    archive: "ZipFile", entry: "ZipInfo", counter: ByteCounter
+) -> PeekableStream | str:
     from lzma import LZMAError
     from zipfile import BadZipFile
 
@@ -88,10 +90,10 @@ def _zip_content(archive: "ZipFile", entry: "ZipInfo", meter: Meter) -> Source |
         stream: Any = archive.open(entry)
     except (*faults, NotImplementedError) as fault:
         return f"cannot be unpacked ({fault}). Unpack the archive yourself, or fetch it again."
-    return Source(stream.readinto1, meter.add_unpacked, faults)
+    return PeekableStream(stream.readinto1, counter.add_unpacked, faults)
 
 
-def tar_members(source: Source) -> Iterator[Member]:
+def tar_members(source: PeekableStream) -> Iterator[ArchiveMember]:
     """Sets `source.damage` if the archive does not end as it should."""
     import tarfile
 
@@ -114,7 +116,7 @@ def tar_members(source: Source) -> Iterator[Member]:
         source.damage = source.damage or str(fault)
 
 
-def _tar_content(stream: BinaryIO, size: int) -> Source:
+def _tar_content(stream: BinaryIO, size: int) -> PeekableStream:
     """Reads the archive directly, since `extractfile` withholds the last bytes before a cut."""
 
     def read_into(buffer: memoryview) -> int:
@@ -126,4 +128,4 @@ def _tar_content(stream: BinaryIO, size: int) -> Source:
         buffer[: len(chunk)] = chunk
         return len(chunk)
 
-    return Source(read_into, faults=(EOFError,))
+    return PeekableStream(read_into, faults=(EOFError,))

@@ -12,23 +12,23 @@ from regesta.registry import Registry
 Family = Literal["marc", "xml", "data"]
 
 
-class EmptyInput(InputError):
+class EmptyInputError(InputError):
     """The file has no content at all."""
 
 
-class UnknownRecords(InputError):
+class UnknownRecordElementError(InputError):
     """XML whose record element has to be named. `likeliest` is a guess at `ReadOptions.record`."""
 
-    def __init__(self, message: str, likeliest: str = "") -> None:
+    def __init__(self, message: str, suggestion: str = "") -> None:
         super().__init__(message)
-        self.likeliest = likeliest
+        self.suggestion = suggestion
 
 
-class HollowInput(InputError):
+class NoRecordsError(InputError):
     """The file is whole and well-formed, and lists no records."""
 
 
-class Exact(Struct, frozen=True):
+class StrictOptions(Struct, frozen=True):
     """Reading as d:swarm does: XML is cut at the named element alone, a table as declared here."""
 
     quote: str = '"'
@@ -48,7 +48,7 @@ class ReadOptions(Struct, frozen=True, omit_defaults=True):
     sheet: str | None = None
     header_row: int | None = None
     group_by: str | None = None  # rows that share this column's value become one record
-    exact: Exact | None = None
+    strict: StrictOptions | None = None
 
 
 class Format(Struct, frozen=True):
@@ -67,15 +67,15 @@ FORMATS: Registry[Format] = Registry(
         "marcxml": "regesta.formats.marc.marcxml:FORMAT",
         "marcjson": "regesta.formats.marc.marcjson:FORMAT",
         "marctext": "regesta.formats.marc.marctext:FORMAT",
-        "dc": "regesta.formats.xml.vocabularies:DC",
-        "ese": "regesta.formats.xml.vocabularies:ESE",
-        "edm": "regesta.formats.xml.vocabularies:EDM",
-        "lido": "regesta.formats.xml.vocabularies:LIDO",
-        "xml": "regesta.formats.xml.vocabularies:OTHER",
+        "dc": "regesta.formats.xml.splitter:DC",
+        "ese": "regesta.formats.xml.splitter:ESE",
+        "edm": "regesta.formats.xml.splitter:EDM",
+        "lido": "regesta.formats.xml.splitter:LIDO",
+        "xml": "regesta.formats.xml.splitter:OTHER",
         "csv": "regesta.formats.table.delimited:CSV",
         "tsv": "regesta.formats.table.delimited:TSV",
         "xlsx": "regesta.formats.table.workbook:FORMAT",
-        "json": "regesta.formats.json.reader:FORMAT",
+        "json": "regesta.formats.json.splitter:FORMAT",
         "sql": "regesta.formats.sql:FORMAT",
     },
 )

@@ -9,10 +9,17 @@ from typing import BinaryIO, cast
 
 from regesta.errors import InputError
 from regesta.formats import archives, limits
-from regesta.formats.detect import detect
-from regesta.formats.format import FORMATS, EmptyInput, HollowInput, ReadOptions
-from regesta.formats.paths import find_files, is_backup_name, is_clutter, is_companion
-from regesta.formats.streams import FEW_NULS, HEAD_BYTES, ExpansionError, Meter, NulWatch, Source
+from regesta.formats.detection import detect
+from regesta.formats.format import FORMATS, EmptyInputError, NoRecordsError, ReadOptions
+from regesta.formats.paths import find_files, is_backup_name, is_companion, is_ignored
+from regesta.formats.streams import (
+    HEAD_BYTES,
+    MIN_NUL_RUN,
+    ByteCounter,
+    ExpansionError,
+    NulDetector,
+    PeekableStream,
+)
 from regesta.model.record import Notice, Piece, Place, Record, Reject
 
 __all__ = ["find_files", "read_file", "read_found_file", "read_inputs", "read_stream"]
@@ -21,10 +28,10 @@ OnRead = Callable[[int], None] | None  # told each further count of bytes, as th
 
 UNREADABLE = "nothing could be read from the file"
 EMPTY = "the file is empty"
-HOLLOW = "the file lists no records"
+NO_RECORDS = "the file lists no records"
 DAMAGED = "the file is cut off or damaged"
 _COMPANION = "a file that holds no records, such as a README or an image, was passed over"
-_REFUSALS = frozenset({UNREADABLE, EMPTY, HOLLOW})
+_FILE_CAUSES = frozenset({UNREADABLE, EMPTY, NO_RECORDS})
 _OPEN_ENDED = frozenset({"csv", "tsv", "marctext"})  # a cut record of theirs looks whole
 _WITHOUT_NULS = _OPEN_ENDED | {
     "marc",
@@ -37,7 +44,7 @@ _WITHOUT_NULS = _OPEN_ENDED | {
     "edm",
     "lido",
 }
-_NUL_SPELLINGS = (bytes(FEW_NULS), rb"\u0000" * FEW_NULS)  # a row is kept as JSON
+_NUL_RUNS = (bytes(MIN_NUL_RUN), rb"\u0000" * MIN_NUL_RUN)  # a row is kept as JSON
 
 
 def read_inputs(
@@ -55,7 +62,7 @@ def read_inputs(
             yield from read_file(files[0], options, on_read=on_read)
         elif files:
             pieces = (p for file in files for p in read_found_file(file, options, None, on_read))
-            yield from _some_records(pieces, path)
+            yield from _require_readable_file(pieces, path)
 
 
 def read_file(
@@ -82,7 +89,7 @@ def read_found_file(
     try:
         yield from read_file(path, options, origin, on_read)
     except InputError as error:
-        yield _refusal(origin, error)
+        yield _file_reject(origin, error)
 
 
 def read_stream(
@@ -99,49 +106,51 @@ class _Input:
             FORMATS[options.format]  # a misspelt name is the user's mistake, not the file's
         self._origin = origin
         self._options = options
-        self._meter = Meter(origin, on_read)
+        self._counter = ByteCounter(origin, on_read)
 
     def read(self, stream: BinaryIO, seekable: BinaryIO | None) -> Iterator[Piece]:
-        source = Source(cast(BufferedIOBase, stream).readinto, self._meter.add_packed)
+        source = PeekableStream(cast(BufferedIOBase, stream).readinto, self._counter.add_packed)
         if seekable and archives.is_zip(source.head):
             yield from self._zip(seekable, source.head, self._origin, 0)
         else:
             yield from self._unpack(source, self._origin, 0)
 
-    def _unpack(self, source: Source, origin: str, depth: int) -> Iterator[Piece]:
+    def _unpack(self, source: PeekableStream, origin: str, depth: int) -> Iterator[Piece]:
         if depth > limits.PACKING_DEPTH:
             raise InputError(
                 f"{origin}: is packed more than {limits.PACKING_DEPTH} levels deep. "
                 "Unpack it yourself."
             )
-        if inner := archives.decompressed(source, self._meter):
-            return _checked(self._unpack(inner, origin, depth + 1), source, origin)
+        if inner := archives.decompressed(source, self._counter):
+            return _report_damage(self._unpack(inner, origin, depth + 1), source, origin)
         if archives.is_tar(source.head):
             members = self._members(archives.tar_members(source), origin, depth)
-            return _checked(members, source, origin)
+            return _report_damage(members, source, origin)
         if archives.is_zip(source.head):
-            return _checked(self._spooled_zip(source, origin, depth), source, origin)
+            return _report_damage(self._spooled_zip(source, origin, depth), source, origin)
         return self._split(source, origin)
 
-    def _split(self, source: Source, origin: str) -> Iterator[Piece]:
+    def _split(self, source: PeekableStream, origin: str) -> Iterator[Piece]:
         try:
             name = detect(source.head, origin, self._options)
         except InputError:
             if source.damage:
-                raise _cut_off(source, origin) from None
+                raise _damage_error(source, origin) from None
             raise
         if self._options.group_by and FORMATS[name].family != "data":
             raise InputError(f"{origin}: is no table and no JSON. Leave out --group-by.")
         if name in _WITHOUT_NULS:
-            watch = NulWatch(source, name)
-            pieces = FORMATS[name].split(BufferedReader(watch, HEAD_BYTES), origin, self._options)
-            pieces = _without_nuls(pieces, watch, origin)
+            detector = NulDetector(source, name)
+            pieces = FORMATS[name].split(
+                BufferedReader(detector, HEAD_BYTES), origin, self._options
+            )
+            pieces = _reject_nul_runs(pieces, detector, origin)
         else:
             pieces = FORMATS[name].split(source.buffered(), origin, self._options)
-        pieces = _not_nothing(pieces, origin)
-        return _checked(pieces, source, origin, last_is_suspect=name in _OPEN_ENDED)
+        pieces = _require_records(pieces, origin)
+        return _report_damage(pieces, source, origin, last_is_suspect=name in _OPEN_ENDED)
 
-    def _spooled_zip(self, source: Source, origin: str, depth: int) -> Iterator[Piece]:
+    def _spooled_zip(self, source: PeekableStream, origin: str, depth: int) -> Iterator[Piece]:
         """A zip file's table of contents comes last, so a stream must be put down first."""
         from shutil import copyfileobj
         from tempfile import TemporaryFile
@@ -154,44 +163,46 @@ class _Input:
         size = 0 if depth else file.seek(0, os.SEEK_END)
         with archives.open_zip(file, origin) as archive:
             if not archives.is_workbook(archive, head):
-                members = archives.zip_members(archive, size, self._meter)
+                members = archives.zip_members(archive, size, self._counter)
                 yield from self._members(members, origin, depth)
                 return
-            self._meter.add_packed(max(0, size - self._meter.packed))
-            self._meter.add_unpacked(sum(entry.file_size for entry in archive.infolist()))
+            self._counter.add_packed(max(0, size - self._counter.packed))
+            self._counter.add_unpacked(sum(entry.file_size for entry in archive.infolist()))
         file.seek(0)
-        yield from _not_nothing(FORMATS["xlsx"].split(file, origin, self._options), origin)
+        yield from _require_records(FORMATS["xlsx"].split(file, origin, self._options), origin)
 
     def _members(
-        self, members: Iterator[archives.Member], origin: str, depth: int
+        self, members: Iterator[archives.ArchiveMember], origin: str, depth: int
     ) -> Iterator[Piece]:
         pieces = (
             piece
             for name, content in members
-            if not is_clutter(name)
+            if not is_ignored(name)
             for piece in self._member(name, content, origin, depth + 1)
         )
-        return _some_records(pieces, origin)
+        return _require_readable_file(pieces, origin)
 
-    def _member(self, name: str, content: Source | str, outer: str, depth: int) -> Iterator[Piece]:
+    def _member(
+        self, name: str, content: PeekableStream | str, outer: str, depth: int
+    ) -> Iterator[Piece]:
         origin = f"{outer}!{_printable(name.removeprefix('./'))}"
         if is_companion(name):
             yield Notice(_COMPANION, origin)
         elif is_backup_name(name):
             yield Notice("a backup copy was passed over", origin)
         elif isinstance(content, str):
-            yield _refusal(origin, InputError(content))
+            yield _file_reject(origin, InputError(content))
         else:
             try:
                 yield from self._unpack(content, origin, depth)
             except ExpansionError:
                 raise
             except InputError as error:
-                yield _refusal(origin, error)
+                yield _file_reject(origin, error)
 
 
-def _checked(
-    pieces: Iterator[Piece], source: Source, origin: str, last_is_suspect: bool = False
+def _report_damage(
+    pieces: Iterator[Piece], source: PeekableStream, origin: str, last_is_suspect: bool = False
 ) -> Iterator[Piece]:
     """See to it that the pieces of a damaged source end in one Reject without a key."""
     last: Piece | None = None
@@ -207,7 +218,7 @@ def _checked(
         if last is not None:
             yield last
         if source.damage and not isinstance(error, ExpansionError):
-            raise _cut_off(source, origin) from None
+            raise _damage_error(source, origin) from None
         raise
     if source.damage and (type(last) is Reject or (type(last) is Record and last_is_suspect)):
         yield Reject(DAMAGED, source.damage, last.place, last.data)
@@ -218,47 +229,49 @@ def _checked(
         yield Reject(DAMAGED, source.damage, Place(origin), b"")
 
 
-def _without_nuls(pieces: Iterator[Piece], watch: NulWatch, origin: str) -> Iterator[Piece]:
+def _reject_nul_runs(
+    pieces: Iterator[Piece], detector: NulDetector, origin: str
+) -> Iterator[Piece]:
     """Reject a record that a stretch of NULs runs through, and end in a Reject for those lost."""
     for piece in pieces:
-        if watch.damage and type(piece) is Record and any(n in piece.data for n in _NUL_SPELLINGS):
-            piece = Reject(DAMAGED, watch.damage, piece.place, piece.data)
+        if detector.damage and type(piece) is Record and any(n in piece.data for n in _NUL_RUNS):
+            piece = Reject(DAMAGED, detector.damage, piece.place, piece.data)
         yield piece
-    if watch.damage:
-        yield Reject(DAMAGED, watch.damage, Place(origin), b"")
+    if detector.damage:
+        yield Reject(DAMAGED, detector.damage, Place(origin), b"")
 
 
-def _not_nothing(pieces: Iterator[Piece], origin: str) -> Iterator[Piece]:
+def _require_records(pieces: Iterator[Piece], origin: str) -> Iterator[Piece]:
     for piece in pieces:
         yield piece
         if type(piece) is not Notice:
             yield from pieces
             return
-    raise HollowInput(f"{origin}: has no records. Check the export or query that made it.")
+    raise NoRecordsError(f"{origin}: has no records. Check the export or query that made it.")
 
 
-def _some_records(pieces: Iterator[Piece], origin: str) -> Iterator[Piece]:
+def _require_readable_file(pieces: Iterator[Piece], origin: str) -> Iterator[Piece]:
     """Pass on the pieces of many files, unless not one of the files could be read."""
     held: list[Piece] = []
     for piece in pieces:
         held.append(piece)
-        if type(piece) is Record or (type(piece) is Reject and piece.cause not in _REFUSALS):
+        if type(piece) is Record or (type(piece) is Reject and piece.cause not in _FILE_CAUSES):
             yield from held
             yield from pieces
             return
     first = next((piece for piece in held if type(piece) is Reject), None)
     reason = f"{first.place}: {first.detail}" if first else "Name the files that have the records."
     causes = {piece.cause for piece in held if type(piece) is Reject}
-    error = HollowInput if causes == {HOLLOW} else InputError
+    error = NoRecordsError if causes == {NO_RECORDS} else InputError
     raise error(f"{origin}: none of its files has records. {reason}")
 
 
-def _cut_off(source: Source, origin: str) -> InputError:
+def _damage_error(source: PeekableStream, origin: str) -> InputError:
     return InputError(f"{origin}: is cut off or damaged ({source.damage}). Fetch it again.")
 
 
-def _refusal(origin: str, error: InputError) -> Reject:
-    cause = {EmptyInput: EMPTY, HollowInput: HOLLOW}.get(type(error), UNREADABLE)
+def _file_reject(origin: str, error: InputError) -> Reject:
+    cause = {EmptyInputError: EMPTY, NoRecordsError: NO_RECORDS}.get(type(error), UNREADABLE)
     return Reject(cause, str(error).removeprefix(f"{origin}: "), Place(origin), b"")
 
 

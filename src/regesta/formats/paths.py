@@ -10,7 +10,7 @@ from pathlib import Path
 from regesta.errors import ConfigError, InputError, suggest
 
 _WILDCARD = re.compile(r"[*?\[]")
-_CLUTTER = re.compile(
+_IGNORED = re.compile(
     r"\..*[^.].*|~\$.*|#.*#|.*~|__MACOSX|Thumbs\.db|desktop\.ini|.*\.rejects\.jsonl", re.I | re.S
 )
 _UNFINISHED = re.compile(
@@ -37,9 +37,9 @@ _COMPANION = re.compile(
 )
 
 
-def is_clutter(name: str) -> bool:
+def is_ignored(name: str) -> bool:
     """Whether a "/"-separated path is of a hidden file, a lock, a backup or our own rejects."""
-    return any(_CLUTTER.fullmatch(part) for part in name.split("/"))
+    return any(_IGNORED.fullmatch(part) for part in name.split("/"))
 
 
 def is_copy(path: Path) -> bool:
@@ -77,7 +77,7 @@ def find_files(
     for path in paths:
         found = list(_expand(path, folder))
         if not found and not missing_ok:
-            raise ConfigError(_why_nothing(path, folder))
+            raise ConfigError(_not_found_message(path, folder))
         for file in found:
             files.setdefault(os.path.realpath(file), file)
     return list(files.values())
@@ -104,7 +104,7 @@ def _expand(path: str, folder: Path) -> Iterator[Path]:
     for match in sorted(map(Path, matches)):
         if not wants_copies and is_copy(folder / match):
             continue
-        if not any(is_clutter(part) for part in match.parts if part not in spelt_out):
+        if not any(is_ignored(part) for part in match.parts if part not in spelt_out):
             yield from _walk(folder / match, set())
 
 
@@ -118,11 +118,11 @@ def _walk(path: Path, visited: set[Path]) -> Iterator[Path]:
         except OSError as fault:
             raise InputError(f"{path}: cannot list the folder: {fault.strerror}.") from None
         for entry in entries:
-            if not is_clutter(entry.name) and not is_copy(entry):
+            if not is_ignored(entry.name) and not is_copy(entry):
                 yield from _walk(entry, visited)
 
 
-def _why_nothing(path: str, folder: Path) -> str:
+def _not_found_message(path: str, folder: Path) -> str:
     full = folder / path
     if os.path.isdir(full):  # noqa: PTH112
         return f'the folder "{full}" holds no files. Name the folder that has the records.'

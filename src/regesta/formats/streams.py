@@ -10,7 +10,7 @@ from regesta.formats import limits
 
 HEAD_BYTES = 64 * 2**10
 
-FEW_NULS = 16  # fewer may be stray characters, or a part of UTF-32 text
+MIN_NUL_RUN = 16  # fewer may be stray characters, or a part of UTF-32 text
 _NULS_IN_VALUE = 64  # fewer may stand for the blanks of a fixed field
 _NULS_AFTER_VALUE = 256  # fewer may fill a database column of fixed width
 _VALUE_ENDS = b'\t\r\n,;|"<\x1e\x1f'
@@ -24,7 +24,7 @@ class ExpansionError(InputError):
     """A packed file holds far more than any real export would."""
 
 
-class Meter:
+class ByteCounter:
     """Counts one input's bytes as they lie on disk, and as they come out of its packing."""
 
     def __init__(self, origin: str, on_read: Callable[[int], None] | None) -> None:
@@ -47,7 +47,7 @@ class Meter:
             )
 
 
-class Source(io.RawIOBase):
+class PeekableStream(io.RawIOBase):
     """Reads ahead by `head`. One of `faults` ends the stream, and is kept as `damage`."""
 
     def __init__(
@@ -93,13 +93,13 @@ class Source(io.RawIOBase):
         return size
 
 
-class NulWatch(io.RawIOBase):
+class NulDetector(io.RawIOBase):
     """Passes a stream on, and notes the first stretch of NUL bytes that stands for lost data.
 
     A crash, a full disk or a broken download leaves such a stretch in a file of the right size.
     """
 
-    def __init__(self, source: Source, format: str) -> None:
+    def __init__(self, source: PeekableStream, format: str) -> None:
         self._source, self._format = source, format
         self._offset = 0
         self._start: int | None = None  # of the NULs that end what was read so far
@@ -129,7 +129,7 @@ class NulWatch(io.RawIOBase):
 
     def _next_stretch(self, data: bytes, at: int) -> int:
         found = data.find(0, at)  # far quicker than the search for several
-        if found >= 0 and (found := data.find(bytes(FEW_NULS), found)) < 0 and data[-1] == 0:
+        if found >= 0 and (found := data.find(bytes(MIN_NUL_RUN), found)) < 0 and data[-1] == 0:
             found = len(data.rstrip(b"\0"))
         self._start = None if found < 0 else self._offset + found
         if found > 0:
@@ -139,7 +139,7 @@ class NulWatch(io.RawIOBase):
     def _judge(self, start: int, end: int, after: bytes) -> None:
         size = end - start
         fills_block = size < _TAPE_BLOCK and start % _DISK_BLOCK and not end % _DISK_BLOCK
-        if size < FEW_NULS or (self._before == b"\x1d" and fills_block):
+        if size < MIN_NUL_RUN or (self._before == b"\x1d" and fills_block):
             return
         is_out_of_place = not after or self._before in b"\r\n\x1d" or "json" in self._format
         limit = _NULS_AFTER_VALUE if after in _VALUE_ENDS else _NULS_IN_VALUE

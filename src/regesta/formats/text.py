@@ -16,7 +16,7 @@ from typing import BinaryIO, TextIO, cast
 import webencodings
 
 from regesta.errors import ConfigError, InputError
-from regesta.formats.streams import HEAD_BYTES, Source
+from regesta.formats.streams import HEAD_BYTES, PeekableStream
 
 BOM = "\ufeff"
 UNDECODABLE = "text in another encoding"
@@ -89,7 +89,7 @@ def read_text(path: Path) -> str:
 
 def as_utf8(stream: BinaryIO, encoding: str | None = None) -> BinaryIO:
     """The stream in UTF-8. One that is so already passes through, with any byte order mark."""
-    source = Source(cast(io.BufferedIOBase, stream).readinto)
+    source = PeekableStream(cast(io.BufferedIOBase, stream).readinto)
     if decode([source.head[:4]], encoding)[1] == "utf-8":
         return source.buffered()
     text, _ = decode(chunks_of(source.buffered()), encoding)
@@ -110,7 +110,7 @@ def stream_of(chunks: Iterable[bytes]) -> BinaryIO:
         current = io.BytesIO(next(rest, b""))
         return current.readinto(buffer)
 
-    return Source(read_into).buffered()
+    return PeekableStream(read_into).buffered()
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, tzinfo
 from unicodedata import normalize
 from zoneinfo import ZoneInfo
 
-_LONGEST = 80
+_MAX_LENGTH = 80
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _NAME = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]*\.?"
 _TIME = (
@@ -14,7 +14,7 @@ _TIME = (
     r"(?::?(?P<second>\d\d?)(?P<fraction>\.\d+)?秒?)? ?(?P<half>[ap]m)?"
     r" ?(?P<utc>z|utc|gmt)? ?(?P<offset>[+-]\d\d(?::?\d\d)?)?)?"
 )
-_SPELLINGS = [
+_PATTERNS = [
     rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?{spelling}"
     for spelling in (
         rf"(?P<year>\d{{4}})[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?{_TIME}",
@@ -38,10 +38,10 @@ def read_time(text: str) -> datetime | None:
     """It has a zone only if the text does. None for other text, and for the doubtful 3/4/2011."""
     with suppress(ValueError):
         return datetime.fromisoformat(text)
-    if len(text) > _LONGEST:
+    if len(text) > _MAX_LENGTH:
         return None
     text = " ".join(normalize("NFKC", text).lower().split())
-    for spelling in _SPELLINGS:
+    for spelling in _PATTERNS:
         if found := re.fullmatch(spelling, text):
             with suppress(ValueError):
                 return datetime.fromisoformat(_iso(found.groupdict("")))

@@ -11,7 +11,7 @@ from msgspec import Struct, field
 
 from regesta.errors import BadRecord
 from regesta.formats.format import FORMATS, parse
-from regesta.formats.marc.selection import Selection
+from regesta.formats.marc.selection import MarcSelection
 from regesta.formats.marc.selector import Selector
 from regesta.inspect.lineage import rules_for, trace
 from regesta.inspect.source_fields import (
@@ -295,7 +295,7 @@ class _NativeCoverage:
         self._reach = reach_of(mapping)
         self._read: Callable[[Record], ReadResult] = reader.read_plainly
         if isinstance(reader, MarcReader):  # the same answers, from the scanner
-            self._read = Selection(reader.selectors, reader.hidden).read
+            self._read = MarcSelection(reader.selectors, reader.hidden).read
         self._places = {it: set(_places(it.path, it.chains)) for it in self._program.fields}
         skips = self._program.skips
         self._rules = {RulePlace.of(f"skip.{it.name}", it.conditions[0].origin) for it in skips}

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from regesta.formats.format import FORMATS
 from regesta.formats.marc.record import LEADER_TAG
-from regesta.formats.marc.selection import Selection
+from regesta.formats.marc.selection import MarcSelection
 from regesta.formats.marc.selector import Selector
 from regesta.formats.marc.text import tidy
 from regesta.formats.xml.namespaces import PREFIXES, usual_prefix
@@ -97,8 +97,8 @@ def marc_content(record: Record, hidden: tuple[Selector, ...] = ()) -> RecordCon
 
 
 @lru_cache(maxsize=8)
-def _canonical(hidden: tuple[Selector, ...]) -> Selection:
-    return Selection([Selector("marcxml")], hidden)
+def _canonical(hidden: tuple[Selector, ...]) -> MarcSelection:
+    return MarcSelection([Selector("marcxml")], hidden)
 
 
 def data_fields(body: Any) -> SourceFields:

@@ -41,7 +41,7 @@ def _is_tidy_json(record: Record) -> bool:
 
 
 def _content(parsed: Parsed) -> Fields:
-    from regesta.formats.xml.data import to_data
+    from regesta.formats.xml.parser import to_data
 
     content = {DELETED: True} if parsed.deleted else to_data(parsed.body)
     if parsed.header is None:

@@ -13,7 +13,7 @@ from pathlib import Path
 import msgspec
 
 from regesta.errors import BadRecord, InputError
-from regesta.formats.format import FORMATS, ReadOptions, UnknownRecords, parse
+from regesta.formats.format import FORMATS, ReadOptions, UnknownRecordElementError, parse
 from regesta.formats.inputs import find_files, read_file
 from regesta.formats.paths import find_files as match_files
 from regesta.formats.paths import is_companion
@@ -155,8 +155,8 @@ def _glance_or_guess(
 ) -> _FileGroup:
     try:
         return _glance(given, file, reading, on_read)
-    except UnknownRecords as error:
-        return _glance(given, file, msgspec.structs.replace(reading, record=error.likeliest), None)
+    except UnknownRecordElementError as error:
+        return _glance(given, file, msgspec.structs.replace(reading, record=error.suggestion), None)
 
 
 def _glance(

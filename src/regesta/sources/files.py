@@ -16,8 +16,8 @@ from xxhash import xxh3_64_hexdigest, xxh3_128
 
 from regesta.errors import BadRecord, ConfigError, InputError
 from regesta.formats.format import FORMATS, ReadOptions, parse
-from regesta.formats.inputs import DAMAGED, EMPTY, HOLLOW, read_found_file
-from regesta.formats.paths import find_files, folder_of, is_clutter
+from regesta.formats.inputs import DAMAGED, EMPTY, NO_RECORDS, read_found_file
+from regesta.formats.paths import find_files, folder_of, is_ignored
 from regesta.formats.text import as_bytes, to_text
 from regesta.model.harvest import (
     STAMPS,
@@ -120,7 +120,7 @@ def _reject_last_record(pieces: Iterator[Piece]) -> Iterator[Piece]:
         else:
             yield from [last] if last else ()
             last = piece
-    if isinstance(last, Reject) and last.key is None and last.cause != HOLLOW:
+    if isinstance(last, Reject) and last.key is None and last.cause != NO_RECORDS:
         yield last
     elif last:
         yield Reject(DAMAGED, _MID_LINE, last.place, last.data)
@@ -188,8 +188,8 @@ class FileSource:
         for pattern in self._patterns:
             named = (self._folder / pattern).resolve()
             for place in (path, *path.parents):
-                if place.match(str(named)) and not is_clutter(path.relative_to(place).as_posix()):
-                    return not is_clutter(place.name)
+                if place.match(str(named)) and not is_ignored(path.relative_to(place).as_posix()):
+                    return not is_ignored(place.name)
         return False
 
     def harvest(self, state: State) -> Iterator[Event]:
@@ -297,7 +297,7 @@ class FileSource:
 
     def _is_just_empty(self, reject: Reject) -> bool:
         """In a snapshot a file of no bytes is a failed export, but a day may have no updates."""
-        return reject.cause == HOLLOW or (reject.cause == EMPTY and self.adds_up)
+        return reject.cause == NO_RECORDS or (reject.cause == EMPTY and self.adds_up)
 
     def _look(self, path: Path, stamp: _FileStamp) -> _FileStamp:
         stat = path.stat()

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import regesta
-from regesta.formats.format import Exact, ReadOptions
-from regesta.formats.table.exact import split
+from regesta.formats.format import ReadOptions, StrictOptions
+from regesta.formats.table.strict_csv import split
 from regesta.model.document import to_json
 from support.dswarm import function as f
 from support.dswarm import mapping, project, save
@@ -69,7 +69,7 @@ def test_quoted_cells_come_back_as_they_were_written(rows):
     text = io.StringIO(newline="")
     csv.writer(text, delimiter=";", quoting=csv.QUOTE_ALL).writerows([["a", "b"], *rows])
     stream = io.BytesIO(text.getvalue().encode())
-    found = split(stream, "in", ReadOptions(delimiter=";"), Exact())
+    found = split(stream, "in", ReadOptions(delimiter=";"), StrictOptions())
     assert [record.data for record in found] == [to_json(row) for row in rows]
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from regesta.formats import limits
 from regesta.formats.format import ReadOptions
-from regesta.formats.marc import framing
+from regesta.formats.marc.iso2709 import _split_records as split_records
 from regesta.formats.marc.iso2709 import looks_like
 from support.marc import iso2709, lines, pieces, read
 
@@ -114,7 +114,7 @@ def test_a_stream_may_deliver_little_at_a_time():
         def read(self, size):
             return super().read(min(size, 4001))
 
-    found = list(framing.split(Trickle((FIRST + b"\n") * 12_000), "in", ReadOptions()))
+    found = list(split_records(Trickle((FIRST + b"\n") * 12_000), "in", ReadOptions()))
     assert {piece.data for piece in found} == {FIRST}
     assert (found[-1].place.number, found[-1].place.offset) == (12_000, 11_999 * 102)
 

@@ -4,7 +4,7 @@ from unicodedata import normalize
 import pytest
 
 from regesta.formats.format import parse
-from regesta.formats.marc.selection import Selection
+from regesta.formats.marc.selection import MarcSelection
 from support.marc import lines, read, real_records, select
 
 COUNTS = {
@@ -32,7 +32,7 @@ COUNTS = {
 
 
 def values(path, selector):
-    selection = Selection([selector])
+    selection = MarcSelection([selector])
     return [selection.read(record).values[0] for record in real_records(path)]
 
 
@@ -73,7 +73,7 @@ def test_de_gruyter_comes_out_as_standard_marc(shared):
 
 
 def test_the_input_cases(shared):
-    selection = Selection([select("joined", "001"), select("subfields", "245", "a")])
+    selection = MarcSelection([select("joined", "001"), select("subfields", "245", "a")])
     cases = sorted(shared.glob("conformance/inputs/marc*"))
     assert cases
     for case in cases:

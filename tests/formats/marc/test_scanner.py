@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from regesta.formats.marc.selection import FAST, Selection
+from regesta.formats.marc.selection import FAST, MarcSelection
 from regesta.formats.marc.selector import Member, Selector
 from regesta.model.record import Context, Place, Record
 from support import unavailable
@@ -47,7 +47,7 @@ def compare():
     from regesta.formats.marc.compiled.scanner import Scanner
 
     def prepare(selectors=EVERYTHING, hidden=PRIVATE):
-        scanner, selection = Scanner(selectors, hidden), Selection(selectors, hidden)
+        scanner, selection = Scanner(selectors, hidden), MarcSelection(selectors, hidden)
 
         def check(record):
             scanned = scanner.read(record)
@@ -153,12 +153,12 @@ def test_an_envelope_with_faulty_namespaces_is_handed_on(compare, prefix, declar
 )
 def test_control_characters_are_counted_as_a_repair(field, stray, repairs):
     record = Record(iso2709(b"001r1", field % stray), BINARY, Place("in"))
-    selected = Selection([select("joined", "003 245")]).read(record)
+    selected = MarcSelection([select("joined", "003 245")]).read(record)
     assert (selected.values, selected.repairs) == ([["Weirs"]], repairs)
 
 
 def test_threads_can_share_a_selection():
-    chance, selection = random.Random(2), Selection(EVERYTHING)
+    chance, selection = random.Random(2), MarcSelection(EVERYTHING)
     records = [some_binary(chance) for _ in range(3000)]
     with ThreadPoolExecutor(4) as threads:
         found = list(threads.map(selection.read, records))

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from regesta.formats.marc.selection import Selection
+from regesta.formats.marc.selection import MarcSelection
 from support.marc import iso2709, pieces, select
 
 BOOK = (
@@ -25,7 +25,7 @@ BOOK = (
 def ask(request):
     def answer(selector, *fields, hidden=()):
         [record] = pieces(iso2709(*(field.encode() for field in fields or BOOK)), "marc")
-        return getattr(Selection([selector], hidden), request.param)(record).values[0]
+        return getattr(MarcSelection([selector], hidden), request.param)(record).values[0]
 
     return answer
 
@@ -129,7 +129,7 @@ def test_a_deletion_without_a_record_answers_nothing():
         <header status="deleted"><identifier>oai:x:1</identifier></header>
         </record></ListRecords></OAI-PMH>"""
     [record] = pieces(page, "marcxml")
-    selected = Selection([select("joined", "001"), select("marcxml")]).read(record)
+    selected = MarcSelection([select("joined", "001"), select("marcxml")]).read(record)
     assert (selected.values, selected.header.id, selected.deleted) == ([(), ()], "oai:x:1", True)
 
 

@@ -2,9 +2,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from lxml import etree
 
-from regesta.formats.xml.envelope import open_envelope
-from regesta.formats.xml.oai import Reply, read_reply
-from regesta.formats.xml.parse import parse_xml
+from regesta.formats.xml.oai import OaiSummary, open_envelope, read_reply
+from regesta.formats.xml.parser import parse_xml
 from regesta.model.record import Context, Header, Place, Record
 from support.xml_pages import dc, deleted, live, page, reply
 
@@ -14,7 +13,7 @@ TOKEN = '<resumptionToken completeListSize="7">\n a&amp;b&c </resumptionToken>'
 def test_a_reply_gives_its_date_and_token_whatever_its_records_hold():
     misleading = dc("\x0b<error>x</error><resumptionToken>no</resumptionToken>")
     data = f"Warning\n{page(live('a', misleading), TOKEN)}<br>".encode()
-    assert read_reply(data) == Reply(
+    assert read_reply(data) == OaiSummary(
         True,
         "ListRecords",
         "2024-03-01T08:00:00Z",
@@ -38,7 +37,7 @@ def test_a_cut_reply_is_never_whole_and_gives_no_half_token():
 
 
 def test_a_web_page_is_no_reply():
-    assert read_reply(b"<html><header>Are you human?</header></html>") == Reply()
+    assert read_reply(b"<html><header>Are you human?</header></html>") == OaiSummary()
 
 
 def test_a_common_envelope_is_opened_without_a_parser():

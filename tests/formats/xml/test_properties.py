@@ -11,7 +11,7 @@ from lxml import etree
 from regesta.errors import InputError
 from regesta.formats.format import ReadOptions
 from regesta.formats.xml import encoding, window
-from regesta.formats.xml.split import split
+from regesta.formats.xml.splitter import split
 from support.xml_pages import DC, MARC, live, marc, page, read, sort_out
 
 CONTENT = [

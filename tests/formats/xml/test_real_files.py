@@ -4,7 +4,7 @@ from regesta.errors import InputError
 from regesta.formats.format import ReadOptions
 from regesta.formats.inputs import read_inputs
 from regesta.formats.xml.oai import read_reply
-from regesta.formats.xml.parse import parse_xml
+from regesta.formats.xml.parser import parse_xml
 from regesta.model.record import Notice
 
 FILES = {

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from regesta.errors import BadRecord, InputError
 from regesta.formats.format import ReadOptions
 from regesta.formats.xml.compiled.xpath import parse_xpath
-from regesta.formats.xml.parse import parse_xml
-from regesta.formats.xml.split import split
+from regesta.formats.xml.parser import parse_xml
+from regesta.formats.xml.splitter import split
 from regesta.mapping.native.selectors.xpath import FAST
 from regesta.model.record import Context, Header, Place, Record
 from support import unavailable

@@ -13,7 +13,7 @@ from msgspec import Struct
 from regesta.compat.dswarm import tree
 from regesta.compat.dswarm.functions import Parameters
 from regesta.errors import ConfigError
-from regesta.formats.format import Exact, ReadOptions
+from regesta.formats.format import ReadOptions, StrictOptions
 from regesta.mapping.values import as_text
 
 _Kind = TypeVar("Saved")
@@ -169,7 +169,7 @@ def read_options(given: Mapping[str, Any], origin: str) -> ReadOptions:
         raise ConfigError(f"{origin}: {error}") from None
     if storage_type == "json":
         return ReadOptions("json", f"**.{tag}" if tag else None)
-    return ReadOptions(record=tag, exact=Exact()) if tag else ReadOptions()
+    return ReadOptions(record=tag, strict=StrictOptions()) if tag else ReadOptions()
 
 
 def _table_options(parameters: Parameters) -> ReadOptions:
@@ -179,7 +179,7 @@ def _table_options(parameters: Parameters) -> ReadOptions:
             raise ValueError(f'"{name}" must be one character, not "{written}".')
         return found
 
-    exact = Exact(
+    exact = StrictOptions(
         quote=character("quote_character", '"'),
         escape=character("escape_character", "\\"),
         ignore_lines=parameters.number("ignore_lines"),
@@ -191,5 +191,5 @@ def _table_options(parameters: Parameters) -> ReadOptions:
         encoding=parameters.get("encoding") or None,
         delimiter=character("column_delimiter", ";"),
         header_row=None if parameters.flag("first_row_is_headings", default=True) else 0,
-        exact=exact,
+        strict=exact,
     )

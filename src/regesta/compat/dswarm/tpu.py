@@ -14,7 +14,7 @@ from msgspec import Struct, field
 from regesta.compat.dswarm.exports import extension_of
 from regesta.compat.properties import read_properties
 from regesta.errors import ConfigError, InputError
-from regesta.formats.paths import find_files, is_clutter
+from regesta.formats.paths import find_files, is_ignored
 from regesta.mapping.protocol import DswarmSettings, MappingSpec
 from regesta.pipeline.batch import MappingJob
 from regesta.pipeline.convert import convert
@@ -46,7 +46,7 @@ class TpuConfiguration(Struct, frozen=True):
                 "Relative paths start at the configuration's folder."
             )
         entries = (path for path in self.watch_folder.iterdir() if path != self.results)
-        found = sorted(path for path in entries if not is_clutter(path.name))
+        found = sorted(path for path in entries if not is_ignored(path.name))
         if not found:
             raise ConfigError(f"{self.file}: the watch folder {self.watch_folder} is empty.")
         return found

@@ -153,9 +153,9 @@ def parse_tree(record: Record, with_envelope: bool) -> Parsed:
     """The body is the root node, or None for a deletion of which only the header is left."""
     name = record.context.format
     if record.data.startswith(b"<"):
-        from regesta.formats.xml import parse
+        from regesta.formats.xml import parser
 
-        return parse.parse_whole(record) if with_envelope else parse.parse_xml(record)
+        return parser.parse_whole(record) if with_envelope else parser.parse_xml(record)
     if FORMATS[name].family != "data":
         raise BadRecord(f'a d:swarm project reads XML, tables and JSON, but the record is "{name}"')
     try:

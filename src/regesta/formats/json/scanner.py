@@ -5,7 +5,88 @@ import re
 from collections.abc import Callable, Iterator
 
 from regesta.formats import limits
-from regesta.formats.json.damage import CUT_OFF, NOT_JSON, TOO_DEEP, Damage, EndFinder
+
+NOT_JSON = "broken JSON"
+CUT_OFF = "file cut off"
+TOO_DEEP = "nested too deeply"
+
+_MARK = re.compile(r"[\r\n][ \t]*+(?=\S)|:[ \t]*+\{|[{}\[\]]")
+_OBJECT_START = re.compile(r'\s*+\{\s*+("[^"\r\n]*+")\s*+:')
+_AFTER_RECORD = re.compile(r"\s*+,?\s*+[{\]]")
+_BRACE, _BRACKET = b"{["
+_LIST_OF_ALIKE = 0  # its objects begin as the broken one does, so they are no sign of its end
+
+
+class BrokenValue(Exception):
+    def __init__(self, cause: str, detail: str) -> None:
+        self.cause = cause
+        self.detail = detail
+
+
+class _EndFinder:
+    """Goes by brackets and indentation. Quotation marks are no guide: one may be the damage."""
+
+    def __init__(self, start: str, indent: int | None, outermost: bool) -> None:
+        first = start[:1]
+        self._first_key = first_key(start, 0)
+        self._indent = indent  # None unless the broken value begins its line
+        self._outermost = outermost
+        self._by_layout = indent is not None and (outermost or first == "{")
+        self._open = bytearray(first.encode() if first in "{[" else b"")
+
+    def find(self, text: str, start: int, stop: int) -> tuple[int, bool]:
+        """The position reached, and whether the damage ends there. If not, call again from it."""
+        for mark in _MARK.finditer(text, start):
+            if mark.start() >= stop:
+                break
+            start = mark.end()
+            if (end := self._end_at(mark[0], text, start)) is not None:
+                return end, True
+        return max(start, stop), False
+
+    def _end_at(self, mark: str, text: str, after: int) -> int | None:
+        if mark[0] in "\r\n":
+            return after if self._line_begins_value(len(mark) - 1, text[after]) else None
+        if mark == "{" and self._object_is_outside(text, after - 1):
+            return after - 1
+        if mark == "}":
+            del self._open[max(self._open.rfind(_BRACE), 0) :]
+            whole_lines = self._outermost and self._by_layout
+            if not self._open and not whole_lines and _AFTER_RECORD.match(text, after):
+                return after
+        elif mark == "[" and self._begins_alike(text, after):
+            self._open.append(_LIST_OF_ALIKE)
+        elif mark != "]":
+            self._open.append(ord(mark[-1]))
+        elif self._in_list():
+            self._open.pop()
+        return None
+
+    def _line_begins_value(self, indent: int, first: str) -> bool:
+        if self._outermost:
+            return indent <= (self._indent or 0) and first not in '}]"'
+        return indent == self._indent and first == "{"
+
+    def _object_is_outside(self, text: str, at: int) -> bool:
+        """True of an object that is neither a member's value nor in a list of the broken one."""
+        if self._by_layout:
+            return self._outermost and not self._open and text[at - 1] == "}"
+        if self._in_list():  # which may lack its bracket, if it began with something else
+            return self._open[-1] == _BRACKET and self._begins_alike(text, at)
+        return first_key(text, at) is not None
+
+    def _begins_alike(self, text: str, at: int) -> bool:
+        return self._first_key is not None and first_key(text, at) == self._first_key
+
+    def _in_list(self) -> bool:
+        return bool(self._open) and self._open[-1] != _BRACE
+
+
+def first_key(text: str, at: int) -> str | None:
+    """The first key, with its quotation marks, if an object begins here."""
+    found = _OBJECT_START.match(text, at)
+    return found[1] if found else None
+
 
 WINDOW = 2**18  # characters read at a time
 _MARGIN = 256  # a token this near the window's edge may be incomplete
@@ -20,7 +101,7 @@ _INDENT = re.compile(r"[\r\n]([ \t]*)\Z")
 _decode = json.JSONDecoder(strict=False, parse_int=len, parse_float=len).raw_decode
 
 
-class Scanner:
+class JsonScanner:
     def __init__(self, read: Callable[[int], str]) -> None:
         self._read = read
         self.text = "\n"  # so that the first line begins like any other
@@ -60,12 +141,12 @@ class Scanner:
             try:
                 end = _decode(self.text, self.at)[1]
             except RecursionError:
-                raise Damage(TOO_DEEP, f"the limit is {limits.NESTING} levels") from None
+                raise BrokenValue(TOO_DEEP, f"the limit is {limits.NESTING} levels") from None
             except json.JSONDecodeError as error:
                 self._raise_if_final(error)
                 end = len(self.text)
             if end - self.at > limit:
-                raise Damage(limits.TOO_LARGE, "")
+                raise BrokenValue(limits.TOO_LARGE, "")
             if self.exhausted or end + _MARGIN < len(self.text):
                 return end
             self._fill()
@@ -102,17 +183,17 @@ class Scanner:
             return
         try:
             self.at = self.value_end(WINDOW)
-        except Damage as damage:
-            if damage.cause != limits.TOO_LARGE or depth > limits.NESTING:
+        except BrokenValue as error:
+            if error.cause != limits.TOO_LARGE or depth > limits.NESTING:
                 raise
             for _ in self.members() if first == "{" else self.elements():
                 self.skip(depth + 1)
 
-    def take_damaged(self, outermost: bool) -> str:
+    def take_broken(self, outermost: bool) -> str:
         """Move on to the next value that looks sound. Return what was passed, up to the limit."""
         first = self.text[self.at : self.at + 1]
         indent = _INDENT.search(self.text, max(self.at - _MARGIN, 0), self.at)
-        finder = EndFinder(
+        finder = _EndFinder(
             self.text[self.at : self.at + _MARGIN], len(indent[1]) if indent else None, outermost
         )
         parts, size, passed = [], 0, len(first)
@@ -131,16 +212,18 @@ class Scanner:
         """Raise unless the value may only seem broken because the window ends inside it."""
         open_string = error.msg.startswith("Unterminated")
         if self.exhausted and (open_string or error.pos == len(self.text)):
-            raise Damage(CUT_OFF, "the text ends inside a value")
+            raise BrokenValue(CUT_OFF, "the text ends inside a value")
         if self.exhausted or not (open_string or error.pos + _MARGIN >= len(self.text)):
             line = self.line() + self.text.count("\n", self.at, error.pos)
             near = self.text[error.pos : error.pos + 20]
-            raise Damage(NOT_JSON, f"{error.msg.removesuffix(' at')} in line {line}, at {near!r}")
+            raise BrokenValue(
+                NOT_JSON, f"{error.msg.removesuffix(' at')} in line {line}, at {near!r}"
+            )
 
-    def _unexpected(self, first: str, expected: str) -> Damage:
+    def _unexpected(self, first: str, expected: str) -> BrokenValue:
         if not first:
-            return Damage(CUT_OFF, f"the text ends where {expected} should follow")
-        return Damage(NOT_JSON, f"expected {expected} in line {self.line()}")
+            return BrokenValue(CUT_OFF, f"the text ends where {expected} should follow")
+        return BrokenValue(NOT_JSON, f"expected {expected} in line {self.line()}")
 
     def _fill(self) -> None:
         """Drop what was passed and read on, in ever larger steps while one value lasts."""

@@ -9,15 +9,70 @@ from unicodedata import normalize
 from msgspec.structs import replace
 
 from regesta.errors import BadRecord
-from regesta.formats.marc import marc8, oddities
+from regesta.formats.marc import marc8
 from regesta.formats.text import codec_name, is_marc8
 from regesta.model.record import Context, Piece, Record
+
+# MERGED Counts what a reading in the wrong character set produces, and real text hardly ever holds.
+# MERGED
+# MERGED MARC-8 and Windows-1252 use the same bytes: what is an accented letter in one is, in the other,
+# MERGED an accent for the next letter. So "Händel" becomes "Hñdel", and "Müller" becomes "Mèuller".
+_LETTER = r"[^\W\d_]"
+_ACCENT = r"[\u0300-\u036f\ufe20-\ufe23]"
+_CONSONANT = "[b-df-hj-np-tv-xzB-DF-HJ-NP-TV-XZ]"
+
+_UNLIKELY_IN_BOTH = (
+    "\ufffd",
+    rf"(?<={_LETTER})[¡-¬®-³µ¶¸-¿×÷℗♭♯ℓ€](?={_LETTER})",  # a symbol inside a word
+    rf"[¢¥¦¨¬¯²³µ¶¸¹¼½¾℗♭♯](?={_LETTER})",  # or at its start
+    "(?<=[a-z])[À-ÖØ-ÞŁĐŒƠƯ]",  # a capital after a small letter
+    rf"(?<!\w)[ÁÂÃÅÆÇØÞŁĐŒƠƯ](?!{_LETTER}|\.)",  # or on its own
+    r"(?<=\d)[À-ÖØ-öø-ƿʹ-ʼ]|[À-ÖØ-öø-ƿ♭](?=\d)",  # a letter that touches a number
+)
+_UNLIKELY_IN_MARC8 = (
+    rf"(?<!{_LETTER})(?<!{_LETTER}{_ACCENT}){_ACCENT}",  # an accent on no letter
+    r"(?<=[A-Za-z])[\u0300-\u0303\u0306-\u030c\u0315\u0328\u0332\u0333]",  # or on an unlikely one
+    r"\ufe20(?!.{1,3}\ufe21)|\ufe22(?!.{1,3}\ufe23)",  # half a ligature
+    rf"(?<={_CONSONANT})[ñňřťďľščžŕ](?![aeiouyáéěíóúůýāīū])",  # a syllable that lost its vowel
+    "(?<=[aeou])[ąęěįų]|(?<=[a-z])©|ę(?=s)",
+    r"[ǎǐǒǧǩǰȟǫǹẁḿṕẃĉĝĥĵŝẑṽẙẘȧȯḃḋḟḣṗṙṡṫẇẋ\u031c\u0324\u032e]",  # letters of next to no language
+    # What å, ï, ô, ä, ã and é leave behind. Romanised scripts have the cases that are spared.
+    r"(?<=[b-df-hj-mp-tv-xzB-DF-HJ-MP-TV-XZ])\u0304|[ḡẗ]|(?<=ė)\u0333",
+    rf"(?<=[a-ko-z])\u0310|(?<=e[lmn])\u0310|(?<=[a-kmnpqs-z])\u0325|(?<=trl)\u0325|(?<={_CONSONANT})ğ",
+    r"(?<=[rs]s)ô\b|(?<=\bS)ô(?= [A-Z])|ũ(?=[fs])|ĩ(?=[sv])|ỹ(?=[a-z])|(?<!\w)ñ(?![aeiouyáéíóúā])",
+    rf"(?<={_CONSONANT}n)\u0304|(?<=t)ć|č(?=h)|(?<!\w)š(?![\w.])",
+    r"¿(?=[a-z])(?![^?]*\?)|[ℓ°](?=[a-z]{3})|(?<!\d )(?<!\d)€(?= [a-z])",  # Å, Á, À and È
+)
+_UNLIKELY_IN_LATIN1 = (
+    "[áâåèæ](?=[aeiouy])|ã(?=[aiu])|ð(?=[cst])|ò(?=[a-z])",  # an accent before its letter
+    r"(?<=[aeiou])(?:â|ä(?=n)|é(?=[cz]))|(?<!\w)[à-þ](?=[A-Z])|ë(?=.ì)",
+    "â(?![a-z])|ç(?![aouãõàûô])|(?<![aeiouáéíóúAEIOU])ñ",  # letters out of their place
+    r"[ÿˆ‰ƒ]|¹(?=\d)|(?<=[a-z])±|°(?=[A-Z]?[a-z])",
+    "(?<=[À-ÿ])[À-ÿ](?=[À-ÿ])|(?<=[À-ÿ]{2})[À-ÿ]",  # another alphabet
+)
+
+
+def _marc8_errors(text: str) -> int:
+    """`text` is in NFC."""
+    # An é becomes a caron. These letters are Czech or Slovak, which are rich in acutes as well.
+    strays = [] if re.search("[áéíóúý]", text) else re.findall("[ěřňľďť]", text)
+    return _count_errors(_UNLIKELY_IN_MARC8, text) + len(strays)
+
+
+def _latin1_errors(text: str) -> int:
+    return _count_errors(_UNLIKELY_IN_LATIN1, text)
+
+
+def _count_errors(patterns: tuple[str, ...], text: str) -> int:
+    # Each oddity starts beyond ASCII, and looking for that first saves trying them all.
+    return len(re.findall(rf"(?=[^\0-\x7f])(?:{'|'.join(_UNLIKELY_IN_BOTH + patterns)})", text))
+
 
 UNDECLARED_UTF8 = "read as UTF-8, though the leader says MARC-8"
 MARC8, WINDOWS = "marc-8", "cp1252"
 
 _BATCH_BYTES = 2**19  # records that are judged together
-_VOTERS = 16  # of a batch
+_SAMPLE_RECORDS = 16  # of a batch
 _NO_CHARACTER = "bytes that stand for no character replaced by U+FFFD"
 _FEW = 3
 _SUBFIELD_TEXT = re.compile(rb"(\x1f.?|^)([^\x1f]*)", re.DOTALL)
@@ -25,25 +80,25 @@ _ESCAPED_RUN = re.compile("\x1b[\x1b -~]*")
 _BETWEEN_TEXTS = re.compile(rb"[\x1f$]+.|[\x1e\r\n]")  # in binary MARC and in text
 
 
-def named(encoding: str) -> str:
+def encoding_name(encoding: str) -> str:
     """The encoding that the user has named, as a record's context holds it."""
     return MARC8 if is_marc8(encoding) else codec_name(encoding)
 
 
 def with_likely_encoding(pieces: Iterator[Piece]) -> Iterator[Piece]:
     """Tell each record that is not UTF-8 which character set most of its neighbours are in."""
-    votes: deque[str] = deque(maxlen=_VOTERS)
+    seen: deque[str] = deque(maxlen=_SAMPLE_RECORDS)
     for batch in _batches(pieces):
         records = [piece for piece in batch if type(piece) is Record]
         if not _is_utf8(b"".join([record.data for record in records])):
             doubtful = [record for record in records if not _is_utf8(record.data)]
-            voters = doubtful[:: 1 + (len(doubtful) - 1) // _VOTERS]
-            votes.extend(filter(None, (_vote(record.data) for record in voters)))
-            likely = [it for it in (MARC8, WINDOWS) if votes.count(it) > 2 * len(votes) / 3]
+            sample = doubtful[:: 1 + (len(doubtful) - 1) // _SAMPLE_RECORDS]
+            seen.extend(filter(None, (_clear_encoding(record.data) for record in sample)))
+            likely = [it for it in (MARC8, WINDOWS) if seen.count(it) > 2 * len(seen) / 3]
             contexts = {it.context for it in doubtful}
-            told = {it: replace(it, likely_encoding="".join(likely)) for it in contexts}
+            updated = {it: replace(it, likely_encoding="".join(likely)) for it in contexts}
             for record in doubtful:
-                record.context = told[record.context]
+                record.context = updated[record.context]
         yield from batch
 
 
@@ -63,17 +118,23 @@ def _batches(pieces: Iterator[Piece]) -> Iterator[list[Piece]]:
     yield batch
 
 
-def _vote(data: bytes) -> str | None:
+def _clear_encoding(data: bytes) -> str | None:
     """The character set that a record is clearly in."""
-    sound, damaged = _utf8_evidence(data)
-    if sound >= damaged:
+    valid, damaged = _utf8_evidence(data)
+    if valid >= damaged:
         return None
     if marc8.ESCAPE.search(data):
         return MARC8
     texts = [text for text in _BETWEEN_TEXTS.split(data) if not _is_utf8(text)]
-    odd_marc8 = oddities.in_marc8(normalize("NFC", "\n".join(map(marc8.decode, texts))))
-    odd_latin1 = oddities.in_latin1(_latin1(b"\n".join(texts)))
-    return None if odd_marc8 == odd_latin1 else MARC8 if odd_marc8 < odd_latin1 else WINDOWS
+    marc8_errors = _marc8_errors(normalize("NFC", "\n".join(map(marc8.decode, texts))))
+    latin1_errors = _latin1_errors(_latin1(b"\n".join(texts)))
+    return (
+        None
+        if marc8_errors == latin1_errors
+        else MARC8
+        if marc8_errors < latin1_errors
+        else WINDOWS
+    )
 
 
 def decode(
@@ -89,14 +150,14 @@ def decode(
         if marc8.ESCAPE.search(whole) or (not declares_utf8 and b"&#x" in whole):
             return _as_marc8(fields, declares_utf8, repairs)
         return [field.decode() for field in fields]
-    sound, damaged = _utf8_evidence(whole)
-    if sound >= damaged:
+    valid, damaged = _utf8_evidence(whole)
+    if valid >= damaged:
         return _as_utf8(fields, declares_utf8, repairs)
     if marc8.ESCAPE.search(whole):
         return _as_marc8(fields, declares_utf8, repairs)
-    if reading := _likelier_reading(fields, declares_utf8, context.likely_encoding):
-        return reading(fields, declares_utf8, repairs)
-    if declares_utf8 and damaged <= sound + _FEW:
+    if decoder := _likelier_decoder(fields, declares_utf8, context.likely_encoding):
+        return decoder(fields, declares_utf8, repairs)
+    if declares_utf8 and damaged <= valid + _FEW:
         return _as_utf8(fields, declares_utf8, repairs)
     raise BadRecord(
         "the character set cannot be told",
@@ -107,31 +168,31 @@ def decode(
 def _utf8_evidence(data: bytes) -> tuple[int, int]:
     """How many characters beyond ASCII are sound UTF-8, and how many are damaged."""
     kept = data.decode(errors="ignore")
-    sound = len(kept) - len(kept.encode("ascii", errors="ignore"))
-    return sound, len(data.decode(errors="replace")) - len(kept)
+    valid = len(kept) - len(kept.encode("ascii", errors="ignore"))
+    return valid, len(data.decode(errors="replace")) - len(kept)
 
 
-def _likelier_reading(
+def _likelier_decoder(
     fields: list[bytes], declares_utf8: bool, likely: str
 ) -> Callable[[list[bytes], bool, set[str]], list[str]] | None:
     """MARC-8 or Windows-1252, whichever gives text that looks like a language."""
     parts = [_SUBFIELD_TEXT.findall(field) for field in fields if not field.isascii()]
     doubtful = [text for part in parts for _, text in part if not _is_utf8(text)]
     as_marc8 = normalize("NFC", "\n".join(map(marc8.decode, doubtful)))
-    odd_marc8 = oddities.in_marc8(as_marc8)
-    if not odd_marc8 and not declares_utf8 and likely != WINDOWS:
+    marc8_errors = _marc8_errors(as_marc8)
+    if not marc8_errors and not declares_utf8 and likely != WINDOWS:
         return _as_marc8
     together = b"\n".join(doubtful)
-    odd_latin1 = oddities.in_latin1(_latin1(together))
+    latin1_errors = _latin1_errors(_latin1(together))
     tolerated = sum(byte > 0x7F for byte in together) / 2
-    if likely and odd_marc8 == odd_latin1 and odd_marc8 <= 2 * tolerated:
+    if likely and marc8_errors == latin1_errors and marc8_errors <= 2 * tolerated:
         return _as_marc8 if likely == MARC8 else _as_latin1
-    if odd_latin1 < min(odd_marc8, tolerated):
+    if latin1_errors < min(marc8_errors, tolerated):
         return _as_latin1
     if declares_utf8:
-        return _as_marc8 if odd_marc8 < min(odd_latin1, tolerated) else None
-    is_merely_unusual = odd_marc8 <= _FEW and marc8.UNKNOWN not in as_marc8
-    return _as_marc8 if odd_marc8 <= tolerated or is_merely_unusual else None
+        return _as_marc8 if marc8_errors < min(latin1_errors, tolerated) else None
+    is_merely_unusual = marc8_errors <= _FEW and marc8.UNKNOWN not in as_marc8
+    return _as_marc8 if marc8_errors <= tolerated or is_merely_unusual else None
 
 
 def _as_utf8(fields: list[bytes], declares_utf8: bool, repairs: set[str]) -> list[str]:

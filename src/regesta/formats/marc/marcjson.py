@@ -8,8 +8,7 @@ import msgspec
 
 from regesta.errors import BadRecord
 from regesta.formats.format import Format, ReadOptions
-from regesta.formats.marc.mending import mended
-from regesta.formats.marc.record import ControlField, DataField, Field, Subfield
+from regesta.formats.marc.record import ControlField, DataField, Field, Subfield, build_record
 from regesta.model.record import Context, Parsed, Piece, Record
 
 _Text = str | int | None  # writers turn digits into numbers, and empty text into null
@@ -35,13 +34,13 @@ def looks_like(head: bytes) -> bool:
 
 
 def split(stream: BinaryIO, origin: str, options: ReadOptions) -> Iterator[Piece]:
-    from regesta.formats.json.split import split_values
+    from regesta.formats.json.splitter import split_values
 
     return split_values(stream, origin, options, Context("marcjson"))
 
 
 def parse(record: Record) -> Parsed:
-    from regesta.formats.json.parse import parse as parse_json
+    from regesta.formats.json.parser import parse as parse_json
 
     parsed = parse_json(record)
     try:
@@ -49,7 +48,7 @@ def parse(record: Record) -> Parsed:
     except msgspec.ValidationError as error:
         raise BadRecord("not a MARC-in-JSON record", str(error)) from None
     fields = [_field(tag, content) for field in found.fields for tag, content in field.items()]
-    return mended(found.leader, fields, set(parsed.repairs))
+    return build_record(found.leader, fields, set(parsed.repairs))
 
 
 def _field(tag: str, content: _Text | _DataField) -> Field:

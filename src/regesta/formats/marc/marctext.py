@@ -14,12 +14,59 @@ from typing import BinaryIO, NamedTuple
 from regesta.errors import BadRecord
 from regesta.formats import limits
 from regesta.formats.format import Format, ReadOptions
-from regesta.formats.marc import charset, mnemonics
-from regesta.formats.marc.mending import delimited_field, mended
-from regesta.formats.marc.record import BLANK_LEADER, ControlField, DataField, Field
+from regesta.formats.marc import charset
+from regesta.formats.marc.record import (
+    BLANK_LEADER,
+    ControlField,
+    DataField,
+    Field,
+    build_record,
+    delimited_field,
+)
 from regesta.formats.text import as_utf8, is_marc8
 from regesta.model.record import Context, Parsed, Piece, Place, Record
 
+_CHARACTERS = {
+    "dollar": "$", "bsol": "\\", "lcub": "{", "rcub": "}",
+    "Lstrok": "Ł", "Ostrok": "Ø", "Dstrok": "Đ", "THORN": "Þ", "AElig": "Æ", "OElig": "Œ",
+    "lstrok": "ł", "ostrok": "ø", "dstrok": "đ", "thorn": "þ", "aelig": "æ", "oelig": "œ",
+    "Ohorn": "Ơ", "Uhorn": "Ư", "ohorn": "ơ", "uhorn": "ư", "inodot": "ı", "eth": "ð",
+    "softsign": "ʹ", "hardsign": "ʺ", "mlrhring": "ʼ", "mllhring": "ʻ", "szlig": "ß",
+    "middot": "·", "flat": "♭", "sharp": "♯", "reg": "®", "phono": "℗", "copy": "©",
+    "plusmn": "±", "pound": "£", "euro": "€", "deg": "°", "scriptl": "ℓ",
+    "iquest": "¿", "iexcl": "¡", "joiner": "\u200d", "nonjoin": "\u200c",
+}  # fmt: skip
+_DIACRITICS = {
+    "grave": "\u0300", "acute": "\u0301", "circ": "\u0302", "tilde": "\u0303",
+    "macr": "\u0304", "breve": "\u0306", "dot": "\u0307", "uml": "\u0308",
+    "hooka": "\u0309", "ring": "\u030a", "dblac": "\u030b", "caron": "\u030c",
+    "candra": "\u0310", "commaa": "\u0313", "rcommaa": "\u0315", "rcedil": "\u031c",
+    "dotb": "\u0323", "dbldotb": "\u0324", "ringb": "\u0325", "commab": "\u0326",
+    "cedil": "\u0327", "ogon": "\u0328", "breveb": "\u032e", "under": "\u0332",
+    "dblunder": "\u0333", "llig": "\ufe20", "rlig": "\ufe21",
+    "ldbltil": "\ufe22", "rdbltil": "\ufe23",
+}  # fmt: skip
+_MNEMONIC_NAME = re.compile(r"\{(\w+)\}")
+_DIACRITIC = r"\{(?:" + "|".join(_DIACRITICS) + r")\}"
+_DIACRITICS_THEN_LETTER = re.compile(rf"((?:{_DIACRITIC}){{1,4}})(\{{\w+\}}|[^\x1f])")
+
+
+def _expand_mnemonics(text: str) -> str:
+    """Replace the known names. As in MARC-8, a diacritic is written before its letter."""
+    if "{" not in text:
+        return text
+    return _MNEMONIC_NAME.sub(_mnemonic_character, _DIACRITICS_THEN_LETTER.sub(r"\2\1", text))
+
+
+def _mnemonic_character(name: re.Match[str]) -> str:
+    return _CHARACTERS.get(name[1]) or _DIACRITICS.get(name[1], name[0])
+
+
+# MERGED MARC as text, a field a line, in three layouts.
+# MERGED
+# MERGED MarcEdit's mnemonic text:  =245  10$aWeirs and locks
+# MERGED Aleph sequential:          000000801 24510 L $$aWeirs and locks
+# MERGED a plain line dump:         245 10 $a Weirs and locks
 _LEADER_TAGS = (b"LDR", b"000", b"LEADER", b"")  # yaz-marcdump writes no tag before the leader
 _SAMPLE_LINES = 20
 _START = rb"(?:\xef\xbb\xbf)?"
@@ -181,7 +228,7 @@ def looks_like(head: bytes) -> bool:
     return len(fields) > 1 and (has_leader or has_title) and any(map(layout.field.match, lines[:4]))
 
 
-class _Pending:
+class _RecordLines:
     """The lines of one record, as far as they have been read."""
 
     def __init__(self, place: Place) -> None:
@@ -229,7 +276,7 @@ def _records(stream: BinaryIO, origin: str, context: Context) -> Iterator[Piece]
     lines = _lines(stream)
     first_lines = list(islice(lines, 10 * _SAMPLE_LINES))
     layout = _layout_of([_with_usual_spacing(line) for line in first_lines if line.strip()])
-    current: _Pending | None = None
+    current: _RecordLines | None = None
     number = offset = 0
     after_gap = False
     for line_number, written in enumerate(chain(first_lines, lines), 1):
@@ -242,7 +289,7 @@ def _records(stream: BinaryIO, origin: str, context: Context) -> Iterator[Piece]
                 if current:
                     yield current.piece(context)
                 number += 1
-                current = _Pending(Place(origin, number, offset, line_number))
+                current = _RecordLines(Place(origin, number, offset, line_number))
             current.add(line, field)
         after_gap = is_gap
         offset += len(written)
@@ -275,10 +322,10 @@ def parse(record: Record) -> Parsed:
         if tag not in _LEADER_TAGS
     ]
     if layout is not _ALEPH:
-        return mended(leader, fields, repairs)
+        return build_record(leader, fields, repairs)
     if all(field.tag != "001" for field in fields):
         fields.insert(0, ControlField("001", written[0].removeprefix(BOM_UTF8).split()[0].decode()))
-    return mended(leader, fields, repairs, deleted=any(map(_marks_deletion_in_aleph, fields)))
+    return build_record(leader, fields, repairs, deleted=any(map(_marks_deletion_in_aleph, fields)))
 
 
 def _marks_deletion_in_aleph(field: Field) -> bool:
@@ -305,9 +352,9 @@ def _tags_and_contents(lines: list[bytes], layout: _Layout, repairs: set[str]) -
 
 def _mnemonic_field(tag: str, text: str, repairs: set[str]) -> Field:
     if tag.startswith("00") and text[2:3] != "\x1f":
-        return ControlField(tag, mnemonics.expand(text.replace("\\", " ").replace("\x1f", "$")))
+        return ControlField(tag, _expand_mnemonics(text.replace("\\", " ").replace("\x1f", "$")))
     head, delimiter, rest = text.partition("\x1f")
-    spelt_out = mnemonics.expand(head.replace("\\", " ") + delimiter + rest)
+    spelt_out = _expand_mnemonics(head.replace("\\", " ") + delimiter + rest)
     return delimited_field(tag, spelt_out, repairs)
 
 

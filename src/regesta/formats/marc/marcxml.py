@@ -1,26 +1,41 @@
 """MARCXML, with any namespace or none, alone or inside an OAI record."""
 
+import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import TYPE_CHECKING, BinaryIO
+from unicodedata import normalize
+
+from msgspec.structs import replace
 
 from regesta.errors import BadRecord
 from regesta.formats.format import Format, ReadOptions
-from regesta.formats.marc.mending import TEXT_WITHOUT_SUBFIELD, mended
-from regesta.formats.marc.record import LEADER_TAG, ControlField, DataField, Field, Subfield
-from regesta.model.record import Parsed, Piece, Record
+from regesta.formats.marc.record import (
+    BLANK_LEADER,
+    LEADER_LENGTH,
+    LEADER_TAG,
+    TEXT_WITHOUT_SUBFIELD,
+    ControlField,
+    DataField,
+    Field,
+    MarcRecord,
+    Subfield,
+    build_record,
+)
+from regesta.model.record import Context, Parsed, Piece, Place, Record
 
 if TYPE_CHECKING:
     from lxml.etree import _Element
 
 
 def split(stream: BinaryIO, origin: str, options: ReadOptions) -> Iterator[Piece]:
-    from regesta.formats.xml.split import split
+    from regesta.formats.xml.splitter import split
 
     return split(stream, origin, options)
 
 
 def parse(record: Record) -> Parsed:
-    from regesta.formats.xml.parse import parse_xml
+    from regesta.formats.xml.parser import parse_xml
 
     parsed = parse_xml(record)
     if parsed.body is None:
@@ -35,7 +50,7 @@ def parse(record: Record) -> Parsed:
     if leader is not None:
         found.remove(leader)
     fields = [ControlField(LEADER_TAG, item) if isinstance(item, str) else item for item in found]
-    return mended(leader, fields, repairs, parsed.header, parsed.deleted)
+    return build_record(leader, fields, repairs, parsed.header, parsed.deleted)
 
 
 def _fields(parent: "_Element", repairs: set[str]) -> Iterator[Field | str]:
@@ -91,3 +106,71 @@ def _loose_text(element: "_Element") -> str:
 
 
 FORMAT = Format("marc", split, parse, preset="marc-finc")
+
+
+NAMESPACE = "http://www.loc.gov/MARC21/slim"
+
+_HOLDINGS_008_LENGTH = 32
+_ILLEGAL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def to_marcxml(marc: MarcRecord) -> str:
+    return f"{record_start(marc.leader)}{''.join(map(_field_xml, marc.fields))}</record>"
+
+
+def record_start(leader: str) -> str:
+    """The start tag and the leader, without what describes one spelling: lengths, character set."""
+    leader = _ILLEGAL.sub(" ", leader).ljust(LEADER_LENGTH)
+    neutral = f"00000{leader[5:9]}a2200000{leader[17:20]}4500"
+    return f'<record xmlns="{NAMESPACE}"><leader>{escaped(neutral)}</leader>'
+
+
+def padded(tag: str, text: str) -> str:
+    """A fixed-length field with the final blanks that XML writers like to trim."""
+    if tag == "006":
+        return text.ljust(18)
+    return text.ljust(40) if tag == "008" and len(text) > _HOLDINGS_008_LENGTH else text
+
+
+def escaped(text: str) -> str:
+    if not text.isprintable():
+        text = _ILLEGAL.sub("", text)
+    text = normalize("NFC", text).replace("&", "&amp;")
+    return text.replace("<", "&lt;").replace(">", "&gt;").replace("\r", "&#13;")
+
+
+def _quoted_attribute(value: str) -> str:
+    return '"' + escaped(value).replace('"', "&quot;") + '"'
+
+
+def _field_xml(field: Field) -> str:
+    tag = _quoted_attribute(field.tag)
+    if isinstance(field, ControlField):
+        return f"<controlfield tag={tag}>{escaped(padded(field.tag, field.text))}</controlfield>"
+    subfields = "".join(
+        f"<subfield code={_quoted_attribute(code)}>{escaped(text)}</subfield>"
+        for code, text in field.subfields
+    )
+    indicators = f"ind1={_quoted_attribute(field.ind1)} ind2={_quoted_attribute(field.ind2)}"
+    return f"<datafield tag={tag} {indicators}>{subfields}</datafield>"
+
+
+_OWN_ID = re.compile(rb'(?<= id=")[\w.:/-]+(?=")')
+_MAX_CACHED_TAG = 4096
+
+
+def is_valid_root(start_tag: bytes, context: Context) -> bool:
+    if context.entities or len(start_tag) > _MAX_CACHED_TAG:
+        return False
+    return _reads_without_repairs(_OWN_ID.sub(b"x", start_tag), context)
+
+
+@lru_cache(maxsize=256)
+def _reads_without_repairs(start_tag: bytes, context: Context) -> bool:
+    prefix = start_tag[1:-1].split()[0].removesuffix(b"record")
+    content = f"<~leader>{BLANK_LEADER}</~leader><~controlfield tag='001'/></~record>"
+    data = start_tag + content.encode().replace(b"~", prefix)
+    try:
+        return not parse(Record(data, replace(context, envelope=""), Place(""))).repairs
+    except BadRecord:
+        return False

@@ -5,16 +5,19 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from regesta.formats.format import parse
-from regesta.formats.marc.answering import passes, take
-from regesta.formats.marc.canonical import to_marcxml
-from regesta.formats.marc.members import finished, written
+from regesta.formats.marc.marcxml import to_marcxml
 from regesta.formats.marc.record import LEADER_TAG, ControlField, MarcRecord
-from regesta.formats.marc.selected import Selected
-from regesta.formats.marc.selector import Member, Selector
+from regesta.formats.marc.selector import (
+    Member,
+    Selected,
+    Selector,
+    apply_steps,
+    members_json,
+    passes,
+    take,
+)
 from regesta.model.document import Outcome
 from regesta.model.record import Parsed, Record
-
-__all__ = ["FAST", "SLOW_PATH", "Selected", "Selection"]
 
 SLOW_PATH = "MARC is read on the slow path. Reinstall regesta with a C compiler to speed it up."
 
@@ -26,7 +29,7 @@ else:
     FAST = True
 
 
-class Selection:
+class MarcSelection:
     """Fields that match one of `hidden`, by tag and tests, are seen by no selector."""
 
     def __init__(
@@ -66,11 +69,11 @@ class Selection:
         of_members = iter(values[len(self.selectors) :])
 
         def texts_of(member: Member) -> list[str]:
-            return [it for each in member.selectors for it in finished(each, next(of_members))]
+            return [it for each in member.selectors for it in apply_steps(each, next(of_members))]
 
         for index, selector in enumerate(self.selectors):
             if selector.take == "members":
-                values[index] = written((each, texts_of(each)) for each in selector.members)
+                values[index] = members_json((each, texts_of(each)) for each in selector.members)
         return values[: len(self.selectors)]
 
     def _answer_each(self, marc: MarcRecord) -> list[Any]:

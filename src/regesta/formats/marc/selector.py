@@ -1,9 +1,15 @@
 """A question to a MARC record, as data, so that the compiled scanner can answer it."""
 
-from collections.abc import Callable
-from typing import Literal
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Raw, Struct
+
+from regesta.formats.marc.marcxml import to_marcxml
+from regesta.formats.marc.record import ControlField, DataField, Field, MarcRecord
+from regesta.formats.marc.text import NONFILING_INDICATOR, filing_form, tidy
+from regesta.model.document import to_json
+from regesta.model.record import Header
 
 Finish = Callable[[str], str | list[str] | None]
 
@@ -61,3 +67,117 @@ class Member(Struct, frozen=True):
     repeats: bool = False
     default: str = ""  # stands in if they take none
     required: bool = False  # for `Scanner.write` to decline a record without it
+
+
+class Selected(Struct, gc=False):
+    values: list[Any]  # for each selector a new list, or () if it gives nothing
+    header: Header | None = None
+    deleted: bool = False
+    repairs: tuple[str, ...] = ()
+
+
+def passes(field: Field, tests: tuple[FieldTest, ...]) -> bool:
+    return all(_test_matches(field, test) != test.negated for test in tests)
+
+
+def take(selector: Selector, field: Field, marc: MarcRecord) -> list[Any]:
+    """The selector's values from one of the record's fields, whatever its tag."""
+    if selector.tests and not passes(field, selector.tests):
+        return []
+    if selector.take == "parts":
+        return [[take(part, field, marc) for part in selector.parts]]
+    if selector.take == "marcxml":
+        return [to_marcxml(marc)]
+    if selector.take == "tag":
+        values = [tidy(field.tag)]
+    elif isinstance(field, ControlField):
+        values = _from_control_field(selector, field)
+    else:
+        values = _from_data_field(selector, field)
+    return [value for value in values if value]
+
+
+def _from_control_field(selector: Selector, field: ControlField) -> list[str]:
+    if selector.take == "span":
+        return [tidy(field.text[selector.start : selector.end])]
+    if selector.take == "joined" and not selector.codes:
+        return [tidy(field.text)]
+    return []
+
+
+def _from_data_field(selector: Selector, field: DataField) -> list[str]:
+    if selector.take in ("span", "ind1", "ind2"):
+        return [] if selector.take == "span" else _subjects(field, selector.take)
+    values = _subfields(selector, field)
+    if selector.take != "subfields":
+        values = [" ".join(filter(None, values))]
+    if selector.trim_end and selector.take != "text":
+        values = [value.rstrip(selector.trim_end).rstrip() for value in values]
+    return values
+
+
+def _subfields(selector: Selector, field: DataField) -> list[str]:
+    codes = set(selector.codes)
+    if not selector.filing:
+        return [tidy(text) for code, text in field.subfields if not codes or code in codes]
+    title, nonfiling = _title_position(field), _nonfiling(field)
+    return [
+        filing_form(text, nonfiling if position == title else 0)
+        for position, (code, text) in enumerate(field.subfields)
+        if not codes or code in codes
+    ]
+
+
+def _title_position(field: DataField) -> int | None:
+    """The non-filing characters are those of the first $a, or of $t where there is none."""
+    codes = [code for code, _ in field.subfields]
+    return next((codes.index(code) for code in "at" if code in codes), None)
+
+
+def _nonfiling(field: DataField) -> int:
+    links = _subjects(field, "for") if field.tag == "880" else []
+    which = NONFILING_INDICATOR.get(links[0] if links else field.tag)
+    indicator = field.ind1 if which == 1 else field.ind2
+    return int(indicator) if which and "0" <= indicator <= "9" else 0
+
+
+def _test_matches(field: Field, test: FieldTest) -> bool:
+    subjects = _subjects(field, test.subject) if isinstance(field, DataField) else []
+    if not test.values:
+        return any(subjects)
+    return any(tidy(value) in subjects for value in test.values)
+
+
+def _subjects(field: DataField, subject: str) -> list[str]:
+    if subject in ("ind1", "ind2"):
+        return [tidy(getattr(field, subject))]
+    if subject == "for":
+        return [link[:3] for link in _subjects(field, "$6")]
+    return [tidy(text) for code, text in field.subfields if code == subject[1:]]
+
+
+def apply_steps(selector: Selector, texts: Sequence[str]) -> Sequence[str]:
+    for step in selector.then:
+        results = (it if isinstance(it, list) else [it or ""] for it in map(step, texts))
+        texts = [done for result in results for text in result if (done := text.strip())]
+    return texts
+
+
+def members_json(members: Iterable[tuple[Member, Sequence[str]]]) -> tuple[str, Raw] | tuple[()]:
+    """The name of the first member that has values, and the JSON from after its colon to the end
+    of the last. Put into a dict as its key and value, the two are encoded as all the members.
+    """
+    filled = {
+        member.name: _member_value(member, texts or [member.default])
+        for member, texts in members
+        if texts or member.default
+    }
+    for first in filled:
+        return first, Raw(to_json(filled)[len(to_json(first)) + 2 : -1])
+    return ()
+
+
+def _member_value(member: Member, texts: Sequence[str]) -> str | Sequence[str]:
+    if member.single:
+        return texts[0]
+    return texts if member.repeats else [*dict.fromkeys(texts)]

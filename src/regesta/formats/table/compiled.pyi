@@ -1,7 +1,7 @@
 from collections.abc import Callable, Container
 
 def line_as_cells(
-    line: str, separator: int, width: int, quoting: bool, telling: Container[str]
+    line: str, delimiter: int, width: int, quoting: bool, suspect: Container[str]
 ) -> bytes | None: ...
 def cells_as_object(
     cells: bytes, keys: tuple[bytes, ...], id_column: int, tidy: Callable[[bytes], bytes]

@@ -1,5 +1,5 @@
 # cython: language_level=3
-"""The two steps that most rows take. Each gives None for any other row, which Python then reads.
+"""Compiled conversion of regular CSV rows to JSON. Any other row gives None, and Python reads it.
 
 A scan needs no bound where it stops at a zero byte, because one follows the content of `bytes`.
 """
@@ -25,8 +25,8 @@ cdef inline char* put(char* to, const void* start, Py_ssize_t size) noexcept:
     return to + size
 
 
-def line_as_cells(str line not None, unsigned char separator, Py_ssize_t width, bint quoting, telling):
-    """The JSON array of a full row with proper quoting, unless its first text is in `telling`."""
+def line_as_cells(str line not None, unsigned char delimiter, Py_ssize_t width, bint quoting, suspect):
+    """The JSON array of a full row with proper quoting, unless its first text is in `suspect`."""
     cdef bytes source
     try:
         source = line.encode("utf-8")
@@ -37,37 +37,37 @@ def line_as_cells(str line not None, unsigned char separator, Py_ssize_t width, 
     cdef char* to = target
     cdef Py_ssize_t column
     cdef bint is_quoted
-    lead = None
+    first_text = None
     while end > at and end[-1] in b"\r\n":
         end -= 1
     to = put(to, b'["', 2)
     for column in range(width):
         if column:
-            if at == end or at[0] != separator:
+            if at == end or at[0] != delimiter:
                 return None
             at += 1
             to = put(to, b'","', 3)
         is_quoted = quoting and at[0] == QUOTE
         start = at = at + is_quoted
         while True:
-            while is_literal(at[0]) and (is_quoted or at[0] != separator):
+            while is_literal(at[0]) and (is_quoted or at[0] != delimiter):
                 to[0] = at[0]
                 to += 1
                 at += 1
-            if lead and at[0] == BACKSLASH:
+            if first_text and at[0] == BACKSLASH:
                 to = put(to, b"\\\\", 2)
                 at += 1
-            elif lead and is_quoted and at[0] == QUOTE and at[1] == QUOTE:
+            elif first_text and is_quoted and at[0] == QUOTE and at[1] == QUOTE:
                 to = put(to, b'\\"', 2)
                 at += 2
             else:
                 break
-        if not lead:
-            lead = start[: at - start].decode("utf-8").strip()
+        if not first_text:
+            first_text = start[: at - start].decode("utf-8").strip()
         if is_quoted and at[0] != QUOTE:
             return None
         at += is_quoted
-    if at != end or lead in telling:
+    if at != end or first_text in suspect:
         return None
     to = put(to, b'"]', 2)
     return target[: to - <char*>target]

@@ -5,65 +5,65 @@ import re
 from collections.abc import Sequence
 
 from regesta.errors import ConfigError
-from regesta.formats.table.cells import CellCutter
 from regesta.formats.table.header import Cells, filled, find_header
+from regesta.formats.table.tokenizer import CellSplitter
 
-SEPARATORS = "\t;|,"  # at a tie, the one that is rarest in prose wins
-NO_SEPARATOR = "\x1f"  # stands in for a separator in a list of one column
+DELIMITERS = "\t;|,"  # at a tie, the one that is rarest in prose wins
+NO_DELIMITER = "\x1f"  # stands in for a separator in a list of one column
 
 _BY_NAME = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 _LINE_END = re.compile(r"[\r\n]+")
 _DECLARATION = re.compile(r'"?sep=(.)"?[\s,;]*', re.IGNORECASE)
 
 
-def named_separator(name: str) -> str:
-    separator = _BY_NAME.get(name.lower(), name)
-    if len(separator) != 1 or separator in '"\r\n':
+def named_delimiter(name: str) -> str:
+    delimiter = _BY_NAME.get(name.lower(), name)
+    if len(delimiter) != 1 or delimiter in '"\r\n':
         raise ConfigError(f'--delimiter takes one character or the word "tab", not "{name}"')
-    return separator
+    return delimiter
 
 
-def declared_separator(line: str) -> str | None:
+def declared_delimiter(line: str) -> str | None:
     """The separator that Excel's first line `sep=;` names."""
     declared = _DECLARATION.fullmatch(line)
     return declared[1] if declared and declared[1] != '"' else None
 
 
-def sampled_rows(lines: Sequence[str], separator: str) -> tuple[list[list[str]], list[int]]:
+def sampled_rows(lines: Sequence[str], delimiter: str) -> tuple[list[list[str]], list[int]]:
     """A rough reading: the rows, and the index of each one's first line and of the next."""
     rows: list[list[str]] = []
     starts = [0]
     while (start := starts[-1]) < len(lines):
-        reader = csv.reader(lines[start:], delimiter=separator, strict=True, skipinitialspace=True)
+        reader = csv.reader(lines[start:], delimiter=delimiter, strict=True, skipinitialspace=True)
         try:
             rows.append(next(reader))
             starts.append(start + reader.line_num)
         except csv.Error:
-            cut = CellCutter(separator, padded=True).cut(lines[start], str, 0)
-            rows.append(cut.cells or lines[start].rstrip("\r\n").split(separator))
+            split_row = CellSplitter(delimiter, padded=True).split_row(lines[start], str, 0)
+            rows.append(split_row.cells or lines[start].rstrip("\r\n").split(delimiter))
             starts.append(start + 1)
     return rows, starts
 
 
-def find_separator(lines: Sequence[str]) -> str | None:
+def sniff_delimiter(lines: Sequence[str]) -> str | None:
     """The separator under which most rows fit the header, or None for a single column."""
     text = "".join(lines)
-    fits = {mark: _fit(lines, mark) for mark in SEPARATORS if mark in text}
+    fits = {mark: _fit(lines, mark) for mark in DELIMITERS if mark in text}
     best = max(fits, key=fits.__getitem__, default=None)
     return best if best and fits[best][0] else None
 
 
-def is_padded(header_line: str, separator: str) -> bool:
+def is_padded(header_line: str, delimiter: str) -> bool:
     """True if a space follows every separator, and so belongs to it."""
-    line = header_line.rstrip().rstrip(separator)
-    return 0 < line.count(separator + " ") == line.count(separator)
+    line = header_line.rstrip().rstrip(delimiter)
+    return 0 < line.count(delimiter + " ") == line.count(delimiter)
 
 
-def uses_quoting(text: str, separator: str, width: int) -> bool:
+def uses_quoting(text: str, delimiter: str, width: int) -> bool:
     """Tabs and pipes seldom occur in text, so many programs write them with no quoting at all."""
-    if separator not in "\t|":
+    if delimiter not in "\t|":
         return True
-    mark = re.escape(separator)
+    mark = re.escape(delimiter)
     cell = re.compile(
         rf'(?<![^{mark}\r\n])(?: *+"((?:[^"]++|"")*+)"(?![^{mark}\r\n])|[^"{mark}\r\n]*+")'
     )
@@ -74,32 +74,32 @@ def uses_quoting(text: str, separator: str, width: int) -> bool:
         if inside is None:
             unclosed = found[0] == '"' and not second_mark.match(text, found.end())
             votes -= 1 if unclosed else 2
-        elif _spans_whole_rows(text, found, separator, width):
+        elif _spans_whole_rows(text, found, delimiter, width):
             votes -= 1  # an unpaired mark has met another, rows later
         else:
             votes += 4 if re.search(rf'["{mark}\r\n]', inside) else 1
     return votes >= 0
 
 
-def _spans_whole_rows(text: str, cell: re.Match[str], separator: str, width: int) -> bool:
-    if not _LINE_END.search(cell[0]) or (separator, width) == ("|", 2):  # too likely by chance
+def _spans_whole_rows(text: str, cell: re.Match[str], delimiter: str, width: int) -> bool:
+    if not _LINE_END.search(cell[0]) or (delimiter, width) == ("|", 2):  # too likely by chance
         return False
     start = max(text.rfind(end, 0, cell.start()) for end in "\r\n") + 1
     end = _LINE_END.search(text, cell.end())
     lines = _LINE_END.split(text[start : end.start() if end else None])
-    return all(line.count(separator) == width - 1 for line in lines)
+    return all(line.count(delimiter) == width - 1 for line in lines)
 
 
-def _fit(lines: Sequence[str], separator: str) -> tuple[int, int, int]:
+def _fit(lines: Sequence[str], delimiter: str) -> tuple[int, int, int]:
     """How many lines fit under the header, how many rows do so exactly, and its width."""
-    rows, starts = sampled_rows(lines, separator)
+    rows, starts = sampled_rows(lines, delimiter)
     index = find_header(rows)
     if index is None or len(rows[index]) < 2:
         return 0, 0, 0
     width = len(rows[index])
     body = [row for row in rows[index:] if filled(row)]
     exact = sum(len(row) == width for row in body)
-    if _is_list_item(lines[starts[index]], rows, index, separator, exact / len(body)):
+    if _is_list_item(lines[starts[index]], rows, index, delimiter, exact / len(body)):
         return 0, 0, 0
     fitting = sum(
         starts[at + 1] - starts[at]
@@ -110,13 +110,13 @@ def _fit(lines: Sequence[str], separator: str) -> tuple[int, int, int]:
 
 
 def _is_list_item(
-    line: str, rows: Sequence[Cells], index: int, separator: str, regularity: float
+    line: str, rows: Sequence[Cells], index: int, delimiter: str, regularity: float
 ) -> bool:
     """True if the seeming header is just a value in a single column, as "Blake, William" is."""
     above = [row for row in rows[:index] if filled(row)]
     if not above or len(above[0]) > 1 or above[0][0].startswith(("#", "```")):
         return False
     set_apart = not filled(rows[index - 1]) or len(rows[index]) > 3
-    if separator + " " in line:
+    if delimiter + " " in line:
         return not set_apart or regularity < 0.9
     return regularity <= 0.5

@@ -6,7 +6,6 @@ import msgspec
 
 from regesta.errors import BadRecord, InputError
 from regesta.formats.format import ReadOptions
-from regesta.formats.table.escapes import ESCAPED_QUOTE
 from regesta.formats.table.header import (
     Cells,
     column_names,
@@ -16,6 +15,7 @@ from regesta.formats.table.header import (
     holds_only_units,
     looks_like_data,
 )
+from regesta.formats.table.tokenizer import ESCAPED_QUOTE
 from regesta.formats.text import BOM, UNDECODABLE, as_bytes, undecodable
 from regesta.model.record import Context, Notice, Parsed, Piece, Place, Record, Reject
 
@@ -34,12 +34,12 @@ def parse(record: Record) -> Parsed:
     return Parsed({name: cell for name, cell in named if cell})
 
 
-def lead(cells: list[str]) -> str:
+def first_text(cells: list[str]) -> str:
     """The first text in a row."""
     return next(filter(None, map(str.strip, cells)), "")
 
 
-class Table:
+class InputTable:
     """A table's header, and what becomes of each row below it."""
 
     def __init__(self, format: str, origin: str, header: Cells, first_line: int) -> None:
@@ -49,21 +49,21 @@ class Table:
         self.first_line = first_line  # where the rows begin
         self.number = 0
         self.notices: list[str] = []
-        self._header = _essence(header)
+        self._header = _bare_names(header)
         # A full row that begins otherwise needs no closer look.
-        self.telling_starts = {"", *header, *_TOTALS}
+        self.suspect_starts = {"", *header, *_TOTALS}
         for name in self._header:
-            self.telling_starts |= {name, BOM + name, f'{BOM}"{name}"'}
+            self.suspect_starts |= {name, BOM + name, f'{BOM}"{name}"'}
 
     def pieces(self, cells: list[str], line: int, text: str) -> Iterator[Piece]:
         """The record for a row, or the reject, or nothing. `text` is the row as it was written."""
-        if not (start := lead(cells)):
+        if not (start := first_text(cells)):
             return
-        if len(cells) == self.width and start not in self.telling_starts:
+        if len(cells) == self.width and start not in self.suspect_starts:
             yield self._record(cells, line, text)
-        elif _essence(cells) == self._header:
+        elif _bare_names(cells) == self._header:
             yield Notice("passed over a repeated header", self.origin)
-        elif self._is_other_header(_essence(cells)):
+        elif self._is_other_header(_bare_names(cells)):
             raise InputError(
                 f"{self.origin}, line {line}: a second header has other columns, or another order. "
                 "Save each table as a file of its own."
@@ -101,23 +101,23 @@ class Table:
 
 def open_table(
     format: str, origin: str, rows: Sequence[Cells], lines: Sequence[int], header_row: int | None
-) -> Table | None:
+) -> InputTable | None:
     """Find the header in the first rows. `lines` has the line of each, and that of the next."""
     if header_row == 0:
-        return Table(format, origin, [""] * max([1, *map(len, rows)]), lines[0])
+        return InputTable(format, origin, [""] * max([1, *map(len, rows)]), lines[0])
     index = find_header(rows) if header_row is None else _named_row(origin, rows, lines, header_row)
     if index is None:
         return None
     header, below = rows[index], rows[index + 1 :]
-    if complaint := undecodable("".join(header)):
-        raise InputError(f"{origin}, line {lines[index]}: {complaint}")
+    if problem := undecodable("".join(header)):
+        raise InputError(f"{origin}, line {lines[index]}: {problem}")
     if header_row is None and looks_like_data(header, below):
         raise InputError(
             f"{origin}: row {lines[index]} looks like data, not like column names. Give "
             f"--header-row {lines[index]} if it is the header, or --header-row 0 if there is none."
         )
     has_units = len(below) > 1 and holds_only_units(below[0])
-    table = Table(format, origin, header, lines[index + 1 + has_units])
+    table = InputTable(format, origin, header, lines[index + 1 + has_units])
     if header_row is None and any(map(filled, rows[:index])):
         table.notices.append("passed over text above the header; --header-row names another row")
     if header_row is None and not has_usual_name(header):
@@ -138,7 +138,9 @@ def _named_row(origin: str, rows: Sequence[Cells], lines: Sequence[int], line: i
     return lines.index(line)
 
 
-def as_asked(table: Table, pieces: Iterator[Piece], options: ReadOptions) -> Iterator[Piece]:
+def table_pieces(
+    table: InputTable, pieces: Iterator[Piece], options: ReadOptions
+) -> Iterator[Piece]:
     """The table's notices and its pieces, grouped if the options say so."""
     for text in table.notices:
         yield Notice(text, table.origin)
@@ -147,8 +149,8 @@ def as_asked(table: Table, pieces: Iterator[Piece], options: ReadOptions) -> Ite
     yield from pieces
 
 
-def _grouped(table: Table, pieces: Iterator[Piece], wanted: str) -> Iterator[Piece]:
-    from regesta.formats.grouping import grouped, no_such_column
+def _grouped(table: InputTable, pieces: Iterator[Piece], wanted: str) -> Iterator[Piece]:
+    from regesta.formats.group_by import grouped, no_such_column
 
     names = table.context.columns
     alike = [name for name in names if name.casefold() == wanted.strip().casefold()]
@@ -157,5 +159,5 @@ def _grouped(table: Table, pieces: Iterator[Piece], wanted: str) -> Iterator[Pie
     return grouped(pieces, parse, wanted if wanted in alike else alike[0], table.origin)
 
 
-def _essence(cells: Cells) -> list[str]:
+def _bare_names(cells: Cells) -> list[str]:
     return [name for cell in cells if (name := cell.strip(f'{BOM}" \t'))]

@@ -4,17 +4,19 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, BinaryIO
 
 from regesta.formats.format import Format, ReadOptions
-from regesta.formats.table.rows import Table, as_asked, open_table, parse
+from regesta.formats.table.rows import InputTable, open_table, parse, table_pieces
 from regesta.model.record import Notice, Piece
 
 if TYPE_CHECKING:
-    from regesta.formats.table.sheet import Sheet
+    from regesta.formats.table.sheets import Worksheet
 
 
 def split(stream: BinaryIO, origin: str, options: ReadOptions) -> Iterator[Piece]:
-    from regesta.formats.table.book import opened  # parsing a row needs no workbook library
+    from regesta.formats.table.sheets import (
+        open_workbook,  # parsing a row needs no workbook library
+    )
 
-    with opened(stream, origin) as book:
+    with open_workbook(stream, origin) as book:
         chosen, others = ([book.sheet(options.sheet)], []) if options.sheet else book.choose()
         for sheet in others:
             yield Notice(f'did not read the sheet "{sheet.name}"; --sheet chooses it', origin)
@@ -30,10 +32,10 @@ def split(stream: BinaryIO, origin: str, options: ReadOptions) -> Iterator[Piece
             yield Notice("read several sheets with the same columns; --sheet chooses one", origin)
         if tables:
             pieces = (piece for sheet, table in tables for piece in _pieces(sheet, table))
-            yield from as_asked(tables[0][1], pieces, options)
+            yield from table_pieces(tables[0][1], pieces, options)
 
 
-def _pieces(sheet: "Sheet", table: Table) -> Iterator[Piece]:
+def _pieces(sheet: "Worksheet", table: InputTable) -> Iterator[Piece]:
     for line, cells in sheet.body(table.first_line):
         yield from table.pieces(cells, line, "\t".join(cells))
     if sheet.has_errors:

@@ -3,7 +3,7 @@
 from lxml import etree
 from msgspec.structs import replace
 
-from regesta.formats.xml.parse import Element, parse_xml
+from regesta.formats.xml.parser import Element, parse_xml
 from regesta.formats.xml.tags import is_internal
 from regesta.model.record import Record
 

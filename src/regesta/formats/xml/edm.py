@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from regesta.formats import limits
 from regesta.formats.xml.tags import PREFIX, TAG, Tag, local_name
-from regesta.formats.xml.window import KEPT_BYTES, Ending, Other, Window
+from regesta.formats.xml.window import KEPT_BYTES, EndTag, TokenKind, XmlWindow
 
 _OBJECT = re.compile(rb"<%bProvidedCHO[\s/>]" % PREFIX)
 _ABOUT = re.compile(rb":(?:about|nodeID)\s*=\s*[\"']([^\"']*)")
@@ -37,7 +37,7 @@ def has_many_objects(data: bytes) -> bool:
     return data.count(b"ProvidedCHO") > 2 and len(_OBJECT.findall(data)) > 1
 
 
-class Graph:
+class ResourceGraph:
     """What belongs to an object may stand anywhere, so the resources wait in a temporary file."""
 
     def __init__(self) -> None:
@@ -49,12 +49,12 @@ class Graph:
     def close(self) -> None:
         self._database.close()
 
-    def read(self, window: Window, root: bytes, parent: bytes) -> bool:
+    def read(self, window: XmlWindow, root: bytes, parent: bytes) -> bool:
         """Take in the children of `root`, up to its end. False if its end tag is missing."""
         while True:
             tag = window.tag()
             if tag is None:
-                if window.other()[0] is Other.END:
+                if window.other()[0] is TokenKind.END:
                     return False
             elif tag[3] == root and tag[2]:
                 window.position = tag.end()
@@ -108,17 +108,17 @@ class Graph:
         return [members[offset] for offset in sorted(members)]
 
 
-def _take_resource(window: Window, tag: Tag) -> Resource:
-    end, ending = tag.end(), Ending.CLOSED
+def _take_resource(window: XmlWindow, tag: Tag) -> Resource:
+    end, ending = tag.end(), EndTag.CLOSED
     if not tag[2] and not tag[5]:
-        patience = KEPT_BYTES if local_name(tag[3]) == b"Description" else 0
-        end, ending = window.find_end(tag[3], len(tag[1]), None, patience)
+        max_nesting_bytes = KEPT_BYTES if local_name(tag[3]) == b"Description" else 0
+        end, ending = window.find_end(tag[3], len(tag[1]), None, max_nesting_bytes)
     start = window.position
-    if ending is not Ending.CLOSED and (root_end := _END_OF_ROOT.search(window.data, start, end)):
+    if ending is not EndTag.CLOSED and (root_end := _END_OF_ROOT.search(window.data, start, end)):
         end = root_end.start()
     window.position = end
     # An end tag is what remains of a resource whose start is damaged.
-    is_whole = ending is Ending.CLOSED and not tag[2]
+    is_whole = ending is EndTag.CLOSED and not tag[2]
     return Resource(window.offset + start, window.data[start:end], is_whole)
 
 

@@ -8,11 +8,11 @@ from typing import BinaryIO, cast
 
 from regesta.errors import ConfigError, InputError
 from regesta.formats import text
-from regesta.formats.streams import Source
+from regesta.formats.streams import PeekableStream
 
 UNDECLARED_UTF8 = "read as UTF-8, though it declares another encoding"
 
-_OFTEN_UNTRUE = ("cp1252", "iso8859-15")  # and no byte gives them away
+_OFTEN_MISDECLARED = ("cp1252", "iso8859-15")  # and no byte gives them away
 _DECLARED = re.compile(rb"<\?xml\s[^>]*?encoding\s*=\s*[\"']([\w.:-]+)[\"']")
 
 
@@ -22,10 +22,12 @@ def utf8_reader(
     """A `read` function. It gives b"" only at the end."""
     if override:
         return text.as_utf8(stream, override).read
-    source = Source(cast(BufferedIOBase, stream).readinto)
+    source = PeekableStream(cast(BufferedIOBase, stream).readinto)
     declared = _declared(source.head[:4096], origin)
-    if declared in _OFTEN_UNTRUE:
-        return text.stream_of(_checked(text.chunks_of(source.buffered()), declared, note)).read
+    if declared in _OFTEN_MISDECLARED:
+        return text.stream_of(
+            _utf8_or_declared(text.chunks_of(source.buffered()), declared, note)
+        ).read
     return text.as_utf8(source.buffered(), declared).read
 
 
@@ -51,7 +53,7 @@ def _declared(head: bytes, origin: str) -> str | None:
     )
 
 
-def _checked(
+def _utf8_or_declared(
     chunks: Iterator[bytes], declared: str, note: Callable[[str], None] | None
 ) -> Iterator[bytes]:
     """The first text beyond ASCII shows whether the document is as declared, or in UTF-8."""

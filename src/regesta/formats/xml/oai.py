@@ -1,13 +1,15 @@
 """What an OAI-PMH reply says apart from its records, be it ill-formed or cut off."""
 
+import re
 from io import BytesIO
 
 from msgspec import Struct, field
 
+from regesta.formats.xml.detection import OAI_RECORD
 from regesta.formats.xml.encoding import utf8_reader
-from regesta.formats.xml.recognise import OAI_RECORD
-from regesta.formats.xml.tags import Tag, as_text, attributes, local_name, unescape
-from regesta.formats.xml.window import Ending, Other, Window
+from regesta.formats.xml.tags import PREFIX, Tag, as_text, attributes, local_name, unescape
+from regesta.formats.xml.window import EndTag, TokenKind, XmlWindow
+from regesta.model.record import Header
 
 _VERBS = frozenset(
     {
@@ -21,7 +23,7 @@ _VERBS = frozenset(
 )
 
 
-class Reply(Struct):
+class OaiSummary(Struct):
     is_oai: bool = False
     verb: str = ""  # of the answer, so "" after an error
     response_date: str = ""
@@ -32,18 +34,18 @@ class Reply(Struct):
     whole: bool = False
 
 
-def read_reply(data: bytes) -> Reply:
-    window = Window(utf8_reader(BytesIO(data), "the reply", None))
-    reply = Reply()
+def read_reply(data: bytes) -> OaiSummary:
+    window = XmlWindow(utf8_reader(BytesIO(data), "the reply", None))
+    reply = OaiSummary()
     while not reply.whole:
         if tag := window.tag():
-            _note(reply, window, tag)
-        elif window.other()[0] is Other.END:
+            _read_tag(reply, window, tag)
+        elif window.other()[0] is TokenKind.END:
             break
     return reply
 
 
-def _note(reply: Reply, window: Window, tag: Tag) -> None:
+def _read_tag(reply: OaiSummary, window: XmlWindow, tag: Tag) -> None:
     name = local_name(tag[3])
     if name == b"OAI-PMH":
         reply.whole = bool(tag[2]) and reply.is_oai
@@ -56,7 +58,7 @@ def _note(reply: Reply, window: Window, tag: Tag) -> None:
         reply.has_records = True
         if name == b"record" and not tag[5]:
             end, ending = window.find_end(tag[3], len(tag[1]), OAI_RECORD, 1)
-            if ending in (Ending.CLOSED, Ending.INTERRUPTED):
+            if ending in (EndTag.CLOSED, EndTag.INTERRUPTED):
                 window.position = end
                 return
     elif name == b"responseDate" and not reply.verb:
@@ -71,13 +73,71 @@ def _note(reply: Reply, window: Window, tag: Tag) -> None:
     window.position += len(tag[1])
 
 
-def text_of(window: Window, tag: Tag) -> str:
+def text_of(window: XmlWindow, tag: Tag) -> str:
     """Pass the element at the position and give its text; "" if it has no end."""
     length = len(tag[1])
     end, ending = (0, None) if tag[5] else window.find_end(tag[3], length, None, 0)
-    if ending is not Ending.CLOSED:
+    if ending is not EndTag.CLOSED:
         window.position += length
         return ""
     content = window.data[window.position + length : window.data.rindex(b"<", 0, end)]
     window.position = end
     return as_text(unescape(content)).strip()
+
+
+_PLAIN_TEXT = rb"(?:[^<>&\x00-\x08\x0b-\x1f]|&(?:amp|lt|gt|quot|apos);)*+"
+_SPACE = rb"[ \t\r\n]*+"
+_VALUE = rb"\"[\w:/.#?=%~-]++\""
+_ATTRIBUTES = rb"(?: xmlns=%b)?(?: xmlns:xsi=%b)?" % (_VALUE, _VALUE)
+_ENVELOPE_START = re.compile(
+    rb"<(?P<p>(?:oai:)?)record%(attributes)b>%(_)b<(?P=p)header>%(_)b"
+    rb"<(?P=p)identifier>(?P<id>%(text)b)</(?P=p)identifier>%(_)b"
+    rb"(?:<(?P=p)datestamp>(?P<date>%(text)b)</(?P=p)datestamp>%(_)b)?"
+    rb"(?P<sets>(?:<(?P=p)setSpec>%(text)b</(?P=p)setSpec>%(_)b)*+)"
+    rb"</(?P=p)header>%(_)b<(?P=p)metadata%(attributes)b>%(_)b(?=<[A-Za-z_])"
+    % {b"attributes": _ATTRIBUTES, b"_": _SPACE, b"text": _PLAIN_TEXT}
+)
+_SET = re.compile(r"setSpec>([^<]*)</")
+_ENVELOPE_END = re.compile(rb"</((?:oai:)?)metadata>%b</\1record>" % _SPACE)
+_IDENTIFIER = re.compile(
+    rb"<%bheader[\s>].{0,500}?<%bidentifier[^<>]*+>((?:<!\[CDATA\[[^<>]*+>|[^<])*+)</%bidentifier"
+    % (PREFIX, PREFIX, PREFIX),
+    re.S,
+)
+
+
+def open_envelope(data: bytes) -> tuple[Header, int, int] | None:
+    """The header of a live OAI record and the range of its payload, or None when unsure.
+
+    The range holds all that is in the metadata element. Checking it is the caller's job.
+    """
+    opening = _ENVELOPE_START.match(data)
+    if not opening:
+        return None
+    end = data.rfind(b"</%bmetadata>" % opening["p"], opening.end())
+    if end < 0 or not _ENVELOPE_END.fullmatch(data, end):
+        return None
+    try:
+        identifier = _decoded(opening["id"])
+        datestamp = _decoded(opening["date"] or b"")
+        sets = [_decoded(name.encode()) for name in _SET.findall(opening["sets"].decode())]
+    except ValueError:
+        return None
+    while data[end - 1] in b" \t\r\n":
+        end -= 1
+    header = Header(identifier, datestamp, tuple(filter(None, sets)))
+    return (header, opening.end(), end) if identifier else None
+
+
+def _decoded(data: bytes) -> str:
+    text = (unescape(data) if b"&" in data else data).decode()
+    if "\ufffe" in text or "\uffff" in text:
+        raise ValueError("not an XML character")
+    return text.strip()
+
+
+def identifier_of(data: bytes) -> str | None:
+    """The identifier of an OAI record that may be damaged further on."""
+    found = _IDENTIFIER.search(data, 0, 16 * 2**10)
+    identifier = as_text(unescape(found[1])).strip() if found else ""
+    return identifier if identifier and "\ufffd" not in identifier else None

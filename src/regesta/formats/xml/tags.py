@@ -73,7 +73,7 @@ def is_internal(attributes: Iterable[tuple[str, str]]) -> bool:
     )
 
 
-class Scope(Struct, frozen=True):
+class XmlScope(Struct, frozen=True):
     """What an element inherits."""
 
     namespaces: dict[str, str] = field(default_factory=dict)
@@ -83,7 +83,7 @@ class Scope(Struct, frozen=True):
     short_entities: dict[bytes, bytes] = field(default_factory=lambda: _PREDEFINED)
     internal: bool = False  # by EAD's audience attribute, which no inner element can take back
 
-    def inside(self, tag_attributes: bytes) -> "Scope":
+    def inside(self, tag_attributes: bytes) -> "XmlScope":
         if b"xml" not in tag_attributes and b"audience" not in tag_attributes:
             return self
         found = attributes(tag_attributes, self.short_entities)
@@ -95,7 +95,7 @@ class Scope(Struct, frozen=True):
         language = found.get("xml:lang", self.language)
         internal = self.internal or is_internal(found.items())
         namespaces = self.namespaces | declared
-        return Scope(namespaces, language, self.entities, self.short_entities, internal)
+        return XmlScope(namespaces, language, self.entities, self.short_entities, internal)
 
     def uri(self, name: bytes) -> str:
         prefix = as_text(name.rpartition(b":")[0])
@@ -111,10 +111,10 @@ class Scope(Struct, frozen=True):
         return Context(format, envelope, *inherited, parent=parent, internal=self.internal)
 
 
-def scope_of_doctype(doctype: bytes) -> Scope:
+def scope_of_doctype(doctype: bytes) -> XmlScope:
     """Only internal entities are kept, so no parser ever learns of an external one."""
     declared = [found for found in _DOCTYPE_PART.finditer(doctype) if found[1]]
     values = {found[1]: found[2] or found[3] or b"" for found in declared}
     short = {name: value for name, value in values.items() if len(value) < _NAMESPACE_ENTITY_BYTES}
     entities = as_text(b"".join(found[0] for found in declared))
-    return Scope(entities=entities, short_entities=short | _PREDEFINED)
+    return XmlScope(entities=entities, short_entities=short | _PREDEFINED)

@@ -24,7 +24,7 @@ _AFTER_NAME = frozenset(b" \t\r\n/>")
 _OPEN, _SLASH, _CLOSE = b"</>"
 
 
-class Other(Enum):
+class TokenKind(Enum):
     """What stands between tags."""
 
     TEXT = auto()
@@ -35,7 +35,7 @@ class Other(Enum):
     END = auto()
 
 
-class Ending(Enum):
+class EndTag(Enum):
     """How the search for an element's end tag came out."""
 
     CLOSED = auto()
@@ -44,7 +44,7 @@ class Ending(Enum):
     TOO_FAR = auto()
 
 
-class Window:
+class XmlWindow:
     """`data[position:]` is unread. Any call may drop what lies before and shift all indexes."""
 
     def __init__(self, read: Callable[[int], bytes] | None, data: bytes = b"") -> None:
@@ -89,34 +89,34 @@ class Window:
         start = self.data.find(b"<", self.position)
         return start < 0 or self.data.find(b"<", start + 1) < 0
 
-    def other(self, within: bytes = b"") -> tuple[Other, bytes]:
+    def other(self, within: bytes = b"") -> tuple[TokenKind, bytes]:
         """Pass what comes next, which is no tag. `within` names the record that is open."""
-        while not (found := self._measure_other(within)):
+        while not (found := self._measure_token(within)):
             if not self.grow():
-                found = Other.BROKEN, self.position + 1
+                found = TokenKind.BROKEN, self.position + 1
                 break
         start, self.position = self.position, found[1]
         return found[0], self.data[start : self.position]
 
-    def _measure_other(self, within: bytes) -> tuple[Other, int] | None:
+    def _measure_token(self, within: bytes) -> tuple[TokenKind, int] | None:
         data, start = self.data, self.position
         if start >= len(data):
-            return Other.END, start
+            return TokenKind.END, start
         if data[start] != _OPEN:
             end = data.find(b"<", start)
-            return Other.TEXT, len(data) if end < 0 else end
+            return TokenKind.TEXT, len(data) if end < 0 else end
         if section := _SECTION.match(data, start):
             if (end := self._section_end(section, within)) < 0:
                 return None
             if end == section.end():
-                return Other.BROKEN, start + 1
+                return TokenKind.BROKEN, start + 1
             if _DECLARATION.match(data, start):
-                return Other.DECLARATION, end
-            return Other.TEXT if section[0] == b"<![CDATA[" else Other.COMMENT, end
+                return TokenKind.DECLARATION, end
+            return TokenKind.TEXT if section[0] == b"<![CDATA[" else TokenKind.COMMENT, end
         if data[start : start + 9].upper() == b"<!DOCTYPE":
             doctype = _DOCTYPE.match(data, start)
-            return (Other.DOCTYPE, doctype.end()) if doctype else None
-        return Other.BROKEN, start + 1
+            return (TokenKind.DOCTYPE, doctype.end()) if doctype else None
+        return TokenKind.BROKEN, start + 1
 
     def _section_end(self, section: re.Match[bytes], within: bytes) -> int:
         """-1 if that is unread. One that was never closed ends right after its opening."""
@@ -145,24 +145,29 @@ class Window:
         return min(*self._next_section.values(), self.position + limits.RECORD_BYTES)
 
     def find_end(
-        self, name: bytes, skip: int, neighbour: re.Pattern[bytes] | None, patience: int
-    ) -> tuple[int, Ending]:
+        self, name: bytes, skip: int, next_record: re.Pattern[bytes] | None, max_nesting_bytes: int
+    ) -> tuple[int, EndTag]:
         """Where the element at the position ends; its start tag is `skip` bytes long.
 
         A start tag of the same name may be a child's, or a neighbour's if an end tag is missing.
         It is a neighbour's if `neighbour` matches there, or if the element is still open
         `patience` bytes later.
         """
-        while not (found := self._scan(name, skip, neighbour, patience, False)):
+        while not (found := self._scan(name, skip, next_record, max_nesting_bytes, False)):
             if not self.grow():
-                found = self._scan(name, skip, neighbour, patience, True)
+                found = self._scan(name, skip, next_record, max_nesting_bytes, True)
                 break
-        end, ending = found or (len(self.data), Ending.MISSING)
-        return end, Ending.TOO_FAR if end - self.position > limits.RECORD_BYTES else ending
+        end, ending = found or (len(self.data), EndTag.MISSING)
+        return end, EndTag.TOO_FAR if end - self.position > limits.RECORD_BYTES else ending
 
     def _scan(
-        self, name: bytes, skip: int, neighbour: re.Pattern[bytes] | None, patience: int, last: bool
-    ) -> tuple[int, Ending] | None:
+        self,
+        name: bytes,
+        skip: int,
+        next_record: re.Pattern[bytes] | None,
+        max_nesting_bytes: int,
+        last: bool,
+    ) -> tuple[int, EndTag] | None:
         # One search for the bare name meets start and end tags alike.
         data = self.data
         find = data.find
@@ -185,8 +190,10 @@ class Window:
                     at = plain_until
                     continue
             plain_until = hit
-            if first_inner and (hit - first_inner > patience or depth > limits.XML_NESTING):
-                return first_inner, Ending.INTERRUPTED
+            if first_inner and (
+                hit - first_inner > max_nesting_bytes or depth > limits.XML_NESTING
+            ):
+                return first_inner, EndTag.INTERRUPTED
             if is_end:
                 if data[at] == _CLOSE:
                     at += 1
@@ -196,16 +203,16 @@ class Window:
                     continue
                 depth -= 1
                 if not depth:
-                    return at, Ending.CLOSED
+                    return at, EndTag.CLOSED
             elif hit > sure_until:
                 return None
-            elif not patience or (neighbour and neighbour.match(data, hit - 1)):
-                return hit - 1, Ending.INTERRUPTED
+            elif not max_nesting_bytes or (next_record and next_record.match(data, hit - 1)):
+                return hit - 1, EndTag.INTERRUPTED
             elif not ((inner := TAG.match(data, hit - 1)) and inner[5]):
                 depth += 1
-                if not neighbour:
+                if not next_record:
                     first_inner = first_inner or hit - 1
-        return (first_inner, Ending.INTERRUPTED) if last and first_inner else None
+        return (first_inner, EndTag.INTERRUPTED) if last and first_inner else None
 
     def _past_sections(self, at: int, until: int, name: bytes, last: bool) -> int:
         """`until`, or the end of the comment or CDATA that covers it; -1 if that is unread."""

@@ -80,7 +80,7 @@ def example_record(example: Example, mapping: NativeMapping) -> Record:
     record_format = mapping.reader.example_format
     context = Context(record_format)
     if text.lstrip().startswith("<"):
-        from regesta.formats.xml.vocabularies import PREFIXES
+        from regesta.formats.xml.namespaces import PREFIXES
 
         text = text.strip()
         context = Context(

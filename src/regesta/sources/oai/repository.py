@@ -12,9 +12,8 @@ from regesta import net
 from regesta.errors import BadRecord, ConfigError, InputError, RegestaError, suggest
 from regesta.formats.format import ReadOptions
 from regesta.formats.inputs import read_stream
-from regesta.formats.xml.envelope import open_envelope
-from regesta.formats.xml.oai import read_reply
-from regesta.formats.xml.parse import parse_xml, read_header
+from regesta.formats.xml.oai import open_envelope, read_reply
+from regesta.formats.xml.parser import parse_xml, read_header
 from regesta.model.record import Header, Notice, Piece, Place, Record, Reject
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

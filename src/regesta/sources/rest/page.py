@@ -13,10 +13,10 @@ from regesta import net
 from regesta.errors import BadRecord, ConfigError, InputError, suggest
 from regesta.formats.format import ReadOptions, parse
 from regesta.formats.inputs import read_stream
-from regesta.formats.json.envelope import outline
+from regesta.formats.json.splitter import outline
 from regesta.formats.text import to_text
 from regesta.formats.xml.encoding import utf8_reader
-from regesta.formats.xml.repairs import repair
+from regesta.formats.xml.parser import repair
 from regesta.model.record import Notice, Piece, Record
 from regesta.sources.rest.settings import RestSettings
 

@@ -1,8 +1,8 @@
-# Accents that stand apart from their letters, as they do wherever MARC-8 has been. Most texts that
+# Composition of combining accents, which are common in text converted from MARC-8. Most texts that
 # need `tidy` need it only for them, and normalising a whole text takes long.
 
 cdef enum:
-    MOST_REMEMBERED = 4096
+    MAX_CACHED = 4096
     LONGEST_CLUSTER = 16  # bytes
 
 cdef dict COMPOSED = {}  # a character with its accents, and the same in NFC
@@ -47,6 +47,6 @@ cdef bytes composed(bytes cluster):
     known = COMPOSED.get(cluster)
     if known is None:
         known = normalize("NFC", cluster.decode()).encode()
-        if len(COMPOSED) < MOST_REMEMBERED:
+        if len(COMPOSED) < MAX_CACHED:
             COMPOSED[cluster] = known
     return known

@@ -1,4 +1,4 @@
-# What each kind of selector gives. It must agree with answering.py.
+# Evaluation of each kind of selector. It must agree with `take` in selector.py.
 
 
 cdef inline bint passes(Spans spans, Field* field, Rule rule) except -1:

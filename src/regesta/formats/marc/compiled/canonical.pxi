@@ -1,10 +1,10 @@
-# The record as MARCXML. It must agree with canonical.py.
+# Writes a record as MARCXML. It must agree with `to_marcxml` in marcxml.py.
 
 
 cdef Text to_marcxml(Spans spans) except *:
     cdef Buffer out = spans.out
     cdef Py_ssize_t index
-    out.add(spans.keep(canonical.opening(to_str(spans.values[0].raw))))
+    out.add(spans.keep(record_start(to_str(spans.values[0].raw))))
     for index in range(1, spans.field_count):
         if not spans.fields[index].is_hidden:
             write_field(spans, &spans.fields[index])
@@ -40,10 +40,10 @@ cdef inline Text control_text(Spans spans, Field* field) except *:
     cdef int full_size = 18 if field.number == 6 else 40 if field.number == 8 else 0
     if value.raw.size >= full_size and not value.holds:
         return value.raw
-    return spans.keep(canonical.escaped(canonical.padded(to_str(tag_of(field)), to_str(value.raw))))
+    return spans.keep(escaped_text(padded(to_str(tag_of(field)), to_str(value.raw))))
 
 
 cdef inline Text escaped(Spans spans, Value* value) except *:
     if value.holds & (MARKUP | UNTIDY):
-        return spans.keep(canonical.escaped(to_str(value.raw)))
+        return spans.keep(escaped_text(to_str(value.raw)))
     return value.raw

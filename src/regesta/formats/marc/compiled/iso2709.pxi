@@ -1,4 +1,4 @@
-# ISO 2709 in UTF-8, with true lengths, and fields stored in the order of the directory.
+# Reads ISO 2709 in UTF-8, with correct lengths, and fields stored in the order of the directory.
 
 cdef enum:
     LEADER_SIZE = 24

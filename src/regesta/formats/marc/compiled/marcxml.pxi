@@ -1,4 +1,4 @@
-# MARCXML whose elements all have the prefix of its root, and only the schema's usual attributes.
+# Reads MARCXML whose elements all have the root's prefix, and only the schema's usual attributes.
 
 
 cdef struct Attributes:  # an absent one starts at NULL

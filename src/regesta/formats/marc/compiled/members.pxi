@@ -1,4 +1,4 @@
-# Members of a JSON object, written from the record's bytes. It must agree with members.py.
+# Writes JSON members from the record's bytes. It must agree with `members_json` in selector.py.
 
 cdef enum:
     FEW_ITEMS = 32  # which are compared with each other; more go through a set

@@ -1,8 +1,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from regesta.formats.marc.selected import Selected
-from regesta.formats.marc.selector import Selector
+from regesta.formats.marc.selector import Selected, Selector
 from regesta.model.document import Outcome
 from regesta.model.record import Record
 

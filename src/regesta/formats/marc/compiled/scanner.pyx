@@ -1,9 +1,9 @@
 # cython: language_level=3, auto_pickle=False
-"""Answers selectors straight from the bytes of MARCXML and of ISO 2709 in UTF-8.
+"""The compiled MARC scanner: evaluates selectors on the bytes of MARCXML and UTF-8 ISO 2709.
 
 A record is first cut into spans, and strings are made only of the spans that a selector takes.
 No byte is read without a check against the end of its buffer. A function that returns False or
-NULL has met something unusual: the record then goes to the conforming reader, which alone rejects
+NULL has met something unusual: the record then goes to the Python reader, which alone rejects
 records and makes all but two kinds of repair.
 """
 
@@ -17,11 +17,11 @@ from unicodedata import normalize
 
 from msgspec import Raw
 
-from regesta.formats.marc import canonical
 from regesta.formats.marc.charset import UNDECLARED_UTF8
-from regesta.formats.marc.compiled.roots import is_sound_root
-from regesta.formats.marc.mending import MISSING_INDICATOR
-from regesta.formats.marc.selected import Selected
+from regesta.formats.marc.marcxml import escaped as escaped_text
+from regesta.formats.marc.marcxml import is_valid_root, padded, record_start
+from regesta.formats.marc.record import MISSING_INDICATOR
+from regesta.formats.marc.selector import Selected
 from regesta.formats.marc.text import NONFILING_INDICATOR, filing_form, tidy
 from regesta.model.document import Document, Outcome, to_json
 from regesta.model.record import Header
@@ -49,7 +49,7 @@ cdef class Scanner:
     cdef list objects  # the position of each selector that takes "members", and those
     cdef Py_ssize_t width, queue_count
     cdef bint hides
-    cdef Spans spare
+    cdef Spans scratch
     cdef object known_context
     cdef bytes known_root
 
@@ -83,7 +83,7 @@ cdef class Scanner:
         return rules
 
     def read(self, record):
-        """The record's answers, or None if it is one for the conforming reader."""
+        """Return the selectors' values, or None if the Python reader must take the record."""
         cdef Spans spans = self.take_spans()
         selected = None
         if self.scan(spans, record.data, record.context):
@@ -91,11 +91,14 @@ cdef class Scanner:
             for index, members in self.objects:
                 values[index] = write_members(spans, <tuple>members)
             selected = Selected(values, spans.header, spans.is_deleted(), spans.repairs)
-        self.spare = spans
+        self.scratch = spans
         return selected
 
     def write(self, records, repairs):
-        """For each record a document of the one selector's members, which include "id", or None."""
+        """Write the one selector's members, "id" among them, as a document for each record.
+
+        None stands for a record that `read` must take.
+        """
         cdef Spans spans = self.take_spans()
         ((_, members),) = self.objects
         outcomes = []
@@ -105,17 +108,17 @@ cdef class Scanner:
                 if self.scan(spans, record.data, record.context) and not spans.is_deleted():
                     self.answer(spans)
                     outcome = write_document(spans, <tuple>members)
-            except Exception:  # perhaps in a step, which only the usual way can name
+            except Exception:  # perhaps in a step, which only the Python path can name
                 pass
             if outcome is not None and spans.repairs:
                 repairs.update(spans.repairs)
             outcomes.append(outcome)
-        self.spare = spans
+        self.scratch = spans
         return outcomes
 
     cdef Spans take_spans(self):
-        """Tidying runs Python code, so another thread may come in before a call is over."""
-        spans, self.spare = self.spare, None
+        """Take the scratch buffers. `tidy` runs Python code, so another thread may come in."""
+        spans, self.scratch = self.scratch, None
         return Spans() if spans is None else spans
 
     cdef bint scan(self, Spans spans, bytes data, context) except -1:
@@ -125,14 +128,14 @@ cdef class Scanner:
         if format == "marc":
             if context.encoding and context.encoding != "utf-8":
                 return False
-            return scan_iso2709(spans, payload) and not spans.needs_mending()
+            return scan_iso2709(spans, payload) and not spans.needs_repair()
         if format != "marcxml":
             return False
         if context.envelope:
             spans.header = open_envelope(&payload, context, spans.unescaped)
             if spans.header is None:
                 return False
-        return self.scan_xml(spans, payload, context) and not spans.needs_mending()
+        return self.scan_xml(spans, payload, context) and not spans.needs_repair()
 
     cdef bint scan_xml(self, Spans spans, Text payload, context) except -1:
         cdef Cursor xml = Cursor(payload.start, payload.start + payload.size, Text(NULL, 0))
@@ -141,7 +144,7 @@ cdef class Scanner:
             return False
         if context is not self.known_context or not equals(root, self.known_root):
             start_tag = to_bytes(root)
-            if not is_sound_root(start_tag, context):
+            if not is_valid_root(start_tag, context):
                 return False
             self.known_context, self.known_root = context, start_tag
         return scan_marcxml(spans, xml)

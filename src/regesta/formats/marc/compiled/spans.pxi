@@ -129,8 +129,8 @@ cdef class Spans:
     cdef inline bint is_deleted(self) noexcept:
         return self.values[0].raw.start[5] in b"dD"
 
-    cdef bint needs_mending(self) noexcept:
-        """Whether `mending.mended` might change or refuse the record."""
+    cdef bint needs_repair(self) noexcept:
+        """Whether `build_record` might repair or reject the record."""
         cdef Py_ssize_t index, position, filled = 0, barred = 0
         cdef bint has_capitals = False, has_small_letters = False
         cdef Field* field

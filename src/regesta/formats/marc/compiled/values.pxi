@@ -1,4 +1,4 @@
-# The bytes of MARC's values.
+# Checks and trims the bytes of subfields and control fields.
 
 cdef enum:
     END_OF_RECORD = 0x1D

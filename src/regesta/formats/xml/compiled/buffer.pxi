@@ -1,4 +1,4 @@
-# Memory that grows.
+# A growable byte buffer.
 
 
 cdef void* grown(void* block, Py_ssize_t* room, Py_ssize_t needed, size_t item_size) except NULL:

@@ -1,4 +1,4 @@
-# Reading markup and its text.
+# A read position in XML, with functions that match markup and decode text.
 
 cdef enum:  # where a text stands
     IN_CONTENT, IN_ATTRIBUTE, IN_SECTION

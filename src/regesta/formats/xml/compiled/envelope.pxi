@@ -1,9 +1,9 @@
-# The usual envelope of a live OAI record, as in envelope.py.
+# Reads the usual envelope of an OAI record that is not deleted, as `open_envelope` in oai.py does.
 
 cdef const char* OAI_DECLARATION = b' xmlns="http://www.openarchives.org/OAI/2.0/"'
 
 
-cdef object open_envelope(Text* record, context, Buffer spare):
+cdef object open_envelope(Text* record, context, Buffer scratch):
     """The header, or None when unsure. `record` shrinks to all that its metadata element holds."""
     cdef Cursor own = Cursor(record.start, record.start + record.size, Text(NULL, 0))
     cdef Cursor* xml = &own
@@ -13,10 +13,10 @@ cdef object open_envelope(Text* record, context, Buffer spare):
         xml.at, xml.prefix = record.start, Text(record.start + 1, 4)
     if not (accept_opening(xml, b"record") and accept_opening(xml, b"header")):
         return None
-    identifier = read_leaf(xml, b"identifier", spare)
-    datestamp = read_leaf(xml, b"datestamp", spare)
+    identifier = read_leaf(xml, b"identifier", scratch)
+    datestamp = read_leaf(xml, b"datestamp", scratch)
     sets = []
-    while (name := read_leaf(xml, b"setSpec", spare)) is not None:
+    while (name := read_leaf(xml, b"setSpec", scratch)) is not None:
         if name:
             sets.append(name)
     if not (identifier and accept_closing(xml, b"header") and accept_opening(xml, b"metadata")):
@@ -45,20 +45,20 @@ cdef bint accept_closing(Cursor* xml, const char* name) noexcept:
     return is_closed
 
 
-cdef str read_leaf(Cursor* xml, const char* name, Buffer spare):
-    """The trimmed text of that element. None if it does not come next, or is not sound."""
+cdef str read_leaf(Cursor* xml, const char* name, Buffer scratch):
+    """The trimmed text of that element. None if it does not come next, or is not valid."""
     cdef Cursor ahead = xml[0]
-    cdef Py_ssize_t before = spare.size
+    cdef Py_ssize_t before = scratch.size
     if not (accept_start(&ahead, name) and accept(&ahead, b">")):
         return None
     cdef Bytes start = ahead.at
     ahead.at = <Bytes>memchr(start, c'<', ahead.end - start)
-    if ahead.at == NULL or not decode(spare, start, ahead.at, IN_CONTENT):
+    if ahead.at == NULL or not decode(scratch, start, ahead.at, IN_CONTENT):
         return None
     if not accept_closing(&ahead, name):
         return None
     xml.at = ahead.at
-    return to_str(Text(spare.start + before, spare.size - before)).strip()
+    return to_str(Text(scratch.start + before, scratch.size - before)).strip()
 
 
 cdef bint drop_end_tag(Cursor* xml, const char* name) noexcept:

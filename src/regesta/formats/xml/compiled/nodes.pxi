@@ -1,4 +1,4 @@
-# A record's nodes in document order. An element is followed by its attributes, then by its content.
+# The tree: an array of nodes in document order. An element's attributes and content follow it.
 
 cdef enum:  # kinds of node
     DOCUMENT = 1
@@ -10,16 +10,16 @@ cdef enum:
     WRAPPER = 1  # the index of the element that stands in for all that surrounded the record
     NO_NAMESPACE = 0
     XML_NAMESPACE = 1
-    NO_MARK = 0
+    NO_HASH = 0
     NONE = -1
 
-cdef enum:  # beyond these, the conforming parser takes over with its own limits
+cdef enum:  # beyond these, the Python parser takes over with its own limits
     LARGEST_RECORD = 2_000_000
     LONGEST_NAME = 500
-    MOST_LEVELS = 100
-    MOST_ATTRIBUTES = 100
-    MOST_IN_SCOPE = 200
-    MOST_NAMESPACES = 1000
+    MAX_LEVELS = 100
+    MAX_ATTRIBUTES = 100
+    MAX_IN_SCOPE = 200
+    MAX_NAMESPACES = 1000
 
 
 cdef struct Name:
@@ -62,12 +62,12 @@ cdef class Namespaces:
             self.uris.append(uri)
         return self.numbers[uri]
 
-    cdef int number_if_sound(self, bytes uri) except -2:
+    cdef int number_if_valid(self, bytes uri) except -2:
         found = self.declared.get(uri)
         if found is None:
-            if len(self.declared) >= MOST_NAMESPACES:
+            if len(self.declared) >= MAX_NAMESPACES:
                 return NONE
-            found = self.number(uri.decode()) if not uri or is_sound_namespace(uri) else NONE
+            found = self.number(uri.decode()) if not uri or is_valid_namespace(uri) else NONE
             self.declared[uri] = found
         return found
 
@@ -82,14 +82,14 @@ cdef class Tree:
     cdef Declaration* declarations
     cdef int* stack  # the node sets of the query that is being answered
     cdef Py_ssize_t count, room, declaration_count, declaration_room, height, stack_room
-    cdef Byte[256] has_mark  # by `mark_of` each name in the record, so that most paths end early
+    cdef Byte[256] has_hash  # by `hash_of` each name in the record, so that most paths end early
 
     def __init__(self, bytes source, Namespaces namespaces):
         self.source, self.namespaces = source, namespaces
         self.characters, self.attribute_values = Buffer(), Buffer()
         self.characters.reserve(len(source))
         self.attribute_values.reserve(len(source))
-        self.has_mark[NO_MARK] = True
+        self.has_hash[NO_HASH] = True
 
     def __dealloc__(self):
         PyMem_Free(self.nodes)
@@ -135,13 +135,13 @@ cdef class Tree:
         return 0
 
 
-cdef inline Byte mark_of(Text local) noexcept:
+cdef inline Byte hash_of(Text local) noexcept:
     if not local.size:
-        return NO_MARK
+        return NO_HASH
     return 31 * local.size + 7 * local.start[0] + local.start[local.size - 1]
 
 
-cdef inline bint spells(Text text, const char* literal) noexcept:
+cdef inline bint is_literal(Text text, const char* literal) noexcept:
     return is_same(text, Text(<Bytes>literal, len(literal)))
 
 

@@ -1,4 +1,4 @@
-# Well-formed XML with names in ASCII, and without a DTD or processing instructions.
+# Parses well-formed XML with names in ASCII, and without a DTD or processing instructions.
 
 cdef Byte[256] IS_IN_NAME = [is_alphanumeric(byte) or byte in b"_.-" for byte in range(256)]
 
@@ -16,7 +16,7 @@ cdef bint parse(Tree tree) except -1:
             inside, levels = close(tree, inside), levels - 1
         else:
             element = tree.count
-            if levels == MOST_LEVELS or not read_start_tag(tree, xml, inside):
+            if levels == MAX_LEVELS or not read_start_tag(tree, xml, inside):
                 return False
             if accept(xml, b">"):
                 inside, levels = element, levels + 1
@@ -58,12 +58,12 @@ cdef inline bint read_start_tag(Tree tree, Cursor* xml, int parent) except -1:
     if not (accept(xml, b"<") and read_name(xml, &node.name)):
         return False
     while skip_space(xml) and xml.at < xml.end and xml.at[0] not in b"/>":
-        if tree.count - index > MOST_ATTRIBUTES or not read_attribute(tree, xml, index):
+        if tree.count - index > MAX_ATTRIBUTES or not read_attribute(tree, xml, index):
             return False
     node = &tree.nodes[index]
     node.content = tree.count
     for named in range(index, node.content):
-        tree.has_mark[mark_of(tree.nodes[named].name.local)] = True
+        tree.has_hash[hash_of(tree.nodes[named].name.local)] = True
     for attribute in range(index + 1, node.content):
         if not resolve_attribute(tree, attribute):
             return False
@@ -93,10 +93,10 @@ cdef inline bint read_attribute(Tree tree, Cursor* xml, int element) except -1:
     cdef Text value
     if not (read_name(xml, &name) and read_value(tree.attribute_values, xml, &value)):
         return False
-    if spells(name.prefix, b"xmlns"):
-        is_reserved = spells(name.local, b"xml") or spells(name.local, b"xmlns")
+    if is_literal(name.prefix, b"xmlns"):
+        is_reserved = is_literal(name.local, b"xml") or is_literal(name.local, b"xmlns")
         return value.size and not is_reserved and declare(tree, element, name.local, value)
-    if spells(name.whole, b"xmlns"):
+    if is_literal(name.whole, b"xmlns"):
         return declare(tree, element, name.prefix, value)
     cdef Node* node = tree.add(ATTRIBUTE, element)
     node.name, node.value = name, value
@@ -130,12 +130,12 @@ cdef inline bint read_value(Buffer values, Cursor* xml, Text* value) noexcept:
 cdef bint declare(Tree tree, int element, Text prefix, Text uri) except -1:
     cdef int scope = tree.nodes[element].scope
     cdef int in_scope = 1 if scope == NONE else tree.declarations[scope].in_scope + 1
-    cdef int namesake = tree.declaration_of(prefix, scope)
-    if in_scope > MOST_IN_SCOPE or (
-        namesake != NONE and tree.declarations[namesake].element == element
+    cdef int same_prefix = tree.declaration_of(prefix, scope)
+    if in_scope > MAX_IN_SCOPE or (
+        same_prefix != NONE and tree.declarations[same_prefix].element == element
     ):
         return False
-    cdef int namespace = tree.namespaces.number_if_sound(to_bytes(uri))
+    cdef int namespace = tree.namespaces.number_if_valid(to_bytes(uri))
     cdef Py_ssize_t at = tree.declaration_count
     if at == tree.declaration_room:
         tree.declarations = <Declaration*>grown(
@@ -158,7 +158,7 @@ cdef inline bint resolve_attribute(Tree tree, int index) noexcept:
     """False also if an earlier one has the same name."""
     cdef Node* node = &tree.nodes[index]
     cdef int other
-    if spells(node.name.whole, b"xml:lang"):
+    if is_literal(node.name.whole, b"xml:lang"):
         node.namespace = XML_NAMESPACE
     elif node.name.prefix.size and not resolve(tree, node, tree.nodes[node.parent].scope):
         return False

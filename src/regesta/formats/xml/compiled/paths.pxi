@@ -1,10 +1,10 @@
-# Node sets. Each is the top of the tree's stack, from the height that the stack had before.
+# XPath node sets. Each is the top of the tree's stack, from the height that the stack had before.
 
 
 cdef int select(Tree tree, Term term, int node) except -1:
     """In document order, but for a lone step: that goes in the order of its axis."""
     cdef Py_ssize_t base = tree.height, at
-    if not tree.has_mark[term.mark]:
+    if not tree.has_hash[term.name_hash]:
         return 0
     if term.operation == PATH:
         tree.push(node)
@@ -22,7 +22,7 @@ cdef int select(Tree tree, Term term, int node) except -1:
         else:
             walk(tree, term, node)
         for at in range(term.operation == FILTER, len(term.parts) if tree.height > base else 0):
-            sift(tree, term.part(at), base)
+            apply_predicate(tree, term.part(at), base)
     return 0
 
 
@@ -44,58 +44,58 @@ cdef int walk(Tree tree, Term step, int start) except -1:
     cdef Node* node = &nodes[start]
     cdef int axis = step.operation, at
     if axis in (SELF, ANCESTOR_OR_SELF, DESCENDANT_OR_SELF):
-        offer(tree, step, start)
+        push_matching(tree, step, start)
     if axis == CHILD:
-        offer_siblings(tree, step, node.content, node.end)
+        push_matching_siblings(tree, step, node.content, node.end)
     elif axis == ATTRIBUTES:
-        offer_siblings(tree, step, start + 1, node.content)
+        push_matching_siblings(tree, step, start + 1, node.content)
     elif axis in (DESCENDANT, DESCENDANT_OR_SELF):
         for at in range(node.content, node.end):
             if nodes[at].kind != ATTRIBUTE:
-                offer(tree, step, at)
+                push_matching(tree, step, at)
     elif axis in (PARENT, ANCESTOR, ANCESTOR_OR_SELF):
         at = node.parent
         while at != NONE:
-            offer(tree, step, at)
+            push_matching(tree, step, at)
             at = NONE if axis == PARENT else nodes[at].parent
     elif axis == FOLLOWING_SIBLING and node.kind & (ELEMENT | CHARACTERS):
-        offer_siblings(tree, step, node.end, nodes[node.parent].end)
+        push_matching_siblings(tree, step, node.end, nodes[node.parent].end)
     elif axis == PRECEDING_SIBLING and node.kind & (ELEMENT | CHARACTERS):
-        offer_earlier_siblings(tree, step, start)
+        push_matching_earlier_siblings(tree, step, start)
     return 0
 
 
-cdef inline int offer(Tree tree, Term step, int index) except -1:
+cdef inline int push_matching(Tree tree, Term step, int index) except -1:
     return tree.push(index) if step.matches(&tree.nodes[index]) else 0
 
 
-cdef inline int offer_siblings(Tree tree, Term step, int index, int end) except -1:
-    cdef Py_ssize_t full = tree.height + step.enough
+cdef inline int push_matching_siblings(Tree tree, Term step, int index, int end) except -1:
+    cdef Py_ssize_t full = tree.height + step.max_matches
     while index < end and tree.height < full:
-        offer(tree, step, index)
+        push_matching(tree, step, index)
         index = tree.nodes[index].end
     return 0
 
 
-cdef int offer_earlier_siblings(Tree tree, Term step, int index) except -1:
-    cdef Py_ssize_t full = tree.height + step.enough
+cdef int push_matching_earlier_siblings(Tree tree, Term step, int index) except -1:
+    cdef Py_ssize_t full = tree.height + step.max_matches
     cdef int parent = tree.nodes[index].parent
     while index > tree.nodes[parent].content and tree.height < full:
         index -= 1  # the last node within the sibling before
         while tree.nodes[index].parent != parent:
             index = tree.nodes[index].parent
-        offer(tree, step, index)
+        push_matching(tree, step, index)
     return 0
 
 
-cdef int sift(Tree tree, Term predicate, Py_ssize_t base) except -1:
+cdef int apply_predicate(Tree tree, Term predicate, Py_ssize_t base) except -1:
     cdef Py_ssize_t size = tree.height - base, kept = base, at
     cdef Focus focus
     for at in range(size):
         focus = Focus(tree.stack[base + at], at + 1, size)
         if (
             number(tree, predicate, focus) == focus.position
-            if predicate.gives == NUMBER
+            if predicate.result_type == NUMBER
             else is_true(tree, predicate, focus)
         ):
             tree.stack[kept] = focus.node

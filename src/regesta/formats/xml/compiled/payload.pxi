@@ -1,4 +1,4 @@
-# The record within its OAI envelope. Index 0, the document's, stands for "not found".
+# Finds the record within its OAI envelope. Index 0, the document's, stands for "not found".
 
 
 cdef int only_element(Tree tree, int parent) noexcept:
@@ -15,7 +15,7 @@ cdef int only_element(Tree tree, int parent) noexcept:
 cdef int only_named(Tree tree, int parent, const char* local) noexcept:
     cdef int child = tree.nodes[parent].content, found = 0
     while child < tree.nodes[parent].end:
-        if spells(tree.nodes[child].name.local, local):
+        if is_literal(tree.nodes[child].name.local, local):
             if found:
                 return 0
             found = child
@@ -38,17 +38,17 @@ cdef object live_header(Tree tree, int record):
     sets = []
     for index in range(header + 1, tree.nodes[header].end if header else 0):
         node = &tree.nodes[index]
-        if node.kind == ATTRIBUTE and spells(node.name.whole, b"status"):
+        if node.kind == ATTRIBUTE and is_literal(node.name.whole, b"status"):
             return None
         if node.kind != ELEMENT:
             continue
         if node.parent != header:
             return None
         text = to_str(node.value).strip()
-        if spells(node.name.local, b"identifier"):
+        if is_literal(node.name.local, b"identifier"):
             identifier = identifier or text
-        elif spells(node.name.local, b"datestamp"):
+        elif is_literal(node.name.local, b"datestamp"):
             datestamp = text
-        elif spells(node.name.local, b"setSpec") and text:
+        elif is_literal(node.name.local, b"setSpec") and text:
             sets.append(text)
     return Header(identifier, datestamp, tuple(sets)) if identifier else None

@@ -1,6 +1,6 @@
 # The terms of xpath.py, with numbers in place of words.
 
-cdef enum:  # what a term gives
+cdef enum:  # a term's result type
     NODES, STRING, NUMBER, TRUTH
 
 cdef enum:  # its operation
@@ -13,7 +13,7 @@ cdef enum:  # its operation
     CONCAT, LOCAL_NAME, NORMALIZE_SPACE, TO_STRING, SUBSTRING_AFTER, SUBSTRING_BEFORE, TRANSLATE
 
 # Both in the order above.
-cdef list GIVES = "nodes text number truth".split()
+cdef list RESULT_TYPES = "nodes text number truth".split()
 cdef list OPERATIONS = """
     ancestor ancestor-or-self attribute child descendant descendant-or-self
     following-sibling parent preceding-sibling self
@@ -27,7 +27,7 @@ cdef list OPERATIONS = """
 
 @cython.final
 cdef class Term:
-    cdef int operation, gives
+    cdef int operation, result_type
     cdef list parts
     cdef str literal
     cdef Py_ssize_t whole_number
@@ -36,26 +36,26 @@ cdef class Term:
     cdef int kinds, namespace
     cdef Text local
     cdef object written  # keeps `local` alive
-    cdef Byte mark  # of a name without which nothing is found
-    cdef Py_ssize_t enough  # a step such as `a[2]` need look no further than the second
+    cdef Byte name_hash  # of a name that the record must have for the term to match
+    cdef Py_ssize_t max_matches  # a step such as `a[2]` need look no further than the second
 
     def __init__(self, term, Namespaces namespaces):
-        self.operation, self.gives = OPERATIONS.index(term.operation), GIVES.index(term.gives)
+        self.operation, self.result_type = OPERATIONS.index(term.operation), RESULT_TYPES.index(term.result_type)
         self.parts = [Term(part, namespaces) for part in term.parts]
         self.literal, self.written = term.literal, term
-        self.whole_number = int(term.literal or 0) if self.gives == NUMBER else 0
+        self.whole_number = int(term.literal or 0) if self.result_type == NUMBER else 0
         self.namespace = NONE if term.namespace is None else namespaces.number(term.namespace)
         self.local = Text(NULL, 0) if term.local is None else utf8_of(term.local)
         if term.test == "name":
             self.kinds = ATTRIBUTE if self.operation == ATTRIBUTES else ELEMENT
         else:
             self.kinds = CHARACTERS if term.test == "text" else ~0
-        self.mark = mark_of(self.local)
+        self.name_hash = hash_of(self.local)
         if self.operation in (PATH, FILTER):
-            self.mark = self.part(-1 if self.operation == PATH else 0).mark
-        self.enough = LARGEST_RECORD
-        if self.parts and self.part(0).operation == LITERAL and self.part(0).gives == NUMBER:
-            self.enough = self.part(0).whole_number
+            self.name_hash = self.part(-1 if self.operation == PATH else 0).name_hash
+        self.max_matches = LARGEST_RECORD
+        if self.parts and self.part(0).operation == LITERAL and self.part(0).result_type == NUMBER:
+            self.max_matches = self.part(0).whole_number
         if self.operation == TRANSLATE:
             self.translation, replacements = {}, self.part(2).literal
             for at, character in enumerate(self.part(1).literal):

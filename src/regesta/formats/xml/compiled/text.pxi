@@ -1,4 +1,4 @@
-# Runs of UTF-8: checking them, and telling which need more than trimming.
+# UTF-8 text: validation, and finding out whether it needs more than trimming.
 
 # Names are compared with literals, which takes no call only if `inline` is more than a hint.
 cdef extern from *:
@@ -42,8 +42,8 @@ cdef inline bint is_alphanumeric(Byte byte) noexcept:
     return is_digit(byte) or c'a' <= (byte | 0x20) <= c'z'
 
 
-cdef inline bint is_settled(unsigned int point) noexcept:
-    """Common characters that are no white space, and that NFC leaves alone in any company."""
+cdef inline bint is_nfc_stable(unsigned int point) noexcept:
+    """Common characters that are no white space, and that NFC never changes in any context."""
     return (
         0xA1 <= point <= 0x2FF  # Latin
         or 0x388 <= point <= 0x482  # Greek and Cyrillic
@@ -77,7 +77,7 @@ cdef inline Bytes skip_wide(Bytes at, Bytes end, Byte* holds) noexcept:
         point = point << 6 | at[index] & 0x3F
     if size != utf8_size(point) or not is_xml_character(point):
         return NULL
-    holds[0] |= WIDE if is_settled(point) else WIDE | UNTIDY
+    holds[0] |= WIDE if is_nfc_stable(point) else WIDE | UNTIDY
     return at + size
 
 

@@ -1,8 +1,8 @@
 # cython: language_level=3, auto_pickle=False, binding=False
-"""Reads a record's XML into one flat array, and answers XPath from that, without lxml's objects.
+"""The compiled XML tree: parses a record into one flat array and evaluates XPath on it.
 
 No byte is read without a check against the end of its buffer. A function that returns False has
-met something unusual: the record then goes to the conforming parser, which alone rejects and
+met something unusual: the record then goes to the Python parser, which alone rejects and
 repairs records.
 """
 
@@ -16,9 +16,8 @@ from libc.string cimport memchr, memcmp, memcpy, memmove
 import re
 from unicodedata import normalize
 
-from regesta.formats.xml.compiled.declarations import is_sound_namespace
-from regesta.formats.xml.parse import opening
-from regesta.formats.xml.recognise import COLLECTIONS
+from regesta.formats.xml.detection import COLLECTIONS
+from regesta.formats.xml.parser import context_start_tag, is_valid_namespace
 from regesta.model.record import Header, Parsed
 
 include "text.pxi"
@@ -35,7 +34,7 @@ include "values.pxi"
 
 @cython.final
 cdef class TreeReader:
-    """`aliases` gives the namespace that the elements of another are to count as."""
+    """Parses records. `aliases` maps a namespace to the one that its elements count as."""
 
     cdef Namespaces namespaces
 
@@ -43,12 +42,12 @@ cdef class TreeReader:
         self.namespaces = Namespaces(aliases)
 
     def read(self, record):
-        """What `parse_xml` gives, or None if the record is one for that function."""
+        """Return what `parse_xml` would, or None if that function must take the record."""
         cdef bytes data = record.data
         if len(data) > LARGEST_RECORD:
             return None
         context = record.context
-        cdef Tree tree = Tree(b"".join((opening(context), data, b"</_>")), self.namespaces)
+        cdef Tree tree = Tree(b"".join((context_start_tag(context), data, b"</_>")), self.namespaces)
         if not parse(tree):
             return None
         cdef int root = only_element(tree, WRAPPER)
@@ -115,8 +114,8 @@ cdef list answer(Element element, Term term, bint as_tidy_text):
     cdef Node* node
     cdef Py_ssize_t at
     tree.height = 0
-    if term.gives != NODES:
-        is_false = term.gives == TRUTH and not is_true(tree, term, focus)
+    if term.result_type != NODES:
+        is_false = term.result_type == TRUTH and not is_true(tree, term, focus)
         if not is_false and (text := string(tree, term, focus)):
             add_text(found, utf8_of(text), as_tidy_text)
         return found

@@ -1,4 +1,4 @@
-# Any term as a truth, a number or a string. Each function leaves the stack as it found it.
+# Evaluates a term as a boolean, number or string. Each function leaves the stack as it found it.
 
 cdef object SPACES = re.compile(r"[ \t\r\n]+")
 
@@ -6,11 +6,11 @@ cdef object SPACES = re.compile(r"[ \t\r\n]+")
 cdef bint is_true(Tree tree, Term term, Focus focus) except -1:
     cdef int operation = term.operation
     cdef Py_ssize_t at
-    if term.gives == NODES:
+    if term.result_type == NODES:
         return first_node(tree, term, focus.node) != NONE
-    if term.gives == STRING:
+    if term.result_type == STRING:
         return len(string(tree, term, focus)) > 0
-    if term.gives == NUMBER:
+    if term.result_type == NUMBER:
         return number(tree, term, focus) != 0
     if operation in (OR, AND):
         for at in range(len(term.parts)):
@@ -22,7 +22,7 @@ cdef bint is_true(Tree tree, Term term, Focus focus) except -1:
     if operation in (CONTAINS, STARTS_WITH):
         whole, part = string(tree, term.part(0), focus), string(tree, term.part(1), focus)
         return part in whole if operation == CONTAINS else whole.startswith(part)
-    if term.part(0).gives == NUMBER:
+    if term.part(0).result_type == NUMBER:
         return numbers_agree(
             operation, number(tree, term.part(0), focus) - number(tree, term.part(1), focus)
         )
@@ -67,12 +67,12 @@ cdef str string(Tree tree, Term term, Focus focus):
     cdef int operation = term.operation, node
     if operation == LITERAL:
         return term.literal
-    if term.gives == NODES:
+    if term.result_type == NODES:
         node = first_node(tree, term, focus.node)
         return "" if node == NONE else to_str(tree.nodes[node].value)
-    if term.gives == NUMBER:
+    if term.result_type == NUMBER:
         return str(number(tree, term, focus))
-    if term.gives == TRUTH:
+    if term.result_type == TRUTH:
         return "true" if is_true(tree, term, focus) else "false"
     if operation == LOCAL_NAME:
         node = first_node(tree, term.part(0), focus.node)
@@ -94,7 +94,7 @@ cdef str string(Tree tree, Term term, Focus focus):
 
 
 cdef list strings(Tree tree, Term term, Focus focus):
-    if term.gives != NODES:
+    if term.result_type != NODES:
         return [string(tree, term, focus)]
     cdef Py_ssize_t base = tree.height, at
     select(tree, term, focus.node)

@@ -1,4 +1,4 @@
-# An element as lxml writes it, byte for byte.
+# Serialises an element exactly as lxml does.
 
 
 cdef str to_xml(Tree tree, int root):

@@ -16,7 +16,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from regesta.formats.format import FORMATS, parse
-from regesta.formats.marc.selection import FAST, SLOW_PATH, Selection
+from regesta.formats.marc.selection import FAST, SLOW_PATH, MarcSelection
 from regesta.formats.marc.selector import FieldTest, Finish, Member, Selector
 from regesta.mapping.functions.lists import default, first, join
 from regesta.mapping.functions.lookup import lookup
@@ -354,10 +354,10 @@ class MarcReader:
 
     def writer(self, program: Program) -> WriteDocuments | None:
         document = as_members(program) if FAST else None
-        return Selection([document], self.hidden).write if document else None
+        return MarcSelection([document], self.hidden).write if document else None
 
-    def _as_booked(self) -> Selection:
-        return Selection(self.root.selectors(booked=True), self.hidden, self._parse)
+    def _as_booked(self) -> MarcSelection:
+        return MarcSelection(self.root.selectors(booked=True), self.hidden, self._parse)
 
     def _read_and_warn(self, record: Record) -> ReadResult:
         self._warnings[SLOW_PATH] += 1
@@ -367,8 +367,8 @@ class MarcReader:
         return self._selection.read_slowly(record)
 
     @cached_property
-    def _selection(self) -> Selection:
-        return Selection(self.selectors, self.hidden, self._parse)
+    def _selection(self) -> MarcSelection:
+        return MarcSelection(self.selectors, self.hidden, self._parse)
 
     def body(self, record: Record) -> Any:
         return self._selection.visible(self._parse(record).body)

@@ -8,8 +8,8 @@ from typing import Any
 from lxml import etree
 
 from regesta.formats.format import FORMATS, parse
-from regesta.formats.xml.parse import parse_xml
-from regesta.formats.xml.vocabularies import ALIASES, PREFIXES
+from regesta.formats.xml.namespaces import ALIASES, PREFIXES
+from regesta.formats.xml.parser import parse_xml
 from regesta.mapping.native.program import Select
 from regesta.mapping.native.rules import Rules
 from regesta.mapping.native.selectors.reader import (

@@ -9,7 +9,7 @@ import msgspec
 
 from regesta.errors import BadRecord
 from regesta.formats import limits
-from regesta.formats.json.damage import NOT_JSON, TOO_DEEP
+from regesta.formats.json.scanner import NOT_JSON, TOO_DEEP
 from regesta.model.record import Parsed, Record
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -34,7 +34,7 @@ _encode = msgspec.json.encode
 def parse(record: Record) -> Parsed:
     data = record.data
     try:
-        parsed = _parse_sound(data) or _Repairer().parse(data)
+        parsed = _parse_valid(data) or _Repairer().parse(data)
     except RecursionError:
         raise _too_deep() from None
     if not isinstance(parsed.body, dict):
@@ -44,7 +44,7 @@ def parse(record: Record) -> Parsed:
     return parsed
 
 
-def _parse_sound(data: bytes) -> Parsed | None:
+def _parse_valid(data: bytes) -> Parsed | None:
     try:
         body = _decode(data)
     except ValueError:
@@ -97,7 +97,9 @@ class _Repairer:
     def _object(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         by_key: dict[str, list[Any]] = {}
         for key, value in pairs:
-            by_key.setdefault(self._mended(key), []).append(self._mended(value))
+            by_key.setdefault(self._without_surrogates(key), []).append(
+                self._without_surrogates(value)
+            )
         return {key: self._merged(values) for key, values in by_key.items()}
 
     def _merged(self, values: list[Any]) -> Any:
@@ -108,9 +110,9 @@ class _Repairer:
             return values[0]
         return [v for value in values for v in (value if isinstance(value, list) else [value])]
 
-    def _mended(self, value: Any) -> Any:
+    def _without_surrogates(self, value: Any) -> Any:
         if isinstance(value, list):
-            return [self._mended(item) for item in value]
+            return [self._without_surrogates(item) for item in value]
         if isinstance(value, str) and _SURROGATE.search(value):
             self._repairs.add("replaced half of a surrogate pair with U+FFFD")
             return _SURROGATE.sub("\ufffd", value)

@@ -4,7 +4,7 @@ import pytest
 
 from regesta.errors import InputError
 from regesta.formats import limits
-from regesta.formats.xml import causes, parse, repairs
+from regesta.formats.xml import causes, parser
 from support.xml_pages import DC, MARC, OAI, collection, dc, deleted, live, marc, page, read, reply
 
 LIDO = "http://www.lido-schema.org"
@@ -107,7 +107,7 @@ def test_listed_identifiers_are_deletions_or_lack_their_metadata():
     )
     outcome = read(reply(f"<ListIdentifiers>{headers}</ListIdentifiers>"))
     assert [parsed.header.id for parsed in outcome.parsed] == ["x"]
-    assert [(reject.cause, reject.key) for reject in outcome.rejects] == [(parse.NO_METADATA, "y")]
+    assert [(reject.cause, reject.key) for reject in outcome.rejects] == [(parser.NO_METADATA, "y")]
 
 
 @pytest.mark.parametrize("wrap", [sru, lambda payload: page(live("x", payload))])
@@ -187,7 +187,7 @@ def test_an_oai_record_without_its_end_tag_keeps_its_key():
 
 def test_a_comment_that_is_never_closed_costs_one_record():
     outcome = read(collection("a", "<!-- b", "c"))
-    assert (outcome.texts, outcome.causes) == (["a", "c"], [parse.ILL_FORMED])
+    assert (outcome.texts, outcome.causes) == (["a", "c"], [parser.ILL_FORMED])
 
 
 @pytest.mark.parametrize("damaged", ['<row n="2/>', 'row n="2"/>'])
@@ -217,7 +217,7 @@ def test_other_encodings_become_utf8(declared, written):
 def test_an_invalid_byte_costs_one_record(declared):
     document = f'<?xml version="1.0" encoding="{declared}"?>{collection("a", "#", "c")}'
     outcome = read(document.encode().replace(b"#", b"\x81"))
-    assert (outcome.texts, outcome.causes) == (["a", "c"], [parse.WRONG_ENCODING])
+    assert (outcome.texts, outcome.causes) == (["a", "c"], [parser.WRONG_ENCODING])
 
 
 def test_the_user_can_correct_a_false_declaration():
@@ -230,13 +230,13 @@ def test_the_user_can_correct_a_false_declaration():
 )
 def test_a_section_that_a_later_record_closes_costs_only_its_own_record(section, wrap):
     outcome = read(wrap("a", "b" + section.partition("%")[0], "c", "d" + section % "", "e"))
-    assert (outcome.texts, outcome.causes) == (["a", "c", "d", "e"], [parse.ILL_FORMED])
+    assert (outcome.texts, outcome.causes) == (["a", "c", "d", "e"], [parser.ILL_FORMED])
 
 
 def test_an_unclosed_section_in_a_nested_record_costs_only_that_record():
     inner = "<c><t><![CDATA[b</t></c><c><t>c</t></c><c><t><![CDATA[d]]></t></c>"
     outcome = read(f"<ead><c><t>a</t>{inner}</c></ead>", record="c")
-    assert (outcome.texts, outcome.causes) == (["a", "c", "d"], [parse.ILL_FORMED])
+    assert (outcome.texts, outcome.causes) == (["a", "c", "d"], [parser.ILL_FORMED])
 
 
 def test_an_unclosed_comment_between_records_hides_none():
@@ -251,7 +251,7 @@ def test_files_joined_inside_a_wrapper_may_keep_their_declarations():
     assert (outcome.texts, outcome.causes) == (["a", "b"], [])
     assert outcome.notices == [causes.INNER_DECLARATION]
     outcome = read(page(live("a", declaration + dc("a"))))
-    assert (outcome.texts, outcome.notices) == (["a"], [repairs.INNER_DECLARATION])
+    assert (outcome.texts, outcome.notices) == (["a"], [parser.INNER_DECLARATION])
 
 
 def test_a_declared_encoding_that_cannot_be_true_is_not_replaced_by_a_guess():

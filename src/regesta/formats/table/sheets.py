@@ -1,21 +1,37 @@
-"""A sheet's cells as the text that its CSV twin would hold."""
+"""Opens a workbook, and chooses the sheets that hold its records."""
 
 import datetime
+import struct
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
+from io import BytesIO
 from itertools import islice
+from typing import BinaryIO
+from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile, ZipFile
 
-from python_calamine import CalamineSheet, CellError
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    PasswordError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
-from regesta.errors import InputError
-from regesta.formats.table import ods_parts
-from regesta.formats.table.cell_formats import CellFormats
+from regesta.errors import ConfigError, InputError, suggest
+from regesta.formats import limits
+from regesta.formats.table import workbook_parts
 from regesta.formats.table.header import SAMPLE_ROWS, column_names, filled, find_header
 from regesta.formats.table.number_format import date_length, formatted, in_full
+from regesta.formats.table.workbook_parts import CellFormats, check_size
 
 
-class Sheet:
+class Worksheet:
     def __init__(self, cells: CalamineSheet, formats: CellFormats, origin: str) -> None:
         self._formats = formats
         self.name = cells.name
@@ -58,7 +74,7 @@ class Sheet:
 
     def _merged_cells(self) -> Iterator[tuple[int, int, int]]:
         if self._formats.ods:
-            return ods_parts.merged_cells(self._formats.ods, self.name)
+            return workbook_parts.ods_merged_cells(self._formats.ods, self.name)
         ranges = self._cells.merged_cell_ranges
         return ((column, first, last) for (first, column), (last, _) in ranges if last > first)
 
@@ -95,17 +111,17 @@ class Sheet:
         if isinstance(value, datetime.time):
             value = self._early_dates.get((row, column), value)
         if code and isinstance(value, datetime.date):
-            return as_text(value)[: date_length(code)]
+            return _cell_text(value)[: date_length(code)]
         if code and isinstance(value, int | float) and not isinstance(value, bool):
             return formatted(float(value), code)
-        return as_text(value)
+        return _cell_text(value)
 
     @cached_property
     def _early_dates(self) -> dict[tuple[int, int], datetime.datetime]:
         return self._formats.early_dates(self.name)
 
 
-def as_text(value: object) -> str:
+def _cell_text(value: object) -> str:
     match value:
         case bool():
             return "TRUE" if value else "FALSE"
@@ -120,3 +136,76 @@ def as_text(value: object) -> str:
             sign = "-" if value.days < 0 else ""
             return f"{sign}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
     return str(value)
+
+
+# What the workbook, zip and XML libraries raise for a damaged file.
+_DAMAGE = (
+    CalamineError,
+    BadZipFile,
+    zlib.error,
+    EOFError,
+    OSError,
+    RuntimeError,
+    ValueError,
+    KeyError,
+    ParseError,
+    struct.error,
+)
+
+
+@contextmanager
+def open_workbook(stream: BinaryIO, origin: str) -> Iterator["Workbook"]:
+    content = stream.read(limits.WORKBOOK_BYTES + 1)
+    if len(content) > limits.WORKBOOK_BYTES:
+        raise InputError(f"{origin}: the limit is {limits.WORKBOOK_BYTES:,} bytes; save it as CSV")
+    try:
+        package = ZipFile(BytesIO(content)) if content.startswith(b"PK") else None
+        if package:
+            check_size(package, origin)
+        with CalamineWorkbook.from_filelike(BytesIO(content)) as workbook:
+            yield Workbook(workbook, CellFormats(content, package), origin)
+    except PasswordError:
+        raise InputError(f"{origin}: the workbook has a password; save it without") from None
+    except _DAMAGE as error:
+        raise InputError(
+            f"{origin}: not a workbook, or a damaged one ({error}). If it is text, give --from csv."
+        ) from None
+
+
+class Workbook:
+    def __init__(self, workbook: CalamineWorkbook, formats: CellFormats, origin: str) -> None:
+        self._formats = formats
+        self._workbook = workbook
+        self._origin = origin
+        entries = [it for it in workbook.sheets_metadata if it.typ == SheetTypeEnum.WorkSheet]
+        self._names = [it.name for it in entries]
+        self._hidden = {it.name for it in entries if it.visible != SheetVisibleEnum.Visible}
+
+    def sheet(self, wanted: str) -> Worksheet:
+        """A sheet by its name in any letter case, or by its number."""
+        by_key = {str(number): name for number, name in enumerate(self._names, 1)}
+        by_key |= {name.strip().casefold(): name for name in self._names}
+        name = by_key.get(wanted.strip().casefold())
+        if name is None:
+            raise ConfigError(f'{self._origin}: no sheet "{wanted}".{suggest(wanted, self._names)}')
+        return self._load(name)
+
+    def choose(self) -> tuple[list[Worksheet], list[Worksheet]]:
+        """The first table and those that continue it, and the other sheets that have rows."""
+        sheets = [sheet for sheet in map(self._load, self._names) if sheet.columns]
+        shown = [sheet for sheet in sheets if sheet.name not in self._hidden] or sheets
+        tables = [sheet for sheet in shown if len(sheet.columns) > 1] or shown
+        if not tables:
+            return [], []
+        chosen = [sheet for sheet in tables if set(sheet.columns) == set(tables[0].columns)]
+        if max(tables, key=lambda sheet: sheet.height) not in chosen:
+            names = ", ".join(f'"{sheet.name}"' for sheet in tables)
+            raise InputError(
+                f"{self._origin}: several sheets could hold the records. "
+                f"Choose one with --sheet: {names}."
+            )
+        return chosen, [sheet for sheet in sheets if sheet not in chosen]
+
+    def _load(self, name: str) -> Worksheet:
+        cells = self._workbook.get_sheet_by_name(name, load_merged_cells=not self._formats.ods)
+        return Worksheet(cells, self._formats, self._origin)

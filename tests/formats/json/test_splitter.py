@@ -11,8 +11,8 @@ from regesta.errors import InputError
 from regesta.formats import limits
 from regesta.formats.format import ReadOptions
 from regesta.formats.json import scanner
-from regesta.formats.json import split as splitting
-from regesta.formats.json.reader import looks_like, split
+from regesta.formats.json import splitter as splitting
+from regesta.formats.json.splitter import looks_like, split
 from support.reading import read_as
 
 A, B, C = ('{"id": "a", "by": [{"id": "p"}, {"id": "q"}]}', '{"id": "b"}', '{"id": "c"}')

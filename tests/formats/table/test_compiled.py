@@ -7,7 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from regesta.errors import InputError
-from regesta.formats.table import body
+from regesta.formats.table import delimited
 from regesta.mapping import passthrough
 from regesta.mapping.passthrough import pass_through
 from regesta.mapping.protocol import Remarks
@@ -24,7 +24,7 @@ NAMES = st.permutations(["id", 'si"ze', "Größe"]).map(tuple)
 
 @pytest.fixture(scope="module", autouse=True)
 def _compiled():
-    if body.line_as_cells is None:
+    if delimited.line_as_cells is None:
         unavailable("the package was installed without a C compiler")
 
 
@@ -44,7 +44,7 @@ def test_compiled_rows_are_those_that_python_reads(rows, separator, ending):
     rows = [["id", "title", "year"], ["a1", '"Rope, tar"', ""], *rows]
     text = ending.join(map(separator.join, rows))
     compiled = read(text, separator)
-    with patch.object(body, "line_as_cells", None):
+    with patch.object(delimited, "line_as_cells", None):
         assert compiled == read(text, separator)
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from regesta.errors import InputError
-from regesta.formats.xml import causes, nesting
+from regesta.formats.xml import causes, extraction
 from support.xml_pages import deleted, live, page, read
 
 FINDING_AID = """<ead xml:lang="nl"><archdesc><dsc>
@@ -39,7 +39,7 @@ def test_nested_records_come_in_order_without_their_children():
 
 
 def test_children_do_not_wait_for_their_parent_without_bound(monkeypatch):
-    monkeypatch.setattr(nesting, "_WAITING_BYTES", 0)
+    monkeypatch.setattr(extraction, "_WAITING_BYTES", 0)
     outcome = read(FINDING_AID, record="c[0-9]*")
     assert outcome.texts == ["item", "file", "series", "other"]
     assert [record.context.parent for record in outcome.records] == ["f1", "s1", "", ""]

@@ -13,32 +13,36 @@ from msgspec import Struct
 
 from regesta.errors import InputError
 from regesta.formats import limits
-from regesta.formats.format import Exact, ReadOptions
-from regesta.formats.table.dialect import named_separator
-from regesta.formats.table.lines import Lines
+from regesta.formats.format import ReadOptions, StrictOptions
+from regesta.formats.table.dialect import named_delimiter
 from regesta.formats.table.rows import encode_cells
+from regesta.formats.table.tokenizer import LineReader
 from regesta.formats.text import BOM, UNDECODABLE, as_bytes, as_text, undecodable
 from regesta.model.record import Context, Piece, Place, Record, Reject
 
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f"}
 _SPACES = " \t\x0b\x0c\x1c\x1d\x1e\x1f\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2009\u3000"
-_MOST_LINES_IN_A_ROW = 1000
+_MAX_ROW_LINES = 1000
 
 
-class _Row(Struct):
+class _StrictRow(Struct):
     line: int
     text: str
     cells: list[str] | None  # None if its quotation marks are wrong
 
 
-def split(stream: BinaryIO, origin: str, options: ReadOptions, exact: Exact) -> Iterator[Piece]:
+def split(
+    stream: BinaryIO, origin: str, options: ReadOptions, strict: StrictOptions
+) -> Iterator[Piece]:
     with as_text(stream, origin, options.encoding) as text:
-        lines = Lines(text)
+        lines = LineReader(text)
         lines.put_back([lines.take().lstrip(BOM)])
-        ignored = exact.ignore_lines + max(0, (options.header_row or 0) - 1)
+        ignored = strict.ignore_lines + max(0, (options.header_row or 0) - 1)
         for _ in range(ignored):
             lines.take()
-        rows = _Cutter(named_separator(options.delimiter or ","), exact).rows(lines, ignored + 1)
+        rows = _StrictTokenizer(named_delimiter(options.delimiter or ","), strict).rows(
+            lines, ignored + 1
+        )
         first = next(rows, None)
         if first is None or first.cells is None or undecodable(first.text):
             cause = first and undecodable(first.text)
@@ -48,14 +52,14 @@ def split(stream: BinaryIO, origin: str, options: ReadOptions, exact: Exact) -> 
             columns = tuple(f"column{number}" for number in range(1, len(columns) + 1))
             rows = chain([first], rows)
         context = Context("csv", columns=columns)
-        end = exact.at_most_rows and exact.discard_rows + exact.at_most_rows
-        for number, row in enumerate(islice(rows, exact.discard_rows, end), 1):
+        end = strict.at_most_rows and strict.discard_rows + strict.at_most_rows
+        for number, row in enumerate(islice(rows, strict.discard_rows, end), 1):
             yield _piece(row, context, Place(origin, number, None, row.line))
 
 
-def _piece(row: _Row, context: Context, place: Place) -> Piece:
-    if complaint := undecodable(row.text):
-        return Reject(UNDECODABLE, complaint, place, as_bytes(row.text))
+def _piece(row: _StrictRow, context: Context, place: Place) -> Piece:
+    if problem := undecodable(row.text):
+        return Reject(UNDECODABLE, problem, place, as_bytes(row.text))
     if row.cells is None:
         cause, detail = "row with a stray quotation mark", "it is not closed, or text follows it"
     elif len(row.cells) != len(context.columns):
@@ -66,12 +70,12 @@ def _piece(row: _Row, context: Context, place: Place) -> Piece:
     return Reject(cause, detail, place, as_bytes(row.text))
 
 
-class _Cutter:
-    def __init__(self, separator: str, exact: Exact) -> None:
-        self._separator, self._quote = separator, exact.quote
-        self._escape = exact.escape if exact.escape != exact.quote else "\0"
-        self._spaces = _SPACES.replace(separator, "")
-        s, q, e, spaces = map(re.escape, (separator, self._quote, self._escape, self._spaces))
+class _StrictTokenizer:
+    def __init__(self, delimiter: str, strict: StrictOptions) -> None:
+        self._delimiter, self._quote = delimiter, strict.quote
+        self._escape = strict.escape if strict.escape != strict.quote else "\0"
+        self._spaces = _SPACES.replace(delimiter, "")
+        s, q, e, spaces = map(re.escape, (delimiter, self._quote, self._escape, self._spaces))
         inside = rf"(?:[^{q}{e}]++|{e}.|{q}{q})*+"
         self._cell = re.compile(
             rf"[{spaces}]*+(?:{q}({inside}){q}[{spaces}]*+|(?!{q})((?:[^{s}{e}\r\n]++|{e}.?)*+))"
@@ -83,21 +87,21 @@ class _Cutter:
         self._quoted_escapes = re.compile(rf"{e}(.)|{q}{q}", re.DOTALL)
         self._escapes = re.compile(rf"{e}(.)", re.DOTALL)
 
-    def rows(self, lines: Lines, number: int) -> Iterator[_Row]:
+    def rows(self, lines: LineReader, number: int) -> Iterator[_StrictRow]:
         while line := lines.take():
             taken = [line]
             if content := line.rstrip("\r\n"):
                 if self._quote in line or self._escape in line:
                     cells = self._cells(taken, lines)
                 else:
-                    cells = [cell.strip(self._spaces) for cell in content.split(self._separator)]
+                    cells = [cell.strip(self._spaces) for cell in content.split(self._delimiter)]
                 if cells is None:  # only its first line is given up
                     lines.put_back(taken[1:])
                     del taken[1:]
-                yield _Row(number, "".join(taken), cells)
+                yield _StrictRow(number, "".join(taken), cells)
             number += len(taken)
 
-    def _cells(self, taken: list[str], lines: Lines) -> list[str] | None:
+    def _cells(self, taken: list[str], lines: LineReader) -> list[str] | None:
         cells, text, position = [], taken[0], 0
         while True:
             if cell := self._cell.match(text, position):
@@ -106,7 +110,7 @@ class _Cutter:
                     cells.append(self._escapes.sub(self._unescaped, plain.rstrip(self._spaces)))
                 else:
                     cells.append(self._quoted_escapes.sub(self._unescaped, quoted))
-                if ending != self._separator:
+                if ending != self._delimiter:
                     return cells
                 position = cell.end()
             elif self._open_cell.match(text, position) and self._read_on(taken, lines):
@@ -114,10 +118,10 @@ class _Cutter:
             else:
                 return None
 
-    def _read_on(self, taken: list[str], lines: Lines) -> bool:
+    def _read_on(self, taken: list[str], lines: LineReader) -> bool:
         """Take lines until the open cell ends."""
         size = sum(map(len, taken))
-        while len(taken) < _MOST_LINES_IN_A_ROW and size < limits.RECORD_BYTES:
+        while len(taken) < _MAX_ROW_LINES and size < limits.RECORD_BYTES:
             if not (line := lines.take()):
                 break
             taken.append(line)
@@ -128,6 +132,6 @@ class _Cutter:
 
     def _unescaped(self, found: re.Match[str]) -> str:
         character = found[1] or self._quote
-        if character in (self._separator, self._quote, self._escape, *_CONTROLS.values()):
+        if character in (self._delimiter, self._quote, self._escape, *_CONTROLS.values()):
             return character
         return _CONTROLS.get(character, found[0])

@@ -4,7 +4,7 @@ import re
 from pkgutil import resolve_name
 
 from regesta.errors import InputError
-from regesta.formats.format import FORMATS, EmptyInput, ReadOptions
+from regesta.formats.format import FORMATS, EmptyInputError, ReadOptions
 from regesta.formats.text import as_bytes, is_marc8, to_text
 
 _XML = re.compile(rb"[\x00-\x20]*<[?!A-Za-z_\x80-\xff]")
@@ -24,7 +24,7 @@ _NOT_RECORDS = {
 _READERS = {
     "marc": "regesta.formats.marc.iso2709",
     "marcjson": "regesta.formats.marc.marcjson",
-    "json": "regesta.formats.json.reader",
+    "json": "regesta.formats.json.splitter",
     "marctext": "regesta.formats.marc.marctext",
 }
 _TABLES = "regesta.formats.table.delimited"
@@ -36,7 +36,7 @@ def detect(head: bytes, origin: str, options: ReadOptions) -> str:
     """The name of the format. All XML is "xml" here: its splitter tells each record's kind."""
     text = as_bytes(to_text(head, None if is_marc8(options.encoding) else options.encoding))
     if not text.strip():
-        raise EmptyInput(f"{origin}: is empty. Check the export or download that made it.")
+        raise EmptyInputError(f"{origin}: is empty. Check the export or download that made it.")
     if options.format:
         return options.format
     for signature, description in _NOT_RECORDS.items():
@@ -44,7 +44,11 @@ def detect(head: bytes, origin: str, options: ReadOptions) -> str:
             raise InputError(f"{origin}: is {description}")
     if head.startswith(_OLD_WORKBOOK):
         return "xlsx"
-    if found := _by_content(text) or _by_plugin(head, origin) or _as_text(text, origin, options):
+    if (
+        found := _by_content(text)
+        or _by_plugin(head, origin)
+        or _by_name_or_layout(text, origin, options)
+    ):
         return found
     if not options.encoding and b"\0" in text:
         cure = "If it is UTF-16 without a byte order mark, give --encoding utf-16le or utf-16be."
@@ -72,7 +76,7 @@ def _by_plugin(head: bytes, origin: str) -> str | None:
     return None
 
 
-def _as_text(head: bytes, origin: str, options: ReadOptions) -> str | None:
+def _by_name_or_layout(head: bytes, origin: str, options: ReadOptions) -> str | None:
     """One column, or a garbled start, looks like any text: then the name or an option decides."""
     if len(_BINARY.findall(head)) > max(2, len(head) // 50):
         return None

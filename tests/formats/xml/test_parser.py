@@ -1,8 +1,8 @@
 import pytest
 from lxml import etree
 
-from regesta.formats.xml import parse, repairs
-from regesta.formats.xml.data import to_data
+from regesta.formats.xml import parser
+from regesta.formats.xml.parser import to_data
 from regesta.model.record import Header
 from support.xml_pages import DC, collection, dc, live, page, read
 
@@ -10,12 +10,12 @@ from support.xml_pages import DC, collection, dc, live, page, read
 @pytest.mark.parametrize(
     ("written", "text", "repair"),
     [
-        ("a\x0bb &amp; 𠮷", "ab & 𠮷", repairs.CONTROL_CHARACTERS),
-        ("a&#x1F;b&#0;&#9;c", "ab\tc", repairs.CONTROL_CHARACTERS),
-        ("R&D &amp; ?a=1&b=2 <![CDATA[&]]>", "R&D & ?a=1&b=2 &", repairs.BARE_AMPERSANDS),
-        ("F&auml;hre&nbsp;&lt;", "Fähre\xa0<", repairs.HTML_ENTITIES),
-        ("&#55362;&#57271;", "𠮷", repairs.SURROGATE_PAIRS),
-        ("<dcterms:x>a</dcterms:x>", "a", repairs.UNDECLARED_PREFIXES),
+        ("a\x0bb &amp; 𠮷", "ab & 𠮷", parser.CONTROL_CHARACTERS),
+        ("a&#x1F;b&#0;&#9;c", "ab\tc", parser.CONTROL_CHARACTERS),
+        ("R&D &amp; ?a=1&b=2 <![CDATA[&]]>", "R&D & ?a=1&b=2 &", parser.BARE_AMPERSANDS),
+        ("F&auml;hre&nbsp;&lt;", "Fähre\xa0<", parser.HTML_ENTITIES),
+        ("&#55362;&#57271;", "𠮷", parser.SURROGATE_PAIRS),
+        ("<dcterms:x>a</dcterms:x>", "a", parser.UNDECLARED_PREFIXES),
     ],
 )
 def test_a_repair_is_made_and_named(written, text, repair):
@@ -26,10 +26,10 @@ def test_a_repair_is_made_and_named(written, text, repair):
 @pytest.mark.parametrize(
     ("written", "cause"),
     [
-        ("<i>open", parse.ILL_FORMED),
-        ("<my:x/>", parse.ILL_FORMED),
-        ("&nothing;", parse.UNKNOWN_ENTITY),
-        ("<a>" * 300 + "</a>" * 300, parse.TOO_DEEP),
+        ("<i>open", parser.ILL_FORMED),
+        ("<my:x/>", parser.ILL_FORMED),
+        ("&nothing;", parser.UNKNOWN_ENTITY),
+        ("<a>" * 300 + "</a>" * 300, parser.TOO_DEEP),
     ],
 )
 def test_what_cannot_be_repaired_is_rejected_under_its_key(written, cause):
@@ -41,7 +41,7 @@ def test_what_cannot_be_repaired_is_rejected_under_its_key(written, cause):
 def test_a_text_may_be_longer_than_libxml2_allows_by_default():
     long = "x" * 11_000_000
     outcome = read(collection(long, long + "<a>" * 300 + "</a>" * 300))
-    assert (outcome.texts == [long], outcome.causes) == (True, [parse.TOO_DEEP])
+    assert (outcome.texts == [long], outcome.causes) == (True, [parser.TOO_DEEP])
 
 
 def test_internal_entities_are_expanded_also_in_namespaces():
@@ -56,13 +56,13 @@ def test_no_external_entity_or_dtd_is_read(tmp_path):
     folder = tmp_path.as_uri()
     doctype = f'<!DOCTYPE collection SYSTEM "{folder}/dtd" [<!ENTITY text SYSTEM "{folder}/text">]>'
     outcome = read(doctype + collection("&text;", "&other;", "c"))
-    assert (outcome.texts, outcome.causes) == (["c"], [parse.UNKNOWN_ENTITY] * 2)
+    assert (outcome.texts, outcome.causes) == (["c"], [parser.UNKNOWN_ENTITY] * 2)
 
 
 def test_entities_expand_only_so_far():
     entities = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
     outcome = read(f'<!DOCTYPE collection [<!ENTITY e0 "ha">{entities}]>{collection("&e9;", "b")}')
-    assert (outcome.texts, outcome.causes) == (["b"], [parse.ENTITIES_TOO_LARGE])
+    assert (outcome.texts, outcome.causes) == (["b"], [parser.ENTITIES_TOO_LARGE])
 
 
 def test_a_language_from_outside_the_record_is_inherited():
@@ -81,9 +81,9 @@ def test_the_header_is_read_without_its_padding():
 @pytest.mark.parametrize(
     ("record", "cause"),
     [
-        (live("a", ""), parse.NO_METADATA),
-        (live("", dc("a")), parse.NO_IDENTIFIER),
-        (live("a", dc("one") + dc("two")), parse.SEVERAL_PAYLOADS),
+        (live("a", ""), parser.NO_METADATA),
+        (live("", dc("a")), parser.NO_IDENTIFIER),
+        (live("a", dc("one") + dc("two")), parser.SEVERAL_PAYLOADS),
     ],
 )
 def test_an_oai_record_needs_an_identifier_and_one_payload(record, cause):
