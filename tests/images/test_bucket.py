@@ -68,8 +68,8 @@ def test_unused_copies_are_removed_and_no_other_file(museum, bucket, monkeypatch
     museum.hold(jug="jug.png", lamp=[], tile=[])
     monkeypatch.setattr(images, "KEPT_SECONDS", -1)
     museum.run()
-    kept = museum.pictures("jug")[0].facts.digest
-    assert set(bucket.names()) == {*others, f"town/images/{kept[:2]}/{kept}.tif"}
+    cached = museum.pictures("jug")[0].facts.digest
+    assert set(bucket.names()) == {*others, f"town/images/{cached[:2]}/{cached}.tif"}
 
 
 def test_settings_take_the_place_of_the_variables(museum, bucket, monkeypatch, deaf_endpoint):
@@ -107,7 +107,7 @@ def test_an_address_that_is_no_bucket_does_not_become_a_folder(tmp_path, copies)
         regesta.load_project(Museum(tmp_path, copies=copies).save())
 
 
-class Shelf:
+class CacheUser:
     """A cache of 1 MB, for files of 200 kB."""
 
     def __init__(self, folder):
@@ -118,43 +118,46 @@ class Shelf:
         return path.write_bytes(name.encode().ljust(200_000))
 
     def read(self, name):
-        with self.cache.desk() as desk:
-            self.cache.lend(f"ab/{name}.tif", desk / "it", self.fetch)
-            return (desk / "it").read_bytes().strip()
+        with self.cache.temporary() as temporary:
+            self.cache.link(f"ab/{name}.tif", temporary / "it", self.fetch)
+            return (temporary / "it").read_bytes().strip()
 
-    def kept(self):
+    def cached(self):
         return sorted(path.stem for path in self.folder.glob("ab/*.tif"))
 
 
 def test_the_cache_keeps_within_its_limit_what_was_last_used(tmp_path):
-    shelf = Shelf(tmp_path)
+    cache_user = CacheUser(tmp_path)
     for age, name in enumerate("abcd"):
-        shelf.read(name)
+        cache_user.read(name)
         os.utime(tmp_path / f"ab/{name}.tif", (age, age))
     for name in "aef":
-        shelf.read(name)
-    assert (shelf.kept(), len(shelf.fetched)) == (["a", "d", "e", "f"], 6)
+        cache_user.read(name)
+    assert (cache_user.cached(), len(cache_user.fetched)) == (["a", "d", "e", "f"], 6)
 
 
 def test_a_file_in_use_outlasts_its_place_in_the_cache(tmp_path):
-    shelf = Shelf(tmp_path)
-    with shelf.cache.desk() as desk:
-        shelf.cache.lend("ab/a.tif", desk / "it", shelf.fetch)
-        os.utime(desk / "it", (0, 0))
+    cache_user = CacheUser(tmp_path)
+    with cache_user.cache.temporary() as temporary:
+        cache_user.cache.link("ab/a.tif", temporary / "it", cache_user.fetch)
+        os.utime(temporary / "it", (0, 0))
         for name in "bcde":
-            shelf.read(name)
-        assert (shelf.kept(), (desk / "it").stat().st_size) == (["b", "c", "d", "e"], 200_000)
+            cache_user.read(name)
+        assert (cache_user.cached(), (temporary / "it").stat().st_size) == (
+            ["b", "c", "d", "e"],
+            200_000,
+        )
 
 
 def test_many_tiles_of_one_file_fetch_it_once(tmp_path):
-    shelf = Shelf(tmp_path)
+    cache_user = CacheUser(tmp_path)
     with ThreadPoolExecutor(8) as pool:
-        assert set(pool.map(shelf.read, "a" * 32)) == {b"ab/a.tif"}
-    assert shelf.fetched == ["ab/a.tif"]
+        assert set(pool.map(cache_user.read, "a" * 32)) == {b"ab/a.tif"}
+    assert cache_user.fetched == ["ab/a.tif"]
 
 
 def test_what_a_killed_process_left_in_the_cache_is_cleared_away(tmp_path):
-    (left := tmp_path / "desks/left").mkdir(parents=True)
+    (left := tmp_path / "temporary/left").mkdir(parents=True)
     os.utime(left, (0, 0))
-    Shelf(tmp_path).read("a")
+    CacheUser(tmp_path).read("a")
     assert not left.exists()

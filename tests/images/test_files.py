@@ -8,6 +8,7 @@ import regesta
 from regesta.images import copies, isolation
 from regesta.images.folders import NO_LINK, NOT_FOUND, OUTSIDE
 from regesta.images.isolation import CRASHED, KILLED, IsolatedPreparer
+from regesta.processes import supervised
 from regesta.store import images
 from support.images import Museum, faults, picture
 
@@ -116,9 +117,9 @@ def test_a_file_that_takes_libvips_down_costs_only_itself(
     museum.write("data/fatal.png", picture())
     museum.write("data/vase.png", picture(30, 50))
     museum.hold(jug="jug.png", fatal="fatal.png", vase="vase.png")
-    *python, program = isolation._COMMAND
+    *python, program = supervised._COMMAND
     with monkeypatch.context() as patch:
-        patch.setattr(isolation, "_COMMAND", [*python, FAILING.format(mishap) + program])
+        patch.setattr(supervised, "_COMMAND", [*python, FAILING.format(mishap) + program])
         patch.setattr(isolation, "_LONGEST_SECONDS", 4)
         report = museum.run()
     assert (report.exit_status, faults(report)) == (0, {cause: 1})
@@ -127,7 +128,7 @@ def test_a_file_that_takes_libvips_down_costs_only_itself(
 
 
 def test_images_wait_while_libvips_does_not_start(museum, monkeypatch):
-    monkeypatch.setattr(isolation, "_COMMAND", [*isolation._COMMAND[:-1], "raise ImportError"])
+    monkeypatch.setattr(supervised, "_COMMAND", [*supervised._COMMAND[:-1], "raise ImportError"])
     report = museum.run()
     assert (report.images.waiting, faults(report)) == (1, {})
     assert "libvips does not start" in report.images.notes[0]

@@ -1,9 +1,11 @@
-"""Work for a pool. A spawned worker cannot import a test's own module."""
+"""Work for other processes, which cannot import a test's own module."""
 
 import os
 import signal
 import time
 from multiprocessing.connection import Connection
+
+from regesta.processes.supervised import limit_memory, send_progress, set_time_limit
 
 
 def doubled(data):
@@ -36,3 +38,22 @@ def dawdle(folder):
         except KeyboardInterrupt:
             (folder / "tidied").touch()
             raise
+
+
+def spin(seconds, processor_seconds):
+    set_time_limit(seconds, processor_seconds)
+    while True:
+        pass
+
+
+def allocate_over_limit():
+    limit_memory(2**29)
+    try:
+        bytearray(2**30)
+    except MemoryError:
+        return "MemoryError"
+
+
+def report_and_wait(progress):
+    send_progress(progress)
+    time.sleep(600)

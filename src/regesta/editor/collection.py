@@ -21,7 +21,7 @@ from regesta.editor.draft import (
 from regesta.editor.records import SampleRecords, StoredRecords
 from regesta.editor.rules import SKIP
 from regesta.editor.source_tree import nodes_of
-from regesta.editor.tasks import set_time_limit, with_progress
+from regesta.editor.tasks import renew_time_limit, with_progress
 from regesta.editor.violations import ViolationFinder
 from regesta.editor.workspace import Workspace
 from regesta.errors import BadRecord, ConfigError
@@ -276,7 +276,7 @@ def plan_of(subject: Workspace, draft: Draft) -> Plan:
 
 def _plan_against_store(subject: Workspace, draft: Draft) -> Plan:
     assert subject.project_file
-    set_time_limit(_SECONDS_TO_START)
+    renew_time_limit(_SECONDS_TO_START)
     project = load_project(subject.project_file)
     sources = [
         replace(each, mapping=subject.spec) if each.name == subject.name else each
@@ -284,7 +284,7 @@ def _plan_against_store(subject: Workspace, draft: Draft) -> Plan:
     ]
     with draft_layers(subject, draft):
         load_mapping(subject.spec)
-    set_time_limit(_SECONDS_TO_START + _SECONDS_A_RECORD * subject.records.count * len(sources))
+    renew_time_limit(_SECONDS_TO_START + _SECONDS_A_RECORD * subject.records.count * len(sources))
     with _CheckedDraftFiles(subject, draft).in_use():
         return plan(replace(project, sources=sources), jobs=1)
 

@@ -1,4 +1,4 @@
-"""The folder of copies that are served: one for each content, named by the original's digest."""
+"""Copies: the files from which images are served, each named by the digest of its original."""
 
 import re
 import shutil
@@ -16,11 +16,15 @@ _COPY_NAME = re.compile(r"[0-9a-f]{64}(\.\w+\.draft|\.tif)")
 
 
 class Copies:
-    """`BucketCopies` keeps them elsewhere, so read by `opened` and write by `receiving`."""
+    """The copies in a local folder.
+
+    The subclass `BucketCopies` keeps them elsewhere, so always read them through `opened` and write
+    them through `receiving`.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.place = str(folder)
+        self.place = str(folder)  # for messages
 
     def path_of(self, digest: str) -> Path:
         return self.folder / name_of(digest)
@@ -30,12 +34,12 @@ class Copies:
 
     @contextmanager
     def opened(self, digests: Iterable[str]) -> Iterator[dict[str, Path]]:
-        """Their files, for as long as this lasts. A copy that is lost has no file at its path."""
+        """Provide the copies as local files, by digest. A lost copy has no file at its path."""
         yield {digest: self.path_of(digest) for digest in digests}
 
     @contextmanager
     def receiving(self) -> Iterator["Copies"]:
-        """A folder on this machine. What is written to it is among the copies afterwards."""
+        """Provide a local folder to write to. Afterwards, its files are among the copies."""
         self.folder.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
         yield self
 
@@ -44,7 +48,7 @@ class Copies:
             raise OutputError(f"the disk of {self.folder} is nearly full.")
 
     def keep_only(self, digests: Container[str | None]) -> None:
-        """Drafts go too, which a killed run has left. No other file is touched."""
+        """Delete all other copies, and the unfinished ones of a killed run, but no other file."""
         for path in self.folder.glob("??/*"):
             if _COPY_NAME.fullmatch(path.name) and path.name.removesuffix(".tif") not in digests:
                 path.unlink()

@@ -1,4 +1,4 @@
-"""Finding the file that a link names, and never one outside the folders that are allowed."""
+"""Find the local file that an image link names, and never one outside the allowed folders."""
 
 import os
 import re
@@ -19,31 +19,34 @@ _OTHER = re.compile(r"(?!file:)[a-z][a-z0-9+.-]+:(?://|.*[(,])|.*[\x00-\x1f]|.{2
 
 
 class ImageFolders:
-    """Those of one source. It remembers what it has listed, so make it anew for each run."""
+    """The folders that may hold one source's images: its `own`, and the `configured` ones.
 
-    def __init__(self, home: Path, own: Sequence[Path], further: Sequence[str]) -> None:
+    It caches folder listings, so make a new one for each run.
+    """
+
+    def __init__(self, home: Path, own: Sequence[Path], configured: Sequence[str]) -> None:
         self._home = home if own else None  # where origins start, if they are files
-        self._further = [home / Path(each).expanduser() for each in further]
-        self._allowed = [Path(os.path.realpath(each)) for each in (*own, *self._further)]
+        self._configured = [home / Path(each).expanduser() for each in configured]
+        self._allowed = [Path(os.path.realpath(each)) for each in (*own, *self._configured)]
         self._starts = lru_cache(maxsize=64)(self._find_starts)
         self._listing = lru_cache(maxsize=64)(_names_in)
 
     def find(self, link: str, origin: str) -> Path:
-        """The file's real path. It is looked for beside `origin`, then in the further folders."""
+        """Return the file's real path. Look beside `origin`, then in the configured folders."""
         if _OTHER.match(link):
             raise BadImage(NO_LINK)
-        has_strayed = False
+        found_outside = False
         for candidate in self._candidates(link, origin):
             path = Path(os.path.realpath(candidate))
             is_allowed = any(map(path.is_relative_to, self._allowed))
             if os.path.isfile(path):  # noqa: PTH113 (Path.is_file fails on an overlong name)
                 if is_allowed:
                     return path
-                has_strayed = True
-        raise BadImage(OUTSIDE if has_strayed else NOT_FOUND)
+                found_outside = True
+        raise BadImage(OUTSIDE if found_outside else NOT_FOUND)
 
     def _candidates(self, link: str, origin: str) -> Iterator[Path]:
-        """Records made on Windows have backslashes, and care little for letter case."""
+        """Yield the paths that a link may mean. From Windows come backslashes and any case."""
         written = _FILE_URL.sub("", link, count=1).replace("\\", "/")
         spellings = dict.fromkeys((written, unquote(written).replace("\0", "")))
         starts = self._starts(origin)
@@ -55,10 +58,10 @@ class ImageFolders:
 
     def _find_starts(self, origin: str) -> list[Path]:
         if self._home is None:
-            return self._further
+            return self._configured
         ends = [mark.start() for mark in re.finditer("!|$", origin)]  # "archive!member"
         files = [self._home / origin[:end] for end in ends]
-        return [next(filter(os.path.isfile, files), files[-1]).parent, *self._further]
+        return [next(filter(os.path.isfile, files), files[-1]).parent, *self._configured]
 
 
 def _names_in(folder: Path) -> dict[str, str]:

@@ -1,6 +1,7 @@
-"""Making the copy of an image that is served: upright, sRGB, in tiles and reduced levels.
+"""Pyramid TIFFs: write the copy of an image that is served, and render views from it.
 
-So the server reads no file but our own, and a tile costs the same whatever the original was.
+A copy is upright, in sRGB, tiled, and has reduced levels. So the server reads only files that
+regesta wrote, and a tile costs the same whatever the original was.
 """
 
 import errno
@@ -18,20 +19,28 @@ from regesta.images.copies import TILE, Copies
 from regesta.images.facts import GRID, BadImage, ImageFacts
 from regesta.images.vips import FORMATS, Error, Image, Source
 
-# MERGED Making the copy of an image that is served: upright, sRGB, in tiles and reduced levels.
-# MERGED
-# MERGED So the server reads no file but our own, and a tile costs the same whatever the original was.
 _QUALITY = 88  # from 90, libvips writes files thrice the size
 _SPACES = {"b-w": "Gray", "grey16": "Gray", "cmyk": "CMYK", "lab": "Lab", "labq": "Lab"}
 
+Size = tuple[int, int]
+Region = tuple[int, int, int, int]  # left, top, width, height
+
+_WRITERS = {
+    "jpg": ("jpegsave_buffer", {"Q": 85}),
+    "png": ("pngsave_buffer", {"compression": 3}),
+    "webp": ("webpsave_buffer", {"Q": 85, "effort": 2}),
+}
+
 
 class Preparer:
+    """Makes copies in this process. A run uses it through `IsolatedPreparer`."""
+
     def __init__(self, copies: Copies, megapixels: int) -> None:
         self._copies = copies
         self._megapixels = megapixels
 
     def prepare(self, original: Path | bytes) -> ImageFacts:
-        """From a file of the institution's, or from what was downloaded."""
+        """Make the copy of a local file or of downloaded bytes, unless that copy exists."""
         return self._of_file(original) if isinstance(original, Path) else self._of_bytes(original)
 
     def _of_file(self, path: Path) -> ImageFacts:
@@ -55,15 +64,15 @@ class Preparer:
         path = self._copies.path_of(digest)
         try:
             if not path.is_file():
-                self._write(_as_shown(original), path)
+                self._write(_to_srgb(original), path)
             copy = Image.tiffload(str(path))
             levels = copy.get("n-pages")
             colour = _mean_colour(Image.tiffload(str(path), page=levels - 1))
             transparency = _transparency(self._open(source, is_own)) if original.hasalpha() else ""
         except Error as error:
             path.unlink(missing_ok=True)
-            self._blame_the_disk(error)
-            raise BadImage("the image is damaged or cut short", _words(error)) from None
+            self._raise_if_disk_full(error)
+            raise BadImage("the image is damaged or cut short", _short_message(error)) from None
         return ImageFacts(
             copy.width,
             copy.height,
@@ -77,8 +86,11 @@ class Preparer:
             transparency=transparency,
         )
 
-    def _blame_the_disk(self, error: Error) -> None:
-        """A quota or the folder of temporary files can be used up though the copies have room."""
+    def _raise_if_disk_full(self, error: Error) -> None:
+        """Raise `OutputError` if libvips failed for lack of space, and not for a bad image.
+
+        A quota or the folder of temporary files can be used up although the copies have room.
+        """
         self._copies.require_room()
         for cause in map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)):
             if cause in str(error):
@@ -86,7 +98,7 @@ class Preparer:
                 raise OutputError(f"there is no room in {place}: {cause}.") from None
 
     def _open(self, source: Source, is_own: bool) -> Image:
-        """Only its header is read, so a small file that unpacks to gigabytes costs nothing."""
+        """Open an image by its header alone, so that a decompression bomb costs nothing."""
         try:
             header = Image.new_from_source(source, "")
             if header.width * header.height > self._megapixels * 10**6:
@@ -95,7 +107,7 @@ class Preparer:
             is_turned = header.get_typeof("orientation") and header.get("orientation") > 1
             options = {"access": "random" if is_turned else "sequential", "fail_on": "error"}
             is_tiff = header.get("vips-loader").startswith("tiff")
-            # A scanner may write one strip, which is beyond libvips' bound for a stranger's file.
+            # A scanner may write one strip, which is beyond libvips' limit for untrusted files.
             lifted = {"unlimited": True} if is_own and is_tiff else {}
             return Image.new_from_source(source, "", **options, **lifted)
         except Error:
@@ -104,24 +116,24 @@ class Preparer:
     def _write(self, image: Image, path: Path) -> None:
         self._copies.require_room()
         path.parent.mkdir(exist_ok=True)
-        draft = path.with_suffix(f".{token_hex(8)}.draft")
+        temporary = path.with_suffix(f".{token_hex(8)}.draft")
         # libvips will not read a tile that is far larger than its image.
         side = TILE if max(image.width, image.height) > TILE // 2 else TILE // 2
         try:
-            draft.touch()
+            temporary.touch()
             tiles = {"tile": True, "tile_width": side, "tile_height": side, "pyramid": True}
-            image.tiffsave(str(draft), compression="jpeg", Q=_QUALITY, keep="none", **tiles)
-            with draft.open("rb+") as file:
+            image.tiffsave(str(temporary), compression="jpeg", Q=_QUALITY, keep="none", **tiles)
+            with temporary.open("rb+") as file:
                 os.fsync(file.fileno())
-            draft.replace(path)
+            temporary.replace(path)
         except OSError as error:
             raise OutputError(f"cannot write to {path.parent}: {error.strerror}.") from None
         finally:
-            draft.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
 
 
-def _as_shown(image: Image) -> Image:
-    """What is transparent turns white."""
+def _to_srgb(image: Image) -> Image:
+    """Turn an image upright and convert it to 8-bit sRGB. Transparent parts become white."""
     image = image.autorot()
     if image.get_typeof("icc-profile-data"):
         image = image.icc_transform("srgb", embedded=True)
@@ -132,7 +144,7 @@ def _as_shown(image: Image) -> Image:
 
 
 def _transparency(image: Image) -> str:
-    """See `Facts`. Empty if the alpha channel hides nothing, as in many files."""
+    """Compute `ImageFacts.transparency`. It is empty if the alpha channel hides nothing."""
     hidden = (image.autorot()[image.bands - 1] == 0).cast("float")
     cells = hidden.resize(GRID / hidden.width, vscale=GRID / hidden.height, kernel="linear") > 0
     bits = "".join("1" if cell else "0" for cell in bytes(cells.write_to_memory()))
@@ -144,21 +156,13 @@ def _mean_colour(image: Image) -> str:
     return "#" + "".join(f"{round(stats(4, band)[0]):02x}" for band in (1, 2, 3))
 
 
-def _words(error: Error) -> str:
+def _short_message(error: Error) -> str:
     return " ".join(str(error.detail or error.message).split())[:200]
 
 
-Size = tuple[int, int]
-Region = tuple[int, int, int, int]  # left, top, width, height
-
-_WRITERS = {
-    "jpg": ("jpegsave_buffer", {"Q": 85}),
-    "png": ("pngsave_buffer", {"compression": 3}),
-    "webp": ("webpsave_buffer", {"Q": 85, "effort": 2}),
-}
-
-
 class ImageView(Struct, frozen=True):
+    """A region of an image, with the size, rotation, quality and format to render it in."""
+
     whole: Size  # of the image as visitors know it, which a cap makes smaller than the copy
     region: Region
     size: Size
@@ -169,6 +173,7 @@ class ImageView(Struct, frozen=True):
 
 
 def render(path: Path, facts: ImageFacts, view: ImageView) -> bytes:
+    """Render a view of the copy at `path`, as the bytes of an image file."""
     if view.whole == (facts.width, facts.height):
         image = _cut(path, facts, view.region, view.size)
     else:  # capped before it is cut, so that no choice of regions gives more detail
@@ -188,7 +193,7 @@ def render(path: Path, facts: ImageFacts, view: ImageView) -> bytes:
 
 
 def _cut(path: Path, facts: ImageFacts, region: Region, size: Size) -> Image:
-    """From the smallest level that has enough pixels. A viewer rounds a tile's size up."""
+    """Crop and scale from the smallest level with enough pixels. Viewers round a tile's size up."""
     left, top, width, height = region
     shrink = min(width / max(size[0] - 0.99, 0.5), height / max(size[1] - 0.99, 0.5))
     level = min(int(math.log2(shrink)), min(width, height).bit_length() - 1, facts.levels - 1)

@@ -1,4 +1,4 @@
-"""How much of an image its rights statement lets visitors see."""
+"""Size limits by rights statement: how much of an image visitors may see."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -23,7 +23,7 @@ RIGHTS_NAME = re.compile(
 # The name of a field whose "yes" is a statement.
 FLAG_NAME = re.compile(r"(is|has)?[ _]?(in|under)?[ _]?copyright(ed|.?protected)?", re.I)
 
-# These three are matched in `_plain` text.
+# These three are matched in `_normalised` text.
 _RESERVED = re.compile(
     r"rightsstatements\.org/vocab/inc\b|europeana\.eu/(portal/)?rights/(rr-|orphan|test-orphan)"
     r"|/lizenzen/(rv-|vw\b)|^(inc|rr-[fpr]|rv-[fe]z)(-[a-z-]+)?( 1\.0)?$|^copyright$"
@@ -52,48 +52,53 @@ _WORDS = {"withheld": WITHHELD, "free": None}
 
 
 class SizeLimit(Struct, frozen=True):
+    """The largest size at which an image is shown, and the rule that sets it."""
+
     side: int | None = None  # the longer one, in pixels
     rule: str | None = None  # as the project file has it
 
     @property
-    def leeway(self) -> float:
+    def most_pixels(self) -> float:
         return float("inf") if self.side is None else self.side
 
 
 class SizeLimits:
-    """A rule names a statement, or the start of its URI. The longest that fits counts."""
+    """The rules of `[images] limits`.
+
+    A rule names a statement, or the start of its URI. The longest rule that matches counts.
+    """
 
     def __init__(self, table: Mapping[str, int | str]) -> None:
         limits = {rule: SizeLimit(_side(rule, value), rule) for rule, value in table.items()}
         self._otherwise = limits.pop(EVERY_OTHER, SizeLimit())
         default = (
-            self._otherwise if self._otherwise.leeway < DEFAULT_CAP else SizeLimit(DEFAULT_CAP)
+            self._otherwise if self._otherwise.most_pixels < DEFAULT_CAP else SizeLimit(DEFAULT_CAP)
         )
-        named = [rule for rule in limits if _plain(rule) == IN_COPYRIGHT]
+        named = [rule for rule in limits if _normalised(rule) == IN_COPYRIGHT]
         self._in_copyright = limits.pop(named[0]) if named else default
-        longest_first = sorted(limits, key=lambda rule: -len(_plain(rule)))
+        longest_first = sorted(limits, key=lambda rule: -len(_normalised(rule)))
         self._rules = [(_pattern(rule), limits[rule]) for rule in longest_first]
 
     def of(self, statements: Sequence[str], others: Sequence[str] = ()) -> SizeLimit:
-        """The strictest, where several statements have a rule.
+        """Return the limit for an image's statements: the strictest, if several have a rule.
 
         `others` come from further fields, and count only if they say "in copyright".
         """
         found = list(filter(None, map(self._of_one, statements))) if self._rules else []
-        reserving = _reserving((*statements, *others))
-        if reserving:
-            found += list(filter(None, map(self._of_one, reserving))) or [self._in_copyright]
-        return min(found, key=lambda limit: limit.leeway, default=self._otherwise)
+        claims = _claiming_copyright((*statements, *others))
+        if claims:
+            found += list(filter(None, map(self._of_one, claims))) or [self._in_copyright]
+        return min(found, key=lambda limit: limit.most_pixels, default=self._otherwise)
 
     def _of_one(self, statement: str) -> SizeLimit | None:
-        plain = _plain(statement)
+        plain = _normalised(statement)
         return next((limit for pattern, limit in self._rules if pattern.fullmatch(plain)), None)
 
 
 @lru_cache(maxsize=1000)
-def _reserving(statements: tuple[str, ...]) -> list[str]:
-    """Those that say that the image is in copyright. Beside an open licence, a © does not."""
-    plain = {it: _DENIAL.sub("", _plain(it)) for it in statements}
+def _claiming_copyright(statements: tuple[str, ...]) -> list[str]:
+    """Return the statements that mean "in copyright". Beside an open licence, a © does not."""
+    plain = {it: _DENIAL.sub("", _normalised(it)) for it in statements}
     is_open = any(map(_OPEN.search, plain.values()))
     return [
         statement
@@ -113,11 +118,11 @@ def _side(rule: str, value: int | str) -> int | None:
 
 
 def _pattern(rule: str) -> re.Pattern[str]:
-    return re.compile(".*".join(map(re.escape, _plain(rule).split("*"))) + "(?:[/?#].*)?")
+    return re.compile(".*".join(map(re.escape, _normalised(rule).split("*"))) + "(?:[/?#].*)?")
 
 
-def _plain(statement: str) -> str:
-    """People copy a statement's address from the browser as often as they give its URI."""
+def _normalised(statement: str) -> str:
+    """Normalise a statement for matching. People often give its web page in place of its URI."""
     text = re.sub(
         r"^(https?://)?(www\.)?", "", " ".join(normalize("NFC", statement).casefold().split())
     )

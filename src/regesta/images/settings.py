@@ -18,7 +18,7 @@ _LISTS = ("folders", "hosts", "allow_private", "rights_fields")
 
 
 class BucketSettings(Struct, frozen=True):
-    """What is not given comes from the usual AWS_ variables."""
+    """The `[images.s3]` table. What is not given comes from the usual AWS_ variables."""
 
     endpoint: str | None = None
     region: str | None = None
@@ -28,6 +28,8 @@ class BucketSettings(Struct, frozen=True):
 
 
 class ImageSettings(Struct, frozen=True):
+    """The `[images]` table."""
+
     folders: tuple[str, ...] = ()  # where files may lie, besides the source's own folders
     hosts: tuple[str, ...] = ()  # the institution's own, from which visitors load images
     copies: str | None = None  # the folder or the bucket for what is served
@@ -54,6 +56,7 @@ class ImageSettings(Struct, frozen=True):
 
 
 def image_settings(table: Mapping[str, Any]) -> ImageSettings:
+    """Read and check the `[images]` table."""
     single = {name: [table[name]] for name in _LISTS if isinstance(table.get(name), str)}
     if isinstance(table.get("s3"), dict):
         read_settings(table["s3"], BucketSettings)  # names a misspelt setting
@@ -65,7 +68,7 @@ def image_settings(table: Mapping[str, Any]) -> ImageSettings:
 
 
 def _host(written: str) -> str:
-    """It goes into the content security policy, so it can be nothing but a name."""
+    """Check an entry of `hosts`. It goes into the content security policy, so it must be a name."""
     if found := _HOST.fullmatch(written.strip().lower()):
         return found[1]
     raise ConfigError('"hosts" takes names, such as "iiif.museum.example" or "*.museum.example".')

@@ -1,4 +1,4 @@
-"""What can be told from a link without following it."""
+"""Image URLs: their host, and the IIIF service that they belong to. Nothing is requested here."""
 
 import re
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ _IIIF = re.compile(
 
 
 def host_of(link: str) -> str | None:
-    """With its port, if it names one. None for what is no web address."""
+    """Return a link's host, with any port, or None if the link is not a web address."""
     found = _WEB.fullmatch(link) if len(link.encode()) <= _LONGEST else None
     return found[1].rpartition("@")[2].lower() if found else None
 
@@ -26,7 +26,7 @@ def is_on(link: str | None, hosts: Iterable[str]) -> bool:
 
 
 def service_of(link: str, declared: str | None) -> str | None:
-    """The IIIF image service that a record declares, or that its link is a request to."""
+    """Return the IIIF image service that a record declares, or that its link is a request to."""
     address = declared if declared and host_of(declared) else link
     if found := host_of(address) and _IIIF.fullmatch(address):
         return found[1]

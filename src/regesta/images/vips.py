@@ -1,4 +1,4 @@
-"""libvips, with no reader but those that are safe on a stranger's file."""
+"""libvips, with only those loaders enabled that are safe on an untrusted file."""
 
 import logging
 

@@ -1,1 +1,1 @@
-"""Worker processes: one pool for batches, and one supervised subprocess."""
+"""Other processes: `pool` spreads batches over all cores, and `supervised` isolates risky code."""

@@ -1,4 +1,4 @@
-"""Where batches are worked on: in this process, or on all cores."""
+"""The process pool, which works on batches in this process or on all cores."""
 
 import os
 from collections import deque
@@ -23,6 +23,8 @@ def available_cores() -> int:
 
 
 class Pool:
+    """Maps a function over tasks on `jobs` processes, which start once there is enough work."""
+
     def __init__(self, jobs: int | None = None) -> None:
         self._jobs = jobs or available_cores()
         self._tasks_seen = 0
@@ -41,7 +43,10 @@ class Pool:
         tasks: Iterable[tuple[Tag, Argument]],
         is_light: Callable[[Argument], bool] = lambda _: False,
     ) -> Iterator[tuple[Tag, Answer]]:
-        """Apply `function` to each argument, in order. Tags and light tasks stay here."""
+        """Apply `function` to each argument, and yield the answers in order with their tags.
+
+        Tags never leave this process, and neither do the tasks that are `is_light`.
+        """
         running: deque[tuple[Tag, Callable[[], Answer]]] = deque()
         for tag, argument in tasks:
             self._tasks_seen += 1
@@ -65,6 +70,7 @@ class Pool:
 def _answers(
     running: deque[tuple[Tag, Callable[[], Answer]]], leave: int
 ) -> Iterator[tuple[Tag, Answer]]:
+    """Wait for the oldest tasks and yield their answers, until only `leave` are running."""
     while len(running) > leave:
         tag, wait = running.popleft()
         yield tag, wait()

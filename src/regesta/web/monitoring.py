@@ -1,4 +1,4 @@
-"""What a load balancer, an orchestrator and Prometheus ask of a server."""
+"""Monitoring: health probes for load balancers and orchestrators, and metrics for Prometheus."""
 
 import logging
 from collections.abc import Callable, Iterable, Iterator
@@ -19,9 +19,14 @@ from regesta.version import VERSION
 
 _log = logging.getLogger("regesta.web.monitoring")
 
+_METHODS = ("GET", "HEAD", "POST", "OPTIONS")
+_BUCKETS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)  # seconds
+
+_request_log = logging.getLogger("regesta.web.requests")
+
 
 class HealthCheck:
-    """Whether `attempt` works, or raises. The answer is cached for some seconds."""
+    """A check that passes unless `attempt` raises. Its result is cached for some seconds."""
 
     def __init__(self, failure: str, attempt: Callable[[], object], seconds: float) -> None:
         self.failure, self._attempt, self._seconds = failure, attempt, seconds
@@ -46,7 +51,10 @@ class HealthCheck:
 
 
 class Probes:
-    """Each check has a thread of its own, so that a server that is only busy still passes."""
+    """Middleware that answers /healthz, /readyz and /statusz. Being public, they say yes or no.
+
+    Each check has a thread of its own, so that a server that is only busy still passes.
+    """
 
     def __init__(self, app: ASGIApp, ready: HealthCheck, healthy: HealthCheck) -> None:
         self._app = app
@@ -66,17 +74,9 @@ class Probes:
         await app(scope, receive, send)
 
 
-def _answer(text: str, status: int) -> ASGIApp:
-    return PlainTextResponse(f"{text}\n", status, {"Cache-Control": "no-store"})
-
-
-_METHODS = ("GET", "HEAD", "POST", "OPTIONS")
-_BOUNDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)  # seconds
-
-_request_log = logging.getLogger("regesta.web.requests")
-
-
 class RequestMetrics:
+    """Middleware that counts, times and logs requests by route, never by what a visitor wrote."""
+
     def __init__(
         self, app: ASGIApp, routers: Iterable[Router], is_healthy: Callable[[], bool]
     ) -> None:
@@ -92,7 +92,7 @@ class RequestMetrics:
             "regesta_requests", "Requests.", ["route", "method", "status"], registry=registry
         )
         self._seconds = prometheus.Histogram(
-            "regesta_request_seconds", "Their time.", ["route"], buckets=_BOUNDS, registry=registry
+            "regesta_request_seconds", "Their time.", ["route"], buckets=_BUCKETS, registry=registry
         )
         self._in_progress = prometheus.Gauge(
             "regesta_requests_in_progress", "Those at work or waiting.", registry=registry
@@ -104,18 +104,18 @@ class RequestMetrics:
             return
         status, started = 500, perf_counter()
 
-        async def send_and_note(message: Message) -> None:
+        async def send_and_observe(message: Message) -> None:
             nonlocal status
             status = message.get("status", status)
             await send(message)
 
         try:
             with self._in_progress.track_inprogress():
-                await self._app(scope, receive, send_and_note)
+                await self._app(scope, receive, send_and_observe)
         finally:
-            self._note(scope, status, perf_counter() - started)
+            self._observe(scope, status, perf_counter() - started)
 
-    def _note(self, scope: Scope, status: int, seconds: float) -> None:
+    def _observe(self, scope: Scope, status: int, seconds: float) -> None:
         fitting = (it.path_format for it in self._routes if it.path_regex.match(scope["path"]))
         route = next(fitting, "other")
         method = scope["method"] if scope["method"] in _METHODS else "other"
@@ -127,6 +127,7 @@ class RequestMetrics:
 
 @contextmanager
 def metrics_server(registry: CollectorRegistry, host: str, port: int) -> Iterator[None]:
+    """Serve the metrics on a port of their own, which visitors do not reach."""
     try:
         server, _ = start_http_server(port, host, registry)
     except OSError as error:
@@ -137,3 +138,7 @@ def metrics_server(registry: CollectorRegistry, host: str, port: int) -> Iterato
             yield
         finally:
             server.shutdown()
+
+
+def _answer(text: str, status: int) -> ASGIApp:
+    return PlainTextResponse(f"{text}\n", status, {"Cache-Control": "no-store"})

@@ -1,1 +1,4 @@
-"""The last step of a run, which makes the linked images ready to be shown."""
+"""The image step: the last of a run, which makes the linked images ready to be shown.
+
+`update` does the work, `report` says what it did, and `status` gives the state of all images.
+"""

@@ -1,4 +1,4 @@
-"""What one image step did."""
+"""The report of one image step."""
 
 from msgspec import Struct
 
@@ -6,6 +6,8 @@ from regesta.pipeline.report import SampledCount
 
 
 class ImageReport(Struct):
+    """What one image step did, and the new faults that it met."""
+
     prepared: int = 0  # files
     downloaded: int = 0
     measured: int = 0  # on a IIIF server
@@ -15,7 +17,7 @@ class ImageReport(Struct):
 
 
 def describe_fault(document: str, link: str, detail: str | None) -> str:
-    """A link's query may hold a key."""
+    """Word a fault as one line. A URL is masked, since its query may hold a key."""
     if "://" in link:
         from regesta.net import mask_url  # slow to import, and files do not need it
 

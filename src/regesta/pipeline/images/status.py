@@ -1,4 +1,4 @@
-"""How a project's images stand. It reads only the store."""
+"""The status of a project's images, read from the store alone."""
 
 from collections import Counter
 
@@ -12,7 +12,10 @@ from regesta.store.database import Store
 
 
 class ImageStatus(Struct):
-    """Each link counts once: under one of the numbers, under its host, or among the faults."""
+    """The result of `regesta images`.
+
+    Each link counts once: under one of the numbers, under its host, or among the faults.
+    """
 
     served: int = 0
     on_own_hosts: int = 0
@@ -24,6 +27,8 @@ class ImageStatus(Struct):
 
 
 class ImageCounts(Struct):
+    """The summary of `ImageStatus` that `regesta status` shows."""
+
     shown: int
     linked: int  # on a host that the project does not name
     withheld: int
@@ -32,7 +37,7 @@ class ImageCounts(Struct):
 
 
 def image_counts(project: Project, store: Store) -> ImageCounts | None:
-    """None for a project with no images."""
+    """Count a project's images by their state. Return None if it has no images."""
     found = read_image_status(project, store)
     to_download = found.elsewhere.total() if project.images.download else 0
     counts = (
@@ -46,6 +51,7 @@ def image_counts(project: Project, store: Store) -> ImageCounts | None:
 
 
 def image_status(project: Project) -> ImageStatus:
+    """Return how many of a project's images are served, withheld, waiting or at fault."""
     with project.open_store() as store:
         return read_image_status(project, store)
 
@@ -75,7 +81,7 @@ def read_image_status(project: Project, store: Store) -> ImageStatus:
 
 
 def settings_advice(found: ImageStatus, is_downloading: bool) -> list[str]:
-    """What the operator should know of the settings."""
+    """Point out limits that match no image, and images that a setting would make visible."""
     lines = [
         f'The limit for "{rule}" applies to no image. Is it spelt as in the records?'
         for rule, count in found.limits.items()

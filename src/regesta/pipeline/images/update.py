@@ -1,4 +1,8 @@
-"""Bringing the images level with the documents, while the next run is free to index."""
+"""Bring the images up to date with the documents.
+
+An update stores the links of the changed documents, prepares the local files, fetches the remote
+images, and deletes unused copies. It has a lock of its own, so the next run can index meanwhile.
+"""
 
 import os
 import time
@@ -19,7 +23,7 @@ from xxhash import xxh32_intdigest
 
 from regesta.errors import OutputError
 from regesta.extras import install_command
-from regesta.images.facts import BadImage, ImageFacts
+from regesta.images.facts import BadImage, ImageFacts, read_facts
 from regesta.images.folders import NOT_FOUND, ImageFolders
 from regesta.images.isolation import IsolatedPreparer
 from regesta.images.links import ImageLink, LinkFinder
@@ -44,23 +48,70 @@ from regesta.version import VERSION
 if TYPE_CHECKING:
     from regesta.images.download import Downloader
 
+_Item = TypeVar("_Item")
 
-_Item = TypeVar("Part")
+_LONGEST_LINK = 2000  # a data: URL may hold a whole image
+
+Consent = Callable[[dict[str, int]], bool]  # gets the number of downloads by host, and may decline
+
+_HOSTS_AT_ONCE = 4
+
+
+def update_images(
+    project: Project, download: Consent | None = None, retry: bool = False, jobs: int | None = None
+) -> ImageReport:
+    """Do what a run does for images, for as long as it takes.
+
+    `download` is given the number of files on each host, and says whether to fetch them.
+    `retry` tries again those that were at fault.
+    """
+    with project.open_store() as store:
+        job = _ImageJob(project, store, minutes=None)
+        with _images_locked(job):
+            if retry:
+                with store.writing() as transaction:
+                    images.forget_faults(transaction)
+            _update(job, download, jobs)
+        return job.report
+
+
+def image_step(
+    project: Project, mappings: Sequence[Mapping], jobs: int | None, on_downloads: Consent | None
+) -> ImageReport:
+    """Update the images at the end of a run. A failure is only noted, as the records are in."""
+    if not project.schema.shows("image"):
+        return ImageReport()
+    consent = (on_downloads or (lambda counts: True)) if project.images.download else None
+    with project.open_store() as store:
+        job = _ImageJob(project, store, project.images.minutes)
+        try:
+            with _images_locked(job):
+                if _update(job, consent, jobs, mappings):
+                    status = read_image_status(project, store)
+                    job.report.notes += settings_advice(status, bool(consent))
+        except (OutputError, OSError) as error:
+            job.report.notes.append(f"Images have to wait, as {error}")
+        return job.report
 
 
 class _ImageTask(Struct, frozen=True, gc=False):
+    """One image to prepare, download or measure. `kind` names its count in the report."""
+
     kind: Literal["prepared", "downloaded", "measured"]
-    place: str
+    place: str  # a path or a URL
     document: str  # one of those that link to it
-    stamp: str = ""
+    stamp: str = ""  # a file's size and times, which tell when it has changed
     earlier_cause: str | None = None  # which is not reported again
 
 
 class _JobStopped(Exception):
-    pass
+    """The job's time is up, or another of its threads has failed."""
+
 
 
 class _ImageJob:
+    """The job context that the threads of one update share. It stores each result at once."""
+
     def __init__(self, project: Project, store: Store, minutes: float | None) -> None:
         self.project = project
         self.store = store
@@ -72,7 +123,7 @@ class _ImageJob:
         self._lock = Lock()
 
     def preparer(self, tasks: int) -> IsolatedPreparer | None:
-        """Without libvips the tasks wait."""
+        """Return the preparer. Without libvips, count that many `tasks` as waiting instead."""
         if not find_spec("pyvips"):
             self.report.waiting += tasks
             self._note(f"To show images, install the web extra: {install_command('web')}")
@@ -83,14 +134,14 @@ class _ImageJob:
         self._preparer.close()
 
     def has_copy(self, facts: str | None) -> bool:
-        return facts is not None and self.copies.has(
-            msgspec.json.decode(facts, type=ImageFacts).digest
-        )
+        return facts is not None and self.copies.has(read_facts(facts).digest)
 
-    def share(self, work: Callable[[_Item], None], parts: Iterable[_Item], threads: int) -> None:
+    def run_in_threads(
+        self, work: Callable[[_Item], None], items: Iterable[_Item], threads: int
+    ) -> None:
         with ThreadPoolExecutor(threads) as pool:
             try:
-                list(pool.map(work, parts))
+                list(pool.map(work, items))
             except BaseException:  # Ctrl-C too
                 self._stopped.set()
                 raise
@@ -99,12 +150,13 @@ class _ImageJob:
         if time.monotonic() + seconds > self._deadline or self._stopped.wait(seconds):
             raise _JobStopped
 
-    def do(self, task: _ImageTask, work: Callable[[], ImageFacts]) -> None:
+    def run_task(self, task: _ImageTask, work: Callable[[], ImageFacts]) -> None:
+        """Do one image's `work`, and store and count its facts or its fault."""
         try:
             self.sleep(0)
             facts = msgspec.json.encode(work()).decode()
         except BadImage as fault:
-            self._keep(task.place, None if fault.is_passing else task.stamp, None, fault)
+            self._store_result(task.place, None if fault.is_transient else task.stamp, None, fault)
             if fault.cause != task.earlier_cause:
                 self.add_fault(task.document, task.place, fault)
         except _JobStopped:
@@ -114,7 +166,7 @@ class _ImageJob:
             self._note(f"Images have to wait, as {error}")
             self.count("waiting")
         else:
-            self._keep(task.place, task.stamp, facts)
+            self._store_result(task.place, task.stamp, facts)
             self.count(task.kind)
 
     def count(self, name: str) -> None:
@@ -131,7 +183,7 @@ class _ImageJob:
             if text not in self.report.notes:
                 self.report.notes.append(text)
 
-    def _keep(
+    def _store_result(
         self, place: str, stamp: str | None, facts: str | None, fault: BadImage | None = None
     ) -> None:
         cause, detail = (fault.cause, storable(fault.detail)) if fault else (None, None)
@@ -139,11 +191,45 @@ class _ImageJob:
             images.set_file(transaction, place, stamp, facts, cause, detail)
 
 
-_LONGEST_LINK = 2000  # a whole image may be written into one
+@contextmanager
+def _images_locked(job: _ImageJob) -> Iterator[None]:
+    """Hold the images' lock. It is in the store, the one thing that a cluster is sure to share."""
+    with ExitStack() as held, closing(job):
+        try:
+            held.enter_context(job.store.locked("images"))
+        except StoreBusy:
+            raise OutputError("another process is at work on this project's images.") from None
+        yield
+
+
+def _update(
+    job: _ImageJob, consent: Consent | None, jobs: int | None, mappings: Sequence[Mapping] = ()
+) -> bool:
+    """Do each part of an update, and return whether any document had changed."""
+    has_changed = _update_links(job.project, job.store, mappings)
+    has_moved = _LocalImages(job, jobs or available_cores()).update()
+    _update_remote(job, consent)
+    report = job.report
+    with job.store.writing() as transaction:
+        if has_changed or has_moved:
+            images.mark_unused(transaction)
+        forgotten = images.forget_unused(transaction)
+    if forgotten or report.prepared or report.downloaded or report.faults:
+        _remove_unused_copies(job)
+    return has_changed
+
+
+def _remove_unused_copies(job: _ImageJob) -> None:
+    with job.store.reading() as transaction:
+        digests = {read_facts(facts).digest for facts in images.all_facts(transaction)}
+    job.copies.keep_only(digests)
 
 
 def _update_links(project: Project, store: Store, mappings: Sequence[Mapping]) -> bool:
-    """Whether anything had changed. A catalogue whose `mappings` give no image is not read."""
+    """Store the links of the documents that have changed, and return whether any has.
+
+    A catalogue whose `mappings` give no image is not read.
+    """
     finder = LinkFinder(project.schema, project.images)
     with store.writing() as transaction:
         cursor = images.cursor_for(transaction, _fingerprint(project))
@@ -167,7 +253,7 @@ def _may_give_images(project: Project, mappings: Sequence[Mapping]) -> bool:
 
 
 def _fingerprint(project: Project) -> int:
-    """Of all that decides which images are wanted, and which are at fault."""
+    """Digest all the settings that decide which images are wanted, and which are at fault."""
     it = project.images
     wanted = it.hosts, it.limits, it.rights_fields, DEFAULT_CAP
     bounds = it.allow_private, it.ca_file, it.download_megabytes, it.megapixels
@@ -188,13 +274,15 @@ def _link_row(document: str, link: ImageLink) -> tuple[Any, ...]:
 
 
 class _LocalImages:
-    def __init__(self, workshop: _ImageJob, threads: int) -> None:
-        self._workshop = workshop
+    """The images that are local files. Every run looks for each, and reads those that changed."""
+
+    def __init__(self, job: _ImageJob, threads: int) -> None:
+        self._job = job
         self._threads = threads
-        project = workshop.project
+        project = job.project
         self._home = Path(os.path.realpath(project.folder))
         self._of_no_source = ImageFolders(project.folder, (), project.images.folders)
-        with workshop.store.reading() as transaction:
+        with job.store.reading() as transaction:
             stored = match_sources(project.sources, all_sources(transaction))
         self._folders = {
             stored[it.name].id: ImageFolders(
@@ -205,10 +293,10 @@ class _LocalImages:
         }
 
     def update(self) -> bool:
-        """Whether any link now leads to another file."""
+        """Find and prepare the files. Return whether any link now leads to another file."""
         has_moved, after = False, None
         while True:
-            with self._workshop.store.reading() as transaction:
+            with self._job.store.reading() as transaction:
                 links = images.local_links(transaction, after)
             if not links:
                 return has_moved
@@ -220,21 +308,21 @@ class _LocalImages:
         for link in links:
             place = cause = None
             try:
-                place, path, stamp = self._look_for(link)
+                place, path, stamp = self._locate(link)
                 found[place] = path, stamp, link.document
             except BadImage as fault:
                 if (cause := fault.cause) != link.cause:
-                    self._workshop.add_fault(link.document, link.link, fault)
+                    self._job.add_fault(link.document, link.link, fault)
             if (place, cause) != (link.place, link.cause):
                 moves.append((place, cause, link.key))
         if moves:
-            with self._workshop.store.writing() as transaction:
+            with self._job.store.writing() as transaction:
                 images.set_places(transaction, moves)
         self._prepare(found)
         return bool(moves)
 
-    def _look_for(self, link: Row) -> tuple[str, Path, str]:
-        """The place is relative where possible, so that the project's folder may move."""
+    def _locate(self, link: Row) -> tuple[str, Path, str]:
+        """Return a file's place, path and stamp. A relative place lets the project move."""
         path = self._folders.get(link.source, self._of_no_source).find(link.link, link.origin)
         try:
             stat = path.stat()
@@ -245,47 +333,42 @@ class _LocalImages:
         return storable(place.as_posix()), path, stamp
 
     def _prepare(self, found: dict[str, tuple[Path, str, str]]) -> None:
-        workshop = self._workshop
-        with workshop.store.reading() as transaction:
+        job = self._job
+        with job.store.reading() as transaction:
             known = images.files_at(transaction, found)
         due = []
         for place, (path, stamp, document) in found.items():
             row = known.get(place)
-            if not (row and row.stamp == stamp and (row.cause or workshop.has_copy(row.facts))):
+            if not (row and row.stamp == stamp and (row.cause or job.has_copy(row.facts))):
                 due.append(
                     (_ImageTask("prepared", place, document, stamp, row and row.cause), path)
                 )
-        if due and (preparer := workshop.preparer(len(due))):
-            workshop.share(
-                lambda it: workshop.do(it[0], lambda: preparer.prepare(it[1])), due, self._threads
+        if due and (preparer := job.preparer(len(due))):
+            job.run_in_threads(
+                lambda it: job.run_task(it[0], lambda: preparer.prepare(it[1])), due, self._threads
             )
 
 
-Consent = Callable[[dict[str, int]], bool]  # is shown the number of downloads by host
-
-_HOSTS_AT_ONCE = 4
-
-
-def _update_remote(workshop: _ImageJob, consent: Consent | None) -> None:
-    """Without `consent`, nothing is downloaded."""
-    tasks = _pending_tasks(workshop, "iiif") if workshop.project.images.hosts else []
+def _update_remote(job: _ImageJob, consent: Consent | None) -> None:
+    """Measure the images that stay on a IIIF server and, given `consent`, download the others."""
+    tasks = _pending_tasks(job, "iiif") if job.project.images.hosts else []
     preparer = None
-    if consent and (downloads := _pending_tasks(workshop, "download")):
-        preparer = workshop.preparer(len(downloads))
+    if consent and (downloads := _pending_tasks(job, "download")):
+        preparer = job.preparer(len(downloads))
         if preparer and consent({host: len(its) for host, its in _by_host(downloads).items()}):
             tasks += downloads
     if tasks:
-        workshop.share(
-            partial(_fetch_from_host, workshop, preparer), _by_host(tasks).items(), _HOSTS_AT_ONCE
+        job.run_in_threads(
+            partial(_fetch_from_host, job, preparer), _by_host(tasks).items(), _HOSTS_AT_ONCE
         )
 
 
-def _pending_tasks(workshop: _ImageJob, way: str) -> list[_ImageTask]:
-    """What has failed before comes last, and by chance, so that none is in the way each night."""
+def _pending_tasks(job: _ImageJob, way: str) -> list[_ImageTask]:
+    """List the images to fetch. Earlier failures go last and shuffled, so none always blocks."""
     tasks = {}
-    with workshop.store.reading() as transaction:
+    with job.store.reading() as transaction:
         for row in images.remote_links(transaction, way):
-            is_there = row.facts if way == "iiif" else workshop.has_copy(row.facts)
+            is_there = row.facts if way == "iiif" else job.has_copy(row.facts)
             if not (is_there or (row.cause and row.stamp is not None)):
                 tasks[row.place] = _ImageTask(
                     "measured" if way == "iiif" else "downloaded",
@@ -304,96 +387,23 @@ def _by_host(tasks: Sequence[_ImageTask]) -> dict[str, list[_ImageTask]]:
 
 
 def _fetch_from_host(
-    workshop: _ImageJob, preparer: IsolatedPreparer | None, visit: tuple[str, list[_ImageTask]]
+    job: _ImageJob, preparer: IsolatedPreparer | None, host_tasks: tuple[str, list[_ImageTask]]
 ) -> None:
     from regesta.images.download import Downloader  # slow to import
 
-    host, tasks = visit
-    project = workshop.project
-    with closing(Downloader(host, project.images, project.folder, workshop.sleep)) as fetcher:
+    host, tasks = host_tasks
+    project = job.project
+    with closing(Downloader(host, project.images, project.folder, job.sleep)) as downloader:
         for task in tasks:
-            if fetcher.is_tired:
-                workshop.count("waiting")
+            if downloader.should_give_up:
+                job.count("waiting")
             else:
-                workshop.do(task, partial(_fetch, fetcher, preparer, task))
+                job.run_task(task, partial(_fetch, downloader, preparer, task))
 
 
 def _fetch(
-    fetcher: "Downloader", preparer: IsolatedPreparer | None, task: _ImageTask
+    downloader: "Downloader", preparer: IsolatedPreparer | None, task: _ImageTask
 ) -> ImageFacts:
     if preparer and task.kind == "downloaded":
-        return preparer.prepare(fetcher.image(task.place))
-    return fetcher.description(task.place)
-
-
-def update_images(
-    project: Project, download: Consent | None = None, retry: bool = False, jobs: int | None = None
-) -> ImageReport:
-    """Do what a run does for images, for as long as it takes.
-
-    `download` is given the number of files on each host, and says whether to fetch them.
-    `retry` tries again those that were at fault.
-    """
-    with project.open_store() as store:
-        workshop = _ImageJob(project, store, minutes=None)
-        with _images_locked(workshop):
-            if retry:
-                with store.writing() as transaction:
-                    images.forget_faults(transaction)
-            _update(workshop, download, jobs)
-        return workshop.report
-
-
-def image_step(
-    project: Project, mappings: Sequence[Mapping], jobs: int | None, on_downloads: Consent | None
-) -> ImageReport:
-    """Whatever keeps it from working is only noted, since the records are in."""
-    if not project.schema.shows("image"):
-        return ImageReport()
-    consent = (on_downloads or (lambda counts: True)) if project.images.download else None
-    with project.open_store() as store:
-        workshop = _ImageJob(project, store, project.images.minutes)
-        try:
-            with _images_locked(workshop):
-                if _update(workshop, consent, jobs, mappings):
-                    workshop.report.notes += settings_advice(
-                        read_image_status(project, store), bool(consent)
-                    )
-        except (OutputError, OSError) as error:
-            workshop.report.notes.append(f"Images have to wait, as {error}")
-        return workshop.report
-
-
-@contextmanager
-def _images_locked(workshop: _ImageJob) -> Iterator[None]:
-    """The lock is the store's, which is all that the machines of a cluster share for certain."""
-    with ExitStack() as held, closing(workshop):
-        try:
-            held.enter_context(workshop.store.locked("images"))
-        except StoreBusy:
-            raise OutputError("another process is at work on this project's images.") from None
-        yield
-
-
-def _update(
-    workshop: _ImageJob, consent: Consent | None, jobs: int | None, mappings: Sequence[Mapping] = ()
-) -> bool:
-    """Whether any document had changed."""
-    has_changed = _update_links(workshop.project, workshop.store, mappings)
-    has_moved = _LocalImages(workshop, jobs or available_cores()).update()
-    _update_remote(workshop, consent)
-    report = workshop.report
-    with workshop.store.writing() as transaction:
-        if has_changed or has_moved:
-            images.mark_unused(transaction)
-        forgotten = images.forget_unused(transaction)
-    if forgotten or report.prepared or report.downloaded or report.faults:
-        _remove_unused_copies(workshop)
-    return has_changed
-
-
-def _remove_unused_copies(workshop: _ImageJob) -> None:
-    decode = msgspec.json.Decoder(ImageFacts).decode
-    with workshop.store.reading() as transaction:
-        digests = {decode(facts).digest for facts in images.all_facts(transaction)}
-    workshop.copies.keep_only(digests)
+        return preparer.prepare(downloader.image(task.place))
+    return downloader.description(task.place)

@@ -1,4 +1,4 @@
-"""Reading a request to the Image API: region/size/rotation/quality.format."""
+"""The IIIF Image API: a request's parameters, an image's info.json, and the cache of tiles."""
 
 import math
 import re
@@ -15,18 +15,24 @@ from regesta.images.pyramid import ImageView, Region, Size, render
 MEDIA_TYPES = {"jpg": "image/jpeg", "png": "image/png", "webp": "image/webp"}
 QUALITIES = ("default", "color", "gray", "bitonal")
 
-_WHOLE = "([0-9]{1,10})"
+_INTEGER = "([0-9]{1,10})"
 _REAL = r"([0-9]{1,10}(?:\.[0-9]{1,20})?)"
-_PIXELS = re.compile(",".join([_WHOLE] * 4))
+_PIXELS = re.compile(",".join([_INTEGER] * 4))
 _PERCENTAGES = re.compile("pct:" + ",".join([_REAL] * 4))
-_SIDES = re.compile(f"{_WHOLE}?,{_WHOLE}?")
-_BOX = re.compile(f"!{_WHOLE},{_WHOLE}")
+_SIDES = re.compile(f"{_INTEGER}?,{_INTEGER}?")
+_BOX = re.compile(f"!{_INTEGER},{_INTEGER}")
 _SCALE = re.compile(f"pct:{_REAL}")
 _ROTATION = re.compile(f"(!?){_REAL}")
 
+_PROTOCOL = "http://iiif.io/api/image"
+
+_OVERHEAD = 1024  # bytes that an entry takes besides its image, at the most
+_LARGE = 2**21  # pixels
+_LARGE_AT_ONCE = 2  # each takes over 100 MB at the largest size
+
 
 class IiifError(Exception):
-    """Its message never repeats the request."""
+    """A request that is answered with an error status. The message never repeats the request."""
 
     def __init__(self, message: str, status: int = 400) -> None:
         super().__init__(message)
@@ -34,6 +40,7 @@ class IiifError(Exception):
 
 
 def read_view(version: int, parameters: str, whole: Size, largest_side: int) -> ImageView:
+    """Parse "region/size/rotation/quality.format" for an image of the size `whole`."""
     try:
         region_text, size_text, rotation, name = parameters.split("/")
     except ValueError:
@@ -44,6 +51,73 @@ def read_view(version: int, parameters: str, whole: Size, largest_side: int) -> 
     region = _region(region_text, whole)
     size = _size(version, size_text, region[2:], largest_side)
     return ImageView(whole, region, size, *_rotation(rotation), quality, format)
+
+
+def image_info(version: int, id: str, whole: Size, largest_side: int) -> dict[str, Any]:
+    """Build an image's info.json."""
+    width, height = whole
+    factors = [2**level for level in range(((max(whole) - 1) // TILE).bit_length() + 1)]
+    sizes = [(math.ceil(width / factor), math.ceil(height / factor)) for factor in factors]
+    shared = {
+        "protocol": _PROTOCOL,
+        "width": width,
+        "height": height,
+        "sizes": [{"width": w, "height": h} for w, h in sizes[::-1] if max(w, h) <= largest_side],
+        "tiles": [{"width": TILE, "height": TILE, "scaleFactors": factors}],
+    }
+    bounds = {"maxWidth": largest_side, "maxHeight": largest_side}
+    if version == 2:
+        features = ["mirroring", "regionSquare", "profileLinkHeader"]
+        extras = {"formats": list(MEDIA_TYPES), "qualities": QUALITIES, "supports": features}
+        profile = [profile_of(2), extras | bounds]
+        return {"@context": context_of(2), "@id": id, **shared, "profile": profile}
+    return {
+        "@context": context_of(3),
+        "id": id,
+        "type": "ImageService3",
+        "profile": "level2",
+        **shared,
+        **bounds,
+        "extraFormats": ["webp"],
+        "extraQualities": QUALITIES[1:],
+        "extraFeatures": ["mirroring", "profileLinkHeader"],
+    }
+
+
+def context_of(version: int) -> str:
+    return f"{_PROTOCOL}/{version}/context.json"
+
+
+def profile_of(version: int, level: int = 2) -> str:
+    return f"{_PROTOCOL}/{version}/level{level}.json"
+
+
+class TileCache:
+    """Renders views of copies, and keeps the latest in memory.
+
+    It does not check visibility. The route does that first, for each request.
+    """
+
+    def __init__(self, megabytes: int) -> None:
+        self._lock = Lock()
+        self._large = Semaphore(_LARGE_AT_ONCE)
+        self._cache: LRUCache[tuple[str, ImageView], bytes] = LRUCache(
+            megabytes * 10**6, _entry_size
+        )
+
+    def get(self, copies: Copies, facts: ImageFacts, view: ImageView) -> bytes:
+        assert facts.digest
+        key = facts.digest, view
+        with self._lock:
+            data = self._cache.get(key)
+        if data is None:
+            limiter = self._large if view.size[0] * view.size[1] > _LARGE else nullcontext()
+            with limiter, copies.opened([facts.digest]) as paths:
+                data = render(paths[facts.digest], facts, view)
+            if _entry_size(data) <= self._cache.maxsize / 4:  # one large view must not push out all
+                with self._lock:
+                    self._cache[key] = data
+        return data
 
 
 def _region(text: str, whole: Size) -> Region:
@@ -102,7 +176,7 @@ def _asked_size(
 
 
 def _times(size: Size, scale: float) -> Size:
-    """A thin strip at the edge keeps one pixel."""
+    """Scale a size. A thin strip at the edge keeps one pixel."""
     width, height = (round(side * scale) for side in size)
     return (max(width, 1), max(height, 1)) if width or height else (0, 0)
 
@@ -114,74 +188,5 @@ def _rotation(text: str) -> tuple[bool, int]:
     return bool(found[1]), int(float(found[2])) % 360
 
 
-_PROTOCOL = "http://iiif.io/api/image"
-
-
-def context_of(version: int) -> str:
-    return f"{_PROTOCOL}/{version}/context.json"
-
-
-def profile_of(version: int, level: int = 2) -> str:
-    return f"{_PROTOCOL}/{version}/level{level}.json"
-
-
-def image_info(version: int, id: str, whole: Size, largest_side: int) -> dict[str, Any]:
-    width, height = whole
-    factors = [2**level for level in range(((max(whole) - 1) // TILE).bit_length() + 1)]
-    sizes = [(math.ceil(width / factor), math.ceil(height / factor)) for factor in factors]
-    shared = {
-        "protocol": _PROTOCOL,
-        "width": width,
-        "height": height,
-        "sizes": [{"width": w, "height": h} for w, h in sizes[::-1] if max(w, h) <= largest_side],
-        "tiles": [{"width": TILE, "height": TILE, "scaleFactors": factors}],
-    }
-    bounds = {"maxWidth": largest_side, "maxHeight": largest_side}
-    if version == 2:
-        features = ["mirroring", "regionSquare", "profileLinkHeader"]
-        extras = {"formats": list(MEDIA_TYPES), "qualities": QUALITIES, "supports": features}
-        profile = [profile_of(2), extras | bounds]
-        return {"@context": context_of(2), "@id": id, **shared, "profile": profile}
-    return {
-        "@context": context_of(3),
-        "id": id,
-        "type": "ImageService3",
-        "profile": "level2",
-        **shared,
-        **bounds,
-        "extraFormats": ["webp"],
-        "extraQualities": QUALITIES[1:],
-        "extraFeatures": ["mirroring", "profileLinkHeader"],
-    }
-
-
-_OVERHEAD = 1024  # bytes that an entry takes besides its image, at the most
-_LARGE = 2**21  # pixels
-_LARGE_AT_ONCE = 2  # each takes over 100 MB at the largest size
-
-
-class TileCache:
-    """It knows nothing of who may see what: that is asked first, for each request."""
-
-    def __init__(self, megabytes: int) -> None:
-        self._lock = Lock()
-        self._large = Semaphore(_LARGE_AT_ONCE)
-        self._kept: LRUCache[tuple[str, ImageView], bytes] = LRUCache(megabytes * 10**6, _weight)
-
-    def get(self, copies: Copies, facts: ImageFacts, view: ImageView) -> bytes:
-        assert facts.digest
-        key = facts.digest, view
-        with self._lock:
-            data = self._kept.get(key)
-        if data is None:
-            turn = self._large if view.size[0] * view.size[1] > _LARGE else nullcontext()
-            with turn, copies.opened([facts.digest]) as paths:
-                data = render(paths[facts.digest], facts, view)
-            if _weight(data) <= self._kept.maxsize / 4:  # one large view must not push out all
-                with self._lock:
-                    self._kept[key] = data
-        return data
-
-
-def _weight(data: bytes) -> int:
+def _entry_size(data: bytes) -> int:
     return len(data) + _OVERHEAD

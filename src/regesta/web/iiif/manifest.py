@@ -1,4 +1,4 @@
-"""An object as a manifest of the Presentation API 3."""
+"""The IIIF Presentation API 3: an object and its images as a manifest."""
 
 import html
 import re
@@ -38,7 +38,7 @@ def manifest_of(item: Item, shown: Sequence[Picture], schema: Schema, origin: st
     institution = museum.text(item.fields, "institution")
     page = museum.text(item.fields, "url") or ""
     homepage = {"id": _address(page, origin), "type": "Text", "label": _language_map([title])}
-    return _filled(
+    return _with_given(
         {"@context": CONTEXT},
         id=id,
         type="Manifest",
@@ -59,7 +59,7 @@ def _canvas(picture: Picture, number: int, base: str, origin: str) -> Json:
     painting = {"id": f"{id}/painting", "type": "Annotation", "motivation": "painting"}
     painting |= {"target": id}
     page = {"id": f"{id}/page", "type": "AnnotationPage"}
-    return _filled(
+    return _with_given(
         {"id": id, "type": "Canvas", "width": width, "height": height},
         label=_language_map([picture.link.caption or str(number)]),
         rights=_rights(picture),
@@ -86,7 +86,7 @@ def _image(picture: Picture, origin: str) -> Json:
 
 
 def _metadata(item: Item, schema: Schema) -> list[Json]:
-    """The record's own words only, as a viewer would not mark those that machines made."""
+    """List the record's own values, but no enrichments, which a viewer would not mark as such."""
     made = {it.name.partition(".")[0] for it in schema.fields if it.enriched}
     flat = Flattener(schema).flatten({k: v for k, v in item.fields.items() if k not in made})
     values = {"date": museum.texts(item.fields, "date"), **flat["facet"], **flat["identifier"]}
@@ -110,7 +110,7 @@ def _attribution(pictures: Sequence[Picture], institution: str | None = None) ->
 
 
 def _rights(picture: Picture) -> str | None:
-    """The specification takes only these two vocabularies, and only in their own spelling."""
+    """Return the rights URI as IIIF demands it: Creative Commons or RightsStatements.org only."""
     found = _STATEMENT.fullmatch(picture.link.rights or "")
     if not found:
         return None
@@ -120,7 +120,7 @@ def _rights(picture: Picture) -> str | None:
 def _language_map(
     texts: Iterable[str], language: str | None = None, may_be_html: bool = False
 ) -> Json | None:
-    """Where a viewer would take a record's angle brackets for markup, they are escaped."""
+    """Build a IIIF language map. Where a viewer would read markup, angle brackets are escaped."""
     values = [
         f"<span>{html.escape(text)}</span>" if may_be_html and "<" in text else text
         for text in dict.fromkeys(texts)
@@ -135,5 +135,5 @@ def _address(link: str | None, origin: str) -> str:
     return f"{scheme.lower()}{mark}{rest}" if mark else origin + scheme
 
 
-def _filled(start: Json, **more: object) -> Json:
+def _with_given(start: Json, **more: object) -> Json:
     return start | {name: value for name, value in more.items() if value}

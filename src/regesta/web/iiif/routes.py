@@ -1,4 +1,4 @@
-"""What answers under /iiif. Any page may read it, as viewers run on other sites."""
+"""The routes under /iiif. Any origin may read them, as viewers run on other sites."""
 
 import logging
 import re
@@ -44,8 +44,8 @@ def answer(path: str, request: Request, site: CurrentSite) -> Response:
             reply = _manifest(site, request, found[1])
         else:
             raise IiifError("There is no such image.", 404)
-    except IiifError as refusal:
-        reply = Response(f"{refusal}\n", refusal.status, media_type="text/plain")
+    except IiifError as error:
+        reply = Response(f"{error}\n", error.status, media_type="text/plain")
     except (RegestaError, vips.Error) as error:
         logging.getLogger(__name__).warning("an image cannot be served: %s", error)
         reply = Response("The image is not available just now.\n", 503, media_type="text/plain")
@@ -55,7 +55,7 @@ def answer(path: str, request: Request, site: CurrentSite) -> Response:
 
 @router.options("/iiif/{path:path}")
 async def allow() -> Response:
-    """An Accept header that names a profile makes a browser ask first."""
+    """Answer the CORS preflight that a browser sends if the Accept header names a profile."""
     allowed = {"Access-Control-Allow-Methods": "GET, HEAD", "Access-Control-Allow-Headers": "*"}
     return Response(status_code=204, headers=_CORS | allowed)
 
@@ -104,7 +104,7 @@ def _manifest(site: Site, request: Request, id: str) -> Response:
 
 
 def _json(request: Request, content: object, context: str, is_linked_data: bool) -> Response:
-    """`is_linked_data` decides unless the client has a wish."""
+    """Reply with JSON or JSON-LD. `is_linked_data` decides unless the Accept header does."""
     accept = request.headers.get("accept", "")
     is_linked_data = "ld+json" in accept or (is_linked_data and "application/json" not in accept)
     kind = f'application/ld+json;profile="{context}"' if is_linked_data else "application/json"
