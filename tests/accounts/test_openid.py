@@ -249,7 +249,7 @@ def test_public_pages_outlast_redis(plain_library):
 def test_few_threads_wait_for_a_redis_that_hangs(monkeypatch):
     monkeypatch.setattr(limiters, "_QUEUE_SECONDS", 0.01)
     with ThreadPoolExecutor(1) as pool, socket.create_server(("127.0.0.1", 0)) as silent:
-        keeper = RedisCache(f"redis://127.0.0.1:{silent.getsockname()[1]}", seats=1)
+        keeper = RedisCache(f"redis://127.0.0.1:{silent.getsockname()[1]}", max_waiting=1)
         pool.submit(keeper.get, "first")
         with silent.accept()[0], pytest.raises(UnreachableError, match="yet to answer"):
             keeper.get("second")

@@ -4,15 +4,17 @@ import json
 import time
 from base64 import urlsafe_b64encode
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from hashlib import sha256
 from itertools import islice
 from threading import Event
+from urllib.parse import parse_qsl
 
 import httpx
 import pytest
 from joserfc import jwt
 from joserfc.jwk import ECKey, KeySet, OctKey
 
-from regesta.accounts import limiters, service
+from regesta.accounts import limiters, openid, service
 from support.accounts import stranger
 from support.community import name_of, stock
 from support.projects import Library
@@ -32,13 +34,16 @@ class Provider(WebServer):
         if request.path == "/keys":
             return Answer(json.dumps(KeySet(self.keys).as_dict(private=False)))
         if request.path == "/token":
+            self.form = dict(parse_qsl(request.body.decode()))
             return Answer(json.dumps(self.tokens)) if self.tokens else Answer(status=502)
         paths = {"authorization_endpoint": "/ask", "token_endpoint": "/token", "jwks_uri": "/keys"}
         found = {name: self.url + path for name, path in paths.items()}
+        found["id_token_signing_alg_values_supported"] = ["ES256", "HS256", "none"]
         return Answer(json.dumps({"issuer": self.url, **found}))
 
     def token(self, key=KEY, alg="ES256", **claims):
-        usual = {"iss": self.url, "aud": "portal", "exp": time.time() + 300, "sub": "u1"}
+        times = {"iat": time.time() - 120, "exp": time.time() + 300}
+        usual = {"iss": self.url, "aud": "portal", "sub": "u1", **times}
         claims = {name: it for name, it in (usual | claims).items() if it is not None}
         return jwt.encode({"alg": alg, "kid": key.kid}, {"preferred_username": "ada"} | claims, key)
 
@@ -126,6 +131,57 @@ def test_a_new_key_of_the_provider_is_fetched(site, provider):
     by_password(site, provider, provider.token())
     provider.keys = KEY, ECKey.generate_key("P-256", {"kid": "second"})
     assert by_password(site, provider, provider.token(provider.keys[1]))[1]["error"] is None
+
+
+def test_a_withdrawn_key_is_trusted_for_an_hour_at_most(site, provider, monkeypatch):
+    key = ECKey.generate_key("P-256", {"kid": "withdrawn"})
+    monkeypatch.setattr(provider, "keys", (KEY, key))
+    assert by_password(site, provider, provider.token(key))[1]["error"] is None
+    provider.keys = (KEY,)
+    with monkeypatch.context() as patch:
+        patch.setattr(openid, "monotonic", lambda: time.monotonic() + 3600)
+        assert by_password(site, provider, provider.token(key))[1]["user"] is None
+
+
+def test_the_code_is_sent_with_the_verifier_of_its_challenge(site, provider):
+    visitor = stranger(site, follow_redirects=False)
+    asked = httpx.URL(visitor.get("/signin").headers["location"]).params
+    provider.tokens = {"access_token": "opaque", "id_token": provider.token(nonce=asked["nonce"])}
+    visitor.get("/signin/callback", params={"state": asked["state"], "code": "c"})
+
+    sent = provider.form
+    challenge = urlsafe_b64encode(sha256(sent.pop("code_verifier").encode()).digest())
+    assert challenge.decode().rstrip("=") == asked["code_challenge"]
+    assert sent == {
+        "grant_type": "authorization_code",
+        "code": "c",
+        "redirect_uri": "http://testserver/signin/callback",
+        "client_id": "portal",
+    }
+
+
+def test_a_refusal_in_another_language_is_a_wrong_password(site, provider):
+    provider.tokens = {"error": "invalid_grant", "error_description": "Ungültige Anmeldedaten"}
+    reply = Api(stranger(site)).data(LOGIN, name="dora")
+    assert reply["error"] == {"error_description": "The name or the password is wrong."}
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        Answer("<h1>Bad request</h1>", status=400),
+        Answer("[]"),
+        Answer("{}"),
+        Answer('{"access_token": 1}'),
+        Answer('{"access_token": "a", "expires_in": "soon"}'),
+        Answer('{"error": "invalid_client"}', status=401),
+    ],
+)
+def test_an_unusable_reply_from_the_token_endpoint_is_an_outage(site, provider, monkeypatch, reply):
+    answer = provider.answer
+    monkeypatch.setattr(provider, "answer", lambda it: reply if it.path == "/token" else answer(it))
+    (error,) = Api(stranger(site)).reply(LOGIN, name="eve")["errors"]
+    assert error["extensions"]["code"] == "UNAVAILABLE"
 
 
 def test_a_refresh_brings_new_roles_and_waits_out_an_outage(site, provider, monkeypatch):

@@ -122,7 +122,7 @@ def test_the_queries_in_the_explorer_and_in_the_manual_run(api):
 
 
 def test_a_client_that_stops_reading_is_disconnected(monkeypatch):
-    monkeypatch.setattr(serving_module, "_SECONDS_UNREAD", 1)
+    monkeypatch.setattr(serving_module, "_SEND_TIMEOUT_SECONDS", 1)
     with (
         serving_module.listen("127.0.0.1", 0) as listener,
         socket.create_connection(listener.getsockname()),

@@ -1,1 +1,6 @@
-"""What visitors and curators add: accounts, stories and reports. No run touches any of it."""
+"""Accounts: users, signing in, sessions and rate limits. No run changes any of this data.
+
+Start with `service.AccountService`, which the web layer uses. `users` has the accounts in the
+store, `openid` the sign-in provider, and `sessions` and `limiters` keep their state in a
+`ttl_cache`.
+"""

@@ -1,4 +1,4 @@
-"""Limits on how often something may be done, which hold across all of a site's servers."""
+"""Limits that protect a server: on the rate of actions, and on threads that wait for a service."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,44 +9,53 @@ from regesta.accounts.errors import NotSignedIn, RateLimited
 from regesta.accounts.ttl_cache import TtlCache, cache_key
 from regesta.errors import UnreachableError
 
-_LOGIN_SECONDS = 15 * 60
-_FAILURES_OF_AN_ADDRESS = 50  # a school or a reading room has one address
-_FAILURES_OF_A_NAME_AT_AN_ADDRESS = 5
-_FAILURES_OF_A_NAME = 50  # higher, or anyone could lock its owner out from one machine
+_LOGIN_WINDOW_SECONDS = 15 * 60
+_MAX_FAILURES_PER_ADDRESS = 50  # a school or a reading room has one address
+_MAX_FAILURES_PER_NAME_AND_ADDRESS = 5
+_MAX_FAILURES_PER_NAME = 50  # higher, or anyone could lock its owner out from one machine
+_QUEUE_SECONDS = 2
 
 
 class RateLimiter:
-    def __init__(self, keeper: TtlCache) -> None:
-        self._keeper = keeper
+    """Limits on how often something may be done. All the servers of a site share the counts."""
 
-    def spend(self, what: str, who: str, most: int, seconds: int) -> None:
-        if self._keeper.add(cache_key("count", what, who), 1, seconds) > most:
+    def __init__(self, cache: TtlCache) -> None:
+        self._cache = cache
+
+    def count(self, what: str, who: str, limit: int, seconds: int) -> None:
+        """Count one action, and raise `RateLimited` if there are over `limit` in `seconds`."""
+        if self._cache.add(cache_key("count", what, who), 1, seconds) > limit:
             raise RateLimited(f"Too many {what}. Try again in {-(-seconds // 60)} minutes.")
 
     @contextmanager
-    def attempt(self, login: str, address: str) -> Iterator[None]:
-        """Around the check of a password. It counts beforehand, so that a burst gains nothing."""
+    def password_attempt(self, login: str, address: str) -> Iterator[None]:
+        """Wrap the check of a password, and limit the failures by address and by name.
+
+        The attempt is counted beforehand, so that many parallel attempts gain nothing. The count
+        is taken back unless the password was wrong.
+        """
         limits = {
-            f"from {address}": _FAILURES_OF_AN_ADDRESS,
-            f"from {address} as {login}": _FAILURES_OF_A_NAME_AT_AN_ADDRESS,
-            f"as {login}": _FAILURES_OF_A_NAME,
+            f"from {address}": _MAX_FAILURES_PER_ADDRESS,
+            f"from {address} as {login}": _MAX_FAILURES_PER_NAME_AND_ADDRESS,
+            f"as {login}": _MAX_FAILURES_PER_NAME,
         }
-        counted = []
+        to_undo = []
         try:
-            for who, most in limits.items():
-                counted.append(who)
-                self.spend("failed sign-ins", who, most, _LOGIN_SECONDS)
+            for who, limit in limits.items():
+                to_undo.append(who)
+                self.count("failed sign-ins", who, limit, _LOGIN_WINDOW_SECONDS)
             yield
         except NotSignedIn:
-            counted.clear()  # only a wrong password stays on the account
+            to_undo.clear()
             raise
         finally:
-            for who in counted:
-                self._keeper.add(cache_key("count", "failed sign-ins", who), -1, _LOGIN_SECONDS)
+            for who in to_undo:
+                key = cache_key("count", "failed sign-ins", who)
+                self._cache.add(key, -1, _LOGIN_WINDOW_SECONDS)
 
 
 def network_of(host: str) -> str:
-    """One IPv6 customer has a whole /64."""
+    """Return the address by which a client is counted. One IPv6 customer has a whole /64."""
     try:
         address = ip_address(host)
     except ValueError:
@@ -56,33 +65,32 @@ def network_of(host: str) -> str:
     return host
 
 
-_QUEUE_SECONDS = 2
-
-
 class ConcurrencyLimiter:
-    """A thread takes one while it waits for the service. It never needs two.
+    """A limit on the threads that wait for a service, which could block them all by hanging.
 
-    Others queue for a moment. Once that was in vain, none queues until the service answers again.
+    Further threads queue for a moment. After one has queued in vain, the others fail at once
+    until the service answers again.
     """
 
-    def __init__(self, service: str, count: int) -> None:
+    def __init__(self, service: str, slots: int) -> None:
         self._service = service
-        self._free = Semaphore(count)
+        self._free = Semaphore(slots)
         self._thread = local()
         self._is_stalled = False
 
     @contextmanager
-    def taken(self) -> Iterator[None]:
-        if getattr(self._thread, "is_seated", False):
+    def slot(self) -> Iterator[None]:
+        """Hold a slot while waiting for the service. Nested calls of a thread share one slot."""
+        if getattr(self._thread, "has_slot", False):
             yield
             return
         if not self._free.acquire(timeout=0 if self._is_stalled else _QUEUE_SECONDS):
             self._is_stalled = True
             raise UnreachableError(f"{self._service} has yet to answer earlier requests.")
-        self._thread.is_seated = True
+        self._thread.has_slot = True
         try:
             yield
             self._is_stalled = False
         finally:
-            self._thread.is_seated = False
+            self._thread.has_slot = False
             self._free.release()

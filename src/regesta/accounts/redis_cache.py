@@ -1,4 +1,4 @@
-"""Sessions and counts in Redis."""
+"""The TTL cache in Redis. It is imported only if `redis` is set."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,50 +10,51 @@ from regesta.accounts.limiters import ConcurrencyLimiter
 from regesta.errors import ConfigError, UnreachableError
 
 _PREFIX = "regesta:"
-_SECONDS_OF_PATIENCE = 3
+_TIMEOUT_SECONDS = 3
 
 
 class RedisCache:
-    def __init__(self, url: str, seats: int) -> None:
-        self._seats = ConcurrencyLimiter("Redis", seats)
+    """A `TtlCache` in Redis. At most `max_waiting` threads wait for a reply."""
+    def __init__(self, url: str, max_waiting: int) -> None:
+        self._limiter = ConcurrencyLimiter("Redis", max_waiting)
         try:
             self._redis = redis.Redis.from_url(
                 url,
-                socket_timeout=_SECONDS_OF_PATIENCE,
-                socket_connect_timeout=_SECONDS_OF_PATIENCE,
+                socket_timeout=_TIMEOUT_SECONDS,
+                socket_connect_timeout=_TIMEOUT_SECONDS,
             )
         except ValueError:
             raise ConfigError('[web.accounts]: "redis" must look like "redis://host/0".') from None
 
     def get(self, key: str) -> bytes | None:
-        with self._asking():
+        with self._request():
             return cast(bytes | None, self._redis.get(_PREFIX + key))
 
     def put(self, key: str, value: bytes, seconds: int) -> None:
-        with self._asking():
+        with self._request():
             self._redis.set(_PREFIX + key, value, ex=seconds)
 
     def replace(self, key: str, value: bytes) -> None:
-        with self._asking():
+        with self._request():
             self._redis.set(_PREFIX + key, value, xx=True, keepttl=True)
 
     def delete(self, key: str) -> None:
-        with self._asking():
+        with self._request():
             self._redis.delete(_PREFIX + key)
 
     def add(self, key: str, amount: int, seconds: int) -> int:
-        with self._asking(), self._redis.pipeline(transaction=True) as steps:
-            steps.set(_PREFIX + key, 0, ex=seconds, nx=True)
-            steps.incrby(_PREFIX + key, amount)
-            return int(steps.execute()[-1])
+        with self._request(), self._redis.pipeline(transaction=True) as pipeline:
+            pipeline.set(_PREFIX + key, 0, ex=seconds, nx=True)
+            pipeline.incrby(_PREFIX + key, amount)
+            return int(pipeline.execute()[-1])
 
     def close(self) -> None:
         self._redis.close()
 
     @contextmanager
-    def _asking(self) -> Iterator[None]:
+    def _request(self) -> Iterator[None]:
         try:
-            with self._seats.taken():
+            with self._limiter.slot():
                 yield
         except redis.RedisError as error:
             cause = f"Redis, which has the sessions, cannot be used: {error}"

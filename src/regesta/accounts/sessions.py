@@ -1,6 +1,7 @@
-"""Sessions on the server. Each is filed under a hash of its `sid`, and sealed with the `sid`.
+"""Server-side sessions, kept in the TTL cache.
 
-Whoever reads the store or Redis therefore gets neither a session nor a provider's tokens.
+A session is stored under a hash of its id (`sid`), and encrypted with a key derived from that id.
+So whoever reads the store or Redis gets neither a session nor a provider's tokens.
 """
 
 from base64 import urlsafe_b64encode
@@ -16,46 +17,53 @@ from regesta.accounts.users import User
 
 
 class ProviderTokens(Struct, frozen=True):
+    """The tokens that an OpenID provider has issued for a session."""
+
     access: str
-    expires: int
+    expires: int  # of the access token, in seconds since 1970
     refresh: str | None = None
-    identity: str | None = None
+    identity: str | None = None  # the ID token
 
 
 class UserSession(Struct, frozen=True):
+    """What is stored of one sign-in."""
+
     user: User
-    stamp: str  # the account's, when the session began
-    tokens: ProviderTokens | None = None  # of a provider
+    stamp: str  # the account's stamp at sign-in; the session ends when that changes
+    tokens: ProviderTokens | None = None
 
 
 class SessionStore:
-    def __init__(self, keeper: TtlCache, seconds: int) -> None:
-        self._keeper = keeper
+    """The sessions of a site. Each lasts for `seconds` from its beginning."""
+
+    def __init__(self, cache: TtlCache, seconds: int) -> None:
+        self._cache = cache
         self.seconds = seconds
 
     def begin(self, session: UserSession) -> str:
+        """Store a new session, and return its id."""
         sid = token_urlsafe(32)
-        self._keeper.put(cache_key("session", sid), _sealed(sid, session), self.seconds)
+        self._cache.put(cache_key("session", sid), _encrypt(sid, session), self.seconds)
         return sid
 
     def find(self, sid: str) -> UserSession | None:
-        if (sealed := self._keeper.get(cache_key("session", sid))) is None:
+        if (encrypted := self._cache.get(cache_key("session", sid))) is None:
             return None
         try:
-            return msgspec.json.decode(_seal(sid).decrypt(sealed), type=UserSession)
+            return msgspec.json.decode(_cipher(sid).decrypt(encrypted), type=UserSession)
         except InvalidToken:
             return None
 
     def replace(self, sid: str, session: UserSession) -> None:
-        self._keeper.replace(cache_key("session", sid), _sealed(sid, session))
+        self._cache.replace(cache_key("session", sid), _encrypt(sid, session))
 
     def end(self, sid: str) -> None:
-        self._keeper.delete(cache_key("session", sid))
+        self._cache.delete(cache_key("session", sid))
 
 
-def _sealed(sid: str, session: UserSession) -> bytes:
-    return _seal(sid).encrypt(msgspec.json.encode(session))
+def _encrypt(sid: str, session: UserSession) -> bytes:
+    return _cipher(sid).encrypt(msgspec.json.encode(session))
 
 
-def _seal(sid: str) -> Fernet:
+def _cipher(sid: str) -> Fernet:
     return Fernet(urlsafe_b64encode(sha256(f"seal {sid}".encode()).digest()))

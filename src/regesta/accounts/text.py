@@ -1,4 +1,4 @@
-"""What visitors type, made fit to keep."""
+"""Cleaning the text that visitors type, before it is stored."""
 
 import re
 from unicodedata import combining, normalize
@@ -6,18 +6,23 @@ from unicodedata import combining, normalize
 from regesta.accounts.errors import InvalidInput
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-_SIGNS = re.compile(r"([^\w\s]{30})([^\w\s]+)")  # accents are among them
+_SYMBOL_RUN = re.compile(r"([^\w\s]{30})([^\w\s]+)")  # combining accents count as symbols
 
 
-def clean_text(text: str, what: str, longest: int) -> str:
-    """Trimmed and composed, with plain line breaks and no other control characters."""
+def clean_text(text: str, what: str, max_length: int) -> str:
+    """Trim and compose a text, normalize its line breaks and drop other control characters.
+
+    Raise `InvalidInput` if it is too long. `what` names the text in that message.
+    """
     text = _UNPRINTABLE.sub("", re.sub(r"\r\n?", "\n", text))
-    text = normalize("NFC", _SIGNS.sub(_without_heaps, text)).strip()
-    if len(text) > longest:
-        raise InvalidInput(f"The {what} is longer than {longest:,} characters.")
+    text = normalize("NFC", _SYMBOL_RUN.sub(_drop_excess_accents, text)).strip()
+    if len(text) > max_length:
+        raise InvalidInput(f"The {what} is longer than {max_length:,} characters.")
     return text
 
 
-def _without_heaps(signs: re.Match[str]) -> str:
-    """No script has over 30 accents on a letter, and a million would take minutes to compose."""
-    return signs[1] + "".join(it for it in signs[2] if not combining(normalize("NFD", it)[0]))
+def _drop_excess_accents(run: re.Match[str]) -> str:
+    """Drop the accents after the first 30. No script has more, and a million take minutes to
+    compose.
+    """
+    return run[1] + "".join(it for it in run[2] if not combining(normalize("NFD", it)[0]))

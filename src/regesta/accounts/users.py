@@ -43,7 +43,7 @@ def require_curator(visitor: User | None) -> User:
     return user
 
 
-def user_row(transaction: Transaction, id: str) -> Row | None:
+def account_by_id(transaction: Transaction, id: str) -> Row | None:
     return transaction.row(select(users).where(users.c.id == id))
 
 

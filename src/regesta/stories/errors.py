@@ -1,4 +1,4 @@
-"""The limits of stories, and all the reasons for which a wish is refused."""
+"""The reasons for which a request about a story is refused, and the error that carries one."""
 
 from regesta.accounts.errors import Conflict, Forbidden, InvalidInput, NotFound, VisitorError
 
@@ -24,7 +24,10 @@ REASONS: dict[str, tuple[type[VisitorError], str]] = {
 
 
 class StoryError(VisitorError):
-    """The message is for programs. The portal words `reason` in the visitor's language."""
+    """A refused request about a story. `reason` is a key of `REASONS`.
+
+    The message is for API clients. The portal shows the reason in the visitor's language.
+    """
 
     def __init__(self, reason: str, limit: int = 0) -> None:
         self.reason, self.limit = reason, limit
@@ -34,12 +37,13 @@ class StoryError(VisitorError):
 
 
 class NoSuchStory(StoryError):
-    """Or there is one, and it is not the asker's to know."""
+    """The story does not exist, or this visitor may not know that it does."""
 
     def __init__(self) -> None:
         super().__init__("no_story")
 
 
 def check_limit(limit: int, count: int, reason: str) -> None:
+    """Raise a `StoryError` for `reason` if `count` is over `limit`."""
     if count > limit:
         raise StoryError(reason, limit)

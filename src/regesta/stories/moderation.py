@@ -51,9 +51,11 @@ def report_object(
 ) -> None:
     if not (message := clean_text(message, "message", MAX_MESSAGE_LENGTH)):
         raise InvalidInput("Say what is wrong with the object.")
-    accounts.throttle.spend("reports", visitor.id if visitor else address, _AN_HOUR_FROM_ONE, 3600)
+    accounts.rate_limiter.count(
+        "reports", visitor.id if visitor else address, _AN_HOUR_FROM_ONE, 3600
+    )
     if not visitor:
-        accounts.throttle.spend("reports", "strangers", _AN_HOUR_FROM_STRANGERS, 3600)
+        accounts.rate_limiter.count("reports", "strangers", _AN_HOUR_FROM_STRANGERS, 3600)
     with accounts.store.writing() as transaction:
         _add(transaction, "object", item.id, message, visitor)
 
@@ -61,7 +63,7 @@ def report_object(
 def report_story(accounts: AccountService, user: User, id: str, message: str) -> None:
     """Only a story that everybody can read."""
     message = clean_text(message, "message", MAX_MESSAGE_LENGTH)
-    accounts.throttle.spend("reports", user.id, _AN_HOUR_FROM_ONE, 3600)
+    accounts.rate_limiter.count("reports", user.id, _AN_HOUR_FROM_ONE, 3600)
     with accounts.store.writing() as transaction:
         _add(transaction, "story", read_story(transaction, None, id).id, message, user)
 

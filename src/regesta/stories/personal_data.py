@@ -7,7 +7,7 @@ from msgspec.json import decode
 from sqlalchemy import delete, select, update
 
 from regesta.accounts.errors import NotFound
-from regesta.accounts.users import user_row
+from regesta.accounts.users import account_by_id
 from regesta.store.database import Store
 from regesta.store.tables import decisions, favourites, ratings, stories, users, visitor_reports
 from regesta.store.transaction import Row, Transaction
@@ -46,7 +46,7 @@ def _iso_time(milliseconds: int | None) -> str | None:
 
 def export(store: Store, id: str) -> dict[str, Any]:
     with store.reading() as transaction:
-        if (account := user_row(transaction, id)) is None:
+        if (account := account_by_id(transaction, id)) is None:
             raise NotFound("The account has been deleted.")
         reported = (
             select(visitor_reports)

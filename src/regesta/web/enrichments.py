@@ -1,4 +1,4 @@
-"""The colours and topics in a document, as the portal and GraphQL read them."""
+"""The colours and topics that enrichers add to a document, read for the portal and GraphQL."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,6 +16,8 @@ _Value = TypeVar("_Value")
 
 
 class PaletteColour(Struct, frozen=True):
+    """One colour of a picture."""
+
     name: str
     hex: Annotated[str, Meta(pattern=r"\A#[0-9a-f]{6}\Z")]
     pixels: int
@@ -23,7 +25,9 @@ class PaletteColour(Struct, frozen=True):
 
 
 class PictureColours(Struct, frozen=True):
-    image: str  # its link's key
+    """The colours that were found in one picture."""
+
+    image: str  # the key of the picture's link
     made_by: str
     palette: tuple[PaletteColour, ...] = ()
     background: tuple[PaletteColour, ...] = ()
@@ -31,6 +35,8 @@ class PictureColours(Struct, frozen=True):
 
 
 class DocumentTopic(Struct, frozen=True):
+    """A topic to which a document was assigned."""
+
     id: str
     label: str
     labels: list[str]
@@ -39,11 +45,12 @@ class DocumentTopic(Struct, frozen=True):
 
 
 def as_hex(colour: str) -> str:
-    """A colour that a visitor asks for, as #rrggbb."""
+    """Convert a colour that a visitor has typed to #rrggbb."""
     return f"#{bytes(parse_colour(colour)).hex()}"
 
 
 def colours_of(fields: Fields, picture: Picture) -> PictureColours | None:
+    """Return the colours of one of a document's pictures, unless visitors may not see it."""
     found = _read(fields, "colours", PictureColours) if picture.is_shown else ()
     return next((it for it in found if it.image == picture.link.key), None)
 
@@ -53,7 +60,7 @@ def topics_in(fields: Fields) -> list[DocumentTopic]:
 
 
 def _read(fields: Fields, name: str, kind: type[_Value]) -> Iterator[_Value]:
-    """A value of another shape is a mapping's, which has a field of the same name."""
+    """Yield the values that have the enricher's shape. A mapping may use the same field name."""
     for value in parts(fields, name):
         with suppress(msgspec.ValidationError):
             yield msgspec.convert(value, kind)

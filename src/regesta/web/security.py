@@ -1,4 +1,4 @@
-"""What is checked of every request, and added to every reply."""
+"""Protection for every server: the Host check, security headers and a limit on request bodies."""
 
 import re
 from collections.abc import Iterable
@@ -18,7 +18,7 @@ CONTENT_SECURITY_POLICY = (
     "default-src 'self'; object-src 'none'; base-uri 'none';"
     " form-action 'self'; frame-ancestors 'none'"
 )
-_SAFE_HEADERS = {
+_SECURITY_HEADERS = {
     "Content-Security-Policy": CONTENT_SECURITY_POLICY,
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
@@ -26,36 +26,32 @@ _SAFE_HEADERS = {
 
 
 class HostCheckMiddleware:
-    """Keeps out a foreign web page that points its own name at this machine (DNS rebinding).
+    """Refuses requests for an unknown host name, which prevents DNS rebinding.
 
-    An address in numbers cannot be pointed elsewhere, so it always passes.
+    In that attack, a foreign page points its own name at this machine. An IP address cannot be
+    pointed elsewhere, so it always passes.
     """
 
     def __init__(self, app: ASGIApp, names: Iterable[str]) -> None:
         self._app = app
-        self._names = {"localhost", *map(_name_in, names)} - {""}
+        self._names = {"localhost", *map(_host_name, names)} - {""}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self._app
-        if scope["type"] == "http" and not self._knows(Headers(scope=scope).get("host", "")):
+        if scope["type"] == "http" and not self._is_known(Headers(scope=scope).get("host", "")):
             app = PlainTextResponse(_UNKNOWN_HOST, 400)
         await app(scope, receive, send)
 
-    def _knows(self, header: str) -> bool:
-        name = _name_in(header)
+    def _is_known(self, header: str) -> bool:
+        name = _host_name(header)
         try:
             return name in self._names or bool(ip_address(name))
         except ValueError:
             return False
 
 
-def _name_in(host: str) -> str:
-    found = _HOST.fullmatch(host.lower())
-    return (found[1] or found[2]) if found else ""
-
-
 class SecurityHeadersMiddleware:
-    """A reply that needs another policy sets that header itself."""
+    """Adds the security headers to each response, except those that the response sets itself."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
@@ -64,21 +60,26 @@ class SecurityHeadersMiddleware:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
-                for name, value in _SAFE_HEADERS.items():
+                for name, value in _SECURITY_HEADERS.items():
                     headers.setdefault(name, value)
             await send(message)
 
         await self._app(scope, receive, send_with_headers)
 
 
-async def read_body(request: Request, most_bytes: int) -> bytes | None:
-    """None if it is larger, or if the client has hung up."""
+async def read_body(request: Request, max_bytes: int) -> bytes | None:
+    """Return a request's body, or None if it is too large or the client has disconnected."""
     body = bytearray()
     try:
         async for chunk in request.stream():
             body += chunk
-            if len(body) > most_bytes:
+            if len(body) > max_bytes:
                 return None
     except ClientDisconnect:
         return None
     return bytes(body)
+
+
+def _host_name(host: str) -> str:
+    found = _HOST.fullmatch(host.lower())
+    return (found[1] or found[2]) if found else ""

@@ -1,4 +1,7 @@
-"""Serving a project."""
+"""Running an application on a port: `regesta serve`, and the steps that all servers share.
+
+This module imports no web framework until it is needed, so it can name a missing extra.
+"""
 
 import errno
 import os
@@ -23,26 +26,59 @@ if TYPE_CHECKING:
 
 _LIBRARIES = (
     "argon2",
+    "authlib",
     "cachetools",
     "fastapi",
-    "joserfc",
     "prometheus_client",
     "pyvips",
     "strawberry",
     "uvicorn",
     "xstatic",
 )
-_SECONDS_TO_FINISH = 10
-_SECONDS_UNREAD = 60  # after which a client that takes no more of a reply is disconnected
+_SHUTDOWN_SECONDS = 10
+_SEND_TIMEOUT_SECONDS = 60  # a client that stops reading a reply is then disconnected
+
+
+def serve(
+    project: Project,
+    host: str | None = None,
+    port: int | None = None,
+    on_ready: Callable[[str], None] | None = None,
+    metrics: tuple[str, int] | None = None,
+) -> None:
+    """Serve a project until Ctrl-C or SIGTERM. `host` and `port` overrule its settings.
+
+    `metrics` is a further host and port, for Prometheus.
+    """
+    require_web_extra()
+    from regesta.web.app import ROUTERS, create_app
+    from regesta.web.monitoring import HealthCheck, Probes, RequestMetrics, metrics_server
+
+    settings = web_settings(project)
+    with Catalogue(project) as catalogue:
+        catalogue.search(Query(limit=0))  # fail now, and not at each visitor's request
+    with (
+        listen(host or settings.host, settings.port if port is None else port) as listener,
+        ExitStack() as stack,
+    ):
+        app = create_app(project)
+        ready = HealthCheck("not ready", lambda: app.state.site.catalogue.search(Query(limit=0)), 1)
+        healthy = HealthCheck("not healthy", lambda: _require_health(project), 10)
+        metered = RequestMetrics(app, ROUTERS, healthy.passes)
+        if metrics:
+            stack.enter_context(metrics_server(metered.registry, *metrics))
+        probed = Probes(metered, ready, healthy)
+        names = [*settings.names, *filter(None, [settings.url])]
+        serve_app(probed, listener, names, on_ready)
 
 
 def require_web_extra() -> None:
-    """Call this before importing an application."""
+    """Check that the `web` extra is installed. Call this before importing an application."""
     require("web", "serving", *_LIBRARIES)
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """Port 0 takes any free one."""
+    """Open a listening socket, or explain why that fails. Port 0 takes any free port."""
     try:
         found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
         family, *_, address = min(found, key=lambda each: each[0] != socket.AF_INET)
@@ -57,17 +93,10 @@ def listen(host: str, port: int) -> socket.socket:
         cause = os.strerror(error.errno or 0)
         raise RegestaError(f"cannot listen on {host}, port {port}: {cause}.") from None
     if hasattr(socket, "TCP_USER_TIMEOUT"):  # Linux; each connection inherits it
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, _SECONDS_UNREAD * 1000)
+        listener.setsockopt(
+            socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, _SEND_TIMEOUT_SECONDS * 1000
+        )
     return listener
-
-
-def is_loopback(listener: socket.socket) -> bool:
-    return ip_address(listener.getsockname()[0]).is_loopback
-
-
-def address_of(listener: socket.socket) -> str:
-    host, port = listener.getsockname()[:2]
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 def serve_app(
@@ -76,16 +105,16 @@ def serve_app(
     names: Iterable[str] = (),
     on_ready: Callable[[str], None] | None = None,
 ) -> None:
-    """Answer until Ctrl-C or SIGTERM. `on_ready` gets the address, once it takes requests.
+    """Run an application until Ctrl-C or SIGTERM. `on_ready` gets its URL once it takes requests.
 
-    On loopback, or if there are `names`, a request must name this machine or one of them.
+    On loopback, or if there are `names`, a request's Host must be this machine or one of them.
     """
     import uvicorn
 
     from regesta.web.security import HostCheckMiddleware
 
     names = list(names)
-    if names or is_loopback(listener):
+    if names or _is_loopback(listener):
         app = HostCheckMiddleware(app, names)
     # Request lines hold visitors' searches and addresses, so none is logged.
     config = uvicorn.Config(
@@ -94,49 +123,25 @@ def serve_app(
         log_level="warning",
         server_header=False,
         ws="none",
-        timeout_graceful_shutdown=_SECONDS_TO_FINISH,
+        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
     )
     with suppress(KeyboardInterrupt), listener:
         if on_ready:
-            on_ready(address_of(listener))
+            on_ready(_url_of(listener))
         uvicorn.Server(config).run([listener])
 
 
-def serve(
-    project: Project,
-    host: str | None = None,
-    port: int | None = None,
-    on_ready: Callable[[str], None] | None = None,
-    metrics: tuple[str, int] | None = None,
-) -> None:
-    """Answer until Ctrl-C or SIGTERM. `host` and `port` overrule the project's settings.
-
-    `metrics` is a further host and port, for Prometheus.
-    """
-    require_web_extra()
-    from regesta.web.app import ROUTERS, create_app
-    from regesta.web.monitoring import HealthCheck, Probes, RequestMetrics, metrics_server
-
-    settings = web_settings(project)
-    with Catalogue(project) as catalogue:
-        catalogue.search(Query(limit=0))  # what is amiss is told here, and not to each visitor
-    with (
-        listen(host or settings.host, settings.port if port is None else port) as listener,
-        ExitStack() as exposed,
-    ):
-        app = create_app(project)
-        ready = HealthCheck("not ready", lambda: app.state.site.catalogue.search(Query(limit=0)), 1)
-        healthy = HealthCheck("not healthy", lambda: _require_health(project), 10)
-        metered = RequestMetrics(app, ROUTERS, healthy.passes)
-        if metrics:
-            exposed.enter_context(metrics_server(metered.registry, *metrics))
-        probed = Probes(metered, ready, healthy)
-        names = [*settings.names, *filter(None, [settings.url])]
-        serve_app(probed, listener, names, on_ready)
-
-
 def _require_health(project: Project) -> None:
-    """The project file is read again, since its sources and sinks may have changed."""
+    """Raise the project's first problem. Its file is read again, as it may have been edited."""
     current = load_project(project.file, for_reading=True) if project.file else project
     if problems := status(current, count_images=False).problems:
         raise RegestaError(problems[0])
+
+
+def _is_loopback(listener: socket.socket) -> bool:
+    return ip_address(listener.getsockname()[0]).is_loopback
+
+
+def _url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

@@ -13,13 +13,15 @@ _ORIGIN = re.compile(r"https?://[a-zA-Z0-9.:\[\]-]+/?")
 
 
 class WebSettings(Struct, frozen=True):
+    """The `[web]` table."""
+
     host: str = "127.0.0.1"
     port: Annotated[int, Meta(ge=0, le=65_535)] = 8000
     names: tuple[str, ...] = ()  # under which a proxy or the public reaches the server
     url: str | None = None  # its public address, with which absolute links start
     threads: Annotated[int, Meta(ge=1)] = 8  # requests that are worked on at once; others wait
-    portal: dict[str, Any] = {}  # see portal/settings.py
-    accounts: dict[str, Any] = {}  # see community/settings.py
+    portal: dict[str, Any] = {}  # read by regesta.web.portal.settings
+    accounts: dict[str, Any] = {}  # read by regesta.accounts.settings
 
     def __post_init__(self) -> None:
         if self.url is not None and not _ORIGIN.fullmatch(self.url):

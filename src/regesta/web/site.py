@@ -1,4 +1,4 @@
-"""What the routes of one server share."""
+"""The parts that all the routes of one server share."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +10,7 @@ from regesta.accounts.service import AccountService
 from regesta.images.copies import Copies
 from regesta.project.project import Project
 from regesta.search.service import Catalogue
+from regesta.stories.reindexer import Reindexer
 from regesta.web.iiif.image_api import TileCache
 from regesta.web.portal.documents import CollectionInfo
 from regesta.web.portal.layout import Layout
@@ -18,6 +19,8 @@ from regesta.web.settings import WebSettings
 
 @dataclass(frozen=True)
 class Site:
+    """One server's project, settings and services. A route gets it as `CurrentSite`."""
+
     project: Project
     settings: WebSettings
     catalogue: Catalogue  # the only way to documents
@@ -25,13 +28,14 @@ class Site:
     layout: Layout
     collection: CollectionInfo
     accounts: AccountService
+    reindexer: Reindexer
 
     @cached_property
     def copies(self) -> Copies:
         return self.project.open_copies()
 
     def origin(self, request: Request) -> str:
-        """What goes before "/path" to make an address that works from outside a proxy."""
+        """Return the scheme and host of absolute links. Behind a proxy, `[web] url` gives them."""
         return (self.settings.url or f"{request.url.scheme}://{request.url.netloc}").rstrip("/")
 
 

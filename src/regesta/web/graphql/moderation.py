@@ -260,7 +260,7 @@ class CurationMutations:
         item = visible_object(site.catalogue, where.artefact_id)
         with site.accounts.store.writing() as transaction:
             moderation.decide_link(transaction, user, item, where.entity_in(item), where.is_correct)
-        site.accounts.reindexer.catch_up()
+        site.reindexer.catch_up()
         return True
 
     @strawberry.mutation(description="For curators. It takes `verifyEntity` back.")
@@ -268,7 +268,7 @@ class CurationMutations:
         user, accounts = info.context.curator, info.context.site.accounts
         with accounts.store.writing() as transaction:
             moderation.withdraw_decision(transaction, user, where.artefact_id, where.entity_id)
-        accounts.reindexer.catch_up()
+        info.context.site.reindexer.catch_up()
         return True
 
     @strawberry.mutation(description="For curators. Only its author and curators still see it.")

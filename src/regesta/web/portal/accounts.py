@@ -25,7 +25,7 @@ def _sign_in_form(context: PageContext) -> Response:
     if not (provider := context.site.accounts.provider):
         return _sign_in_page(context, "signin.html")
     secret = token_urlsafe(32)
-    response = RedirectResponse(provider.sign_in_address(secret, _callback(context)), 303)
+    response = RedirectResponse(provider.sign_in_url(secret, _callback(context)), 303)
     pending = f"{secret}.{quote(_destination(context), safe='')}"
     auth.set_cookie(context.request, response, _PENDING, pending, _PENDING_SECONDS)
     return response
@@ -53,12 +53,12 @@ def _come_back(context: PageContext) -> Response:
     secret, _, destination = context.request.cookies.get(_PENDING, "").partition(".")
     state, code = given.get("state", ""), given.get("code", "")
     try:
-        grant = provider.by_code(secret, _callback(context), state, code)
+        grant = provider.exchange_code(secret, _callback(context), state, code)
     except NotSignedIn as error:
         if context.visitor:  # in another tab, or before they went back a page
             return context.redirect(unquote(destination))
         return context.page("error.html", error.status, problem="not_signed_in", cause=str(error))
-    auth.begin_session(context.request, context.site.accounts.admit(grant))
+    auth.begin_session(context.request, context.site.accounts.sign_in_with_grant(grant))
     response = context.redirect(unquote(destination))
     auth.set_cookie(context.request, response, _PENDING, "", 0)
     return response
@@ -91,7 +91,7 @@ def sign_out(context: PageContext) -> Response:
     tokens = accounts.sign_out(sid)
     auth.forget_session(context.request)
     home = f"{context.site.origin(context.request)}/"
-    onward = tokens and accounts.provider and accounts.provider.sign_out_address(tokens, home)
+    onward = tokens and accounts.provider and accounts.provider.sign_out_url(tokens, home)
     return context.to_provider("signed_out", onward) if onward else context.redirect("/")
 
 

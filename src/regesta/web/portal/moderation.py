@@ -156,7 +156,7 @@ def _judge_link(context: PageContext) -> Response:
         entity = moderation.entity_by_quote(item, quote)
         with accounts.store.writing() as transaction:
             moderation.decide_link(transaction, user, item, entity, step == "confirm")
-    accounts.reindexer.catch_up()
+    context.site.reindexer.catch_up()
     return context.back(object_path(id))
 
 
