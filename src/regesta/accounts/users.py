@@ -1,4 +1,8 @@
-"""Who is asking. A visitor is a `User`, or None for a stranger."""
+"""Users, and their accounts in the store.
+
+A local account has a password. A provider's account stands for a user of an OpenID provider, and
+has none. A visitor is a `User`, or None if they are not signed in.
+"""
 
 import re
 from functools import cache
@@ -20,12 +24,19 @@ from regesta.store.transaction import Row, Transaction, storable
 if TYPE_CHECKING:
     from argon2 import PasswordHasher
 
+MIN_PASSWORD_LENGTH = 8
+_MAX_PASSWORD_LENGTH = 1_024
+_MAX_NAME_LENGTH = 64
+_NAME = re.compile(r"\w[\w.@+'-]*(?: [\w.@+'-]+)*")
+
 
 class User(Struct, frozen=True):
+    """A signed-in visitor. An admin is called a curator."""
+
     id: str
     name: str  # shown with their stories
     is_admin: bool = False
-    # What a provider says of them. It lasts as long as their session.
+    # These come from a provider's token, and are kept only in the session.
     subject: str | None = None
     full_name: str | None = None
     email: str | None = None
@@ -43,64 +54,58 @@ def require_curator(visitor: User | None) -> User:
     return user
 
 
-def account_by_id(transaction: Transaction, id: str) -> Row | None:
-    return transaction.row(select(users).where(users.c.id == id))
-
-
-MIN_PASSWORD_LENGTH = 8
-LONGEST_PASSWORD = 1_024
-LONGEST_NAME = 64
-
-_NAME = re.compile(r"\w[\w.@+'-]*(?: [\w.@+'-]+)*")
-
-
 def login_of(name: str) -> str:
-    """Names that differ only in case, spacing or the width of their letters are one name."""
-    return storable(" ".join(_composed(name).casefold().split()))
+    """Return the key of a local name. Case, spacing and the width of letters do not count."""
+    return storable(" ".join(_normalize(name).casefold().split()))
 
 
 def add_local_account(store: Store, name: str, password: str, is_admin: bool = False) -> Row:
-    name = " ".join(_composed(name).split())
-    if len(name) > LONGEST_NAME or not _NAME.fullmatch(name):
-        raise InvalidInput(f"A name has 1 to {LONGEST_NAME} letters, digits, spaces or . @ + ' - _")
-    hashed = _hashed(password)
+    name = " ".join(_normalize(name).split())
+    if len(name) > _MAX_NAME_LENGTH or not _NAME.fullmatch(name):
+        raise InvalidInput(
+            f"A name has 1 to {_MAX_NAME_LENGTH} letters, digits, spaces or . @ + ' - _"
+        )
+    hashed = _hash(password)
     with store.writing() as transaction:
-        if row := _add(transaction, login_of(name), name, hashed, is_admin):
+        if row := _insert(transaction, login_of(name), name, hashed, is_admin):
             return row
     raise Conflict(f'The name "{name}" is taken.')
 
 
 def upsert_provider_account(store: Store, issuer: str, subject: str, name: str) -> Row:
-    """A provider's user is known by their subject, since a name may pass to another person."""
+    """Create the account of a provider's user, or update its name.
+
+    The account is found by the subject, since a name may pass to another person.
+    """
     login = storable(f"{issuer} {subject}")  # no local name has a colon
     with store.writing() as transaction:
-        _add(transaction, login, name, None, False)
-        renaming = update(users).where(users.c.login == login).values(name=name)
-        return transaction.row(renaming.returning(users))
+        _insert(transaction, login, name, None, False)
+        rename = update(users).where(users.c.login == login).values(name=name)
+        return transaction.row(rename.returning(users))
 
 
 def check_password(store: Store, name: str, password: str) -> Row | None:
-    """An unknown name takes as long as a wrong password."""
+    """Return the local account if the password is right. An unknown name takes just as long."""
     hasher = _hasher()
     from argon2.exceptions import VerificationError
 
     with store.reading() as transaction:
-        row = _local(transaction, name)
+        row = _local_account(transaction, name)
     try:
-        hasher.verify(row.password if row else _dummy_hash(), _as_bytes(password))
+        hasher.verify(row.password if row else _dummy_hash(), _encode(password))
     except VerificationError:
         return None
     return row
 
 
 def set_password(store: Store, id: str, password: str) -> Row:
-    """Ends all the user's sessions."""
-    return _change(store, id, password=_hashed(password))
+    """Set a local account's password, and end all its sessions."""
+    return _update_local(store, id, password=_hash(password))
 
 
 def set_admin(store: Store, id: str, is_admin: bool) -> Row:
-    """Ends all the user's sessions."""
-    return _change(store, id, is_admin=is_admin)
+    """Set a local account's role, and end all its sessions."""
+    return _update_local(store, id, is_admin=is_admin)
 
 
 def list_accounts(store: Store) -> list[Row]:
@@ -109,15 +114,34 @@ def list_accounts(store: Store) -> list[Row]:
 
 
 def find_account(store: Store, name: str) -> Row:
-    """A local name, or the id of any account."""
+    """Find a local account by its name, or any account by its id."""
     with store.reading() as transaction:
-        by_id = select(users).where(users.c.id == storable(name))
-        if row := transaction.row(by_id) or _local(transaction, name):
+        if row := account_by_id(transaction, storable(name)) or _local_account(transaction, name):
             return row
     raise NotFound(f'There is no account "{name}". `regesta user list` shows them all.')
 
 
-def _change(store: Store, id: str, **values: object) -> Row:
+def account_by_id(transaction: Transaction, id: str) -> Row | None:
+    return transaction.row(select(users).where(users.c.id == id))
+
+
+def _local_account(transaction: Transaction, name: str) -> Row | None:
+    conditions = users.c.login == login_of(name), users.c.password.is_not(None)
+    return transaction.row(select(users).where(*conditions))
+
+
+def _insert(
+    transaction: Transaction, login: str, name: str, hashed: str | None, is_admin: bool
+) -> Row | None:
+    """Insert an account and return it, or None if the login is taken."""
+    is_sqlite = transaction.connection.dialect.name == "sqlite"
+    insert = sqlite.insert(users) if is_sqlite else postgresql.insert(users)
+    row = (token_hex(16), login, name, hashed, is_admin, token_hex(8), now())
+    return transaction.row(insert.values(row).on_conflict_do_nothing().returning(users))
+
+
+def _update_local(store: Store, id: str, **values: object) -> Row:
+    """Update a local account. It gets a new stamp, which ends its sessions."""
     change = update(users).where(users.c.id == id, users.c.password.is_not(None))
     with store.writing() as transaction:
         if row := transaction.row(change.values(stamp=token_hex(8), **values).returning(users)):
@@ -125,44 +149,29 @@ def _change(store: Store, id: str, **values: object) -> Row:
     raise InvalidInput("This account has its password and its roles at the sign-in provider.")
 
 
-def _local(transaction: Transaction, name: str) -> Row | None:
-    is_it = users.c.login == login_of(name), users.c.password.is_not(None)
-    return transaction.row(select(users).where(*is_it))
-
-
-def _add(
-    transaction: Transaction, login: str, name: str, hashed: str | None, is_admin: bool
-) -> Row | None:
-    """None if the login is taken."""
-    is_sqlite = transaction.connection.dialect.name == "sqlite"
-    insert = sqlite.insert(users) if is_sqlite else postgresql.insert(users)
-    row = (token_hex(16), login, name, hashed, is_admin, token_hex(8), now())
-    return transaction.row(insert.values(row).on_conflict_do_nothing().returning(users))
-
-
-def _hashed(password: str) -> str:
-    if not MIN_PASSWORD_LENGTH <= len(password) <= LONGEST_PASSWORD:
+def _hash(password: str) -> str:
+    if not MIN_PASSWORD_LENGTH <= len(password) <= _MAX_PASSWORD_LENGTH:
         raise InvalidInput(
-            f"A password has {MIN_PASSWORD_LENGTH} to {LONGEST_PASSWORD:,} characters."
+            f"A password has {MIN_PASSWORD_LENGTH} to {_MAX_PASSWORD_LENGTH:,} characters."
         )
-    return _hasher().hash(_as_bytes(password))
+    return _hasher().hash(_encode(password))
 
 
-def _as_bytes(password: str) -> bytes:
-    return _composed(password).encode(errors="backslashreplace")
+def _encode(password: str) -> bytes:
+    return _normalize(password).encode(errors="backslashreplace")
 
 
-def _composed(typed: str) -> str:
-    """Keyboards differ in how they compose an accented letter.
+def _normalize(typed: str) -> str:
+    """Apply NFKC, since keyboards differ in how they compose an accented letter.
 
-    What is too long for any account is cut first, as the time can grow with its square.
+    A text that is too long for any account is cut first, as the time can grow with its square.
     """
-    return normalize("NFKC", typed[: 2 * LONGEST_PASSWORD])
+    return normalize("NFKC", typed[: 2 * _MAX_PASSWORD_LENGTH])
 
 
 @cache
 def _dummy_hash() -> str:
-    return _hashed(token_hex())
+    return _hash(token_hex())
 
 
 @cache

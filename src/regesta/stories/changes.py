@@ -1,12 +1,14 @@
-"""Beginning, revising, publishing and deleting a story."""
+"""Changes to a story: its author creates, edits, publishes and deletes it, and readers rate it.
+
+Each function runs in its caller's transaction, and checks that the user may make the change.
+"""
 
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.json import encode
 from msgspec.structs import replace
-from sqlalchemy import delete as delete_from
-from sqlalchemy import insert, update
+from sqlalchemy import delete, insert, update
 
 from regesta.accounts.users import User
 from regesta.search.service import Catalogue
@@ -31,13 +33,8 @@ from regesta.stories.story import (
     checked_topics,
     fingerprint,
     normalize_text,
-    now,
+    now_in_milliseconds,
 )
-
-
-def new_id() -> str:
-    """Random, so that no gap between two ids tells of a draft."""
-    return secrets.token_hex(8)
 
 
 def create_story(
@@ -48,41 +45,34 @@ def create_story(
     objects: Sequence[str] = (),
     topics: Sequence[str] = (),
 ) -> Story:
-    """A draft with a chapter for each object. A name may be an e-mail address, so it is cut."""
+    """Create a draft with a chapter for each object."""
     check_limit(MAX_STORIES, transaction.count(stories, is_by(user)) + 1, "stories")
     check_limit(MAX_CHAPTERS, len(objects), "chapters")
+    author = user.name.partition("@")[0]  # a name may be an e-mail address
     content = StoryContent(
-        byline=normalize_text("byline", user.name.partition("@")[0])[:MAX_LINE_LENGTH],
+        byline=normalize_text("byline", author)[:MAX_LINE_LENGTH],
         topics=checked_topics(topics),
-        chapters=tuple(Chapter(new_id(), (id,)) for id in public_ids(catalogue, objects)),
+        chapters=tuple(Chapter(_new_id(), (id,)) for id in public_ids(catalogue, objects)),
     )
     for name, text in texts.items():
         content = apply_edit(content, name, TextEdit(text))
-    id, begun = new_id(), now()
-    row = {"id": id, "author": user.id, "version": 1, "created": begun, "updated": begun}
+    id, now = _new_id(), now_in_milliseconds()
+    row = {"id": id, "author": user.id, "version": 1, "created": now, "updated": now}
     state = {"basket": encode(content.objects).decode(), "hidden": False}
-    transaction.execute(insert(stories).values(row | state | _columns(content)))
+    transaction.execute(insert(stories).values(row | state | _content_columns(content)))
     return read_story(transaction, user, id)
 
 
 def lock_for_change(
     transaction: Transaction, user: User, id: str, version: int | None = None
 ) -> Story:
-    """Every change begins here. `version` is the one that the author has read, if they say."""
+    """Lock a story for its author. Every change by an author begins here.
+
+    `version` is the one that the author has read. If it is given, it must be the current one.
+    """
     story = require_author(lock_story(transaction, user, id))
     if version not in (None, story.version):
         raise StoryError("outdated")
-    return story
-
-
-def save(transaction: Transaction, story: Story, content: StoryContent) -> Story:
-    """`story` comes from `lock_for_change`."""
-    if content == story.content:
-        return story
-    story = replace(story, content=content, version=story.version + 1, updated=now())
-    _set(transaction, story, **_columns(content), version=story.version, updated=story.updated)
-    if story.published is not None:
-        word_index.index(transaction, story.id, content)
     return story
 
 
@@ -93,34 +83,34 @@ def revise(
     edits: Mapping[str, TextEdit],
     topics: Sequence[str] | None = None,
 ) -> tuple[Story, dict[str, StoryError]]:
-    """Saves each edit that can be saved, and tells by their names why the others cannot."""
+    """Save each edit that can be saved. Return the story, and the others' errors by name."""
     story = lock_for_change(transaction, user, id)
-    content, refused = story.content, {}
+    content, errors = story.content, {}
     if topics is not None:
         content = replace(content, topics=checked_topics(topics))
     for name, edit in edits.items():
         try:
             content = apply_edit(content, name, edit)
-        except StoryError as refusal:
-            refused[name] = refusal
-    return save(transaction, story, content), refused
+        except StoryError as error:
+            errors[name] = error
+    return _save(transaction, story, content), errors
 
 
 def publish(transaction: Transaction, user: User, id: str) -> Story:
-    """A story that a curator has hidden stays hidden."""
+    """Publish a story. If a curator has hidden it, it stays hidden."""
     story = lock_for_change(transaction, user, id)
     if not (story.content.title and story.content.chapters):
         raise StoryError("incomplete")
-    story = replace(story, published=story.published or now())
-    _set(transaction, story, published=story.published)
+    story = replace(story, published=story.published or now_in_milliseconds())
+    _update(transaction, story, published=story.published)
     word_index.index(transaction, story.id, story.content)
     return story
 
 
 def unpublish(transaction: Transaction, user: User, id: str) -> Story:
     story = lock_for_change(transaction, user, id)
-    _set(transaction, story, published=None)
-    word_index.forget(transaction, story.id)
+    _update(transaction, story, published=None)
+    word_index.remove(transaction, story.id)
     return replace(story, published=None)
 
 
@@ -129,18 +119,10 @@ def delete_story(transaction: Transaction, user: User, id: str) -> None:
 
 
 def delete_rows(transaction: Transaction, id: str) -> None:
-    transaction.execute(delete_from(stories).where(stories.c.id == id))
-    transaction.execute(delete_from(ratings).where(ratings.c.story == id))
-    word_index.forget(transaction, id)
-
-
-def _columns(content: StoryContent) -> dict[str, str]:
-    titles = {"title": content.title, "folded_title": word_index.fold_title(content.title)}
-    return titles | {"content": encode(content).decode()}
-
-
-def _set(transaction: Transaction, story: Story, **values: object) -> None:
-    transaction.execute(update(stories).where(stories.c.id == story.id).values(values))
+    """Delete a story with its ratings and indexed words. This alone does not check the user."""
+    transaction.execute(delete(stories).where(stories.c.id == id))
+    transaction.execute(delete(ratings).where(ratings.c.story == id))
+    word_index.remove(transaction, id)
 
 
 def add_chapter(
@@ -151,12 +133,12 @@ def add_chapter(
     objects: Sequence[str],
     text: str = "",
 ) -> Story:
-    """The new chapter is the last."""
+    """Add a chapter at the story's end."""
     story = lock_for_change(transaction, user, story_id)
     check_limit(MAX_CHAPTERS, len(story.content.chapters) + 1, "chapters")
-    chapter = Chapter(new_id(), _objects(catalogue, objects))
+    chapter = Chapter(_new_id(), _chapter_objects(catalogue, objects))
     content = replace(story.content, chapters=(*story.content.chapters, chapter))
-    return save(transaction, story, apply_edit(content, chapter.id, TextEdit(text)))
+    return _save(transaction, story, apply_edit(content, chapter.id, TextEdit(text)))
 
 
 def set_chapter_objects(
@@ -169,31 +151,31 @@ def set_chapter_objects(
 ) -> Story:
     story = lock_for_change(transaction, user, story_id)
     chapters, position = list(story.content.chapters), chapter_position(story, chapter_id)
-    chosen = _objects(catalogue, objects, held=chapters[position].objects)
+    chosen = _chapter_objects(catalogue, objects, present=chapters[position].objects)
     chapters[position] = replace(chapters[position], objects=chosen)
-    return _save(transaction, story, chapters)
+    return _save_chapters(transaction, story, chapters)
 
 
 def move_chapter(
     transaction: Transaction, user: User, story_id: str, chapter_id: str, position: int
 ) -> Story:
-    """Positions count from 0. One past either end means that end."""
+    """Move a chapter to a position, counted from 0. A position past either end means that end."""
     story = lock_for_change(transaction, user, story_id)
     chapters = list(story.content.chapters)
     chapters.insert(max(position, 0), chapters.pop(chapter_position(story, chapter_id)))
-    return _save(transaction, story, chapters)
+    return _save_chapters(transaction, story, chapters)
 
 
 def remove_chapter(
     transaction: Transaction, user: User, story_id: str, chapter_id: str, seen: str | None = None
 ) -> Story:
-    """`seen` is the fingerprint of the text that the author means to give up."""
+    """Remove a chapter. `seen` is the fingerprint of the text that the author means to give up."""
     story = lock_for_change(transaction, user, story_id)
     chapters = list(story.content.chapters)
     removed = chapters.pop(chapter_position(story, chapter_id))
     if seen not in (None, fingerprint(removed.text)):
         raise StoryError("outdated")
-    return _save(transaction, story, chapters)
+    return _save_chapters(transaction, story, chapters)
 
 
 def chapter_position(story: Story, chapter_id: str) -> int:
@@ -203,18 +185,22 @@ def chapter_position(story: Story, chapter_id: str) -> int:
     raise StoryError("no_chapter")
 
 
-def _objects(catalogue: Catalogue, ids: Sequence[str], held: Sequence[str] = ()) -> tuple[str, ...]:
-    if not 1 <= len(set(ids)) <= MAX_CHAPTER_OBJECTS:
-        raise StoryError("objects", MAX_CHAPTER_OBJECTS)
-    return tuple(public_ids(catalogue, ids, held))
+def add_to_basket(
+    transaction: Transaction, user: User, catalogue: Catalogue, story_id: str, id: str
+) -> Story:
+    story = lock_for_change(transaction, user, story_id)
+    basket = public_ids(catalogue, [*story.basket, id], present=story.basket)
+    check_limit(MAX_BASKET_OBJECTS, len(basket), "basket")
+    return _save_basket(transaction, story, basket)
 
 
-def _save(transaction: Transaction, story: Story, chapters: Iterable[Chapter]) -> Story:
-    return save(transaction, story, replace(story.content, chapters=tuple(chapters)))
+def remove_from_basket(transaction: Transaction, user: User, story_id: str, id: str) -> Story:
+    story = lock_for_change(transaction, user, story_id)
+    return _save_basket(transaction, story, [it for it in story.basket if it != id])
 
 
 def rate(transaction: Transaction, user: User, id: str, stars: int) -> Story:
-    """It takes the place of the reader's earlier rating."""
+    """Rate somebody else's public story. This replaces the reader's earlier rating."""
     story = lock_story(transaction, user, id)
     if story.is_mine or not story.is_public:
         raise StoryError("not_ratable")
@@ -224,22 +210,44 @@ def rate(transaction: Transaction, user: User, id: str, stars: int) -> Story:
     return read_story(transaction, user, id)
 
 
-def _with_basket(transaction: Transaction, story: Story, basket: Sequence[str]) -> Story:
-    """Readers see no basket, so neither the version nor the date moves."""
-    change = update(stories).where(stories.c.id == story.id)
-    transaction.execute(change.values(basket=encode(basket).decode()))
+def _new_id() -> str:
+    """Return a random id. With serial numbers, a gap would give away a draft."""
+    return secrets.token_hex(8)
+
+
+def _chapter_objects(
+    catalogue: Catalogue, ids: Sequence[str], present: Sequence[str] = ()
+) -> tuple[str, ...]:
+    if not 1 <= len(set(ids)) <= MAX_CHAPTER_OBJECTS:
+        raise StoryError("objects", MAX_CHAPTER_OBJECTS)
+    return tuple(public_ids(catalogue, ids, present))
+
+
+def _save(transaction: Transaction, story: Story, content: StoryContent) -> Story:
+    """Store new content as the next version. `story` must come from `lock_for_change`."""
+    if content == story.content:
+        return story
+    version, now = story.version + 1, now_in_milliseconds()
+    _update(transaction, story, **_content_columns(content), version=version, updated=now)
+    if story.published is not None:
+        word_index.index(transaction, story.id, content)
+    return replace(story, content=content, version=version, updated=now)
+
+
+def _save_chapters(transaction: Transaction, story: Story, chapters: Iterable[Chapter]) -> Story:
+    return _save(transaction, story, replace(story.content, chapters=tuple(chapters)))
+
+
+def _save_basket(transaction: Transaction, story: Story, basket: Sequence[str]) -> Story:
+    """Store a basket. Readers do not see it, so the story's version and date stay as they are."""
+    _update(transaction, story, basket=encode(basket).decode())
     return replace(story, basket=tuple(basket))
 
 
-def add_to_basket(
-    transaction: Transaction, user: User, catalogue: Catalogue, story_id: str, id: str
-) -> Story:
-    story = lock_for_change(transaction, user, story_id)
-    basket = public_ids(catalogue, [*story.basket, id], held=story.basket)
-    check_limit(MAX_BASKET_OBJECTS, len(basket), "basket")
-    return _with_basket(transaction, story, basket)
+def _content_columns(content: StoryContent) -> dict[str, str]:
+    titles = {"title": content.title, "folded_title": word_index.fold_title(content.title)}
+    return titles | {"content": encode(content).decode()}
 
 
-def remove_from_basket(transaction: Transaction, user: User, story_id: str, id: str) -> Story:
-    story = lock_for_change(transaction, user, story_id)
-    return _with_basket(transaction, story, [it for it in story.basket if it != id])
+def _update(transaction: Transaction, story: Story, **values: object) -> None:
+    transaction.execute(update(stories).where(stories.c.id == story.id).values(values))

@@ -1,4 +1,4 @@
-"""A user's favourites, and the basket of each story."""
+"""A user's favourite objects."""
 
 from collections.abc import Iterable
 
@@ -10,17 +10,18 @@ from regesta.store.tables import favourites
 from regesta.store.transaction import Transaction, storable
 from regesta.stories.errors import check_limit
 from regesta.stories.objects import public_ids
-from regesta.stories.story import MAX_FAVOURITES, now
+from regesta.stories.story import MAX_FAVOURITES, now_in_milliseconds
 
 
 def favourites_of(transaction: Transaction, user: User) -> list[str]:
-    """The latest first. Some may have left the collection."""
+    """Return the ids of a user's favourites, the latest first. Some may have left the collection."""
     query = select(favourites.c.document).where(favourites.c.reader == user.id)
     order = favourites.c.added.desc(), favourites.c.document
     return [row.document for row in transaction.rows(query.order_by(*order))]
 
 
 def favourites_among(transaction: Transaction, user: User, ids: Iterable[str]) -> set[str]:
+    """Return those of the ids that are the user's favourites."""
     query = select(favourites.c.document).where(favourites.c.reader == user.id)
     return {row.document for row in transaction.among(query, favourites.c.document, ids)}
 
@@ -31,7 +32,7 @@ def add_favourite(transaction: Transaction, user: User, catalogue: Catalogue, id
         favourites, favourites.c.reader == user.id, favourites.c.document != id
     )
     check_limit(MAX_FAVOURITES, others + 1, "favourites")
-    transaction.upsert(favourites, [(user.id, id, now())], keep="added")
+    transaction.upsert(favourites, [(user.id, id, now_in_milliseconds())], keep="added")
 
 
 def remove_favourite(transaction: Transaction, user: User, id: str) -> None:

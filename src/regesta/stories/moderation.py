@@ -1,4 +1,7 @@
-"""What a curator can do to a story."""
+"""Moderation: visitors' reports, hiding stories, and curators' decisions on entity links.
+
+Anybody may report an object, and any user a story. Everything else here is for curators.
+"""
 
 from secrets import token_hex
 from typing import Literal
@@ -21,22 +24,21 @@ from regesta.store.transaction import Transaction, storable
 from regesta.stories.queries import lock_story, read_story
 from regesta.stories.story import Story
 
-
-def set_hidden(transaction: Transaction, user: User, id: str, hidden: bool) -> Story:
-    """It holds even if the author withdraws the story and publishes it anew."""
-    story = lock_story(transaction, require_curator(user), id)
-    transaction.execute(update(stories).where(stories.c.id == story.id).values(hidden=hidden))
-    return replace(story, is_hidden=hidden)
-
-
 ReportKind = Literal["object", "story"]
 
 MAX_MESSAGE_LENGTH = 2_000
-_AN_HOUR_FROM_ONE = 20  # of a user, or of the strangers at one address
-_AN_HOUR_FROM_STRANGERS = 500  # all together, so that a robot cannot fill the store
+_MAX_REPORTS_AN_HOUR = 20  # of a user, or of the anonymous visitors at one address
+_MAX_ANONYMOUS_REPORTS_AN_HOUR = 500  # all together, so that a robot cannot fill the store
+_NO_ENTITY = "The object has no such entity."
+
+# A decision on an entity brings decisions on its names with it. In place of a curator, they carry
+# this prefix and the entity's id, and so they are withdrawn together with the main decision.
+_IMPLIED_BY = "with "
 
 
 class VisitorReport(Struct, frozen=True):
+    """A visitor's message to the curators about an object or a story."""
+
     id: str
     kind: ReportKind
     subject: str  # the id of the object or story
@@ -46,37 +48,49 @@ class VisitorReport(Struct, frozen=True):
     reporter: str | None  # a user's name
 
 
+class LinkDecision(Struct, frozen=True):
+    """A curator's decision on whether an object is rightly linked to an entity."""
+
+    name: str | None  # of a rejected link, as the record writes it
+    object: str
+    entity: str  # its id or, without one, its name
+    is_right: bool
+    decided: int
+    curator: str | None
+
+
 def report_object(
     accounts: AccountService, visitor: User | None, address: str, item: Item, message: str
 ) -> None:
+    """File a report on an object. An anonymous visitor is rate-limited by their `address`."""
     if not (message := clean_text(message, "message", MAX_MESSAGE_LENGTH)):
         raise InvalidInput("Say what is wrong with the object.")
-    accounts.rate_limiter.count(
-        "reports", visitor.id if visitor else address, _AN_HOUR_FROM_ONE, 3600
-    )
+    limiter = accounts.rate_limiter
+    limiter.count("reports", visitor.id if visitor else address, _MAX_REPORTS_AN_HOUR, 3600)
     if not visitor:
-        accounts.rate_limiter.count("reports", "strangers", _AN_HOUR_FROM_STRANGERS, 3600)
+        limiter.count("reports", "strangers", _MAX_ANONYMOUS_REPORTS_AN_HOUR, 3600)
     with accounts.store.writing() as transaction:
-        _add(transaction, "object", item.id, message, visitor)
+        _insert_report(transaction, "object", item.id, message, visitor)
 
 
 def report_story(accounts: AccountService, user: User, id: str, message: str) -> None:
-    """Only a story that everybody can read."""
+    """File a report on a public story."""
     message = clean_text(message, "message", MAX_MESSAGE_LENGTH)
-    accounts.rate_limiter.count("reports", user.id, _AN_HOUR_FROM_ONE, 3600)
+    accounts.rate_limiter.count("reports", user.id, _MAX_REPORTS_AN_HOUR, 3600)
     with accounts.store.writing() as transaction:
-        _add(transaction, "story", read_story(transaction, None, id).id, message, user)
+        _insert_report(transaction, "story", read_story(transaction, None, id).id, message, user)
 
 
 def list_reports(
     transaction: Transaction, user: User, kind: ReportKind, limit: int, offset: int = 0
 ) -> list[VisitorReport]:
-    """The unread ones first, and then the newest."""
-    return _found(transaction, user, [visitor_reports.c.kind == kind], limit, offset)
+    """List the reports of one kind: the unread ones first, and then the newest."""
+    return _select_reports(transaction, user, [visitor_reports.c.kind == kind], limit, offset)
 
 
 def find_report(transaction: Transaction, user: User, kind: ReportKind, id: str) -> VisitorReport:
-    for report in _found(transaction, user, [visitor_reports.c.kind == kind, _is(id)], 1, 0):
+    conditions = [visitor_reports.c.kind == kind, _has_id(id)]
+    for report in _select_reports(transaction, user, conditions, 1, 0):
         return report
     raise NotFound("There is no report with that id.")
 
@@ -84,28 +98,96 @@ def find_report(transaction: Transaction, user: User, kind: ReportKind, id: str)
 def mark_report(
     transaction: Transaction, user: User, kind: ReportKind, id: str, is_read: bool
 ) -> VisitorReport:
+    """Mark a report as read or unread."""
     find_report(transaction, user, kind, id)
-    transaction.execute(update(visitor_reports).where(_is(id)).values(is_read=is_read))
+    transaction.execute(update(visitor_reports).where(_has_id(id)).values(is_read=is_read))
     return find_report(transaction, user, kind, id)
 
 
 def delete_report(transaction: Transaction, user: User, kind: ReportKind, id: str) -> None:
     find_report(transaction, user, kind, id)
-    transaction.execute(delete(visitor_reports).where(_is(id)))
+    transaction.execute(delete(visitor_reports).where(_has_id(id)))
 
 
-def _add(
+def set_hidden(transaction: Transaction, user: User, id: str, hidden: bool) -> Story:
+    """Hide a story, or show it again. It stays hidden even if its author publishes it anew."""
+    story = lock_story(transaction, require_curator(user), id)
+    transaction.execute(update(stories).where(stories.c.id == story.id).values(hidden=hidden))
+    return replace(story, is_hidden=hidden)
+
+
+def entity_by_quote(item: Item, quote: str) -> Entity:
+    """Find one of an object's entities by its id or, if it has none, by its name."""
+    for entity in entities_in(item.fields):
+        if entity.quote == quote:
+            return entity
+    raise NotFound(_NO_ENTITY)
+
+
+def entity_at(item: Item, field: str, start: int, end: int, language: str | None) -> Entity:
+    """Find the entity at a position in a text. Two languages may name different ones there."""
+    found = [
+        (entity, mention.language)
+        for entity in entities_in(item.fields)
+        for mention in entity.mentions
+        if (mention.field, mention.start, mention.end) == (field, start, end)
+    ]
+    entities = {entity for entity, its in found if its == language} or {it for it, _ in found}
+    if len(entities) != 1:
+        raise NotFound(f"{_NO_ENTITY} Name it by `entityId`.")
+    return entities.pop()
+
+
+def decide_link(
+    transaction: Transaction, user: User, item: Item, entity: Entity, is_right: bool
+) -> None:
+    """Confirm or reject an object's link to an entity. Then call `Reindexer.catch_up`."""
+    main, *implied = decisions_for(item.id, entity, is_right, require_curator(user).id)
+    documents.save_decision(transaction, main)
+    decided = {it.quote for it in _link_decisions(transaction, item.id)}
+    for decision in (it for it in implied if it.quote not in decided):
+        documents.save_decision(transaction, replace(decision, curator=_IMPLIED_BY + entity.quote))
+
+
+def withdraw_decision(transaction: Transaction, user: User, id: str, quote: str) -> None:
+    """Take back the decision on an object's link, and those that it implied."""
+    require_curator(user)
+    made = _link_decisions(transaction, id)
+    meant = [it for it in made if it.quote == quote or it.curator == _IMPLIED_BY + quote]
+    if not meant:
+        raise NotFound("There is no such decision.")
+    for decision in meant:
+        documents.withdraw_decision(transaction, decision)
+
+
+def list_decisions(
+    transaction: Transaction, user: User, limit: int, offset: int = 0
+) -> list[LinkDecision]:
+    """List the decisions on links, the newest first."""
+    require_curator(user)
+    c = decisions.c
+    query = select(c.document, c.quote, c.value.is_not(None), c.decided, users.c.name)
+    query = query.outerjoin(users, users.c.id == c.curator)
+    query = query.where(c.field == FIELD, ~c.curator.startswith(_IMPLIED_BY))
+    query = query.order_by(c.decided.desc(), c.document, c.quote).limit(limit).offset(offset)
+    rows = transaction.rows(query)
+    made = decisions_on(transaction, {row.document for row in rows})
+    names = {(it.document, it.curator): it.quote for it in made}
+    return [LinkDecision(names.get((row.document, _IMPLIED_BY + row.quote)), *row) for row in rows]
+
+
+def _insert_report(
     transaction: Transaction, kind: ReportKind, subject: str, message: str, reporter: User | None
 ) -> None:
     row = (token_hex(16), kind, subject, message, reporter.id if reporter else None, now(), False)
     transaction.insert(visitor_reports, [row])
 
 
-def _is(id: str) -> ColumnElement[bool]:
+def _has_id(id: str) -> ColumnElement[bool]:
     return visitor_reports.c.id == storable(id)
 
 
-def _found(
+def _select_reports(
     transaction: Transaction,
     user: User,
     conditions: list[ColumnElement[bool]],
@@ -120,74 +202,5 @@ def _found(
     return [VisitorReport(*row) for row in transaction.rows(query)]
 
 
-_NO_LINK = "The object has no such entity."
-_WITH = "with "  # and an entity's id signs the decisions on its names, which stand and fall with it
-
-
-class LinkDecision(Struct, frozen=True):
-    name: str | None  # of a rejected link, as the record writes it
-    object: str
-    entity: str  # its id or, without one, its name
-    is_right: bool
-    decided: int
-    curator: str | None
-
-
-def entity_by_quote(item: Item, quote: str) -> Entity:
-    for entity in entities_in(item.fields):
-        if entity.quote == quote:
-            return entity
-    raise NotFound(_NO_LINK)
-
-
-def entity_at(item: Item, field: str, start: int, end: int, language: str | None) -> Entity:
-    """Texts in two languages may have different names at the same place."""
-    there = [
-        (entity, mention.language)
-        for entity in entities_in(item.fields)
-        for mention in entity.mentions
-        if (mention.field, mention.start, mention.end) == (field, start, end)
-    ]
-    meant = {entity for entity, its in there if its == language} or {it for it, _ in there}
-    if len(meant) != 1:
-        raise NotFound(f"{_NO_LINK} Name it by `entityId`.")
-    return meant.pop()
-
-
-def decide_link(
-    transaction: Transaction, user: User, item: Item, on: Entity, is_right: bool
-) -> None:
-    main, *others = decisions_for(item.id, on, is_right, require_curator(user).id)
-    documents.save_decision(transaction, main)
-    made = {it.quote for it in _on_links(transaction, item.id)}
-    for decision in (it for it in others if it.quote not in made):
-        documents.save_decision(transaction, replace(decision, curator=_WITH + on.quote))
-
-
-def withdraw_decision(transaction: Transaction, user: User, id: str, quote: str) -> None:
-    require_curator(user)
-    made = _on_links(transaction, id)
-    if not (meant := [it for it in made if it.quote == quote or it.curator == _WITH + quote]):
-        raise NotFound("There is no such decision.")
-    for decision in meant:
-        documents.withdraw_decision(transaction, decision)
-
-
-def list_decisions(
-    transaction: Transaction, user: User, limit: int, offset: int = 0
-) -> list[LinkDecision]:
-    """The newest first."""
-    require_curator(user)
-    c = decisions.c
-    query = select(c.document, c.quote, c.value.is_not(None), c.decided, users.c.name)
-    query = query.outerjoin(users, users.c.id == c.curator)
-    query = query.where(c.field == FIELD, ~c.curator.startswith(_WITH))
-    query = query.order_by(c.decided.desc(), c.document, c.quote).limit(limit).offset(offset)
-    rows = transaction.rows(query)
-    made = decisions_on(transaction, {row.document for row in rows})
-    names = {(it.document, it.curator): it.quote for it in made}
-    return [LinkDecision(names.get((row.document, _WITH + row.quote)), *row) for row in rows]
-
-
-def _on_links(transaction: Transaction, id: str) -> list[Decision]:
+def _link_decisions(transaction: Transaction, id: str) -> list[Decision]:
     return [it for it in decisions_on(transaction, [storable(id)]) if it.field == FIELD]

@@ -1,81 +1,69 @@
-"""All that is kept of one user: to hand it over, and to erase it."""
+"""A user's personal data: exporting all of it, and erasing it."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
 from msgspec.json import decode
-from sqlalchemy import delete, select, update
+from sqlalchemy import Column, delete, select, update
 
 from regesta.accounts.errors import NotFound
 from regesta.accounts.users import account_by_id
 from regesta.store.database import Store
 from regesta.store.tables import decisions, favourites, ratings, stories, users, visitor_reports
-from regesta.store.transaction import Row, Transaction
+from regesta.store.transaction import Row
 from regesta.stories.changes import delete_rows
 from regesta.stories.story import time_of
 
 
-def _export_stories(transaction: Transaction, user_id: str) -> dict[str, Any]:
-    """As JSON can hold it."""
-    own = select(stories).where(stories.c.author == user_id).order_by(stories.c.created)
-    liked = select(favourites).where(favourites.c.reader == user_id).order_by(favourites.c.added)
-    rated = select(ratings).where(ratings.c.reader == user_id).order_by(ratings.c.story)
-    return {
-        "stories": [_story(row) for row in transaction.rows(own)],
-        "favourites": [row.document for row in transaction.rows(liked)],
-        "ratings": [{"story": row.story, "stars": row.stars} for row in transaction.rows(rated)],
-    }
-
-
-def _erase_stories(transaction: Transaction, user_id: str) -> None:
-    for row in transaction.rows(select(stories.c.id).where(stories.c.author == user_id)):
-        delete_rows(transaction, row.id)
-    for table in (favourites, ratings):
-        transaction.execute(delete(table).where(table.c.reader == user_id))
-
-
-def _story(row: Row) -> dict[str, Any]:
-    times = {name: _iso_time(getattr(row, name)) for name in ("created", "updated", "published")}
-    state = {"basket": decode(row.basket), "hidden": row.hidden}
-    return {"id": row.id, **decode(row.content), **state, **times}
-
-
-def _iso_time(milliseconds: int | None) -> str | None:
-    return None if milliseconds is None else time_of(milliseconds).isoformat()
-
-
 def export(store: Store, id: str) -> dict[str, Any]:
+    """Return everything that is stored about a user, as values that JSON can hold."""
     with store.reading() as transaction:
         if (account := account_by_id(transaction, id)) is None:
             raise NotFound("The account has been deleted.")
-        reported = (
-            select(visitor_reports)
-            .where(visitor_reports.c.reporter == id)
-            .order_by(visitor_reports.c.created)
-        )
-        decided = select(decisions).where(decisions.c.curator == id).order_by(decisions.c.decided)
+
+        def rows(owner: Column[Any], order: Column[Any]) -> Sequence[Row]:
+            return transaction.rows(select(owner.table).where(owner == id).order_by(order))
+
         return {
-            "account": {"id": id, "name": account.name, "created": _moment(account.created)},
-            **_export_stories(transaction, id),
+            "account": {"id": id, "name": account.name, "created": _iso_time(account.created)},
+            "stories": [_story(it) for it in rows(stories.c.author, stories.c.created)],
+            "favourites": [it.document for it in rows(favourites.c.reader, favourites.c.added)],
+            "ratings": [
+                {"story": it.story, "stars": it.stars}
+                for it in rows(ratings.c.reader, ratings.c.story)
+            ],
             "reports": [
-                {it.kind: it.subject, "message": it.message, "created": _moment(it.created)}
-                for it in transaction.rows(reported)
+                {it.kind: it.subject, "message": it.message, "created": _iso_time(it.created)}
+                for it in rows(visitor_reports.c.reporter, visitor_reports.c.created)
             ],
             "decisions": [
-                {"object": it.document, "on": it.quote, "created": _moment(it.decided)}
-                for it in transaction.rows(decided)
+                {"object": it.document, "on": it.quote, "created": _iso_time(it.decided)}
+                for it in rows(decisions.c.curator, decisions.c.decided)
             ],
         }
 
 
 def erase(store: Store, id: str) -> None:
-    """Ends their sessions too. A curator's decisions are the collection's, and stay unsigned."""
+    """Delete an account and all its data, which also ends its sessions.
+
+    A curator's decisions belong to the collection, so they stay, without the curator's id.
+    """
     with store.writing() as transaction:
-        _erase_stories(transaction, id)
-        transaction.execute(delete(visitor_reports).where(visitor_reports.c.reporter == id))
+        for row in transaction.rows(select(stories.c.id).where(stories.c.author == id)):
+            delete_rows(transaction, row.id)
+        for owner in (favourites.c.reader, ratings.c.reader, visitor_reports.c.reporter):
+            transaction.execute(delete(owner.table).where(owner == id))
         transaction.execute(update(decisions).where(decisions.c.curator == id).values(curator=""))
         transaction.execute(delete(users).where(users.c.id == id))
 
 
-def _moment(seconds: int) -> str:
+def _story(row: Row) -> dict[str, Any]:
+    stamps = {"created": row.created, "updated": row.updated, "published": row.published}
+    times = {name: None if it is None else time_of(it).isoformat() for name, it in stamps.items()}
+    state = {"basket": decode(row.basket), "hidden": row.hidden}
+    return {"id": row.id, **decode(row.content), **state, **times}
+
+
+def _iso_time(seconds: int) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat()
