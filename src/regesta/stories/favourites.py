@@ -14,7 +14,7 @@ from regesta.stories.story import MAX_FAVOURITES, now_in_milliseconds
 
 
 def favourites_of(transaction: Transaction, user: User) -> list[str]:
-    """Return the ids of a user's favourites, the latest first. Some may have left the collection."""
+    """Return the ids of a user's favourites, the latest first. Some objects may be gone."""
     query = select(favourites.c.document).where(favourites.c.reader == user.id)
     order = favourites.c.added.desc(), favourites.c.document
     return [row.document for row in transaction.rows(query.order_by(*order))]
