@@ -189,12 +189,12 @@ def test_a_common_value_survives_in_any_order_and_no_count_is_too_high(seed):
         stream.insert(chance.randrange(len(stream)), "common")
     commonest = TopValues()
     for start in range(0, len(stream), 10):
-        commonest.add(Counter(stream[start : start + 10]), room=8)
+        commonest.add(Counter(stream[start : start + 10]), capacity=8)
         assert len(commonest.counts) <= 16
 
     assert commonest.counts.most_common(1)[0][0] == "common"
     for value, count in commonest.counts.items():
-        assert count <= stream.count(value) <= count + commonest.doubts.get(value, 0)
+        assert count <= stream.count(value) <= count + commonest.undercounts.get(value, 0)
 
 
 def test_on_the_page_a_records_text_stays_text_and_nothing_is_loaded(tmp_path, regesta):

@@ -1,4 +1,4 @@
-"""REGROUP: say what this module is."""
+"""Making up names for sources, files and fields."""
 
 import re
 from collections.abc import Container
@@ -6,14 +6,18 @@ from itertools import count
 
 from regesta.mapping.functions.text import fold
 
-_LONGEST_NAME = 40
+_MAX_NAME_LENGTH = 40
 
 
 def slugify(text: str) -> str:
-    """Letters, digits and underscores. With no hyphen, no id prefix can start with another."""
-    return "_".join(re.findall(r"[a-z0-9]+", fold(text).lower()))[:_LONGEST_NAME].strip("_")
+    """Reduce a text to lower-case letters, digits and underscores.
+
+    There is no hyphen, so that one source's id prefix ("name-") cannot start with another's.
+    """
+    return "_".join(re.findall(r"[a-z0-9]+", fold(text).lower()))[:_MAX_NAME_LENGTH].strip("_")
 
 
-def unique_name(wish: str, taken: Container[str]) -> str:
-    names = (wish if number == 1 else f"{wish}_{number}" for number in count(1))
+def unique_name(preferred: str, taken: Container[str]) -> str:
+    """Return `preferred`, with _2, _3 and so on appended if it is taken."""
+    names = (preferred if number == 1 else f"{preferred}_{number}" for number in count(1))
     return next(name for name in names if name not in taken)

@@ -1,4 +1,7 @@
-"""What the edited project would do to the stored records. Nothing is changed."""
+"""`regesta plan`: what the edited mappings would do to the stored records.
+
+The plan is a summary of a dry run, so nothing is changed.
+"""
 
 from collections.abc import Iterable
 from typing import Any
@@ -17,18 +20,22 @@ MAX_PLAN_FIELDS = 1_000  # documents that pass through may use their own values 
 
 
 class ChangeExample(Struct):
+    """The old and the new value of a field in one document."""
+
     id: str
     old: Any  # None where the document lacks the field
     new: Any
 
 
 class FieldEffect(Struct):
+    """The number of documents in which a field changes in one way, with examples."""
+
     count: int = 0
     examples: list[ChangeExample] = []
 
 
 class FieldPlan(Struct):
-    """What happens to one field in the documents that stay."""
+    """The changes to one field, in the documents that are neither added nor removed."""
 
     lost: FieldEffect = field(default_factory=FieldEffect)
     changed: FieldEffect = field(default_factory=FieldEffect)
@@ -40,7 +47,7 @@ class FieldPlan(Struct):
 
 
 class Plan(Struct):
-    """The counts include what a hold would keep back."""
+    """The result of `plan`. Its counts include the changes that a hold would keep back."""
 
     remapped: dict[str, int] = {}  # records, by source
     added: SampledCount = field(default_factory=SampledCount)  # documents, with some of their ids
@@ -61,67 +68,69 @@ class Plan(Struct):
         return not any(group.count for group in groups)
 
     def effect_on(self, name: str, old: object, new: object) -> FieldEffect:
-        """Where a change of this field is counted. None stands for a side that lacks it."""
+        """Return the effect that counts this change of a field. None stands for a missing value."""
         of_field = self.fields.get(name) or self.fields.setdefault(name, FieldPlan())
         return (
             of_field.gained if old is None else of_field.lost if new is None else of_field.changed
         )
 
     def rank_fields(self) -> None:
+        """Sort the fields: first by how many documents lose them, then by all their changes."""
         fields = self.fields.items()
         self.fields = dict(sorted(fields, key=lambda it: (-it[1].lost.count, -it[1].count, it[0])))
 
     def as_dict(self) -> dict[str, Any]:
-        found: dict[str, Any] = msgspec.to_builtins(self)
-        return found
+        result: dict[str, Any] = msgspec.to_builtins(self)
+        return result
 
 
 def plan(project: Project, examples: int = SAMPLES, jobs: int | None = None) -> Plan:
-    """What the next run would publish if the sources brought nothing new."""
-    found = Plan()
+    """Return what the next run would change if the sources brought nothing new."""
+    result = Plan()
 
-    def note(changes: Iterable[Change]) -> None:
-        give_way()
+    def add_changes(changes: Iterable[Change]) -> None:
+        stop_if_run_waits()
         for change in changes:
-            _note(found, change, examples)
+            _add_change(result, change, examples)
 
     with (
         project.open_store() as store,
-        store.locked_until_run() as give_way,
-        open_dry_run(project, store, jobs, note) as rehearsal,
+        store.locked_until_run() as stop_if_run_waits,
+        open_dry_run(project, store, jobs, add_changes) as dry_run,
     ):
-        found.holds, found.held = rehearsal.holds, rehearsal.held
-        found.clashes = rehearsal.clashes
-        _add_remapping(found, rehearsal)
-    found.rank_fields()
-    return found
+        result.holds, result.held = dry_run.holds, dry_run.held
+        result.clashes = dry_run.clashes
+        _add_remapping(result, dry_run)
+    result.rank_fields()
+    return result
 
 
-def _note(found: Plan, change: Change, examples: int) -> None:
-    group = found.added if not change.old else found.updated if change.new else found.removed
+def _add_change(result: Plan, change: Change, examples: int) -> None:
+    group = result.added if not change.old else result.updated if change.new else result.removed
     group.count += 1
     if group.count <= examples:
         group.samples.append(change.document)
     for name, old, new in change.differences:
-        if old is new or (name not in found.fields and len(found.fields) >= MAX_PLAN_FIELDS):
+        if old is new or (name not in result.fields and len(result.fields) >= MAX_PLAN_FIELDS):
             continue
-        effect = found.effect_on(name, old, new)
+        effect = result.effect_on(name, old, new)
         effect.count += 1
         if effect.count <= examples:
             values = (None if side is None else msgspec.json.decode(side) for side in (old, new))
             effect.examples.append(ChangeExample(change.document, *values))
 
 
-def _add_remapping(found: Plan, rehearsal: DryRun) -> None:
+def _add_remapping(result: Plan, dry_run: DryRun) -> None:
+    """Add what the mappings reported: counts, new rejects, skips, warnings and lookup misses."""
     total, rejected = Report(), Report()
-    for feed in rehearsal.feeds:
-        total += feed.report
-        if feed.report.read:
-            found.remapped[feed.name] = feed.report.read
-        for reject in faults.rejects_of(rehearsal.transaction, feed.number, only_new=True):
+    for source in dry_run.feeds:
+        total += source.report
+        if source.report.read:
+            result.remapped[source.name] = source.report.read
+        for reject in faults.rejects_of(dry_run.transaction, source.number, only_new=True):
             rejected.add_reject(reject)
-    found.rejects, found.skips = rejected.causes, dict(total.skips.most_common())
-    found.warnings = sorted(total.warnings)
-    found.lookup_misses = {
+    result.rejects, result.skips = rejected.causes, dict(total.skips.most_common())
+    result.warnings = sorted(total.warnings)
+    result.lookup_misses = {
         table: dict(misses.values.most_common(10)) for table, misses in total.misses.items()
     }

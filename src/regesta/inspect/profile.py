@@ -1,4 +1,4 @@
-"""What the data holds, and how much of it a mapping uses."""
+"""`regesta profile`: what the records' fields hold, and how much of it a mapping uses."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from jinja2 import Environment, StrictUndefined
 from msgspec import Struct
 
 from regesta.errors import ConfigError
@@ -23,31 +22,37 @@ from regesta.pipeline.convert import PathNames, as_names
 from regesta.pipeline.report import Report, SampledCount
 from regesta.processes.pool import Pool
 
-MOST_MISSES = 100  # shown for each table
+_MAX_MISSES = 100  # shown for each table
 
 
 class ValueCount(Struct):
+    """A value, and how often it occurs."""
+
     value: str
     count: int
-    is_exact: bool = True  # else it came at least this often
+    is_exact: bool = True  # if not, the count is a lower bound
 
 
 class FieldProfile(Struct):
+    """The profile of one source field."""
+
     selector: str
     records: int  # that have a value
     fill_rate: float
     values: int
-    most: int  # values in one record
+    most: int  # the largest number of values in one record
     distinct: int | None  # None if there are too many to count
     commonest: list[ValueCount]
     is_read: bool | None  # by a rule; None without a mapping
 
 
 class FormatProfile(Struct):
+    """The profiles of all source fields in the records of one format."""
+
     format: str
     records: int
     fields: list[FieldProfile]
-    has_more_fields: bool  # than a profile has room for
+    has_more_fields: bool  # the records have more than MAX_FIELDS, and the rest are left out
 
     @property
     def unread(self) -> list[FieldProfile]:
@@ -57,12 +62,16 @@ class FormatProfile(Struct):
 
 
 class TableMisses(Struct):
+    """The values that were looked up in a table, and not found."""
+
     table: str
     count: int
     commonest: list[ValueCount]
 
 
 class MappingProfile(Struct):
+    """What a mapping made of the records, and which of its rules and tables fell short."""
+
     layers: list[str]
     documents: int
     skips: dict[str, int]
@@ -73,6 +82,8 @@ class MappingProfile(Struct):
 
 
 class Profile(Struct):
+    """The result of `profile`."""
+
     inputs: list[str]
     records: int  # live and readable
     deleted: int
@@ -83,14 +94,19 @@ class Profile(Struct):
     mapping: MappingProfile | None
 
     def as_dict(self) -> dict[str, Any]:
-        found: dict[str, Any] = msgspec.to_builtins(self)
-        return found
+        result: dict[str, Any] = msgspec.to_builtins(self)
+        return result
 
     def as_html(self) -> str:
-        """A page that needs no other file."""
-        pass  # REGROUP
+        """Return the profile as one HTML page, which loads no other file and runs no script."""
+        from jinja2 import Environment, StrictUndefined  # slow to import
 
-        return render(self)
+        environment = Environment(
+            autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        )
+        environment.filters |= {"number": "{:,}".format, "percent": percent, "name": format_name}
+        template = Path(__file__).with_name("profile.html").read_text("utf-8")
+        return environment.from_string(template).render(profile=self)
 
 
 def profile(
@@ -119,15 +135,15 @@ def profile_of(
     top: int = 10,
     jobs: int | None = None,
 ) -> Profile:
-    """The same for records from anywhere, which `inputs` only describes."""
+    """Profile records that are already being read. `inputs` only names them in the result."""
     report, coverage, by_format = Report(), Coverage(), dict[str, FormatStats]()
     tasks = ((None, (batch, [*coverage.fired])) for batch in record_batches(pieces, report))
     with Pool(jobs) as pool:
-        for _, (counted, covered) in pool.map(partial(_examine, job), tasks):
-            report.deleted += counted.deleted
-            for kind, stats in counted.by_format.items():
+        for _, (batch_stats, batch_covered) in pool.map(partial(_profile_batch, job), tasks):
+            report.deleted += batch_stats.deleted
+            for kind, stats in batch_stats.by_format.items():
                 by_format.setdefault(kind, FormatStats()).add(stats)
-            coverage.add(covered)
+            coverage.add(batch_covered)
     report.rejected += coverage.report.rejected
     for cause, group in coverage.report.causes.items():
         report.causes.setdefault(cause, SampledCount()).add(group.count, *group.samples)
@@ -139,58 +155,63 @@ def profile_of(
         report.rejected,
         report.causes,
         report.notices,
-        [_format(kind, stats, read, top) for kind, stats in by_format.items()],
-        _mapping(job.mapping, coverage) if job else None,
+        [_format_profile(kind, stats, read, top) for kind, stats in by_format.items()],
+        _mapping_profile(job.mapping, coverage) if job else None,
     )
 
 
-def _examine(
+def _profile_batch(
     job: MappingJob | None, task: tuple[list[Record], list[RulePlace]]
 ) -> tuple[BatchStats, Coverage]:
+    """Count one batch and, if there is a mapping, map it. This runs in a worker."""
     records, fired = task
-    counted = count_batch(records)
+    stats = count_batch(records)
     if job:
-        return counted, batch_coverage(job, records, fired)
+        return stats, batch_coverage(job, records, fired)
     coverage = Coverage()
-    for reject in counted.rejects:
+    for reject in stats.rejects:
         coverage.report.add_reject(reject)
-    return counted, coverage
+    return stats, coverage
 
 
-def _format(kind: str, stats: FormatStats, read: set[str] | None, top: int) -> FormatProfile:
-    """Columns keep their order. Tags and paths are sorted, so that kin stand together."""
+def _format_profile(
+    kind: str, stats: FormatStats, read: set[str] | None, top: int
+) -> FormatProfile:
+    """Profile one format. Columns keep their order; tags and paths are sorted, to group them."""
     names = list(stats.fields)
     if kind not in ("csv", "tsv", "xlsx"):
         names.sort(key=lambda name: (not name.startswith("LDR"), name.casefold().split("/")))
     parents = {name[:end] for name in names for end, mark in enumerate(name) if mark in "./"}
     fields = [
-        _field(name, counted, stats.records, None if read is None else name in read, top)
+        _field_profile(
+            name, field_stats, stats.records, None if read is None else name in read, top
+        )
         for name in names
-        if (counted := stats.fields[name]).records or name not in parents
+        if (field_stats := stats.fields[name]).records or name not in parents
     ]
     return FormatProfile(kind, stats.records, fields, stats.has_more_fields)
 
 
-def _field(
+def _field_profile(
     name: str, stats: FieldStats, total: int, is_read: bool | None, top: int
 ) -> FieldProfile:
     commonest = stats.commonest
     values = [
-        ValueCount(value, count, value not in commonest.doubts)
+        ValueCount(value, count, value not in commonest.undercounts)
         for value, count in commonest.counts.most_common(top)
     ]
     distinct = len(commonest.counts) if commonest.is_complete else None
     fill_rate = stats.records / total
     return FieldProfile(
-        name, stats.records, fill_rate, stats.values, stats.most, distinct, values, is_read
+        name, stats.records, fill_rate, stats.values, stats.max_values, distinct, values, is_read
     )
 
 
-def _mapping(spec: MappingSpec, coverage: Coverage) -> MappingProfile:
+def _mapping_profile(spec: MappingSpec, coverage: Coverage) -> MappingProfile:
     report = coverage.report
     misses = [
         TableMisses(
-            table, each.count, [ValueCount(*it) for it in each.values.most_common(MOST_MISSES)]
+            table, each.count, [ValueCount(*it) for it in each.values.most_common(_MAX_MISSES)]
         )
         for table, each in report.misses.items()
     ]
@@ -203,12 +224,3 @@ def _mapping(spec: MappingSpec, coverage: Coverage) -> MappingProfile:
         sorted(misses, key=lambda each: -each.count),
         sorted(report.warnings),
     )
-
-
-def render(profile: "Profile") -> str:
-    environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters |= {"number": "{:,}".format, "percent": percent, "name": format_name}
-    template = Path(__file__).with_name("profile.html").read_text("utf-8")
-    return environment.from_string(template).render(profile=profile)

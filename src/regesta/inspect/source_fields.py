@@ -1,4 +1,8 @@
-"""A record as a flat list of source fields, each named by the selector that a rule would use."""
+"""Source fields: a record of any format as a flat list of named values.
+
+Each field is named by the selector that a rule would use to read it, such as `245$a`, `maker.name`
+or `title/@lang`.
+"""
 
 import re
 from collections import defaultdict
@@ -21,12 +25,13 @@ SourceFields = dict[str, list[str]]  # a field that is there but blank has no va
 
 DUBLIN_CORE = ("dc", "ese", "edm")
 
-_XML = "http://www.w3.org/XML/1998/namespace"
+_XML_NAMESPACE = "http://www.w3.org/XML/1998/namespace"
 _BARE_KEY = re.compile(r"[\w-]+")
 _KEY = re.compile(r'"((?:[^"]|"")*)"|([^."]+)')
 _MARC_ELEMENT = re.compile(
     r'<(subfield|datafield|controlfield|leader)(?: \w+="([^"]*)")?[^>]*>([^<]*)'
 )
+# Character positions that count as fields: the record's type, its level and its language.
 SPANS = {
     LEADER_TAG: (("LDR/6", slice(6, 7)), ("LDR/7", slice(7, 8))),
     "008": (("008/35-37", slice(35, 38)),),
@@ -34,12 +39,16 @@ SPANS = {
 
 
 class RecordContent(NamedTuple):
+    """The source fields of one record."""
+
     fields: SourceFields
-    is_enveloped: bool
+    is_enveloped: bool  # the record came with an OAI-PMH header
     lists: Sequence[str] = ()  # the outermost keys that hold a list
 
 
 class XmlLeaf(NamedTuple):
+    """An attribute or the text of an element, with its selector."""
+
     selector: str
     element: Any
     attribute: str  # its local name; empty for the element's text
@@ -47,7 +56,7 @@ class XmlLeaf(NamedTuple):
 
 
 def kind_of(record_format: str) -> str:
-    """What a mapping calls the format."""
+    """Return the name that a mapping uses for a format. All kinds of MARC are "marc"."""
     return "marc" if FORMATS[record_format].family == "marc" else record_format
 
 
@@ -57,7 +66,7 @@ def is_deletion(parsed: Parsed) -> bool:
 
 
 def content_of(record: Record) -> RecordContent | None:
-    """None for a deletion. Raises `BadRecord`."""
+    """Return a record's source fields, or None for a deletion. Raises `BadRecord`."""
     record_format = FORMATS[record.context.format]
     if record_format.family == "marc":
         return marc_content(record)
@@ -73,11 +82,12 @@ def content_of(record: Record) -> RecordContent | None:
 
 
 def marc_content(record: Record, hidden: tuple[Selector, ...] = ()) -> RecordContent | None:
-    """From the scanner's canonical MARCXML, which is far quicker to have than a parsed record.
+    """Return a MARC record's source fields, with those in `SPANS`, or None for a deletion.
 
-    The type, the level and the language have no field of their own, and are much asked for.
+    They are read from the scanner's canonical MARCXML, which is far quicker than parsing the
+    record.
     """
-    selected = _canonical(hidden).read(record)
+    selected = _marcxml_selection(hidden).read(record)
     if selected.deleted or not selected.values[0]:
         return None
     fields: SourceFields = defaultdict(list)
@@ -97,11 +107,12 @@ def marc_content(record: Record, hidden: tuple[Selector, ...] = ()) -> RecordCon
 
 
 @lru_cache(maxsize=8)
-def _canonical(hidden: tuple[Selector, ...]) -> MarcSelection:
+def _marcxml_selection(hidden: tuple[Selector, ...]) -> MarcSelection:
     return MarcSelection([Selector("marcxml")], hidden)
 
 
 def data_fields(body: Any) -> SourceFields:
+    """Return the source fields of a JSON object or of a table's row."""
     fields: SourceFields = defaultdict(list)
     _add_data(body, "", fields)
     return fields
@@ -122,22 +133,22 @@ def _add_data(value: Any, selector: str, fields: SourceFields) -> None:
 
 @lru_cache(maxsize=10_000)
 def child_selector(selector: str, key: str) -> str:
-    """The selector for a key of the objects at `selector`, which is empty for the record."""
+    """Return the selector for `key` in the objects at `selector`, which is empty for the record."""
     name = key if _BARE_KEY.fullmatch(key) else '"{}"'.format(key.replace('"', '""'))
     return f"{selector}.{name}" if selector else name
 
 
 def keys_of(selector: str) -> list[str]:
-    """The keys that `child_selector` has strung together."""
+    """Split a selector that `child_selector` made into its keys."""
     return [bare or quoted.replace('""', '"') for quoted, bare in _KEY.findall(selector)]
 
 
 def xml_leaves(root: Any, record_format: str) -> Iterator[XmlLeaf]:
-    """In document order. Where text and elements are mixed, the text is taken as a whole."""
+    """Yield all attributes and texts in document order. Mixed content counts as one text."""
     own = own_namespace(root, record_format)
-    waiting = [(root, "", False)]
-    while waiting:
-        element, path, is_in_text = waiting.pop()
+    stack = [(root, "", False)]
+    while stack:
+        element, path, is_in_text = stack.pop()
         for name, text in element.items():
             selector = path + attribute_step(name, own if record_format == "lido" else "")
             yield XmlLeaf(selector, element, local_name(name), tidy_text(text))
@@ -146,29 +157,31 @@ def xml_leaves(root: Any, record_format: str) -> Iterator[XmlLeaf]:
             text = "".join(element.itertext()) if children else element.text or ""
             yield XmlLeaf(path[:-1] or ".", element, "", tidy_text(text))
             is_in_text = True
-        waiting += [
+        stack += [
             (child, f"{path}{element_step(child.tag, own)}/", is_in_text)
             for child in reversed(children)
         ]
 
 
 def own_namespace(root: Any, record_format: str) -> str:
-    """The one whose names need no prefix in a selector."""
+    """Return the namespace whose names need no prefix in a selector."""
     return PREFIXES["dc"] if record_format in DUBLIN_CORE else str(root.tag[1:].rpartition("}")[0])
 
 
 def local_name(name: str) -> str:
-    """Of an element or attribute, without its namespace."""
+    """Return the name of an element or attribute without its namespace."""
     return name.rpartition("}")[2]
 
 
 def is_mixed(element: Any) -> bool:
+    """Return whether an element has text of its own, between or around any child elements."""
     texts = (element.text, *(child.tail for child in element))
     return any(text and not text.isspace() for text in texts)
 
 
 @lru_cache(maxsize=10_000)
 def element_step(tag: str, own: str) -> str:
+    """Return the step of a path that selects an element. `own` is the unprefixed namespace."""
     namespace, _, name = tag.removeprefix("{").rpartition("}")
     prefix = usual_prefix(namespace)
     if namespace == own or (prefix == "dc" and own == PREFIXES["dc"]):
@@ -178,9 +191,10 @@ def element_step(tag: str, own: str) -> str:
 
 @lru_cache(maxsize=10_000)
 def attribute_step(attribute: str, own: str) -> str:
+    """Return the step of a path that selects an attribute. `own` is the unprefixed namespace."""
     namespace, _, name = attribute.removeprefix("{").rpartition("}")
     if namespace in ("", own):
         return f"@{name}"
-    prefix = "xml" if namespace == _XML else usual_prefix(namespace)
+    prefix = "xml" if namespace == _XML_NAMESPACE else usual_prefix(namespace)
     is_declared = prefix == "xml" or PREFIXES.get(prefix or "") == namespace
     return f"@{prefix}:{name}" if is_declared else f'@*[local-name()="{name}"]'

@@ -1,4 +1,8 @@
-"""What the fields of many records hold. Workers count batches, and the parent adds them up."""
+"""Statistics of source fields: how often each is filled, and with which values.
+
+Workers count batches with `count_batch`, and the main process adds up their results. The memory
+that this takes is bounded, whatever the number of records.
+"""
 
 import re
 from collections import Counter, defaultdict
@@ -12,69 +16,75 @@ from regesta.model.record import Notice, Piece, Record, Reject
 from regesta.pipeline.batch import batched
 from regesta.pipeline.report import Report
 
-
-class TopValues(Struct):
-    """Counts values, and forgets the rare ones when there are too many ("lossy counting").
-
-    A value that comes back after others were forgotten gets the benefit of the doubt in the
-    ranking. So one that makes up more than about 1/`room` of the stream is never lost, in whatever
-    order the stream comes. A count is never too high.
-    """
-
-    counts: Counter[str] = field(default_factory=Counter)
-    doubts: dict[str, int] = {}  # how often a value may have come before its count began
-    forgotten: int = 0  # the most that a value without a count can have come
-
-    @property
-    def is_complete(self) -> bool:
-        return not self.forgotten
-
-    def add(self, counts: Mapping[str, int], room: int) -> None:
-        if self.forgotten:
-            self.doubts |= {value: self.forgotten for value in counts if value not in self.counts}
-        self.counts.update(counts)
-        if len(self.counts) > 2 * room:
-            self._forget_all_but(room)
-
-    def _forget_all_but(self, room: int) -> None:
-        counts, doubts = self.counts, self.doubts
-        at_most = {value: count + doubts.get(value, 0) for value, count in counts.items()}
-        ranked = sorted(at_most, key=at_most.__getitem__, reverse=True)
-        self.forgotten = max(self.forgotten, at_most[ranked[room]])
-        self.counts = Counter({value: counts[value] for value in ranked[:room]})
-        self.doubts = {value: doubts[value] for value in ranked[:room] if value in doubts}
-
-
 MAX_FIELDS = 5_000  # data may use its own values as field names
-LONGEST_VALUE = 200
-
-_ROOM_FOR_VALUES = 250_000  # shared by the fields
-_MOST_ROOM = 2_500
+_MAX_VALUE_LENGTH = 200
+_TOTAL_CAPACITY = 250_000  # different values to count, shared by all fields
+_MAX_CAPACITY = 2_500  # for one field
 _EMAIL = re.compile(r"\w@[\w-]{1,63}\.[A-Za-z]{2}")
 
 
+class TopValues(Struct):
+    """Counts of the commonest values in a stream, in bounded memory ("lossy counting").
+
+    Rare values are dropped when there are too many. A value that first appears after a drop may
+    have been among the dropped, so it is ranked by the highest count that it could have. Thus a
+    value that makes up more than about 1/`capacity` of the stream is never lost, in whatever order
+    the stream comes. A count is never too high.
+    """
+
+    counts: Counter[str] = field(default_factory=Counter)
+    undercounts: dict[str, int] = {}  # the most by which a value's count may be too low
+    max_dropped: int = 0  # the highest count that a dropped value can have had
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether no value has been dropped, so that all counts are exact."""
+        return not self.max_dropped
+
+    def add(self, counts: Mapping[str, int], capacity: int) -> None:
+        if self.max_dropped:
+            self.undercounts |= {
+                value: self.max_dropped for value in counts if value not in self.counts
+            }
+        self.counts.update(counts)
+        if len(self.counts) > 2 * capacity:
+            self._prune(capacity)
+
+    def _prune(self, capacity: int) -> None:
+        counts, undercounts = self.counts, self.undercounts
+        upper_bounds = {value: count + undercounts.get(value, 0) for value, count in counts.items()}
+        ranked = sorted(upper_bounds, key=upper_bounds.__getitem__, reverse=True)
+        self.max_dropped = max(self.max_dropped, upper_bounds[ranked[capacity]])
+        self.counts = Counter({value: counts[value] for value in ranked[:capacity]})
+        self.undercounts = {
+            value: undercounts[value] for value in ranked[:capacity] if value in undercounts
+        }
+
+
 class FieldStats(Struct):
+    """The statistics of one source field."""
+
     records: int = 0  # that have a value
     values: int = 0
-    most: int = 0  # values in one record
+    max_values: int = 0  # in one record
     has_repeats: bool = False  # within one record
     emails: int = 0  # values with an e-mail address in them
     commonest: TopValues = field(default_factory=TopValues)
 
-    def add(self, other: "FieldStats", room: int) -> None:
+    def add(self, other: "FieldStats", capacity: int) -> None:
         self.records += other.records
         self.values += other.values
-        self.most = max(self.most, other.most)
+        self.max_values = max(self.max_values, other.max_values)
         self.has_repeats |= other.has_repeats
         self.emails += other.emails
-        self.commonest.add(other.commonest.counts, room)
+        self.commonest.add(other.commonest.counts, capacity)
 
 
 class FormatStats(Struct):
-    """Of the live records of one format."""
+    """The statistics of the live records of one format, and of each field by its selector."""
 
     records: int = 0
-    enveloped: int = 0
+    enveloped: int = 0  # records that came with an OAI-PMH header
     nested: int = 0  # records that lay within another
     fields: dict[str, FieldStats] = {}
     lists: set[str] = set()  # the outermost keys that ever hold a list
@@ -87,10 +97,10 @@ class FormatStats(Struct):
         for selector in other.fields:
             if selector not in self.fields and len(self.fields) < MAX_FIELDS:
                 self.fields[selector] = FieldStats()
-        room = min(_MOST_ROOM, _ROOM_FOR_VALUES // max(1, len(self.fields)))
-        for selector, counted in other.fields.items():
+        capacity = min(_MAX_CAPACITY, _TOTAL_CAPACITY // max(1, len(self.fields)))
+        for selector, stats in other.fields.items():
             if selector in self.fields:
-                self.fields[selector].add(counted, room)
+                self.fields[selector].add(stats, capacity)
             else:
                 self.has_more_fields = True
         if len(self.lists) < MAX_FIELDS:
@@ -98,7 +108,7 @@ class FormatStats(Struct):
 
 
 class BatchStats(Struct):
-    """What one batch holds."""
+    """The statistics of one batch of records, which may have several formats."""
 
     by_format: dict[str, FormatStats]  # by format
     deleted: int
@@ -106,6 +116,7 @@ class BatchStats(Struct):
 
 
 def count_batch(records: Sequence[Record]) -> BatchStats:
+    """Parse a batch of records, and count what their fields hold."""
     counters: dict[str, _BatchCounter] = defaultdict(_BatchCounter)
     deleted, rejects = 0, []
     for record in records:
@@ -122,7 +133,7 @@ def count_batch(records: Sequence[Record]) -> BatchStats:
 
 
 def record_batches(pieces: Iterable[Piece], report: Report) -> Iterator[list[Record]]:
-    """The records alone. What else there is goes into the report."""
+    """Yield the records in batches, and add the rejects and notices among them to `report`."""
     for batch in batched(pieces):
         for piece in batch:
             if isinstance(piece, Reject):
@@ -133,6 +144,8 @@ def record_batches(pieces: Iterable[Piece], report: Report) -> Iterator[list[Rec
 
 
 class _BatchCounter:
+    """Collects the values of a batch's records of one format, to count them all at once."""
+
     def __init__(self) -> None:
         self._stats = FormatStats()
         self._columns: tuple[str, ...] = ()
@@ -152,20 +165,22 @@ class _BatchCounter:
             self._values[selector].append(values)
 
     def finish(self) -> FormatStats:
-        self._stats.fields = {name: _count(lists) for name, lists in self._values.items()}
+        self._stats.fields = {name: _field_stats(lists) for name, lists in self._values.items()}
         return self._stats
 
 
-def _count(by_record: list[list[str]]) -> FieldStats:
+def _field_stats(by_record: list[list[str]]) -> FieldStats:
     values = [value for values in by_record for value in values]
-    most = max(map(len, by_record), default=0)
+    max_values = max(map(len, by_record), default=0)
     return FieldStats(
         records=sum(map(bool, by_record)),
         values=len(values),
-        most=most,
-        has_repeats=most > 1 and any(len(set(each)) < len(each) for each in by_record),
+        max_values=max_values,
+        has_repeats=max_values > 1 and any(len(set(each)) < len(each) for each in by_record),
         emails=len([value for value in values if "@" in value and _EMAIL.search(value)]),
         commonest=TopValues(
-            Counter([v if len(v) <= LONGEST_VALUE else f"{v[:LONGEST_VALUE]}…" for v in values])
+            Counter(
+                [v if len(v) <= _MAX_VALUE_LENGTH else f"{v[:_MAX_VALUE_LENGTH]}…" for v in values]
+            )
         ),
     )

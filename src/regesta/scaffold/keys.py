@@ -74,7 +74,7 @@ def find_key(
 def _rank(field: FieldInfo) -> tuple[object, ...]:
     """Low is good, and empty is no key at all. A title may be unique, but it gets corrected."""
     if (
-        field.stats.most != 1
+        field.stats.max_values != 1
         or field.fill_rate < _FILLED_ENOUGH
         or field.secret
         or _counts_rows(field)

@@ -201,7 +201,7 @@ def _located(
     if "/" in fields[0].selector:
         paths = [re.fullmatch(r"(.+)/(.+)", field.selector) for field in fields]
     parents = {path[1] if path else None for path in paths}
-    if len(fields) > 1 and fields[0].stats.most > 1 and len(parents) == 1 and paths[0]:
+    if len(fields) > 1 and fields[0].stats.max_values > 1 and len(parents) == 1 and paths[0]:
         inner = ", ".join(path[2] for path in paths if path)
         rule = {
             ".each": chain(paths[0][1]),
