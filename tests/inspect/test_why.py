@@ -21,12 +21,12 @@ b = "Book"
 """
 
 
-def story(library, name):
+def history(library, name):
     return api.why(library.project, name)
 
 
-def fates(library, name):
-    return [(each.fate, each.reason) for each in story(library, name).records]
+def states(library, name):
+    return [(each.fate, each.reason) for each in history(library, name).records]
 
 
 def ran(library, records, rules=PREFIXED):
@@ -38,13 +38,13 @@ def ran(library, records, rules=PREFIXED):
 
 def test_either_id_leads_to_the_source_field_rule_and_line_of_each_value(library):
     ran(library, [{"id": "7", "label": "Weirs", "kind": "q"}])
-    told = story(library, "7")
-    (record,), (document,) = told.records, told.documents
+    found = history(library, "7")
+    (record,), (document,) = found.records, found.documents
     (title,) = (each for each in record.values[0] if each.field == "title")
     (rule,) = title.inputs
     (hidden,) = rule.inputs
 
-    assert story(library, "x-7").records == told.records
+    assert history(library, "x-7").records == found.records
     assert (record.fate, record.place) == ("published", "data/a.jsonl, record 1, line 1")
     assert (title.value, rule.steps, rule.line) == ("WEIRS", ["upper", "first"], 7)
     assert (hidden.selector, hidden.values, hidden.line) == ("label", ["Weirs"], 6)
@@ -57,7 +57,7 @@ def test_either_id_leads_to_the_source_field_rule_and_line_of_each_value(library
 
 def test_a_skip_names_its_condition(plain_library):
     ran(plain_library, [{"id": "7", "name": "Weirs", "hidden": "yes"}])
-    (record,) = story(plain_library, "7").records
+    (record,) = history(plain_library, "7").records
 
     assert (record.fate, record.reason) == ("skipped", "hidden")
     assert [(c.selector, c.values, c.line) for c in record.conditions] == [("hidden", ["yes"], 2)]
@@ -66,24 +66,24 @@ def test_a_skip_names_its_condition(plain_library):
 def test_a_reject_is_found_even_by_an_id_that_could_not_be_read(library):
     ran(library, [{"id": "7"}, '{"id": "8", "name": "Weirs" oops}', {"id": "9", "name": "Locks"}])
 
-    assert fates(library, "x-7")[0][1].startswith('no value for the required field "title"')
-    assert [fate for fate, _ in fates(library, '"8"')] == ["rejected"]
-    assert story(library, '"8"').is_by_content
+    assert states(library, "x-7")[0][1].startswith('no value for the required field "title"')
+    assert [fate for fate, _ in states(library, '"8"')] == ["rejected"]
+    assert history(library, '"8"').is_by_content
 
 
 def test_a_rejected_update_leaves_the_last_good_version(plain_library):
     ran(plain_library, [{"id": "7", "name": "Weirs"}])
     ran(plain_library, [{"id": "7"}])
 
-    assert [fate for fate, _ in fates(plain_library, "x-7")] == ["published", "rejected"]
-    assert [fate for fate, _ in fates(plain_library, "7")] == ["published", "rejected"]
+    assert [fate for fate, _ in states(plain_library, "x-7")] == ["published", "rejected"]
+    assert [fate for fate, _ in states(plain_library, "7")] == ["published", "rejected"]
 
 
 def test_a_later_file_supersedes_an_earlier_one(library):
     library.write("data/b.jsonl", [{"id": "7", "name": "Locks"}])
     ran(library, [{"id": "7", "name": "Weirs"}])
 
-    assert fates(library, "7") == [
+    assert states(library, "7") == [
         ("published", ""),
         ("superseded", "by a later record with the same key: data/b.jsonl, record 1, line 1"),
     ]
@@ -94,19 +94,19 @@ def test_the_source_that_is_listed_first_wins(plain_library):
     plain_library.write("more/a.jsonl", books(1, year="1901"))
     ran(plain_library, books(1), MAPPING)
 
-    assert fates(plain_library, "b0")[1] == (
+    assert states(plain_library, "b0")[1] == (
         "superseded",
         "by the source main, listed earlier: data/a.jsonl, record 1, line 1",
     )
-    assert len(story(plain_library, "b0").documents[0].clash) == 2
+    assert len(history(plain_library, "b0").documents[0].clash) == 2
 
 
 def test_a_record_that_left_its_file_is_swept(library):
     ran(library, books(2), MAPPING)
     ran(library, books(1), MAPPING)
-    (document,) = story(library, "b1").documents
+    (document,) = history(library, "b1").documents
 
-    assert fates(library, "b1") == [("swept", "its source no longer lists it")]
+    assert states(library, "b1") == [("swept", "its source no longer lists it")]
     assert (document.removal, document.changed.run) == ("swept", 2)
     assert document.sinks[0].state == "does not have it"
 
@@ -118,8 +118,8 @@ def test_a_deletion_is_found_by_the_oai_identifier(plain_library):
     plain_library.play(Page("", [oai_record("oai:x:1")], {}))
 
     for name in ("oai:x:1", "b1"):
-        assert [fate for fate, _ in fates(plain_library, name)] == ["deleted", "superseded"]
-        assert [(d.id, d.removal) for d in story(plain_library, name).documents] == [
+        assert [fate for fate, _ in states(plain_library, name)] == ["deleted", "superseded"]
+        assert [(d.id, d.removal) for d in history(plain_library, name).documents] == [
             ("b1", "deleted")
         ]
 
@@ -128,10 +128,10 @@ def test_a_held_change_and_a_new_sink_show(plain_library):
     ran(plain_library, books(120, year="1901"), MAPPING + "year = 'year'")
     ran(plain_library, books(120, year="1901"), MAPPING)
     plain_library.settings["sinks"] = {"dump": {"file": "out.jsonl"}}
-    told = story(plain_library, "b1")
+    found = history(plain_library, "b1")
 
-    assert (told.records[0].fate, told.documents[0].is_held) == ("waiting", True)
-    assert told.documents[0].sinks[0].state == "does not have it"
+    assert (found.records[0].fate, found.documents[0].is_held) == ("waiting", True)
+    assert found.documents[0].sinks[0].state == "does not have it"
 
 
 def test_a_sink_that_failed_is_behind(plain_library):
@@ -139,14 +139,14 @@ def test_a_sink_that_failed_is_behind(plain_library):
     plain_library.write("blocked", "a file in the folder's place")
     ran(plain_library, books(1), MAPPING)
 
-    assert story(plain_library, "b0").documents[0].sinks[0].state == "is behind"
+    assert history(plain_library, "b0").documents[0].sinks[0].state == "is behind"
 
 
 def test_an_edit_since_the_run_is_pointed_out(plain_library):
     ran(plain_library, books(1), MAPPING)
-    assert not story(plain_library, "b0").records[0].mapping_changed
+    assert not history(plain_library, "b0").records[0].mapping_changed
     plain_library.map_with(MAPPING.replace("'hidden'", "'title'"))
-    (record,) = story(plain_library, "b0").records
+    (record,) = history(plain_library, "b0").records
 
     assert (record.fate, record.mapping_changed, record.outcome) == (
         "published",
@@ -158,7 +158,7 @@ def test_an_edit_since_the_run_is_pointed_out(plain_library):
 def test_a_record_that_passes_through_shows_its_values_and_repairs(plain_library):
     plain_library.write("data/a.jsonl", ['{"id": "b1", "size": NaN, "title": "Weirs"}'])
     plain_library.run()
-    (record,) = story(plain_library, "b1").records
+    (record,) = history(plain_library, "b1").records
 
     assert len(record.repairs) == 1
     assert [(each.field, each.value, each.inputs) for each in record.values[0]][-1] == (
@@ -178,19 +178,19 @@ def test_a_dswarm_project_is_explained_in_its_own_terms(plain_library):
     }
     plain_library.write("data/a.xml", "<all><r><n>7</n><s>Rivers</s></r></all>")
     plain_library.run()
-    topic = story(plain_library, "7").records[0].values[0][-1]
+    topic = history(plain_library, "7").records[0].values[0][-1]
 
     assert (topic.value, topic.inputs[0].values) == (["RIVERS"], ["Rivers"])
     assert topic.inputs[0].origin.endswith('mapping "to topic"')
 
 
-def test_one_id_on_very_many_records_gives_a_short_story(plain_library):
+def test_one_id_on_very_many_records_gives_a_short_history(plain_library):
     ran(plain_library, [{"id": "7", "name": f"Weir {n}"} for n in range(200)])
-    told = story(plain_library, "7")
+    found = history(plain_library, "7")
 
-    assert (len(told.records), told.has_more_records) == (10, True)
-    assert told.records[0].place == "data/a.jsonl, record 200, line 200"
-    assert {each.reason for each in told.records[1:]} == {
+    assert (len(found.records), found.has_more_records) == (10, True)
+    assert found.records[0].place == "data/a.jsonl, record 200, line 200"
+    assert {each.reason for each in found.records[1:]} == {
         "by a later record with the same key: data/a.jsonl, record 200, line 200"
     }
 
@@ -207,7 +207,7 @@ def test_no_query_scans_a_table_that_grows_with_the_records(plain_library, name)
 
     event.listen(Engine, "before_cursor_execute", explain)
     try:
-        story(plain_library, name)
+        history(plain_library, name)
     finally:
         event.remove(Engine, "before_cursor_execute", explain)
 

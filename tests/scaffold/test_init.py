@@ -17,7 +17,7 @@ LIDO = """<lido xmlns="http://www.lido-schema.org"><lidoRecID>o1</lidoRecID><des
 </titleWrap></objectIdentificationWrap></descriptiveMetadata></lido>"""
 
 
-class Desk:
+class Workspace:
     """The test's folder as the current one."""
 
     def __init__(self, folder):
@@ -53,39 +53,39 @@ class Desk:
 
 
 @pytest.fixture
-def desk(tmp_path, monkeypatch):
+def workspace(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    return Desk(tmp_path)
+    return Workspace(tmp_path)
 
 
-def test_a_mixed_folder_is_split_by_format_and_by_columns(desk):
-    desk.write("data/books-1.mrk", MARC)
-    desk.write("data/books-2.mrk", MARC.replace("b1", "b2"))
-    desk.write("data/objects.csv", "id,title,maker\n1,Jug,Moss\n")
-    desk.write("data/people.csv", "id,name,born\n1,Moss,1901\n")
-    desk.write("data/README.txt", "Exported on Monday.")
-    desk.write("data/notes.bin", "\0\1\2")
+def test_a_mixed_folder_is_split_by_format_and_by_columns(workspace):
+    workspace.write("data/books-1.mrk", MARC)
+    workspace.write("data/books-2.mrk", MARC.replace("b1", "b2"))
+    workspace.write("data/objects.csv", "id,title,maker\n1,Jug,Moss\n")
+    workspace.write("data/people.csv", "id,name,born\n1,Moss,1901\n")
+    workspace.write("data/README.txt", "Exported on Monday.")
+    workspace.write("data/notes.bin", "\0\1\2")
     setup = api.init("data")
-    desk.write("data/books-3.mrk", MARC.replace("b1", "b3"))
+    workspace.write("data/books-3.mrk", MARC.replace("b1", "b3"))
 
-    assert {name: table["files"] for name, table in desk.sources().items()} == {
+    assert {name: table["files"] for name, table in workspace.sources().items()} == {
         "books": "data/*.mrk",
         "objects": "data/objects.csv",
         "people": "data/people.csv",
     }
     assert [cause.partition(":")[0] for cause in setup.left_out] == ["data/notes.bin"]
-    assert [each["id"] for each in desk.run()] == [
+    assert [each["id"] for each in workspace.run()] == [
         *("finc-books-b1", "finc-books-b2", "finc-books-b3", "objects-1", "people-1")
     ]
 
 
-def test_inputs_of_one_name_get_distinct_prefixes(desk):
-    desk.write("gbv/export.mrk", MARC)
-    desk.write("swb/export.mrk", MARC)
-    desk.write("finc.csv", "id,title\nexport-b1,Jug\n")
+def test_inputs_of_one_name_get_distinct_prefixes(workspace):
+    workspace.write("gbv/export.mrk", MARC)
+    workspace.write("swb/export.mrk", MARC)
+    workspace.write("finc.csv", "id,title\nexport-b1,Jug\n")
     api.init(["gbv/export.mrk", "swb/export.mrk", "finc.csv"])
 
-    assert [each["id"] for each in desk.run()] == [
+    assert [each["id"] for each in workspace.run()] == [
         "finc-export-b1",
         "finc-export_2-b1",
         "finc_2-export-b1",
@@ -101,54 +101,54 @@ def test_inputs_of_one_name_get_distinct_prefixes(desk):
         (["."], "in"),
     ],
 )
-def test_files_are_named_so_that_later_ones_are_found(desk, inputs, files):
-    desk.write("in/part-01.mrk", MARC)
-    desk.write("in/part-02.mrk", MARC)
+def test_files_are_named_so_that_later_ones_are_found(workspace, inputs, files):
+    workspace.write("in/part-01.mrk", MARC)
+    workspace.write("in/part-02.mrk", MARC)
     api.init(inputs)
 
-    assert [table["files"] for table in desk.sources().values()] == [files]
+    assert [table["files"] for table in workspace.sources().values()] == [files]
 
 
 @pytest.mark.parametrize("given", [".", "*", "**/*"])
-def test_a_project_among_its_records_does_not_read_its_own_files(desk, given):
-    desk.write("a.csv", "id,title\n1,Jug\n")
-    desk.write("b.csv", "id,title\n2,Cup\n")
+def test_a_project_among_its_records_does_not_read_its_own_files(workspace, given):
+    workspace.write("a.csv", "id,title\n1,Jug\n")
+    workspace.write("b.csv", "id,title\n2,Cup\n")
     api.init(given)
 
-    assert len(desk.run()) == len(desk.run()) == 2
+    assert len(workspace.run()) == len(workspace.run()) == 2
 
 
-def test_the_project_may_lie_elsewhere_and_move_with_its_data(desk):
-    desk.write("old/${data} [1]/a.mrk", MARC)
+def test_the_project_may_lie_elsewhere_and_move_with_its_data(workspace):
+    workspace.write("old/${data} [1]/a.mrk", MARC)
     api.init("old/${data} [1]", "old/project")
     shutil.move("old", "new")
 
-    assert len(Desk(desk.folder / "new/project").run()) == 1
+    assert len(Workspace(workspace.folder / "new/project").run()) == 1
 
 
-def test_nothing_is_overwritten(desk):
-    desk.write("mappings/a.toml", "# mine")
-    source = desk.init("a.csv", "id,title\n1,Jug\n")
-    before = (desk.folder / "regesta.toml").read_text()
+def test_nothing_is_overwritten(workspace):
+    workspace.write("mappings/a.toml", "# mine")
+    source = workspace.init("a.csv", "id,title\n1,Jug\n")
+    before = (workspace.folder / "regesta.toml").read_text()
     with pytest.raises(ConfigError, match="overwrites nothing"):
         api.init("a.csv")
 
     assert source.settings["mapping"] == "mappings/a_2.toml"
-    assert (desk.folder / "mappings/a.toml").read_text() == "# mine"
-    assert (desk.folder / "regesta.toml").read_text() == before
+    assert (workspace.folder / "mappings/a.toml").read_text() == "# mine"
+    assert (workspace.folder / "regesta.toml").read_text() == before
 
 
-def test_an_input_without_records_writes_nothing(desk):
-    desk.write("data/README.md", "Nothing yet.")
+def test_an_input_without_records_writes_nothing(workspace):
+    workspace.write("data/README.md", "Nothing yet.")
     with pytest.raises(InputError, match="no records in data"):
         api.init("data")
 
-    assert [path.name for path in desk.folder.iterdir()] == ["data"]
+    assert [path.name for path in workspace.folder.iterdir()] == ["data"]
 
 
-def test_lido_gets_the_museum_preset_unless_it_joins_a_librarys_records(desk):
-    desk.write("a.mrk", MARC)
-    desk.write("o.xml", LIDO)
+def test_lido_gets_the_museum_preset_unless_it_joins_a_librarys_records(workspace):
+    workspace.write("a.mrk", MARC)
+    workspace.write("o.xml", LIDO)
     (alone,) = api.init("o.xml", "one").sources
     _, joined = api.init(["a.mrk", "o.xml"], "two").sources
 
@@ -156,21 +156,21 @@ def test_lido_gets_the_museum_preset_unless_it_joins_a_librarys_records(desk):
     assert "facet" in api.load_project("one").schema.roles_of("object_types")
 
 
-def test_reading_options_go_into_the_project(desk):
-    (desk.folder / "a.csv").write_bytes("id;name\n1;Küfer\n1;Böttcher\n".encode("cp1252"))
+def test_reading_options_go_into_the_project(workspace):
+    (workspace.folder / "a.csv").write_bytes("id;name\n1;Küfer\n1;Böttcher\n".encode("cp1252"))
     api.init("a.csv", reading=api.ReadOptions(encoding="cp1252", group_by="id"))
 
-    assert desk.run() == [{"id": "a-1", "record_id": "1", "name": ["Küfer", "Böttcher"]}]
+    assert workspace.run() == [{"id": "a-1", "record_id": "1", "name": ["Küfer", "Böttcher"]}]
 
 
-def test_a_repository_is_a_source_and_its_secrets_stay_out(desk, monkeypatch):
+def test_a_repository_is_a_source_and_its_secrets_stay_out(workspace, monkeypatch):
     with OaiServer() as server:
         server.fill(3)
         address = server.url.replace("://", "://ann:sesame@") + "?verb=Identify&page=oai&apikey=k3y"
         (source,) = api.init(address).sources
         monkeypatch.setenv("REPOSITORY_PASSWORD", "sesame")
         monkeypatch.setenv("REPOSITORY_APIKEY", "k3y")
-        documents = desk.run()
+        documents = workspace.run()
 
     expected = server.url.replace("://", "://ann:${REPOSITORY_PASSWORD}@")
     assert source.settings["oai"] == expected + "?page=oai&apikey=${REPOSITORY_APIKEY}"
@@ -190,19 +190,19 @@ def test_a_repository_is_a_source_and_its_secrets_stay_out(desk, monkeypatch):
         ("id,title\n1,Jug\n,Bowl\n2,Cup\n,Mug", "id"),
     ],
 )
-def test_the_key_is_unique_and_stable(desk, table, key):
-    assert desk.init("a.csv", table + "\n").key == key
-    ids = {each["title"]: each["id"] for each in desk.converted("a.csv")}
+def test_the_key_is_unique_and_stable(workspace, table, key):
+    assert workspace.init("a.csv", table + "\n").key == key
+    ids = {each["title"]: each["id"] for each in workspace.converted("a.csv")}
     header, *rows = table.splitlines()
-    desk.write("a.csv", "\n".join([header, *reversed(rows), ""]))
+    workspace.write("a.csv", "\n".join([header, *reversed(rows), ""]))
 
     assert len(set(ids.values())) == len(set(rows))
-    assert {each["title"]: each["id"] for each in desk.converted("a.csv")} == ids
+    assert {each["title"]: each["id"] for each in workspace.converted("a.csv")} == ids
 
 
-def test_a_key_that_repeats_only_in_the_last_row_of_another_file_is_no_key(desk):
-    desk.write("data/1.csv", "id,title\n" + "".join(f"{n},Jug {n}\n" for n in range(3000)))
-    desk.write("data/2.csv", "id,title\n3001,Cup\n 0 ,Bowl\n")
+def test_a_key_that_repeats_only_in_the_last_row_of_another_file_is_no_key(workspace):
+    workspace.write("data/1.csv", "id,title\n" + "".join(f"{n},Jug {n}\n" for n in range(3000)))
+    workspace.write("data/2.csv", "id,title\n3001,Cup\n 0 ,Bowl\n")
     (source,) = api.init("data", jobs=2).sources
 
     assert (source.key, source.notes[0]) == (
@@ -225,14 +225,14 @@ VALUES = st.recursive(
 @example([{"id": "x"}, {"id": {"id": "x"}}])
 @given(st.lists(st.dictionaries(ODD_NAMES, VALUES, max_size=5), min_size=1, max_size=3))
 def test_no_record_and_no_value_is_lost(tmp_path_factory, records):
-    desk = Desk(tmp_path_factory.mktemp("init"))
+    workspace = Workspace(tmp_path_factory.mktemp("init"))
     records = [each | {"title": f"Jug {n}"} for n, each in enumerate(records)]
-    desk.write("a.jsonl", records)
+    workspace.write("a.jsonl", records)
     reading = api.ReadOptions(record=".")
-    api.init(desk.folder / "a.jsonl", desk.folder, reading=reading, jobs=1)
-    api.load_project(desk.folder)
-    mapping = desk.folder / "mappings/a.toml"
-    documents = list(api.documents(desk.folder / "a.jsonl", mapping=mapping, reading=reading))
+    api.init(workspace.folder / "a.jsonl", workspace.folder, reading=reading, jobs=1)
+    api.load_project(workspace.folder)
+    mapping = workspace.folder / "mappings/a.toml"
+    documents = list(api.documents(workspace.folder / "a.jsonl", mapping=mapping, reading=reading))
 
     assert len({each["id"] for each in documents}) == len(records)
     for record, document in zip(records, documents, strict=True):
@@ -242,32 +242,32 @@ def test_no_record_and_no_value_is_lost(tmp_path_factory, records):
                 kept.remove(value)
 
 
-def test_other_xml_keeps_every_element_and_attribute(desk):
+def test_other_xml_keeps_every_element_and_attribute(workspace):
     objects = """<all xmlns:x="urn:x">
       <obj id="1"><title>Jug</title><by role="potter">Moss</by><by role="potter">Reed</by></obj>
       <obj id="2"><title>Cup</title><x:glaze>Tin</x:glaze><p>A <b>blue</b> cup</p></obj></all>"""
-    desk.init("a.xml", objects)
-    jug, cup = desk.run()
+    workspace.init("a.xml", objects)
+    jug, cup = workspace.run()
 
     assert (jug["id"], jug["by"], jug["by_role"]) == ("a-1", ["Moss", "Reed"], ["potter", "potter"])
     assert (cup["title"], cup["glaze"], cup["p"]) == (["Cup"], ["Tin"], ["A blue cup"])
 
 
-def test_fields_beyond_counting_stay_in_the_whole_record(desk, monkeypatch):
+def test_fields_beyond_counting_stay_in_the_whole_record(workspace, monkeypatch):
     monkeypatch.setattr("regesta.inspect.stats.MAX_FIELDS", 3)
-    desk.init("a.jsonl", [{"id": n, f"k{n}": "x"} for n in range(5)])
+    workspace.init("a.jsonl", [{"id": n, f"k{n}": "x"} for n in range(5)])
 
-    assert desk.converted("a.jsonl")[-1]["fullrecord"] == [{"id": 4, "k4": "x"}]
+    assert workspace.converted("a.jsonl")[-1]["fullrecord"] == [{"id": 4, "k4": "x"}]
 
 
-def test_roles_are_proposed(desk):
+def test_roles_are_proposed(workspace):
     table = """\
 Inventarnummer;Titel;Material;Datierung;Breitengrad;Längengrad;Bild;Veröffentlicht;Erwerbungsjahr
 A1;Krug;Ton;um 1750;51,05;13,74;a1.jpg;ja;1990
 A2;Tasse;Porzellan;19. Jh.;51,1;13,5;a2.jpg;nein;1991
 A3;Teller;Ton;;;;;;1992
 """
-    assert desk.init("a.csv", table).roles == {
+    assert workspace.init("a.csv", table).roles == {
         "title": ["Titel"],
         "facet": ["Material"],
         "image": ["Bild"],
@@ -275,7 +275,7 @@ A3;Teller;Ton;;;;;;1992
         "point": ["Breitengrad", "Längengrad"],
         "visible": ["Veröffentlicht"],
     }
-    jug, cup, plate = desk.converted("a.csv")
+    jug, cup, plate = workspace.converted("a.csv")
     assert (jug["years"], jug["point"]) == (
         {"earliest": 1750, "latest": 1750},
         ["POINT(13.74 51.05)"],
@@ -293,10 +293,10 @@ A3;Teller;Ton;;;;;;1992
         ({"coordinates": "50.5, 12"}, ["POINT(12 50.5)"]),
     ],
 )
-def test_coordinates_become_a_point_and_bad_ones_cost_no_record(desk, place, points):
+def test_coordinates_become_a_point_and_bad_ones_cost_no_record(workspace, place, points):
     broken = json.loads(json.dumps(place).replace("50", "950"))
-    desk.init("a.jsonl", [{"id": n, **(place if n else broken)} for n in range(10)])
-    documents = desk.converted("a.jsonl")
+    workspace.init("a.jsonl", [{"id": n, **(place if n else broken)} for n in range(10)])
+    documents = workspace.converted("a.jsonl")
 
     assert (documents[0]["id"], documents[1]["point"]) == ("a-0", points)
 
@@ -311,26 +311,28 @@ def test_coordinates_become_a_point_and_bad_ones_cost_no_record(desk, place, poi
         ("Is Public Domain", ["true", "false"], [None, None]),
     ],
 )
-def test_a_published_flag_hides_what_is_in_doubt(desk, column, values, visible):
-    desk.init("a.csv", f"id,{column}\n" + "".join(f"{n},{it}\n" for n, it in enumerate(values)))
+def test_a_published_flag_hides_what_is_in_doubt(workspace, column, values, visible):
+    workspace.init(
+        "a.csv", f"id,{column}\n" + "".join(f"{n},{it}\n" for n, it in enumerate(values))
+    )
 
-    assert [each.get("visible") for each in desk.converted("a.csv")] == visible
+    assert [each.get("visible") for each in workspace.converted("a.csv")] == visible
 
 
 @pytest.mark.parametrize(("name", "content"), [("jug.xml", LIDO), ("jug.mrk", MARC)])
-def test_one_sources_flag_hides_no_record_of_another(desk, name, content):
-    desk.write(f"data/{name}", content)
-    desk.write("data/letters.csv", "id,title,published\n1,Letter,yes\n2,Diary,no\n")
-    desk.write("data/maps.csv", "number,title,scale\n1,Chart,1:500\n")
+def test_one_sources_flag_hides_no_record_of_another(workspace, name, content):
+    workspace.write(f"data/{name}", content)
+    workspace.write("data/letters.csv", "id,title,published\n1,Letter,yes\n2,Diary,no\n")
+    workspace.write("data/maps.csv", "number,title,scale\n1,Chart,1:500\n")
     api.init("data")
-    assert len(desk.run()) == 4
-    with api.Catalogue(api.load_project(desk.folder)) as catalogue:
+    assert len(workspace.run()) == 4
+    with api.Catalogue(api.load_project(workspace.folder)) as catalogue:
         shown = catalogue.search(api.Query()).items
     assert len(shown) == 3
     assert "letters-2" not in [item.id for item in shown]
 
 
-def test_what_looks_private_or_is_unknown_is_not_public(desk):
+def test_what_looks_private_or_is_unknown_is_not_public(workspace):
     private = {
         "E-Mail": "x",
         "purchasePrice": "12",
@@ -345,35 +347,37 @@ def test_what_looks_private_or_is_unknown_is_not_public(desk):
     records = [{"id": n, "title": "Jug", "description": "Blue", **private} for n in range(400)]
     records[-1]["description"] = "Ask ann@museum.example"
     records[0]["maker"] = {"name": "Weir", "phone": "1"}
-    source = desk.init("a.jsonl", records)
-    schema = api.load_project(desk.folder).schema
+    source = workspace.init("a.jsonl", records)
+    schema = api.load_project(workspace.folder).schema
 
     assert source.public == ["title", "maker.name"]
     assert [field.name for field in schema.fields if field.public] == ["title", "maker.name"]
     assert source.private["Versicherungswert"] == "a price or a value"
 
 
-def test_one_sources_public_field_does_not_expose_anothers(desk):
-    desk.write("a.mrk", MARC)
-    desk.write("b.csv", "id,title,author,maker\n1,Jug,ann@museum.example,Moss\n")
-    desk.write("c.csv", "id,maker\n1,bo@museum.example\n")
+def test_one_sources_public_field_does_not_expose_anothers(workspace):
+    workspace.write("a.mrk", MARC)
+    workspace.write("b.csv", "id,title,author,maker\n1,Jug,ann@museum.example,Moss\n")
+    workspace.write("c.csv", "id,maker\n1,bo@museum.example\n")
     api.init(["a.mrk", "b.csv", "c.csv"])
-    exposed = [v for each in desk.run() for name, v in each.items() if desk.is_public(name)]
+    exposed = [
+        v for each in workspace.run() for name, v in each.items() if workspace.is_public(name)
+    ]
 
     assert "Moss" in exposed
     assert "@" not in json.dumps(exposed)
 
 
-def test_a_column_may_be_named_like_a_pattern_of_the_base_schema(desk):
-    desk.write("a.mrk", MARC)
-    desk.write("b.csv", "id,price_str\n1,12\n")
+def test_a_column_may_be_named_like_a_pattern_of_the_base_schema(workspace):
+    workspace.write("a.mrk", MARC)
+    workspace.write("b.csv", "id,price_str\n1,12\n")
     api.init(["a.mrk", "b.csv"])
 
-    assert desk.run()[0] == {"id": "b-1", "record_id": "1", "own_price_str_1": "12"}
+    assert workspace.run()[0] == {"id": "b-1", "record_id": "1", "own_price_str_1": "12"}
 
 
-def test_the_command_prints_its_guesses(desk, regesta):
-    desk.write("jugs.csv", "id,title,price\n1,Jug,12\n")
+def test_the_command_prints_its_guesses(workspace, regesta):
+    workspace.write("jugs.csv", "id,title,price\n1,Jug,12\n")
 
     assert regesta("init", "jugs.csv").stdout.splitlines()[:7] == [
         "source jugs: 1 CSV record",

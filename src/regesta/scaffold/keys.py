@@ -1,4 +1,4 @@
-"""Finding what tells records apart, and will still do so in the next export."""
+"""Choosing a source's key: a field that tells its records apart, in later exports too."""
 
 import re
 from array import array
@@ -24,15 +24,17 @@ from regesta.scaffold.fields import LINK, FieldInfo, is_ead
 from regesta.scaffold.roles import is_image
 from regesta.scaffold.source import FoundSource
 
-_MOST_CANDIDATES = 6
-_FILLED_ENOUGH = 0.5  # the other records are known by their content
+_MAX_CANDIDATES = 6
+_MIN_FILL_RATE = 0.5  # of a key; the records without one get a digest of their content
 _BUCKETS = 256
 # A record must keep its id when it is marked as internal, or a hold could keep the old one public.
 _WITHOUT_AUDIENCE = r' | replace(" (\w+:)?audience ?= ?.\w*.")'
-_GLUED = re.compile(r"\w+(id|nr|no|nummer)")
+_COMPOUND_KEY_WORD = re.compile(r"\w+(id|nr|no|nummer)")
 
 
 class KeyChoice(Struct):
+    """The chosen key, the rules that make ids from it, and notes for the user."""
+
     selector: str | None  # None if the content alone tells the records apart
     chains: list[str]  # each gives an id without its prefix; the first that gives one counts
     notes: list[str] = []
@@ -41,7 +43,10 @@ class KeyChoice(Struct):
 def find_key(
     found: FoundSource, stats: FormatStats, fields: Sequence[FieldInfo], pool: Pool
 ) -> KeyChoice:
-    """Each candidate is tried on every record, by the very rule that the mapping would have."""
+    """Choose the best key that is unique, or else a digest of each record's content.
+
+    Each candidate is tried on every record, with the same rule that the mapping would have.
+    """
     if found.format == "sql":
         return KeyChoice('meta("id")', ['meta("id")'])
     if stats.enveloped == stats.records:
@@ -50,7 +55,7 @@ def find_key(
     if is_ead(found.format, fields):
         whole += _WITHOUT_AUDIENCE
     content = f'meta("parent"), {whole} | digest' if stats.nested else f"{whole} | digest"
-    ranked = sorted((each for each in fields if _rank(each)), key=_rank)[:_MOST_CANDIDATES]
+    ranked = sorted((each for each in fields if _rank(each)), key=_rank)[:_MAX_CANDIDATES]
     options = [(each, _chains(each, content)) for each in ranked]
     *counts, distinct = _count_ids(found, [*(chains for _, chains in options), [content]], pool)
     notes = []
@@ -72,12 +77,15 @@ def find_key(
 
 
 def _rank(field: FieldInfo) -> tuple[object, ...]:
-    """Low is good, and empty is no key at all. A title may be unique, but it gets corrected."""
+    """Return a field's rank as a key: lower is better, and an empty tuple rules it out.
+
+    A title is ruled out even if it is unique, since titles get corrected.
+    """
     if (
         field.stats.max_values != 1
-        or field.fill_rate < _FILLED_ENOUGH
-        or field.secret
-        or _counts_rows(field)
+        or field.fill_rate < _MIN_FILL_RATE
+        or field.sensitive_kind
+        or _is_row_number(field)
     ):
         return ()
     last = (field.words or [""])[-1]
@@ -85,7 +93,7 @@ def _rank(field: FieldInfo) -> tuple[object, ...]:
         return ()
     if last in keywords.KEY:
         kind = 0 if len(set(field.words) - keywords.FILLERS) == 1 else 1
-    elif last in keywords.NUMBER or _GLUED.fullmatch(last):
+    elif last in keywords.NUMBER or _COMPOUND_KEY_WORD.fullmatch(last):
         kind = 1
     elif field.share(LINK) == 1:
         kind = 2
@@ -94,8 +102,8 @@ def _rank(field: FieldInfo) -> tuple[object, ...]:
     return field.fill_rate < 1, len(field.steps) > 1 and kind < 2, kind, len(field.steps)
 
 
-def _counts_rows(field: FieldInfo) -> bool:
-    """Such numbers shift as soon as a row is added above."""
+def _is_row_number(field: FieldInfo) -> bool:
+    """Return whether a field only numbers the rows. Such numbers shift when a row is inserted."""
     is_bare = len(field.words) == 1 and field.has(keywords.NUMBER)
     is_small = field.share(lambda it: it.isdecimal() and int(it) <= field.stats.records) == 1
     return field.has(keywords.ROW) or (is_bare and is_small)
@@ -107,7 +115,7 @@ def _chains(field: FieldInfo, content: str) -> list[str]:
 
 
 def _count_ids(found: FoundSource, options: list[list[str]], pool: Pool) -> list[int]:
-    """How many different ids each option gives. An id takes eight bytes here."""
+    """Count the different ids that each option gives. An id is kept as a hash of eight bytes."""
     rules = (f"k{n} = [{', '.join(map(chain, each))}]" for n, each in enumerate(options))
     text = "\n".join([f'format = "{found.format}"', "read_internal = true", "[fields]", *rules])
     buckets = [[array("Q") for _ in range(_BUCKETS)] for _ in options]

@@ -1,6 +1,6 @@
-"""What the words in a field's name suggest, in English, German, Dutch and a little French.
+"""Keywords that suggest what a field holds, in English, German, Dutch and a little French.
 
-They are compared in lower case and without accents.
+They are compared with the words of a field's name, in lower case and without accents.
 """
 
 import re
@@ -112,7 +112,7 @@ DESCRIPTIVE = (
     )
 )
 
-KEEPER = _words("owner eigentumer besitzer eigenaar")
+OWNER = _words("owner eigentumer besitzer eigenaar")
 INSTITUTION = re.compile(r"muse[eou]|\blibrary|bibliothe|archi(v|ef)\w{0,2}\b|\bgallery\b", re.I)
 
 CONTACT = "contact details"

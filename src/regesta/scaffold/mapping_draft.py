@@ -1,4 +1,4 @@
-"""A mapping for data with no preset: a rule for every field, a key, and what the roles need."""
+"""Drafting a mapping for data that has no preset: a key, a rule for each field, and the roles."""
 
 import re
 from collections import defaultdict
@@ -18,15 +18,15 @@ from regesta.scaffold.roles import DerivedField, derive_fields, find_facets, fin
 from regesta.scaffold.schema_draft import SchemaDraft, SchemaEntries, SchemaEntry
 from regesta.scaffold.source import FoundSource
 
-_OWN_NAMES = ("id", "record_id", "fullrecord")
+_RESERVED_NAMES = ("id", "record_id", "fullrecord")
 _SHOWN_ROLES: tuple[Role, ...] = ("image", "years", "point")
 _PHP_ARRAY = re.compile(r"a:\d+:\{")
-_MARKED = './/*[contains(@audience, "ntern") or contains(@audience, "NTERN")]'
-_LONGEST_NAME = 3  # steps of an XML path
+_INTERNAL_ELEMENTS = './/*[contains(@audience, "ntern") or contains(@audience, "NTERN")]'
+_MAX_NAME_STEPS = 3  # steps of an XML path
 
 
 class Guesses(Struct):
-    """By the source fields' selectors."""
+    """The guessed roles and visibility of the source fields, which are named by their selectors."""
 
     roles: dict[Role, list[str]] = {}
     public: list[str] = []
@@ -35,6 +35,11 @@ class Guesses(Struct):
 
 
 class MappingDraft:
+    """The drafted mapping of one source, with its TOML in `text` and its guesses in `guesses`.
+
+    Making a draft adds its fields to the project's `schema`.
+    """
+
     def __init__(
         self,
         found: FoundSource,
@@ -44,11 +49,11 @@ class MappingDraft:
         schema: SchemaDraft,
     ) -> None:
         self._found, self._stats, self._key, self._schema = found, stats, key, schema
-        self._clues = fields
+        self._fields = fields
         self._parents = {tuple(it.steps[:end]) for it in fields for end in range(len(it.steps))}
         self._is_ead = is_ead(found.format, fields)
         self._derived = list(derive_fields(fields, self._is_ead))
-        self._names = {*_OWN_NAMES}
+        self._names = {*_RESERVED_NAMES}
         self.guesses = Guesses()
         self._roles: dict[str, Role] = {}
         self._made_from: dict[str, str] = {}  # by selector, the public field derived from it
@@ -62,8 +67,8 @@ class MappingDraft:
             )
 
     def _assign_roles(self) -> None:
-        spent = {field.selector for each in self._derived for field in each.fields}
-        free = [each for each in self._clues if each.selector not in spent and self._can_list(each)]
+        used = {field.selector for each in self._derived for field in each.fields}
+        free = [each for each in self._fields if each.selector not in used and self._can_list(each)]
         title = find_title(free)
         found: dict[Role, Sequence[FieldInfo]] = {
             "title": [title] if title else [],
@@ -84,8 +89,8 @@ class MappingDraft:
             " `regesta plan` shows what an edit would change."
         )
         yield from (f'format = "{self._found.format}"', "", "[fields]")
-        yield from self._identity()
-        derived = [line for each in self._derived for line in self._derivation(each)]
+        yield from self._id_rules()
+        derived = [line for each in self._derived for line in self._derived_rules(each)]
         if self._is_ead:
             derived += self._internal_notes()
         yield ""
@@ -101,7 +106,7 @@ class MappingDraft:
             )
         yield from derived
 
-    def _identity(self) -> Iterator[str]:
+    def _id_rules(self) -> Iterator[str]:
         key, name = self._key, self._found.name
         what = (
             f"`{key.selector}`"
@@ -116,7 +121,7 @@ class MappingDraft:
         if key.selector:
             yield f"record_id = {toml_text.chain(f'{key.selector} | text | first')}"
 
-    def _derivation(self, derived: DerivedField) -> Iterator[str]:
+    def _derived_rules(self, derived: DerivedField) -> Iterator[str]:
         entry = SchemaEntry(derived.role, derived.is_public)
         name = self._claim(derived.name or derived.role, {"": entry})
         if derived.is_public:
@@ -135,13 +140,13 @@ class MappingDraft:
             " deliveries too."
         )
         yield from ("", "# The rules above see no internal element. Keep this field private.")
-        links = f'{_MARKED}/descendant-or-self::*/@*[local-name() = "href"]'
-        yield f"{self._claim(INTERNAL_NOTES, {})} = ['{_MARKED}', '{links}']"
+        links = f'{_INTERNAL_ELEMENTS}/descendant-or-self::*/@*[local-name() = "href"]'
+        yield f"{self._claim(INTERNAL_NOTES, {})} = ['{_INTERNAL_ELEMENTS}', '{links}']"
 
     def _data_rules(self) -> Iterator[str]:
-        """Each outermost key keeps its value whole, so that what is nested stays together."""
+        """Yield a rule for each outermost key, which keeps nested values together."""
         by_key: dict[str, list[FieldInfo]] = defaultdict(list)
-        for field in self._clues:
+        for field in self._fields:
             by_key[field.steps[0]].append(field)
         for key, fields in by_key.items():
             selector = child_selector("", key)
@@ -159,26 +164,26 @@ class MappingDraft:
             yield self._rule(key, chain, fields, entries)
 
     def _xml_rules(self) -> Iterator[str]:
-        """A field is called by as much of the end of its path as tells it from the others."""
-        kept = [each for each in self._clues if each.sample or not self._has_members(each)]
+        """Yield a rule for each path, named by as many of its last steps as make it unique."""
+        kept = [each for each in self._fields if each.sample or not self._has_children(each)]
         ends = defaultdict(list)
         for field in kept:
-            for length in range(1, _LONGEST_NAME + 1):
+            for length in range(1, _MAX_NAME_STEPS + 1):
                 ends[length, *field.steps[-length:]].append(field)
         for field in kept:
             if field.selector == self._key.selector and field.steps == ["id"]:
                 continue
-            lengths = range(1 + field.is_nested_attribute, _LONGEST_NAME)
+            lengths = range(1 + field.is_nested_attribute, _MAX_NAME_STEPS)
             length = next(
-                (n for n in lengths if len(ends[n, *field.steps[-n:]]) == 1), _LONGEST_NAME
+                (n for n in lengths if len(ends[n, *field.steps[-n:]]) == 1), _MAX_NAME_STEPS
             )
             entries = {"": entry} if (entry := self._entry(field)) else {}
             yield self._rule("_".join(field.steps[-length:]), field.selector, [field], entries)
 
     def _rule(
-        self, wish: str, chain: str, fields: Sequence[FieldInfo], entries: SchemaEntries
+        self, preferred: str, chain: str, fields: Sequence[FieldInfo], entries: SchemaEntries
     ) -> str:
-        target = self._claim(wish, entries)
+        target = self._claim(preferred, entries)
         for field in fields:
             path = (
                 "" if self._found.format == "xml" else "".join(f".{it}" for it in field.steps[1:])
@@ -190,34 +195,40 @@ class MappingDraft:
             return f"{name} = {{ from = {written}, repeats = true }}"
         return f"{name} = {written}"
 
-    def _claim(self, wish: str, entries: SchemaEntries) -> str:
-        name = "_".join(re.findall(r"[^\W_]+", wish)) or "text"
-        name = f"original_{name}" if name in _OWN_NAMES else name
+    def _claim(self, preferred: str, entries: SchemaEntries) -> str:
+        name = "_".join(re.findall(r"[^\W_]+", preferred)) or "text"
+        name = f"original_{name}" if name in _RESERVED_NAMES else name
         return self._schema.claim(name, entries, self._found.name, self._names)
 
     def _entry(self, field: FieldInfo) -> SchemaEntry | None:
-        """Only what is known to be harmless is public. None is a private field of plain text."""
+        """Return a field's entry in the schema, or None for a private field of plain text.
+
+        Only what is known to be harmless is public.
+        """
         if not field.sample:
             return None
         role = self._roles.get(field.selector)
         is_title = role == "title" and field.has(keywords.TITLE | keywords.NAME)
         is_shown = any(field.selector in self.guesses.roles.get(it, ()) for it in _SHOWN_ROLES)
         is_harmless = field.is_descriptive or is_title or is_shown
-        is_public = is_harmless and not field.secret and self._can_list(field)
+        is_public = is_harmless and not field.sensitive_kind and self._can_list(field)
         if is_public:
             self.guesses.public.append(field.selector)
-        elif field.selector != self._key.selector or field.secret:
-            self.guesses.private[field.selector] = field.secret or ""
+        elif field.selector != self._key.selector or field.sensitive_kind:
+            self.guesses.private[field.selector] = field.sensitive_kind or ""
         if role or is_public:
             return SchemaEntry(role or (None if field.is_mostly(LINK) else "text"), is_public)
         return None
 
     def _can_list(self, field: FieldInfo) -> bool:
-        """A schema's path has no quoting, and what it says holds for all that is nested there."""
+        """Return whether the schema can have an entry for this field alone.
+
+        A path in the schema has no quoting, and its entry applies to all that is nested below it.
+        """
         if self._found.format == "xml":
             return True
         is_plain = all(step and not {".", "*"} & set(step) for step in field.steps[1:])
-        return is_plain and not self._has_members(field)
+        return is_plain and not self._has_children(field)
 
-    def _has_members(self, field: FieldInfo) -> bool:
+    def _has_children(self, field: FieldInfo) -> bool:
         return tuple(field.steps) in self._parents

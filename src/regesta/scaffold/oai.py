@@ -1,4 +1,4 @@
-"""An OAI-PMH repository as a source, in the richest of its formats that has a preset."""
+"""Finding a source in an OAI-PMH repository, in the richest of its formats that has a preset."""
 
 import re
 from collections import Counter
@@ -17,14 +17,15 @@ from regesta.sources.oai.source import OAI_ARGUMENTS, Description, describe
 
 _RICHEST_FIRST = (r"(oai_?)?marc_?(21|xml)?(-?xml)?", r"(oai_)?lido", r"ese")
 _SECRET_NAME = re.compile(r"key|token|pass|pwd|secret|auth|sig|code|session", re.I)
-_SHORTEST_TOKEN = 16
+_MIN_TOKEN_LENGTH = 16
 _PLAIN_HOST_PARTS = ("www", "oai", "api")
 
 
 def find_repository(address: str) -> list[FoundSource]:
+    """Describe the repository at `address` as one source, from a sample of its records."""
     url = urlsplit(address)
     query = dict(parse_qsl(url.query))
-    prefix, description = _best(address, query.get("metadataPrefix"))
+    prefix, description = _best_prefix(address, query.get("metadataPrefix"))
     if not (kind := _format_of(description)):
         raise InputError(
             f"{net.mask_url(address)} lists no records in {prefix}, so there is no sample."
@@ -51,7 +52,8 @@ def find_repository(address: str) -> list[FoundSource]:
     return [found]
 
 
-def _best(address: str, asked: str | None) -> tuple[str, Description]:
+def _best_prefix(address: str, asked: str | None) -> tuple[str, Description]:
+    """Return the metadata prefix to harvest, and the repository's description under it."""
     first = describe(address, asked)
     for pattern in () if asked else _RICHEST_FIRST:
         for prefix in (each for each in first.prefixes if re.fullmatch(pattern, each, re.I)):
@@ -63,14 +65,14 @@ def _best(address: str, asked: str | None) -> tuple[str, Description]:
 
 
 def _format_of(description: Description) -> str | None:
-    """A deleted record has no format to tell, and passes for "xml"."""
+    """Return the sample's format. "xml" ranks last, since deleted records are reported as that."""
     names = Counter(each.context.format for each in description.sample if isinstance(each, Record))
     name = max(names, key=lambda name: (name != "xml", names[name]), default=None)
     return "dc" if name in DUBLIN_CORE else name and kind_of(name)
 
 
 def _without_secrets(address: str, name: str) -> tuple[str, list[str]]:
-    """The base URL, with variables in the place of a password and of what may be a key."""
+    """Return the base URL with variables for its password and likely API keys, and their names."""
     url = urlsplit(address)
     variables, arguments = [], []
     host = url.netloc.rpartition("@")[2]
@@ -81,7 +83,7 @@ def _without_secrets(address: str, name: str) -> tuple[str, list[str]]:
     for key, value in parse_qsl(url.query, keep_blank_values=True):
         if key in OAI_ARGUMENTS:
             continue
-        if not _SECRET_NAME.search(key) and len(value) < _SHORTEST_TOKEN:
+        if not _SECRET_NAME.search(key) and len(value) < _MIN_TOKEN_LENGTH:
             arguments.append(urlencode({key: value}))
         else:
             variables.append(f"{name}_{slugify(unquote(key)).upper()}")

@@ -1,4 +1,4 @@
-"""Writing a project that runs as it is."""
+"""`init`: find the sources, draft their mappings, and write the project's files."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -22,14 +22,15 @@ from regesta.processes.pool import Pool
 from regesta.project import toml_text
 from regesta.project.loader import PROJECT_FILE
 from regesta.scaffold.fields import describe_fields
-from regesta.scaffold.files import MAPPINGS, find_in_files
+from regesta.scaffold.files import MAPPINGS_FOLDER, find_in_files
 from regesta.scaffold.keys import find_key
 from regesta.scaffold.mapping_draft import MappingDraft
 from regesta.scaffold.schema_draft import SchemaDraft
 from regesta.scaffold.source import FoundSource
 
-# By an address's scheme, the function that looks at it: `scout(address) -> list[Found]`.
-SCOUTS = {
+# By an address's scheme, the function that finds its sources: `find(address) -> list[FoundSource]`.
+# They are named, not imported, because their HTTP and SQL libraries are slow to load.
+_FINDERS = {
     "http": "regesta.scaffold.oai:find_repository",
     "https": "regesta.scaffold.oai:find_repository",
     **dict.fromkeys(
@@ -44,10 +45,16 @@ _LIDO_FIND_SPOTS = (
     " params."
 )
 _PRESET_PREFIXES = ("finc", "museum")  # no other source's ids may start like theirs
+_SINK_HINT = (
+    "",
+    "# With no sink, the index is the embedded one, under .regesta/. For Solr instead:",
+    "# [sinks.catalogue]",
+    '# solr = "http://localhost:8983/solr/CORE"',
+)
 
 
 class SourceSetup(Struct):
-    """What init found and guessed. Fields are named by their selectors."""
+    """What `init` found and guessed for one source. Fields are named by their selectors."""
 
     name: str
     settings: dict[str, Any]  # its table in the project file
@@ -61,18 +68,20 @@ class SourceSetup(Struct):
 
     @property
     def is_drafted(self) -> bool:
-        """Whether its mapping was written for it, and is no preset."""
+        """Whether `init` wrote a mapping for it, rather than choosing a preset."""
         return "params" not in self.settings
 
 
 class Setup(Struct):
+    """The result of `init`."""
+
     written: list[str]  # the files, from the project's folder
     sources: list[SourceSetup]
     left_out: list[str]  # files with no records, each with the cause
 
     def as_dict(self) -> dict[str, Any]:
-        found: dict[str, Any] = msgspec.to_builtins(self)
-        return found
+        result: dict[str, Any] = msgspec.to_builtins(self)
+        return result
 
 
 def init(
@@ -89,24 +98,26 @@ def init(
         raise ConfigError(
             f"{home / PROJECT_FILE} exists, and init overwrites nothing. Use an empty folder."
         )
-    founds, left_out = _look(as_names(inputs), home, reading or ReadOptions(), on_read)
-    presets = _presets(founds)
+    found_sources, left_out = _find_sources(
+        as_names(inputs), home, reading or ReadOptions(), on_read
+    )
+    presets = _presets(found_sources)
     schema = SchemaDraft(_base_schema(presets))
     files: dict[str, str] = {}
     sources: list[SourceSetup] = []
     with Pool(jobs) as pool:
-        for found in founds:
+        for found in found_sources:
             taken = {*_PRESET_PREFIXES, *(each.name for each in sources)}
             found.name = unique_name(found.name or "records", taken)
             if found.format in presets:
                 sources.append(_with_preset(found, presets[found.format]))
             else:
-                path = _free_path(home, found.name, files)
+                path = _unused_mapping_path(home, found.name, files)
                 source, files[path] = _with_draft(found, path, schema, pool)
                 sources.append(source)
     for source in sources:
         if flags := schema.flags_missing_in(source.name):
-            _show_all(source, flags, home, files)
+            _add_missing_flags(source, flags, home, files)
     files[PROJECT_FILE] = "\n".join([*_project_lines(sources), *schema.lines(), *_SINK_HINT]) + "\n"
     for path, text in files.items():
         (home / path).parent.mkdir(parents=True, exist_ok=True)
@@ -115,24 +126,28 @@ def init(
     return Setup(sorted(files, key=lambda path: path != PROJECT_FILE), sources, left_out)
 
 
-def _look(
+def _find_sources(
     inputs: Sequence[str], home: Path, reading: ReadOptions, on_read: Callable[[int], None] | None
 ) -> tuple[list[FoundSource], list[str]]:
     if not inputs or "-" in inputs:
         raise ConfigError("init needs files, folders or an address that a run can read again.")
     paths = [each for each in inputs if "://" not in each]
-    founds, left_out = find_in_files(paths, home, reading, on_read) if paths else ([], [])
+    found_sources, left_out = find_in_files(paths, home, reading, on_read) if paths else ([], [])
     for address in dict.fromkeys(each for each in inputs if "://" in each):
         scheme = address.partition("://")[0].partition("+")[0].lower()
-        if scheme not in SCOUTS:
-            raise ConfigError(f'init reads no "{scheme}" address. It knows {", ".join(SCOUTS)}.')
-        founds += resolve_name(SCOUTS[scheme])(address)
-    return founds, left_out
+        if scheme not in _FINDERS:
+            raise ConfigError(f'init reads no "{scheme}" address. It knows {", ".join(_FINDERS)}.')
+        found_sources += resolve_name(_FINDERS[scheme])(address)
+    return found_sources, left_out
 
 
-def _presets(founds: Sequence[FoundSource]) -> dict[str, str]:
-    """By format. A project has one schema, so beside a library's records LIDO goes to Finc too."""
-    formats = {found.format for found in founds}
+def _presets(found_sources: Sequence[FoundSource]) -> dict[str, str]:
+    """Return the preset for each format that has one.
+
+    A project has one schema, so LIDO gets the museum preset only if no other preset is used. Beside
+    a library's records it is mapped to Finc.
+    """
+    formats = {found.format for found in found_sources}
     presets = {name: preset for name in formats - {""} if (preset := FORMATS[name].preset)}
     presets |= {"": ""} if "" in formats else {}
     is_museum = presets.keys() == {"lido"} and _MUSEUM in preset_names()
@@ -153,6 +168,7 @@ def _with_preset(found: FoundSource, preset: str) -> SourceSetup:
 def _with_draft(
     found: FoundSource, path: str, schema: SchemaDraft, pool: Pool
 ) -> tuple[SourceSetup, str]:
+    """Draft a mapping for a source, and return the source's setup and the mapping's text."""
     stats, report = _collect_stats(found, pool)
     fields = describe_fields(stats, found.format == "xml")
     key = find_key(found, stats, fields, pool)
@@ -169,28 +185,13 @@ def _with_draft(
     return setup, draft.text
 
 
-def _show_all(source: SourceSetup, flags: list[str], home: Path, files: dict[str, str]) -> None:
-    """The schema hides a record that lacks a flag, though only other sources have that flag."""
-    rules = [f"{toml_text.key(flag)} = 'value(true) | first'" for flag in flags]
-    if "mapping" not in source.settings:
-        source.notes.append(f"Its records are hidden until it has a mapping with {rules[0]}.")
-        return
-    why = toml_text.comment("Visitors see no record without this flag, which other sources set.")
-    if source.is_drafted:
-        files[source.settings["mapping"]] += "\n".join(["", *why, *rules, ""])
-    else:
-        path = _free_path(home, source.name, files)
-        files[path] = "\n".join(["[fields]", *why, *rules, ""])
-        source.settings["mapping"] = [source.settings["mapping"], path]
-
-
 def _collect_stats(found: FoundSource, pool: Pool) -> tuple[FormatStats, Report]:
     stats, report, family = FormatStats(), Report(), FORMATS[found.format].family
     tasks = ((None, batch) for batch in record_batches(found.read(), report))
-    for _, counted in pool.map(count_batch, tasks):
-        for reject in counted.rejects:
+    for _, batch_stats in pool.map(count_batch, tasks):
+        for reject in batch_stats.rejects:
             report.add_reject(reject)
-        for kind, part in counted.by_format.items():
+        for kind, part in batch_stats.by_format.items():
             if FORMATS[kind].family == family:
                 stats.add(part)
     if not stats.records:
@@ -198,10 +199,32 @@ def _collect_stats(found: FoundSource, pool: Pool) -> tuple[FormatStats, Report]
     return stats, report
 
 
-def _free_path(home: Path, name: str, planned: dict[str, str]) -> str:
-    present = (path.name.lower() for path in (home / MAPPINGS).glob("*"))
+def _add_missing_flags(
+    source: SourceSetup, flags: list[str], home: Path, files: dict[str, str]
+) -> None:
+    """Give a source rules that set the visibility flags that only other sources have.
+
+    The schema hides every record that lacks such a flag.
+    """
+    rules = [f"{toml_text.key(flag)} = 'value(true) | first'" for flag in flags]
+    if "mapping" not in source.settings:
+        source.notes.append(f"Its records are hidden until it has a mapping with {rules[0]}.")
+        return
+    comment = toml_text.comment(
+        "Visitors see no record without this flag, which other sources set."
+    )
+    if source.is_drafted:
+        files[source.settings["mapping"]] += "\n".join(["", *comment, *rules, ""])
+    else:
+        path = _unused_mapping_path(home, source.name, files)
+        files[path] = "\n".join(["[fields]", *comment, *rules, ""])
+        source.settings["mapping"] = [source.settings["mapping"], path]
+
+
+def _unused_mapping_path(home: Path, name: str, planned: dict[str, str]) -> str:
+    present = (path.name.lower() for path in (home / MAPPINGS_FOLDER).glob("*"))
     taken = {Path(each).stem for each in (*present, *planned)}
-    return f"{MAPPINGS}/{unique_name(name, taken)}.toml"
+    return f"{MAPPINGS_FOLDER}/{unique_name(name, taken)}.toml"
 
 
 def _project_lines(sources: Sequence[SourceSetup]) -> Iterator[str]:
@@ -215,11 +238,3 @@ def _project_lines(sources: Sequence[SourceSetup]) -> Iterator[str]:
         yield from ("", *toml_text.comment(f"{what[0].upper()}{what[1:]}. {how}"))
         yield f"[sources.{source.name}]"
         yield from (f"{key} = {toml_text.value(value)}" for key, value in source.settings.items())
-
-
-_SINK_HINT = (
-    "",
-    "# With no sink, the index is the embedded one, under .regesta/. For Solr instead:",
-    "# [sinks.catalogue]",
-    '# solr = "http://localhost:8983/solr/CORE"',
-)

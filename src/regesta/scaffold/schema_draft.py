@@ -1,4 +1,4 @@
-"""The `[schema]` that all of a project's sources share."""
+"""Drafting the `[schema]` that all of a project's sources share."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,7 +13,9 @@ from regesta.project import toml_text
 
 
 class SchemaEntry(Struct, frozen=True):
-    role: Role | None  # None is not searched
+    """A field's role and visibility in the drafted schema."""
+
+    role: Role | None  # None for a field that is not searched
     public: bool
 
 
@@ -23,6 +25,8 @@ SchemaEntries = dict[
 
 
 class SchemaDraft:
+    """The schema of a new project, which collects the fields of all drafted mappings."""
+
     def __init__(self, base: str | None) -> None:
         self._base_name = base
         self._base = load_schema(base) if base else None
@@ -30,16 +34,18 @@ class SchemaDraft:
         self.made_from: dict[str, list[str]] = defaultdict(list)  # by the derived field's name
         self._flags: dict[str, set[str]] = {}  # the fields that hide records, with their sources
 
-    def claim(self, wish: str, entries: SchemaEntries, source: str, own: set[str]) -> str:
-        """A name for a field, which joins `own`, the names that its source has so far.
+    def claim(self, preferred: str, entries: SchemaEntries, source: str, taken: set[str]) -> str:
+        """Add a field and return its name, which is also added to `taken`, its source's names.
 
-        Sources share a name only where they agree about it. Otherwise one source's public
+        Sources share a name only if they agree on its entries. Otherwise one source's public
         "author" would make another's column of e-mail addresses public.
         """
-        numbered = (f"own_{wish}_{number}" for number in count(1))  # past any pattern of the base
-        names = chain([unique_name(wish, own), f"{source}_{wish}"], numbered)
-        name = next(each for each in names if each not in own and self._agrees(each, entries))
-        own.add(name)
+        numbered = (
+            f"own_{preferred}_{number}" for number in count(1)
+        )  # past any pattern of the base
+        names = chain([unique_name(preferred, taken), f"{source}_{preferred}"], numbered)
+        name = next(each for each in names if each not in taken and self._agrees(each, entries))
+        taken.add(name)
         if any(entry.role == "visible" for entry in entries.values()):
             self._flags.setdefault(name, set()).add(source)
         if not self._is_in_base(name):
@@ -47,9 +53,11 @@ class SchemaDraft:
         return name
 
     def flags_missing_in(self, source: str) -> list[str]:
+        """Return the visibility flags that other sources set, and this one does not."""
         return [name for name, sources in self._flags.items() if source not in sources]
 
     def lines(self) -> Iterator[str]:
+        """Yield the schema's lines for the project file."""
         listed = {
             name + path: it for name, each in self._fields.items() for path, it in each.items()
         }

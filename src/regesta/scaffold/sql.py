@@ -1,4 +1,4 @@
-"""A database as sources: its tables of records, each with the rows that belong to it."""
+"""Finding sources in a database: its tables of records, each with its related rows."""
 
 import json
 import re
@@ -17,71 +17,77 @@ from regesta.sources.sql.source import SqlSource
 from regesta.sql.database import SECRET_OPTION, Database
 from regesta.sql.snapshot import Snapshot, snapshot
 
-_SAMPLE = 10_000
+_SAMPLE_SIZE = 10_000
 _TITLE = re.compile(r"tit(le|el|re)|caption|heading|headline", re.I)
 _NAME = re.compile(r"name|label|term|word|tit(le|el|re)", re.I)
-_STAMP = re.compile(r"updat|modif|chang|edited|ge(ä|ae)ndert|gewijzigd", re.I)
+_CHANGE_TIME = re.compile(r"updat|modif|chang|edited|ge(ä|ae)ndert|gewijzigd", re.I)
 _PRIVATE = re.compile(r"passw|pwd|secret|token|salt|e_?mail|session", re.I)
 _HOUSEKEEPING = re.compile(r"migration|alembic|session|cache|(^|_)(logs?|audit|history)($|_)", re.I)
 
 
 def find_tables(address: str) -> list[FoundSource]:
-    """`URL#a,b` names the tables; otherwise those with titles are taken, or else the fullest."""
+    """Describe each table of records as a source.
+
+    `URL#a,b` names the tables. Otherwise those with a title column are taken, or else the one with
+    the most columns.
+    """
     url, *named = re.split(r"#(?=[^#@/]+$)", address)
     database = Database(url, Path.cwd())
-    with snapshot(database) as moment, database.blaming("looking at the tables"):
+    with snapshot(database) as view, database.blaming("looking at the tables"):
         described = sql.MetaData()
-        described.reflect(moment.connection, resolve_fks=False)
+        described.reflect(view.connection, resolve_fks=False)
         tables = dict(sorted(described.tables.items()))
-        roots = _named(named[0], tables) if named else _likeliest(moment, tables)
+        roots = _named_tables(named[0], tables) if named else _record_tables(view, tables)
         others = [table for table in tables.values() if table not in roots]
-        founds = [_found(moment, root, others) for root in roots]
-    used = {name for found in founds for name in found.settings.get("children", ())}
+        found_sources = [_as_source(view, root, others) for root in roots]
+    used = {name for found in found_sources for name in found.settings.get("children", ())}
     if left_out := [table.name for table in others if table.name not in used]:
-        founds[0].notes.append(
+        found_sources[0].notes.append(
             f"Not read: {abridged(left_out, 8)}. To choose, end the URL in #TABLE."
         )
-    return founds
+    return found_sources
 
 
-def _named(names: str, tables: dict[str, sql.Table]) -> list[sql.Table]:
+def _named_tables(names: str, tables: dict[str, sql.Table]) -> list[sql.Table]:
     for name in names.split(","):
         if name not in tables:
             raise ConfigError(f'the database has no table "{name}".{suggest(name, tables)}')
     return [tables[name] for name in names.split(",")]
 
 
-def _likeliest(moment: Snapshot, tables: dict[str, sql.Table]) -> list[sql.Table]:
+def _record_tables(view: Snapshot, tables: dict[str, sql.Table]) -> list[sql.Table]:
     filled = [
         table
         for table in tables.values()
-        if not _HOUSEKEEPING.search(table.name) and _size(moment, table)
+        if not _HOUSEKEEPING.search(table.name) and _count_rows(view, table)
     ]
     if not filled:
-        raise InputError(f"{moment.database.address} has no table with rows to index.")
-    if titled := [t for t in filled if _key(t) and any(map(_TITLE.search, t.c.keys()))]:
+        raise InputError(f"{view.database.address} has no table with rows to index.")
+    if titled := [t for t in filled if _key_columns(t) and any(map(_TITLE.search, t.c.keys()))]:
         return titled
-    return [max(filled, key=lambda t: (bool(_key(t)), not _is_private(t), len(t.columns)))]
+    return [max(filled, key=lambda t: (bool(_key_columns(t)), not _is_private(t), len(t.columns)))]
 
 
-def _found(moment: Snapshot, root: sql.Table, others: list[sql.Table]) -> FoundSource:
-    if not (key := _key(root)):
+def _as_source(view: Snapshot, root: sql.Table, others: list[sql.Table]) -> FoundSource:
+    if not (key := _key_columns(root)):
         raise InputError(
             f"{root.name} has no primary key. Write its source by hand, with key = [COLUMNS]."
         )
-    name, database = slugify(root.name), moment.database
+    name, database = slugify(root.name), view.database
     settings: dict[str, Any] = {"table": root.name, "key": key[0] if len(key) == 1 else key}
-    stamps = [c.name for c in root.columns if _STAMP.search(c.name) and _holds_times(c)]
-    settings |= {"changed": stamps[0]} if stamps else {}
+    change_times = [c.name for c in root.columns if _CHANGE_TIME.search(c.name) and _holds_times(c)]
+    settings |= {"changed": change_times[0]} if change_times else {}
     settings |= {"children": children} if (children := _children(root, others, database)) else {}
     settings = json.loads(json.dumps(settings))  # reflected names are no plain strings
     source = SqlSource({"sql": database.url.render_as_string(False), **settings}, Path())
     pages = (event for event in source.harvest({}) if isinstance(event, Page))
-    sample = list(islice((piece for page in pages for piece in page.pieces), _SAMPLE))
+    sample = list(islice((piece for page in pages for piece in page.pieces), _SAMPLE_SIZE))
     url, variables = _without_secrets(database)
-    size = _size(moment, root)
-    found = FoundSource(name, {"sql": url, **settings}, "sql", size, lambda: sample, size > _SAMPLE)
-    if not stamps:
+    size = _count_rows(view, root)
+    found = FoundSource(
+        name, {"sql": url, **settings}, "sql", size, lambda: sample, size > _SAMPLE_SIZE
+    )
+    if not change_times:
         found.notes.append("No column tells when a row changed, so each run reads every row.")
     if binary := [c.name for c in root.columns if _is_binary(c)]:
         cure = "If one holds text, add the step from_base64"
@@ -92,28 +98,31 @@ def _found(moment: Snapshot, root: sql.Table, others: list[sql.Table]) -> FoundS
 
 
 def _children(root: sql.Table, others: list[sql.Table], database: Database) -> dict[str, Any]:
-    """The rows that point to a record, and the names of those that it points to."""
+    """Return a source's `children`: the rows that refer to a record, and the names it refers to."""
     children: dict[str, Any] = {}
     for table in others:
         if _HOUSEKEEPING.search(table.name):
             continue
-        found = [_names_of(table, on, database) for on in _references(root, table)]
+        found = [_name_query(table, on, database) for on in _references(root, table)]
         for on in [] if _is_private(table) else _references(table, root):
             child = {"table": table.name, "on": {own: its for its, own in on.items()}}
-            onward = {
+            grandchildren = {
                 unique_name(other.name, table.c.keys()): named
                 for other in others
                 for link in _references(table, other)
-                if (named := _names_of(other, link, database))
+                if (named := _name_query(other, link, database))
             }
-            found.append(child | ({"children": onward} if onward else {}))
+            found.append(child | ({"children": grandchildren} if grandchildren else {}))
         for child in filter(None, found):
             children[unique_name(table.name, {*root.c.keys(), *children})] = child
     return children
 
 
 def _references(table: sql.Table, other: sql.Table) -> list[dict[str, str]]:
-    """Each gives the columns of `table` by those of `other`: a foreign key, or a telling name."""
+    """Return the references from `table` to `other`, each as `table`'s columns by `other`'s.
+
+    They are the declared foreign keys or, if there is none, columns named like `item_id`.
+    """
     declared = [
         {each.target_fullname.rpartition(".")[2]: each.parent.name for each in key.elements}
         for key in table.foreign_key_constraints
@@ -121,24 +130,26 @@ def _references(table: sql.Table, other: sql.Table) -> list[dict[str, str]]:
     ]
     if declared or table is other or "id" not in other.c:
         return sorted((on for on in declared if set(on) <= set(other.c.keys())), key=str)
-    return [{"id": c.name} for c in table.columns if not c.foreign_keys and _hints(c.name, other)]
+    return [
+        {"id": c.name} for c in table.columns if not c.foreign_keys and _names_table(c.name, other)
+    ]
 
 
-def _hints(column: str, table: sql.Table) -> bool:
-    """As parent_item_id does at "items", and user_id at "app_user" or "zuser"."""
+def _names_table(column: str, table: sql.Table) -> bool:
+    """Return whether a column names a table, as parent_item_id does "items" and user_id "zuser"."""
     noun = re.fullmatch(r"(?:\w+_)?([a-z]+)_id", column, re.I)
     return bool(noun and re.fullmatch(rf"(\w+_|[a-z])?{noun[1]}s?", table.name, re.I))
 
 
-def _names_of(table: sql.Table, on: dict[str, str], database: Database) -> dict[str, Any]:
-    """Only its names: the rest of a user's row is nobody's business."""
+def _name_query(table: sql.Table, on: dict[str, str], database: Database) -> dict[str, Any]:
+    """Return a child query for only a table's names, since the rest of a row may be private."""
     names = [c.name for c in table.columns if _NAME.search(c.name) and not _PRIVATE.search(c.name)]
     quote = database.engine.dialect.identifier_preparer.quote
     columns = ", ".join(map(quote, dict.fromkeys([*on, *names])))
     return {"query": f"SELECT {columns} FROM {quote(table.name)}", "on": on} if names else {}
 
 
-def _key(table: sql.Table) -> list[str]:
+def _key_columns(table: sql.Table) -> list[str]:
     return [column.name for column in table.primary_key] or ["id"] * ("id" in table.c)
 
 
@@ -154,11 +165,12 @@ def _is_binary(column: sql.Column[Any]) -> bool:
     return bool(re.search("blob|binary|bytea", type(column.type).__name__, re.I))
 
 
-def _size(moment: Snapshot, table: sql.Table) -> int:
-    return int(moment.fetch(sql.select(sql.func.count()).select_from(table)).rows[0][0])
+def _count_rows(view: Snapshot, table: sql.Table) -> int:
+    return int(view.fetch(sql.select(sql.func.count()).select_from(table)).rows[0][0])
 
 
 def _without_secrets(database: Database) -> tuple[str, list[str]]:
+    """Return the database's URL with variables for its secrets, and the variables' names."""
     url, prefix = database.url, slugify(database.name).upper() or "DATABASE"
     prefix = f"DB_{prefix}" if prefix[0].isdigit() else prefix
     secret = {
