@@ -1,4 +1,9 @@
-"""How text is cut into words, for documents and queries and on every engine alike."""
+"""Text analysis: how text is folded, split into words and stemmed, alike on every engine.
+
+Stemming is done on the query, where a word is expanded to all the forms that share its stem. So an
+index holds words as they are written, indexing costs nothing more, and nobody needs to know which
+language a value is in.
+"""
 
 import re
 import unicodedata
@@ -25,17 +30,27 @@ _HYPHENATED_NUMBER = re.compile(r"-(?<=\d-)[\d-]*[\dx]")
 _NUMBER = re.compile(r"(?<![\d-])\d[\d-]{5,30}[\dx]")
 _PUNCTUATION = re.compile(r"[\W_]+")
 
+_LANGUAGES = {
+    "de": ("german", "e em en ens er ern ers es s se sen ses st ste sten ster est este esten"),
+    "en": ("english", "e es ed s ing ings y ly"),
+    "nl": ("dutch", "e en ens s es je jes tje tjes d de den t te ten"),
+}
+_STEMMABLE = re.compile("[a-z]{3,40}")
+_LAST_VOWEL = re.compile(r"([aeou])\1?(?=[^aeiou]$)")
+
 
 def analyzer() -> tantivy.TextAnalyzer:
-    """Splits folded text, and folds the letters that Unicode does not take apart, such as ø."""
+    """Return the tokenizer for folded text. It also folds letters that Unicode does not, like ø."""
     builder = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.simple())
     builder = builder.filter(tantivy.Filter.remove_long(_MAX_WORD_LENGTH))
     return builder.filter(tantivy.Filter.ascii_fold()).build()
 
 
 def fold(text: str) -> str:
-    """Without case and accents. In a script that has no spaces, each character and each pair
-    of neighbours becomes a word, so that any run of them is found as a phrase.
+    """Remove case and accents.
+
+    In a script without spaces, each character and each pair of neighbours becomes a word, so that
+    any run of characters is found as a phrase.
     """
     if text.isascii():
         return text.lower()
@@ -49,12 +64,15 @@ def _with_bigrams(run: re.Match[str]) -> str:
 
 
 def indexed(text: str) -> list[str]:
-    """The words under which a text is found."""
+    """Return the words under which a text is indexed."""
     return analyzer().analyze(fold(text))
 
 
 def tokens(folded: str) -> list[str]:
-    """Of a term to search for. A run's first and last character are implied by their bigrams."""
+    """Split a search term into words.
+
+    In a script without spaces, the first and last character are left out: the pairs imply them.
+    """
     found = analyzer().analyze(folded)
     if (
         len(found) > 2
@@ -66,39 +84,26 @@ def tokens(folded: str) -> list[str]:
 
 
 def compact(folded: str) -> str:
-    """An identifier without its hyphens, spaces and other punctuation."""
+    """Remove hyphens, spaces and other punctuation from an identifier."""
     return _PUNCTUATION.sub("", folded)
 
 
 def hyphenated_numbers(folded: str) -> list[str]:
-    """Such as an ISBN in a note, each without its hyphens."""
+    """Return a text's hyphenated numbers, such as an ISBN in a note, without their hyphens."""
     if not _HYPHENATED_NUMBER.search(folded):  # far quicker, and mostly enough
         return []
     return [number.replace("-", "") for number in _NUMBER.findall(folded) if "-" in number]
 
 
-# MERGED Stemming, done on the query: a word is looked for in all the forms that share its stem.
-# MERGED
-# MERGED So an index holds words as they are written, indexing pays nothing, and nobody need know which
-# MERGED language a value is in. Endings are guessed here, and Snowball's stemmers judge the guesses.
-_LANGUAGES = {
-    "de": ("german", "e em en ens er ern ers es s se sen ses st ste sten ster est este esten"),
-    "en": ("english", "e es ed s ing ings y ly"),
-    "nl": ("dutch", "e en ens s es je jes tje tjes d de den t te ten"),
-}
-_STEMMABLE = re.compile("[a-z]{3,40}")
-_LAST_VOWEL = re.compile(r"([aeou])\1?(?=[^aeiou]$)")
-
-
 def languages_of(schema: Schema) -> tuple[str, ...]:
-    """Those that the schema names; where it names none, all that are known here."""
+    """Return the languages to stem in: those that the schema names, or else all known ones."""
     named = {code[:2].lower() for field in schema.fields for code in field.languages}
     return tuple(code for code in _LANGUAGES if code in named or not named)
 
 
 @lru_cache(maxsize=4_096)
 def stemmed_forms(word: str, languages: tuple[str, ...]) -> tuple[str, ...]:
-    """Of a folded word, which is among them. Most are no real words, and so find nothing."""
+    """Return a folded word and the forms that share its stem. Most are not real words."""
     found = {word}
     if _STEMMABLE.fullmatch(word):
         for language in languages:
@@ -107,6 +112,7 @@ def stemmed_forms(word: str, languages: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _forms_in(word: str, language: str, endings: str) -> list[str]:
+    """Guess a word's forms from common endings, and keep those with the same Snowball stem."""
     builder = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.whitespace())
     stems_of = builder.filter(tantivy.Filter.stemmer(language)).build().analyze
     [stem] = stems_of(word)

@@ -1,4 +1,4 @@
-"""A document as the search fields that all engines share."""
+"""Index entries: the search fields that every engine indexes for a document."""
 
 import re
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ from regesta.model.query import WEIGHTS
 from regesta.model.schema import Role, Schema
 from regesta.model.visibility import VisibilityFilter
 
-PRIVATE_PREFIX = "private_"  # before a role's name: the twin field that only the operator searches
+PRIVATE_PREFIX = "private_"  # before a role's name, for the field that only the operator searches
 TEXT_FIELDS = ("title", "text", "private_title", "private_text")
 IDENTIFIER_FIELDS = ("identifier", "private_identifier")
 SORT_FIELDS = {
@@ -26,7 +26,7 @@ SORT_FIELDS = {
 }
 VISITOR, OPERATOR = "visitor", "operator"
 
-VERSION = 1  # raise it when a change here, in `words` or in an engine's layout needs a rebuild
+VERSION = 1  # raise it when a change here, in `analysis` or in an engine's layout needs a rebuild
 _BETWEEN_VALUES = "\x1e"
 _MAX_VALUE_LENGTH = 1_000  # of a facet or an identifier
 _SORTED_CHARACTERS = 64
@@ -36,35 +36,36 @@ _Values = dict[Role, list[Any]]
 
 
 def fingerprint(schema: Schema) -> str:
-    """Changes when the same documents would be indexed differently."""
+    """Return a digest that changes whenever the same documents would be indexed differently."""
     fields = sorted((field.name, field.roles, field.public) for field in schema.fields)
     return f"{VERSION:02x}{xxh3_64_hexdigest(to_json([schema.open, schema.key, fields]))[:14]}"
 
 
 @lru_cache(maxsize=10_000)
 def facet_key(path: str) -> str:
-    """A name that every engine takes."""
+    """Return a facet's path as a field name that every engine accepts."""
     plain = re.sub("[^a-zA-Z0-9_]", "_", path)
     return path if plain == path else f"{plain}_{xxh3_64_hexdigest(path.encode())[:8]}"
 
 
 def facet_value(value: object) -> str:
+    """Return a facet's value as the text under which it is indexed."""
     return str(value).lower() if type(value) is bool else str(value).strip()[:_MAX_VALUE_LENGTH]
 
 
 class EntryBuilder:
-    """Makes the entries of one schema's documents. An entry has only the fields with values."""
+    """Makes the index entries of one schema's documents. An entry has only fields with values."""
 
     def __init__(self, schema: Schema) -> None:
         self._flatten = Flattener(schema).flatten
-        self._disclosure = VisibilityFilter(schema)
-        self._is_public = self._disclosure.is_public
+        self._visibility = VisibilityFilter(schema)
+        self._is_public = self._visibility.is_public
         single: tuple[Role, ...] = ("years", "point")
         self._shown = {role for role in single if schema.shows(role)}
         self._sorted_title = "title" if schema.shows("title") else PRIVATE_PREFIX + "title"
 
     def make(self, document: Document, fields: Fields) -> Fields:
-        is_visible = self._disclosure.is_visible(fields)
+        is_visible = self._visibility.is_visible(fields)
         fields, hidden = self._without_hidden_children(fields)
         flat = self._flatten(fields)
         entry = self._text_fields(document.id or "", flat, hidden, is_visible)
@@ -84,7 +85,10 @@ class EntryBuilder:
         return entry
 
     def _values(self, flat: FlatDocument, role: Role) -> list[Any]:
-        """These have no private twin: private fields count only if no public one has the role."""
+        """Return the values for "years" or "point", which have no separate private field.
+
+        Private values are used only if no public field has the role.
+        """
         found = []
         for path, values in flat[role].items():
             if role not in self._shown or self._is_public(path):
@@ -92,12 +96,13 @@ class EntryBuilder:
         return found
 
     def _without_hidden_children(self, fields: Fields) -> tuple[Fields, list[Fields]]:
+        """Return the document without its hidden children, at any depth, and those children."""
         if CHILDREN not in fields:
             return fields, []
         children = fields[CHILDREN]
         shown, hidden = [], []
         for child in children if type(children) is list else [children]:
-            if type(child) is dict and self._disclosure.is_visible(child):
+            if type(child) is dict and self._visibility.is_visible(child):
                 child, below = self._without_hidden_children(child)
                 shown.append(child)
                 hidden += below
@@ -108,7 +113,10 @@ class EntryBuilder:
     def _text_fields(
         self, id: str, flat: FlatDocument, hidden: list[Fields], is_visible: bool
     ) -> Fields:
-        """All of a hidden document is private, so that its words do not even sway the ranking."""
+        """Return the public and private fields for titles, texts and identifiers.
+
+        All of a hidden document is private, so that its words do not even affect the ranking.
+        """
         public: _Values = {"title": [], "text": [], "identifier": []}
         private: _Values = {"title": [], "text": [], "identifier": []}
         (public if is_visible else private)["identifier"].append(id)
@@ -127,7 +135,10 @@ class EntryBuilder:
 
 
 def tokenised(entry: Fields) -> Fields:
-    """For a server, which then need only split at spaces to have the embedded index's words."""
+    """Return an entry with its texts already split into words, for a search server.
+
+    The server need only split at spaces to get the same words as the embedded index.
+    """
     analyze = analysis.analyzer().analyze
     return entry | {
         name: [" ".join(analyze(value)) for value in entry[name]]
@@ -154,6 +165,9 @@ def _role_fields(values: _Values, prefix: str) -> Fields:
 
 
 def _folded(values: Iterable[Any]) -> str:
-    """Values are folded in one go, and parted again so that no phrase runs across two."""
+    """Fold distinct values in one call, with a separator between them.
+
+    The caller splits them again, so that no phrase runs across two values.
+    """
     distinct = {str(value): None for value in values if type(value) is not bool}
     return analysis.fold(_BETWEEN_VALUES.join(distinct))

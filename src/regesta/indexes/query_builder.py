@@ -1,6 +1,7 @@
-"""A query's text as matches on the shared search fields, which each engine puts in its own terms.
+"""The query builder: turns a query's text into matches on the fields of an index entry.
 
-Only letters and digits get this far, so a visitor's words can never be syntax.
+Each engine translates the matches into its own query language. They hold only letters and digits,
+so a visitor's words can never be read as syntax.
 """
 
 from collections.abc import Iterator, Sequence
@@ -14,12 +15,16 @@ from regesta.indexes.entry import PRIVATE_PREFIX
 from regesta.model.query import WEIGHTS, Query
 from regesta.model.schema import Role
 
-_OTHER_FORM_WEIGHT = 0.5  # of its field's weight, which is all that another form of a word scores
-_MAX_STEMMED_TERMS = 16  # terms; a longer text is a quotation, and would be too many clauses
+_OTHER_FORM_WEIGHT = 0.5  # times the field's weight, for another form of the word
+_MAX_STEMMED_TERMS = 16  # a longer text is a quotation, and would be too many clauses
 
 
 class Match(Struct, frozen=True):
-    """A word or a phrase scores by BM25, times `weight`; any of several, or a prefix, just that."""
+    """One way for a search term to match a field.
+
+    A "word" or a "phrase" scores by BM25, times `weight`. A "prefix", or "any" of several words,
+    scores just `weight`.
+    """
 
     kind: Literal["word", "phrase", "any", "prefix"]
     field: str
@@ -27,13 +32,16 @@ class Match(Struct, frozen=True):
     weight: float
 
 
-MatchGroups = list[list[Match]]  # of each inner list, one must match
+MatchGroups = list[list[Match]]  # a document needs one match from each group
 
 
 def text_alternatives(
     query: Query, languages: tuple[str, ...], is_visitor: bool
 ) -> list[MatchGroups] | None:
-    """A document must fit one of them. None for a query without text."""
+    """Return the ways to read a query's text, of which a document must match one.
+
+    One is word by word, and another is as a single identifier. A query without text gives None.
+    """
     if not query.text.strip():
         return None
     terms = [(analysis.fold(term), is_quoted) for term, is_quoted in query.terms().items()]
@@ -58,6 +66,7 @@ def text_alternatives(
 
 
 def _prefix_groups(text: str) -> MatchGroups:
+    """Match the words in titles, where the last word may be unfinished."""
     tokens = analysis.analyzer().analyze(text)[-_MAX_STEMMED_TERMS:]
     groups = [[Match("word", "title", [token], 1)] for token in tokens]
     if groups:
@@ -66,6 +75,7 @@ def _prefix_groups(text: str) -> MatchGroups:
 
 
 def _term_matches(term: str, languages: tuple[str, ...]) -> Iterator[Match]:
+    """Yield the ways in which one term can match a title, a text or an identifier."""
     tokens, compact = analysis.tokens(term), analysis.compact(term)
     roles: tuple[Role, ...] = ("title", "text") if tokens else ()
     for role in roles:

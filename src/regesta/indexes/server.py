@@ -1,4 +1,4 @@
-"""What the sinks on a search server have in common."""
+"""The settings and the retry policy that the Solr and OpenSearch sinks share."""
 
 from pathlib import Path
 
@@ -12,6 +12,8 @@ OWNS_EVERYTHING = "*:*"  # as the `owns` query, it says that the index is not sh
 
 
 class ServerSettings(Struct, kw_only=True):
+    """The settings of any sink on a search server."""
+
     owns: str | None = None
     user: str | None = None
     password: str | None = None

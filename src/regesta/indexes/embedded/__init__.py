@@ -1,1 +1,1 @@
-"""The index that needs no server: tantivy, in a folder."""
+"""The embedded index: tantivy in a folder, which needs no server. Start with `sink`."""

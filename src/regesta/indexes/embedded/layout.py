@@ -1,4 +1,8 @@
-"""What a document becomes in tantivy."""
+"""The layout of the embedded index: its tantivy fields, and its files on disk.
+
+An edition is the index for one schema. Each has a folder of its own, named for the schema's
+fingerprint.
+"""
 
 import json
 import zlib
@@ -40,21 +44,25 @@ def _tantivy_schema() -> tantivy.Schema:
 
 
 FIELDS = _tantivy_schema()
-COMMIT_MARK = tantivy.Query.term_query(
-    FIELDS, "is_mark", True
-)  # the one document that is no user's
+# Finds the one document that is our own. It holds a random mark, which is new in each commit.
+COMMIT_MARK = tantivy.Query.term_query(FIELDS, "is_mark", True)
 
 
 def content_term(document: Document) -> str:
-    """A term that tells a document's content and id. Its start lets ids be listed in parts."""
+    """Return a term made of a digest of the document's content and its id.
+
+    It shows whether the index holds this version. Its first digits let ids be listed in parts.
+    """
     return f"{xxh3_64_hexdigest(document.body)}{document.id}"
 
 
-def id_in(content_term: str) -> str:
-    return content_term[16:]
+def id_in(term: str) -> str:
+    """Return the id in a content term."""
+    return term[16:]
 
 
 def to_tantivy(document: Document, entry_builder: EntryBuilder) -> str:
+    """Return a document's index entry as the JSON that tantivy takes."""
     fields = entry_builder.make(document, from_json(document.body))
     fields["id"], fields["receipt"] = document.id, content_term(document)
     fields["facet"] = {
@@ -66,12 +74,15 @@ def to_tantivy(document: Document, entry_builder: EntryBuilder) -> str:
 
 
 def compatible_editions(edition: Path) -> Iterator[Path]:
-    """The editions that have the same fields, whatever their schema."""
+    """Return the editions that have the same tantivy fields, whatever their schema."""
     return edition.parent.glob(f"edition-{VERSION:02x}*")
 
 
 def fix_permissions(edition: Path) -> None:
-    """tantivy ignores the umask for two files, which would shut out a portal under another user."""
+    """Give two files the permissions of their folder.
+
+    tantivy ignores the umask for them, which would shut out a portal that runs as another user.
+    """
     for name in ("meta.json", ".managed.json"):
         with suppress(OSError):  # not every file system has modes
             (edition / name).chmod(edition.stat().st_mode & 0o666)
@@ -85,7 +96,7 @@ class IndexSnapshot(Struct):
 
 
 def open_snapshot(edition: Path) -> IndexSnapshot | None:
-    """None for an edition that is missing, has had no commit, or is damaged."""
+    """Open an edition. Return None if it is missing, has had no commit, or is damaged."""
     if not is_intact(edition):  # tantivy would give wrong hits, or panic
         return None
     try:
@@ -99,12 +110,12 @@ def open_snapshot(edition: Path) -> IndexSnapshot | None:
 
 
 def is_tantivy_error(error: BaseException) -> bool:
-    """Some damage makes tantivy panic, and a panic's class cannot be imported."""
+    """Tell whether tantivy raised this. Damage can cause a panic, whose class is not public."""
     return isinstance(error, ValueError) or type(error).__name__ == "PanicException"
 
 
 def is_intact(edition: Path) -> bool:
-    """Whether every file of the last commit is there and matches its checksum."""
+    """Tell whether every file of the last commit is there and matches its checksum."""
     try:
         meta = (edition / "meta.json").read_bytes()
         if all(_matches_checksum(edition / name) for name in _segment_files(meta)):
@@ -133,7 +144,10 @@ def _matches_checksum(path: Path) -> bool:
 
 @lru_cache(1024)  # a server opens the index again after each curator's decision
 def _read_and_check(path: Path, size: int, changed: int) -> bool:
-    """A file ends in a JSON footer with its CRC-32, the footer's length and a magic number."""
+    """Check a file against its CRC-32. `changed` is only part of the cache's key.
+
+    A file ends in a JSON footer with the checksum, the footer's length and a magic number.
+    """
     with path.open("rb") as file:
         file.seek(max(size - 8, 0))
         left = size - 8 - int.from_bytes(file.read(4), "little")

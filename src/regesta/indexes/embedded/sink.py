@@ -1,4 +1,4 @@
-"""The embedded index as a sink, and as something to search."""
+"""The sink that writes the embedded index."""
 
 import os
 import shutil
@@ -23,15 +23,20 @@ from regesta.model.sink import Condition, Refusal
 from regesta.permissions import PRIVATE_FOLDER
 
 _WRITER_BYTES = 48 * 2**20
-_MAX_ID_BYTES = 32_766  # bytes, as in Solr; tantivy would drop a much longer term in silence
+_MAX_ID_BYTES = 32_766  # as in Solr; tantivy would drop a much longer term in silence
 
 
 class _EmbeddedSettings(Struct):
+    """The sink's table in the project file."""
+
     index: str
 
 
 class EmbeddedIndex:
-    """Each schema has an edition, a folder of its own. An older one answers until that is in."""
+    """A tantivy index in a folder.
+
+    A changed schema gets a new edition. The old one is kept until the new one is committed.
+    """
 
     encode = staticmethod(to_json)
     needs_ids = True
@@ -48,7 +53,7 @@ class EmbeddedIndex:
         self.place = str(self._folder)
 
     def schema(self) -> None:
-        """It takes any field, and searches those that have a role."""
+        """Return None: the index takes any field, and searches those that have a role."""
 
     def open(self, stamp: str | None) -> Condition:
         self._snapshot = layout.open_snapshot(self._edition)

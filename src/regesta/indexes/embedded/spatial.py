@@ -1,4 +1,8 @@
-"""Points in tantivy, which has no notion of them."""
+"""Spatial search in tantivy, which has no type for points.
+
+A point is indexed as its coordinates, for searches in a box, and as its grid cell on each level,
+for heatmaps.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -11,8 +15,13 @@ from regesta.model.geography import LEVELS, Box, Grid, Point, cell_numbers, colu
 
 CELLS = {level: f"cell_{level}" for level in LEVELS}
 
-_INDEXED_LEVELS = (6, 9, 12, 15)  # the levels whose cells list their documents
-_BITS = 26  # of each coordinate in a strip, which is to 60 cm
+_INDEXED_LEVELS = (
+    6,
+    9,
+    12,
+    15,
+)  # the grid levels whose cells can be searched, and not only counted
+_BITS = 26  # of each coordinate in a strip, for a precision of 60 cm
 
 
 def add_fields(builder: tantivy.SchemaBuilder) -> None:
@@ -25,9 +34,11 @@ def add_fields(builder: tantivy.SchemaBuilder) -> None:
 
 
 def fields_of(points: Sequence[Point]) -> Fields:
-    """Ranges on x and y alone would let two points, each half right, pass for one in a box.
+    """Return the index fields for a document's points.
 
-    So each point of a scattered document is also filed in strips, north to south, of every width.
+    With ranges on x and y alone, two points that each fit one range would pass for a point in the
+    box. So each point of a document with several ("scattered") is also indexed in strips, which run
+    from north to south and come in every width.
     """
     fields: Fields = dict(zip(CELLS.values(), cell_numbers(points), strict=True))
     fields["x"], fields["y"] = zip(*points, strict=True)
@@ -39,7 +50,10 @@ def fields_of(points: Sequence[Point]) -> Fields:
 
 
 def near(schema: tantivy.Schema, grid: Grid) -> Clause | None:
-    """All that have a point in the grid, and some more. None if the whole world has few cells."""
+    """Match all documents with a point in the grid, and some more.
+
+    Return None for a grid so coarse that the whole world has few cells.
+    """
     if not (level := max((it for it in _INDEXED_LEVELS if it <= grid.level - 2), default=0)):
         return None
     shift = grid.level - level
@@ -50,6 +64,7 @@ def near(schema: tantivy.Schema, grid: Grid) -> Clause | None:
 
 
 def within(schema: tantivy.Schema, box: Box, searcher: tantivy.Searcher) -> Clause:
+    """Match the documents with a point in the box."""
     ranges = [_range(schema, "x", it.west, it.east) for it in box.halves()]
     roughly = _any(ranges).and_must_match(_range(schema, "y", box.south, box.north))
     if not searcher.doc_freq("is_scattered", True):
@@ -64,7 +79,7 @@ def within(schema: tantivy.Schema, box: Box, searcher: tantivy.Searcher) -> Clau
 
 
 def _strips(box: Box) -> Iterator[tuple[int, int]]:
-    """The fewest stretches of strips that make up a box."""
+    """Yield the fewest ranges of strip values that make up a box."""
     (x, south), (east, north) = (
         _grid_position(box.west, box.south),
         _grid_position(box.east, box.north),

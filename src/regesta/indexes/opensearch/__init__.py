@@ -1,1 +1,1 @@
-"""OpenSearch, by those of its requests that Elasticsearch shares."""
+"""OpenSearch as an index, using only requests that Elasticsearch shares. Start with `sink`."""

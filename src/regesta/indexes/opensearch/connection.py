@@ -1,4 +1,4 @@
-"""The connection to one index."""
+"""The HTTP connection to one OpenSearch index."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -18,7 +18,7 @@ _SCROLL_LIFE = "10m"  # between two pages
 
 
 class OpenSearchError(OutputError):
-    """The server's own word that it did not carry out a request."""
+    """The server's answer that it did not carry out a request."""
 
     def __init__(self, address: str, status: int, error: Any) -> None:
         self.status = status
@@ -27,6 +27,8 @@ class OpenSearchError(OutputError):
 
 
 class OpenSearchConnection:
+    """Sends requests to one index, and raises if an answer is an error or incomplete."""
+
     def __init__(
         self, url: str, ca_file: Path | None = None, retries: net.RetryPolicy = RETRIES
     ) -> None:
@@ -37,13 +39,13 @@ class OpenSearchConnection:
         self.address = self._client.address
 
     def for_searching(self) -> "OpenSearchConnection":
-        """A connection of its own, which does not keep a visitor waiting."""
+        """Return a separate connection that gives up soon, so as not to keep visitors waiting."""
         return OpenSearchConnection(self._url, self._ca_file, net.QUICK_RETRIES)
 
     def send(
         self, method: str, path: str, body: Mapping[str, Any] | bytes | None = None, **params: str
     ) -> dict[str, Any]:
-        """Bytes are lines of JSON."""
+        """Send a request and return the answer. A body of bytes is sent as JSON lines."""
         kind = "x-ndjson" if isinstance(body, bytes) else "json"
         reply = self._client.request(
             method,
@@ -67,7 +69,7 @@ class OpenSearchConnection:
     def read(
         self, path: str, body: Mapping[str, Any] | None = None, **params: str
     ) -> dict[str, Any] | None:
-        """None if there is no such index yet."""
+        """Send a request that only reads. Return None if the index does not exist yet."""
         try:
             return self.send("GET" if body is None else "POST", path, body, **params)
         except OpenSearchError as fault:
@@ -76,16 +78,19 @@ class OpenSearchConnection:
             raise
 
     def search(self, body: Mapping[str, Any], **params: str) -> dict[str, Any] | None:
-        """Left to itself, the server passes over a shard that is away."""
+        """Search, and fail if a shard is unavailable. By default the server would skip it."""
         return self.read("_search", body, allow_partial_search_results="false", **params)
 
     def matching(self, query: Mapping[str, Any]) -> Iterator[str]:
-        """The ids of all such documents."""
+        """Yield the ids of all documents that match."""
         asked = {"query": query, "size": _IDS_PER_PAGE, "_source": False, "sort": ["_doc"]}
         return (hit["_id"] for hit in self.scroll(asked))
 
     def scroll(self, search: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
-        """Every hit, as of one moment. A request that had to be repeated has lost its page."""
+        """Yield every hit, as of one moment.
+
+        A request that had to be repeated has lost its page, so the hits are counted at the end.
+        """
         page = self.search(search, scroll=_SCROLL_LIFE)
         missing = total = page["hits"]["total"]["value"] if page else 0
         while page and page["hits"]["hits"]:
@@ -102,7 +107,7 @@ class OpenSearchConnection:
             )
 
     def close(self) -> None:
-        """The next use connects again."""
+        """Close the connection. The next use opens it again."""
         if client := self.__dict__.pop("_client", None):
             client.close()
 
@@ -112,6 +117,7 @@ class OpenSearchConnection:
 
 
 def reason_of(error: Any) -> str:
+    """Return the reason in one of the server's errors, shortened and without secrets."""
     if isinstance(error, dict):
         cause = next(iter(error.get("root_cause") or ()), error)
         error = cause.get("reason") or cause.get("type")

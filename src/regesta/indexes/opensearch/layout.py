@@ -1,4 +1,4 @@
-"""What a document becomes in OpenSearch: itself, with its search fields under one more key."""
+"""The layout of an OpenSearch index: each document as it is, plus its entry under one more key."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -14,16 +14,21 @@ _CELLS = [f"cell_{level}" for level in LEVELS]
 
 
 def field(name: str) -> str:
+    """Return the path of one of the entry's fields."""
     return f"{KEY}.{name}"
 
 
 def new_index() -> dict[str, Any]:
-    """The documents' own fields are kept but not mapped, so that no two can clash in type."""
+    """Return the settings and mappings of a new index.
+
+    The documents' own fields are stored but not indexed, so that no two can clash in type.
+    """
     settings = {"refresh_interval": -1, "max_result_window": MAX_HITS}  # a commit refreshes
     return {"settings": settings, "mappings": {"dynamic": False} | mapping(())}
 
 
 def mapping(facet_keys: Iterable[str]) -> dict[str, Any]:
+    """Return OpenSearch's field types for an entry with these facets."""
     keyword = {"type": "keyword"}
     properties = {
         **{it: {"type": "text", "analyzer": "whitespace"} for it in TEXT_FIELDS},
@@ -37,6 +42,7 @@ def mapping(facet_keys: Iterable[str]) -> dict[str, Any]:
 
 
 def to_source(document: Document, entry_builder: EntryBuilder, layout: str) -> Fields:
+    """Return a document as it is sent. `layout` is the schema's fingerprint."""
     fields = from_json(document.body)
     entry = tokenised(entry_builder.make(document, fields))
     entry["id"], entry["layout"] = document.id, layout

@@ -1,4 +1,4 @@
-"""A `Query` on OpenSearch."""
+"""The reader of an OpenSearch index, which translates a `Query` into the query DSL."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -23,15 +23,18 @@ from regesta.model.schema import Schema
 Clause = dict[str, Any]
 
 _MAX_YEARS = 20_000
-_MAX_CELLS = 60_000  # that are not empty, with those outside the grid; the server allows 65,535
+_MAX_CELLS = 60_000  # with hits, those outside the grid included; the server allows 65,535
 _MARGIN = 1e-7  # degrees; points are rounded by nearly as much, and a box must have an area
 
 
 def owned_by(owns: str) -> Clause:
+    """Match the documents that the sink's `owns` query matches."""
     return {"query_string": {"query": owns}}
 
 
 class OpenSearchReader:
+    """Answers queries from an OpenSearch index."""
+
     def __init__(self, index: OpenSearchConnection, schema: Schema, owns: str | None) -> None:
         self._index, self.owns = index, owns
         self._languages = languages_of(schema)
@@ -75,7 +78,7 @@ class OpenSearchReader:
         return self.owns != OWNS_EVERYTHING
 
     def state(self) -> IndexState:
-        """Each shard numbers its writes. A search sums up those that have been committed."""
+        """Return the count and a version, which is the sum of the committed writes' numbers."""
         writes = {"writes": {"sum": {"field": "_seq_no"}}}
         answer = self._request({"size": 0, "track_total_hits": True, "aggs": writes})
         version = int(answer["aggregations"]["writes"]["value"])
@@ -103,7 +106,11 @@ class OpenSearchReader:
         self._is_ready = True
 
     def _scope_filters(self, scope: VisitorScope | None) -> Iterator[Clause]:
-        """What was indexed under another schema could show what this one keeps private."""
+        """Yield the filters for who is asking.
+
+        Visitors get nothing that was indexed under another schema, as it could show what this one
+        keeps private.
+        """
         yield {"term": {field("audience"): VISITOR if scope else OPERATOR}}
         if scope:
             yield self._is_current
@@ -116,8 +123,8 @@ class OpenSearchReader:
         if found is None:
             return {"match_all": {}}
         every = ([_any(map(_clause, it)) for it in groups] for groups in found)
-        favoured = (Match("any", "id", ids, bonus) for bonus, ids in query.ids_by_bonus().items())
-        return _any([*({"bool": {"must": it}} for it in every), *map(_clause, favoured)])
+        bonuses = (Match("any", "id", ids, bonus) for bonus, ids in query.ids_by_bonus().items())
+        return _any([*({"bool": {"must": it}} for it in every), *map(_clause, bonuses)])
 
 
 def _clause(match: Match) -> Clause:

@@ -1,4 +1,4 @@
-"""An OpenSearch index that follows the store."""
+"""The sink that writes an OpenSearch index."""
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,19 +20,21 @@ from regesta.model.schema import Schema
 from regesta.model.settings import read_settings
 from regesta.model.sink import Condition, Refusal
 
-_MAX_ID_BYTES = 512  # bytes; a longer one fails the whole request
-_MAX_REQUEST_BYTES = 8 * 2**20  # in one request
+_MAX_ID_BYTES = 512  # a longer id fails the whole request
+_MAX_REQUEST_BYTES = 8 * 2**20
 _DOCUMENTS_PER_PAGE = 250
 
 _Action = tuple[int, bytes]  # a document's position, and its lines in a bulk request
 
 
 class _OpenSearchSettings(ServerSettings):
+    """The sink's table in the project file."""
+
     opensearch: str
 
 
 class _OpenSearchStamp(Struct):
-    """Each shard numbers its writes, so their sum tells whether anybody has written."""
+    """The state of an index. Each shard numbers its writes, so their sum shows any new write."""
 
     owns: str | None
     layout: str
@@ -41,6 +43,8 @@ class _OpenSearchStamp(Struct):
 
 
 class OpenSearchSink:
+    """An OpenSearch index that follows the store, and may be shared with other writers."""
+
     encode = staticmethod(to_json)
     needs_ids = True
     is_snapshot = False
@@ -63,7 +67,7 @@ class OpenSearchSink:
         self.place = self._index.address
 
     def schema(self) -> None:
-        """It takes any field, and searches those that have a role."""
+        """Return None: the index takes any field, and searches those that have a role."""
 
     def open(self, stamp: str | None) -> Condition:
         now = self._known = self._read_stamp()
@@ -120,7 +124,10 @@ class OpenSearchSink:
         return {it.id or "" for it, is_held in compared if is_held}
 
     def unadopted(self, ids: Sequence[str]) -> set[str]:
-        """Unlike a search, `_mget` also sees what another project has not committed yet."""
+        """Return the ids that the index holds and that the `owns` query does not match.
+
+        Unlike a search, `_mget` also sees what another project has not committed yet.
+        """
         if not (asked := [*filter(None, ids)]):
             return set()
         reply = self._index.read("_mget", {"ids": asked}, _source="false") or {}
@@ -145,6 +152,7 @@ class OpenSearchSink:
         )
 
     def _ensure_mapping(self, facets: set[str]) -> None:
+        """Create the index if it is missing, and declare the facets that it lacks."""
         if self._mapped is None and self._index.read("_settings") is None:
             self._index.send("PUT", "", layout.new_index())
         if self._mapped is None or not facets <= self._mapped:
@@ -152,7 +160,7 @@ class OpenSearchSink:
             self._mapped = facets | (self._mapped or set())
 
     def _post(self, actions: Sequence[_Action]) -> Iterator[Refusal]:
-        """Halves what is too large for one request."""
+        """Send actions and yield the refusals. What is too large for one request is halved."""
         if not actions:
             return
         is_alone = len(actions) == 1
@@ -172,7 +180,7 @@ class OpenSearchSink:
             yield from self._post(actions[len(actions) // 2 :])
 
     def _bulk(self, actions: Sequence[_Action]) -> list[Refusal]:
-        """If the server is too busy for some, all go again, so that they keep their order."""
+        """Send one bulk request. If the server is too busy for some, all are resent, in order."""
         body = b"".join(lines for _, lines in actions)
         for wait in (0, *RETRIES.busy):
             time.sleep(wait)
@@ -190,7 +198,7 @@ class OpenSearchSink:
     def _compared(
         self, documents: Sequence[Document], ignored: set[str]
     ) -> Iterator[tuple[Document, bool]]:
-        """Each with whether the index holds it as it is."""
+        """Yield each document with whether the index holds it as it is."""
         masked = dict.fromkeys({layout.KEY, *ignored})
         for start in range(0, len(documents), _DOCUMENTS_PER_PAGE):
             page = documents[start : start + _DOCUMENTS_PER_PAGE]

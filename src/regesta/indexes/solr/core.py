@@ -1,4 +1,4 @@
-"""The connection to one Solr core or collection."""
+"""The HTTP connection to one Solr core or collection."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -36,13 +36,15 @@ _PLAIN_SEARCH = {  # over whatever defaults the core's /select has
 
 
 class UpdateFailure(msgspec.Struct):
-    """Solr's own word that it did not carry out an update."""
+    """Solr's answer that it did not carry out an update."""
 
     status: int
     message: str
 
 
 class SolrCore:
+    """Sends queries and updates to one core, and reads its schema."""
+
     def __init__(
         self,
         url: str,
@@ -66,17 +68,17 @@ class SolrCore:
         self._replicas = {"shards.preference": "replica.leader:true"}  # others may lag a commit
 
     def for_searching(self) -> "SolrCore":
-        """A connection of its own, to any replica, which does not keep a visitor waiting."""
-        twin = copy(self)
+        """Return a separate connection, to any replica, that does not keep visitors waiting."""
+        other = copy(self)
         for cached in _CACHED:
-            twin.__dict__.pop(cached, None)
-        twin._connect = partial(self._connect, retries=net.QUICK_RETRIES)
-        twin._replicas = {}
-        return twin
+            other.__dict__.pop(cached, None)
+        other._connect = partial(self._connect, retries=net.QUICK_RETRIES)
+        other._replicas = {}
+        return other
 
     @cached_property
     def description(self) -> dict[str, Any]:
-        """The Schema API's. Asking for it also shows whether the address is right."""
+        """The schema as the Schema API gives it. Asking also shows whether the URL is right."""
         reply = self._send("schema", accept=lambda reply: reply.status == 404)
         description = _decode(reply).get("schema")
         if not isinstance(description, dict):
@@ -89,7 +91,7 @@ class SolrCore:
         return msgspec.structs.replace(schema, open=self._adds_unknown_fields())
 
     def type_of(self, name: str) -> Mapping[str, Any]:
-        """The attributes of a field, over those of its type."""
+        """Return the attributes of a field, merged over those of its type."""
         description, field = self.description, self.schema.field(name)
         declared = (*description["fields"], *description.get("dynamicFields", ()))
         nothing: Mapping[str, Any] = {}
@@ -99,13 +101,14 @@ class SolrCore:
         return {**type, **own}
 
     def fields_in_use(self) -> tuple[set[str], bool]:
-        """The fields that documents have, and whether every shard has told its own."""
+        """Return the fields that documents have, and whether every shard has listed its own."""
         answer = self.select({"q": "*:*", "rows": 0, "shards.info": "true"})
         shards = [it.get("shardAddress", "") for it in answer.get("shards.info", {}).values()]
         found = [*map(self._shard_fields, shards)] if len(shards) > 1 else [self._luke_fields()]
         return {name for names in found for name in names or ()}, None not in found
 
     def select(self, params: Mapping[str, Any]) -> dict[str, Any]:
+        """Search, and raise if the answer is incomplete."""
         reply = self._send(
             "select",
             content=urlencode(_PLAIN_SEARCH | self._replicas | dict(params), doseq=True).encode(),
@@ -118,7 +121,7 @@ class SolrCore:
         return answer
 
     def update(self, commands: bytes) -> UpdateFailure | None:
-        """Post JSON commands. Trouble on the way, or with the login, is raised instead."""
+        """Post JSON commands, and return Solr's failure if any. Network and login errors raise."""
         reply = self._send(
             "update",
             content=commands,
@@ -137,7 +140,7 @@ class SolrCore:
         return None
 
     def add_to_schema(self, commands: Mapping[str, Any]) -> bool:
-        """All of them or none. False if the schema is not managed, or not mutable."""
+        """Apply all commands or none. Return False if the schema is not managed or not mutable."""
         reply = self._send(
             "schema",
             content=msgspec.json.encode(commands),
@@ -155,7 +158,7 @@ class SolrCore:
         return int(self.select({"q": query, "fq": "*:*", "rows": 0})["response"]["numFound"])
 
     def matching(self, query: str, *filters: str) -> Iterator[str]:
-        """The ids of all such documents, without child documents."""
+        """Yield the ids of all documents that match, without child documents."""
         key = self.schema.key
         params = {"q": query, "fq": [self.roots, *filters], "fl": key, "sort": f"{key} asc"}
         previous, cursor = None, "*"
@@ -178,12 +181,12 @@ class SolrCore:
         return f"(*:* -_root_:*) OR {{!join from=_root_ to={self.schema.key} v='*:*'}}"
 
     def get_optional(self, path: str, **params: str) -> dict[str, Any]:
-        """The answer of a handler that the core may lack or keep from us; else an empty one."""
+        """Return a handler's answer, or an empty one if the core lacks it or denies access."""
         reply = self._send(path, params=params, accept=lambda reply: reply.status <= 500)
         return _decode(reply) if reply.status == 200 else {}
 
     def close(self) -> None:
-        """The next use connects again, and reads the schema anew."""
+        """Close the connection. The next use opens it again, and reads the schema again."""
         if client := self.__dict__.get("_client"):
             client.close()
         for cached in _CACHED:
@@ -207,14 +210,14 @@ class SolrCore:
             raise
 
     def _last_commit(self, count: int) -> tuple[int | None, int]:
-        """The version of Lucene's index, and the time of its commit in milliseconds."""
+        """Return the version of Lucene's index, and the time of its commit in milliseconds."""
         index = self.get_optional("admin/luke", show="index", numTerms="0").get("index", {})
         if index.get("numDocs") != count:  # it is one shard of several
             return None, 0
         return index.get("version"), int(index.get("userData", {}).get("commitTimeMSec", 0))
 
     def _last_update(self) -> tuple[int, int]:
-        """The highest `_version_`, and its time. Unlike a commit, all replicas share it."""
+        """Return the highest `_version_` and its time. Unlike a commit, all replicas share it."""
         newest = {"sort": "_version_ desc", "fl": "newest:field(_version_)", "rows": 1}
         found = self.select({"q": "*:*", "fq": "*:*"} | newest)["response"]["docs"]
         version = found[0].get("newest", 0) if found else 0
@@ -227,7 +230,10 @@ class SolrCore:
         return None if fields is None else list(fields)
 
     def _shard_fields(self, address: str) -> list[str] | None:
-        """Luke answers for one replica. Solr 9 finds it by name; Solr 10 only on its node."""
+        """List a shard's fields with the Luke handler, which answers for one replica only.
+
+        Solr 9 finds the replica by its name on any node, and Solr 10 only on its own node.
+        """
         home = net.parse_url(self._connect.args[0])
         name = address.rstrip("/").rpartition("/")[2]
         urls = [home.copy_with(path=f"{home.path.rpartition('/')[0]}/{name}")]
@@ -245,7 +251,7 @@ class SolrCore:
         return None
 
     def _adds_unknown_fields(self) -> bool:
-        """True of a "schemaless" core, which is how Solr makes one by default."""
+        """Tell whether the core is "schemaless", which is how Solr makes one by default."""
         config = self.get_optional("config/updateRequestProcessorChain").get("config", {})
         return any(
             str(chain.get("default")).lower() == "true"
@@ -254,7 +260,7 @@ class SolrCore:
         )
 
     def _no_core(self) -> RegestaError:
-        """Solr's list of its cores tells a wrong name from a wrong address."""
+        """Return the error for a missing core. Solr's list of cores shows what is wrong."""
         server, _, name = self._url.rpartition("/")
         if name == "solr" or server.endswith("/"):
             server, name = self._url if name == "solr" else f"{self._url}/solr", ""
@@ -279,7 +285,10 @@ class SolrCore:
 
 
 def _is_update_failure(reply: net.Reply) -> bool:
-    """Some documents make Solr answer 500, so that is not retried blindly; a proxy's 500 is."""
+    """Tell whether Solr itself refused an update, in which case it is not retried.
+
+    Some documents make Solr answer 500. A proxy's 500 is still retried.
+    """
     return reply.status == 413 or (reply.status in (400, 409, 500) and "error" in _decode(reply))
 
 

@@ -1,4 +1,4 @@
-"""Documents in the shape that Solr takes."""
+"""Documents in Solr's form: how they are encoded, and compared with what Solr has stored."""
 
 import struct
 from collections.abc import Iterator
@@ -11,8 +11,12 @@ from regesta.model.schema import Field, Schema
 
 _NESTED = frozenset({dict, list})
 
+_SOLR_FIELDS = {"_version_", "_root_", "_nest_path_", "_nest_parent_", CHILDREN}
+
 
 class SolrEncoder(Struct, frozen=True):
+    """Encodes documents as JSON for a core whose unique key is `key`."""
+
     key: str = "id"
     has_id_field: bool = True
 
@@ -20,7 +24,10 @@ class SolrEncoder(Struct, frozen=True):
         return to_json(self.prepare(document))
 
     def prepare(self, document: Fields) -> Fields:
-        """Objects become JSON text, since Solr would read them as orders to update a field."""
+        """Return a document as it is sent.
+
+        Objects become JSON text, since Solr would read them as atomic updates of a field.
+        """
         prepared = dict(document)
         for name, value in document.items():
             if type(value) is dict or (
@@ -45,11 +52,8 @@ def _as_text(value: Any) -> Any:
     return [to_json(item).decode() if type(item) in _NESTED else item for item in value]
 
 
-_SOLR_FIELDS = {"_version_", "_root_", "_nest_path_", "_nest_parent_", CHILDREN}
-
-
 def with_descendants(document: Fields) -> Iterator[Fields]:
-    """A document and its descendants, which Solr stores one by one."""
+    """Yield a document and its descendants, which Solr stores one by one."""
     yield document
     for child in document.get(CHILDREN) or ():
         if isinstance(child, dict):
@@ -57,7 +61,10 @@ def with_descendants(document: Fields) -> Iterator[Fields]:
 
 
 def is_same(sent: Fields, stored: Fields, schema: Schema, ignored: set[str]) -> bool:
-    """Fields that are not stored cannot be compared, and derived ones may hold more."""
+    """Tell whether Solr has stored what it was sent.
+
+    Fields that are not stored cannot be compared, and those that Solr derives may hold more.
+    """
     for name in (sent.keys() | stored.keys()) - _SOLR_FIELDS - ignored:
         if sent.get(name) == stored.get(name):
             continue
@@ -72,6 +79,7 @@ def is_same(sent: Fields, stored: Fields, schema: Schema, ignored: set[str]) -> 
 
 
 def values_as_read(value: Any, field: Field) -> list[object]:
+    """Return a field's values in a form in which the spellings that Solr equates are equal."""
     values = value if isinstance(value, list) else [value]
     return [_as_solr_reads(item, field) for item in values if item not in (None, "")]
 

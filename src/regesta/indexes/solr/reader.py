@@ -1,4 +1,4 @@
-"""A `Query` on Solr."""
+"""The reader of a Solr core, which translates a `Query` into Solr's parameters."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -23,78 +23,14 @@ _QUAD = {(2**n, 2**n): n for n in LEVELS}  # Solr's grid levels, by the world's 
 _GEOHASH = {(2 ** ((5 * n + 1) // 2), 2 ** (5 * n // 2)): n for n in range(1, 8)}
 _DEGREES = {"degrees": 1, "kilometers": 1 / 111.195, "miles": 1 / 69.093}
 
-
-def _within(core: SolrCore, fields: list[str], box: Box, request: SolrParams) -> str:
-    def clause(field: str, it: Box) -> str:
-        if not _is_rpt(core.type_of(field)):
-            return f"{escaped(field)}:[{it.south},{it.west} TO {it.north},{it.east}]"
-        shape = f"Intersects(ENVELOPE({it.west},{it.east},{it.north},{it.south})) distErrPct=0"
-        return f"({{!field f={request.refer(field)} v={request.refer(shape)}}})"
-
-    return any_of(clause(field, half) for field in fields for half in box.halves())
-
-
-class _HeatmapFacet:
-    """Solr's own heatmap of the first RPT field, on that field's own grid."""
-
-    def __init__(self, core: SolrCore, fields: list[str], view: MapView) -> None:
-        types = {field: core.type_of(field) for field in fields}
-        self._field = next((field for field in fields if _is_rpt(types[field])), None)
-        if fields and self._field is None:
-            raise ConfigError(
-                f'"{fields[0]}" in {core.address} is no RPT field, as a heatmap needs. Map the'
-                ' points to a new field with the role "point", and run "regesta schema --apply".'
-            )
-        self._levels = _levels(types[self._field]) if self._field else _QUAD
-        self._grid = Grid.over(view, self._levels)
-
-    def asked(self) -> dict[str, Any]:
-        """A little inside the grid's border, so that Solr takes no neighbouring cells."""
-        grid = self._grid
-        x, y = 90 / grid.across, 45 / grid.down
-        return {
-            f"heatmap_{number}": {
-                "type": "heatmap",
-                "field": self._field,
-                "gridLevel": self._levels[grid.across, grid.down],
-                "geom": f'["{it.west + x} {it.south + y}" TO "{it.east - x} {it.north - y}"]',
-            }
-            for number, it in enumerate(grid.box.halves() if self._field else ())
-        }
-
-    def read(self, facets: Mapping[str, Any]) -> Heatmap:
-        halves = (facets[name] for name in self.asked() if name in facets)
-        return self._grid.fill(count for half in halves for count in self._counts(half))
-
-    def _counts(self, reply: Mapping[str, Any]) -> Iterator[tuple[int, int]]:
-        across = self._grid.across
-        left = round((reply["minX"] + 180) / 360 * across)
-        top = round((reply["maxY"] + 90) / 180 * self._grid.down) - 1
-        for row, counts in enumerate(reply.get("counts_ints2D") or ()):
-            start = (top - row) * across + left
-            yield from ((start + column, it) for column, it in enumerate(counts or ()) if it)
-
-
-def _is_rpt(type: Mapping[str, Any]) -> bool:
-    return any(part in type.get("class", "") for part in ("RecursivePrefixTree", "RptWithGeometry"))
-
-
-def _levels(type: Mapping[str, Any]) -> dict[tuple[int, int], int]:
-    """The tree ends at `maxLevels`, else at the first level whose cells are below `maxDistErr`."""
-    tree = _GEOHASH if type.get("prefixTree", "geohash") == "geohash" else _QUAD
-    if "maxLevels" in type:
-        return {world: level for world, level in tree.items() if level <= int(type["maxLevels"])}
-    error = float(type.get("maxDistErr", 0)) * _DEGREES[type.get("distanceUnits", "kilometers")]
-    last = next((level for (across, _), level in tree.items() if 360 / across < error), LEVELS[-1])
-    return {world: level for world, level in tree.items() if level <= last}
-
-
 _FieldSet = SearchFields | OwnFields
 
 _YEARS_OF_DATES = {"start": "1000-01-01T00:00:00Z", "end": "2100-01-01T00:00:00Z", "gap": "+1YEAR"}
 
 
 class SolrReader:
+    """Answers queries from a Solr core, by our search fields or else by the core's own."""
+
     def __init__(self, core: SolrCore, schema: Schema, owns: str | None) -> None:
         self._core, self._schema, self.owns = core, schema, owns
         self._lock = Lock()
@@ -116,7 +52,7 @@ class SolrReader:
         )
 
     def parameters(self, query: Query, scope: VisitorScope | None) -> dict[str, Any]:
-        """What Solr is asked."""
+        """Return the parameters that Solr is sent for a query."""
         fields, request = self._fields_for(scope is not None), SolrParams()
         key, heatmap = self._core.schema.key, self._heatmap(query, scope)
         params = {
@@ -128,14 +64,14 @@ class SolrReader:
             "start": query.offset,
             "rows": query.limit,
         }
-        if facets := self._facets(query, fields) | (heatmap.asked() if heatmap else {}):
+        if facets := self._facets(query, fields) | (heatmap.requests() if heatmap else {}):
             # Not as json.facet, which Solr may ignore once macros are switched off.
             params |= {"facet": "true", "json": to_json({"facet": facets}).decode()}
         return params | request.params
 
     def may_show_others(self) -> bool:
         if isinstance(self._fields_for(is_visitor=True), OwnFields):
-            return not self.owns  # it is part of their scope
+            return not self.owns  # `OwnFields.scope` already applies the query
         return self.owns != OWNS_EVERYTHING
 
     def state(self) -> IndexState:
@@ -162,7 +98,10 @@ class SolrReader:
             return self._fields[is_visitor]
 
     def _has_search_fields(self) -> bool:
-        """Those that were filled under another schema could show what this one keeps private."""
+        """Tell whether the core has search fields that were filled under this schema.
+
+        Those filled under another schema could show what this one keeps private.
+        """
         core = self._core
         return search_fields.are_in(core.schema) and bool(
             core.count(f"{LAYOUT}:{fingerprint(self._schema)}") or not core.count("*:*")
@@ -173,7 +112,7 @@ class SolrReader:
     ) -> Iterator[str]:
         key = self._core.schema.key
         for number, (name, values) in enumerate(query.active_filters().items()):
-            yield f"{{!tag=filter_{number}}}{fields.chosen(name, values, request)}"
+            yield f"{{!tag=filter_{number}}}{fields.filter_clause(name, values, request)}"
         if scope and scope.withheld:
             yield f"*:* -{request.among(key, scope.withheld)}"
         if scope and scope.only_owned and self.owns:
@@ -207,8 +146,8 @@ class SolrReader:
 
 
 def _with_bonus(text: str, query: Query, key: str, request: SolrParams) -> str:
-    favoured = [f"{request.among(key, ids)}^={it:f}" for it, ids in query.ids_by_bonus().items()]
-    return any_of([f"({text})", *favoured]) if favoured else text
+    by_bonus = [f"{request.among(key, ids)}^={it:f}" for it, ids in query.ids_by_bonus().items()]
+    return any_of([f"({text})", *by_bonus]) if by_bonus else text
 
 
 def _order(query: Query, fields: _FieldSet, request: SolrParams) -> str:
@@ -229,3 +168,73 @@ def _years(facets: Mapping[str, Any]) -> dict[int, int]:
         if (year := next(years_in(value), None)) is not None:
             years[year] += count
     return dict(sorted(years.items()))
+
+
+def _within(core: SolrCore, fields: list[str], box: Box, request: SolrParams) -> str:
+    """Match the documents with a point in the box, in any of these spatial fields."""
+
+    def clause(field: str, it: Box) -> str:
+        if not _is_rpt(core.type_of(field)):
+            return f"{escaped(field)}:[{it.south},{it.west} TO {it.north},{it.east}]"
+        shape = f"Intersects(ENVELOPE({it.west},{it.east},{it.north},{it.south})) distErrPct=0"
+        return f"({{!field f={request.refer(field)} v={request.refer(shape)}}})"
+
+    return any_of(clause(field, half) for field in fields for half in box.halves())
+
+
+class _HeatmapFacet:
+    """Solr's heatmap facet on the first RPT (recursive prefix tree) field, on its own grid."""
+
+    def __init__(self, core: SolrCore, fields: list[str], view: MapView) -> None:
+        types = {field: core.type_of(field) for field in fields}
+        self._field = next((field for field in fields if _is_rpt(types[field])), None)
+        if fields and self._field is None:
+            raise ConfigError(
+                f'"{fields[0]}" in {core.address} is no RPT field, as a heatmap needs. Map the'
+                ' points to a new field with the role "point", and run "regesta schema --apply".'
+            )
+        self._levels = _levels(types[self._field]) if self._field else _QUAD
+        self._grid = Grid.over(view, self._levels)
+
+    def requests(self) -> dict[str, Any]:
+        """Return the facets to ask for: just inside the grid, so that Solr adds no cells."""
+        grid = self._grid
+        x, y = 90 / grid.across, 45 / grid.down
+        return {
+            f"heatmap_{number}": {
+                "type": "heatmap",
+                "field": self._field,
+                "gridLevel": self._levels[grid.across, grid.down],
+                "geom": f'["{it.west + x} {it.south + y}" TO "{it.east - x} {it.north - y}"]',
+            }
+            for number, it in enumerate(grid.box.halves() if self._field else ())
+        }
+
+    def read(self, facets: Mapping[str, Any]) -> Heatmap:
+        halves = (facets[name] for name in self.requests() if name in facets)
+        return self._grid.fill(count for half in halves for count in self._counts(half))
+
+    def _counts(self, reply: Mapping[str, Any]) -> Iterator[tuple[int, int]]:
+        across = self._grid.across
+        left = round((reply["minX"] + 180) / 360 * across)
+        top = round((reply["maxY"] + 90) / 180 * self._grid.down) - 1
+        for row, counts in enumerate(reply.get("counts_ints2D") or ()):
+            start = (top - row) * across + left
+            yield from ((start + column, it) for column, it in enumerate(counts or ()) if it)
+
+
+def _is_rpt(type: Mapping[str, Any]) -> bool:
+    return any(part in type.get("class", "") for part in ("RecursivePrefixTree", "RptWithGeometry"))
+
+
+def _levels(type: Mapping[str, Any]) -> dict[tuple[int, int], int]:
+    """Return the grid levels of an RPT field.
+
+    The tree ends at `maxLevels`, or else at the first level whose cells are below `maxDistErr`.
+    """
+    tree = _GEOHASH if type.get("prefixTree", "geohash") == "geohash" else _QUAD
+    if "maxLevels" in type:
+        return {world: level for world, level in tree.items() if level <= int(type["maxLevels"])}
+    error = float(type.get("maxDistErr", 0)) * _DEGREES[type.get("distanceUnits", "kilometers")]
+    last = next((level for (across, _), level in tree.items() if 360 / across < error), LEVELS[-1])
+    return {world: level for world, level in tree.items() if level <= last}

@@ -1,4 +1,4 @@
-"""What a core's schema lacks for a project. Nothing that is there is ever altered."""
+"""The fields and types that a core's schema lacks for a project. Nothing is ever altered."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -46,6 +46,8 @@ _TYPES: dict[str, Declaration] = {
 
 
 class SchemaAdditions(Struct):
+    """The field types and fields to add to a core's schema."""
+
     types: list[Declaration]
     fields: list[Declaration]
 
@@ -53,6 +55,7 @@ class SchemaAdditions(Struct):
         return bool(self.fields)
 
     def commands(self) -> dict[str, list[Declaration]]:
+        """Return them as commands for the Schema API."""
         commands = {
             "add-field-type": self.types,
             "add-field": [it for it in self.fields if "*" not in it["name"]],
@@ -61,7 +64,7 @@ class SchemaAdditions(Struct):
         return {name: declarations for name, declarations in commands.items() if declarations}
 
     def as_xml(self) -> str:
-        """Lines to put inside the <schema> element."""
+        """Return them as lines to put inside the <schema> element."""
         elements = [_element("fieldType", it) for it in self.types]
         elements += [
             _element("dynamicField" if "*" in it["name"] else "field", it) for it in self.fields
@@ -70,7 +73,10 @@ class SchemaAdditions(Struct):
 
 
 def missing_from(core: SolrCore, schema: Schema, seen: Iterable[Field]) -> SchemaAdditions:
-    """A core that has no field for the project's text yet also gets the search fields."""
+    """Return what a core lacks for the project's schema and for the fields `seen` in documents.
+
+    A core that has no field for the project's text yet also gets the search fields.
+    """
     fields = [_declaration(it) for it in _wanted(schema, seen) if not _has(core.schema, it.name)]
     searched = (*schema.with_role("title"), *schema.with_role("text"))
     named = {field.name for field in core.schema.fields}
@@ -89,7 +95,10 @@ def _has(core: Schema, name: str) -> bool:
 
 
 def _wanted(schema: Schema, seen: Iterable[Field]) -> Iterator[Field]:
-    """Solr is sent an object as its JSON text, so a path stands for the field that it starts at."""
+    """Yield the fields that the core needs.
+
+    Solr is sent an object as its JSON text, so a nested path needs only its top-level field.
+    """
     found = {field.name: field for field in seen}
     objects = {it.name.partition(".")[0] for it in schema.fields if "." in it.name} - {"*"}
     objects |= {name for name, field in found.items() if field.type == "object"} | {"fullrecord"}

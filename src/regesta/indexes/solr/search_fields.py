@@ -1,6 +1,7 @@
-"""The fields that `regesta schema --apply` adds, with which a core answers as the other engines do.
+"""The search fields that `regesta schema --apply` adds to a core, to hold the index entry.
 
-None is stored, so a document comes back from Solr just as its mapping made it.
+With them, a core answers as the other engines do. None is stored, so a document comes back from
+Solr just as its mapping made it.
 """
 
 from collections.abc import Iterator, Sequence
@@ -30,25 +31,30 @@ LAYOUT = PREFIX + "layout"  # the fingerprint of the schema that the others were
 
 
 def declarations() -> Iterator[dict[str, Any]]:
-    several, unlisted = {"multiValued": True}, {"docValues": False}
+    """Yield the search fields as the Schema API takes them."""
+    several, no_doc_values = {"multiValued": True}, {"docValues": False}
     groups: list[tuple[Sequence[str], str, dict[str, bool]]] = [
         (TEXT_FIELDS, "words", several),
-        ((*IDENTIFIER_FIELDS, "audience"), "string", several | unlisted),
+        ((*IDENTIFIER_FIELDS, "audience"), "string", several | no_doc_values),
         (("facet_*",), "string", several),
         (("layout", "sort_title"), "string", {}),
         (("first_year", "last_year", "created", "updated"), "integer", {}),
         (("point",), "point", several),
     ]
     for names, type, more in groups:
-        unseen = {"stored": False, "useDocValuesAsStored": False}
-        yield from ({"name": PREFIX + it, "type": PREFIX + type} | unseen | more for it in names)
+        not_stored = {"stored": False, "useDocValuesAsStored": False}
+        yield from (
+            {"name": PREFIX + it, "type": PREFIX + type} | not_stored | more for it in names
+        )
 
 
 def are_in(core: Schema) -> bool:
+    """Tell whether a core's schema has the search fields."""
     return any(field.name == LAYOUT for field in core.fields)
 
 
 def added_to(document: Document, entry_builder: EntryBuilder, layout: str) -> Document:
+    """Return a document with its search fields. `layout` is the schema's fingerprint."""
     if document.deleted:
         return document
     fields = from_json(document.body)
@@ -61,7 +67,7 @@ def added_to(document: Document, entry_builder: EntryBuilder, layout: str) -> Do
 
 
 class SearchFields:
-    """The parts of a query, on these fields."""
+    """Builds the parts of a query on the search fields."""
 
     def __init__(self, schema: Schema, is_visitor: bool) -> None:
         self._languages = languages_of(schema)
@@ -81,7 +87,7 @@ class SearchFields:
     def facet(self, name: str) -> str | None:
         return _facet_field(facet_key(name))
 
-    def chosen(self, name: str, values: Sequence[str], request: SolrParams) -> str:
+    def filter_clause(self, name: str, values: Sequence[str], request: SolrParams) -> str:
         return request.among(_facet_field(facet_key(name)), [*map(facet_value, values)])
 
     def until(self, year: int) -> str:
@@ -95,7 +101,7 @@ class SearchFields:
 
 
 def _facet_field(key: str) -> str:
-    return f"{PREFIX}facet_{key}_"  # its end keeps it from a copyField such as *_i
+    return f"{PREFIX}facet_{key}_"  # the last "_" avoids a copyField rule such as *_i
 
 
 def _clause(match: Match) -> str:

@@ -1,4 +1,4 @@
-"""A Solr core that follows the store, and may be shared with other writers."""
+"""The sink that writes a Solr core."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -24,10 +24,12 @@ from regesta.model.visibility import YES
 
 _DOCUMENTS_PER_PAGE = 250
 _INTEGER = re.compile(r"-?[0-9]+")
-_LANES = 2  # Solr indexes each request on one core
+_CONCURRENT_REQUESTS = 2  # Solr indexes each request on one CPU core
 
 
 class _SolrSettings(ServerSettings):
+    """The sink's table in the project file."""
+
     solr: str
 
 
@@ -43,6 +45,8 @@ class _SolrStamp(Struct):
 
 
 class SolrSink:
+    """A Solr core that follows the store, and may be shared with other writers."""
+
     encode = staticmethod(to_json)
     needs_ids = True
     is_snapshot = False
@@ -56,7 +60,7 @@ class SolrSink:
         self._core = self._writer.core
         self._owns = settings.owns
         self.is_shared = settings.owns != OWNS_EVERYTHING
-        self._roles = schema
+        self._project_schema = schema
         self._entry_builder = EntryBuilder(schema)
         self._layout = fingerprint(schema)
         self._known: _SolrStamp | None = None  # the core as we found it, or as we last left it
@@ -86,8 +90,8 @@ class SolrSink:
         return self.prepare_write(documents)()
 
     def concurrency(self) -> int:
-        """A core that guesses the types of new fields must get its documents in order."""
-        return 1 if self._core.schema.open else _LANES
+        """Return how many writes may run at once. A schemaless core needs them in order."""
+        return 1 if self._core.schema.open else _CONCURRENT_REQUESTS
 
     def prepare_write(self, documents: Sequence[Document]) -> PendingWrite:
         self._deletions += sum(document.deleted for document in documents)
@@ -99,7 +103,7 @@ class SolrSink:
         return self._as_mapped(self._adapted(documents))
 
     def commit(self) -> None:
-        """A core that lost more than we deleted was meddled with, so the next run compares."""
+        """Commit. If the core lost more than we deleted, the stamp makes the next run compare."""
         self._writer.commit()
         now = self._read_stamp()
         if self._known and now.count < self._known.count - self._deletions:
@@ -120,7 +124,7 @@ class SolrSink:
         return [it for it, is_held in self._compared(documents, set()) if not is_held]
 
     def holding(self, documents: Sequence[Document]) -> set[str]:
-        compared = self._compared(documents, self._roles.enriched_names())
+        compared = self._compared(documents, self._project_schema.enriched_names())
         return {it.id or "" for it, is_held in compared if is_held}
 
     def unadopted(self, ids: Sequence[str]) -> set[str]:
@@ -132,25 +136,26 @@ class SolrSink:
         return held
 
     def reader(self) -> SolrReader:
-        return SolrReader(self._core.for_searching(), self._roles, self._owns)
+        return SolrReader(self._core.for_searching(), self._project_schema, self._owns)
 
     def additions(self, seen: Iterable[Field]) -> SchemaAdditions:
-        """What the core lacks for the project's schema and for other fields that documents have."""
-        return missing_from(self._core, self._roles, seen)
+        """Return what the core lacks for the project's schema and for the fields `seen`."""
+        return missing_from(self._core, self._project_schema, seen)
 
     def add(self, additions: SchemaAdditions) -> bool:
-        """False if the core's schema is not managed."""
+        """Add to the core's schema. Return False if it is not managed."""
         return self._core.add_to_schema(additions.commands())
 
     def _as_mapped(self, documents: Sequence[Document]) -> PendingWrite:
+        """Prepare a write to a core without search fields. A subclass may adjust the documents."""
         return prepare_recoded(self._writer, documents)
 
     def _adapted(self, documents: Sequence[Document]) -> Sequence[Document]:
-        """Without enrichments that the core would refuse, and with flags that it reads rightly."""
+        """Drop the enrichments that the core would refuse, and respell flags it would misread."""
         core = self._core.schema
-        made = self._roles.enriched_names()
-        unknown = {name for name in made if not (core.open or core.field(name))}
-        types = {it.name: core.field(it.name) for it in self._roles.with_role("visible")}
+        enriched = self._project_schema.enriched_names()
+        unknown = {name for name in enriched if not (core.open or core.field(name))}
+        types = {it.name: core.field(it.name) for it in self._project_schema.with_role("visible")}
         flags = {name: it for name, it in types.items() if not it or it.type in ("boolean", "text")}
         return [_adapt(it, unknown, flags) for it in documents] if unknown or flags else documents
 
@@ -162,7 +167,7 @@ class SolrSink:
     def _compared(
         self, documents: Sequence[Document], ignored: set[str]
     ) -> Iterator[tuple[Document, bool]]:
-        """Each with whether the core holds it as it is."""
+        """Yield each document with whether the core holds it as it is."""
         schema, encoder = self._core.schema, self._writer.encode
         for start in range(0, len(documents), _DOCUMENTS_PER_PAGE):
             page = documents[start : start + _DOCUMENTS_PER_PAGE]
@@ -198,7 +203,10 @@ def _adapt(document: Document, unknown: set[str], flags: Mapping[str, Field | No
 
 
 def _unambiguous(flag: Any, field: Field | None) -> Any:
-    """A boolean field reads "yes" as false and "tbd" as true. A text field reads "-1" as "1"."""
+    """Respell a visibility flag so that Solr reads it as we do.
+
+    A boolean field reads "yes" as false and "tbd" as true. A text field reads "-1" as "1".
+    """
     if isinstance(flag, list):
         return [_unambiguous(it, field) for it in flag]
     text, type = str(flag).lower(), field and field.type

@@ -1,4 +1,4 @@
-"""Solr's query syntax, into which no value gets unquoted."""
+"""Solr's query syntax: ways to put names and values into a query so that they stay text."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -9,18 +9,19 @@ NOTHING = "(*:* -*:*)"
 
 
 class SolrParams:
-    """Parameters. A value that has one to itself cannot be read as syntax."""
+    """A request's extra parameters. A value in a parameter of its own cannot be read as syntax."""
 
     def __init__(self) -> None:
         self.params: dict[str, Any] = {}
 
     def refer(self, value: str) -> str:
+        """Put a value in a new parameter, and return the reference to it."""
         name = f"regesta_{len(self.params)}"
         self.params[name] = value
         return f"${name}"
 
     def among(self, field: str, values: Collection[str], is_indexed: bool = True) -> str:
-        """A clause for any of these exact values. Text that is not indexed needs doc values."""
+        """Match any of these exact values. A text field that is not indexed needs doc values."""
         if not values:
             return NOTHING
         used = set("".join(values))

@@ -1,4 +1,4 @@
-"""Posting documents to Solr, so that one it refuses costs only itself."""
+"""The writer that posts documents to Solr, such that a refused document does not stop the rest."""
 
 import re
 from collections.abc import Sequence
@@ -13,33 +13,6 @@ from regesta.model.document import Document, from_json, to_json
 from regesta.model.schema import Schema
 from regesta.model.sink import Refusal
 
-
-class _NewTextFields:
-    """Such a core types a new field by its first value. After the ISBN "0123456789" it would
-    drop leading zeros, and refuse every ISBN that ends in X. So it is shown plain words first.
-    """
-
-    def __init__(self, schema: Schema) -> None:
-        self._schema = schema
-        self._seen: set[str] = set()
-
-    def among(self, documents: Sequence[Document]) -> list[str]:
-        names = []
-        for root in (from_json(it.body) for it in documents if not it.deleted):
-            for fields in with_descendants(root):
-                for name in [name for name in fields if name not in self._seen]:
-                    values = fields[name] if isinstance(fields[name], list) else [fields[name]]
-                    if values := [value for value in values if value not in (None, "")]:
-                        self._seen.add(name)
-                        if self._schema.field(name) is None and any(map(_is_text, values)):
-                            names.append(name)
-        return names
-
-
-def _is_text(value: object) -> bool:
-    return isinstance(value, str) and not TIMESTAMP.fullmatch(value)
-
-
 _MAX_DOCUMENTS = 1_000  # in one request
 _MAX_REQUEST_BYTES = 8 * 2**20
 _MAX_UNEXPLAINED = 20  # server errors in a row, after which the documents cannot be the cause
@@ -50,6 +23,8 @@ _FIELD = re.compile(r"""field(?: ['"]|=['"]?|: | (?=\S+: ))([\w.-]+)""")
 
 
 class SolrWriter:
+    """Posts additions and deletions to a core, in their order."""
+
     needs_ids = True
 
     def __init__(
@@ -74,10 +49,11 @@ class SolrWriter:
         return self.core.schema
 
     def write(self, documents: Sequence[Document]) -> Sequence[Refusal]:
-        """Solr stops at the first bad document of a request, so a window closes in on that one.
+        """Post documents, and return those that Solr refuses.
 
-        It shrinks after a failure and doubles after a success, which keeps the work near linear
-        however many are bad. Whatever was in a failed request is sent again, in its order.
+        Solr stops at the first bad document of a request, so requests shrink until that one is
+        alone. They double again after a success, which keeps the work near linear however many are
+        bad. Whatever was in a failed request is sent again, in its order.
         """
         if self.core.schema.open:
             self._introduce_text_fields(documents)
@@ -106,7 +82,7 @@ class SolrWriter:
             raise OutputError(f"{self.address} could not commit: {_shorten(failure.message)}")
 
     def close(self) -> None:
-        """There is no rollback, since it would take other people's updates with it."""
+        """Close the connection, with no rollback, which would undo other writers' updates too."""
         self.core.close()
         self._new_fields = None
 
@@ -128,7 +104,7 @@ class SolrWriter:
         return self.core.update(b"{%s}" % b",".join(commands))
 
     def _confirm(self, failure: UpdateFailure, alone: Sequence[Document]) -> UpdateFailure | None:
-        """Blame a document only if Solr names it, or if the core is sound and fails on it again."""
+        """Blame a document only if Solr names it, or if a healthy core fails on it again."""
         if "[doc=" in failure.message:
             return failure
         self._unexplained += failure.status >= 500
@@ -139,12 +115,40 @@ class SolrWriter:
         return self._post(alone)
 
     def _is_healthy(self) -> bool:
-        """Whether the core can delete an id that no document has."""
+        """Tell whether the core can delete an id that no document has."""
         return self._post([Document(self._unused_id(), b"", deleted=True)]) is None
 
     def _unused_id(self) -> str:
         key = self.core.schema.field(self.core.schema.key)
         return str(1 - 2**31 if key and key.type == "integer" else uuid4())
+
+
+class _NewTextFields:
+    """Finds the text fields that a schemaless core has not seen yet.
+
+    Such a core types a new field by its first value. After the ISBN "0123456789" it would drop
+    leading zeros, and refuse every ISBN that ends in X. So the writer sends it plain words first.
+    """
+
+    def __init__(self, schema: Schema) -> None:
+        self._schema = schema
+        self._seen: set[str] = set()
+
+    def among(self, documents: Sequence[Document]) -> list[str]:
+        names = []
+        for root in (from_json(it.body) for it in documents if not it.deleted):
+            for fields in with_descendants(root):
+                for name in [name for name in fields if name not in self._seen]:
+                    values = fields[name] if isinstance(fields[name], list) else [fields[name]]
+                    if values := [value for value in values if value not in (None, "")]:
+                        self._seen.add(name)
+                        if self._schema.field(name) is None and any(map(_is_text, values)):
+                            names.append(name)
+        return names
+
+
+def _is_text(value: object) -> bool:
+    return isinstance(value, str) and not TIMESTAMP.fullmatch(value)
 
 
 def _within_size_limit(documents: Sequence[Document]) -> Sequence[Document]:
@@ -157,7 +161,7 @@ def _within_size_limit(documents: Sequence[Document]) -> Sequence[Document]:
 
 
 def _position_named(failure: UpdateFailure, window: Sequence[Document]) -> int | None:
-    """The position of the document that Solr's message names."""
+    """Return the position of the document that Solr's message names."""
     match = _NAMED.search(failure.message)
     name = match and (match[1] or match[2])
     return next((n for n, it in enumerate(window) if name and it.id == name), None)
@@ -171,7 +175,7 @@ def _cause(failure: UpdateFailure) -> str:
 
 
 def _shorten(message: str) -> str:
-    """Solr quotes a bad value in full, and gives the reason after it."""
+    """Cut out a long message's middle. Solr quotes a bad value in full, before the reason."""
     half = _DETAIL_CHARACTERS // 2
     is_short = len(message) <= _DETAIL_CHARACTERS
     return message if is_short else f"{message[:half]} … {message[-half:]}"
