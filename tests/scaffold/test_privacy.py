@@ -65,6 +65,7 @@ def test_an_internal_collection_hides_all_its_components(tmp_path, mark):
     (tmp_path / "aid.xml").write_text(finding_aid(unit("mills"), unit("weirs"), mark=mark))
     api.init("aid.xml")
     assert visitors_get(tmp_path) == {}
+    assert len(list(api.published(api.load_project(tmp_path)))) == 2
 
 
 def units(mark="", inner_mark=""):

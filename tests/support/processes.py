@@ -16,8 +16,9 @@ _PRELOADED = [
     "celery.apps.worker",
     "celery.concurrency.prefork",
     "sqlalchemy.dialects.postgresql",
-    "regesta.cli.enrich",
     "regesta.cli.run",
+    "regesta.pipeline.enrichment.update",
+    "regesta.pipeline.run",
     "regesta.pipeline.cluster.worker",
 ]
 
