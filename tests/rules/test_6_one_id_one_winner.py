@@ -1,6 +1,6 @@
 import pytest
 
-from regesta.mapping.protocol import Remarks
+from regesta.mapping.protocol import Mapping
 from regesta.model.document import Mapped, from_json
 from regesta.model.harvest import Page
 from regesta.pipeline import batch
@@ -131,7 +131,7 @@ def test_a_record_that_a_server_updates_within_one_list_is_no_fault(library):
     assert (library.play(Page("", twice, {})).exit_status, library.titles()) == (0, {"x": "After"})
 
 
-class OneForEachVolume:
+class OneForEachVolume(Mapping):
     """A dialect in which a record gives several documents."""
 
     fingerprint, unique_ids = "1", True
@@ -139,9 +139,6 @@ class OneForEachVolume:
     def apply(self, record):
         work = from_json(record.data)
         return Mapped(work["volumes"], work["work"])
-
-    def take_remarks(self):
-        return Remarks()
 
 
 def test_a_later_delivery_replaces_all_documents_of_its_record(library, monkeypatch):

@@ -17,7 +17,7 @@ from regesta.errors import BadRecord, ConfigError
 from regesta.inspect.lineage import LineageInput, inputs_by_rule
 from regesta.mapping.native.examples import run_examples
 from regesta.mapping.native.layers import short_name
-from regesta.mapping.native.mapping import LayeredMapping, NativeMapping
+from regesta.mapping.native.mapping import NativeMapping
 from regesta.mapping.native.rules import Layer
 from regesta.mapping.origin import MappingError
 from regesta.mapping.trace import RuleTrace
@@ -106,9 +106,9 @@ def _map(
     shown.problems += [PreviewProblem(warning, kind="warning") for warning in remarks.warnings]
     if shown.fate != "rejected":  # or the record has no tree
         shown.reads = nodes_read(trace.rules, record, shown.nodes, mapping.rules.paths)
-    if isinstance(mapping, LayeredMapping):
+    if base := mapping.rules.base:
         inputs = inputs_by_rule(trace.rules).items()
-        theirs = {origin.file for origin in mapping.base.origins.values()}
+        theirs = {origin.file for origin in base.origins.values()}
         shown.inherited = {name: [it for it in each if it.file in theirs] for name, each in inputs}
     if isinstance(result, BadRecord):
         shown.fate, shown.cause = "rejected", str(result)

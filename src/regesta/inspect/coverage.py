@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, cast
 
 from msgspec import Struct, field
 
@@ -16,7 +16,6 @@ from regesta.errors import BadRecord
 from regesta.formats.format import FORMATS, parse
 from regesta.formats.marc.selection import MarcSelection
 from regesta.formats.marc.selector import Selector
-from regesta.inspect.lineage import rules_for, trace
 from regesta.inspect.source_fields import (
     XmlLeaf,
     child_selector,
@@ -103,10 +102,10 @@ def batch_coverage(
     for record, mapped in zip(records, results, strict=True):
         if mapped and mapped.deleted:
             continue
-        rules = rules_for(mapping, record)
+        rules = mapping.for_format(record.context.format)
         with suppress(BadRecord if mapped else Exception):  # a reject has been counted
-            if type(rules) is NativeMapping:
-                _native_coverage(rules).add_record(record, coverage)
+            if rules and rules.is_native:
+                _native_coverage(cast(NativeMapping, rules)).add_record(record, coverage)
             else:
                 _add_traced(mapping, record, coverage)
     mapping.take_remarks()
@@ -167,7 +166,7 @@ def _add_traced(mapping: Mapping, record: Record, coverage: Coverage) -> None:
     That dialect's selectors differ from the source fields' names, so a field counts as read if the
     trace shows one of its values.
     """
-    rules = trace(mapping, record).rules
+    rules = mapping.trace(record).rules
     for place, has_fired in _outcomes(rules):
         coverage.rules.add(place)
         if has_fired:

@@ -9,13 +9,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from regesta.errors import BadRecord
-from regesta.mapping.loader import PresetByFormat
-from regesta.mapping.protocol import Mapping
-from regesta.mapping.trace import ChainTrace, RuleTrace, StepTrace, Trace
+from regesta.mapping.trace import ChainTrace, RuleTrace, StepTrace
 from regesta.mapping.values import is_met
 from regesta.model.document import DELETED, Fields
-from regesta.model.record import Record
 
 
 class LineageInput(Struct, omit_defaults=True):
@@ -37,24 +33,6 @@ class FieldLineage(Struct):
     field: str
     value: Any
     inputs: list[LineageInput]  # none where the record passes through as it is
-
-
-def rules_for(mapping: Mapping, record: Record) -> Mapping | None:
-    """Return the mapping that applies to this record, or None if the record passes through."""
-    if isinstance(mapping, PresetByFormat):
-        return mapping.for_format(record.context.format)
-    return mapping
-
-
-def trace(mapping: Mapping, record: Record) -> Trace:
-    """Map a record with tracing. A mapping that cannot trace gives only its result."""
-    if tracing := getattr(rules_for(mapping, record), "trace", None):
-        traced: Trace = tracing(record)
-        return traced
-    try:
-        return Trace(mapping.apply(record), [])
-    except BadRecord as bad:
-        return Trace(bad, [])
 
 
 def field_lineages(document: Fields, rules: Iterable[RuleTrace]) -> list[FieldLineage]:

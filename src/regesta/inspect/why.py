@@ -18,7 +18,6 @@ from regesta.inspect.lineage import (
     LineageInput,
     field_lineages,
     skip_conditions,
-    trace,
 )
 from regesta.mapping.loader import load_mapping
 from regesta.mapping.protocol import Mapping
@@ -292,7 +291,7 @@ def _enricher_state(link: Row) -> StateInEnricher:
 
 def _add_lineage(history: RecordHistory, mapping: Mapping, record: Record) -> None:
     """Map the record again with tracing, and add the origin of each value to its history."""
-    traced = trace(mapping, record)
+    traced = mapping.trace(record)
     remarks = mapping.take_remarks()
     history.repairs, history.misses = list(remarks.repairs), list(remarks.misses)
     result, outcome = traced.result, "mapped"

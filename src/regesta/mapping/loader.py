@@ -1,8 +1,7 @@
-"""From the names of presets and files to a mapping that is ready to run."""
+"""Loading a mapping: from the names of presets and files to a `Mapping` that is ready to run."""
 
 import os
-from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from msgspec.structs import asdict, replace
@@ -10,6 +9,7 @@ from xxhash import xxh3_128
 
 from regesta.errors import ConfigError
 from regesta.formats.format import FORMATS, ReadOptions
+from regesta.mapping.dialects import DIALECTS, Dialect
 from regesta.mapping.native.layers import (
     PRESETS,
     Files,
@@ -19,11 +19,11 @@ from regesta.mapping.native.layers import (
     read_layers,
 )
 from regesta.mapping.native.mapping import NativeMapping, compile_rules
-from regesta.mapping.native.program import NAMED_BY_DATA
 from regesta.mapping.native.rules import Layer
 from regesta.mapping.passthrough import pass_through
-from regesta.mapping.protocol import Apply, HasDataModels, Mapping, MappingSpec, Params, Remarks
-from regesta.model.document import CHILDREN, Mapped, to_json
+from regesta.mapping.protocol import Apply, Mapping, MappingSpec, Params, Remarks
+from regesta.mapping.trace import Trace
+from regesta.model.document import Mapped, to_json
 from regesta.model.record import Record
 from regesta.model.schema import Schema
 from regesta.version import VERSION
@@ -32,16 +32,13 @@ from regesta.version import VERSION
 def load_mapping(spec: MappingSpec) -> Mapping:
     """Read, check and compile a mapping, and run the examples in the user's own layers."""
     if not spec.layers:
-        _refuse_reader(spec)
+        spec.refuse_dialect_settings()
         return PresetByFormat(spec.params, spec.timed)
-    if spec.layers[0].lower().endswith(".xml") and "schema" in spec.params:
-        from regesta.compat.dih.mapping import DihMapping
-
-        return DihMapping(spec)
-    layers = load_layers(spec)
-    if len(layers) == 1 and layers[0].base:
-        check_params(spec.params, {})
-        return layers[0].base.mapping
+    layers = read_layers(spec.layers, Path(spec.folder))
+    dialect, files = _dialect_files(layers)
+    if dialect and len(files) == len(layers):
+        return dialect.load(files, spec)
+    layers = _with_dialect_layer(layers, spec)
     rules = merge(layers)
     check_params(spec.params, rules.params)
     mapping = compile_rules(rules, spec.params, spec.timed)
@@ -53,23 +50,28 @@ def load_mapping(spec: MappingSpec) -> Mapping:
 
 
 def load_layers(spec: MappingSpec) -> list[Layer]:
-    """All d:swarm projects among them become one layer, the lowest."""
-    layers = read_layers(spec.layers, Path(spec.folder))
-    if not any(layer.project for layer in layers):
-        _refuse_reader(spec)
-        return layers
-    from regesta.compat.dswarm.dialect import as_layer, load_projects
+    """Read a mapping's layers. The files of another dialect become one layer, the lowest."""
+    return _with_dialect_layer(read_layers(spec.layers, Path(spec.folder)), spec)
 
-    return [as_layer(load_projects(layers, spec)), *(each for each in layers if not each.project)]
+
+def read_options_for(mapping: Mapping, given: ReadOptions | None) -> ReadOptions:
+    """Return what the user says about the input, on top of what the mapping says."""
+    own = mapping.read_options
+    said = {name: value for name, value in asdict(given or own).items() if value is not None}
+    return replace(own, **said)
+
+
+def declared_read_options(spec: MappingSpec) -> ReadOptions:
+    """Return what a mapping says about its input, without compiling it."""
+    dialect, files = _dialect_files(read_layers(spec.layers, Path(spec.folder)))
+    return dialect.read_options(files[0], spec) if dialect else ReadOptions()
 
 
 def is_file_of(spec: MappingSpec, path: Path) -> bool:
-    """Whether a mapping reads this file: as a layer, a lookup table, Python steps or the like."""
+    """Tell whether a mapping reads this file: as a layer, a lookup table or Python steps."""
     if not path.is_file():
         return False
-    dswarm, files = spec.dswarm, _FileRecorder()
-    named = [*spec.layers, dswarm.reader, *(dswarm.skip_filters or ())]
-    files.paths += [Path(spec.folder, name) for name in named if name]
+    files = _FileRecorder(spec.named_files())
     try:
         with files.in_use():
             # The usual outputs can be layers but not tables, which spares compiling the mapping.
@@ -77,55 +79,15 @@ def is_file_of(spec: MappingSpec, path: Path) -> bool:
                 read_layers(spec.layers, Path(spec.folder))
             elif spec.layers:
                 load_mapping(spec)
-    except ConfigError:  # the command itself tells of the mistake, which may come before the table
+    except ConfigError:  # the command reports the mistake, which may stand before the table's name
         layers = (each for each in files.paths if each.suffix == ".toml" and each.is_file())
         if any(os.fsencode(path.name) in each.read_bytes() for each in layers):
             return True
     return any(each.is_file() and each.samefile(path) for each in files.paths)
 
 
-class _FileRecorder(Files):
-    def __init__(self) -> None:
-        self.paths: list[Path] = []
-
-    def has(self, path: Path) -> bool:
-        self.paths.append(path)
-        return super().has(path)
-
-
-def may_give(mapping: Mapping, pattern: str) -> bool:
-    """False if it is certain that no document has a field of this name, in which * is any text."""
-    if type(mapping) is not NativeMapping:
-        return True
-    names = mapping.rules.fields
-    return any(name in (NAMED_BY_DATA, CHILDREN) or fnmatchcase(name, pattern) for name in names)
-
-
-def read_options_for(mapping: Mapping, given: ReadOptions | None) -> ReadOptions:
-    """What the user says about the input, on top of what the mapping says."""
-    own = mapping.reading if isinstance(mapping, HasDataModels) else ReadOptions()
-    said = {name: value for name, value in asdict(given or own).items() if value is not None}
-    return replace(own, **said)
-
-
-def declared_read_options(spec: MappingSpec) -> ReadOptions:
-    """What a mapping says about its input, without compiling it."""
-    layers = read_layers(spec.layers, Path(spec.folder))
-    if first := next((layer.project for layer in layers if layer.project), None):
-        from regesta.compat.dswarm.mapping import reading_of
-        from regesta.compat.dswarm.project_file import read_project
-
-        return reading_of({str(first): read_project(first)}, spec)
-    return ReadOptions()
-
-
-def _refuse_reader(spec: MappingSpec) -> None:
-    if spec.dswarm.reader:
-        raise ConfigError("a reader configuration needs a d:swarm project as the mapping.")
-
-
-class PresetByFormat:
-    """Gives each record its format's preset, and passes it through if there is none."""
+class PresetByFormat(Mapping):
+    """The default mapping: a record gets its format's preset, or passes through if it has none."""
 
     unique_ids = True
 
@@ -137,8 +99,8 @@ class PresetByFormat:
         self._presets: dict[str, NativeMapping | None] = {}
         self._remarks = Remarks()
 
-    @property
-    def fingerprint(self) -> str:
+    @cached_property
+    def fingerprint(self) -> str:  # type: ignore[override]
         releases = map(FORMATS.release, FORMATS.plugins())
         digest = xxh3_128(to_json([VERSION, sorted(self._params.items()), *releases]))
         for path in sorted(PRESETS.rglob("*")):
@@ -154,13 +116,27 @@ class PresetByFormat:
             self._presets[record_format] = preset
         return self._presets[record_format]
 
-    def missing_for_index(self, record_format: str) -> list[str]:
-        preset = self.for_format(record_format)
-        return preset.missing_for_index(record_format) if preset else []
-
     def apply(self, record: Record) -> Mapped:
         preset = self.for_format(record.context.format)
         return preset.apply(record) if preset else pass_through(record, self._remarks)
+
+    def trace(self, record: Record) -> Trace:
+        preset = self.for_format(record.context.format)
+        return preset.trace(record) if preset else super().trace(record)
+
+    def take_remarks(self) -> Remarks:
+        remarks = self._remarks.take()
+        for preset in filter(None, self._presets.values()):
+            remarks.add(preset.take_remarks())
+        return remarks
+
+    def guesses_id(self, deletion: Record) -> bool:
+        preset = self.for_format(deletion.context.format)
+        return preset is not None and preset.guesses_id(deletion)
+
+    def missing_for_index(self, record_format: str) -> list[str]:
+        preset = self.for_format(record_format)
+        return preset.missing_for_index(record_format) if preset else []
 
     def for_json(self, schema: Schema | None) -> Apply:
         @cache
@@ -170,12 +146,31 @@ class PresetByFormat:
 
         return lambda record: for_format(record.context.format)(record)
 
-    def take_remarks(self) -> Remarks:
-        remarks, self._remarks = self._remarks, Remarks()
-        for preset in filter(None, self._presets.values()):
-            more = preset.take_remarks()
-            remarks.repairs.update(more.repairs)
-            remarks.misses.update(more.misses)
-            remarks.warnings.update(more.warnings)
-            remarks.nanoseconds.update(more.nanoseconds)
-        return remarks
+
+def _dialect_files(layers: list[Layer]) -> tuple[Dialect | None, list[Path]]:
+    """Return the one other dialect among the layers, if there is any, with its files."""
+    files = [layer.dialect_file for layer in layers if layer.dialect_file]
+    dialects = [DIALECTS[name] for name in dict.fromkeys(name for name, _ in files)]
+    if len(dialects) > 1:
+        both = " and ".join(dialect.description for dialect in dialects[:2])
+        raise ConfigError(f"a mapping cannot have both {both}. Use one of them.")
+    return next(iter(dialects), None), [path for _, path in files]
+
+
+def _with_dialect_layer(layers: list[Layer], spec: MappingSpec) -> list[Layer]:
+    dialect, files = _dialect_files(layers)
+    if dialect is None:
+        spec.refuse_dialect_settings()
+        return layers
+    return [dialect.load_layer(files, spec), *(it for it in layers if not it.dialect_file)]
+
+
+class _FileRecorder(Files):
+    """Reads from the disk, and notes each path that is asked for."""
+
+    def __init__(self, paths: list[Path]) -> None:
+        self.paths = paths
+
+    def has(self, path: Path) -> bool:
+        self.paths.append(path)
+        return super().has(path)

@@ -1,9 +1,10 @@
-"""REGROUP: say what this module is."""
+"""Traces: the values that each rule saw while one record was mapped, in any dialect."""
+
+from typing import Any
 
 from msgspec import Struct
 
 from regesta.errors import BadRecord
-from regesta.mapping.native.program import Values
 from regesta.mapping.origin import Origin
 from regesta.model.document import Mapped
 
@@ -12,25 +13,27 @@ class StepTrace(Struct):
     """A selector or a step, and the values that it gave."""
 
     text: str
-    values: Values
-    fields: tuple[str, ...] = ()  # the rules whose values a selector gives, by their names
+    values: list[Any]
+    fields: tuple[str, ...] = ()  # the names of the rules whose values a selector gives
 
 
 class ChainTrace(Struct):
+    """One chain: its selectors or inner chains, its steps, its conditions and its result."""
+
     origin: Origin
     inputs: list["StepTrace | ChainTrace"] = []
     steps: list[StepTrace] = []
     conditions: list["ChainTrace"] = []
-    ran: bool = False  # its conditions were met
-    values: Values = []
+    ran: bool = False  # whether its conditions were met
+    values: list[Any] = []
 
 
 class RuleTrace(Struct):
-    """One field of the document or of an object within it, or one skip."""
+    """One rule: a field of the document or of an object within it, or a skip."""
 
     name: str  # such as "title", "images.url" or "skip.suppressed"
     chains: list[ChainTrace] = []
-    values: Values = []
+    values: list[Any] = []
 
 
 class Trace(Struct):

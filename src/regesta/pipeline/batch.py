@@ -16,8 +16,6 @@ from regesta.mapping.protocol import (
     Mapping,
     MappingSpec,
     Remarks,
-    WritesDocuments,
-    WritesJson,
 )
 from regesta.model.document import DELETED, Document, Fields, Outcome, Result, to_json
 from regesta.model.record import Context, Notice, Piece, Place, Record, Reject
@@ -97,7 +95,7 @@ def map_batch(job: MappingJob, records: Sequence[Record]) -> Batch:
     if only_copies_rows(job, records) and (rows := pass_rows_through(records)):
         return Batch(rows, Remarks())
     apply: Apply = mapping.apply
-    if job.encode is to_json and isinstance(mapping, WritesJson):
+    if job.encode is to_json:
         apply = mapping.for_json(job.schema)
     results = [
         outcome or _result(job, apply, record)
@@ -107,8 +105,8 @@ def map_batch(job: MappingJob, records: Sequence[Record]) -> Batch:
 
 
 def _written(job: MappingJob, mapping: Mapping, records: Sequence[Record]) -> list[Outcome | None]:
-    if job.encode is to_json and job.schema is None and isinstance(mapping, WritesDocuments):
-        return mapping.written(records)
+    if job.encode is to_json and job.schema is None:
+        return mapping.write_documents(records)
     return [None] * len(records)
 
 
@@ -128,7 +126,7 @@ def _result(job: MappingJob, apply: Apply, record: Record) -> Result:
 
 
 def _as_deletion(fields: Fields) -> Fields:
-    """d:swarm maps a deleted record like any other, but an index must lose it."""
+    """A dialect may map a deleted record like any other, but an index must lose it."""
     ids = {name: fields[name] for name in ("id", "record_id") if type(fields.get(name)) is str}
     return fields if DELETED in fields else ids | {DELETED: True}
 

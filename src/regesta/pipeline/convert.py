@@ -13,11 +13,10 @@ from msgspec.structs import replace
 from regesta.errors import ConfigError
 from regesta.formats.format import ReadOptions
 from regesta.formats.inputs import read_inputs
-from regesta.mapping.guesses import guesses_id
+from regesta.mapping.dialects import find_export
 from regesta.mapping.loader import read_options_for
-from regesta.mapping.protocol import DswarmSettings, HasDataModels, Mapping, MappingSpec, Params
+from regesta.mapping.protocol import DswarmSettings, Mapping, MappingSpec, Params
 from regesta.model.document import Fields, Outcome, Result, from_json
-from regesta.model.output_model import OutputModel
 from regesta.model.record import Piece, Record, Reject
 from regesta.model.schema_loader import load_schema
 from regesta.model.sink import Writer
@@ -61,7 +60,7 @@ class Deletions:
             if record.context.envelope == "oai" and type(outcome := results[index]) is Outcome:
                 if not outcome.deleted:
                     live.append((record, outcome))
-                elif guesses_id(self._job.load(), record):
+                elif self._job.load().guesses_id(record):
                     guessed.append((index, outcome))
         wanted = _MANY_WITNESSES if guessed else _FEW_WITNESSES
         for witness in live[:: len(live) // wanted + 1]:
@@ -128,10 +127,8 @@ def convert(
         schema_in_force = given_schema or writer.schema()
         job = replace(job, encode=writer.encode, schema=schema_in_force, needs_ids=writer.needs_ids)
         delivery = Output(writer, kept, clashes if loaded.unique_ids else None, file)
-        if to and _is_export(to) and isinstance(loaded, HasDataModels):
-            from regesta.compat.dswarm.exports import omissions
-
-            delivery.report.warnings |= omissions(to, loaded.output_model)
+        if to and _is_export(to):
+            delivery.report.warnings |= find_export(to).warnings(loaded.output_model)
         pieces = read_inputs(paths, read_options_for(loaded, reading), on_read)
         if isinstance(target, str):
             pieces = _safe_for_index(pieces, loaded)
@@ -181,7 +178,7 @@ def _job(
 
 
 def _is_export(to: str | None) -> bool:
-    """d:swarm's exports go by their media types."""
+    """An export is named by a media type, unlike any other output format."""
     return "/" in (to or "")
 
 
@@ -199,10 +196,7 @@ def _open_writer(
     target: Path | str | None, to: str | None, ca_file: PathName | None, mapping: Mapping
 ) -> Writer:
     if to and _is_export(to) and not isinstance(target, str):
-        from regesta.compat.dswarm.exports import open_export
-
-        model = mapping.output_model if isinstance(mapping, HasDataModels) else OutputModel()
-        return open_export(target, to, model)
+        return find_export(to).open(target, mapping.output_model)
     if not isinstance(target, str):
         return open_file_writer(target, to)
     if to not in (None, "solr"):

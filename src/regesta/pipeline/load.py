@@ -9,9 +9,7 @@ from regesta.errors import ConfigError
 from regesta.formats.format import ReadOptions
 from regesta.formats.inputs import read_inputs
 from regesta.formats.times import zone_named
-from regesta.mapping.native.mapping import NativeMapping
-from regesta.mapping.native.rules import Block, Rule
-from regesta.mapping.protocol import MappingSpec, Params
+from regesta.mapping.protocol import MappingSpec, OutputField, Params
 from regesta.pipeline.batch import MappingJob
 from regesta.pipeline.convert import PathName, PathNames, as_names, deliver_all
 from regesta.pipeline.output import Clashes, Output, RejectFile, check_destinations, default_path
@@ -44,7 +42,7 @@ def load(
     loaded = job.load()
     paths = as_names(inputs)
     check_destinations(paths, {"rejects file": rejects}, job.mapping)
-    shape = _shape(loaded.rules.fields) if isinstance(loaded, NativeMapping) else {}
+    shape = _shape(loaded.output_fields())
     try:
         zone = zone_named(time_zone)
     except ValueError as error:
@@ -64,14 +62,5 @@ def load(
     return report
 
 
-def _shape(rules: abc.Mapping[str, Rule]) -> Shape:
-    return {name: _shape(_inner(rule.blocks)) for name, rule in rules.items() if not rule.hidden}
-
-
-def _inner(blocks: Iterable[object]) -> dict[str, Rule]:
-    """The fields of the objects that these blocks make."""
-    rules: dict[str, Rule] = {}
-    for block in blocks:
-        if isinstance(block, Block):
-            rules |= block.fields | _inner(block.sources)
-    return rules
+def _shape(fields: Iterable[OutputField]) -> Shape:
+    return {field.name: _shape(field.fields) for field in fields}

@@ -1,6 +1,5 @@
 """Giving a project's Solr cores the fields that it needs."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -8,14 +7,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from regesta.compat.dih.mapping import DihMapping
 from regesta.errors import ConfigError
 from regesta.indexes.solr.documents import with_descendants
 from regesta.indexes.solr.sink import SolrSink
 from regesta.indexes.solr.syntax import TIMESTAMP
 from regesta.mapping.loader import load_mapping
-from regesta.mapping.native.mapping import NativeMapping
-from regesta.mapping.native.rules import Rule, RuleText
 from regesta.model.document import from_json
 from regesta.model.schema import Field, Type
 from regesta.project.project import Project
@@ -23,14 +19,6 @@ from regesta.store.database import NoStore
 from regesta.store.documents import live_documents
 
 _TYPE_BY_CLASS: dict[type, Type] = {bool: "boolean", int: "integer", float: "number"}
-_TYPE_BY_STEP: dict[str, Type] = {
-    "wkt_point": "point",
-    "wkt_centre": "point",
-    "timestamp": "date",
-    "year_range": "object",
-    "widest": "object",
-}
-_SELECTING = ("first", "last", "take", "unique", "sort")  # steps that keep a value's type
 
 
 class MissingFields(Struct):
@@ -68,23 +56,8 @@ def solr_schema(
 def _mapped_fields(project: Project) -> Iterator[Field]:
     """So that a core can be made ready before the first run."""
     for source in project.sources:
-        if isinstance(mapping := load_mapping(source.mapping), NativeMapping):
-            hidden = {it.text for it in mapping.rules.hide}
-            for name, rule in mapping.rules.fields.items():
-                if not rule.hidden and name not in hidden:
-                    yield Field(name, _type_of_rule(rule), multiple=True)
-        elif isinstance(mapping, DihMapping):
-            yield from mapping.lacking_fields()
-
-
-def _type_of_rule(rule: Rule) -> Type:
-    block = rule.blocks[0]
-    last = block.then or next(iter(block.sources), None)
-    if not isinstance(last, RuleText):
-        return "object" if block.fields else "text"
-    steps = re.findall(r"(?:^|\|)\s*(\w+)", last.text)
-    last_steps = [step for step in steps if step not in _SELECTING][-1:]
-    return next((_TYPE_BY_STEP[step] for step in last_steps if step in _TYPE_BY_STEP), "text")
+        for field in load_mapping(source.mapping).output_fields():
+            yield Field(field.name, field.type, multiple=True)
 
 
 def _stored_fields(project: Project) -> Iterator[Field]:

@@ -79,7 +79,7 @@ def assert_both_ways_agree(folder, content, sources):
 
 def assert_written_as_applied(mapping, source):
     mapping.take_remarks()
-    (outcome,), remarks = mapping.written([source]), mapping.take_remarks()
+    (outcome,), remarks = mapping.write_documents([source]), mapping.take_remarks()
     if outcome:
         mapped = mapping.apply(source)
         (fields,) = mapped.documents
@@ -195,14 +195,14 @@ def test_a_deleted_or_faulty_record_is_not_written_by_the_scanner(tmp_path):
         with_control_fields("003x"),
     ]
     sound = Outcome([Document("b1", b'{"id":"b1","t":["x"]}')], "b1")
-    assert load(tmp_path, rules).written(records) == [sound, None, None, None]
+    assert load(tmp_path, rules).write_documents(records) == [sound, None, None, None]
 
 
 def test_the_scanner_counts_no_miss_of_a_record_that_it_declines(tmp_path):
     rules = {"format": "marc", "fields": {"t": '003 | lookup("t")', "id": "001"}, "tables": TABLES}
     mapping = load(tmp_path, tomlkit.dumps(rules))
     without_id = [with_control_fields("003x"), with_control_fields("003y")]
-    mapping.written([with_control_fields("001b1", "003x"), *without_id])
+    mapping.write_documents([with_control_fields("001b1", "003x"), *without_id])
     assert dict(mapping.take_remarks().misses) == {("t", "x"): 1}
 
 

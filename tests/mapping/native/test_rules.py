@@ -1,7 +1,6 @@
 import pytest
 
 from regesta.errors import BadRecord, ConfigError
-from regesta.mapping.loader import may_give
 from support.mappings import document, load, record
 
 JSON = 'format = "json"\n'
@@ -239,7 +238,7 @@ def test_the_fingerprint_follows_layers_tables_steps_and_parameters(tmp_path):
     ],
 )
 def test_a_mapping_tells_which_fields_it_can_never_give(tmp_path, rule, pattern, expected):
-    assert may_give(load(tmp_path, JSON + rule), pattern) == expected
+    assert load(tmp_path, JSON + rule).may_give(pattern) == expected
 
 
 def test_arguments_saved_with_loose_accents_are_composed_unless_the_file_is_verbatim(tmp_path):

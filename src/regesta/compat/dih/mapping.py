@@ -1,6 +1,5 @@
 """A data-config.xml as a mapping: from a tree of rows to a document."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -21,11 +20,11 @@ from regesta.compat.dih.variables import VariableScope
 from regesta.errors import BadRecord
 from regesta.mapping.java.dates import find_zone
 from regesta.mapping.java.values import Row, Value, as_text, is_true, items_of
-from regesta.mapping.protocol import MappingSpec, Remarks
+from regesta.mapping.protocol import Mapping, MappingSpec, OutputField
 from regesta.mapping.trace import ChainTrace, RuleTrace, StepTrace, Trace
 from regesta.model.document import CHILDREN, DELETED, Fields, Mapped, to_json
 from regesta.model.record import Context, Record
-from regesta.model.schema import Field, Schema, Type
+from regesta.model.schema import Schema, Type
 from regesta.version import VERSION
 
 CONTEXT = Context("json", envelope="dih")
@@ -117,7 +116,7 @@ class _SkipDocument(Exception):
     pass
 
 
-class DihMapping:
+class DihMapping(Mapping):
     unique_ids = False  # of the rows with one key, the last wins
 
     def __init__(self, spec: MappingSpec) -> None:
@@ -132,13 +131,10 @@ class DihMapping:
         python = self.config.python_file.read_bytes() if self.config.python else b""
         self.fingerprint = xxh3_128_hexdigest(to_json([VERSION, spec.params, said, python]))
 
-    def missing_for_index(self, record_format: str) -> list[str]:
-        return []
-
-    def lacking_fields(self) -> Iterator[Field]:
-        """What the file fills and the core lacks."""
-        for field in (it for rules in self.rules.values() for it in rules.lost_fields()):
-            yield Field(field.name, _type_of(field), multiple=True)
+    def output_fields(self) -> list[OutputField]:
+        """List the fields that the file fills and the core lacks. The schema has the others."""
+        lost = (field for rules in self.rules.values() for field in rules.lost_fields())
+        return [OutputField(field.name, _type_of(field)) for field in lost]
 
     def apply(self, record: Record) -> Mapped:
         return self._map(record, None)
@@ -150,9 +146,6 @@ class DihMapping:
             return Trace(self._map(record, tracer), tracer.rules)
         except BadRecord as reject:
             return Trace(reject, tracer.rules)
-
-    def take_remarks(self) -> Remarks:
-        return Remarks()
 
     def _map(self, record: Record, tracer: _ColumnTracer | None) -> Mapped:
         if record.context != CONTEXT:

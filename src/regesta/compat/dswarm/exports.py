@@ -9,10 +9,10 @@ from typing import Any
 from uuid import uuid4
 from xml.sax.saxutils import quoteattr
 
-from regesta.errors import BadRecord, ConfigError
+from regesta.errors import BadRecord
+from regesta.mapping.dialects import Export
 from regesta.model.document import Document, Fields, to_json
 from regesta.model.output_model import ABOUT, CLASS, Attribute, OutputModel, split_uri
-from regesta.model.sink import Writer
 from regesta.sinks.writers import FileWriter, JsonArrayWriter, xml_text
 
 _DECLARATION = b"<?xml version='1.0' encoding='UTF-8'?>\n"
@@ -230,37 +230,17 @@ class LinesWriter(FileWriter):
         self.encode = partial(_encode, shape, model)
 
 
-_WRITERS: dict[str, Callable[[Path | None, OutputModel], Writer]] = {
-    "application/xml": DswarmXmlWriter,
-    "application/solr+update+xml": SolrAddWriter,
-    "application/json": partial(ArrayWriter, plain),
-    "application/jsc+json": partial(ArrayWriter, by_schema),
-    "application/jsc+ldj": partial(LinesWriter, by_schema),
-    "application/gdm+simple+short+json": partial(ArrayWriter, simple_short),
-    "application/gdm+simple+json": partial(ArrayWriter, simple),
-    "application/gdm+compact+json": partial(ArrayWriter, compact),
-    "application/gdm+json": partial(ArrayWriter, statements),
-}
+def _nested_field_warnings(model: OutputModel) -> set[str]:
+    """Name each field that Solr update XML leaves out, as d:swarm's export did."""
+    return {f'Solr update XML leaves out the nested field "{name}"' for name in model.nested}
 
 
-def extension_of(media_type: str) -> str:
-    return _known(media_type).replace("/", "+").rpartition("+")[2]
-
-
-def open_export(path: Path | None, media_type: str, model: OutputModel) -> Writer:
-    return _WRITERS[_known(media_type)](path, model)
-
-
-def omissions(media_type: str, model: OutputModel) -> set[str]:
-    """A warning for each field that the export leaves out, as d:swarm's did."""
-    nested = model.nested if _WRITERS[_known(media_type)] is SolrAddWriter else ()
-    return {f'Solr update XML leaves out the nested field "{name}"' for name in nested}
-
-
-def _known(media_type: str) -> str:
-    if media_type.lower() not in _WRITERS:
-        raise ConfigError(
-            f'regesta does not write the export type "{media_type}". '
-            f"Choose from: {', '.join(_WRITERS)}."
-        )
-    return media_type.lower()
+XML = Export(DswarmXmlWriter)
+SOLR_XML = Export(SolrAddWriter, _nested_field_warnings)
+JSON = Export(partial(ArrayWriter, plain))
+SCHEMA_JSON = Export(partial(ArrayWriter, by_schema))
+SCHEMA_JSON_LINES = Export(partial(LinesWriter, by_schema))
+GDM_SIMPLE_SHORT = Export(partial(ArrayWriter, simple_short))
+GDM_SIMPLE = Export(partial(ArrayWriter, simple))
+GDM_COMPACT = Export(partial(ArrayWriter, compact))
+GDM = Export(partial(ArrayWriter, statements))

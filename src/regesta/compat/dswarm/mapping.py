@@ -1,22 +1,27 @@
 """One or several d:swarm projects as one mapping, ready to run."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
 from xxhash import xxh3_128_hexdigest
 
-from regesta.compat.dswarm import project_file
 from regesta.compat.dswarm.evaluator import DswarmTracer, Evaluator, SkipFilter, Tap, trace_skip
 from regesta.compat.dswarm.filters import parse_filter
 from regesta.compat.dswarm.output import FieldNames
-from regesta.compat.dswarm.project_file import read_options
+from regesta.compat.dswarm.project_file import (
+    SavedFilter,
+    SavedProject,
+    read_configuration,
+    read_filter,
+    read_options,
+)
 from regesta.compat.dswarm.rules import MappingOrigin, read_rules
 from regesta.compat.dswarm.tree import Node, parse_tree
 from regesta.errors import BadRecord
 from regesta.formats.format import ReadOptions
-from regesta.mapping.native.mapping import with_plain_id
-from regesta.mapping.protocol import MappingSpec, Remarks
+from regesta.mapping.native.mapping import unwrap_id
+from regesta.mapping.protocol import Mapping, MappingSpec, Remarks
 from regesta.mapping.trace import RuleTrace, Trace
 from regesta.model.document import Fields, Mapped, to_json
 from regesta.model.record import Parsed, Record
@@ -28,38 +33,31 @@ _ENVELOPE = frozenset({"header", "metadata", "about"})
 _NO_VALUES = "some records gave no value at all. Is this the input that the project was made for?"
 
 
-class DswarmMapping:
+class DswarmMapping(Mapping):
     """The mappings of all projects run as one job, in the order given."""
 
-    unique_ids = False
-
-    def __init__(
-        self, projects: Mapping[str, project_file.SavedProject], spec: MappingSpec
-    ) -> None:
+    def __init__(self, projects: dict[str, SavedProject], spec: MappingSpec) -> None:
         self.name = " + ".join(projects)
         self.rules = [rule for name, each in projects.items() for rule in read_rules(each, name)]
-        self.reading = reading_of(projects, spec)
+        self.read_options = read_options_of(projects, spec)
         self._settings = spec.dswarm
         self._remarks = Remarks()
         filters = _saved_filters(projects, spec)
         self.skip_filters = _skip_filters(filters)
         self.output_project = self._with_output_model(projects)
         schema = projects[self.output_project].output_data_model.schema
-        naming = FieldNames(schema, self.rules, spec.dswarm.for_export)
-        self.output_model, self.fields = naming.model, naming.fields
+        names = FieldNames(schema, self.rules, spec.dswarm.for_export)
+        self.output_model, self.field_names = names.model, names.fields
         self._evaluator = self._compile()
         self.reads_envelope = self._reads_envelope(projects)
         self._warn_of_ordinals()
-        ingredients = [
+        parts = [
             VERSION,
             [*projects.values()],
             [*filters.values()],
             spec.dswarm.allowed_hosts,
         ]
-        self.fingerprint = xxh3_128_hexdigest(to_json(ingredients))
-
-    def missing_for_index(self, record_format: str) -> list[str]:
-        return []
+        self.fingerprint = xxh3_128_hexdigest(to_json(parts))
 
     def apply(self, record: Record) -> Mapped:
         return self._map(self.parse(record), self._evaluator.evaluate)
@@ -77,10 +75,7 @@ class DswarmMapping:
         return Trace(result, skips if result.skipped else skips + self._tracer.rules())
 
     def take_remarks(self) -> Remarks:
-        remarks = Remarks(self._remarks.repairs.copy(), warnings=self._remarks.warnings.copy())
-        self._remarks.repairs.clear()
-        self._remarks.warnings.clear()
-        return remarks
+        return self._remarks.take()
 
     def parse(self, record: Record) -> Parsed:
         return parse_tree(record, self.reads_envelope)
@@ -113,18 +108,18 @@ class DswarmMapping:
         document = evaluate(root)
         if not document and not parsed.deleted:
             self._remarks.warnings[_NO_VALUES] += 1
-        identifier = with_plain_id(document)
+        identifier = unwrap_id(document)
         return Mapped([document], key or identifier, parsed.deleted)
 
     def _compile(self, tap: Tap | None = None) -> Evaluator:
-        is_table, hosts = self.reading.format == "csv", self._settings.allowed_hosts
-        return Evaluator(self.fields, is_table, hosts, self._remarks, tap)
+        is_table, hosts = self.read_options.format == "csv", self._settings.allowed_hosts
+        return Evaluator(self.field_names, is_table, hosts, self._remarks, tap)
 
     @cached_property
     def _tracer(self) -> DswarmTracer:
-        return DswarmTracer(self.fields, self._compile)
+        return DswarmTracer(self.field_names, self._compile)
 
-    def _with_output_model(self, projects: Mapping[str, project_file.SavedProject]) -> str:
+    def _with_output_model(self, projects: dict[str, SavedProject]) -> str:
         """The project that embeds the output model which is asked for, or else any at all."""
         models = {name: project.output_data_model for name, project in projects.items()}
         wanted = self._settings.output_model_id
@@ -136,7 +131,7 @@ class DswarmMapping:
             self._remarks.warnings[text] += 1
         return chosen
 
-    def _reads_envelope(self, projects: Mapping[str, project_file.SavedProject]) -> bool:
+    def _reads_envelope(self, projects: dict[str, SavedProject]) -> bool:
         """A project made for bare records is given an OAI record's content."""
         inputs = [each for rule in self.rules for each in rule.inputs]
         paths = [each.path for each in inputs + [each.input for each in self.skip_filters.values()]]
@@ -152,26 +147,20 @@ class DswarmMapping:
                 self._remarks.warnings[f"{rule.origin}: {text}"] += 1
 
 
-def reading_of(projects: Mapping[str, project_file.SavedProject], spec: MappingSpec) -> ReadOptions:
+def read_options_of(projects: dict[str, SavedProject], spec: MappingSpec) -> ReadOptions:
     if reader := spec.dswarm.reader:
-        return read_options(
-            project_file.read_configuration(Path(spec.folder, reader)).parameters, reader
-        )
+        return read_options(read_configuration(Path(spec.folder, reader)).parameters, reader)
     name, first = next(iter(projects.items()))
     return read_options(first.input_data_model.configuration.parameters, name)
 
 
-def _saved_filters(
-    projects: Mapping[str, project_file.SavedProject], spec: MappingSpec
-) -> dict[str, project_file.SavedFilter]:
+def _saved_filters(projects: dict[str, SavedProject], spec: MappingSpec) -> dict[str, SavedFilter]:
     if spec.dswarm.skip_filters is None:
         return {name: project.skip_filter for name, project in projects.items()}
-    return {
-        name: project_file.read_filter(Path(spec.folder, name)) for name in spec.dswarm.skip_filters
-    }
+    return {name: read_filter(Path(spec.folder, name)) for name in spec.dswarm.skip_filters}
 
 
-def _skip_filters(saved: dict[str, project_file.SavedFilter]) -> dict[MappingOrigin, SkipFilter]:
+def _skip_filters(saved: dict[str, SavedFilter]) -> dict[MappingOrigin, SkipFilter]:
     filters = {}
     for name, each in saved.items():
         with (origin := MappingOrigin(name, 0)).locating_errors():

@@ -77,8 +77,8 @@ def remainders(
     places = {(rule.origin.file, rule.origin.line) for rule in moved}
     contents: dict[str, dict[str, Any]] = {}
     for number, layer in enumerate(layers, 1):
-        assert layer.project
-        content = project_content(layer.project)
+        assert layer.dialect_file
+        content = project_content(layer.dialect_file[1])
         numbered = enumerate(content["mappings"], 1)
         content["mappings"] = [each for at, each in numbered if (layer.name, at) not in places]
         if spec.dswarm.skip_filters is not None:
@@ -226,7 +226,7 @@ class _Migration:
         self._kept: dict[str, str] = {}
         self._by_field: dict[str, list[DswarmRule]] = {}
         for rule in mapping.rules:
-            self._by_field.setdefault(mapping.fields[rule][0], []).append(rule)
+            self._by_field.setdefault(mapping.field_names[rule][0], []).append(rule)
 
     def write(self, folder: Path) -> Migrated:
         for name in self._files():
@@ -246,7 +246,7 @@ class _Migration:
         )
 
     def _read(self) -> Iterator[Piece]:
-        return read_inputs(self._inputs, self._mapping.reading)
+        return read_inputs(self._inputs, self._mapping.read_options)
 
     def _for_the_records(self) -> tuple[str, RuleTranslator]:
         for record in (piece for piece in self._read() if isinstance(piece, Record)):

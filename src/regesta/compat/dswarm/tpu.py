@@ -11,10 +11,10 @@ from uuid import NAMESPACE_URL, uuid5
 
 from msgspec import Struct, field
 
-from regesta.compat.dswarm.exports import extension_of
 from regesta.compat.properties import read_properties
 from regesta.errors import ConfigError, InputError
 from regesta.formats.paths import find_files, is_ignored
+from regesta.mapping.dialects import find_export
 from regesta.mapping.protocol import DswarmSettings, MappingSpec
 from regesta.pipeline.batch import MappingJob
 from regesta.pipeline.convert import convert
@@ -72,7 +72,7 @@ class _PropertiesReader:
     def configuration(self, allowed_hosts: tuple[str, ...]) -> TpuConfiguration:
         given = self._properties
         export_type = given.get("export.mime_type", "application/xml")
-        extension_of(export_type)
+        find_export(export_type)
         projects, filters = self._saved_files()
         reader = self._path("configuration.name")
         dswarm = DswarmSettings(
@@ -235,5 +235,5 @@ def _export_name(configuration: TpuConfiguration, source: Path, number: int) -> 
     output_model = re.sub(r"[^\w.-]", "_", configuration.mapping.dswarm.output_model_id or "output")
     states = [(file.stat().st_size, file.stat().st_mtime_ns) for file in find_files([str(source)])]
     input_model = f"DataModel-{uuid5(NAMESPACE_URL, ascii((source.name, states)))}"
-    extension = extension_of(configuration.export_type)
+    extension = re.split("[/+]", configuration.export_type.lower())[-1]
     return f"export-of-{output_model}-{input_model}-{number}.{extension}"

@@ -1,7 +1,7 @@
 """A mapping's selectors, answered together in one pass over each record."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from regesta.formats.format import parse
@@ -54,9 +54,9 @@ class MarcSelection:
         selected = self._scanner.read(record) if self._scanner else None
         return selected or self.read_slowly(record)
 
-    def write(self, records: Sequence[Record], repairs: Counter[str]) -> list[Outcome | None]:
+    def write(self, records: Iterable[Record], repairs: Counter[str]) -> list[Outcome | None]:
         """Where the one selector's members are a whole document. None is for a record to `read`."""
-        return self._scanner.write(records, repairs) if self._scanner else [None] * len(records)
+        return self._scanner.write(records, repairs) if self._scanner else [None for _ in records]
 
     def read_slowly(self, record: Record) -> Selected:
         """The same as `read`, always through the conforming reader."""

@@ -10,6 +10,7 @@ from typing import Any
 
 from regesta.errors import suggest
 from regesta.formats.format import FORMATS
+from regesta.mapping.dialects import BUILT_IN_DIALECTS, DIALECTS
 from regesta.mapping.native import verbatim
 from regesta.mapping.native.layers import mapping_files
 from regesta.mapping.native.program import (
@@ -37,7 +38,14 @@ from regesta.mapping.native.steps import (
     keeping_language,
     python_steps,
 )
-from regesta.mapping.native.syntax import Call, parse_call, parse_chain, parse_literal, parse_steps
+from regesta.mapping.native.syntax import (
+    Call,
+    parse_call,
+    parse_chain,
+    parse_literal,
+    parse_steps,
+    quoted,
+)
 from regesta.mapping.protocol import Params
 from regesta.mapping.tables import Entries, Table, read_entries
 from regesta.mapping.values import flatten
@@ -45,9 +53,9 @@ from regesta.model.record import Header, Record
 
 
 class Resources:
-    def __init__(self, rules: Rules, params: Params) -> None:
+    def __init__(self, rules: Rules, params: Params, misses: Counter[tuple[str, str]]) -> None:
         self.params = rules.params | {name: params[name] for name in params if name in rules.params}
-        self.misses: Counter[tuple[str, str]] = Counter()
+        self._misses = misses
         self.texts = list(rules.texts)  # every file that was read, and every plugin's release
         if rules.format and (release := FORMATS.release(rules.format.text)):
             self.texts.append(release)
@@ -103,7 +111,7 @@ class Resources:
                 self._entries(folder / name, column) if is_file else self._declared(name, column)
             )
             label = name if column is None else f"{name}, column {column}"
-            self._tables[key, column] = Table(label, entries, self.misses)
+            self._tables[key, column] = Table(label, entries, self._misses)
         return self._tables[key, column]
 
     def _declared(self, name: str, column: str | None) -> Entries:
@@ -183,7 +191,8 @@ def _pair_selector(call: Call, nodes: SelectorFactory, value_of: Callable[[str],
     return Select(call.text, read, is_text=False)
 
 
-_GENERAL = ("field", "value", "param", "template", "meta", "pair", "raw", "record", "dswarm")
+# The selectors that mean the same in every format.
+_GENERAL = ("field", "value", "param", "template", "meta", "pair", "raw", "record")
 
 
 def bind(rules: Rules, reader: RecordReader, resources: Resources) -> Program:
@@ -231,7 +240,7 @@ class _FieldScope:
             self._open[name] = []
             chains = tuple(map(self._field_chain, rule.blocks))
             is_verbatim = self._resources.is_verbatim(rule.blocks[0])
-            needs_no_id = is_verbatim and self._resources.base is not None  # as in d:swarm
+            needs_no_id = is_verbatim and self._resources.base is not None
             is_id = name == "id" and self._outer is None and not needs_no_id
             if is_id:
                 chains = tuple(Chain(c.origin, (c,), (AS_TEXT,)) for c in chains)
@@ -304,7 +313,9 @@ class _FieldScope:
         return inputs[0] if len(inputs) == 1 else Either(inputs, all(i.is_text for i in inputs))
 
     def _selector(self, text: str, languages: bool, is_verbatim: bool) -> Input:
-        call = parse_call(text) if text.startswith(tuple(f"{n}(" for n in _GENERAL)) else None
+        function, bracket, _ = text.partition("(")
+        is_general = bracket and (function in _GENERAL or self._is_dialect_selector(function))
+        call = parse_call(text) if is_general else None
         if call is None and is_verbatim and self._resources.has_nulls:
             return verbatim.select_column(text, self._nodes)
         if call is None and is_verbatim:
@@ -323,13 +334,26 @@ class _FieldScope:
         name = str(arguments[0])
         if call.name == "param":
             return Constant(text, self._resources.param(name))
-        if call.name == "dswarm":
-            if self._resources.base is None:
-                raise ValueError(f"{text} needs a d:swarm project among the layers.")
-            return self._resources.base.select(name)
+        if call.name not in _GENERAL:
+            return self._base_selector(call, name)
         if call.name == "meta":
             return _meta_selector(text, name)
         return self._template(text, name) if call.name == "template" else self._reference(name)
+
+    def _is_dialect_selector(self, function: str) -> bool:
+        """Tell whether a name is that of a dialect. Plugins are not looked for, as that is slow."""
+        base = self._resources.base
+        is_known = function in BUILT_IN_DIALECTS or (base is not None and function == base.dialect)
+        return is_known and DIALECTS[function].has_selector
+
+    def _base_selector(self, call: Call, field: str) -> RecordSelect:
+        base = self._resources.base
+        if base is None or base.dialect != call.name:
+            wanted = DIALECTS[call.name].description
+            raise ValueError(f"{call.text} needs {wanted} among the layers.")
+        read = base.select(field)
+        text = f"{call.name}({quoted(field)})"
+        return RecordSelect(text, lambda record, _: read(record), is_text=False)
 
     def _reference(self, name: str) -> FieldValues:
         """A field beside this one, or else one further out."""

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from regesta.errors import ConfigError, suggest
 from regesta.formats.text import read_text
+from regesta.mapping.dialects import dialect_of
 from regesta.mapping.native.parser import parse_layer
 from regesta.mapping.native.rules import Layer, Rule, Rules, RuleText
 from regesta.mapping.origin import Origin
@@ -85,8 +86,8 @@ def _find(name: str, folder: Path) -> Path:
 
 
 def _read_layer(path: Path) -> Layer:
-    if is_dswarm_file(path):
-        return Layer(name=short_name(path), is_preset=False, project=path)
+    if dialect := dialect_of(path):
+        return Layer(name=short_name(path), is_preset=False, dialect_file=(dialect, path))
     if path.is_relative_to(PRESETS):
         return _read_preset(path)
     return parse_layer(mapping_files().read(path), short_name(path), path.parent)
@@ -95,10 +96,6 @@ def _read_layer(path: Path) -> Layer:
 @cache
 def _read_preset(path: Path) -> Layer:
     return parse_layer(DISK.read(path), path.stem, path.parent, is_preset=True)
-
-
-def is_dswarm_file(path: Path) -> bool:
-    return path.name.lower().endswith((".json", ".json.gz"))
 
 
 def short_name(path: Path) -> str:

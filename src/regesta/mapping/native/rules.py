@@ -1,17 +1,17 @@
 """A mapping as it was written: the rule tree, with the file and line of each part."""
 
-from collections.abc import Iterator
+from collections import abc
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from msgspec import Struct, field
 
 from regesta.mapping.origin import Origin
-from regesta.mapping.protocol import Params
+from regesta.mapping.protocol import Mapping, Params
 from regesta.mapping.tables import Entries
-
-if TYPE_CHECKING:
-    from regesta.compat.dswarm.dialect import ProjectBase
+from regesta.mapping.trace import ChainTrace
+from regesta.model.record import Record
 
 
 class RuleText(Struct, frozen=True):
@@ -56,6 +56,39 @@ class Example(Struct, frozen=True):
     params: Params = {}
 
 
+class BaseMapping(Protocol):
+    """A mapping in another dialect, as the lowest layer below native ones.
+
+    Native rules read its fields with a selector that has the dialect's name: NAME("field").
+    """
+
+    @property
+    def dialect(self) -> str:
+        """The name of its dialect in the registry."""
+
+    @property
+    def mapping(self) -> Mapping:
+        """The same mapping as it runs alone."""
+
+    @property
+    def format(self) -> RuleText:
+        """The format that the native layers read unless they name one."""
+
+    @property
+    def origins(self) -> abc.Mapping[str, Origin]:
+        """Where each of its fields is defined."""
+
+    @property
+    def maps_deletions(self) -> bool:
+        """Whether a deleted OAI record goes through the rules like any other."""
+
+    def select(self, field: str) -> Callable[[Record], list[Any]]:
+        """Return the function that gives a field's values. Raise `ValueError` for a wrong name."""
+
+    def trace_fields(self, record: Record) -> dict[str, list[ChainTrace]]:
+        """Return its own chains for the record that was mapped last, by the field's name."""
+
+
 class Rules(Struct, kw_only=True):
     """All that a mapping says, in one layer or merged from several."""
 
@@ -73,7 +106,7 @@ class Rules(Struct, kw_only=True):
     python: list[RuleText] = []
     texts: list[str] = []  # the files as they were read, for the fingerprint
     verbatim: set[str] = set()  # the files whose chains keep values as they are
-    base: "ProjectBase | None" = None  # the d:swarm projects below the native layers
+    base: BaseMapping | None = None  # the mapping in another dialect below the native layers
 
 
 class Layer(Rules, kw_only=True):
@@ -81,7 +114,8 @@ class Layer(Rules, kw_only=True):
 
     name: str
     is_preset: bool
-    project: Path | None = None  # set for a d:swarm file, which is not read yet
+    # For a file in another dialect, which is not read yet: the dialect's name and the path.
+    dialect_file: tuple[str, Path] | None = None
     extends: list[RuleText] = []
     drop: list[RuleText] = []
     replace: dict[str, Rule] = {}

@@ -29,7 +29,6 @@ from regesta.images.isolation import IsolatedPreparer
 from regesta.images.links import ImageLink, LinkFinder
 from regesta.images.rights import DEFAULT_CAP
 from regesta.images.urls import host_of
-from regesta.mapping.loader import may_give
 from regesta.mapping.protocol import Mapping
 from regesta.model.document import Document, from_json
 from regesta.pipeline.images.report import ImageReport, describe_fault
@@ -106,7 +105,6 @@ class _ImageTask(Struct, frozen=True, gc=False):
 
 class _JobStopped(Exception):
     """The job's time is up, or another of its threads has failed."""
-
 
 
 class _ImageJob:
@@ -249,7 +247,7 @@ def _update_links(project: Project, store: Store, mappings: Sequence[Mapping]) -
 
 def _may_give_images(project: Project, mappings: Sequence[Mapping]) -> bool:
     names = [field.name.partition(".")[0] for field in project.schema.with_role("image")]
-    return not mappings or any(may_give(each, name) for each in mappings for name in names)
+    return not mappings or any(each.may_give(name) for each in mappings for name in names)
 
 
 def _fingerprint(project: Project) -> int:

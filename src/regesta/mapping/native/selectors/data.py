@@ -148,7 +148,7 @@ class DataReader:
         self._header: tuple[str, ...] = ()
         self._respelt: dict[str, str] = {}
 
-    def seal(self) -> None:
+    def prepare(self) -> None:
         pass
 
     def read(self, record: Record) -> ReadResult:

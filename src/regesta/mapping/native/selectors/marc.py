@@ -28,7 +28,8 @@ from regesta.mapping.native.rules import Rules
 from regesta.mapping.native.selectors.punctuation import with_punctuation
 from regesta.mapping.native.selectors.reader import ReadResult, WriteDocuments, parse_foreign
 from regesta.mapping.native.syntax import parse_literal, split
-from regesta.model.document import CHILDREN, DELETED
+from regesta.mapping.protocol import Remarks
+from regesta.model.document import CHILDREN, DELETED, Outcome
 from regesta.model.record import Parsed, Record
 from regesta.model.schema import Schema
 
@@ -37,6 +38,8 @@ from regesta.model.schema import Schema
 # MERGED Their values then never become Python objects, which is most of what a plain rule costs.
 _READ_AFTERWARDS = ("id", "record_id", DELETED, CHILDREN)
 _REMEMBERED = 512  # results of each step, as dates, places and headings repeat
+
+_Misses = Counter[tuple[str, str]]  # by lookup table and value
 
 
 def with_members(
@@ -65,13 +68,13 @@ def with_members(
     return replace(program, fields=tuple(fields))
 
 
-def as_members(program: ir.Program) -> Selector | None:
+def as_members(program: ir.Program, misses: _Misses) -> Selector | None:
     """The whole document, if the program has an id and nothing but such rules."""
     names = {field.name for field in program.fields}
     has_id = any(field.name == "id" and field.single for field in program.fields)
     if program.skips or not has_id or names & {ir.NAMED_BY_DATA, DELETED, CHILDREN}:
         return None
-    wanted = [None if it.hidden else _member(it, may_look_up=True) for it in program.fields]
+    wanted = [None if it.hidden else _member(it, misses) for it in program.fields]
     members = tuple(filter(None, wanted))
     return Selector("members", members=members) if len(members) == len(wanted) else None
 
@@ -103,11 +106,15 @@ def _needs_no_check(field: ir.ProgramField, schema: Schema | None) -> bool:
     return (field.single or listed.multiple) and not listed.required and field.name != schema.key
 
 
-def _member(field: ir.ProgramField, may_look_up: bool = False) -> Member | None:
-    """A table counts its misses, so it must not be asked for a value that may go unused."""
+def _member(field: ir.ProgramField, misses: _Misses | None = None) -> Member | None:
+    """Return the field as a member that the scanner writes, or None if it cannot.
+
+    Lookups count their misses in `misses`, and are not allowed without it.
+    """
     chains, fallback = _without_default(field)
-    may_look_up &= not field.single or len(chains) == 1
-    wanted = [each for chain in chains for each in _selectors(chain, field.single, may_look_up)]
+    if field.single and len(chains) > 1:  # a value that goes unused must not count as a miss
+        misses = None
+    wanted = [each for chain in chains for each in _selectors(chain, field.single, misses)]
     if len(found := tuple(filter(None, wanted))) < len(wanted):
         return None
     return Member(field.name, found, field.single, field.repeats, fallback, field.required)
@@ -125,22 +132,23 @@ def _without_first(steps: Sequence[ir.Step], only_first: bool) -> Sequence[ir.St
     return steps[:-1] if only_first and steps and steps[-1].function is first else steps
 
 
-def _selectors(source: ir.Input, only_first: bool, may_look_up: bool) -> list[Selector | None]:
+def _selectors(source: ir.Input, only_first: bool, misses: _Misses | None) -> list[Selector | None]:
     """Those whose texts, one after another, are its values. None is for what cannot be put so."""
     if isinstance(source, ir.Select) and source.is_text:
         return [None if source.finish else source.selector]
     if isinstance(source, ir.Either) and only_first:
-        return [each for part in source.alternatives for each in _selectors(part, True, False)]
+        return [each for part in source.alternatives for each in _selectors(part, True, None)]
     if not isinstance(source, ir.Chain) or source.when or source.unless:
         return [None]
     chain = source.with_first_step_selected()
     is_idle = chain.steps == (AS_TEXT,)  # as selectors give nothing but text
     steps = () if is_idle else _without_first(chain.steps, only_first)
-    if not all(_is_plain(step) and (may_look_up or step.function is not lookup) for step in steps):
+    looks_up = any(step.function is lookup for step in steps)
+    if not all(map(_is_plain, steps)) or (looks_up and misses is None):
         return [None]
     only_first &= not steps
-    inner = [each for part in chain.inputs for each in _selectors(part, only_first, may_look_up)]
-    then = tuple(map(_as_finish, steps))
+    inner = [each for part in chain.inputs for each in _selectors(part, only_first, misses)]
+    then = tuple(_as_finish(step, misses) for step in steps)
     return [each and replace(each, then=each.then + then) for each in inner]
 
 
@@ -149,13 +157,14 @@ def _is_plain(step: ir.Step) -> bool:
     return step.gives in ("text", "texts") and not (step.traits.whole or step.traits.on_empty)
 
 
-def _as_finish(step: ir.Step) -> Finish:
+def _as_finish(step: ir.Step, misses: _Misses | None) -> Finish:
     function, arguments = step.function, step.arguments
     if not arguments:
         return function
     if function is lookup:
-        known = arguments[0].entries.get
-        return lambda text: known(text) or lookup(text, *arguments)
+        table = replace(arguments[0], misses=misses)
+        known, options = table.entries.get, arguments[1:]
+        return lambda text: known(text) or lookup(text, table, *options)
     return lru_cache(_REMEMBERED)(lambda text: function(text, *arguments))
 
 
@@ -326,6 +335,35 @@ def _whole_fields(text: str) -> Selector:
     return selector
 
 
+class _DocumentWriter:
+    """Has the scanner write whole documents, and counts the lookup misses of those alone.
+
+    The scanner may decline a record after it has looked values up, and `apply` then counts that
+    record's misses. So its lookups count in `pending`, which is set aside after each record.
+    """
+
+    def __init__(self, selection: MarcSelection, pending: _Misses) -> None:
+        self._selection = selection
+        self._pending = pending
+
+    def __call__(self, records: Sequence[Record], remarks: Remarks) -> list[Outcome | None]:
+        pending = self._pending
+        misses: list[tuple[int, tuple[str, str], int]] = []  # with each record's position
+
+        def one_at_a_time() -> Iterator[Record]:
+            for position, record in enumerate(records):
+                yield record
+                if pending:
+                    misses.extend([(position, *item) for item in pending.items()])
+                    pending.clear()
+
+        outcomes = self._selection.write(one_at_a_time(), remarks.repairs)
+        for position, miss, times in misses:
+            if outcomes[position]:
+                remarks.misses[miss] += times
+        return outcomes
+
+
 class MarcReader:
     example_format = "marctext"
     read: Callable[[Record], ReadResult]
@@ -338,7 +376,7 @@ class MarcReader:
             with written.origin.locating_errors():
                 self.hidden += map(_whole_fields, split(written.text, ","))
 
-    def seal(self) -> None:
+    def prepare(self) -> None:
         self.selectors = self.root.selectors()
         self._booked = self._as_booked()
         self.read = self._booked.read if FAST else self._read_and_warn
@@ -353,8 +391,9 @@ class MarcReader:
         return self._as_booked().read, code
 
     def writer(self, program: Program) -> WriteDocuments | None:
-        document = as_members(program) if FAST else None
-        return MarcSelection([document], self.hidden).write if document else None
+        misses: _Misses = Counter()
+        document = as_members(program, misses) if FAST else None
+        return _DocumentWriter(MarcSelection([document], self.hidden), misses) if document else None
 
     def _as_booked(self) -> MarcSelection:
         return MarcSelection(self.root.selectors(booked=True), self.hidden, self._parse)

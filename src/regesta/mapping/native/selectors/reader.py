@@ -13,6 +13,7 @@ from regesta.formats.format import FORMATS, parse
 from regesta.mapping.native.codegen import GeneratedCode
 from regesta.mapping.native.program import Program, Select
 from regesta.mapping.native.rules import Rules
+from regesta.mapping.protocol import Remarks
 from regesta.model.document import Outcome
 from regesta.model.record import Header, Parsed, Record
 from regesta.model.schema import Schema
@@ -66,7 +67,7 @@ class RecordReader(Protocol):
     @property
     def example_format(self) -> str: ...
 
-    def seal(self) -> None:
+    def prepare(self) -> None:
         """All selectors have been made."""
 
     def read(self, record: Record, /) -> ReadResult: ...
@@ -81,12 +82,13 @@ class RecordReader(Protocol):
         """What gives the text of the record that was read last."""
 
 
-# Gives each record's outcome, or None to have it mapped as usual. It adds to the count of repairs.
-WriteDocuments = Callable[[Sequence[Record], Counter[str]], list[Outcome | None]]
+# Gives each record's outcome, or None to have it mapped as usual. It adds to the remarks what it
+# noticed in the records that it wrote, and nothing for the others.
+WriteDocuments = Callable[[Sequence[Record], Remarks], list[Outcome | None]]
 
 
 @runtime_checkable
-class JsonReader(Protocol):
+class JsonWritingReader(Protocol):
     """A reader that can itself write some fields as JSON."""
 
     def for_json(

@@ -84,7 +84,7 @@ class XmlReader:
         slot = self._add(text)
         return lambda node: self._current[slot].items(node)
 
-    def seal(self) -> None:
+    def prepare(self) -> None:
         used = [p for p in ALIASES if p not in self._declared and self._uses(p)]
         self._aliases = {alias: PREFIXES[prefix] for prefix in used for alias in ALIASES[prefix]}
         self._alias_tags = [f"{{{alias}}}*" for alias in self._aliases]
