@@ -15,7 +15,7 @@ from regesta.search.pictures import Picture
 _Value = TypeVar("_Value")
 
 
-class PaletteColour(Struct, frozen=True):
+class DocumentColour(Struct, frozen=True):
     """One colour of a picture."""
 
     name: str
@@ -24,14 +24,14 @@ class PaletteColour(Struct, frozen=True):
     ratio: float  # in percent of its part of the picture
 
 
-class PictureColours(Struct, frozen=True):
+class DocumentColours(Struct, frozen=True):
     """The colours that were found in one picture."""
 
     image: str  # the key of the picture's link
     made_by: str
-    palette: tuple[PaletteColour, ...] = ()
-    background: tuple[PaletteColour, ...] = ()
-    shiny: tuple[PaletteColour, ...] = ()
+    palette: tuple[DocumentColour, ...] = ()
+    background: tuple[DocumentColour, ...] = ()
+    shiny: tuple[DocumentColour, ...] = ()
 
 
 class DocumentTopic(Struct, frozen=True):
@@ -49,9 +49,9 @@ def as_hex(colour: str) -> str:
     return f"#{bytes(parse_colour(colour)).hex()}"
 
 
-def colours_of(fields: Fields, picture: Picture) -> PictureColours | None:
+def colours_of(fields: Fields, picture: Picture) -> DocumentColours | None:
     """Return the colours of one of a document's pictures, unless visitors may not see it."""
-    found = _read(fields, "colours", PictureColours) if picture.is_shown else ()
+    found = _read(fields, "colours", DocumentColours) if picture.is_shown else ()
     return next((it for it in found if it.image == picture.link.key), None)
 
 

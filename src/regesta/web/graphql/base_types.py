@@ -1,4 +1,7 @@
-"""The scalars of the contract. Those that no field uses yet are part of it all the same."""
+"""The GraphQL types that the other modules build on: scalars, `Node` and two enums.
+
+Some scalars are used by no field. They are declared because xCurator's schema has them.
+"""
 
 from datetime import UTC, datetime
 from enum import Enum
@@ -18,7 +21,7 @@ Duration = NewType("Duration", str)
 HTML = NewType("HTML", str)
 Upload = NewType("Upload", str)
 
-_MEANINGS = {
+_DESCRIPTIONS = {
     DateTime: "A moment in ISO 8601, in UTC. The year 44 BCE is written -000044.",
     URL: "An address on the web.",
     RGB: "A colour, as #rrggbb.",
@@ -29,9 +32,44 @@ _MEANINGS = {
     Upload: "A file.",
 }
 SCALARS: dict[object, ScalarDefinition] = {
-    kind: strawberry.scalar(name=kind.__name__, description=meaning)
-    for kind, meaning in _MEANINGS.items()
+    kind: strawberry.scalar(name=kind.__name__, description=description)
+    for kind, description in _DESCRIPTIONS.items()
 }
+_ID_SEPARATOR = "~"
+
+
+@strawberry.interface(name="Node")
+class NodeInterface:
+    """Anything that has an id by which a federation gateway can ask for it."""
+
+    id: strawberry.ID
+
+
+@strawberry.enum(name="Language")
+class LanguageEnum(Enum):
+    """A language in which a client may ask for texts."""
+
+    DE = "de"
+    NL = "nl"
+    EN = "en"
+
+
+@strawberry.enum
+class SortDirection(Enum):
+    """Ascending or descending. The value is the prefix of a sort key."""
+
+    ASC = ""
+    DESC = "-"
+
+
+def part_id(owner: str, part: str) -> strawberry.ID:
+    """Make the id of an image or an entity. It contains its object's id, so no table is needed."""
+    return strawberry.ID(f"{owner}{_ID_SEPARATOR}{part}")
+
+
+def owner_of(id: str) -> str:
+    """Return the object's id in an id that `part_id` has made."""
+    return id.rpartition(_ID_SEPARATOR)[0]
 
 
 def format_time(time: datetime) -> DateTime:
@@ -46,41 +84,11 @@ def end_of(year: int) -> DateTime:
     return DateTime(f"{_year(year)}-12-31T23:59:59Z")
 
 
-def _year(year: int) -> str:
-    """Outside 0 to 9999, JavaScript reads only a sign and six digits."""
-    return f"{year:04}" if 0 <= year <= 9999 else f"{year:+07}"
-
-
 def web_address(link: str | None) -> URL | None:
-    """Neither a path on the server nor a `javascript:` link is given to a client as a URL."""
+    """Return a link as a URL, or None for a path on the server or a `javascript:` link."""
     return URL(link) if link and host_of(link) else None
 
 
-_BETWEEN = "~"
-
-
-@strawberry.interface
-class Node:
-    id: strawberry.ID
-
-
-def part_id(owner: str, part: str) -> strawberry.ID:
-    """The id of an image or an entity names its object, so it needs no table of its own."""
-    return strawberry.ID(f"{owner}{_BETWEEN}{part}")
-
-
-def owner_of(id: str) -> str:
-    return id.rpartition(_BETWEEN)[0]
-
-
-@strawberry.enum
-class Language(Enum):
-    DE = "de"
-    NL = "nl"
-    EN = "en"
-
-
-@strawberry.enum
-class SortDirection(Enum):
-    ASC = ""
-    DESC = "-"
+def _year(year: int) -> str:
+    """Format a year. Outside 0 to 9999, JavaScript reads only a sign and six digits."""
+    return f"{year:04}" if 0 <= year <= 9999 else f"{year:+07}"

@@ -1,4 +1,4 @@
-"""One request's way to the catalogue, which charges for each use."""
+"""The context of one GraphQL request, through which resolvers reach the collection."""
 
 from collections.abc import Sequence
 from typing import TypeAlias
@@ -23,6 +23,11 @@ from regesta.web.site import Site
 
 
 class GraphQLContext(VisitorMixin):
+    """The visitor, the site and the budget of one request.
+
+    Its searches and lookups are charged to the budget. Pictures and titles are cached.
+    """
+
     def __init__(self, site: Site, request: Request) -> None:
         self.site = site
         self.request = request
@@ -30,31 +35,31 @@ class GraphQLContext(VisitorMixin):
         self.budget = Budget()
         self._compared: set[str] = set()
         self._titles: dict[str, str] = {}
-        self._unpictured: list[Item] = []
+        self._needing_pictures: list[Item] = []
         self._pictures: dict[str, list[Picture]] = {}
 
     def search(self, query: Query) -> Results:
         self.budget.spend(SEARCH_COST + query.offset // SKIPPED_HITS_PER_UNIT)
         self.budget.spend(COMPARISON_COST * self._new_comparisons(query))
         results = self.site.catalogue.search(query)
-        self._unpictured += results.items
+        self._needing_pictures += results.items
         return results
 
     def get(self, ids: Sequence[str]) -> dict[str, Item]:
         self.budget.spend(LOOKUP_COST + len(ids))
         items = self.site.catalogue.get(ids)
-        self._unpictured += items
+        self._needing_pictures += items
         return {item.id: item for item in items}
 
     def pictures_of(self, item: Item) -> list[Picture]:
-        """Those of all the items that were found so far are looked up together."""
+        """Return an item's pictures. One lookup serves all the items that were found so far."""
         if item.id not in self._pictures:
-            self._pictures |= self.site.catalogue.pictures([item, *self._unpictured])
-            self._unpictured.clear()
+            self._pictures |= self.site.catalogue.pictures([item, *self._needing_pictures])
+            self._needing_pictures.clear()
         return self._pictures[item.id]
 
     def title_of(self, item: Item) -> str:
-        """Worked out once, however often it is selected: it takes far longer than other values."""
+        """Return an item's title. It is cached, as it takes far longer than other values."""
         if item.id not in self._titles:
             self._titles[item.id] = title_of(item.fields, self.site.catalogue.schema)
         return self._titles[item.id]
@@ -63,10 +68,12 @@ class GraphQLContext(VisitorMixin):
         return self.site.catalogue.schema.is_public_facet(name)
 
     def _new_comparisons(self, query: Query) -> int:
-        """The hits, facets and years of one search share theirs."""
-        text = (
-            query.text if searches_pictures(query) and self.site.catalogue.picture_model else None
-        )
+        """Count the picture comparisons that this request has not paid for yet.
+
+        The hits, facets and years of one search share a comparison.
+        """
+        by_picture = searches_pictures(query) and self.site.catalogue.picture_model
+        text = query.text if by_picture else None
         new = {it for it in (text, query.similar_to, query.colour) if it} - self._compared
         self._compared |= new
         return len(new)

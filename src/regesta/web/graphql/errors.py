@@ -1,4 +1,4 @@
-"""What a client is told of a failure. Paths, addresses and traces go to the log alone."""
+"""GraphQL errors, and what a client sees of them. Paths, URLs and traces go only to the log."""
 
 import logging
 from collections.abc import Iterable, Iterator
@@ -7,19 +7,20 @@ from typing import Any
 
 from graphql import GraphQLError
 
+from regesta.accounts.errors import VisitorError
 from regesta.errors import ConfigError, RegestaError
 
 _log = logging.getLogger(__name__)
 
 
 def client_error(message: str, code: str = "BAD_USER_INPUT") -> GraphQLError:
-    """An error that is meant for the client."""
+    """Make an error whose message is shown to the client."""
     return GraphQLError(message, extensions={"code": code})
 
 
 @contextmanager
 def as_client_error() -> Iterator[None]:
-    """Around code that only checks the client's input."""
+    """Turn a `ConfigError` into a client error. Wrap only code that checks the client's input."""
     try:
         yield
     except ConfigError as error:
@@ -28,10 +29,13 @@ def as_client_error() -> Iterator[None]:
 
 
 def format_errors(errors: Iterable[GraphQLError]) -> list[Any]:
+    """Format errors for a response. The server's own are logged, and get a general message."""
     return [_masked(error).formatted for error in errors]
 
 
 def _masked(error: GraphQLError) -> GraphQLError:
+    if isinstance(refused := error.original_error, VisitorError):
+        return _in_place_of(error, str(refused), refused.code)
     cause: BaseException = error
     while isinstance(cause, GraphQLError) and cause.original_error:
         cause = cause.original_error
@@ -43,4 +47,8 @@ def _masked(error: GraphQLError) -> GraphQLError:
     else:
         _log.error("a GraphQL request failed", exc_info=cause)
         message, code = "Something went wrong on the server.", "INTERNAL_SERVER_ERROR"
+    return _in_place_of(error, message, code)
+
+
+def _in_place_of(error: GraphQLError, message: str, code: str) -> GraphQLError:
     return GraphQLError(message, error.nodes, path=error.path, extensions={"code": code})

@@ -1,4 +1,7 @@
-"""An object's pictures. What only the file can tell is empty unless we have read it."""
+"""The GraphQL types for an object's images.
+
+What only the image file can tell, such as its size, is empty unless regesta has read that file.
+"""
 
 from collections.abc import Sequence
 from enum import Enum
@@ -12,12 +15,12 @@ from regesta.images.urls import WHOLE_IMAGE
 from regesta.model.museum import text
 from regesta.search.pictures import Picture
 from regesta.search.service import Item
-from regesta.web.enrichments import PaletteColour, PictureColours, colours_of
+from regesta.web.enrichments import DocumentColour, DocumentColours, colours_of
 from regesta.web.graphql.base_types import (
     RGB,
     URL,
     DateTime,
-    Node,
+    NodeInterface,
     format_time,
     part_id,
     web_address,
@@ -26,17 +29,21 @@ from regesta.web.graphql.context import GraphQLContext
 
 _PROJECT = "collection"
 _PREVIEW_SIDE = 480
-_LARGEST_INT = 2**31 - 1
+_MAX_INT = 2**31 - 1
 
 
 @strawberry.enum
 class ImageOrientation(Enum):
+    """Whether an image is taller than it is wide. A square counts as landscape."""
+
     LANDSCAPE = "LANDSCAPE"
     PORTRAIT = "PORTRAIT"
 
 
 @strawberry.type
 class ImageMetadata:
+    """The size, resolution and main colour of an image file."""
+
     x_resolution: int = strawberry.field(name="XResolution")
     y_resolution: int = strawberry.field(name="YResolution")
     color_space: str | None
@@ -48,6 +55,8 @@ class ImageMetadata:
 
 @strawberry.type
 class AssetDescription:
+    """An image's caption."""
+
     id: strawberry.ID
     title: str
     short_abstract: str | None
@@ -55,18 +64,24 @@ class AssetDescription:
 
 @strawberry.type
 class ExternalIdentifier:
+    """A named URL of an image."""
+
     name: str
     identifier: str
 
 
 @strawberry.type
 class AssetFile:
+    """The name and size of an image file."""
+
     name: str
     size_in_bytes: int = strawberry.field(description="0 if it is not known.")
 
 
 @strawberry.type
 class AssetOwnerShip:
+    """An image's rights and credits."""
+
     copy_right: str = strawberry.field(description="The rights statement's URI, or its wording.")
     creator_name: str
     owner_name: str
@@ -75,6 +90,8 @@ class AssetOwnerShip:
 
 @strawberry.type
 class Color:
+    """One colour of an image."""
+
     name: str
     pixel_count: int
     ratio: int = strawberry.field(description="In percent of the object, or of the background.")
@@ -83,19 +100,25 @@ class Color:
 
 @strawberry.type
 class ColorInfo:
+    """The colours that the colour enricher has found in an image."""
+
     palette: list[Color | None]
     background: list[Color | None]
     shiny: list[Color | None]
     made_by: str | None = strawberry.field(description="What found them; null if there are none.")
 
 
-@strawberry.federation.type(shareable=True, description="All images belong to one.")
-class Project:
+@strawberry.federation.type(name="Project", shareable=True, description="All images belong to one.")
+class ProjectType:
+    """xCurator's group of images. Here there is only one."""
+
     id: strawberry.ID
 
 
 @strawberry.federation.type(keys=["id"])
-class Image(Node):
+class Image(NodeInterface):
+    """One image of a museum object."""
+
     description: AssetDescription | None
     external_ids: list[ExternalIdentifier | None] = strawberry.field(
         description="Its `url` and its `iiif` service, as far as they are on the web."
@@ -105,7 +128,7 @@ class Image(Node):
     owner_ship: AssetOwnerShip
     preview_url: URL | None
     # Composition refuses `@provides(fields: "id")` here, unless another subgraph owns `Project`.
-    project: Project = strawberry.federation.field(shareable=True)
+    project: ProjectType = strawberry.federation.field(shareable=True)
     created_at: DateTime
     updated_at: DateTime
     item: strawberry.Private[Item]
@@ -127,17 +150,17 @@ def images_of(context: GraphQLContext, item: Item) -> list[Image]:
 def _image(item: Item, picture: Picture, origin: str) -> Image:
     link, facts = picture.link, picture.facts
     id = image_id(item, link)
-    addresses = _addresses(picture, origin)
-    preview = addresses.pop("preview")
+    urls = _urls(picture, origin)
+    preview = urls.pop("preview")
     return Image(
         id=id,
         description=AssetDescription(id=id, title=link.caption, short_abstract=None)
         if link.caption
         else None,
-        external_ids=[ExternalIdentifier(name=k, identifier=v) for k, v in addresses.items() if v],
+        external_ids=[ExternalIdentifier(name=k, identifier=v) for k, v in urls.items() if v],
         file=AssetFile(
             name="" if link.is_limited else _file_name(link.service or link.text),
-            size_in_bytes=min(facts.bytes, _LARGEST_INT) if facts else 0,
+            size_in_bytes=min(facts.bytes, _MAX_INT) if facts else 0,
         ),
         metadata=_metadata(picture),
         owner_ship=AssetOwnerShip(
@@ -147,7 +170,7 @@ def _image(item: Item, picture: Picture, origin: str) -> Image:
             provider=text(item.fields, "institution") or "",
         ),
         preview_url=web_address(preview),
-        project=Project(id=strawberry.ID(_PROJECT)),
+        project=ProjectType(id=strawberry.ID(_PROJECT)),
         created_at=format_time(item.created),
         updated_at=format_time(item.updated),
         item=item,
@@ -155,22 +178,25 @@ def _image(item: Item, picture: Picture, origin: str) -> Image:
     )
 
 
-def _color_info(found: PictureColours | None) -> ColorInfo:
+def _color_info(found: DocumentColours | None) -> ColorInfo:
     if found is None:
         return ColorInfo(palette=[], background=[], shiny=[], made_by=None)
     palette, background, shiny = map(_colors, (found.palette, found.background, found.shiny))
     return ColorInfo(palette=palette, background=background, shiny=shiny, made_by=found.made_by)
 
 
-def _colors(colours: Sequence[PaletteColour]) -> list[Color | None]:
+def _colors(colours: Sequence[DocumentColour]) -> list[Color | None]:
     return [
         Color(name=it.name, pixel_count=it.pixels, ratio=round(it.ratio), hex=RGB(it.hex))
         for it in colours
     ]
 
 
-def _addresses(picture: Picture, origin: str) -> dict[str, str | None]:
-    """A client is no page of ours, so it gets the record's links whatever their host."""
+def _urls(picture: Picture, origin: str) -> dict[str, str | None]:
+    """Return an image's URLs by name.
+
+    Unlike the portal's pages, a client gets the record's links whatever their host.
+    """
     link, preview = picture.link, picture.thumbnail(_PREVIEW_SIDE)
     if picture.kind == "local":
         service = f"{origin}{picture.service}"
@@ -187,8 +213,8 @@ def _metadata(picture: Picture) -> ImageMetadata | None:
         return None
     width, height = picture.size
     return ImageMetadata(
-        x_resolution=min(facts.dpi[0], _LARGEST_INT),
-        y_resolution=min(facts.dpi[1], _LARGEST_INT),
+        x_resolution=min(facts.dpi[0], _MAX_INT),
+        y_resolution=min(facts.dpi[1], _MAX_INT),
         color_space=facts.colour_space,
         width=width,
         height=height,

@@ -1,4 +1,4 @@
-"""How much one request may ask."""
+"""The limits of a GraphQL request: its size, its depth and its cost."""
 
 from typing import Any
 
@@ -19,7 +19,7 @@ from regesta.model.document import to_json
 MAX_REQUEST_BYTES = 2**18
 MAX_TOKENS = 2_500
 MAX_DEPTH = 12
-MAX_INTROSPECTION_DEPTH = 20  # the query that tools send unwraps a type nine times
+MAX_INTROSPECTION_DEPTH = 20  # the usual introspection query unwraps a type nine times
 MAX_PAGE_SIZE = 100
 MAX_REFERENCES = 1_000
 
@@ -33,7 +33,10 @@ _CHARACTERS_PER_UNIT = 200
 
 
 class OverBudget(BaseException):
-    """Not an `Exception`, which the executor would put in the place of one field, and go on."""
+    """The request has used up its budget.
+
+    It is no `Exception`, because the executor would report that for one field and go on.
+    """
 
     def __str__(self) -> str:
         return (
@@ -44,6 +47,8 @@ class OverBudget(BaseException):
 
 
 class Budget:
+    """The cost that one request may still incur."""
+
     def __init__(self) -> None:
         self._left = BUDGET
 
@@ -53,14 +58,16 @@ class Budget:
             raise OverBudget
 
     def spend_on(self, value: object) -> None:
-        """For what the executor takes as one value, whatever its size."""
+        """Charge by size for something that the executor counts as one value, such as JSON."""
         self.spend(len(to_json(value)) // _CHARACTERS_PER_UNIT)
 
 
 class CountingExecutor(StrawberryGraphQLCoreExecutionContext):
+    """An executor that charges the budget for each value and each error in the response."""
+
     def complete_value(self, kind: Any, fields: Any, info: Any, path: Any, *rest: Any) -> Any:
         value = rest[0]
-        if not isinstance(kind, GraphQLNonNull):  # that one comes by again, unwrapped
+        if not isinstance(kind, GraphQLNonNull):  # the executor calls again with the inner type
             length = len(str(path.key)) + (len(value) if isinstance(value, str) else 0)
             self.context_value.budget.spend(1 + length // _CHARACTERS_PER_UNIT)
         return super().complete_value(kind, fields, info, path, *rest)
@@ -71,7 +78,7 @@ class CountingExecutor(StrawberryGraphQLCoreExecutionContext):
 
 
 class DepthRule(ValidationRule):
-    """Measures each fragment once, however often it is spread."""
+    """Refuses a query that is nested too deeply. It measures each fragment only once."""
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
@@ -95,7 +102,7 @@ class DepthRule(ValidationRule):
         assert isinstance(node, FragmentSpreadNode)
         name = node.name.value
         if name not in self._depths:
-            self._depths[name] = 0  # a circle is another rule's business
+            self._depths[name] = 0  # another rule reports a cycle of fragments
             if fragment := self.context.get_fragment(name):
                 self._depths[name] = self._depth(fragment.selection_set)
         return self._depths[name]

@@ -1,6 +1,7 @@
-"""A museum object, and the types of its fields."""
+"""The GraphQL type `MuseumObject` and the types of its fields. Its images are in `images`."""
 
 from enum import Enum
+from typing import Self
 
 import strawberry
 from xxhash import xxh3_64_hexdigest
@@ -17,8 +18,8 @@ from regesta.web.enrichments import topics_in
 from regesta.web.graphql.base_types import (
     URL,
     DateTime,
-    Language,
-    Node,
+    LanguageEnum,
+    NodeInterface,
     end_of,
     format_time,
     part_id,
@@ -28,9 +29,13 @@ from regesta.web.graphql.base_types import (
 from regesta.web.graphql.context import GraphQLContext, Info
 from regesta.web.graphql.images import Image, images_of
 
+KEYWORD_FIELDS = ("object_types", "keywords")
+
 
 @strawberry.enum
 class EntityType(Enum):
+    """The kind of a named entity: organisation, other, person or location."""
+
     ORG = "ORG"
     MISC = "MISC"
     PER = "PER"
@@ -38,7 +43,9 @@ class EntityType(Enum):
 
 
 @strawberry.federation.type(keys=["id"])
-class NamedEntity(Node):
+class NamedEntity(NodeInterface):
+    """One mention of an entity in a title or a description."""
+
     literal: str
     type: EntityType
     start_position: int = strawberry.field(description="In code points of `content`, from 0.")
@@ -53,6 +60,8 @@ class NamedEntity(Node):
 
 @strawberry.type
 class TextContent:
+    """A title or a description in one language, with the entities that it names."""
+
     item: strawberry.Private[Item]
     name: strawberry.Private[str]
     content: str
@@ -67,68 +76,33 @@ class TextContent:
 
     @strawberry.field(description="The record's own words, if `content` is a translation.")
     def original(self, info: Info) -> "TextContent | None":
-        return text_content(info.context, self.item, self.name, None) if self.made_by else None
-
-
-def text_content(
-    context: GraphQLContext, item: Item, name: str, wanted: Language | None
-) -> TextContent:
-    """The "title" or "description". A record's own version goes before a machine's."""
-    code = wanted.value if wanted else None
-    content, language = localized_text(item.fields, name, code)
-    made_by = None
-    if language != code and (it := translated(item.fields, name, code)):
-        content, language, made_by = it.text, it.language, it.made_by
-    if name == "title" and not content:
-        content = context.title_of(item)  # by another name
-    return TextContent(item=item, name=name, content=content, language=language, made_by=made_by)
+        return _text_content(info.context, self.item, self.name, None) if self.made_by else None
 
 
 def entities_of(context: GraphQLContext, item: Item) -> list[NamedEntity]:
-    """Those of each text, in each language."""
+    """Return the entities in an object's title and description, in all languages."""
     texts = (
-        text_content(context, item, name, language)
+        _text_content(context, item, name, language)
         for name in ("title", "description")
-        for language in (None, *Language)
+        for language in (None, *LanguageEnum)
     )
     distinct = {(it.name, it.language): it for it in texts}
     return [entity for text in distinct.values() for entity in _entities(context, text)]
 
 
-def _entities(context: GraphQLContext, text: TextContent) -> list[NamedEntity]:
-    fields = text.item.fields
-    if values.FIELD not in fields:
-        return []
-    context.budget.spend_on([fields[values.FIELD], text.content])
-    return [_entity(text, *pair) for pair in values.mentions_in(fields, text.name, text.content)]
+@strawberry.enum(name="DataSource")
+class DataSourceEnum(Enum):
+    """The three sources that xCurator knows."""
 
-
-def _entity(text: TextContent, mention: values.Mention, entity: values.Entity) -> NamedEntity:
-    place = f"{text.name} {text.language} {mention.start} {entity.quote}"
-    return NamedEntity(
-        id=part_id(text.item.id, xxh3_64_hexdigest(place.encode())),
-        literal=mention.text,
-        type=EntityType(entity.type),
-        start_position=mention.start,
-        end_position=mention.end,
-        knowledge_base_id=entity.id,
-        knowledge_base_url=entity.url,
-        created_at=format_time(text.item.created),
-        updated_at=format_time(text.item.updated),
-        made_by=entity.made_by,
-        confirmed=entity.confirmed,
-    )
-
-
-@strawberry.enum
-class DataSource(Enum):
     TIN = "tin"
     EXPODB = "expodb"
     BEELDBANK = "beeldbank"
 
 
-@strawberry.type
-class DateRange:
+@strawberry.type(name="DateRange")
+class DateRangeType:
+    """When an object was made."""
+
     name: str
     start: DateTime | None
     end: DateTime | None
@@ -137,6 +111,8 @@ class DateRange:
 
 @strawberry.type
 class Location:
+    """The place that an object is from."""
+
     name: str | None
     longitude: float | None
     latitude: float | None
@@ -148,6 +124,8 @@ class Location:
 
 @strawberry.type
 class MuseumObjectTopic:
+    """A topic to which the topic enricher has assigned an object."""
+
     id: strawberry.ID
     labels: list[str]
     weight: float
@@ -155,12 +133,14 @@ class MuseumObjectTopic:
 
 
 @strawberry.federation.type(keys=["id"])
-class MuseumObject(Node):
+class MuseumObject(NodeInterface):
+    """A document of the museum schema. Its texts are given in `language` where possible."""
+
     item: strawberry.Private[Item]
-    language: strawberry.Private[Language | None] = None
+    language: strawberry.Private[LanguageEnum | None] = None
 
     @classmethod
-    def of(cls, item: Item, language: Language | None = None) -> "MuseumObject":
+    def of(cls, item: Item, language: LanguageEnum | None = None) -> Self:
         return cls(id=strawberry.ID(item.id), item=item, language=language)
 
     @strawberry.field(description="The id that its source gave it.")
@@ -169,11 +149,11 @@ class MuseumObject(Node):
 
     @strawberry.field
     def title(self, info: Info) -> TextContent:
-        return text_content(info.context, self.item, "title", self.language)
+        return _text_content(info.context, self.item, "title", self.language)
 
     @strawberry.field
     def description(self, info: Info) -> TextContent:
-        return text_content(info.context, self.item, "description", self.language)
+        return _text_content(info.context, self.item, "description", self.language)
 
     @strawberry.field(description="When it first came into this collection's store.")
     def created_at(self) -> DateTime:
@@ -209,7 +189,7 @@ class MuseumObject(Node):
         return images_of(info.context, self.item)
 
     @strawberry.field
-    def date_range(self) -> DateRange | None:
+    def date_range(self) -> DateRangeType | None:
         return _date_range(self.item.fields)
 
     @strawberry.field
@@ -226,9 +206,9 @@ class MuseumObject(Node):
         return self.item.by_picture
 
     @strawberry.field(description="Null unless its `source_id` is one of xCurator's three.")
-    def data_source(self) -> DataSource | None:
+    def data_source(self) -> DataSourceEnum | None:
         source_id = (museum.text(self.item.fields, "source_id") or "").lower()
-        return next((source for source in DataSource if source.value == source_id), None)
+        return next((source for source in DataSourceEnum if source.value == source_id), None)
 
     @strawberry.field
     def creators(self) -> list[str]:
@@ -243,7 +223,43 @@ class MuseumObject(Node):
         return web_address(museum.text(self.item.fields, "url"))
 
 
-KEYWORD_FIELDS = ("object_types", "keywords")
+def _text_content(
+    context: GraphQLContext, item: Item, name: str, wanted: LanguageEnum | None
+) -> TextContent:
+    """Return the "title" or "description". The record's own text goes before a translation."""
+    code = wanted.value if wanted else None
+    content, language = localized_text(item.fields, name, code)
+    made_by = None
+    if language != code and (it := translated(item.fields, name, code)):
+        content, language, made_by = it.text, it.language, it.made_by
+    if name == "title" and not content:
+        content = context.title_of(item)  # the schema may call its title field otherwise
+    return TextContent(item=item, name=name, content=content, language=language, made_by=made_by)
+
+
+def _entities(context: GraphQLContext, text: TextContent) -> list[NamedEntity]:
+    fields = text.item.fields
+    if values.FIELD not in fields:
+        return []
+    context.budget.spend_on([fields[values.FIELD], text.content])
+    return [_entity(text, *pair) for pair in values.mentions_in(fields, text.name, text.content)]
+
+
+def _entity(text: TextContent, mention: values.Mention, entity: values.Entity) -> NamedEntity:
+    place = f"{text.name} {text.language} {mention.start} {entity.quote}"
+    return NamedEntity(
+        id=part_id(text.item.id, xxh3_64_hexdigest(place.encode())),
+        literal=mention.text,
+        type=EntityType(entity.type),
+        start_position=mention.start,
+        end_position=mention.end,
+        knowledge_base_id=entity.id,
+        knowledge_base_url=entity.url,
+        created_at=format_time(text.item.created),
+        updated_at=format_time(text.item.updated),
+        made_by=entity.made_by,
+        confirmed=entity.confirmed,
+    )
 
 
 def _location(place: Fields) -> Location:
@@ -260,11 +276,11 @@ def _derived_location(fields: Fields) -> list[Location]:
     return [location]
 
 
-def _date_range(fields: Fields) -> DateRange | None:
+def _date_range(fields: Fields) -> DateRangeType | None:
     name, epoch = museum.text(fields, "date"), museum.text(fields, "epoch")
     if (span := museum.year_span(fields)) is None:
-        return DateRange(name=name, start=None, end=None, epoch=epoch or "") if name else None
-    return DateRange(
+        return DateRangeType(name=name, start=None, end=None, epoch=epoch or "") if name else None
+    return DateRangeType(
         name=name or "–".join(map(str, dict.fromkeys(span))),
         start=start_of(span[0]),
         end=end_of(span[1]),

@@ -1,4 +1,4 @@
-"""Pages of results, as connections."""
+"""Paging with `first` and `skip`, and the parts of a GraphQL connection."""
 
 from collections.abc import Iterable
 from typing import Generic, TypeVar
@@ -10,13 +10,16 @@ from regesta.model.query import Query
 from regesta.web.graphql.errors import as_client_error, client_error
 from regesta.web.graphql.limits import MAX_PAGE_SIZE
 
-T = TypeVar("T")
-
 DEFAULT_PAGE_SIZE = 10
+
+
+T = TypeVar("T")
 
 
 @strawberry.federation.type(shareable=True)
 class PageInfo:
+    """Where a page lies among all the results."""
+
     has_previous_page: bool
     has_next_page: bool
     start_cursor: str | None
@@ -25,11 +28,14 @@ class PageInfo:
 
 @strawberry.type
 class SearchResultEdge(Generic[T]):
+    """One result with its cursor, which is its position counted from 1."""
+
     node: T
     cursor: str = strawberry.field(description="Give it as `skip` to go on after this node.")
 
 
 def paged(query: Query, first: int | None, skip: int | None) -> Query:
+    """Check a client's `first` and `skip`, and return the query for that page."""
     first = DEFAULT_PAGE_SIZE if first is None else first
     if not 0 <= first <= MAX_PAGE_SIZE:
         raise client_error(

@@ -1,4 +1,4 @@
-"""GraphQL over HTTP, and the explorer that a browser gets at the same address."""
+"""The HTTP routes of the GraphQL API, and of the explorer that a browser gets at the same URL."""
 
 from pathlib import Path
 from typing import Any
@@ -8,12 +8,10 @@ from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
-from graphql import GraphQLError
 from strawberry.exceptions import MissingQueryError
 from strawberry.schema.exceptions import CannotGetOperationTypeError, InvalidOperationTypeError
 from strawberry.types.graphql import OperationType
 
-from regesta.accounts.errors import VisitorError
 from regesta.web.auth import with_session
 from regesta.web.graphql.context import GraphQLContext
 from regesta.web.graphql.errors import format_errors
@@ -36,32 +34,34 @@ class _Operation(msgspec.Struct, rename="camel"):
 
 
 @router.get("/graphql")
-def explore_or_ask(request: Request, site: CurrentSite) -> Response:
+def get_graphql(request: Request, site: CurrentSite) -> Response:
+    """Run a query from the URL. Without one, a browser gets the explorer."""
     given = request.query_params
     if "query" not in given and "text/html" in request.headers.get("accept", ""):
         return FileResponse(_EXPLORER / "index.html", headers={"Vary": "Accept"})
     try:
         variables = msgspec.json.decode(given.get("variables") or "{}", type=dict[str, Any] | None)
     except (msgspec.DecodeError, RecursionError):
-        return _refusal(400, '"variables" must be a JSON object.')
+        return _error_response(400, '"variables" must be a JSON object.')
     operation = _Operation(given.get("query", ""), variables, given.get("operationName"))
-    return _answer(site, request, operation, {OperationType.QUERY})
+    return _execute(site, request, operation, {OperationType.QUERY})
 
 
 @router.post("/graphql")
-async def ask(request: Request, site: CurrentSite) -> Response:
+async def post_graphql(request: Request, site: CurrentSite) -> Response:
+    """Run a query or a mutation from a JSON body."""
     # No form on another site can send this type.
     media_type = request.headers.get("content-type", "").partition(";")[0]
     if media_type.strip().lower() != "application/json":
-        return _refusal(415, f"The Content-Type must be application/json. {_EXAMPLE}")
+        return _error_response(415, f"The Content-Type must be application/json. {_EXAMPLE}")
     if (body := await read_body(request, MAX_REQUEST_BYTES)) is None:
-        return _refusal(413, f"The request is larger than {MAX_REQUEST_BYTES // 1024} KiB.")
+        return _error_response(413, f"The request is larger than {MAX_REQUEST_BYTES // 1024} KiB.")
     try:
         operation = msgspec.json.decode(body, type=_Operation)
     except (ValueError, RecursionError):
-        return _refusal(400, f"The request cannot be read. {_EXAMPLE}")
+        return _error_response(400, f"The request cannot be read. {_EXAMPLE}")
     kinds = {OperationType.QUERY, OperationType.MUTATION}
-    return with_session(request, await run_in_threadpool(_answer, site, request, operation, kinds))
+    return with_session(request, await run_in_threadpool(_execute, site, request, operation, kinds))
 
 
 @router.get("/graphql/{name}")
@@ -69,7 +69,7 @@ async def explorer_file(name: str, request: Request) -> Response:
     return await _explorer_files.get_response(name, request.scope)
 
 
-def _answer(
+def _execute(
     site: Site, request: Request, operation: _Operation, kinds: set[OperationType]
 ) -> Response:
     try:
@@ -81,26 +81,20 @@ def _answer(
             allowed_operation_types=kinds,
         )
     except MissingQueryError:
-        return _refusal(400, f"There is no query. {_EXAMPLE}")
+        return _error_response(400, f"There is no query. {_EXAMPLE}")
     except CannotGetOperationTypeError:
-        return _refusal(400, '"operationName" must name one of the operations in the query.')
+        return _error_response(400, '"operationName" must name one of the operations in the query.')
     except InvalidOperationTypeError:
-        return _refusal(405, "This kind of operation cannot be sent in this way.")
+        return _error_response(405, "This kind of operation cannot be sent in this way.")
     except OverBudget as error:
-        return _refusal(200, str(error))
-    errors = {"errors": format_errors(map(_for_visitor, result.errors))} if result.errors else {}
-    return _json(200, {"data": result.data} | errors)
+        return _error_response(200, str(error))
+    errors = {"errors": format_errors(result.errors)} if result.errors else {}
+    return _json_response(200, {"data": result.data} | errors)
 
 
-def _for_visitor(error: GraphQLError) -> GraphQLError:
-    if not isinstance(cause := error.original_error, VisitorError):
-        return error
-    return GraphQLError(str(cause), error.nodes, path=error.path, extensions={"code": cause.code})
+def _error_response(status: int, message: str) -> Response:
+    return _json_response(status, {"errors": [{"message": message}]})
 
 
-def _refusal(status: int, message: str) -> Response:
-    return _json(status, {"errors": [{"message": message}]})
-
-
-def _json(status: int, content: object) -> Response:
+def _json_response(status: int, content: object) -> Response:
     return Response(msgspec.json.encode(content), status, media_type="application/json")

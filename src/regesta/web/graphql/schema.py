@@ -1,4 +1,4 @@
-"""The schema, as an Apollo Federation subgraph."""
+"""The GraphQL schema, assembled as a subgraph for Apollo Federation."""
 
 from functools import cache
 from typing import Any
@@ -11,7 +11,7 @@ from strawberry.tools import merge_types
 
 from regesta.search.service import Item
 from regesta.web.graphql.accounts import AccountMutations, AccountQueries
-from regesta.web.graphql.base_types import SCALARS, Node, owner_of
+from regesta.web.graphql.base_types import SCALARS, NodeInterface, owner_of
 from regesta.web.graphql.context import GraphQLContext, Info
 from regesta.web.graphql.errors import client_error
 from regesta.web.graphql.images import Image, images_of
@@ -29,38 +29,8 @@ from regesta.web.graphql.search import SearchQueries
 from regesta.web.graphql.stories import StoryQueries
 from regesta.web.graphql.story_mutations import StoryMutations
 
-_TYPES = ("MuseumObject", "Image", "NamedEntity")
-
-
-def _resolve_references(context: GraphQLContext, representations: list[Any]) -> list[Node | None]:
-    """With one lookup for all. What is unknown or hidden is null."""
-    if len(representations) > MAX_REFERENCES:
-        raise client_error(f"Ask for at most {MAX_REFERENCES:,} entities at once.")
-    references = list(map(_reference, representations))
-    owners = [id if kind == "MuseumObject" else owner_of(id) for kind, id in references]
-    items = context.get(owners)
-    return [
-        _node(context, kind, id, items[owner]) if owner in items else None
-        for (kind, id), owner in zip(references, owners, strict=True)
-    ]
-
-
-def _reference(given: object) -> tuple[str, str]:
-    match given:
-        case {"__typename": str(kind), "id": str() | int() as id} if kind in _TYPES:
-            return kind, str(id)
-    raise client_error(f"A representation has an `id`, and a `__typename` of {', '.join(_TYPES)}.")
-
-
-def _node(context: GraphQLContext, kind: str, id: str, owner: Item) -> Node | None:
-    if kind == "MuseumObject":
-        return MuseumObject.of(owner)
-    parts = images_of(context, owner) if kind == "Image" else entities_of(context, owner)
-    context.budget.spend(len(parts))
-    return next((part for part in parts if part.id == id), None)
-
-
-_QUERIES_REMEMBERED = 32
+_REFERENCE_TYPES = ("MuseumObject", "Image", "NamedEntity")
+_CACHED_QUERIES = 32
 
 
 @strawberry.type(name="_Service")
@@ -72,13 +42,8 @@ class _Service:
 class _ServiceQueries:
     @strawberry.field(name="_service")
     def service(self) -> _Service:
-        """Strawberry's own would print the schema anew for each alias."""
-        return _Service(sdl=_printed())
-
-
-@cache
-def _printed() -> str:
-    return str(SCHEMA)
+        """Return the cached schema text. Strawberry's own field prints it anew for each alias."""
+        return _Service(sdl=_printed_schema())
 
 
 _QUERIES = (
@@ -96,7 +61,7 @@ _MUTATIONS = (CurationMutations, ReportMutations, AccountMutations, StoryMutatio
 
 class _Executor(CountingExecutor):
     def execute_fields_serially(self, kind: Any, root: Any, path: Any, *rest: Any) -> Any:
-        """Mutations are paid for before the first is made."""
+        """Charge for all mutations before the first runs, so none is made if they cost too much."""
         self.context_value.budget.spend(2 * LOOKUP_COST * len(rest[0]))
         return super().execute_fields_serially(kind, root, path, *rest)
 
@@ -106,7 +71,7 @@ class _Subgraph(strawberry.federation.Schema):
         return _resolve_references(info.context, representations)
 
     def process_errors(self, *_: Any, **__: Any) -> None:
-        """A client's mistakes are not logged, and the server's are when they are masked."""
+        """Log nothing here. `format_errors` logs the server's errors, and not the client's."""
 
 
 SCHEMA = _Subgraph(
@@ -116,10 +81,47 @@ SCHEMA = _Subgraph(
     extensions=[
         lambda: MaxTokensLimiter(MAX_TOKENS),
         lambda: AddValidationRules([DepthRule]),
-        lambda: ParserCache(_QUERIES_REMEMBERED),
-        lambda: ValidationCache(_QUERIES_REMEMBERED),
+        lambda: ParserCache(_CACHED_QUERIES),
+        lambda: ValidationCache(_CACHED_QUERIES),
     ],
     execution_context_class=_Executor,
     config=StrawberryConfig(scalar_map=SCALARS),
     federation_version="2.3",
 )
+
+
+@cache
+def _printed_schema() -> str:
+    return str(SCHEMA)
+
+
+def _resolve_references(
+    context: GraphQLContext, representations: list[Any]
+) -> list[NodeInterface | None]:
+    """Answer a gateway's `_entities` query with one lookup. What is unknown or hidden is null."""
+    if len(representations) > MAX_REFERENCES:
+        raise client_error(f"Ask for at most {MAX_REFERENCES:,} entities at once.")
+    references = list(map(_reference, representations))
+    owners = [id if kind == "MuseumObject" else owner_of(id) for kind, id in references]
+    items = context.get(owners)
+    return [
+        _node(context, kind, id, items[owner]) if owner in items else None
+        for (kind, id), owner in zip(references, owners, strict=True)
+    ]
+
+
+def _reference(given: object) -> tuple[str, str]:
+    match given:
+        case {"__typename": str(kind), "id": str() | int() as id} if kind in _REFERENCE_TYPES:
+            return kind, str(id)
+    raise client_error(
+        f"A representation has an `id`, and a `__typename` of {', '.join(_REFERENCE_TYPES)}."
+    )
+
+
+def _node(context: GraphQLContext, kind: str, id: str, owner: Item) -> NodeInterface | None:
+    if kind == "MuseumObject":
+        return MuseumObject.of(owner)
+    parts = images_of(context, owner) if kind == "Image" else entities_of(context, owner)
+    context.budget.spend(len(parts))
+    return next((part for part in parts if part.id == id), None)

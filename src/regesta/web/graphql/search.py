@@ -1,4 +1,4 @@
-"""A search with facets, years and heatmaps, which goes by the roles of any schema."""
+"""The GraphQL `search`, with facets, years and heatmaps. It works with any collection's schema."""
 
 from enum import Enum
 from functools import cached_property
@@ -28,9 +28,14 @@ from regesta.web.graphql.paging import (
     paged,
 )
 
+_MAX_CELLS = 10_000
+_MAX_BARS = 500
+
 
 @strawberry.enum
 class SearchOrder(Enum):
+    """The order of the hits. The values are those of `Query.sort`."""
+
     RELEVANCE = "relevance"
     TITLE_ASC = "title"
     TITLE_DESC = "-title"
@@ -44,6 +49,8 @@ class SearchOrder(Enum):
 
 @strawberry.input(description="In degrees. With west above east, it crosses the antimeridian.")
 class BoxInput:
+    """A rectangle on the map."""
+
     west: float
     south: float
     east: float
@@ -56,12 +63,16 @@ class BoxInput:
 
 @strawberry.input(description="A document must have one of the values.")
 class FacetFilterInput:
+    """A filter on one facet."""
+
     name: str
     values: list[str]
 
 
 @strawberry.input(description="Everything that is given must hold.")
 class SearchWhereInput:
+    """The words and filters of a search."""
+
     text: str | None = strawberry.field(default=None, description='Words and "quoted phrases".')
     filters: list[FacetFilterInput] | None = None
     year_from: int | None = strawberry.field(default=None, description="Years BCE are negative.")
@@ -89,23 +100,14 @@ class SearchWhereInput:
                 similar_to=self.similar_to,
                 colour=None if self.color is None else as_hex(str(self.color)),
             )
-        require_facets(context, list(filters))
+        _require_facets(context, list(filters))
         return query
 
 
-def require_facets(context: GraphQLContext, names: list[str]) -> None:
-    for name in names:
-        if not context.has_facet(name):
-            hint = suggest(name[:100], context.site.catalogue.facets)
-            raise client_error(f'There is no facet "{name[:100]}".{hint}')
+@strawberry.type(name="Document", description="The public part of a record, under any schema.")
+class DocumentType:
+    """A document, with its public fields as JSON."""
 
-
-_MOST_CELLS = 10_000
-_MOST_BARS = 500
-
-
-@strawberry.type(description="The public part of a record, under any schema.")
-class Document:
     item: strawberry.Private[Item]
 
     @strawberry.field
@@ -139,39 +141,51 @@ class Document:
 
 @strawberry.type
 class FacetValue:
+    """One value of a facet, and the number of hits that have it."""
+
     value: str
     count: int
 
 
-@strawberry.type
-class Facet:
+@strawberry.type(name="Facet")
+class FacetType:
+    """A facet with its most frequent values."""
+
     name: str
     values: list[FacetValue]
 
 
 @strawberry.type(description="The hits whose earliest year lies from `first` to `last`.")
 class YearBar:
+    """One bar of the histogram of years."""
+
     first: int
     last: int
     count: int
 
 
-@strawberry.type(description="It is placed by its centre.")
-class HeatmapCell:
+@strawberry.type(name="HeatmapCell", description="It is placed by its centre.")
+class HeatmapCellType:
+    """One cell of a heatmap, and the number of hits in it."""
+
     longitude: Longitude
     latitude: Latitude
     count: int
 
 
-@strawberry.type
-class Heatmap:
+@strawberry.type(name="Heatmap")
+class HeatmapType:
+    """The hits counted on a grid over the map."""
+
     cell_width: float = strawberry.field(description="In degrees.")
     cell_height: float
-    cells: list[HeatmapCell] = strawberry.field(description="Those that are not empty.")
+    cells: list[HeatmapCellType] = strawberry.field(description="Those that are not empty.")
 
 
 @strawberry.type(description="Only what is selected is worked out.")
 class SearchConnection:
+    """The result of a search. Each part runs its own search, if the client selects it."""
+
     context: strawberry.Private[GraphQLContext]
     query: strawberry.Private[Query]
 
@@ -180,36 +194,40 @@ class SearchConnection:
         return self._page.total
 
     @strawberry.field
-    def edges(self) -> list[SearchResultEdge[Document]]:
-        return edges((Document(item=item) for item in self._page.items), self.query)
+    def edges(self) -> list[SearchResultEdge[DocumentType]]:
+        return edges((DocumentType(item=item) for item in self._page.items), self.query)
 
     @strawberry.field
     def page_info(self) -> PageInfo:
         return page_info(self.query, len(self._page.items), self._page.total)
 
     @strawberry.field(description="All, or those named. Each is counted without its own filter.")
-    def facets(self, names: list[str] | None = None, first: int = DEFAULT_PAGE_SIZE) -> list[Facet]:
+    def facets(
+        self, names: list[str] | None = None, first: int = DEFAULT_PAGE_SIZE
+    ) -> list[FacetType]:
         names = self.context.site.catalogue.facets[:MAX_FACETS] if names is None else names
-        require_facets(self.context, names)
+        _require_facets(self.context, names)
         found = self._count(facets=list(dict.fromkeys(names)), facet_limit=first).facets
         return [
-            Facet(name=name, values=[FacetValue(value=it.value, count=it.documents) for it in some])
+            FacetType(
+                name=name, values=[FacetValue(value=it.value, count=it.documents) for it in some]
+            )
             for name, some in found.items()
         ]
 
     @strawberry.field(description="A histogram with at most so many bars, of one round width.")
     def years(self, bars: int = 40) -> list[YearBar]:
-        _require_between("bars", bars, 2, _MOST_BARS)
+        _require_between("bars", bars, 2, _MAX_BARS)
         found = histogram_bars(self._count(count_years=True).years, bars)
         return [YearBar(first=bar.first, last=bar.last, count=bar.documents) for bar in found]
 
     @strawberry.field(description="The finest grid of at most so many cells that covers `view`.")
-    def heatmap(self, view: BoxInput | None = None, cells: int = 4_096) -> Heatmap:
-        _require_between("cells", cells, 32, _MOST_CELLS)
+    def heatmap(self, view: BoxInput | None = None, cells: int = 4_096) -> HeatmapType:
+        _require_between("cells", cells, 32, _MAX_CELLS)
         box = view.checked() if view else geography.Box()
         found = self._count(heatmap=geography.MapView(box, cells)).heatmap
         assert found
-        return Heatmap(
+        return HeatmapType(
             cell_width=360 / found.grid.across,
             cell_height=180 / found.grid.down,
             cells=[_cell(found.grid, cell) for cell in found.cells],
@@ -227,6 +245,8 @@ class SearchConnection:
 
 @strawberry.type
 class SearchQueries:
+    """The fields of `Query` that work with any schema."""
+
     @strawberry.field(description="Searches any collection, with facets, years and a heatmap.")
     def search(
         self,
@@ -241,8 +261,8 @@ class SearchQueries:
         return SearchConnection(context=info.context, query=paged(query, first, skip))
 
     @strawberry.field
-    def document(self, info: Info, id: strawberry.ID) -> Document | None:
-        return next((Document(item=item) for item in info.context.get([id]).values()), None)
+    def document(self, info: Info, id: strawberry.ID) -> DocumentType | None:
+        return next((DocumentType(item=item) for item in info.context.get([id]).values()), None)
 
     @strawberry.field(description="Titles for the words typed so far.")
     def suggestions(self, info: Info, text: str, first: int = DEFAULT_PAGE_SIZE) -> list[str]:
@@ -253,15 +273,22 @@ class SearchQueries:
         return info.context.site.catalogue.suggest(text, first)
 
 
-def _cell(grid: geography.Grid, cell: geography.HeatmapCell) -> HeatmapCell:
+def _require_facets(context: GraphQLContext, names: list[str]) -> None:
+    for name in names:
+        if not context.has_facet(name):
+            hint = suggest(name[:100], context.site.catalogue.facets)
+            raise client_error(f'There is no facet "{name[:100]}".{hint}')
+
+
+def _cell(grid: geography.Grid, cell: geography.HeatmapCell) -> HeatmapCellType:
     box = grid.box_of(cell.column, cell.row)
-    return HeatmapCell(
+    return HeatmapCellType(
         longitude=Longitude((box.west + box.east) / 2),
         latitude=Latitude((box.south + box.north) / 2),
         count=cell.documents,
     )
 
 
-def _require_between(name: str, number: int, least: int, most: int) -> None:
-    if not least <= number <= most:
-        raise client_error(f"`{name}` must be from {least} to {most:,}.")
+def _require_between(name: str, number: int, low: int, high: int) -> None:
+    if not low <= number <= high:
+        raise client_error(f"`{name}` must be from {low} to {high:,}.")

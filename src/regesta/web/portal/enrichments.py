@@ -13,9 +13,9 @@ from regesta.search.entity_cards import MAX_CARDS, EntityCard
 from regesta.search.pictures import Picture
 from regesta.search.service import Catalogue
 from regesta.web.enrichments import (
+    DocumentColour,
+    DocumentColours,
     DocumentTopic,
-    PaletteColour,
-    PictureColours,
     colours_of,
     topics_in,
 )
@@ -83,7 +83,7 @@ class EnrichmentView:
             translator,
             start,
         )
-        self.colours: PictureColours | None = colours_of(fields, picture) if picture else None
+        self.colours: DocumentColours | None = colours_of(fields, picture) if picture else None
         self.topics: list[tuple[DocumentTopic, str | None]] = [
             (it, self._search(TOPICS, it.label)) for it in topics_in(fields)
         ]
@@ -93,7 +93,7 @@ class EnrichmentView:
             for number, it in enumerate(entities_in(fields), 1)
         }
 
-    def swatches(self, colours: Sequence[PaletteColour]) -> list[Swatch]:
+    def swatches(self, colours: Sequence[DocumentColour]) -> list[Swatch]:
         concept, language = self._glossary.term(COLOURS).concept, self._words.language
         return [
             Swatch(
