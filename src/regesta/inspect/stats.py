@@ -110,7 +110,7 @@ class FormatStats(Struct):
 class BatchStats(Struct):
     """The statistics of one batch of records, which may have several formats."""
 
-    by_format: dict[str, FormatStats]  # by format
+    by_format: dict[str, FormatStats]
     deleted: int
     rejects: list[Reject]
 
