@@ -8,10 +8,10 @@ from regesta.errors import ConfigError
 from regesta.store.tables import metadata
 from regesta.web.portal.context import local_path
 from support.accounts import PASSWORD, add_user, sign_in, signed_in, stranger
-from support.community import name_of, stand_ins, stock, tell
 from support.portal import HOSTILE, Reading
 from support.projects import Library
 from support.serving import Api, application
+from support.small_museum import create_story, fake_enricher_and_hasher, name_of, run_museum
 
 LOGIN = """mutation($name: String!, $password: String!) {
   login(username: $name, password: $password) {
@@ -19,14 +19,14 @@ LOGIN = """mutation($name: String!, $password: String!) {
 
 
 @pytest.fixture(scope="module", autouse=True)
-def _stand_ins():
-    with stand_ins():
+def _fakes():
+    with fake_enricher_and_hasher():
         yield
 
 
 @pytest.fixture(scope="module")
 def museum(tmp_path_factory):
-    return stock(Library(tmp_path_factory.mktemp("museum")))
+    return run_museum(Library(tmp_path_factory.mktemp("museum")))
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +36,7 @@ def site(museum):
 
 
 def test_the_command_adds_lists_changes_and_removes_accounts(plain_library, regesta):
-    project = stock(plain_library).project
+    project = run_museum(plain_library).project
     assert (
         regesta("user", "add", "Ada", "--admin", "--password-stdin", stdin=b"first word\r\n").status
         == 0
@@ -48,7 +48,7 @@ def test_the_command_adds_lists_changes_and_removes_accounts(plain_library, rege
     with application(project) as site:
         ada = stranger(site)
         sign_in(ada, " ADA", "first word")
-        story = tell(ada, "Rivers")
+        story = create_story(ada, "Rivers")
         assert (
             regesta("user", "passwd", "ada", "--password-stdin", stdin=b"second word").status == 0
         )
@@ -96,14 +96,14 @@ def test_the_cookie_is_closed_to_scripts_and_other_sites(site, museum, origin, i
 
 
 def test_the_public_address_is_enough_behind_a_proxy_that_tells_nothing(plain_library):
-    add_user(stock(plain_library, url="https://museum.example:443").project, "ada")
+    add_user(run_museum(plain_library, url="https://museum.example:443").project, "ada")
     with application(plain_library.project) as site:
         site.headers["origin"] = "https://museum.example"
         assert "Secure" in sign_in(site, "ada").headers["set-cookie"].split("; ")
 
 
 def test_a_session_is_renewed_at_login_and_ended_at_logout(library):
-    with application(stock(library).project) as site:
+    with application(run_museum(library).project) as site:
         ada = signed_in(site, library.project, "ada")
         first = ada.cookies["sid"]
         sign_in(ada, "ada")
@@ -141,7 +141,7 @@ def test_a_wrong_password_fills_the_error_and_is_told_like_an_unknown_name(site,
 
 
 def test_five_failures_stop_a_name_at_one_address_for_a_while(library, monkeypatch):
-    add_user(stock(library).project, "ada")
+    add_user(run_museum(library).project, "ada")
     with application(library.project) as site, application(library.project) as second_server:
         here, there = stranger(site), stranger(site, client=("192.0.2.7", 1))
         assert [sign_in(here, "ada").status_code for _ in range(7)] == [303] * 7
@@ -171,7 +171,7 @@ def test_one_request_tries_one_password(site):
 
 
 @pytest.mark.parametrize(
-    ("wish", "target"),
+    ("destination", "target"),
     [
         ("/object/jug?lang=de", "/object/jug?lang=de"),
         ("https://elsewhere.example/", "/"),
@@ -182,14 +182,14 @@ def test_one_request_tries_one_password(site):
         ("javascript:alert(1)", "/"),
     ],
 )
-def test_signing_in_leads_only_to_this_site(site, museum, wish, target):
+def test_signing_in_leads_only_to_this_site(site, museum, destination, target):
     add_user(museum.project, "ada")
-    assert sign_in(stranger(site), "ada", next=wish).headers["location"] == target
+    assert sign_in(stranger(site), "ada", next=destination).headers["location"] == target
 
 
 @given(st.text("/\\.:@a \t\n%?#"))
-def test_no_wish_becomes_another_host(wish):
-    as_browsers_read_it = local_path(wish).translate({9: None, 10: None, 92: "/"})
+def test_no_destination_becomes_another_host(destination):
+    as_browsers_read_it = local_path(destination).translate({9: None, 10: None, 92: "/"})
     assert as_browsers_read_it.startswith("/")
     assert not as_browsers_read_it.startswith("//")
 
@@ -201,14 +201,14 @@ def test_a_private_page_is_reached_by_way_of_signing_in(site):
 
 
 def test_a_name_or_password_of_a_million_accents_is_simply_wrong(site):
-    heap = "a" + "\u0301" * 450_000 + "\u0316" * 450_000
-    for form in (f"username={heap}&password=x", f"username=x&password={heap}"):
+    accents = "a" + "\u0301" * 450_000 + "\u0316" * 450_000
+    for form in (f"username={accents}&password=x", f"username=x&password={accents}"):
         assert stranger(site).post("/signin", content=form).status_code == 401
 
 
 def test_a_story_is_not_signed_with_an_email_address(site, museum):
     eve = signed_in(site, museum.project, "eve@home.example")
-    page = site.get(f"/stories/{tell(eve, 'Rivers')}").text
+    page = site.get(f"/stories/{create_story(eve, 'Rivers')}").text
     assert ("<bdi>eve</bdi>" in page, "home.example" in page) == (True, False)
 
 
@@ -221,7 +221,9 @@ def test_a_typed_name_stays_text(site):
 def test_registration_is_off_unless_it_is_set(site, plain_library):
     form = {"username": "Zoë", "password": PASSWORD}
     assert stranger(site).post("/register", data=form).status_code == 403
-    with application(stock(plain_library, accounts={"registration": True}).project) as open_site:
+    with application(
+        run_museum(plain_library, accounts={"registration": True}).project
+    ) as open_site:
         zoe = stranger(open_site)
         zoe.post("/register", data=form | {"is_admin": "true"})
         assert Api(zoe).data("{ me { name roles } }") == {"name": "Zoë", "roles": ["USER"]}
@@ -240,9 +242,9 @@ def test_a_new_password_needs_the_old_and_ends_other_sessions(site, museum):
 
 
 def test_a_user_takes_their_data_and_deletes_it(library):
-    with application(stock(library).project) as site:
+    with application(run_museum(library).project) as site:
         ada, ben = (signed_in(site, library.project, name) for name in ("ada", "ben"))
-        own, others = tell(ada, "Rivers"), tell(ben, "Lakes")
+        own, others = create_story(ada, "Rivers"), create_story(ben, "Lakes")
         ada.post(f"/stories/{others}/rating", data={"stars": "4"})
         ada.post("/my/favourites", data={"object": "lamp"})
         ada.post("/report/object/jug", data={"message": "It is a vase."})

@@ -17,10 +17,10 @@ from regesta.accounts.redis_cache import RedisCache
 from regesta.errors import UnreachableError
 from support.accounts import PASSWORD, stranger
 from support.browser import PHONE, chromium, scrolls_sideways, visit
-from support.community import name_of, stock
 from support.projects import Library
 from support.redis_server import running_redis
 from support.serving import Api, application, serving
+from support.small_museum import name_of, run_museum
 
 pytestmark = pytest.mark.filterwarnings("ignore::authlib.deprecate.AuthlibDeprecationWarning")
 
@@ -68,7 +68,7 @@ def museum(iam, redis_server, tmp_path_factory):
     accounts = {"openid": openid, "redis": f"{redis_server}/7"}
     os.environ["PORTAL_SECRET"] = SECRET
     library = Library(tmp_path_factory.mktemp("museum"))
-    yield stock(library, accounts=accounts, names=["museum.example"])
+    yield run_museum(library, accounts=accounts, names=["museum.example"])
     del os.environ["PORTAL_SECRET"]
 
 
@@ -240,7 +240,7 @@ def test_an_expired_token_is_refreshed_once_and_a_refused_refresh_ends_the_sessi
 
 def test_public_pages_outlast_redis(plain_library):
     with running_redis() as address:
-        stock(plain_library, accounts={"redis": address})
+        run_museum(plain_library, accounts={"redis": address})
     with application(plain_library.project) as site:
         visitor = stranger(site, cookies={"sid": "of an hour ago"})
         assert [visitor.get(it).status_code for it in ("/", "/my/account")] == [200, 503]
@@ -249,7 +249,7 @@ def test_public_pages_outlast_redis(plain_library):
 def test_few_threads_wait_for_a_redis_that_hangs(monkeypatch):
     monkeypatch.setattr(limiters, "_QUEUE_SECONDS", 0.01)
     with ThreadPoolExecutor(1) as pool, socket.create_server(("127.0.0.1", 0)) as silent:
-        keeper = RedisCache(f"redis://127.0.0.1:{silent.getsockname()[1]}", max_waiting=1)
-        pool.submit(keeper.get, "first")
+        cache = RedisCache(f"redis://127.0.0.1:{silent.getsockname()[1]}", max_waiting=1)
+        pool.submit(cache.get, "first")
         with silent.accept()[0], pytest.raises(UnreachableError, match="yet to answer"):
-            keeper.get("second")
+            cache.get("second")

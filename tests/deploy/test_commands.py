@@ -11,13 +11,13 @@ import tomlkit
 from regesta.accounts.users import add_local_account
 from regesta.store.database import Store
 from support.accounts import PASSWORD, sign_in
-from support.community import name_of, tell
 from support.deploy import DEPLOY, Stage, entrypoint, pods, resource, services
 from support.images import is_near, opened, picture
 from support.processes import until
 from support.projects import Library
 from support.serving import Api
-from support.stories import Teller
+from support.small_museum import create_story, name_of
+from support.stories import StoryClient
 
 RED, BLUE = (255, 0, 0), (0, 0, 255)
 
@@ -116,10 +116,10 @@ def test_the_pods_harvest_enrich_and_serve_as_two_replicas(
         assert answers(f"{replica.url(ports['metrics'])}/metrics")
     with visitor_of(first) as ada:
         sign_in(ada, "ada")
-        tell(ada, "Jugs")
+        create_story(ada, "Jugs")
     first.process.kill()
     with visitor_of(second, cookies=ada.cookies) as ada:
-        assert (name_of(ada), Teller(ada).titles()) == ("ada", ["Jugs"])
+        assert (name_of(ada), StoryClient(ada).titles()) == ("ada", ["Jugs"])
         assert is_near(picture_found(ada, "blue"), BLUE)
     end(second)
     assert not any(PASSWORD in each.process.output for each in stage.containers)

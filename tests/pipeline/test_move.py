@@ -9,10 +9,10 @@ import regesta
 from regesta.pipeline import admin as moving
 from regesta.store.documents import Decision, save_decision
 from support.accounts import add_user, sign_in, signed_in, stranger
-from support.community import name_of, stand_ins, stock, tell
 from support.projects import Library, books, counts
 from support.serving import application
-from support.stories import Teller
+from support.small_museum import create_story, fake_enricher_and_hasher, name_of, run_museum
+from support.stories import StoryClient
 
 
 @pytest.fixture
@@ -32,10 +32,10 @@ def titles(folder):
 
 
 def test_everything_moves_and_the_next_run_has_nothing_to_do(plain_library, url):
-    with stand_ins():
-        before = stock(plain_library, entities=True).project
+    with fake_enricher_and_hasher():
+        before = run_museum(plain_library, entities=True).project
         with application(before) as client:
-            tell(signed_in(client, before, "ada"), "Jugs")
+            create_story(signed_in(client, before, "ada"), "Jugs")
         with before.open_store() as store, store.writing() as transaction:
             save_decision(transaction, Decision("lamp", "entities", "Q365"))
         plain_library.run()
@@ -53,7 +53,7 @@ def test_everything_moves_and_the_next_run_has_nothing_to_do(plain_library, url)
         assert sum(report.enrichment.computed.values()) == 0
         with application(after) as client:
             sign_in(ada := stranger(client), "ada")
-            assert (name_of(ada), Teller(ada).titles()) == ("ada", ["Jugs"])
+            assert (name_of(ada), StoryClient(ada).titles()) == ("ada", ["Jugs"])
 
 
 def test_the_project_file_keeps_its_comments_and_gets_no_password(shelf, url, regesta):

@@ -265,7 +265,7 @@ def test_roles_are_proposed(workspace):
 Inventarnummer;Titel;Material;Datierung;Breitengrad;Längengrad;Bild;Veröffentlicht;Erwerbungsjahr
 A1;Krug;Ton;um 1750;51,05;13,74;a1.jpg;ja;1990
 A2;Tasse;Porzellan;19. Jh.;51,1;13,5;a2.jpg;nein;1991
-A3;Teller;Ton;;;;;;1992
+A3;StoryClient;Ton;;;;;;1992
 """
     assert workspace.init("a.csv", table).roles == {
         "title": ["Titel"],

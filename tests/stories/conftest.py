@@ -4,7 +4,7 @@ from sqlalchemy import delete
 from regesta.store import tables
 from support.accounts import signed_in, stranger
 from support.serving import application
-from support.stories import Teller, town_museum
+from support.stories import StoryClient, town_museum
 
 
 class Town:
@@ -13,10 +13,10 @@ class Town:
     def __init__(self, museum, client):
         self.museum, self.store = museum, client.app.state.site.accounts.store
         self.ada, self.ben, self.cleo = (
-            Teller(signed_in(client, museum.project, name, admin=name == "cleo"))
+            StoryClient(signed_in(client, museum.project, name, admin=name == "cleo"))
             for name in ("ada", "ben", "cleo")
         )
-        self.stranger = Teller(stranger(client))
+        self.stranger = StoryClient(stranger(client))
 
     def without_stories(self):
         with self.store.writing() as transaction:

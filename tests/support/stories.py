@@ -1,4 +1,4 @@
-"""An author who works through GraphQL, and a small museum for her to tell of."""
+"""A GraphQL client for stories, and a small museum whose objects they can use."""
 
 from support.images import Museum, picture
 from support.serving import Api
@@ -31,7 +31,7 @@ def town_museum(folder, store=None):
     return museum
 
 
-class Teller(Api):
+class StoryClient(Api):
     def begin(self, *objects, **texts):
         """The id of a new draft."""
         query = "mutation($it: CreateStory) { createStory(create: $it) { id } }"

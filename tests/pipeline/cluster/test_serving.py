@@ -1,7 +1,7 @@
 from support.accounts import signed_in, stranger
-from support.community import name_of
 from support.projects import books
 from support.serving import application
+from support.small_museum import name_of
 
 
 def test_what_workers_mapped_is_served_by_two_replicas_that_share_sessions(

@@ -135,7 +135,7 @@ def test_what_is_no_colour_is_the_clients_fault(enriched_api, colour):
     assert error["extensions"] == {"code": "BAD_USER_INPUT"}
 
 
-def test_a_search_takes_likeness_and_colour_and_tells_what_a_picture_found(enriched_api):
+def test_a_search_takes_similarity_and_colour_and_tells_what_a_picture_found(enriched_api):
     def search(where):
         query = "{ search(where: WHERE) { edges { node { id foundByPicture } } } }"
         edges = enriched_api.data(query.replace("WHERE", where))["edges"]

@@ -98,7 +98,7 @@ class StoryType:
 
     @classmethod
     def of(cls, story: Story, object_language: LanguageEnum | None = None) -> Self:
-        """Convert a story. Its objects are shown in the story's language, unless another is given."""
+        """Convert a story. By default, its objects are shown in the story's own language."""
         content = story.content
         return cls(
             id=strawberry.ID(story.id),

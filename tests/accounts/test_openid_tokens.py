@@ -16,9 +16,9 @@ from joserfc.jwk import ECKey, KeySet, OctKey
 
 from regesta.accounts import limiters, openid, service
 from support.accounts import stranger
-from support.community import name_of, stock
 from support.projects import Library
 from support.serving import Api, application
+from support.small_museum import name_of, run_museum
 from support.web import Answer, WebServer
 
 LOGIN = """mutation($name: String!) {
@@ -57,7 +57,7 @@ def provider():
 @pytest.fixture(scope="module")
 def site(provider, tmp_path_factory):
     accounts = {"openid": {"issuer": provider.url, "client_id": "portal"}}
-    museum = stock(Library(tmp_path_factory.mktemp("museum")), accounts=accounts)
+    museum = run_museum(Library(tmp_path_factory.mktemp("museum")), accounts=accounts)
     with application(museum.project) as client:
         yield client
 

@@ -44,8 +44,8 @@ class Gazetteer:
 
 
 @contextmanager
-def stand_ins():
-    """The gazetteer, and password hashes that take no time."""
+def fake_enricher_and_hasher():
+    """Replace the entity enricher with `Gazetteer`, and make password hashes take no time."""
     hasher = PasswordHasher(time_cost=1, memory_cost=8, parallelism=1)
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(ENRICHERS._loaded, "entities", Gazetteer)
@@ -54,7 +54,8 @@ def stand_ins():
         yield
 
 
-def stock(library, entities=False, **web):
+def run_museum(library, entities=False, **web):
+    """Give a project three museum objects and these `[web]` settings, and run it."""
     library.settings |= {"schema": "museum", "web": web}
     if entities:
         library.settings["enrich"] = {"entities": {}}
@@ -63,8 +64,8 @@ def stock(library, entities=False, **web):
     return library
 
 
-def tell(client, title, published=True):
-    """The id of a new story with one chapter."""
+def create_story(client, title, published=True):
+    """Create a story with one chapter, and return its id."""
     query = (
         'mutation($t: String) { createStory(create: {title: $t, museumObjectIds: ["jug"]}) {id} }'
     )
@@ -75,5 +76,5 @@ def tell(client, title, published=True):
 
 
 def name_of(client):
-    """Of whoever is signed in."""
+    """Return the name of the user who is signed in, or None."""
     return (Api(client).data("{ me { preferred_username } }") or {}).get("preferred_username")

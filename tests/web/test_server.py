@@ -8,7 +8,7 @@ from fastapi.responses import PlainTextResponse
 from fastapi.testclient import TestClient
 
 from regesta.errors import ConfigError
-from regesta.web import server as serving_module
+from regesta.web import server
 from regesta.web.security import HostCheckMiddleware
 from support import ROOT
 from support.projects import Library, books
@@ -82,7 +82,7 @@ def test_a_misspelt_setting_is_named(regesta, museum):
 def test_without_the_extra_its_install_command_is_given(monkeypatch):
     monkeypatch.setattr("regesta.extras.find_spec", lambda name: None)
     with pytest.raises(ConfigError, match=re.escape(f"{ROOT}[web]")):
-        serving_module.require_web_extra()
+        server.require_web_extra()
 
 
 @pytest.mark.parametrize(
@@ -116,15 +116,18 @@ def test_the_queries_in_the_explorer_and_in_the_manual_run(api):
     script = api.client.get("/graphql/explorer.js").text.partition("\n};")[0]
     queries = [json.loads(it) for it in re.findall(r'": ("{.+"),', script)]
     queries += re.findall(r"`(.+?)`", script, re.S)
-    queries += re.findall(r"```graphql\n(.+?)```", (ROOT / "docs/graphql.md").read_text(), re.S)
+    in_manual = re.findall(r"```graphql\n(.+?)```", (ROOT / "docs/graphql.md").read_text(), re.S)
+    assert queries
+    assert in_manual
+    queries += in_manual
     assert len(queries) >= 6
     assert [reply for reply in map(api.reply, queries) if "errors" in reply] == []
 
 
 def test_a_client_that_stops_reading_is_disconnected(monkeypatch):
-    monkeypatch.setattr(serving_module, "_SEND_TIMEOUT_SECONDS", 1)
+    monkeypatch.setattr(server, "_SEND_TIMEOUT_SECONDS", 1)
     with (
-        serving_module.listen("127.0.0.1", 0) as listener,
+        server.listen("127.0.0.1", 0) as listener,
         socket.create_connection(listener.getsockname()),
         listener.accept()[0] as connection,
     ):

@@ -11,9 +11,9 @@ from regesta.stories import moderation
 from regesta.web import app
 from regesta.web.graphql.schema import SCHEMA
 from support.accounts import PASSWORD, stranger
-from support.community import stand_ins, stock, tell
 from support.projects import Library
 from support.serving import Api, application
+from support.small_museum import create_story, fake_enricher_and_hasher, run_museum
 
 ROLES = ("stranger", "other", "admin", "owner")
 OK, SIGN_IN, NO, UNKNOWN = "done", "UNAUTHENTICATED", "FORBIDDEN", "NOT_FOUND"
@@ -142,13 +142,13 @@ def test_every_route_is_in_the_table():
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    with stand_ins():
-        museum = stock(Library(tmp_path_factory.mktemp("museum")), entities=True)
+    with fake_enricher_and_hasher():
+        museum = run_museum(Library(tmp_path_factory.mktemp("museum")), entities=True)
         with application(museum.project) as client:
             yield client
 
 
-class Scene:
+class Scenario:
     """Four new visitors. The owner has a published story, a draft and a favourite."""
 
     def __init__(self, site, on_draft):
@@ -166,16 +166,19 @@ class Scene:
             if role == "admin":
                 admin = entry.user
         owner = self.clients["owner"]
-        published, draft = tell(owner, "Rivers"), tell(owner, self.secret, published=False)
+        published, draft = (
+            create_story(owner, "Rivers"),
+            create_story(owner, self.secret, published=False),
+        )
         story = draft if on_draft else published
         owner.post("/my/favourites", data={"object": "lamp"})
         (module,) = Api(owner).data(f'{{story(where: {{id: "{story}"}}) {{modules {{id}}}}}}')[
             "modules"
         ]
         self.values = {"story": story, "module": module["id"], "other": f"other{number}"}
-        self.values |= {"owner_id": ids["owner"], **self._work_for(admin, published)}
+        self.values |= {"owner_id": ids["owner"], **self._add_moderation_items(admin, published)}
 
-    def _work_for(self, admin, story):
+    def _add_moderation_items(self, admin, story):
         (lamp,) = self.site.catalogue.get(["lamp"])
         moderation.report_object(self.site.accounts, admin, "", lamp, "Upside down")
         moderation.report_story(self.site.accounts, admin, story, "Rude")
@@ -188,7 +191,7 @@ class Scene:
             }
         return {f"on_{kind}": found[0].id for kind, found in waiting.items()}
 
-    def kept(self, by_owner=False):
+    def stored_rows(self, by_owner=False):
         """All that visitors and curators have added, or the owner's account and what they wrote."""
         names = [
             "users",
@@ -230,15 +233,17 @@ def _cases():
 
 @pytest.mark.parametrize(("row", "on_draft", "expected"), list(_cases()))
 def test_each_visitor_gets_what_the_table_says(site, row, on_draft, expected):
-    scene, outcomes = Scene(site, on_draft), []
+    scenario, outcomes = Scenario(site, on_draft), []
     for role in ROLES:
-        everything, the_owners = scene.kept(), scene.kept(by_owner=True)
-        outcome, text = scene.ask(role, row)
+        everything, the_owners = scenario.stored_rows(), scenario.stored_rows(by_owner=True)
+        outcome, text = scenario.ask(role, row)
         outcomes.append(outcome)
-        assert outcome == OK or scene.kept() == everything, f"{role} changed something"
+        assert outcome == OK or scenario.stored_rows() == everything, f"{role} changed something"
         if role != "owner":
-            assert scene.kept(by_owner=True) == the_owners, f"{role} changed the owner's data"
-            assert scene.secret not in text, f"{role} saw the draft"
+            assert scenario.stored_rows(by_owner=True) == the_owners, (
+                f"{role} changed the owner's data"
+            )
+            assert scenario.secret not in text, f"{role} saw the draft"
     assert tuple(outcomes) == expected
 
 
@@ -254,12 +259,12 @@ def test_each_visitor_gets_what_the_table_says(site, row, on_draft, expected):
     ids=str,
 )
 def test_no_change_can_come_from_another_site(site, headers):
-    scene = Scene(site, on_draft=False)
-    before = scene.kept()
+    scenario = Scenario(site, on_draft=False)
+    before = scenario.stored_rows()
     for row in [*MUTATIONS, *(it for it in PAGES if it.startswith("POST"))]:
-        outcome, text = scene.ask("owner", row, **headers)
+        outcome, text = scenario.ask("owner", row, **headers)
         assert (outcome, "this site's own pages" in text) == (NO, True), row
-    assert scene.kept() == before
+    assert scenario.stored_rows() == before
 
 
 def test_a_viewer_on_another_site_may_still_ask_for_images(site):
@@ -267,7 +272,7 @@ def test_a_viewer_on_another_site_may_still_ask_for_images(site):
 
 
 def test_without_an_origin_a_session_is_good_for_json_alone(site):
-    program = Scene(site, on_draft=False).clients["owner"]
+    program = Scenario(site, on_draft=False).clients["owner"]
     del program.headers["origin"]
     assert program.post("/my/stories").status_code == 403
     assert program.get("/graphql", params={"query": "mutation { logout }"}).status_code == 405

@@ -3,10 +3,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from regesta.store import tables
 from regesta.stories import changes, favourites, personal_data
 from regesta.stories.errors import REASONS
 from regesta.web.portal.i18n import translator_for
-from support.stories import OBJECTS
+from support.accounts import signed_in
+from support.stories import OBJECTS, StoryClient
 
 
 def test_the_contracts_calls_make_a_story_of_modules(any_town):
@@ -138,9 +140,9 @@ def test_a_story_has_a_greatest_length(town):
 
 
 def test_stories_baskets_and_favourites_are_counted(town, monkeypatch):
-    monkeypatch.setattr(changes, "MOST_STORIES", 1)
-    monkeypatch.setattr(favourites, "MOST_IN_A_BASKET", 1)
-    monkeypatch.setattr(favourites, "MOST_FAVOURITES", 1)
+    monkeypatch.setattr(changes, "MAX_STORIES", 1)
+    monkeypatch.setattr(changes, "MAX_BASKET_OBJECTS", 1)
+    monkeypatch.setattr(favourites, "MAX_FAVOURITES", 1)
     ada = town.ada
     id = ada.begin("jug")
     for _ in range(2):
@@ -222,23 +224,21 @@ def test_a_story_opens_when_its_objects_have_left_or_are_hidden(own_town):
 
 
 def test_all_of_a_user_is_exported_and_erased(any_town):
-    ada, ben = any_town.ada, any_town.ben
+    store, ben = any_town.store, any_town.ben
+    ada = StoryClient(signed_in(ben.client, any_town.museum.project, "adele"))
     hers, his = ada.publish(title="Hers"), ben.publish(title="His")
     ada.do(f'rateStory(where: {{id: "{his}", rating: 2}}) {{ id }}')
     ben.do(f'rateStory(where: {{id: "{hers}", rating: 3}}) {{ id }}')
     ada.do('addArtefactToFavourite(create: {id: "lamp"})')
     her_id, his_id = (it.data("{ me { sub } }")["sub"] for it in (ada, ben))
-    with any_town.store.writing() as transaction:
-        export = personal_data._export_stories(transaction, her_id)
-        personal_data._erase_stories(transaction, her_id)
-        left = (
-            personal_data._export_stories(transaction, her_id),
-            personal_data._export_stories(transaction, his_id)["ratings"],
-        )
+    export = personal_data.export(store, her_id)
+    personal_data.erase(store, her_id)
+    with store.reading() as transaction:
+        left = [transaction.count(it) for it in (tables.stories, tables.favourites, tables.ratings)]
 
     assert [(it["title"], it["basket"]) for it in export["stories"]] == [("Hers", ["jug"])]
     assert (export["favourites"], export["ratings"]) == (["lamp"], [{"story": his, "stars": 2}])
-    assert left == ({"stories": [], "favourites": [], "ratings": []}, [])
+    assert (left, personal_data.export(store, his_id)["ratings"]) == ([1, 0, 0], [])
     assert (ben.titles(), ben.read(his, "rating")) == (["His"], {"rating": None})
 
 

@@ -8,9 +8,15 @@ import regesta
 from regesta.store.engines import StoreBusy
 from regesta.stories import reindexer
 from support.accounts import add_user, sign_in, signed_in, stranger
-from support.community import OBJECTS, name_of, stand_ins, stock, tell
 from support.portal import HOSTILE, Reading
 from support.serving import Api, application
+from support.small_museum import (
+    OBJECTS,
+    create_story,
+    fake_enricher_and_hasher,
+    name_of,
+    run_museum,
+)
 
 VERIFY = """mutation($right: Boolean!) { verifyEntity(where: {artefactId: "jug", isCorrect: $right,
   artefactProperty: TITLE, entityStartPosition: 9, entityEndPosition: 13, language: DE}) }"""
@@ -19,14 +25,14 @@ REJECT = {"object": "jug", "entity": "Q365", "do": "reject"}
 
 
 @pytest.fixture(scope="module", autouse=True)
-def _stand_ins():
-    with stand_ins():
+def _fakes():
+    with fake_enricher_and_hasher():
         yield
 
 
 @pytest.fixture
 def site(plain_library):
-    with application(stock(plain_library, entities=True).project) as client:
+    with application(run_museum(plain_library, entities=True).project) as client:
         yield client
 
 
@@ -44,7 +50,7 @@ def links(site):
 
 
 def test_a_rejected_link_is_at_once_neither_shown_nor_found_and_stays_so(library):
-    with application(stock(library, entities=True).project) as site:
+    with application(run_museum(library, entities=True).project) as site:
         cleo = signed_in(site, library.project, "cleo", admin=True)
         assert (links(site), found(site)) == (["Q365"], ["Krug aus Köln", "Lampe aus Köln"])
         Api(cleo).data(VERIFY, right=False)
@@ -57,8 +63,8 @@ def test_a_rejected_link_is_at_once_neither_shown_nor_found_and_stays_so(library
         assert library.documents()["lamp"]["entities"][0]["made_by"] == "second"
         assert (links(site), found(site)) == ([], ["Lampe aus Köln"])
 
-        desk = Reading(cleo).open("/curate/decisions")
-        assert desk.texts("//main//li/p[1]") == ["Rejected: Köln (Q365)"]
+        page = Reading(cleo).open("/curate/decisions")
+        assert page.texts("//main//li/p[1]") == ["Rejected: Köln (Q365)"]
         cleo.post("/curate/entity", data=REJECT | {"do": "withdraw"})
         assert Reading(cleo).open("/curate/decisions").texts("//main//li") == []
         assert (links(site), found(site)) == (["Q365"], ["Köln: Krug", "Lampe aus Köln"])
@@ -90,7 +96,7 @@ def test_a_decision_during_a_run_is_searched_after_it(site, cleo, plain_library,
 
 
 def test_a_run_waits_for_a_curators_reindexing_but_not_for_another_run(library):
-    project = stock(library).project
+    project = run_museum(library).project
     with project.open_store() as store:
         reports = []
         night = threading.Thread(target=lambda: reports.append(regesta.run(project, jobs=1)))
@@ -108,13 +114,13 @@ def test_a_report_reaches_the_curators_as_text_and_is_marked_and_deleted(site, c
     form = Reading(site).open("/object/bowl%2F1").follow("Report a problem")
     (action,) = form.texts("//main//form/@action")
     assert "Thank you" in stranger(site).post(action, data={"message": HOSTILE}).text
-    desk = Reading(cleo).open("/curate")
-    assert desk.texts("//main//li/h2 | //main//li/p[1] | //main//li//b") == [
+    page = Reading(cleo).open("/curate")
+    assert page.texts("//main//li/h2 | //main//li/p[1] | //main//li//b") == [
         "Schale",
         HOSTILE,
         "New",
     ]
-    (id,) = desk.texts('//input[@name="id"]/@value')
+    (id,) = page.texts('//input[@name="id"]/@value')
     cleo.post("/curate/report", data={"id": id, "do": "read"})
     assert Api(cleo).data("{ reportedArtefacts { isRead reporter artefact { id } } }") == [
         {"isRead": True, "reporter": None, "artefact": {"id": "bowl/1"}}
@@ -135,7 +141,7 @@ def test_reports_are_limited_in_subject_length_and_number(site):
 
 def test_a_reported_story_is_hidden_and_shown_again(site, cleo, plain_library):
     ada, ben = (signed_in(site, plain_library.project, name) for name in ("ada", "ben"))
-    story = tell(ada, "Rivers")
+    story = create_story(ada, "Rivers")
     ben.post(f"/report/story/{story}", data={"message": "Rude"})
     assert Reading(cleo).open("/curate/stories").texts("//main//li/h2") == ["Rivers"]
     cleo.post("/curate/story", data={"id": story, "do": "hide"})
@@ -148,7 +154,7 @@ def test_a_reported_story_is_hidden_and_shown_again(site, cleo, plain_library):
 
 def test_a_report_does_not_open_a_withdrawn_story_to_curators(site, cleo, plain_library):
     ada = signed_in(site, plain_library.project, "ada")
-    story = tell(ada, "Rivers")
+    story = create_story(ada, "Rivers")
     cleo.post(f"/report/story/{story}")
     Api(ada).data("mutation($id: ID!) { unpublishStory(where: {id: $id}) { id } }", id=story)
     assert Reading(cleo).open("/curate/stories").texts("//main//li/h2") == ["No longer shown"]
@@ -156,7 +162,7 @@ def test_a_report_does_not_open_a_withdrawn_story_to_curators(site, cleo, plain_
 
 
 def test_a_restore_does_not_silently_replace_accounts(plain_library, tmp_path):
-    regesta.backup(stock(plain_library).project, tmp_path / "backup.sqlite")
+    regesta.backup(run_museum(plain_library).project, tmp_path / "backup.sqlite")
     shutil.rmtree(tmp_path / ".regesta")
     add_user(plain_library.project, "ada")
     with pytest.raises(regesta.ConfigError, match="is in use"):
@@ -164,9 +170,9 @@ def test_a_restore_does_not_silently_replace_accounts(plain_library, tmp_path):
 
 
 def test_accounts_stories_and_decisions_survive_all_that_is_done_to_a_project(library):
-    with application(stock(library, entities=True).project) as site:
+    with application(run_museum(library, entities=True).project) as site:
         cleo = signed_in(site, library.project, "cleo", admin=True)
-        story, _ = tell(cleo, "Rivers"), tell(cleo, "A draft", published=False)
+        story, _ = create_story(cleo, "Rivers"), create_story(cleo, "A draft", published=False)
         cleo.post("/my/favourites", data={"object": "lamp"})
         cleo.post("/report/object/lamp", data={"message": "Upside down"})
         cleo.post("/curate/entity", data=REJECT)

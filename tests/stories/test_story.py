@@ -26,7 +26,7 @@ def test_a_saved_text_comes_back_from_a_form_as_it_is(name, typed):
     assert normalize_text(name, saved.replace("\n", "\r\n")) == saved
 
 
-def test_a_heap_of_accents_is_cut_and_a_row_of_signs_is_not():
+def test_a_million_accents_are_cut_and_a_row_of_symbols_is_not():
     assert (
         normalize_text("title", "x" + "\u0301" * 500_000 + "\u0316" * 500_000)
         == "x" + "\u0301" * 30

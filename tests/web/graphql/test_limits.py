@@ -122,7 +122,7 @@ def test_a_wrong_variable_is_named(api):
     assert "$l" in api.error(query, l="FR")
 
 
-def test_a_fault_in_the_server_is_logged_and_not_told(api, monkeypatch, caplog):
+def test_a_fault_in_the_server_is_logged_and_not_shown(api, monkeypatch, caplog):
     def fail(*_):
         raise KeyError("/srv/secret")
 
