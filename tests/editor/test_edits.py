@@ -53,8 +53,8 @@ lent = 'kind | is("loan")'
 """
 
 
-def test_pointing_gives_each_field_the_shape_that_the_schema_asks_for(desk):
-    text = desk("a.csv", CSV).edit(
+def test_pointing_gives_each_field_the_shape_that_the_schema_asks_for(editing):
+    text = editing("a.csv", CSV).edit(
         MapField("id", "no"),
         MapField("title", "name"),
         MapField("title", "kind"),
@@ -68,9 +68,9 @@ def test_pointing_gives_each_field_the_shape_that_the_schema_asks_for(desk):
     )
 
 
-def test_pointing_at_parts_makes_objects_from_groups_and_from_parallel_lists(desk):
-    at = desk("a.xml", XML)
-    at.edit(
+def test_pointing_at_parts_makes_objects_from_groups_and_from_parallel_lists(editing):
+    session = editing("a.xml", XML)
+    session.edit(
         MapField("images.url", "photo/file"),
         MapField("images.caption", "photo/note"),
         MapField("images.owner", "no"),
@@ -79,27 +79,27 @@ def test_pointing_at_parts_makes_objects_from_groups_and_from_parallel_lists(des
         MapField("creators", 'field("people") | pluck("name")'),
         MapField("creators", "no"),
     )
-    assert at.preview().document["images"] == [
+    assert session.preview().document["images"] == [
         {"url": "a.jpg", "caption": "front", "owner": "1"},
         {"url": "b.jpg", "owner": "1"},
     ]
-    assert at.preview().document["people"] == [
+    assert session.preview().document["people"] == [
         {"name": "Weir", "role": "potter"},
         {"name": "Moss", "role": "painter"},
     ]
-    assert at.preview().document["creators"] == ["Weir", "Moss", "1"]
+    assert session.preview().document["creators"] == ["Weir", "Moss", "1"]
 
 
-def test_a_marc_field_becomes_an_object_and_another_tag_is_refused_with_the_cure(desk):
-    at = desk("a.mrk", MARC)
-    at.edit(MapField("people.name", "100$a"), MapField("people.role", "100$4"))
-    assert at.preview().document == {"people": [{"name": "Weir, Ann,", "role": "aut"}]}
+def test_a_marc_field_becomes_an_object_and_another_tag_is_refused_with_the_cure(editing):
+    session = editing("a.mrk", MARC)
+    session.edit(MapField("people.name", "100$a"), MapField("people.role", "100$4"))
+    assert session.preview().document == {"people": [{"name": "Weir, Ann,", "role": "aut"}]}
     with pytest.raises(ConfigError, match="Map it to a field of its own"):
-        at.edit(MapField("people.ids", "245$a"))
+        session.edit(MapField("people.ids", "245$a"))
 
 
-def test_edits_keep_comments_order_and_alignment(desk):
-    text = desk("a.csv", CSV, COMMENTED).edit(
+def test_edits_keep_comments_order_and_alignment(editing):
+    text = editing("a.csv", CSV, COMMENTED).edit(
         AddStep("id", FIRST, "prefix", {"text": 'o"'}),
         AddCondition("title", FIRST, "kind", "is", "pot"),
         AddStep("kind", FIRST, "lookup", {"table": "kinds", "keep": "true"}),
@@ -167,52 +167,54 @@ HEAD = "format = 'csv'\n[fields]\nid = 'no'\n"
         ),
     ],
 )
-def test_comments_and_line_breaks_stay_with_what_they_belong_to(desk, before, edit, after):
-    assert desk("a.csv", CSV, HEAD + before).edit(edit) == HEAD + after
+def test_comments_and_line_breaks_stay_with_what_they_belong_to(editing, before, edit, after):
+    assert editing("a.csv", CSV, HEAD + before).edit(edit) == HEAD + after
 
 
-def test_a_file_with_only_a_comment_can_be_pointed_into(desk):
-    at = desk("a.csv", CSV, "# Our objects")
-    assert at.edit(MapField("id", "no")).startswith('# Our objects\nformat = "csv"\n')
-    assert at.preview().document == {"id": "1"}
+def test_a_file_with_only_a_comment_can_be_pointed_into(editing):
+    session = editing("a.csv", CSV, "# Our objects")
+    assert session.edit(MapField("id", "no")).startswith('# Our objects\nformat = "csv"\n')
+    assert session.preview().document == {"id": "1"}
 
 
-def test_an_override_keeps_the_table_file_of_a_layer_in_another_folder(desk, tmp_path):
+def test_an_override_keeps_the_table_file_of_a_layer_in_another_folder(editing, tmp_path):
     (tmp_path / "house").mkdir()
     (tmp_path / "house/kinds.csv").write_text("pot,Pot\n")
     (tmp_path / "house/base.toml").write_text(f"{HEAD}k = 'kind | lookup(\"kinds.csv\")'")
-    at = desk("a.csv", CSV, below=["house/base.toml"])
-    assert 'lookup("house/kinds.csv") | upper' in at.edit(AddStep("k", FIRST, "upper"))
-    assert at.preview().document["k"] == ["POT"]
+    session = editing("a.csv", CSV, below=["house/base.toml"])
+    assert 'lookup("house/kinds.csv") | upper' in session.edit(AddStep("k", FIRST, "upper"))
+    assert session.preview().document["k"] == ["POT"]
 
 
-def test_steps_are_moved_retyped_and_removed_and_a_rule_goes_with_its_selector(desk):
-    at = desk("a.csv", CSV, "format = 'csv'\nfields.id = 'no'\nfields.a = 'name | lower | upper'\n")
-    assert "'name | upper | lower'" in at.edit(MoveStep("a", FIRST, 2))
-    assert "'kind | lower'" in at.edit(
+def test_steps_are_moved_retyped_and_removed_and_a_rule_goes_with_its_selector(editing):
+    session = editing(
+        "a.csv", CSV, "format = 'csv'\nfields.id = 'no'\nfields.a = 'name | lower | upper'\n"
+    )
+    assert "'name | upper | lower'" in session.edit(MoveStep("a", FIRST, 2))
+    assert "'kind | lower'" in session.edit(
         SetSegment("a", FIRST, 1, ""), SetSegment("a", FIRST, 0, "kind")
     )
-    assert at.edit(SetSegment("a", FIRST, 0, "")) == "format = 'csv'\nfields.id = 'no'\n"
+    assert session.edit(SetSegment("a", FIRST, 0, "")) == "format = 'csv'\nfields.id = 'no'\n"
 
 
 @pytest.mark.parametrize(
     ("test", "value", "holds"),
     [("is", "Weir", [1]), ("is_not", "Weir", [2]), ("exists", "", [1]), ("none", "", [2])],
 )
-def test_a_condition_and_a_skip_hold_for_the_same_records(desk, test, value, holds):
-    at = desk("a.csv", CSV, COMMENTED)
-    at.edit(AddCondition("title", FIRST, "maker", test, value))
-    assert [n for n in (1, 2) if "title" in at.preview(number=n).document] == holds
-    at.edit(AddSkip("ours", "maker", test, value))
-    assert [n for n in (1, 2) if at.preview(number=n).fate == "skipped"] == holds
+def test_a_condition_and_a_skip_hold_for_the_same_records(editing, test, value, holds):
+    session = editing("a.csv", CSV, COMMENTED)
+    session.edit(AddCondition("title", FIRST, "maker", test, value))
+    assert [n for n in (1, 2) if "title" in session.preview(number=n).document] == holds
+    session.edit(AddSkip("ours", "maker", test, value))
+    assert [n for n in (1, 2) if session.preview(number=n).status == "skipped"] == holds
 
 
-def test_a_presets_rule_is_overridden_added_to_dropped_and_brought_back(desk):
-    at = desk("a.mrk", MARC, below=["marc-finc"], schema="finc")
-    before = at.preview().document
-    rule = next(each for each in at.preview().rules if each.name == "title_short")
+def test_a_presets_rule_is_overridden_added_to_dropped_and_brought_back(editing):
+    session = editing("a.mrk", MARC, below=["marc-finc"], schema="finc")
+    before = session.preview().document
+    rule = next(each for each in session.preview().rules if each.name == "title_short")
     assert (rule.parts[0].section, rule.parts[0].layers) == ("inherited", ["marc-finc"])
-    text = at.edit(
+    text = session.edit(
         AddStep("title_short", FIRST, "upper"), MapField("topic", "100$4"), RemoveRule("fullrecord")
     )
     assert {key: list(value) for key, value in tomllib.loads(text).items()} == {
@@ -220,11 +222,11 @@ def test_a_presets_rule_is_overridden_added_to_dropped_and_brought_back(desk):
         "replace": ["title_short"],
         "append": ["topic"],
     }
-    after = at.preview().document
+    after = session.preview().document
     assert (after["title_short"], after["topic"]) == ("WEIRS $5", ["aut"])
     assert "fullrecord" not in after
-    at.edit(RevertRule("title_short"), RevertRule("topic"), RevertRule("fullrecord"))
-    assert at.preview().document == before
+    session.edit(RevertRule("title_short"), RevertRule("topic"), RevertRule("fullrecord"))
+    assert session.preview().document == before
 
 
 @pytest.mark.parametrize(
@@ -232,26 +234,30 @@ def test_a_presets_rule_is_overridden_added_to_dropped_and_brought_back(desk):
     [("marc-finc", "a.mrk", MARC), ("dc-finc", "a.xml", oai_xml("oai:x:1", "Weirs", "b1"))],
 )
 def test_overriding_a_presets_rules_without_a_change_gives_the_same_document(
-    desk, preset, name, records
+    editing, preset, name, records
 ):
-    at = desk(name, records, below=[preset], schema="finc", source_id="3")
-    before = at.preview()
+    session = editing(name, records, below=[preset], schema="finc", source_id="3")
+    before = session.preview()
     long_ones = [it for it in before.rules if len(it.parts[0].block.sources) != 1][:8]
-    at.edit(*(SetFlag(it.name, "required", False) for it in long_ones if "skip" not in it.name))
-    assert len(tomllib.loads(at.draft.text)["replace"]) >= 3
-    assert (at.preview().problems, at.preview().document) == ([], before.document)
+    session.edit(
+        *(SetFlag(it.name, "required", False) for it in long_ones if "skip" not in it.name)
+    )
+    assert len(tomllib.loads(session.draft.text)["replace"]) >= 3
+    assert (session.preview().problems, session.preview().document) == ([], before.document)
 
 
-def test_a_dswarm_projects_rule_is_overridden_in_the_own_layer(desk, tmp_path):
+def test_a_dswarm_projects_rule_is_overridden_in_the_own_layer(editing, tmp_path):
     saved = dswarm.project(dswarm.mapping("by/rdf:value", "maker"))
     written = dswarm.save(tmp_path / "project.json", saved).read_bytes()
-    at = desk("a.xml", "<r><no>1</no><by>Weir</by><by>Weir</by></r>", below=["project.json"])
-    assert [each.values for each in at.preview().inherited["maker"]] == [["Weir", "Weir"]]
-    assert at.edit(AddStep("maker", FIRST, "upper")).strip() == (
+    session = editing(
+        "a.xml", "<r><no>1</no><by>Weir</by><by>Weir</by></r>", below=["project.json"]
+    )
+    assert [each.values for each in session.preview().inherited["maker"]] == [["Weir", "Weir"]]
+    assert session.edit(AddStep("maker", FIRST, "upper")).strip() == (
         "[replace]\nmaker.from = 'dswarm(\"maker\") | upper'\nmaker.repeats = true"
     )
-    at.save()
-    assert at.preview().document["maker"] == ["WEIR", "WEIR"]
+    session.save()
+    assert session.preview().document["maker"] == ["WEIR", "WEIR"]
     assert (tmp_path / "project.json").read_bytes() == written
 
 
@@ -266,24 +272,24 @@ def test_a_dswarm_projects_rule_is_overridden_in_the_own_layer(desk, tmp_path):
     ],
     ids=["table", "marc", "xml", "oai-marc", "oai"],
 )
-def test_a_kept_record_is_an_example_that_passes(desk, name, records, mapping):
-    at = desk(name, records, mapping)
-    (example,) = tomllib.loads(at.edit(KeepExample(1)))["example"]
-    assert example["expect"]["id"] == at.preview().document["id"]
-    at.save()
-    assert regesta.check(at.file).failures == []
+def test_a_kept_record_is_an_example_that_passes(editing, name, records, mapping):
+    session = editing(name, records, mapping)
+    (example,) = tomllib.loads(session.edit(KeepExample(1)))["example"]
+    assert example["expect"]["id"] == session.preview().document["id"]
+    session.save()
+    assert regesta.check(session.file).failures == []
     with pytest.raises(ConfigError, match="an example already"):
-        at.edit(KeepExample(1))
+        session.edit(KeepExample(1))
 
 
-def test_an_edit_that_breaks_an_example_is_saved_only_once_that_is_renewed(desk):
-    at = desk("a.csv", CSV, COMMENTED)
-    at.edit(KeepExample(1), KeepExample(2), AddStep("title", FIRST, "upper"))
-    assert [each.kind for each in at.preview().problems] == ["example", "example"]
+def test_an_edit_that_breaks_an_example_is_saved_only_once_that_is_renewed(editing):
+    session = editing("a.csv", CSV, COMMENTED)
+    session.edit(KeepExample(1), KeepExample(2), AddStep("title", FIRST, "upper"))
+    assert [each.kind for each in session.preview().problems] == ["example", "example"]
     with pytest.raises(ConfigError, match='title is "JUG", not "Jug"'):
-        at.save()
-    assert "expect.title = 'JUG'" in at.edit(RenewExamples())
-    assert at.save().text == at.draft.text
+        session.save()
+    assert "expect.title = 'JUG'" in session.edit(RenewExamples())
+    assert session.save().text == session.draft.text
 
 
 _TEXTS = st.text(st.sampled_from("a '\"\\\n\t\r#.=é\x7f\x00"), max_size=6)

@@ -28,14 +28,14 @@ ALIKE = "<record><n>1</n><a><n>1</n></a><b><n>1</n></b></record>"
 MARC = "=001  b17\n=245  10$aWeirs :$bb17 /$cby Ann.\n=650  \\0$aWeirs :\n"
 
 
-def test_each_piece_has_the_values_after_it_even_where_chains_share_a_line(desk):
+def test_each_segment_has_the_values_after_it_even_where_chains_share_a_line(editing):
     text = (
         "format = 'csv'\nfields.a = { from = ['kind | split(\";\")', 'name | upper'], "
         "then = 'last', when = 'note' }"
     )
-    block = desk("a.csv", CSV).preview(text, 3).rules[0].parts[0].block
+    block = editing("a.csv", CSV).preview(text, 3).rules[0].parts[0].block
     chains = (*block.sources, block.then, *block.when)
-    assert [[piece.values for piece in chain.pieces] for chain in chains] == [
+    assert [[segment.values for segment in chain.segments] for chain in chains] == [
         [["pot;tool"], ["pot", "tool"]],
         [["Weir lock"], ["WEIR LOCK"]],
         [["WEIR LOCK"]],
@@ -57,17 +57,19 @@ def test_each_piece_has_the_values_after_it_even_where_chains_share_a_line(desk)
         ("a.mrk", MARC, "format = 'marc'\nfields.t = { each = '650', fields.x = '$a' }", ["650$a"]),
     ],
 )
-def test_a_rule_lights_the_nodes_that_it_read_and_no_others_with_their_value(
-    desk, name, records, text, read
+def test_a_rule_highlights_the_nodes_that_it_read_and_no_others_with_their_value(
+    editing, name, records, text, read
 ):
-    shown = desk(name, records).preview(text)
-    assert [shown.nodes[at].selector for it in shown.reads["t"] for at in it.nodes] == read
+    shown = editing(name, records).preview(text)
+    assert [
+        shown.nodes[session].selector for it in shown.reads["t"] for session in it.nodes
+    ] == read
 
 
-def test_of_marc_fields_with_equal_values_only_those_that_gave_the_value_are_lit(desk):
+def test_of_marc_fields_with_equal_values_only_those_that_gave_the_value_are_highlighted(editing):
     marc = "=650  \\0$aWeirs$zKent\n=650  \\0$aLocks$zKent\n=650  \\7$aLocks$zKent\n"
     text = "format = 'marc'\nfields.t = '650[ind2=0]$az'\nfields.u.each = '650[ind2=7]'\n"
-    reads = desk("a.mrk", marc).preview(f"{text}fields.u.fields.x = '$z'").reads
+    reads = editing("a.mrk", marc).preview(f"{text}fields.u.fields.x = '$z'").reads
     assert [(it.value, it.nodes) for it in reads["t"]] == [
         ("Weirs Kent", [4, 5]),
         ("Locks Kent", [7, 8]),
@@ -84,17 +86,17 @@ def test_of_marc_fields_with_equal_values_only_those_that_gave_the_value_are_lit
         ("a.json", '[{"a b": 1, "c": [{"d.e": "x"}, {"d.e": "y"}]}]'),
     ],
 )
-def test_pointing_at_any_value_gives_a_rule_that_finds_it(desk, name, records):
-    at = desk(name, records)
-    nodes = [node for node in at.preview().nodes if node.value]
-    at.edit(*(MapField(f"f{number}", node.selector) for number, node in enumerate(nodes)))
-    document = at.preview().document
+def test_pointing_at_any_value_gives_a_rule_that_finds_it(editing, name, records):
+    session = editing(name, records)
+    nodes = [node for node in session.preview().nodes if node.value]
+    session.edit(*(MapField(f"f{number}", node.selector) for number, node in enumerate(nodes)))
+    document = session.preview().document
     assert len(nodes) > 2
     assert [it for n, it in enumerate(nodes) if it.value not in map(str, document[f"f{n}"])] == []
 
 
 @pytest.mark.parametrize(
-    ("wanted", "after", "found"),
+    ("query", "after", "found"),
     [
         (RecordQuery("text", "WEIR"), 1, 3),
         (RecordQuery("id", "o-2"), 3, 2),
@@ -106,26 +108,26 @@ def test_pointing_at_any_value_gives_a_rule_that_finds_it(desk, name, records):
         (RecordQuery("empty", "title"), 2, 2),
         (RecordQuery("rejected", "id"), 1, 4),
         (RecordQuery("rejected", "title"), 1, None),
-        (RecordQuery("breach"), 1, 3),
+        (RecordQuery("violation"), 1, 3),
     ],
 )
-def test_seeking_goes_round_to_the_next_record_of_a_kind(desk, wanted, after, found):
-    assert find_record(desk("a.csv", CSV, SAVED).subject, Draft(EDITED), wanted, after) == found
+def test_a_search_wraps_round_to_the_next_record_of_a_kind(editing, query, after, found):
+    assert find_record(editing("a.csv", CSV, SAVED).workspace, Draft(EDITED), query, after) == found
 
 
-def test_a_survey_counts_unread_fields_empty_targets_breaches_and_misses(desk):
+def test_the_statistics_count_unread_fields_empty_targets_violations_and_misses(editing):
     failing = "[[example]]\nrecord.no = 1\nexpect.id = 'other'\n"
     draft = Draft(EDITED.replace("'note'", "'no'") + failing)
-    found = draft_statistics(desk("a.csv", CSV, SAVED).subject, draft, None)
+    found = draft_statistics(editing("a.csv", CSV, SAVED).workspace, draft, None)
     (misses,) = found.profile.mapping.lookup_misses
     assert [each.selector for each in found.profile.formats[0].unread] == ["note"]
     assert [found.filled[name] for name in ("id", "title", "images.url")] == [3, 2, 0]
-    assert [(each.field, each.count) for each in found.breaches] == [("credit", 1)]
+    assert [(each.field, each.count) for each in found.violations] == [("credit", 1)]
     assert [(each.value, each.count) for each in misses.commonest] == [("tool", 2)]
 
 
-def test_the_plan_for_a_file_compares_the_draft_with_the_saved_mapping(desk):
-    plan = plan_of(desk("a.csv", CSV, SAVED).subject, Draft(EDITED))
+def test_the_plan_for_a_file_compares_the_draft_with_the_saved_mapping(editing):
+    plan = plan_of(editing("a.csv", CSV, SAVED).workspace, Draft(EDITED))
     (example,) = plan.fields["title"].changed.examples
     assert (plan.updated.count, plan.fields["credit"].gained.count, plan.rejects) == (3, 3, {})
     assert (example.id, example.old, example.new) == ("o-3", "Weir lock", "Weir")
@@ -140,21 +142,21 @@ def test_a_project_shows_its_stored_records_and_plans_against_what_is_published(
     library.run()
     library.remove("more/b.jsonl")
     project, draft = library.project, Draft(MAPPING.replace("title | first", "title | upper"))
-    subject = workspace_for_source(project, project.sources[1], tmp_path / "scratch")
-    assert [n for n, _ in islice(subject.records.onward(LAST, backwards=True), 9)] == [5, 4]
-    assert preview(subject, draft, 6).document == {"id": "b3", "title": ["BOOK 3"]}
-    assert find_record(subject, draft, RecordQuery("id", "b4"), 4) == 5
-    assert plan_of(subject, draft).fields["title"].changed.count == 2
+    workspace = workspace_for_source(project, project.sources[1], tmp_path / "scratch")
+    assert [n for n, _ in islice(workspace.records.read_from(LAST, backwards=True), 9)] == [5, 4]
+    assert preview(workspace, draft, 6).document == {"id": "b3", "title": ["BOOK 3"]}
+    assert find_record(workspace, draft, RecordQuery("id", "b4"), 4) == 5
+    assert plan_of(workspace, draft).fields["title"].changed.count == 2
     assert library.titles()["b3"] == "Book 3"
 
 
 def test_a_source_with_only_a_preset_gets_a_layer_that_extends_it(plain_library, tmp_path):
     plain_library.write("data/a.mrk", MARC)
     project = plain_library.project
-    subject = workspace_for_source(project, project.sources[0], tmp_path / "scratch")
-    assert saved_text(subject).text == 'extends = "marc-finc"\n'
-    assert subject.notes[0].endswith('mapping = "mappings/main.toml"')
-    assert preview(subject, Draft(subject.starter), 0).document["record_id"] == "b17"
+    workspace = workspace_for_source(project, project.sources[0], tmp_path / "scratch")
+    assert saved_text(workspace).text == 'extends = "marc-finc"\n'
+    assert workspace.notes[0].endswith('mapping = "mappings/main.toml"')
+    assert preview(workspace, Draft(workspace.initial_text), 0).document["record_id"] == "b17"
 
 
 def test_a_file_that_other_sources_use_too_is_said_to_be_so(library, tmp_path):

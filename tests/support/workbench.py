@@ -34,10 +34,10 @@ def opened(browser, address, **options):
     with visit(browser, address.partition("/#")[0], **options) as page:
         page.goto(address)
         page.locator("#place span").first.wait_for(state="attached")
-        yield Hand(page)
+        yield WorkbenchPage(page)
 
 
-class Hand:
+class WorkbenchPage:
     """Each method returns once the page shows the result."""
 
     def __init__(self, page):
@@ -50,21 +50,21 @@ class Hand:
     def previewing(self):
         with self.page.expect_response("**/api/preview"):
             yield
-        self.settle()
+        self.await_preview()
 
-    def settle(self):
+    def await_preview(self):
         self.page.locator("#map[aria-busy=false]").wait_for(state="attached")
 
-    def pick(self, selector):
+    def pick_source(self, selector):
         self.page.locator("#source").get_by_title(selector, exact=True).first.click()
 
-    def aim(self, target):
+    def pick_target(self, target):
         with self.previewing():
             self.button(target, "#document").click()
 
-    def point(self, selector, target):
-        self.pick(selector)
-        self.aim(target)
+    def map_field(self, selector, target):
+        self.pick_source(selector)
+        self.pick_target(target)
 
     def add_step(self, name, **arguments):
         self.button("+ Step", "#rules").click()

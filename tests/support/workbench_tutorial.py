@@ -20,37 +20,37 @@ _KINDS = {"mod": "Stage model", "cos": "Costume", "pup": "Puppet"}
 def follow(browser, folder, shoot=lambda page, name: None):
     """Gives the mapping that it ends with."""
     shutil.copy(ROOT / "examples/workbench/models.xml", folder)
-    with running(folder, *_COMMAND) as address, opened(browser, address, **_WINDOW) as hand:
-        page = hand.page
-        hand.point("number", "id")
-        hand.point("title", "title")
-        hand.point("made", "years")
-        hand.point("material", "materials")
-        hand.add_step("split", separators=";")
-        hand.add_step("lower")
+    with running(folder, *_COMMAND) as address, opened(browser, address, **_WINDOW) as user:
+        page = user.page
+        user.map_field("number", "id")
+        user.map_field("title", "title")
+        user.map_field("made", "years")
+        user.map_field("material", "materials")
+        user.add_step("split", separators=";")
+        user.add_step("lower")
         shoot(page, "map")
-        hand.point("remark", "description")
-        hand.add_condition("checked", "is", "yes")
-        hand.point("photo/file", "images.url")
-        hand.point("photo/view", "images.caption")
-        hand.point("creator", "people.name")
-        hand.point("role", "people.role")
-        hand.point("kind", "object_types")
-        hand.add_step("lookup")
-        hand.button("Collection").click()
+        user.map_field("remark", "description")
+        user.add_condition("checked", "is", "yes")
+        user.map_field("photo/file", "images.url")
+        user.map_field("photo/view", "images.caption")
+        user.map_field("creator", "people.name")
+        user.map_field("role", "people.role")
+        user.map_field("kind", "object_types")
+        user.add_step("lookup")
+        user.button("Collection").click()
         page.get_by_text("Lookup misses").wait_for()
         shoot(page, "collection")
         for code, word in _KINDS.items():
             page.locator("#collection").get_by_label(f"What {code} becomes").fill(word)
-            hand.button(f"Add {code} to object_types", "#collection").click()
+            user.button(f"Add {code} to object_types", "#collection").click()
             page.locator("#collection").get_by_label(f"What {code} becomes").wait_for(
                 state="hidden"
             )
-        hand.button("Review and save").click()
+        user.button("Review and save").click()
         page.get_by_text("would be added").wait_for()
         shoot(page, "review")
-        hand.button("Close").click()
-        hand.save()
+        user.button("Close").click()
+        user.save()
     return (folder / "models.toml").read_text()
 
 

@@ -1,4 +1,4 @@
-"""Keeping a record as an example, which guards what it maps to against later edits."""
+"""The edits that keep records as examples, which guard their documents against later edits."""
 
 import re
 from typing import Any
@@ -30,21 +30,23 @@ _OUTCOMES = ("expect", "skipped", "rejected")
 
 
 class KeepExample(Edit):
+    """Add a record as an example that expects what the rules give now."""
+
     record: int
 
-    def apply(self, sheet: EditableLayer) -> None:
-        if not (found := nearest(sheet.subject.records, self.record)):
+    def apply(self, own_layer: EditableLayer) -> None:
+        if not (found := nearest(own_layer.workspace.records, self.record)):
             raise ConfigError("there is no record to keep.")
-        mapping = compile_layers(sheet.subject, sheet.layers, for_few=True)
-        params = sheet.subject.open_params
+        mapping = compile_layers(own_layer.workspace, own_layer.layers, for_few=True)
+        params = own_layer.workspace.public_params
         try:
             text = _as_text(found[1], mapping)
         except BadRecord as bad:
             raise ConfigError(f"this record cannot be an example: {bad}.") from None
-        if any(each.record.strip() == text.strip() for each in sheet.layers[-1].examples):
+        if any(each.record.strip() == text.strip() for each in own_layer.layers[-1].examples):
             raise ConfigError("this record is an example already.")
         real = _outcome(found[1], mapping)
-        outcome = _outcome_of(Example(Origin("", 0), text, params=params), sheet)
+        outcome = _outcome_of(Example(Origin("", 0), text, params=params), own_layer)
         if "expect" in outcome:  # what depends on the file's name or a secret would not be the same
             given = outcome["expect"].items()
             agreed = {name: it for name, it in given if real.get("expect", {}).get(name) == it}
@@ -52,25 +54,27 @@ class KeepExample(Edit):
         if not any(outcome.values()) or outcome.keys() != real.keys():
             raise ConfigError("this record gives nothing that an example could expect.")
         example = {"record": text, **({"params": params} if params else {}), **outcome}
-        sheet.put(["example", len(sheet.layers[-1].examples)], example)
+        own_layer.put(["example", len(own_layer.layers[-1].examples)], example)
 
 
 class RenewExamples(Edit):
-    """They come to expect what the rules give now."""
+    """Change the own layer's examples to expect what the rules give now."""
 
-    def apply(self, sheet: EditableLayer) -> None:
-        for number, example in enumerate(sheet.layers[-1].examples):
-            outcome = _outcome_of(example, sheet)
+    def apply(self, own_layer: EditableLayer) -> None:
+        for number, example in enumerate(own_layer.layers[-1].examples):
+            outcome = _outcome_of(example, own_layer)
             if (now := outcome.get("expect")) and example.expect:
-                known = [name for name in example.expect if sheet.parts.get(name) or name in now]
+                known = [
+                    name for name in example.expect if own_layer.parts.get(name) or name in now
+                ]
                 outcome = {"expect": {name: now.get(name, []) for name in known}}
-            written = sheet.get("example")[number]
+            written = own_layer.get("example")[number]
             kept = {key: value for key, value in written.items() if key not in _OUTCOMES}
-            sheet.put(["example", number], kept | outcome)
+            own_layer.put(["example", number], kept | outcome)
 
 
-def _outcome_of(example: Example, sheet: EditableLayer) -> dict[str, Any]:
-    mapping = compile_rules(merge(sheet.layers), example.params, for_few=True)
+def _outcome_of(example: Example, own_layer: EditableLayer) -> dict[str, Any]:
+    mapping = compile_rules(merge(own_layer.layers), example.params, for_few=True)
     return _outcome(example_record(example, mapping), mapping)
 
 
@@ -87,7 +91,7 @@ def _outcome(record: Record, mapping: NativeMapping) -> dict[str, Any]:
 
 
 def _fits(value: Any) -> bool:
-    """TOML has no null."""
+    """Whether an example can expect a value: it must be short, and TOML has no null."""
     encoded = to_json(value)
     return len(encoded) <= _LONGEST_EXPECTATION and not re.search(rb"[:,\[]null[,\]}]", encoded)
 

@@ -1,4 +1,4 @@
-"""The own layer, open for changes. A change to an inherited rule becomes an override."""
+"""The own layer while an edit changes it, and the base class of edits."""
 
 import os
 import tomllib
@@ -22,8 +22,10 @@ _LISTS = ("from", "when", "unless")
 
 
 class EditableLayer:
-    def __init__(self, subject: Workspace, draft: Draft, layers: list[Layer]) -> None:
-        self.subject, self.layers = subject, layers
+    """A draft that is read and written rule by rule. Changing an inherited rule overrides it."""
+
+    def __init__(self, workspace: Workspace, draft: Draft, layers: list[Layer]) -> None:
+        self.workspace, self.layers = workspace, layers
         self.text = draft.text
         self.rows: list[TableRow] = list(draft.rows)
         self.parts = parts_of(layers)
@@ -44,7 +46,7 @@ class EditableLayer:
         return value
 
     def put(self, path: Sequence[str | int], value: Any) -> None:
-        """None takes the value away."""
+        """Set the value at a TOML path, or remove it if `value` is None."""
         self.text = set_value(self.text, path, value)
 
     def part(self, field: str, key: str | int) -> RulePart:
@@ -54,9 +56,9 @@ class EditableLayer:
         raise ConfigError(f'there is no such rule for "{field}".')
 
     @contextmanager
-    def changing(self, field: str, part: RulePart) -> Iterator[RuleData]:
-        """Gives the part in the long form, and writes what becomes of it."""
-        data = data_of(part.rule, self._from_here)
+    def editing(self, field: str, part: RulePart) -> Iterator[RuleData]:
+        """Provide a rule's part in the long form, and write it back afterwards."""
+        data = data_of(part.rule, self._with_own_table_paths)
         yield data
         is_skip = field.startswith(SKIP)
         if not (data.get("when") if is_skip else _prune(data)):
@@ -85,15 +87,15 @@ class EditableLayer:
             self.put((part.section, name), None)
 
     def revert(self, field: str) -> None:
-        """Take out all that the own layer says about the field."""
+        """Remove all that the own layer says about the field."""
         for part in self.parts.get(field, ()):
             if part.section != "inherited":
                 self.remove(field, part)
         self._set_dropped(field, False)
 
-    def _from_here(self, chain: RuleText) -> str:
-        """A layer in another folder names its table files from there."""
-        text, here = chain.text, self.subject.file.parent
+    def _with_own_table_paths(self, chain: RuleText) -> str:
+        """Return a chain's text, with its table files named from the own layer's folder."""
+        text, here = chain.text, self.workspace.file.parent
         for name in looked_up(text) if chain.folder.resolve() != here.resolve() else ():
             if not any(name in layer.tables for layer in self.layers):
                 moved = quoted(Path(os.path.relpath(chain.folder / name, here)).as_posix())
@@ -108,8 +110,15 @@ class EditableLayer:
             )
 
 
+class Edit(Struct, tag=True, tag_field="edit", forbid_unknown_fields=True):
+    """One change to a draft. The pages send it as JSON, with its class name under "edit"."""
+
+    def apply(self, own_layer: EditableLayer) -> None:
+        raise NotImplementedError
+
+
 def _prune(source: RuleData | str) -> bool:
-    """Take out what has become empty, and say whether anything is left."""
+    """Remove what has become empty, and return whether anything is left."""
     if isinstance(source, str):
         return bool(source)
     source["from"] = list(filter(_prune, source.get("from", ())))
@@ -120,7 +129,7 @@ def _prune(source: RuleData | str) -> bool:
 
 
 def _short_form(data: RuleData | str, old: Any) -> Any:
-    """In the shortest form, unless the file has it in a longer one."""
+    """Return a rule in its shortest form, unless the file has it in a longer one."""
     if isinstance(data, str):
         return old if isinstance(old, str) and old.strip() == data else data
     if list(data) == ["from"] and not isinstance(old, dict):
@@ -148,11 +157,6 @@ def _short_list(sources: list[RuleData | str], old: Any) -> Any:
 
 
 def _list_entry(block: RuleData) -> Any:
-    """A list cannot stand within a list."""
+    """Return a block as an entry of a list, which cannot itself be a list."""
     short = _short_form(block, None)
     return {"from": short} if isinstance(short, list) else short
-
-
-class Edit(Struct, tag=True, tag_field="edit", forbid_unknown_fields=True):
-    def apply(self, sheet: EditableLayer) -> None:
-        raise NotImplementedError

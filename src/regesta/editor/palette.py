@@ -1,4 +1,4 @@
-"""The built-in steps with their help, from the docstrings that the manual is written from."""
+"""The palette: the built-in steps with their help, from the docstrings that make the manual."""
 
 import inspect
 import json
@@ -17,6 +17,8 @@ _LITERAL = re.compile(r"true|false|-?\d+(\.\d+)?")
 
 
 class StepArgument(Struct):
+    """One argument of a step, as the palette's form asks for it."""
+
     name: str
     is_needed: bool
     default: str
@@ -26,8 +28,10 @@ class StepArgument(Struct):
 
 
 class StepHelp(Struct):
+    """One step in the palette."""
+
     name: str
-    subject: str
+    group: str
     usage: str
     help: str
     examples: list[str]
@@ -44,7 +48,7 @@ def usage(name: str, function: Function) -> str:
 
 
 def written_step(name: str, given: dict[str, str]) -> str:
-    """The step as a chain has it. `given` holds what was filled in, without quotation marks."""
+    """Write a step as a chain has it. `given` holds the form's values, without quotation marks."""
     try:
         function, _ = find_step(name, {})
     except ValueError as error:
@@ -68,10 +72,10 @@ def _literal(text: str, kind: Any) -> str:
 
 def _help(name: str, function: Function) -> StepHelp:
     text, *examples = re.split(r"\n+Example: ", inspect.getdoc(function) or "")
-    subject = re.split(r"[:.]", sys.modules[function.__module__].__doc__ or "")[0]
+    group = re.split(r"[:.]", sys.modules[function.__module__].__doc__ or "")[0]
     hints = get_type_hints(function)
     arguments = [_argument(each, hints.get(each.name)) for each in _parameters(function)]
-    return StepHelp(name, subject, usage(name, function), text, examples, arguments)
+    return StepHelp(name, group, usage(name, function), text, examples, arguments)
 
 
 def _parameters(function: Function) -> list[inspect.Parameter]:

@@ -24,41 +24,43 @@ _decode = msgspec.msgpack.Decoder(Record).decode
 
 
 class SampleRecords(Protocol):
-    """Numbers rise in the order of the records, perhaps with gaps."""
+    """Numbered records. The numbers rise in the records' order, perhaps with gaps."""
 
     @property
     def count(self) -> int: ...
 
-    def onward(self, number: int, backwards: bool = False) -> Iterator[Numbered]:
-        """From the record with this number on, or else from the nearest."""
+    def read_from(self, number: int, backwards: bool = False) -> Iterator[Numbered]:
+        """Yield the records from this number on, or from the nearest that exists."""
 
 
 def nearest(records: SampleRecords, number: int, backwards: bool = False) -> Numbered | None:
-    """Past the last record comes the first again."""
-    found = next(records.onward(number, backwards), None)
-    return found or next(records.onward(LAST if backwards else 0, backwards), None)
+    """Return the record at or after `number`, or before it if `backwards`. The ends wrap round."""
+    found = next(records.read_from(number, backwards), None)
+    return found or next(records.read_from(LAST if backwards else 0, backwards), None)
 
 
 class StoredRecords(Struct, frozen=True):
+    """One source's records in the store."""
+
     store: Path | str
     source: int
     count: int
 
-    def onward(self, number: int, backwards: bool = False) -> Iterator[Numbered]:
+    def read_from(self, number: int, backwards: bool = False) -> Iterator[Numbered]:
         return records_from(_opened(self.store), self.source, number, backwards)
 
     def named(self, name: str) -> int | None:
-        """The number of the record that has this id, or whose document has it."""
+        """Return the number of the record that has this id, or whose document has it."""
         with _opened(self.store).reading() as transaction:
             rows = records_named(transaction, name)
         return next((it.id for it in rows if it.source == self.source and not it.gone), None)
 
 
-_opened = cache(Store)  # for as long as the worker lives
+_opened = cache(Store)  # for as long as the subprocess lives
 
 
 class CopiedRecords(Struct, frozen=True):
-    """Files can only be read from their start, so their records are copied for leafing."""
+    """Records of input files, copied to a scratch database to be read in any order."""
 
     file: Path
     count: int
@@ -74,7 +76,7 @@ class CopiedRecords(Struct, frozen=True):
             count = database.executemany("INSERT INTO records (data) VALUES (?)", rows).rowcount
         return cls(new.replace(file), max(count, 0))
 
-    def onward(self, number: int, backwards: bool = False) -> Iterator[Numbered]:
+    def read_from(self, number: int, backwards: bool = False) -> Iterator[Numbered]:
         order = "<= ? ORDER BY number DESC" if backwards else ">= ? ORDER BY number"
         decompress = zstandard.ZstdDecompressor().decompress
         with closing(sqlite3.connect(self.file)) as database:

@@ -1,4 +1,8 @@
-"""Each field's rule in at most two parts: its base, and what the own layer appends to that."""
+"""The rules as the workbench edits and shows them.
+
+A field's rule has at most two parts: its base, and what the own layer appends to that. A chain has
+segments: its selectors, and then each step. The outline adds the values after each segment.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -17,14 +21,20 @@ from regesta.mapping.trace import ChainTrace, RuleTrace, StepTrace
 from regesta.mapping.values import as_text
 
 RuleData = dict[str, Any]  # a rule as TOML has it, always in the long form
-Spelling = Callable[[RuleText], str]
+RulePath = list[str | int]  # "base" or "append", and then the keys of the long form
+Spelling = Callable[[RuleText], str]  # gives the text to write for a chain
 Section = Literal["fields", "replace", "append", "skip", "inherited"]
 
-SKIP = "skip."
+SKIP = "skip."  # the prefix that tells a skip rule's name from a field's
 FLAGS = ("required", "hidden", "repeats")
+
+_MOST_VALUES = 12
+_LONGEST_VALUE = 160
 
 
 class RulePart(Struct):
+    """A rule's base or its addition, with the section of the own layer that holds it."""
+
     section: Section
     rule: Rule  # of one block
     is_override: bool = False
@@ -35,7 +45,7 @@ class RulePart(Struct):
 
 
 def parts_of(layers: Sequence[Layer]) -> dict[str, list[RulePart]]:
-    """By field, or by "skip.NAME". A field that the own layer drops has none."""
+    """Return each rule's parts, by field or "skip.NAME". One that the own layer drops has none."""
     own, below = layers[-1], merge_partial(layers[:-1])
     parts = {
         name: [RulePart("inherited", _as_one_block(_as_applied(name, rule, below.verbatim)))]
@@ -64,7 +74,7 @@ def _as_applied(name: str, rule: Rule, verbatim: set[str]) -> Rule:
 
 
 def _as_one_block(rule: Rule) -> Rule:
-    """What a lower layer appended to a single value is a fallback."""
+    """Merge a rule's blocks. What a lower layer appended to a single value is a fallback."""
     if len(rule.blocks) == 1:
         return rule
     origin = replace(rule.origin)  # its own, since a preview knows each chain by its origin
@@ -73,27 +83,29 @@ def _as_one_block(rule: Rule) -> Rule:
     return replace(rule, blocks=(Block(origin, rule.blocks, then=then),))
 
 
-def data_of(rule: Rule, spelt: Spelling) -> RuleData:
+def data_of(rule: Rule, text_of: Spelling) -> RuleData:
+    """Return a rule of one block as TOML data in the long form."""
     flags = {flag: True for flag in FLAGS if getattr(rule, flag)}
-    return _block_data(rule.blocks[0], spelt) | flags
+    return _block_data(rule.blocks[0], text_of) | flags
 
 
-def _block_data(block: Block, spelt: Spelling) -> RuleData:
+def _block_data(block: Block, text_of: Spelling) -> RuleData:
     data = {
         "from": [
-            spelt(it) if isinstance(it, RuleText) else _block_data(it, spelt)
+            text_of(it) if isinstance(it, RuleText) else _block_data(it, text_of)
             for it in block.sources
         ],
         "each": block.each and block.each.text,
-        "fields": {name: data_of(rule, spelt) for name, rule in block.fields.items()},
-        "then": block.then and spelt(block.then),
-        "when": list(map(spelt, block.when)),
-        "unless": list(map(spelt, block.unless)),
+        "fields": {name: data_of(rule, text_of) for name, rule in block.fields.items()},
+        "then": block.then and text_of(block.then),
+        "when": list(map(text_of, block.when)),
+        "unless": list(map(text_of, block.unless)),
     }
     return {key: value for key, value in data.items() if value}
 
 
 def gives_one(source: RuleData | str) -> bool:
+    """Whether a chain or a block gives at most one value."""
     if isinstance(source, str):
         return traits_of(segments_of(source)[-1]).single
     if "then" in source:
@@ -104,7 +116,7 @@ def gives_one(source: RuleData | str) -> bool:
 
 
 def segments_of(chain: str) -> list[str]:
-    """Its selectors, and then each step. A malformed chain is one piece, so it can be mended."""
+    """Split a chain into its segments. A malformed chain is one segment, so it can be mended."""
     try:
         return split(chain, "|") if chain else []
     except ValueError:
@@ -121,14 +133,9 @@ def traits_of(step: str) -> StepTraits:
     return traits
 
 
-RulePath = list[str | int]  # "base" or "append", and then the keys of the long form
-
-
-_MOST_VALUES = 12
-_LONGEST_VALUE = 160
-
-
 class ShownSegment(Struct):
+    """A chain's selectors or one of its steps, with the values after it."""
+
     text: str
     parts: list[str] = []  # the names within the objects that it gives
     values: list[str] | None = None  # the first of them; None if the record did not get this far
@@ -136,13 +143,17 @@ class ShownSegment(Struct):
 
 
 class ShownChain(Struct, tag="chain"):
-    place: RulePath
+    """A chain in the outline."""
+
+    path: RulePath
     line: int
-    pieces: list[ShownSegment]
+    segments: list[ShownSegment]
 
 
 class ShownBlock(Struct, tag="block"):
-    place: RulePath
+    """A block in the outline, with the keys of a rule's long form."""
+
+    path: RulePath
     sources: list["ShownChain | ShownBlock"]
     each: ShownChain | None
     fields: dict[str, "ShownBlock"]
@@ -152,6 +163,8 @@ class ShownBlock(Struct, tag="block"):
 
 
 class ShownPart(Struct):
+    """A rule's part in the outline, with the layers that it comes from."""
+
     section: Section
     is_override: bool
     layers: list[str]
@@ -162,32 +175,34 @@ class ShownPart(Struct):
 
 
 class ShownRule(Struct):
+    """A rule in the outline."""
+
     name: str
     parts: list[ShownPart]  # none if the own layer drops it
 
 
 def outline(layers: Sequence[Layer], traces: Iterable[RuleTrace]) -> list[ShownRule]:
-    """`traces` must come from a mapping that was compiled from these very layers."""
-    shower = _Outliner(traces)
+    """Describe all rules. `traces` must come from a mapping compiled from these very layers."""
+    outliner = _Outliner(traces)
     parts = parts_of(layers).items()
-    return [ShownRule(name, [shower.part(it) for it in each]) for name, each in parts]
+    return [ShownRule(name, [outliner.part(it) for it in each]) for name, each in parts]
 
 
 class _Outliner:
     def __init__(self, traces: Iterable[RuleTrace]) -> None:
-        # Chains may share a line, but each has an origin object of its own, which its runs carry.
-        self._runs: dict[int, list[ChainTrace]] = defaultdict(list)
+        # Chains may share a line, but each has its own origin object, which its traces carry.
+        self._traces: dict[int, list[ChainTrace]] = defaultdict(list)
         for rule in traces:
-            self._note(rule.chains)
+            self._index(rule.chains)
 
-    def _note(self, runs: Iterable[ChainTrace | StepTrace]) -> None:
-        for run in runs:
-            if isinstance(run, ChainTrace):
-                inner = (it for it in run.inputs if isinstance(it, ChainTrace))
-                is_wrapper = any(it.origin is run.origin for it in inner)
-                if run.ran and not is_wrapper:
-                    self._runs[id(run.origin)].append(run)
-                self._note([*run.conditions, *run.inputs])
+    def _index(self, traces: Iterable[ChainTrace | StepTrace]) -> None:
+        for trace in traces:
+            if isinstance(trace, ChainTrace):
+                inner = (it for it in trace.inputs if isinstance(it, ChainTrace))
+                is_wrapper = any(it.origin is trace.origin for it in inner)
+                if trace.ran and not is_wrapper:
+                    self._traces[id(trace.origin)].append(trace)
+                self._index([*trace.conditions, *trace.inputs])
 
     def part(self, part: RulePart) -> ShownPart:
         block, origin = part.rule.blocks[0], part.rule.origin
@@ -202,35 +217,35 @@ class _Outliner:
             self._block(block, [part.key]),
         )
 
-    def _block(self, block: Block, place: RulePath) -> ShownBlock:
+    def _block(self, block: Block, path: RulePath) -> ShownBlock:
         sources = [
             self._block(it, at) if isinstance(it, Block) else self._chain(it, at)
             for number, it in enumerate(block.sources)
-            for at in [[*place, "from", number]]
+            for at in [[*path, "from", number]]
         ]
         fields = {
-            name: self._block(rule.blocks[0], [*place, "fields", name])
+            name: self._block(rule.blocks[0], [*path, "fields", name])
             for name, rule in block.fields.items()
         }
-        each = self._chain(block.each, [*place, "each"], block) if block.each else None
-        then = self._chain(block.then, [*place, "then"], block) if block.then else None
-        when = [self._chain(it, [*place, "when", at]) for at, it in enumerate(block.when)]
-        unless = [self._chain(it, [*place, "unless", at]) for at, it in enumerate(block.unless)]
-        return ShownBlock(place, sources, each, fields, then, when, unless)
+        each = self._chain(block.each, [*path, "each"], block) if block.each else None
+        then = self._chain(block.then, [*path, "then"], block) if block.then else None
+        when = [self._chain(it, [*path, "when", at]) for at, it in enumerate(block.when)]
+        unless = [self._chain(it, [*path, "unless", at]) for at, it in enumerate(block.unless)]
+        return ShownBlock(path, sources, each, fields, then, when, unless)
 
-    def _chain(self, written: RuleText, place: RulePath, block: Block | None = None) -> ShownChain:
-        """`each` and `then` run as parts of their `block`."""
-        pieces = [ShownSegment(text) for text in segments_of(written.text)]
-        runs = self._runs.get(id((block or written).origin), [])
-        stages = [[[v for it in run.inputs for v in it.values]] for run in runs]
-        for of_run, run in zip(stages, runs, strict=True):
-            of_run += [step.values for step in run.steps]
-        by_piece = list(zip(*stages, strict=False))[place[-1] == "then" :]
-        for piece, of_runs in zip(pieces, by_piece, strict=False):
-            values = [value for values in of_runs for value in values]
-            piece.parts = list({key: 0 for it in values if isinstance(it, dict) for key in it})
-            piece.values, piece.count = list(map(_clipped, values[:_MOST_VALUES])), len(values)
-        return ShownChain(place, written.origin.line, pieces)
+    def _chain(self, written: RuleText, path: RulePath, block: Block | None = None) -> ShownChain:
+        """Describe a chain. `each` and `then` are traced as parts of their `block`."""
+        segments = [ShownSegment(text) for text in segments_of(written.text)]
+        traces = self._traces.get(id((block or written).origin), [])
+        stages = [[[v for it in trace.inputs for v in it.values]] for trace in traces]
+        for of_trace, trace in zip(stages, traces, strict=True):
+            of_trace += [step.values for step in trace.steps]
+        by_segment = list(zip(*stages, strict=False))[path[-1] == "then" :]
+        for segment, of_traces in zip(segments, by_segment, strict=False):
+            values = [value for values in of_traces for value in values]
+            segment.parts = list({key: 0 for it in values if isinstance(it, dict) for key in it})
+            segment.values, segment.count = list(map(_clipped, values[:_MOST_VALUES])), len(values)
+        return ShownChain(path, written.origin.line, segments)
 
 
 def _clipped(value: Any) -> str:

@@ -1,4 +1,4 @@
-"""How a project's runs went, and starting one."""
+"""The workbench's view of a project's runs, and the task that starts one."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,7 +8,7 @@ from msgspec import Struct
 from regesta.editor.tasks import TaskProgress, report_progress
 from regesta.model.record import Reject
 from regesta.pipeline.report import SAMPLES
-from regesta.pipeline.run import RunStage
+from regesta.pipeline.run import RunStage, run
 from regesta.pipeline.run_report import PastRun, past_runs
 from regesta.pipeline.status import rejects, status
 from regesta.project.loader import load_project
@@ -19,12 +19,16 @@ _LONGEST_RECORD = 20_000  # bytes that are shown
 
 
 class ShownReject(Struct):
+    """One reject, with the start of its record."""
+
     place: str
     detail: str
     text: str
 
 
 class RejectGroup(Struct):
+    """The rejects that share a source and a cause, with the first few of them."""
+
     name: str  # of the source, or of the sink that refused the documents
     cause: str
     count: int = 0
@@ -32,11 +36,15 @@ class RejectGroup(Struct):
 
 
 class ShownHold(Struct):
+    """A hold, with the name that accepts it."""
+
     name: str
     text: str
 
 
 class RunOverview(Struct):
+    """A project's latest runs, and its current rejects, holds and problems."""
+
     documents: int = 0
     runs: list[PastRun] = []
     rejects: list[RejectGroup] = []
@@ -45,6 +53,8 @@ class RunOverview(Struct):
 
 
 class RunEnding(Struct):
+    """How a run ended."""
+
     exit_status: int
     notes: list[str]
 
@@ -78,9 +88,7 @@ def _shown_reject(reject: Reject) -> ShownReject:
 
 
 def run_project(file: Path, accept: Sequence[str]) -> RunEnding:
-    """With the saved files."""
-    from regesta.pipeline.run import run
-
+    """Run the project with its saved files, and report the progress."""
     progress = TaskProgress()
 
     def on_read(size: int) -> None:

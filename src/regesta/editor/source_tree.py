@@ -1,4 +1,4 @@
-"""A record as a tree, in which each node knows the selector that reads it."""
+"""A record as a tree of nodes with their selectors, and the nodes that each rule has read."""
 
 import re
 from collections import defaultdict
@@ -25,9 +25,13 @@ from regesta.model.record import Header, Record
 
 MOST_NODES = 3_000  # more than a person reads, and few enough for a browser to draw at once
 
+_PREDICATE = re.compile(r"\[[^\[\]]*\]")
+
+_NOT_FROM_NODES = ("value(", "param(", "field(", "template(", "marcxml(", "raw(", "record(")
+
 
 class SourceNode(Struct, omit_defaults=True):
-    """Nodes come in reading order, and each belongs to the last one of a lesser depth."""
+    """A line of the tree. Nodes are in reading order, each below the last one of lesser depth."""
 
     depth: int
     label: str
@@ -36,8 +40,15 @@ class SourceNode(Struct, omit_defaults=True):
     note: str = ""  # a MARC field's indicators
 
 
+class ValueRead(Struct):
+    """A value that a selector gave, with the indexes of the nodes that it came from."""
+
+    value: str
+    nodes: list[int]
+
+
 def nodes_of(record: Record) -> Iterator[SourceNode]:
-    """Raises `BadRecord`."""
+    """Yield a record's nodes, or raise `BadRecord` if it cannot be parsed."""
     parsed, record_format = parse(record), record.context.format
     if parsed.header:
         yield from _header_nodes(parsed.header)
@@ -52,6 +63,22 @@ def nodes_of(record: Record) -> Iterator[SourceNode]:
         case "xml":
             own = source_fields.own_namespace(parsed.body, record_format)
             yield from _xml_nodes(parsed.body, "", 0, own, record_format == "lido")
+
+
+def nodes_read(
+    rules: list[RuleTrace], record: Record, nodes: Sequence[SourceNode], paths: dict[str, str]
+) -> dict[str, list[ValueRead]]:
+    """Find the nodes behind each rule's values. A trace has the values, but not their positions."""
+    is_marc = FORMATS[record.context.format].family == "marc"
+    finder = _MarcNodeFinder(nodes, parse(record).body) if is_marc else _NodeFinder(nodes, paths)
+    found: dict[str, list[ValueRead]] = {}
+    for name, inputs in inputs_by_rule(rules).items():
+        found[name] = [
+            read
+            for source, each in _selections(inputs, _each_around(name, rules))
+            for read in finder.reads(source.selector, each, dict.fromkeys(_texts(source.values)))
+        ]
+    return found
 
 
 def _header_nodes(header: Header) -> Iterator[SourceNode]:
@@ -111,125 +138,8 @@ def _label(step: str, name: str) -> str:
     return name if "local-name()" in step else step
 
 
-# MERGED Finding the nodes behind a selector's values, since a trace holds no places.
-# MERGED
-# MERGED In MARC, the selector is put to each field again. Elsewhere, of the nodes that have the value, those
-# MERGED are taken whose path the selector spells best.
-_PREDICATE = re.compile(r"\[[^\[\]]*\]")
-
-
-class ValueRead(Struct):
-    """A value as a selector gave it, and the places of its nodes."""
-
-    value: str
-    nodes: list[int]
-
-
-class _NodeFinder:
-    def __init__(self, nodes: Sequence[SourceNode], paths: dict[str, str]) -> None:
-        self._nodes, self._paths = nodes, paths
-        self._by_value = defaultdict(list)
-        for at, node in enumerate(nodes):
-            self._by_value[node.value].append(at)
-        self._by_value.pop("", None)
-
-    def reads(self, selector: str, each: str, values: Collection[str]) -> Iterator[ValueRead]:
-        for value in values:
-            places = self._by_value.get(value.strip(), [])
-            if len(places) > 1:
-                path = f"{each} {selector}"
-                with suppress(ValueError):
-                    path = expand(path, self._paths)
-                fits = {at: _path_match(self._nodes[at].selector, path) for at in places}
-                best = max(fits.values())
-                places = [at for at in places if fits[at] == best]
-            if places:
-                yield ValueRead(value, places)
-
-
-def _path_match(own_path: str, selector: str) -> tuple[bool, int]:
-    """Whether the selector spells all of a node's path, and how many of its last steps."""
-    steps, named = _step_names(own_path), _step_names(selector)
-    spelt = len(list(takewhile(named.__contains__, reversed(steps))))
-    return spelt == len(steps) and not re.search(r"//|\.\.\w", selector), spelt
-
-
-@lru_cache(1024)
-def _step_names(path: str) -> list[str]:
-    while (bare := _PREDICATE.sub("", path)) != path:
-        path = bare
-    return re.findall(r"@?[\w-]+(?![\w:-])", path)
-
-
-class _MarcNodeFinder(_NodeFinder):
-    def __init__(self, nodes: Sequence[SourceNode], marc: MarcRecord | None) -> None:
-        super().__init__(nodes, {})
-        self._marc = marc or MarcRecord("", [])
-        heads = [at for at, node in enumerate(nodes) if node.selector and not node.depth]
-        fields = (ControlField(LEADER_TAG, self._marc.leader), *self._marc.fields)
-        ends = [*heads[1:], len(nodes)]
-        self._fields = list(zip(fields, map(range, heads, ends), strict=False))
-
-    def reads(self, selector: str, each: str, values: Collection[str]) -> Iterator[ValueRead]:
-        try:
-            asked, matches = _marc_selectors(selector, each)
-        except ValueError:  # `meta`, or a d:swarm project's path
-            yield from super().reads(selector, "", values)
-            return
-        for match in matches:
-            for field, places in self._fields:
-                if field.tag in match.tags and passes(field, match.tests):
-                    given = (it for it in take(asked, field, self._marc) if it in values)
-                    yield from (
-                        ValueRead(it, self._giving(it, asked, field, places)) for it in given
-                    )
-
-    def _giving(self, value: str, asked: Selector, field: Field, places: range) -> list[int]:
-        """The field's own node stands for what no node within it holds."""
-        inner = [(at, self._nodes[at]) for at in places[1:]]
-        if isinstance(field, ControlField):
-            inner = [(at, it) for at, it in inner if asked.take == "span" and it.value == value]
-            inner = [(at, it) for at, it in inner if it.label[1:].split("-")[0] == str(asked.start)]
-        elif asked.take == "subfields":
-            inner = [(at, it) for at, it in inner if it.label[1:] == asked.codes]
-            inner = [(at, it) for at, it in inner if it.value == value] or inner
-        elif asked.take != "joined":
-            inner = []
-        elif asked.codes:
-            inner = [(at, it) for at, it in inner if it.label[1:] in asked.codes]
-        return [at for at, _ in inner] or [places[0]]
-
-
-def _marc_selectors(selector: str, each: str) -> tuple[Selector, list[Selector]]:
-    """The selector, and those for the fields that it is put to."""
-    with suppress(ValueError):
-        if each:
-            matches = [parse_selector(it) for group in parse_chain(each)[0] for it in group]
-            return parse_selector(selector, within_field=True), matches
-    return parse_selector(selector), [parse_selector(selector)]
-
-
-_NOT_FROM_NODES = ("value(", "param(", "field(", "template(", "marcxml(", "raw(", "record(")
-
-
-def nodes_read(
-    rules: list[RuleTrace], record: Record, nodes: Sequence[SourceNode], paths: dict[str, str]
-) -> dict[str, list[ValueRead]]:
-    """By rule."""
-    is_marc = FORMATS[record.context.format].family == "marc"
-    finder = _MarcNodeFinder(nodes, parse(record).body) if is_marc else _NodeFinder(nodes, paths)
-    found: dict[str, list[ValueRead]] = {}
-    for name, inputs in inputs_by_rule(rules).items():
-        found[name] = [
-            read
-            for source, each in _selections(inputs, _each_around(name, rules))
-            for read in finder.reads(source.selector, each, dict.fromkeys(_texts(source.values)))
-        ]
-    return found
-
-
 def _each_around(name: str, rules: list[RuleTrace]) -> str:
-    """For a rule such as "images.url", what its objects are made from."""
+    """Return the `each` selector that makes the objects of a rule such as "images.url"."""
     if "." not in name:
         return ""
     outer = name.rpartition(".")[0]
@@ -246,7 +156,7 @@ def _each_selectors(name: str, runs: Iterable[ChainTrace | StepTrace]) -> Iterat
 
 
 def _selections(inputs: Iterable[LineageInput], each: str) -> Iterator[tuple[LineageInput, str]]:
-    """With the `each` that they stand within."""
+    """Yield the inputs that read from the record, each with the `each` that it is within."""
     for source in inputs:
         is_general = source.selector.startswith(_NOT_FROM_NODES)
         if source.inputs:
@@ -261,3 +171,94 @@ def _texts(value: Any) -> Iterator[str]:
             yield from _texts(each)
     else:
         yield as_text(value)
+
+
+class _NodeFinder:
+    """Finds a value's nodes: of all that hold it, those whose path best matches the selector."""
+
+    def __init__(self, nodes: Sequence[SourceNode], paths: dict[str, str]) -> None:
+        self._nodes, self._paths = nodes, paths
+        self._by_value = defaultdict(list)
+        for at, node in enumerate(nodes):
+            self._by_value[node.value].append(at)
+        self._by_value.pop("", None)
+
+    def reads(self, selector: str, each: str, values: Collection[str]) -> Iterator[ValueRead]:
+        for value in values:
+            indexes = self._by_value.get(value.strip(), [])
+            if len(indexes) > 1:
+                path = f"{each} {selector}"
+                with suppress(ValueError):
+                    path = expand(path, self._paths)
+                fits = {at: _path_match(self._nodes[at].selector, path) for at in indexes}
+                best = max(fits.values())
+                indexes = [at for at in indexes if fits[at] == best]
+            if indexes:
+                yield ValueRead(value, indexes)
+
+
+def _path_match(own_path: str, selector: str) -> tuple[bool, int]:
+    """Return whether the selector names all of a node's path, and how many of its last steps."""
+    steps, named = _step_names(own_path), _step_names(selector)
+    matched = len(list(takewhile(named.__contains__, reversed(steps))))
+    return matched == len(steps) and not re.search(r"//|\.\.\w", selector), matched
+
+
+@lru_cache(1024)
+def _step_names(path: str) -> list[str]:
+    while (bare := _PREDICATE.sub("", path)) != path:
+        path = bare
+    return re.findall(r"@?[\w-]+(?![\w:-])", path)
+
+
+class _MarcNodeFinder(_NodeFinder):
+    """Finds a value's nodes in a MARC record, by applying the selector to each field again."""
+
+    def __init__(self, nodes: Sequence[SourceNode], marc: MarcRecord | None) -> None:
+        super().__init__(nodes, {})
+        self._marc = marc or MarcRecord("", [])
+        heads = [at for at, node in enumerate(nodes) if node.selector and not node.depth]
+        fields = (ControlField(LEADER_TAG, self._marc.leader), *self._marc.fields)
+        ends = [*heads[1:], len(nodes)]
+        self._fields = list(zip(fields, map(range, heads, ends), strict=False))
+
+    def reads(self, selector: str, each: str, values: Collection[str]) -> Iterator[ValueRead]:
+        try:
+            asked, matches = _marc_selectors(selector, each)
+        except ValueError:  # `meta`, or a d:swarm project's path
+            yield from super().reads(selector, "", values)
+            return
+        for match in matches:
+            for field, indexes in self._fields:
+                if field.tag in match.tags and passes(field, match.tests):
+                    given = (it for it in take(asked, field, self._marc) if it in values)
+                    yield from (
+                        ValueRead(it, self._nodes_of_value(it, asked, field, indexes))
+                        for it in given
+                    )
+
+    def _nodes_of_value(
+        self, value: str, asked: Selector, field: Field, indexes: range
+    ) -> list[int]:
+        """Return the nodes within a field that gave the value, or else the field's own node."""
+        inner = [(at, self._nodes[at]) for at in indexes[1:]]
+        if isinstance(field, ControlField):
+            inner = [(at, it) for at, it in inner if asked.take == "span" and it.value == value]
+            inner = [(at, it) for at, it in inner if it.label[1:].split("-")[0] == str(asked.start)]
+        elif asked.take == "subfields":
+            inner = [(at, it) for at, it in inner if it.label[1:] == asked.codes]
+            inner = [(at, it) for at, it in inner if it.value == value] or inner
+        elif asked.take != "joined":
+            inner = []
+        elif asked.codes:
+            inner = [(at, it) for at, it in inner if it.label[1:] in asked.codes]
+        return [at for at, _ in inner] or [indexes[0]]
+
+
+def _marc_selectors(selector: str, each: str) -> tuple[Selector, list[Selector]]:
+    """Parse a selector, and return it with the selectors of the fields that it applies to."""
+    with suppress(ValueError):
+        if each:
+            matches = [parse_selector(it) for group in parse_chain(each)[0] for it in group]
+            return parse_selector(selector, within_field=True), matches
+    return parse_selector(selector), [parse_selector(selector)]

@@ -1,4 +1,4 @@
-"""Lookup tables that are files: which ones a layer names, and adding rows to them."""
+"""Lookup tables that are files: finding those that a layer names, and adding rows to them."""
 
 import csv
 import io
@@ -15,6 +15,10 @@ from regesta.mapping.protocol import Params
 from regesta.mapping.tables import delimiter_of
 from regesta.mapping.values import flatten
 
+TABLE_FOLDER = "tables"  # beside the mapping; typed text may name any table in it, or a new one
+
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+
 
 class TableRow(Struct, frozen=True):
     """An entry that waits to be added to a table file."""
@@ -24,13 +28,11 @@ class TableRow(Struct, frozen=True):
     value: str
 
 
-TABLE_FOLDER = "tables"  # beside the mapping; typed text may name any table in it, or a new one
-
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
-
-
 def is_offered(table: Path, mapping: Path) -> bool:
-    """`table` has its links resolved, so that one which leads out of the folder is refused."""
+    """Whether a file is a table in the mapping's table folder.
+
+    Pass `table` with its symbolic links resolved, so that one which leads elsewhere is refused.
+    """
     is_table = table.suffix.lower() in _TABLE_SUFFIXES and not table.name.startswith(".")
     return is_table and table.parent == (mapping.parent / TABLE_FOLDER).resolve()
 
@@ -41,7 +43,7 @@ def offered_tables(mapping: Path) -> list[str]:
 
 
 def with_rows(table: str, rows: Iterable[TableRow], file: Path) -> str:
-    """A table file's text, with more rows in its own style.
+    """Return a table file's text with more rows, in the file's own style.
 
     A first row is never written with a comma, as a ";" in its value would be read as the delimiter.
     """
@@ -55,6 +57,7 @@ def with_rows(table: str, rows: Iterable[TableRow], file: Path) -> str:
 
 
 def table_files(layer: Layer, folder: Path, declared: Collection[str]) -> Iterator[RuleText]:
+    """Yield the table files that a layer names. The `declared` names are not files."""
     for parts in layer.tables.values():
         yield from (part for part in parts if isinstance(part, RuleText))
     yield from (RuleText(name, Origin(layer.name, 1), folder) for name in named_in(layer.params))
@@ -66,7 +69,7 @@ def table_files(layer: Layer, folder: Path, declared: Collection[str]) -> Iterat
 
 
 def named_in(params: Params) -> list[str]:
-    """For `lookup(param("…"))`."""
+    """Return the table files that parameters name, as for `lookup(param("…"))`."""
     names = flatten(list(params.values()))
     return [name for name in names if name.lower().endswith(_TABLE_SUFFIXES)]
 
@@ -79,7 +82,7 @@ def _chains(block: Block) -> Iterator[RuleText]:
 
 
 def looked_up(chain: str) -> list[str]:
-    """The tables that a chain names. One that is malformed is refused when it is loaded."""
+    """Return the tables that a chain names. A malformed chain is left for loading to refuse."""
     names = []
     with suppress(ValueError):
         for call in map(parse_call, split(chain, "|")):

@@ -1,4 +1,4 @@
-"""Changing values in a TOML file, so that its comments, its order and all else stay as they are."""
+"""Change values in a TOML file, and keep its comments, its order and its layout."""
 
 import re
 import tomllib
@@ -15,69 +15,14 @@ from regesta.errors import ConfigError
 from regesta.mapping.origin import TOML_TOKEN, key_lines
 from regesta.project import toml_text
 
-# MERGED Keeping a TOML file's comments where they belong while tomlkit changes it.
-# MERGED
-# MERGED To tomlkit, the comment above a heading is the end of the table before it. New keys would come
-# MERGED below that comment, and it would go when that table does. So it hides in its heading meanwhile.
-_MARK = " #\ue000"  # a private character
+_MARK = " #\ue000"  # a private-use character, which no real comment starts with
 _HIDDEN = re.compile(rf"(.*){_MARK}([0-9a-f]+)$", re.MULTILINE)
-
-
-def _fold_comments(text: str) -> str:
-    lines, comments = text.split("\n"), _comments(text)
-    for at in sorted({line - 1 for line in key_lines(text).values()}, reverse=True):
-        if lines[at].lstrip().startswith("[") and (start := _start_above(at, lines, comments)):
-            above = "".join(f"{line}\n" for line in lines[start:at])
-            lines[start : at + 1] = [f"{lines[at]}{_MARK}{above.encode().hex()}"]
-    return "\n".join(lines)
-
-
-def _unfold_comments(text: str) -> str:
-    return _HIDDEN.sub(lambda found: bytes.fromhex(found[2]).decode() + found[1], text)
-
-
-def _start_above(heading: int, lines: list[str], comments: dict[int, str]) -> int | None:
-    """Comments that follow a key directly, and have a blank line after them, are that key's."""
-    start = heading
-    while start and lines[start - 1].strip() == comments.get(start - 1, ""):
-        start -= 1
-    if not start:  # they head the whole file
-        return None
-    first = next((at for at in range(start, heading) if at not in comments), start)
-    return next((at for at in range(first, heading) if at in comments), None)
-
-
-def _restore_comments(old: str, new: str, path: Sequence[str | int]) -> str:
-    """They go above the key at `path`. If that is gone, so are those at the end of its lines."""
-    line, old_lines = key_lines(new).get(tuple(path)), old.split("\n")
-    new_lines = new.split("\n")
-    same = sum(takewhile(bool, map(str.__eq__, old_lines, new_lines)))
-    had = {at: it for at, it in _comments(old).items() if at >= same}
-    kept = Counter(it for at, it in _comments(new).items() if at >= same)
-    lost = []
-    for at, comment in had.items():
-        kept[comment] -= 1
-        if kept[comment] < 0 and (line or old_lines[at].strip() == comment):
-            lost.append(comment)
-    place = line - 1 if line else same
-    return "\n".join([*new_lines[:place], *lost, *new_lines[place:]])
-
-
-def _comments(text: str) -> dict[int, str]:
-    """By the index of their line."""
-    found, at = {}, 0
-    for token in TOML_TOKEN.findall(text):
-        if token[0] == "#":
-            found[at] = token.rstrip()
-        at += token.count("\n")
-    return found
-
 
 _LONGEST_LIST = 80  # characters on one line
 
 
 def set_value(text: str, path: Sequence[str | int], value: Any) -> str:
-    """The text with another value at `path`, or with none there if `value` is None."""
+    """Return the text with another value at `path`, or with none there if `value` is None."""
     expected = _with_value(tomllib.loads(text), path, value)
     try:
         ended = text if text.endswith("\n") or not text else f"{text}\n"
@@ -105,10 +50,10 @@ def _with_value(data: Any, path: Sequence[str | int], value: Any) -> Any:
 
 
 def _without_empty_tables(value: Any) -> Any:
-    """An empty table says nothing, and a dotted one vanishes with its last key."""
+    """Drop empty tables before comparing, since a dotted table vanishes with its last key."""
     if isinstance(value, dict):
         return {
-            key: said for key, each in value.items() if (said := _without_empty_tables(each)) != {}
+            key: kept for key, each in value.items() if (kept := _without_empty_tables(each)) != {}
         }
     return value
 
@@ -174,7 +119,7 @@ def _append(table: tomlkit.items.Table, key: str, value: Any) -> None:
 
 
 def _dotted_keys(keys: list[str], value: Any) -> Iterator[tuple[list[str], Any]]:
-    """A table has a line for each of its values, under a dotted key."""
+    """Yield each value in a table with its dotted key, to be written on a line of its own."""
     if isinstance(value, dict) and value:
         for key, each in value.items():
             yield from _dotted_keys([*keys, key], each)
@@ -190,7 +135,7 @@ def _item(value: Any) -> Any:
 
 
 def _as_toml(value: Any) -> str:
-    """Text goes in single quotes where it can, as they keep a pattern's backslashes as typed."""
+    """Write a value, with text in single quotes where possible: they keep backslashes as typed."""
     if isinstance(value, dict):
         pairs = (f"{toml_text.key(key)} = {_as_toml(each)}" for key, each in value.items())
         return f"{{ {', '.join(pairs)} }}" if value else "{}"
@@ -202,3 +147,64 @@ def _as_toml(value: Any) -> str:
     if fits_three and ("\n" in value or "'" in value):
         return f"'''\n{value}'''" if "\n" in value else f"'''{value}'''"
     return toml_text.chain(value)
+
+
+def _fold_comments(text: str) -> str:
+    """Encode the comments above each heading into the heading's line, while tomlkit works.
+
+    To tomlkit, such a comment is the end of the table before it. New keys would come below the
+    comment, and it would be deleted with that table.
+    """
+    lines, comments = text.split("\n"), _comments(text)
+    for at in sorted({line - 1 for line in key_lines(text).values()}, reverse=True):
+        if lines[at].lstrip().startswith("[") and (start := _start_above(at, lines, comments)):
+            above = "".join(f"{line}\n" for line in lines[start:at])
+            lines[start : at + 1] = [f"{lines[at]}{_MARK}{above.encode().hex()}"]
+    return "\n".join(lines)
+
+
+def _unfold_comments(text: str) -> str:
+    return _HIDDEN.sub(lambda found: bytes.fromhex(found[2]).decode() + found[1], text)
+
+
+def _start_above(heading: int, lines: list[str], comments: dict[int, str]) -> int | None:
+    """Find the first line of a heading's comments.
+
+    Comments that follow a key directly, and have a blank line after them, belong to that key.
+    """
+    start = heading
+    while start and lines[start - 1].strip() == comments.get(start - 1, ""):
+        start -= 1
+    if not start:  # they head the whole file
+        return None
+    first = next((at for at in range(start, heading) if at not in comments), start)
+    return next((at for at in range(first, heading) if at in comments), None)
+
+
+def _restore_comments(old: str, new: str, path: Sequence[str | int]) -> str:
+    """Put the comments that a change lost above the key at `path`.
+
+    If that key is gone, the comments at the ends of its lines go with it.
+    """
+    line, old_lines = key_lines(new).get(tuple(path)), old.split("\n")
+    new_lines = new.split("\n")
+    same = sum(takewhile(bool, map(str.__eq__, old_lines, new_lines)))
+    had = {at: it for at, it in _comments(old).items() if at >= same}
+    kept = Counter(it for at, it in _comments(new).items() if at >= same)
+    lost = []
+    for at, comment in had.items():
+        kept[comment] -= 1
+        if kept[comment] < 0 and (line or old_lines[at].strip() == comment):
+            lost.append(comment)
+    place = line - 1 if line else same
+    return "\n".join([*new_lines[:place], *lost, *new_lines[place:]])
+
+
+def _comments(text: str) -> dict[int, str]:
+    """Return the comments by the index of their line."""
+    found, at = {}, 0
+    for token in TOML_TOKEN.findall(text):
+        if token[0] == "#":
+            found[at] = token.rstrip()
+        at += token.count("\n")
+    return found

@@ -1,4 +1,4 @@
-"""Where a document does not fit its schema: every field, not only the first."""
+"""Schema violations: every field of a document that does not fit, where a run names the first."""
 
 from collections.abc import Iterator
 
@@ -10,6 +10,8 @@ from regesta.model.schema import Schema
 
 
 class ViolationFinder:
+    """Checks documents against a schema, field by field."""
+
     def __init__(self, schema: Schema) -> None:
         self._required = [it.name for it in schema.fields if it.required and not it.is_pattern]
         self._required += [schema.key] * (schema.key not in self._required)
@@ -17,7 +19,7 @@ class ViolationFinder:
         self._schema = Schema(optional, schema.open, schema.key)
 
     def of(self, document: Fields) -> Iterator[tuple[str, str]]:
-        """Each field with the cause."""
+        """Yield the name and the cause of each field that is missing or does not fit."""
         if DELETED in document:
             return
         for name in self._required:

@@ -1,4 +1,4 @@
-"""The workbench without its pages. It keeps no draft: each question brings its own."""
+"""The workbench's operations, one for each request that its pages make."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -9,9 +9,18 @@ from typing import Any, Literal, Self, TypeVar, get_args
 from msgspec import Struct
 from xxhash import xxh3_64_hexdigest
 
-from regesta.editor import collection, edits, preview, runs
-from regesta.editor import draft as saving
-from regesta.editor.draft import Draft, SavedFile, saved_text
+from regesta.editor.collection import (
+    CollectionStatistics,
+    RecordQuery,
+    draft_statistics,
+    find_record,
+    plan_of,
+    source_statistics,
+)
+from regesta.editor.draft import Draft, SavedFile, save, saved_text
+from regesta.editor.edits import AnyEdit, apply_edit
+from regesta.editor.preview import Preview, PreviewProblem, preview
+from regesta.editor.runs import RunEnding, RunOverview, run_overview, run_project
 from regesta.editor.tasks import TaskProgress, TaskRunner, TaskStopped
 from regesta.editor.workspace import Workspace, workspace_for_files, workspace_for_source
 from regesta.errors import ConfigError, RegestaError, suggest
@@ -24,11 +33,14 @@ from regesta.model.schema import Field
 from regesta.project.loader import load_project
 from regesta.project.project import Project
 
-Answer = TypeVar("Answer")
-JobName = Literal["seek", "survey", "plan", "run"]  # each has a worker, so none holds up a preview
+Result = TypeVar("Answer")
+# The long tasks. Each has a subprocess of its own, so that none holds up a preview.
+JobName = Literal["find", "statistics", "plan", "run"]
 
 
 class OpenedSource(Struct):
+    """What the pages need to show a source: its mapping file and its target fields."""
+
     source: str
     sources: list[str]
     is_project: bool
@@ -40,21 +52,26 @@ class OpenedSource(Struct):
 
 
 class Workbench:
+    """A workbench on a project or on input files. Threads may share it.
+
+    It keeps no draft: each request brings its own. Whatever evaluates a draft runs in a subprocess.
+    """
+
     def __init__(self) -> None:
         self._scratch = TemporaryDirectory(prefix="regesta-workbench-")
         self._project_file: Path | None = None
-        self._subjects: dict[str, Workspace] = {}
+        self._workspaces: dict[str, Workspace] = {}
         self._opening = Lock()
-        self._quick = TaskRunner()
-        self._workers: dict[JobName, TaskRunner] = {
+        self._interactive = TaskRunner()
+        self._jobs: dict[JobName, TaskRunner] = {
             job: TaskRunner(job != "run") for job in get_args(JobName)
         }
 
     @classmethod
     def for_project(cls, file: Path) -> Self:
-        bench = cls()
-        bench._project_file = load_project(file, for_reading=True).file
-        return bench
+        workbench = cls()
+        workbench._project_file = load_project(file, for_reading=True).file
+        return workbench
 
     @classmethod
     def for_files(
@@ -65,115 +82,106 @@ class Workbench:
         schema: str | None = None,
         on_read: OnRead = None,
     ) -> Self:
-        bench = cls()
-        subject = workspace_for_files(
-            inputs, mapping, reading, schema, bench._scratch_file(""), on_read
+        workbench = cls()
+        workspace = workspace_for_files(
+            inputs, mapping, reading, schema, workbench._scratch_file(""), on_read
         )
-        bench._subjects[subject.name] = subject
-        return bench
+        workbench._workspaces[workspace.name] = workspace
+        return workbench
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for worker in (self._quick, *self._workers.values()):
-            worker.close()
+        for runner in (self._interactive, *self._jobs.values()):
+            runner.close()
         self._scratch.cleanup()
 
     def open(self, source: str = "") -> OpenedSource:
-        """The first source, unless one is named. A project is read anew."""
-        names = list(self._subjects)
+        """Open the named source, or else the first. A project file is read again."""
+        names = list(self._workspaces)
         if self._project_file:
             project = self._project()
             names = [each.name for each in project.sources]
-            self._renew(project, source if source in names else names[0])
-        subject = self._subject(source if source in names else names[0])
+            self._reopen(project, source if source in names else names[0])
+        workspace = self._workspace(source if source in names else names[0])
         return OpenedSource(
-            subject.name,
+            workspace.name,
             names,
             self._project_file is not None,
-            subject.records.count,
-            short_name(subject.file),
-            saved_text(subject),
-            [field for field in subject.schema.fields if not field.is_pattern],
-            subject.notes,
+            workspace.records.count,
+            short_name(workspace.file),
+            saved_text(workspace),
+            [field for field in workspace.schema.fields if not field.is_pattern],
+            workspace.notes,
         )
 
-    def preview(
-        self, source: str, draft: Draft, number: int, backwards: bool = False
-    ) -> preview.Preview:
-        question = self._subject(source), draft, number, backwards
+    def preview(self, source: str, draft: Draft, number: int, backwards: bool = False) -> Preview:
+        """Preview a record. If the rules pass a limit, show them without running them."""
+        arguments = self._workspace(source), draft, number, backwards
         try:
-            return self._quick.call(preview.preview, *question)
-        except TaskStopped as overrun:
-            shown = self._quick.call(preview.preview, *question, False)
-            shown.problems.append(preview.PreviewProblem(str(overrun)))
+            return self._interactive.call(preview, *arguments)
+        except TaskStopped as stopped:
+            shown = self._interactive.call(preview, *arguments, False)
+            shown.problems.append(PreviewProblem(str(stopped)))
             return shown
 
-    def edit(self, source: str, draft: Draft, edit: edits.AnyEdit) -> Draft:
-        return self._quick.call(edits.apply_edit, self._subject(source), draft, edit)
+    def edit(self, source: str, draft: Draft, edit: AnyEdit) -> Draft:
+        return self._interactive.call(apply_edit, self._workspace(source), draft, edit)
 
     def save(self, source: str, draft: Draft, version: str) -> SavedFile:
-        return self._quick.call(saving.save, self._subject(source), draft, version)
+        return self._interactive.call(save, self._workspace(source), draft, version)
 
-    def seek(
-        self, source: str, draft: Draft, wanted: collection.RecordQuery, after: int
-    ) -> int | None:
-        return self._instead(
-            "seek", collection.find_record, self._subject(source), draft, wanted, after
-        )
+    def find(self, source: str, draft: Draft, query: RecordQuery, after: int) -> int | None:
+        return self._restart("find", find_record, self._workspace(source), draft, query, after)
 
-    def survey(
+    def statistics(
         self, source: str, draft: Draft | None, limit: int | None
-    ) -> collection.CollectionStatistics:
-        """Of the first `limit` records. Without a draft, of the source's fields alone."""
+    ) -> CollectionStatistics:
+        """Count the first `limit` records: their fields and, given a draft, their documents."""
         if draft is None:
-            return self._workers["survey"].call(
-                collection.source_statistics, self._subject(source), limit
-            )
-        return self._instead(
-            "survey", collection.draft_statistics, self._subject(source), draft, limit
-        )
+            return self._jobs["statistics"].call(source_statistics, self._workspace(source), limit)
+        return self._restart("statistics", draft_statistics, self._workspace(source), draft, limit)
 
     def plan(self, source: str, draft: Draft) -> Plan:
-        return self._instead("plan", collection.plan_of, self._subject(source), draft)
+        return self._restart("plan", plan_of, self._workspace(source), draft)
 
-    def standing(self) -> runs.RunOverview:
-        return runs.run_overview(self._project())
+    def runs(self) -> RunOverview:
+        return run_overview(self._project())
 
-    def run(self, accept: Sequence[str] = ()) -> runs.RunEnding:
-        if self._workers["run"].progress is not None:
+    def run(self, accept: Sequence[str] = ()) -> RunEnding:
+        if self._jobs["run"].progress is not None:
             raise RegestaError("a run is at work already.")
-        self._workers["plan"].stop()  # it holds the project's lock
-        return self._workers["run"].call(runs.run_project, self._project().file, accept)
+        self._jobs["plan"].stop()  # it holds the project's lock
+        return self._jobs["run"].call(run_project, self._project().file, accept)
 
     def progress(self) -> dict[JobName, TaskProgress | None]:
-        """None for a job that is not at work."""
-        return {job: worker.progress for job, worker in self._workers.items()}
+        """Return each job's progress, or None for one that is not running."""
+        return {job: runner.progress for job, runner in self._jobs.items()}
 
     def stop(self, job: JobName) -> None:
-        self._workers[job].stop()
+        self._jobs[job].stop()
 
-    def _instead(self, job: JobName, task: Callable[..., Answer], *arguments: Any) -> Answer:
-        """Nobody waits for the answer to the question before."""
+    def _restart(self, job: JobName, task: Callable[..., Result], *arguments: Any) -> Result:
+        """Run a task in place of the job's current one, whose result nobody wants any more."""
         self.stop(job)
-        return self._workers[job].call(task, *arguments)
+        return self._jobs[job].call(task, *arguments)
 
     def _project(self) -> Project:
         if not self._project_file:
             raise ConfigError("only a project has runs. `regesta init` makes one.")
         return load_project(self._project_file, for_reading=True)
 
-    def _renew(self, project: Project, name: str) -> None:
+    def _reopen(self, project: Project, name: str) -> None:
         source = next(each for each in project.sources if each.name == name)
         scratch = self._scratch_file(name)
         with self._opening:
-            self._subjects[name] = workspace_for_source(project, source, scratch)
+            self._workspaces[name] = workspace_for_source(project, source, scratch)
 
-    def _subject(self, name: str) -> Workspace:
-        if name not in self._subjects:
-            raise ConfigError(f'no source "{name}" is open.{suggest(name, self._subjects)}')
-        return self._subjects[name]
+    def _workspace(self, name: str) -> Workspace:
+        if name not in self._workspaces:
+            raise ConfigError(f'no source "{name}" is open.{suggest(name, self._workspaces)}')
+        return self._workspaces[name]
 
     def _scratch_file(self, source: str) -> Path:
         return Path(self._scratch.name, f"{xxh3_64_hexdigest(source.encode())}.sqlite")

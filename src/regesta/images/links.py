@@ -206,7 +206,7 @@ class LinkFinder:
         return self._limits.of([text for _, text in stated], others), public
 
     def _statements_in(self, holder: Fields, prefix: str) -> Iterator[str]:
-        """Yield the values in or below each field that is named for rights, except other images'."""
+        """Yield the values in or below each field named for rights, but not other images'."""
         for name, value in holder.items():
             path = prefix + name
             if _is_for_rights(path):

@@ -22,7 +22,7 @@ def ingest(cluster, records):
     cluster.settings["enrich"] = enrich
 
 
-def standing(cluster):
+def enricher_status(cluster):
     return json.loads(cluster.finish("status", "--json"))["enrichers"]["shouts"]
 
 
@@ -53,7 +53,7 @@ def test_an_input_that_kills_its_worker_is_at_fault_and_one_that_raises_stays_pe
     shouting.workers(1, "--queue", "shouts", hazards="shouts")
     shouting.finish("enrich", status=1)
 
-    assert standing(shouting) == {
+    assert enricher_status(shouting) == {
         "model": "loud",
         "done": 12,
         "pending": 1,
@@ -73,7 +73,7 @@ def test_on_sigterm_the_batch_in_hand_is_finished_and_no_other_is_begun(shouting
 
     assert (run.status(), len(shouting.noted("calls"))) == (1, 1)
     assert "the run was stopped" in run.output
-    assert standing(shouting)["done"] == 10
+    assert enricher_status(shouting)["done"] == 10
 
 
 def test_a_worker_with_another_model_refuses(shouting):

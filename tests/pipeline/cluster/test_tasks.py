@@ -36,30 +36,30 @@ def test_only_the_items_that_crash_are_rejected_and_the_order_holds(size, poison
     whole = PendingTask(Doubling(), list(range(size)))
     due, kills = [whole] if size else [], 7
     while due:
-        order = due.pop(random.randrange(len(due)))
+        pending = due.pop(random.randrange(len(due)))
         if kills and random.random() < 0.5:
             kills -= 1
-            due += order.after_mishap("killed")
-        elif poison & set(order.task):
-            due += order.after_crash("poison")
+            due += pending.after_loss("killed")
+        elif poison & set(pending.task):
+            due += pending.after_crash("poison")
         else:
-            order.answer = [2 * each for each in order.task]
+            pending.answer = [2 * each for each in pending.task]
 
     assert whole.is_answered()
     assert whole.answer == ["poison" if n in poison else 2 * n for n in range(size)]
 
 
 def test_workers_that_keep_vanishing_stop_the_work_and_blame_no_record():
-    order = PendingTask(Doubling(), [4])
+    pending = PendingTask(Doubling(), [4])
     for _ in range(7):
-        assert order.after_mishap("killed") == [order]
+        assert pending.after_loss("killed") == [pending]
     with pytest.raises(RegestaError, match=r"only number 4 \(killed\).*nothing is rejected"):
-        order.after_mishap("killed")
-    assert not order.is_answered()
+        pending.after_loss("killed")
+    assert not pending.is_answered()
 
 
-def test_a_task_gives_the_same_answer_after_its_journey(plain_library):
-    [feed] = load_source_runs(plain_library.project)
+def test_a_task_gives_the_same_answer_after_encoding_and_decoding(plain_library):
+    [source_run] = load_source_runs(plain_library.project)
     place = Place("caf\udce9.csv", 1)
     pieces = [
         Reject("unreadable", "", place, b"\xff"),
@@ -68,8 +68,8 @@ def test_a_task_gives_the_same_answer_after_its_journey(plain_library):
         Record(b'{"id": "b"}', Context("json", parent="a"), place),
         Record(b"{}", Context("json"), place),
     ]
-    task, sender = Task(feed.job, Packer(), pieces), MappingKind(feed)
-    done = sender.unpack(answer_to(read_task(sender.pack(task)), feed.job, None))
+    task, kind = Task(source_run.job, Packer(), pieces), MappingKind(source_run)
+    done = kind.unpack(answer_to(read_task(kind.pack(task)), source_run.job, None))
 
     assert [it.key for it in done.verdicts] == [None, "a", "k", "b", None]
     assert done.data == map_and_pack(task).data

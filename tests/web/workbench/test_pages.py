@@ -26,12 +26,12 @@ def served(tmp_path_factory):
 
 
 @pytest.fixture
-def hand(browser, served):
+def user(browser, served):
     address, file = served
     file.write_text(SAVED)
-    with opened(browser, address) as hand:
-        hand.file = file
-        yield hand
+    with opened(browser, address) as user:
+        user.file = file
+        yield user
 
 
 def test_five_rules_made_by_pointing_convert_as_the_preview_showed(
@@ -39,22 +39,22 @@ def test_five_rules_made_by_pointing_convert_as_the_preview_showed(
 ):
     source = shared / "data/oai/fotothek-dc-europeana.xml"
     (tmp_path / "m.toml").touch()
-    with running(tmp_path, source, "-m", "m.toml") as address, opened(browser, address) as hand:
-        hand.point('meta("id")', "id")
-        hand.point("title", "title")
-        hand.point("subject", "topic")
-        hand.point("europeana:type", "format")
-        hand.add_step("lookup")
-        with hand.previewing():
-            hand.button("Add IMAGE to format").click()
-        hand.point("date", "publishDate")
-        hand.add_condition("date", "is not", "unknown")
-        hand.save()
-        shown = [hand.document()]
+    with running(tmp_path, source, "-m", "m.toml") as address, opened(browser, address) as user:
+        user.map_field('meta("id")', "id")
+        user.map_field("title", "title")
+        user.map_field("subject", "topic")
+        user.map_field("europeana:type", "format")
+        user.add_step("lookup")
+        with user.previewing():
+            user.button("Add IMAGE to format").click()
+        user.map_field("date", "publishDate")
+        user.add_condition("date", "is not", "unknown")
+        user.save()
+        shown = [user.document()]
         for _ in range(30):
-            hand.page.keyboard.press("n")
-            hand.settle()
-            shown.append(hand.document())
+            user.page.keyboard.press("n")
+            user.await_preview()
+            shown.append(user.document())
     converted = regesta("convert", source, "-m", "m.toml").documents
     assert shown == [
         {name: it if isinstance(it, list) else [it] for name, it in document.items()}
@@ -76,37 +76,37 @@ DELAY_PREVIEWS = """() => {
 def test_keys_pressed_while_a_preview_is_on_its_way_all_count(browser, tmp_path):
     (tmp_path / "a.csv").write_text("id\nfirst\nsecond\nthird\nfourth\n")
     (tmp_path / "m.toml").write_text("format = 'csv'\n[fields]\nid = 'id | first'\n")
-    with running(tmp_path, "a.csv", "-m", "m.toml") as address, opened(browser, address) as hand:
-        hand.write("format = 'csv'\n[fields]\nid = 'id | first | upper'\n")
-        hand.button("List").click()
-        hand.button("Review and save").click()
-        expect(hand.page.locator("dialog")).to_contain_text("would be added")
-        hand.page.evaluate(DELAY_PREVIEWS)
-        hand.page.locator("dialog .primary").click()
-        hand.page.locator("#file", has_text="· saved").wait_for()
-        hand.page.keyboard.type("nn")
-        hand.page.evaluate("window.resume()")
-        expect(hand.page.locator("[data-field=id]")).to_contain_text("THIRD")
+    with running(tmp_path, "a.csv", "-m", "m.toml") as address, opened(browser, address) as user:
+        user.write("format = 'csv'\n[fields]\nid = 'id | first | upper'\n")
+        user.button("List").click()
+        user.button("Review and save").click()
+        expect(user.page.locator("dialog")).to_contain_text("would be added")
+        user.page.evaluate(DELAY_PREVIEWS)
+        user.page.locator("dialog .primary").click()
+        user.page.locator("#file", has_text="· saved").wait_for()
+        user.page.keyboard.type("nn")
+        user.page.evaluate("window.resume()")
+        expect(user.page.locator("[data-field=id]")).to_contain_text("THIRD")
 
 
-def test_the_token_leaves_the_address_and_a_reload_still_works(hand):
-    hand.page.reload()
-    expect(hand.page.locator("#document")).to_contain_text("Jug")
-    assert "token" not in hand.page.url
+def test_the_token_leaves_the_address_and_a_reload_still_works(user):
+    user.page.reload()
+    expect(user.page.locator("#document")).to_contain_text("Jug")
+    assert "token" not in user.page.url
 
 
-def test_an_error_shows_on_its_line_is_not_saved_and_completion_mends_it(hand):
-    page = hand.page
-    hand.write(SAVED + "credit = 'name | uppr'")
+def test_an_error_shows_on_its_line_is_not_saved_and_completion_mends_it(user):
+    page = user.page
+    user.write(SAVED + "credit = 'name | uppr'")
     expect(page.locator(".line.faulty")).to_have_text(
         'credit = \'name | uppr\'no function "uppr". Did you mean "upper"?'
     )
     page.keyboard.press("Control+s")
-    hand.button("Save own.toml").click()
+    user.button("Save own.toml").click()
     expect(page.locator("dialog [role=alert]")).to_contain_text("own.toml, line 6: no function")
-    assert hand.file.read_text() == SAVED
-    hand.button("Close").click()
-    hand.write(SAVED + "credit = ")
+    assert user.file.read_text() == SAVED
+    user.button("Close").click()
+    user.write(SAVED + "credit = ")
     for typed in ("'nam", " | uppe"):
         page.keyboard.type(typed)
         page.keyboard.press("Enter")
@@ -114,72 +114,72 @@ def test_an_error_shows_on_its_line_is_not_saved_and_completion_mends_it(hand):
     expect(page.locator("[data-field=credit]")).to_contain_text("JUG")
 
 
-def test_a_pattern_that_runs_for_ever_costs_a_message_and_can_be_removed(hand):
-    page = hand.page
-    hand.write(SAVED + "credit = 'name | match(\"^(a+)+$\")'")
-    hand.button("List").click()
-    hand.button("Next record").click()
+def test_a_pattern_that_runs_for_ever_costs_a_message_and_can_be_removed(user):
+    page = user.page
+    user.write(SAVED + "credit = 'name | match(\"^(a+)+$\")'")
+    user.button("List").click()
+    user.button("Next record").click()
     expect(page.locator("#problems")).to_contain_text("took too long")
     page.locator("[data-rule=credit] > button").click()
-    hand.button('Remove match("^(a+)+$")').click()
+    user.button('Remove match("^(a+)+$")').click()
     expect(page.locator("[data-field=credit]")).to_contain_text("aaa!")
 
 
-def test_a_file_edited_elsewhere_is_not_overwritten(hand):
-    hand.point("name", "credit")
-    hand.file.write_text(theirs := SAVED + "date = 'no | first'\n")
-    hand.button("Review and save").click()
-    hand.button("Save own.toml").click()
-    expect(hand.page.locator("dialog [role=alert]")).to_contain_text("has changed on disk")
-    assert hand.file.read_text() == theirs
-    hand.button("Close").click()
-    hand.button("Read it again").click()
-    expect(hand.page.locator("[data-field=date]")).to_be_visible()
-    hand.point("name", "credit")
-    hand.save()
-    assert hand.file.read_text() == theirs + "credit = 'name | first'\n"
+def test_a_file_edited_elsewhere_is_not_overwritten(user):
+    user.map_field("name", "credit")
+    user.file.write_text(theirs := SAVED + "date = 'no | first'\n")
+    user.button("Review and save").click()
+    user.button("Save own.toml").click()
+    expect(user.page.locator("dialog [role=alert]")).to_contain_text("has changed on disk")
+    assert user.file.read_text() == theirs
+    user.button("Close").click()
+    user.button("Read it again").click()
+    expect(user.page.locator("[data-field=date]")).to_be_visible()
+    user.map_field("name", "credit")
+    user.save()
+    assert user.file.read_text() == theirs + "credit = 'name | first'\n"
 
 
-def test_script_in_a_record_stays_text_in_every_view(hand):
-    page = hand.page
-    hand.point(f'"{SCRIPT}"', "credit")
-    hand.add_step("lookup", keep="true")
-    assert hand.document()["credit"] == [SCRIPT]
+def test_script_in_a_record_stays_text_in_every_view(user):
+    page = user.page
+    user.map_field(f'"{SCRIPT}"', "credit")
+    user.add_step("lookup", keep="true")
+    assert user.document()["credit"] == [SCRIPT]
     for view, shown in (("Text", "#mirror"), ("Collection", ".miss"), ("Review and save", "ins")):
-        hand.button(view).click()
+        user.button(view).click()
         expect(page.locator(f"{shown}:visible")).to_contain_text(SCRIPT)
         assert page.locator("body :is(img, script)").count() == 0
 
 
-def test_by_keyboard_a_rule_is_made_and_a_value_lights_its_rule_and_its_source(hand):
-    page = hand.page
+def test_by_keyboard_a_rule_is_made_and_a_value_highlights_its_rule_and_its_source(user):
+    page = user.page
     assert barriers(page) == {}
-    with hand.previewing():
+    with user.previewing():
         for key in ("1", "Enter", "3", "ArrowDown", "ArrowDown", "Enter"):
             page.keyboard.press(key)
-    expect(page.locator("#rules .lit")).to_contain_text("name else no | first")
+    expect(page.locator("#rules .highlighted")).to_contain_text("name else no | first")
     assert barriers(page) == {}
     page.keyboard.press("Control+z")
     page.keyboard.press("ArrowUp")
     page.keyboard.press("Enter")
-    expect(page.locator("#rules .lit")).to_contain_text("idno")
-    expect(page.locator("#source .lit")).to_have_text("no1")
+    expect(page.locator("#rules .highlighted")).to_contain_text("idno")
+    expect(page.locator("#source .highlighted")).to_have_text("no1")
     expect(page.locator("#file")).to_have_text("own.toml · saved")
 
 
-def test_one_of_several_values_lights_only_its_own_source_and_targets_can_be_filtered(hand):
-    page = hand.page
-    hand.write("format = 'json'\nfields.keywords = 'no, name | upper | suffix(\".\")'")
-    hand.button("JUG.", "#document").click()
-    expect(page.locator("#source .lit")).to_have_text("nameJug")
+def test_one_of_several_values_highlights_only_its_own_source_and_targets_can_be_filtered(user):
+    page = user.page
+    user.write("format = 'json'\nfields.keywords = 'no, name | upper | suffix(\".\")'")
+    user.button("JUG.", "#document").click()
+    expect(page.locator("#source .highlighted")).to_have_text("nameJug")
     expect(page.locator("#document")).to_contain_text('the required field "id" is missing')
     page.get_by_label("Filter the target fields").fill("Tech")
     expect(page.locator("#document .target")).to_have_text("techniques")
 
 
 def test_it_fits_a_phone(browser, served):
-    with opened(browser, served[0], **PHONE) as hand:
-        assert not scrolls_sideways(hand.page)
+    with opened(browser, served[0], **PHONE) as user:
+        assert not scrolls_sideways(user.page)
 
 
 def test_a_run_shows_its_counts_rejects_and_holds_and_a_hold_can_be_accepted(
@@ -190,18 +190,18 @@ def test_a_run_shows_its_counts_rejects_and_holds_and_a_hold_can_be_accepted(
     library.write("data/a.jsonl", books(150))
     library.run()
     library.write("data/a.jsonl", [*books(9), {"id": "bad", "note": SCRIPT}])
-    with running(library.folder) as address, opened(browser, address) as hand:
-        page = hand.page
-        hand.button("Runs").click()
-        hand.button("Run now").click()
+    with running(library.folder) as address, opened(browser, address) as user:
+        page = user.page
+        user.button("Runs").click()
+        user.button("Run now").click()
         expect(page.get_by_text("141 of 150 documents would be removed")).to_be_visible()
         page.get_by_text('no value for the required field "title"').click()
         expect(page.locator("#runs pre")).to_contain_text(SCRIPT)
         latest = page.locator("#runs tbody tr").first.locator("td").all_text_contents()
         assert latest[2:] == ["done, with faults", "10", "0", "9", "0", "0", "0", "1", "141"]
         assert barriers(page) == {}
-        hand.button("Accept…").click()
-        hand.button("Accept and run").click()
+        user.button("Accept…").click()
+        user.button("Accept and run").click()
         expect(page.get_by_text("9 documents published.")).to_be_visible()
 
 

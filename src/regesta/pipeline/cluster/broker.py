@@ -1,4 +1,4 @@
-"""RabbitMQ, through Celery. A message holds only a batch's number and the sender's version."""
+"""The broker: RabbitMQ, through Celery. A message holds only a batch's number and our version."""
 
 import ssl
 from collections.abc import Iterable, Iterator
@@ -21,7 +21,10 @@ _TIMEOUT = 20  # seconds
 
 
 def queue_for(project: str, kind: str) -> Any:
-    """Only with a quorum queue does Celery do without global QoS, which RabbitMQ 4.3 denies."""
+    """Define the queue for one kind of work.
+
+    It is a quorum queue, as only then does Celery do without global QoS, which RabbitMQ 4.3 denies.
+    """
     name = f"regesta.{project}.{kind}"
     exchange = Exchange(f"regesta.{project}")
     return Queue(name, exchange, routing_key=name, queue_arguments={"x-queue-type": "quorum"})
@@ -45,19 +48,21 @@ def celery_app(settings: ClusterSettings, queues: Iterable[Any]) -> Any:
 
 
 def _tls(url: str) -> dict[str, Any] | None:
-    """Left to itself, the client would take any certificate."""
+    """Return the TLS options for a URL. By default the client would accept any certificate."""
     parts = urlsplit(url)
     checked = {"cert_reqs": ssl.CERT_REQUIRED, "server_hostname": parts.hostname}
     return checked if parts.scheme == "amqps" else None
 
 
 class QueueCounts(NamedTuple):
+    """The numbers of waiting messages and of workers on a queue."""
+
     messages: int  # that no worker has taken
     workers: int
 
 
 class QueueClient:
-    """The way to one queue. After an `UnreachableError`, the next call connects anew."""
+    """A connection to one queue. After an `UnreachableError`, the next call connects again."""
 
     def __init__(self, settings: ClusterSettings, queue: Any) -> None:
         self._settings, self._queue = settings, queue
@@ -76,7 +81,7 @@ class QueueClient:
                 confirm_timeout=_TIMEOUT,
             )
 
-    def census(self) -> QueueCounts:
+    def counts(self) -> QueueCounts:
         with self._connected() as connection:
             _, messages, workers = self._queue(connection.default_channel).queue_declare()
             return QueueCounts(messages, workers)
@@ -105,7 +110,7 @@ class QueueClient:
             raise UnreachableError(f"the broker at {place} does not answer ({cause})") from None
 
     def _connect(self) -> Any:
-        """Without heartbeats, which nobody would send while a source is slow."""
+        """Connect without heartbeats, which nobody would send while a source is slow."""
         options = {
             "confirm_publish": True,
             "read_timeout": _TIMEOUT,

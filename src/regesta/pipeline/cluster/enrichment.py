@@ -11,10 +11,9 @@ from msgspec import Struct
 from regesta.enrich.protocol import Enricher, Metered, Paced, Workplace
 from regesta.images.copies import Copies
 from regesta.model.document import to_json
-from regesta.pipeline.cluster import tasks
 from regesta.pipeline.cluster.dispatch import open_dispatcher
 from regesta.pipeline.cluster.settings import ClusterSettings
-from regesta.pipeline.cluster.tasks import KILLS_ITS_WORKER
+from regesta.pipeline.cluster.tasks import KILLS_ITS_WORKER, decode, encode
 from regesta.pipeline.enrichment.batch import (
     MAX_CRASHES_IN_A_ROW,
     EnricherCrash,
@@ -26,13 +25,15 @@ from regesta.store.database import Store
 from regesta.store.enrichments import EnrichmentResult, save_results
 
 _DIGEST = re.compile(r'"([0-9a-f]{64})"')
-_REMEMBERED = 20_000  # inputs, of which those still in flight look pending
+_REMEMBERED = 20_000  # inputs that were sent. Those still in flight look pending in the store.
 
 
 class EnrichmentMessage(Struct):
+    """An enrichment task as it travels to a worker."""
+
     task: EnricherModel
     inputs: dict[str, Any]
-    copies: list[str]  # of the images that the inputs name, which would else seem damaged
+    copies: list[str]  # digests of the images that the worker needs, or they would seem damaged
 
 
 class _EnrichmentAnswer(Struct):
@@ -48,14 +49,17 @@ def work_on_cluster(
     task: EnricherModel,
     batches: Iterable[InputBatch],
 ) -> Iterator[int]:
-    """As `work_here`. A service is asked by one worker at a time, so its limit holds for all."""
+    """Do what `enrich_locally` does, on the workers.
+
+    A service is asked by one worker at a time, so that its limit holds for all of them.
+    """
     at_once = 1 if isinstance(enricher, Metered | Paced) else settings.in_flight
     pause = enricher.pause if isinstance(enricher, Paced) else 0
     tasks = ((len(batch), batch) for batch in _spaced(_without_repeats(batches), pause))
-    work = _EnrichmentKind(store, workplace.copies, task)
+    kind = _EnrichmentKind(store, workplace.copies, task)
     crash, in_a_row = None, 0
     with open_dispatcher(settings, task.name) as dispatcher:
-        for size, answer in dispatcher.map(work, tasks, at_once):
+        for size, answer in dispatcher.map(kind, tasks, at_once):
             yield answer.stored
             crash, in_a_row = answer.crash or crash, 0 if answer.stored else in_a_row + size
             if in_a_row >= MAX_CRASHES_IN_A_ROW:
@@ -82,15 +86,17 @@ def _spaced(batches: Iterable[InputBatch], pause: float) -> Iterator[InputBatch]
 
 
 class _EnrichmentKind:
+    """The `TaskKind` for one enricher's inputs."""
+
     def __init__(self, store: Store, copies: Copies, task: EnricherModel) -> None:
         self._store, self._copies, self._task = store, copies, task
 
     def pack(self, task: InputBatch) -> bytes:
         copies = filter(self._copies.has, _DIGEST.findall(to_json(task).decode()))
-        return tasks.encode(EnrichmentMessage(self._task, dict(task), list(copies)))
+        return encode(EnrichmentMessage(self._task, dict(task), list(copies)))
 
     def unpack(self, answer: bytes) -> _EnrichmentAnswer:
-        return tasks.decode(answer, _EnrichmentAnswer)
+        return decode(answer, _EnrichmentAnswer)
 
     def size(self, task: InputBatch) -> int:
         return len(task)
@@ -115,10 +121,11 @@ class _EnrichmentKind:
 def answer_to(
     given: EnrichmentMessage, store: Store, enricher: Enricher, workplace: Workplace
 ) -> bytes:
+    """Enrich a task's inputs on a worker, store the results, and encode the answer."""
     answer = _EnrichmentAnswer()
     try:
         for count in enrich_locally(store, enricher, workplace, given.task, [given.inputs]):
             answer.stored += count
     except EnricherCrash as crash:
         answer.crash = str(crash)
-    return tasks.encode(answer)
+    return encode(answer)

@@ -1,4 +1,4 @@
-"""What one process of a worker does with a batch."""
+"""The task handler: what one process of a worker does with a batch."""
 
 import logging
 import re
@@ -12,8 +12,9 @@ import msgspec
 from regesta.enrich.protocol import Workplace
 from regesta.errors import RegestaError
 from regesta.pipeline.batch import MappingJob
-from regesta.pipeline.cluster import enrichment, mapping, tasks
+from regesta.pipeline.cluster import enrichment, mapping
 from regesta.pipeline.cluster.settings import MAPPING
+from regesta.pipeline.cluster.tasks import decode, encode
 from regesta.pipeline.enrichment.batch import EnricherModel, explaining_failures, workplace_of
 from regesta.pipeline.source_run import job_for
 from regesta.project.loader import load_project
@@ -27,42 +28,6 @@ _OWN_GROUPS = Path("/proc/self/cgroup")
 _GROUPS = "/sys/fs/cgroup"
 _SHARE = 0.4  # of the limit: two processes may take theirs at once
 
-
-@contextmanager
-def _memory_capped() -> Iterator[None]:
-    """What would take more than its share meanwhile gets a `MemoryError`."""
-    if (limit := _container_limit()) is None:
-        yield
-        return
-    import resource  # Windows has neither it nor a limit
-
-    earlier, hard = resource.getrlimit(resource.RLIMIT_DATA)
-    cap = _data_size() + int(_SHARE * limit)
-    if earlier != resource.RLIM_INFINITY:
-        cap = min(cap, earlier)
-    resource.setrlimit(resource.RLIMIT_DATA, (cap, hard))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_DATA, (earlier, hard))
-
-
-@cache
-def _container_limit() -> int | None:
-    """In bytes. Only version 2 of the control groups kills a group as a whole."""
-    try:
-        group = _OWN_GROUPS.read_text().partition("0::")[2].strip()
-        limit = Path(_GROUPS + group, "memory.max").read_text().strip()
-    except OSError:
-        return None
-    return None if limit == "max" else int(limit)
-
-
-def _data_size() -> int:
-    [kilobytes] = re.findall(r"VmData:\s*(\d+)", Path("/proc/self/status").read_text())
-    return 1024 * int(kilobytes)
-
-
 _log = logging.getLogger("regesta.cluster")
 
 
@@ -71,10 +36,10 @@ class _WorkerMismatch(Exception):
 
 
 class TaskHandler:
-    """It is made before the worker forks, and each process connects when it first has work.
+    """Takes a batch from the store, maps or enriches it, and stores the answer.
 
-    Before it refuses a task it reads the project anew, so an edit in a shared folder needs no
-    restart.
+    It is made before the worker forks, and each process connects when it first has work. Before it
+    refuses a task it reads the project again, so an edit in a shared folder needs no restart.
     """
 
     def __init__(self, project: Project, worker: str, cores: int) -> None:
@@ -82,7 +47,7 @@ class TaskHandler:
         self._inbox: Inbox | None = None
         self._jobs: dict[str, MappingJob] = {}
         self._models: dict[str, str] = {}
-        self._last_refusal = ""
+        self._last_mismatch = ""
         self._workplace = cache(self._open_workplace)
         self._dictionary = lru_cache(maxsize=8)(self._read_dictionary)
 
@@ -91,7 +56,7 @@ class TaskHandler:
             self._fingerprint(source.name)
 
     def handle(self, batch: int, version: str) -> BatchStatus | None:
-        """None if there was nothing to do. After a `StoreError`, the batch is still open."""
+        """Work on a batch. Return None if there is nothing to do. A `StoreError` leaves it open."""
         try:
             inbox = self._inbox = self._inbox or self._connect()
             with inbox.taking(batch) as taken:
@@ -107,7 +72,7 @@ class TaskHandler:
             raise
 
     def report_crash(self, batch: int, detail: str) -> None:
-        """For the worker's main process, which must keep no connection that a fork would share."""
+        """Report a crash from the main process, which must keep no connection for forks to use."""
         with closing(self._connect()) as inbox:
             inbox.answer(batch, BatchStatus.CRASHED, detail.encode())
 
@@ -117,10 +82,10 @@ class TaskHandler:
     def _attempt(self, version: str, kind: str, task: bytes) -> tuple[BatchStatus, bytes]:
         try:
             return BatchStatus.DONE, self._answer(version, kind, task)
-        except _WorkerMismatch as refusal:
-            if (cause := self._without_secrets(refusal)) != self._last_refusal:
+        except _WorkerMismatch as mismatch:
+            if (cause := self._without_secrets(mismatch)) != self._last_mismatch:
                 _log.warning("this worker refuses work, as %s.", cause)
-            self._last_refusal = cause
+            self._last_mismatch = cause
             return BatchStatus.REFUSED, cause.encode(errors="backslashreplace")
         except MemoryError:
             return BatchStatus.CRASHED, b"it ran out of memory"
@@ -128,11 +93,11 @@ class TaskHandler:
             raise
         except RegestaError as error:
             _log.error("%s", message := self._without_secrets(error))
-            return BatchStatus.FAILED, tasks.encode((message, error.exit_status))
+            return BatchStatus.FAILED, encode((message, error.exit_status))
         except Exception as error:
             _log.exception("a batch failed")
             message = f"{type(error).__name__}: {self._without_secrets(error)}"
-            return BatchStatus.FAILED, tasks.encode((message, RegestaError.exit_status))
+            return BatchStatus.FAILED, encode((message, RegestaError.exit_status))
 
     def _without_secrets(self, error: Exception) -> str:
         return self._project.secrets.hide(str(error))
@@ -143,7 +108,7 @@ class TaskHandler:
         try:
             if kind == MAPPING:
                 return self._map(mapping.read_task(task))
-            return self._enrich(tasks.decode(task, enrichment.EnrichmentMessage))
+            return self._enrich(decode(task, enrichment.EnrichmentMessage))
         except msgspec.ValidationError:
             raise _WorkerMismatch("it has another build of regesta") from None
 
@@ -162,7 +127,7 @@ class TaskHandler:
             return mapping.answer_to(task, self._jobs[task.source], self._dictionary)
 
     def _fingerprint(self, source: str) -> int | None:
-        """It is asked each time, as a mapping that has left the cache is read from its files."""
+        """Return a source's fingerprint. It is not kept: a mapping may be read again from disk."""
         self._jobs = self._jobs or {it.name: job_for(it) for it in self._project.sources}
         job = self._jobs.get(source)
         return mapping_fingerprint(job.load().fingerprint) if job else None
@@ -177,12 +142,12 @@ class TaskHandler:
             raise _WorkerMismatch(f"its project has no [enrich.{task.name}]")
         if own != task.model:
             raise _WorkerMismatch(f'its model is "{own}", and the run has "{task.model}"')
-        self._insist_on(given.copies)
+        self._require_copies(given.copies)
         enricher = self._project.enrichers[task.name]
         return enrichment.answer_to(given, self._store, enricher, self._workplace())
 
-    def _insist_on(self, copies: list[str]) -> None:
-        """A bucket is listed once for a workplace, so a miss calls for a new one."""
+    def _require_copies(self, copies: list[str]) -> None:
+        """Refuse the task if images are missing. A bucket's listing is cached, so retry once."""
         with _mismatch_on_failure("the images"):
             if not all(map(self._workplace().copies.has, copies)):
                 self._workplace.cache_clear()
@@ -210,7 +175,7 @@ class TaskHandler:
 
     @cached_property
     def _store(self) -> Store:
-        """Opening may migrate it, so this waits until the versions are known to agree."""
+        """The store. Opening may migrate it, so this waits until the versions agree."""
         return self._project.open_store()
 
     def _read_dictionary(self, number: int) -> bytes:
@@ -220,10 +185,48 @@ class TaskHandler:
 
 @contextmanager
 def _mismatch_on_failure(what: str) -> Iterator[None]:
-    """The coordinator has loaded the same, so the fault is this worker's, and others may serve."""
+    """Refuse the task if loading fails. The coordinator could load it, so other workers may."""
     try:
         yield
     except StoreError:
         raise
     except RegestaError as error:
         raise _WorkerMismatch(f"it cannot load {what}: {str(error).rstrip('.')}") from None
+
+
+@contextmanager
+def _memory_capped() -> Iterator[None]:
+    """Raise `MemoryError` if a batch takes more than its share of the container's memory.
+
+    If it exhausted the container, Kubernetes would kill every process in it.
+    """
+    if (limit := _container_limit()) is None:
+        yield
+        return
+    import resource  # Windows has neither it nor a limit
+
+    earlier, hard = resource.getrlimit(resource.RLIMIT_DATA)
+    cap = _data_size() + int(_SHARE * limit)
+    if earlier != resource.RLIM_INFINITY:
+        cap = min(cap, earlier)
+    resource.setrlimit(resource.RLIMIT_DATA, (cap, hard))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_DATA, (earlier, hard))
+
+
+@cache
+def _container_limit() -> int | None:
+    """Return the memory limit in bytes. Only version 2 of cgroups kills a group as a whole."""
+    try:
+        group = _OWN_GROUPS.read_text().partition("0::")[2].strip()
+        limit = Path(_GROUPS + group, "memory.max").read_text().strip()
+    except OSError:
+        return None
+    return None if limit == "max" else int(limit)
+
+
+def _data_size() -> int:
+    [kilobytes] = re.findall(r"VmData:\s*(\d+)", Path("/proc/self/status").read_text())
+    return 1024 * int(kilobytes)

@@ -1,7 +1,7 @@
-"""Mapping on a cluster: a task's way to a worker, and its answer's way back.
+"""Mapping on a cluster: how a task and its answer are encoded, and what a worker does with it.
 
-A task names its source and its dictionaries. The worker has the mapping from its own project
-file, so neither code nor a parameter's secret travels.
+A task names its source and its compression dictionaries. The worker has the mapping from its own
+project file, so neither code nor a parameter's secret travels.
 """
 
 from collections import Counter
@@ -15,16 +15,17 @@ from msgspec.structs import replace
 from regesta.mapping.protocol import Remarks
 from regesta.model.record import Context, Place, Record, Reject
 from regesta.pipeline.batch import MappingJob
-from regesta.pipeline.cluster import tasks
 from regesta.pipeline.cluster.dispatch import Dispatcher, Tag
-from regesta.pipeline.cluster.tasks import KILLS_ITS_WORKER
+from regesta.pipeline.cluster.tasks import KILLS_ITS_WORKER, decode, encode
 from regesta.pipeline.source_run import SourceRun, Task, TaskResult, map_and_pack
 from regesta.store.packing import MappingResult, PackedRecord, Packer
 
-_LEVEL = -1  # of compression: the coordinator's time is dearer than the network's
+_LEVEL = -1  # of compression: the coordinator's time is scarcer than bandwidth
 
 
 class MappingMessage(Struct):
+    """A mapping task as it travels to a worker."""
+
     source: str
     fingerprint: int
     dictionaries: tuple[int, int]
@@ -43,18 +44,22 @@ class _MappingAnswer(Struct):
 
 
 class ClusterMappers:
+    """Maps records on the cluster's workers, in place of this machine's cores."""
+
     def __init__(self, dispatcher: Dispatcher[Task, TaskResult], at_once: int) -> None:
         self._dispatcher, self._at_once = dispatcher, at_once
 
     def map(
-        self, feed: SourceRun, tasks: Iterable[tuple[Tag, Task]]
+        self, source_run: SourceRun, tasks: Iterable[tuple[Tag, Task]]
     ) -> Iterator[tuple[Tag, TaskResult]]:
-        return self._dispatcher.map(MappingKind(feed), tasks, self._at_once)
+        return self._dispatcher.map(MappingKind(source_run), tasks, self._at_once)
 
 
 class MappingKind:
-    def __init__(self, feed: SourceRun) -> None:
-        self._feed = feed
+    """The `TaskKind` for mapping one source's records."""
+
+    def __init__(self, source_run: SourceRun) -> None:
+        self._source_run = source_run
 
     def pack(self, task: Task) -> bytes:
         contexts: dict[Context, int] = {}
@@ -64,14 +69,16 @@ class MappingKind:
             if isinstance(it, Record)
         ]
         rejects = {at: it for at, it in enumerate(task.pieces) if isinstance(it, Reject)}
-        packer, feed = task.packer, self._feed
+        packer, source_run = task.packer, self._source_run
         numbers = _number_of(packer.record_dictionary), _number_of(packer.document_dictionary)
         content = list(contexts), records, rejects, task.stored
-        packed = tasks.encode(MappingMessage(feed.name, feed.enrolment.mapping, numbers, *content))
+        packed = encode(
+            MappingMessage(source_run.name, source_run.enrolment.mapping, numbers, *content)
+        )
         return zstandard.compress(packed, _LEVEL)
 
     def unpack(self, answer: bytes) -> TaskResult:
-        it = tasks.decode(answer, _MappingAnswer)
+        it = decode(answer, _MappingAnswer)
         remarks = Remarks(Counter(it.repairs), Counter(dict(it.misses)), Counter(it.warnings))
         return TaskResult(it.verdicts, it.data, remarks)
 
@@ -106,10 +113,11 @@ def _number_of(dictionary: bytes) -> int:
 
 
 def read_task(packed: bytes) -> MappingMessage:
-    return tasks.decode(zstandard.decompress(packed), MappingMessage)
+    return decode(zstandard.decompress(packed), MappingMessage)
 
 
 def answer_to(task: MappingMessage, job: MappingJob, dictionary: Callable[[int], bytes]) -> bytes:
+    """Map a task's records on a worker, and encode the answer."""
     pieces: list[Record | Reject]
     pieces = [Record(data, task.contexts[context], place) for data, context, place in task.records]
     for at, reject in task.rejects.items():
@@ -120,4 +128,4 @@ def answer_to(task: MappingMessage, job: MappingJob, dictionary: Callable[[int],
         raise MemoryError  # a step blames its record, but the batch or the worker may be at fault
     said = done.remarks
     remarks = dict(said.repairs), list(said.misses.items()), dict(said.warnings)
-    return tasks.encode(_MappingAnswer(done.verdicts, done.data, *remarks))
+    return encode(_MappingAnswer(done.verdicts, done.data, *remarks))

@@ -1,4 +1,4 @@
-"""`[cluster]`. Every run reads it, so nothing heavy is imported here."""
+"""The `[cluster]` table. Every run reads it, so nothing heavy is imported here."""
 
 import os
 import re
@@ -14,7 +14,7 @@ from regesta.model.settings import read_settings
 from regesta.project.project import Project
 
 BROKER_VARIABLE = "REGESTA_BROKER"
-MAPPING = "mapping"  # the other kinds of work bear their enrichers' names
+MAPPING = "mapping"  # the queue for mapping; each other queue has its enricher's name
 LONGEST_BATCH = 25 * 60  # seconds; RabbitMQ takes a delivery back after 30 minutes
 
 _PORTS = {"amqp": 5672, "amqps": 5671}
@@ -29,6 +29,8 @@ class _ClusterTable(Struct):
 
 @dataclass(frozen=True)
 class ClusterSettings:
+    """The checked `[cluster]` table, with the URL of the store that the workers share."""
+
     broker: str = field(repr=False)
     store: str = field(repr=False)
     name: str | None
@@ -37,13 +39,13 @@ class ClusterSettings:
 
     @property
     def place(self) -> str:
-        """The broker without its login."""
+        """The broker's URL without its login, for messages."""
         parts = urlsplit(self.broker)
         return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
 def cluster_settings(project: Project) -> ClusterSettings | None:
-    """None if the work is done here. Workers need a project file, so only one can have them."""
+    """Read the settings. Return None without a broker, or without a project file for workers."""
     if project.file is None:
         return None
     given = dict(project.cluster)
@@ -68,7 +70,10 @@ def cluster_settings(project: Project) -> ClusterSettings | None:
 
 
 def _plain_url(address: str) -> str:
-    """Celery would take a ; in the password for the start of another URL, and log the rest."""
+    """Check and escape the broker's URL.
+
+    Celery would take a ; in the password for the start of another URL, and log the rest.
+    """
     try:
         parts = urlsplit(address)
         port = parts.port or _PORTS[parts.scheme]

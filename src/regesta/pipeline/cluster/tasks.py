@@ -1,4 +1,7 @@
-"""A batch until it has its answer, and how one that kills workers is narrowed down."""
+"""A cluster's tasks: their encoding, and the search for the item in one that crashes workers.
+
+Tasks and answers travel as plain data, so reading one runs no code.
+"""
 
 from collections.abc import Sequence
 from typing import Any, Generic, Protocol, TypeVar
@@ -17,9 +20,11 @@ _PARTS = 32  # so a thousand records are narrowed down in two steps
 _CRASHES_TO_REJECT = 3
 _LOSSES_TO_STOP = 8
 
+Value = TypeVar("Value")
+
 
 class TaskKind(Protocol[Task, Answer]):
-    """A kind of work, as the coordinator sees it. A task is a run of items."""
+    """How the coordinator encodes, splits and joins one kind of task, a sequence of items."""
 
     def pack(self, task: Task) -> bytes: ...
 
@@ -32,59 +37,56 @@ class TaskKind(Protocol[Task, Answer]):
     def join(self, answers: Sequence[Answer]) -> Answer: ...
 
     def name(self, task: Task) -> str:
-        """Of its only item."""
+        """Name the task's only item, for a message."""
 
     def reject(self, task: Task, detail: str) -> Answer:
-        """The answer for its only item, which kills its worker."""
+        """Make the answer that rejects the task's only item, which crashes its worker."""
 
 
 class PendingTask(Generic[Task, Answer]):
-    """After a crash or a mishap, it gives the orders that are to be sent next."""
+    """A task until it has its answer. If it crashes workers, it is split into smaller ones."""
 
-    def __init__(self, work: TaskKind[Task, Answer], task: Task) -> None:
-        self._work, self.task = work, task
-        self.answer: Answer | None = None if work.size(task) else work.join([])
+    def __init__(self, kind: TaskKind[Task, Answer], task: Task) -> None:
+        self._kind, self.task = kind, task
+        self.answer: Answer | None = None if kind.size(task) else kind.join([])
         self._parts: list[PendingTask[Task, Answer]] = []
-        self._crashes = self._mishaps = 0
+        self._crashes = self._losses = 0
 
     def is_answered(self) -> bool:
         if self.answer is None and self._parts and all(it.is_answered() for it in self._parts):
             answers = [it.answer for it in self._parts if it.answer is not None]
-            self.answer = self._work.join(answers)
+            self.answer = self._kind.join(answers)
         return self.answer is not None
 
     def after_crash(self, detail: str) -> "list[PendingTask[Task, Answer]]":
-        """A sound worker saw its process die of this task."""
-        if self._work.size(self.task) > 1:
+        """Return the tasks to send after a trusted worker's process died of this one."""
+        if self._kind.size(self.task) > 1:
             return self._split()
         self._crashes += 1
         if self._crashes < _CRASHES_TO_REJECT:
             return [self]
-        self.answer = self._work.reject(self.task, detail)
+        self.answer = self._kind.reject(self.task, detail)
         return []
 
-    def after_mishap(self, detail: str) -> "list[PendingTask[Task, Answer]]":
-        """A worker was lost, and the task may have nothing to do with it: it is never blamed."""
-        self._mishaps += 1
-        if self._work.size(self.task) > 1:
-            return self._split() if self._mishaps > 1 else [self]
-        if self._mishaps < _LOSSES_TO_STOP:
+    def after_loss(self, detail: str) -> "list[PendingTask[Task, Answer]]":
+        """Return the tasks to send after a worker was lost. No item is rejected for that."""
+        self._losses += 1
+        if self._kind.size(self.task) > 1:
+            return self._split() if self._losses > 1 else [self]
+        if self._losses < _LOSSES_TO_STOP:
             return [self]
         raise RegestaError(
-            f"{self._mishaps} times in a row, a worker was lost while it had only"
-            f" {self._work.name(self.task)} ({detail}). The workers may be at fault, so nothing"
+            f"{self._losses} times in a row, a worker was lost while it had only"
+            f" {self._kind.name(self.task)} ({detail}). The workers may be at fault, so nothing"
             " is rejected. See their logs, and give them more memory if they ran out of it."
         )
 
     def _split(self) -> "list[PendingTask[Task, Answer]]":
-        size = self._work.size(self.task)
+        size = self._kind.size(self.task)
         step = -(-size // _PARTS)
-        tasks = (self._work.cut(self.task, slice(at, at + step)) for at in range(0, size, step))
-        self._parts = [PendingTask(self._work, task) for task in tasks]
+        tasks = (self._kind.cut(self.task, slice(at, at + step)) for at in range(0, size, step))
+        self._parts = [PendingTask(self._kind, task) for task in tasks]
         return self._parts
-
-
-Value = TypeVar("Value")
 
 
 def encode(value: object) -> bytes:

@@ -27,28 +27,6 @@ from regesta.project.project import Project
 from regesta.store.cluster_batches import BatchStatus, Inbox
 from regesta.store.database import StoreError
 
-
-def _configure_logging() -> None:
-    signals.setup_logging.connect(_leave_logging_alone)
-    for handler in logging.root.handlers:
-        handler.addFilter(_without_needless_traceback)
-    # These two warnings name options that regesta lacks, and Celery turns the second back on.
-    warnings.simplefilter("ignore", SecurityWarning)
-    logging.getLogger("py.warnings").addFilter(lambda it: "CPendingDep" not in it.getMessage())
-
-
-def _leave_logging_alone(**_: object) -> None:
-    """Celery sets up logging itself unless something listens to that signal."""
-
-
-def _without_needless_traceback(record: logging.LogRecord) -> bool:
-    """A batch that is put back and a connection that is lost are all in a day's work."""
-    error = record.exc_info[1] if record.exc_info else None
-    if isinstance(error, Reject | AMQPError | ConnectionError):
-        record.exc_info = None
-    return True
-
-
 _log = logging.getLogger("regesta.cluster")
 
 _SECONDS_BETWEEN_BEATS = 5
@@ -79,13 +57,13 @@ def serve_queues(
     """Work until SIGTERM, and give the exit status."""
     kinds, jobs = _checked_kinds(project, kinds), jobs or available_cores()
     name = f"{socket.gethostname()}:{os.getpid()}"
-    desk = TaskHandler(project, name, cores=max(1, available_cores() // jobs))
+    handler = TaskHandler(project, name, cores=max(1, available_cores() // jobs))
     if MAPPING in kinds:
-        desk.load_mappings()
+        handler.load_mappings()
     queues = _queues(settings, name, kinds)
     app = celery_app(settings, queues)
     app.conf.update(_SETTINGS, task_time_limit=LONGEST_BATCH, worker_consumer=_Consumer)
-    _add_task(app, desk)
+    _add_task(app, handler)
     listening = f"{', '.join(queue.name for queue in queues)} at {settings.place}"
     app.steps["consumer"].add(_timer_step(f"the worker {name} takes from {listening}", heartbeat))
     _configure_logging()
@@ -103,17 +81,20 @@ def _checked_kinds(project: Project, kinds: Collection[str]) -> list[str]:
 
 
 def _queues(settings: ClusterSettings, worker: str, kinds: Collection[str]) -> list[Any]:
-    """A wrong login ends the worker now. For a broker that is away, Celery waits."""
+    """Define the queues and try the broker, so that a wrong login ends the worker at once.
+
+    For a broker that is down, Celery waits.
+    """
     with closing(Inbox(settings.store, worker)) as inbox:
         project = settings.name or inbox.identity()
     queues = [queue_for(project, kind) for kind in kinds]
-    with closing(QueueClient(settings, queues[0])) as sender, suppress(UnreachableError):
-        sender.census()
+    with closing(QueueClient(settings, queues[0])) as queue_client, suppress(UnreachableError):
+        queue_client.counts()
     return queues
 
 
 class _Consumer(Consumer):  # type: ignore[misc]
-    """Without gossip and events, or the 28 queues that Celery would declare for delayed tasks."""
+    """A consumer without gossip, events or the 28 queues that Celery has for delayed tasks."""
 
     class Blueprint(Consumer.Blueprint):  # type: ignore[misc]
         default_steps = (
@@ -127,9 +108,9 @@ class _Consumer(Consumer):  # type: ignore[misc]
         super().__init__(*arguments, **options | without)
 
 
-def _add_task(app: Any, desk: TaskHandler) -> None:
-    class Witness(Request):  # type: ignore[misc]
-        """It lives in the main process, so it reports nothing if the whole worker is killed."""
+def _add_task(app: Any, handler: TaskHandler) -> None:
+    class CrashReportingRequest(Request):  # type: ignore[misc]
+        """Reports a child's crash from the main process, so not if the whole worker is killed."""
 
         def on_failure(self, failure: Any, **options: Any) -> Any:
             error = getattr(failure.exception, "exc", failure.exception)
@@ -139,13 +120,13 @@ def _add_task(app: Any, desk: TaskHandler) -> None:
             return super().on_failure(failure, **options)
 
         def _report(self, detail: str) -> None:
-            with suppress(StoreError):  # it will then pass for an interruption
-                desk.report_crash(self.args[0], detail)
+            with suppress(StoreError):  # the coordinator then takes it for an interruption
+                handler.report_crash(self.args[0], detail)
 
     def work_on(batch: int, version: str) -> None:
         try:
             with _ignoring_sigterm():
-                outcome = desk.handle(batch, version)
+                outcome = handler.handle(batch, version)
         except StoreError as error:
             _log.warning("%s", error)
             sleep(_SECONDS_OF_BACKOFF)
@@ -153,7 +134,7 @@ def _add_task(app: Any, desk: TaskHandler) -> None:
         if outcome is BatchStatus.REFUSED:
             sleep(_SECONDS_OF_BACKOFF)
 
-    app.task(work_on, name=TASK, Request=Witness, shared=False)
+    app.task(work_on, name=TASK, Request=CrashReportingRequest, shared=False)
 
 
 def _crash_detail(error: BaseException) -> str:
@@ -167,7 +148,7 @@ def _crash_detail(error: BaseException) -> str:
 
 @contextmanager
 def _ignoring_sigterm() -> Iterator[None]:
-    """A service manager may send it to every process. The main one then ends this in good order."""
+    """Ignore a SIGTERM that is sent to every process. The main one ends this in good order."""
     earlier = signal.signal(signal.SIGTERM, lambda *_: None)
     try:
         yield
@@ -176,8 +157,8 @@ def _ignoring_sigterm() -> Iterator[None]:
 
 
 def _timer_step(greeting: str, heartbeat: Path | None) -> type:
-    class Presence(bootsteps.StartStopStep):  # type: ignore[misc]
-        """Starts with each connection to the broker, and beats as long as the event loop turns."""
+    class TimerStep(bootsteps.StartStopStep):  # type: ignore[misc]
+        """Checks the pool and touches the heartbeat file, while connected to the broker."""
 
         requires = (Tasks,)
         _timers: tuple[Any, ...] = ()
@@ -197,4 +178,26 @@ def _timer_step(greeting: str, heartbeat: Path | None) -> type:
     if heartbeat:
         heartbeat.touch()  # a wrong path shows now
         heartbeat.unlink()
-    return Presence
+    return TimerStep
+
+
+def _configure_logging() -> None:
+    """Keep Celery's log to what an operator can act on."""
+    signals.setup_logging.connect(_leave_logging_alone)
+    for handler in logging.root.handlers:
+        handler.addFilter(_without_needless_traceback)
+    # These two warnings name options that regesta lacks, and Celery turns the second back on.
+    warnings.simplefilter("ignore", SecurityWarning)
+    logging.getLogger("py.warnings").addFilter(lambda it: "CPendingDep" not in it.getMessage())
+
+
+def _leave_logging_alone(**_: object) -> None:
+    """Do nothing. Celery sets up logging itself unless something listens to its signal."""
+
+
+def _without_needless_traceback(record: logging.LogRecord) -> bool:
+    """Drop the traceback of a requeued batch or a lost connection, which are both routine."""
+    error = record.exc_info[1] if record.exc_info else None
+    if isinstance(error, Reject | AMQPError | ConnectionError):
+        record.exc_info = None
+    return True

@@ -1,4 +1,4 @@
-"""The pages, and one POST route for each question that they ask."""
+"""The workbench's application: static pages, and one POST route for each operation."""
 
 import re
 import signal
@@ -34,11 +34,85 @@ _LARGEST_REQUEST = 4 * 2**20
 
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")  # any port, for an SSH tunnel
 
+Body = TypeVar("Question")
+Number = Annotated[int, Meta(ge=0, le=LAST)]
+
+
+class _SourceRequest(Struct):
+    source: str = ""
+
+
+class _DraftRequest(Struct):
+    source: str
+    draft: Draft
+
+
+class _PreviewRequest(_DraftRequest):
+    number: Number
+    backwards: bool = False
+
+
+class _EditRequest(_DraftRequest):
+    edit: AnyEdit
+
+
+class _SaveRequest(_DraftRequest):
+    version: str
+
+
+class _FindRequest(_DraftRequest):
+    query: RecordQuery
+    after: Number
+
+
+class _StatisticsRequest(_SourceRequest):
+    draft: Draft | None = None
+    limit: Number | None = None
+
+
+class _RunRequest(Struct):
+    accept: list[str] = []
+
+
+class _StopRequest(Struct):
+    job: JobName
+
+
+def create_app(workbench: Workbench, token: str) -> ASGIApp:
+    routes = [
+        _route("open", _SourceRequest, lambda it: workbench.open(it.source)),
+        _route("palette", _SourceRequest, lambda _: palette()),
+        _route(
+            "preview", _PreviewRequest, lambda it: workbench.preview(*msgspec.structs.astuple(it))
+        ),
+        _route("edit", _EditRequest, lambda it: workbench.edit(it.source, it.draft, it.edit)),
+        _route("save", _SaveRequest, lambda it: workbench.save(it.source, it.draft, it.version)),
+        _route(
+            "find", _FindRequest, lambda it: workbench.find(it.source, it.draft, it.query, it.after)
+        ),
+        _route(
+            "statistics",
+            _StatisticsRequest,
+            lambda it: workbench.statistics(it.source, it.draft, it.limit),
+        ),
+        _route("plan", _DraftRequest, lambda it: workbench.plan(it.source, it.draft)),
+        _route("runs", _SourceRequest, lambda _: workbench.runs()),
+        _route("run", _RunRequest, lambda it: workbench.run(it.accept)),
+        _route("progress", _SourceRequest, lambda _: workbench.progress()),
+        _route("stop", _StopRequest, lambda it: workbench.stop(it.job)),
+    ]
+    pages = StaticFiles(directory=Path(__file__).with_name("static"), html=True)
+    app = Starlette(
+        routes=[*routes, Mount("/", pages)], lifespan=lambda _: _stopping_jobs_on_signal(workbench)
+    )
+    return SecurityHeadersMiddleware(_AccessGuard(app, token))
+
 
 class _AccessGuard:
-    """The pages hold no data, so only the API needs the token.
+    """Middleware that admits only the person who started the workbench, and only from its pages.
 
-    That comes in a header. A cookie would also go to every other server on this machine.
+    The pages hold no data, so only the API needs the token. That comes in a header, because a
+    cookie would also go to every other server on this machine.
     """
 
     def __init__(self, app: ASGIApp, token: str) -> None:
@@ -47,11 +121,11 @@ class _AccessGuard:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self._app
-        if scope["type"] == "http" and (refusal := self._refusal(scope)):
-            app = JSONResponse({"error": refusal[1]}, refusal[0])
+        if scope["type"] == "http" and (objection := self._objection(scope)):
+            app = JSONResponse({"error": objection[1]}, objection[0])
         await app(scope, receive, send)
 
-    def _refusal(self, scope: Scope) -> tuple[int, str] | None:
+    def _objection(self, scope: Scope) -> tuple[int, str] | None:
         headers = Headers(scope=scope)
         host = headers.get("host", "")
         if not _OWN_HOST.fullmatch(host):
@@ -68,77 +142,13 @@ class _AccessGuard:
         return None
 
 
-Question = TypeVar("Question")
-Number = Annotated[int, Meta(ge=0, le=LAST)]
-
-
-class _Source(Struct):
-    source: str = ""
-
-
-class _Drafted(Struct):
-    source: str
-    draft: Draft
-
-
-class _Preview(_Drafted):
-    number: Number
-    backwards: bool = False
-
-
-class _Edit(_Drafted):
-    edit: AnyEdit
-
-
-class _Save(_Drafted):
-    version: str
-
-
-class _Seek(_Drafted):
-    wanted: RecordQuery
-    after: Number
-
-
-class _Survey(_Source):
-    draft: Draft | None = None
-    limit: Number | None = None
-
-
-class _Run(Struct):
-    accept: list[str] = []
-
-
-class _Stop(Struct):
-    job: JobName
-
-
-def create_app(bench: Workbench, token: str) -> ASGIApp:
-    routes = [
-        _route("open", _Source, lambda it: bench.open(it.source)),
-        _route("palette", _Source, lambda _: palette()),
-        _route("preview", _Preview, lambda it: bench.preview(*msgspec.structs.astuple(it))),
-        _route("edit", _Edit, lambda it: bench.edit(it.source, it.draft, it.edit)),
-        _route("save", _Save, lambda it: bench.save(it.source, it.draft, it.version)),
-        _route("seek", _Seek, lambda it: bench.seek(it.source, it.draft, it.wanted, it.after)),
-        _route("survey", _Survey, lambda it: bench.survey(it.source, it.draft, it.limit)),
-        _route("plan", _Drafted, lambda it: bench.plan(it.source, it.draft)),
-        _route("standing", _Source, lambda _: bench.standing()),
-        _route("run", _Run, lambda it: bench.run(it.accept)),
-        _route("progress", _Source, lambda _: bench.progress()),
-        _route("stop", _Stop, lambda it: bench.stop(it.job)),
-    ]
-    pages = StaticFiles(directory=Path(__file__).with_name("static"), html=True)
-    app = Starlette(routes=[*routes, Mount("/", pages)], lifespan=lambda _: _ending_jobs(bench))
-    return SecurityHeadersMiddleware(_AccessGuard(app, token))
-
-
 @asynccontextmanager
-async def _ending_jobs(bench: Workbench) -> AsyncIterator[None]:
-    """On Ctrl-C the server waits for its open requests, and one of them may be a whole run."""
+async def _stopping_jobs_on_signal(workbench: Workbench) -> AsyncIterator[None]:
+    """Stop the jobs on Ctrl-C or SIGTERM, or the server would wait for a whole run to end."""
 
     def end(servers_handler: Any, *arguments: Any) -> None:
-        for job in bench.progress():
-            bench.stop(job)
+        for job in workbench.progress():
+            workbench.stop(job)
         servers_handler(*arguments)
 
     has_signals = current_thread() is main_thread()
@@ -147,16 +157,16 @@ async def _ending_jobs(bench: Workbench) -> AsyncIterator[None]:
     yield
 
 
-def _route(name: str, kind: type[Question], answer: Callable[[Question], Any]) -> Route:
-    """A mistake in a draft is an ordinary answer, so it has the status 200."""
+def _route(name: str, kind: type[Body], answer: Callable[[Body], Any]) -> Route:
+    """Make an API route. A mistake in a draft is an ordinary answer, so it has the status 200."""
 
     async def endpoint(request: Request) -> Response:
         try:
-            question = msgspec.json.decode(await request.body(), type=kind)
+            body = msgspec.json.decode(await request.body(), type=kind)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             return _reply({"error": f"the request is malformed: {error}."}, 400)
         try:
-            return _reply({"answer": await run_in_threadpool(answer, question)})
+            return _reply({"answer": await run_in_threadpool(answer, body)})
         except RegestaError as error:
             return _reply({"error": str(error)})
 

@@ -1,4 +1,4 @@
-"""Serving a workbench, on loopback only."""
+"""Serve a workbench, on loopback only."""
 
 import os
 from collections.abc import Callable
@@ -46,7 +46,7 @@ def workbench(
         listen("127.0.0.1", port) as listener,  # first, since a large file takes a while to read
         Workbench.for_project(Path(paths[0]))
         if is_project
-        else Workbench.for_files(paths, spec, reading, target, on_read) as bench,
+        else Workbench.for_files(paths, spec, reading, target, on_read) as workbench,
     ):
-        app = create_app(bench, token)
+        app = create_app(workbench, token)
         serve_app(app, listener, on_ready=lambda address: on_ready(f"{address}/#token={token}"))

@@ -1,4 +1,4 @@
-// Asking the server. The token leaves the address at once, and stays with this tab.
+// Requests to the server. The token is taken out of the address at once, and kept for this tab.
 
 function takeToken() {
   const given = new URLSearchParams(location.hash.slice(1)).get("token");
@@ -12,11 +12,11 @@ function takeToken() {
 takeToken();
 addEventListener("hashchange", () => takeToken() && location.reload());
 
-export async function ask(name, question = {}) {
+export async function request(name, body = {}) {
   const response = await fetch(`api/${name}`, {
     method: "POST",
     headers: { Authorization: `Bearer ${sessionStorage.getItem("token")}`, "Content-Type": "application/json" },
-    body: JSON.stringify(question),
+    body: JSON.stringify(body),
   }).catch(() => {
     throw new Error("the workbench does not answer. Is `regesta workbench` still running?");
   });
@@ -25,15 +25,15 @@ export async function ask(name, question = {}) {
   return reply.answer;
 }
 
-/** The same for a long job, whose progress is told meanwhile. */
-export async function askAndWatch(job, question, onProgress) {
+/** Requests a long job, and polls its progress meanwhile. */
+export async function requestWithProgress(job, body, onProgress) {
   let isDone = false;
   const timer = setInterval(async () => {
-    const progress = (await ask("progress").catch(() => ({})))[job];
+    const progress = (await request("progress").catch(() => ({})))[job];
     if (!isDone && progress) onProgress(progress);
   }, 500);
   try {
-    return await ask(job, question);
+    return await request(job, body);
   } finally {
     isDone = true;
     clearInterval(timer);

@@ -7,7 +7,7 @@ import { askForStep } from "./palette.js";
 import { state } from "./state.js";
 
 export function summary(source) {
-  if (source.type === "chain") return source.pieces.map((piece) => piece.text).join(" | ");
+  if (source.type === "chain") return source.segments.map((segment) => segment.text).join(" | ");
   const { sources, each, fields, then, when, unless } = source;
   return [
     sources.map(summary).join(", "),
@@ -25,11 +25,11 @@ function values({ values: shown, count }) {
     !count && h("small", "nothing"), count > shown.length && h("small", `and ${count - shown.length} more`));
 }
 
-function piece(each, index, at, firstStep) {
-  const key = `${at.place.join(" ")} ${index}`;
+function segment(each, index, at, firstStep) {
+  const key = `${at.path.join(" ")} ${index}`;
   const isStep = index >= firstStep;
   const tool = (sign, label, onclick) => link(sign, onclick, { "aria-label": label, title: label, "data-key": `${key} ${sign}` });
-  return h("div.piece",
+  return h("div.segment",
     h("textarea.code", {
       rows: 1, spellcheck: "false", "aria-label": isStep ? "Step" : "Selector", "data-key": key,
       onkeydown: (event) => event.key === "Enter" && (event.preventDefault(), event.target.blur(), event.target.focus()),
@@ -41,19 +41,19 @@ function piece(each, index, at, firstStep) {
       tool("×", `Remove ${each.text}`, () => edit("SetSegment", { ...at, index, text: "" }))));
 }
 
-const addStep = (at, words, last) => link(words, () => askForStep(at, last), { "data-key": `${at.place.join(" ")} step` });
-const addCondition = (at) => link("+ Condition", () => askForCondition(at), { "data-key": `${at.place.join(" ")} condition` });
+const addStep = (at, words, last) => link(words, () => askForStep(at, last), { "data-key": `${at.path.join(" ")} step` });
+const addCondition = (at) => link("+ Condition", () => askForCondition(at), { "data-key": `${at.path.join(" ")} condition` });
 
-function chain({ place, pieces, line }, { field, isOwn }, caption) {
-  const at = { field, place };
+function chain({ path, segments, line }, { field, isOwn }, caption) {
+  const at = { field, path };
   const faulty = isOwn && state.preview.problems.some((problem) => problem.line === line);
   return [caption && h("p.caption", caption),
     h("div.chain", { is: { faulty } },
-      pieces.map((each, index) => piece(each, index, at, place.at(-1) === "then" ? 0 : 1)),
-      place.at(-1) !== "each" && h("div.actions", addStep(at, "+ Step", pieces.at(-1)), place.at(-2) === "from" && addCondition(at)))];
+      segments.map((each, index) => segment(each, index, at, path.at(-1) === "then" ? 0 : 1)),
+      path.at(-1) !== "each" && h("div.actions", addStep(at, "+ Step", segments.at(-1)), path.at(-2) === "from" && addCondition(at)))];
 }
 
-export function block({ place, sources, each, fields, then, when, unless }, rule) {
+export function block({ path, sources, each, fields, then, when, unless }, rule) {
   const { field } = rule;
   const isObjects = Object.keys(fields).length > 0;
   return h("div.block",
@@ -64,6 +64,6 @@ export function block({ place, sources, each, fields, then, when, unless }, rule
     when.map((condition) => chain(condition, rule, "Only when this gives a value")),
     unless.map((condition) => chain(condition, rule, "Not when this gives a value")),
     sources.length !== 1 && h("div.actions",
-      !then && (isObjects || sources.length > 1) && addStep({ field, place: [...place, "then"] }, "+ Step for all"),
-      link(sources.length || isObjects ? "+ Condition for all" : "+ Condition", () => askForCondition({ field, place: [...place, "when"] }))));
+      !then && (isObjects || sources.length > 1) && addStep({ field, path: [...path, "then"] }, "+ Step for all"),
+      link(sources.length || isObjects ? "+ Condition for all" : "+ Condition", () => askForCondition({ field, path: [...path, "when"] }))));
 }

@@ -1,7 +1,7 @@
-// The list of completions at the caret.
+// Autocompletion in the text editor.
 
 import { byId, fill, h } from "./dom.js";
-import { suggestions } from "./suggestions.js";
+import { state } from "./state.js";
 
 const SHOWN = 8;
 const text = byId("text");
@@ -9,9 +9,53 @@ const list = byId("completions");
 let offered = { word: "", found: [] };
 let chosen = 0;
 
+const GENERAL = ["value", "field", "param", "template", "meta", "pair"];
+const LONG_FORM = ["from", "when", "unless", "then", "each", "fields", "required", "hidden", "repeats"];
+
+const named = (names, hint = "", after = "") => names.map((name) => ({ name, hint, insert: name + after }));
+
+const steps = () => state.steps.map(({ name, help, arguments: given }) =>
+  ({ name, hint: help.split("\n")[0], insert: given.some((each) => each.is_needed || each.takes_several) ? `${name}(` : name }));
+
+function selectors() {
+  const samples = new Map([...state.fields.values()].map((field) => [field.selector, field.commonest[0]?.value]));
+  for (const { selector, value } of state.preview.nodes.toReversed()) if (selector) samples.set(selector, value);
+  return [...[...samples].map(([name, hint]) => ({ name, hint, insert: name })), ...named(GENERAL, "", "(")];
+}
+
+const fields = () => state.rules.map((rule) => rule.name).filter((name) => !name.startsWith("skip."));
+
+function targets() {
+  const names = new Set([...state.opened.targets.map(({ name }) => name.split(".")[0]), ...fields()]);
+  return named([...names], "target field");
+}
+
+// The first pattern that fits gives the word being typed, and what it may become.
+const CONTEXTS = [
+  [/\bfield\("([^"]*)$/, () => named(fields(), "field", '")')],
+  [/\blookup\("([^"]*)$/, () => named(state.preview.tables, "table", '"')],
+  [/^[^"]*(?:"[^"]*"[^"]*)*"[^"]*()$/, () => []],
+  [/'.*\|\s*(\w*)$/, steps],
+  [/\bthen\s*=\s*'+(\w*)$/, steps],
+  [/(?:[=[,]\s*'+|^\s*'+|'[^|]*(?:,|\selse)\s+)([^\s,|']*)$/, selectors],
+  [/^\s*(?:fields|replace|append)\.(\w*)$/, targets],
+  [/^\s*[\w.]+\.(\w*)$/, () => named(LONG_FORM)],
+  [/^\s*(\w+)$/, targets],
+];
+
+/** Returns the word before the caret, and what it could be completed to. */
+function suggestions(line) {
+  const [pattern, candidates] = CONTEXTS.find(([each]) => each.test(line)) ?? [];
+  if (!pattern) return { word: "", found: [] };
+  const word = line.match(pattern)[1];
+  const position = ({ name }) => name.toLowerCase().indexOf(word.toLowerCase());
+  const found = candidates().filter((each) => position(each) >= 0);
+  return { word, found: found.sort((a, b) => position(a) - position(b) || (word ? a.name.length - b.name.length : 0)) };
+}
+
 const linesBeforeCaret = () => text.value.slice(0, text.selectionStart).split("\n");
 
-/** The mirror has the same text in the same places, and can be measured. */
+/** Finds the caret's position in the mirror, which has the same text in the same layout. */
 function caretBox() {
   const lines = linesBeforeCaret();
   const line = byId("mirror").children[lines.length - 1];
@@ -37,9 +81,9 @@ function draw() {
   }, h("code", name), " ", h("small", hint))));
   list.hidden = false;
   text.setAttribute("aria-activedescendant", `completion-${chosen}`);
-  const [caret, sheet] = [caretBox(), list.parentElement.getBoundingClientRect()];
-  list.style.top = `${caret.bottom - sheet.top + 4}px`;
-  list.style.left = `${Math.max(0, Math.min(caret.left - sheet.left, sheet.width - list.offsetWidth - 6))}px`;
+  const [caret, editorBox] = [caretBox(), list.parentElement.getBoundingClientRect()];
+  list.style.top = `${caret.bottom - editorBox.top + 4}px`;
+  list.style.left = `${Math.max(0, Math.min(caret.left - editorBox.left, editorBox.width - list.offsetWidth - 6))}px`;
 }
 
 function offer() {

@@ -1,8 +1,8 @@
-// Asking for a condition: a source field, a test, and a value that the collection has.
+// The dialog for a condition: a source field, a test, and a value that the collection has.
 
 import { dialog, fill, form, h } from "./dom.js";
 import { edit } from "./draft.js";
-import { letGo, select } from "./pointing.js";
+import { clearPicks, select } from "./selection.js";
 import { state } from "./state.js";
 
 const TESTS = { is: "is", is_not: "is not", exists: "has a value", none: "has no value" };
@@ -28,7 +28,7 @@ function askFor(title, first, onGiven) {
   }
 
   offer();
-  const box = dialog(title, form((given) => (box.close(), letGo(), onGiven(given)),
+  const box = dialog(title, form((given) => (box.close(), clearPicks(), onGiven(given)),
     first, h("label", "Source field", field), h("label", "Test", test), label, offers, h("button.primary", "Add the condition")));
 }
 

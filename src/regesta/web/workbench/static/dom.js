@@ -1,4 +1,4 @@
-// Making elements. Text always goes in as text, never as markup.
+// Helpers that make elements. Text always goes in as text, never as markup.
 
 export const byId = (id) => document.getElementById(id);
 

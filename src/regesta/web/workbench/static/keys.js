@@ -1,9 +1,9 @@
-// Working by keyboard.
+// Keyboard shortcuts.
 
 import { byId, dialog, h, table } from "./dom.js";
 import { redo, step, undo } from "./draft.js";
-import { letGo } from "./pointing.js";
 import { review } from "./review.js";
+import { clearPicks } from "./selection.js";
 import { set, state } from "./state.js";
 
 const enter = (id) => byId(id).querySelector('[data-row][tabindex="0"], textarea')?.focus();
@@ -16,7 +16,7 @@ const KEYS = {
   2: ["To the rules", () => enter(state.mode === "list" ? "rules" : "editor")],
   3: ["To the document", () => enter("document")],
   t: ["Rules as text, or as a list", () => set({ mode: state.mode === "list" ? "text" : "list" })],
-  Escape: ["Let go of the chosen field", letGo],
+  Escape: ["Let go of the chosen field", clearPicks],
   "?": ["This list", showKeys],
 };
 const OTHERS = [
@@ -29,7 +29,7 @@ function showKeys() {
   dialog("Keys", table(["Key", "Does"], keys.map(([key, words]) => [h("kbd", key), words])));
 }
 
-/** Each pane is one stop for Tab, and the arrows move within it. */
+/** Moves the focus within a pane. Each pane is one stop for Tab. */
 function move(row, by) {
   const rows = [...row.closest(".scroll, .palette").querySelectorAll("[data-row]")];
   const next = rows[rows.indexOf(row) + by] ?? row;

@@ -1,8 +1,8 @@
-// A value that a lookup missed, ready to be added to its table.
+// The form that adds a lookup miss to its table.
 
 import { form, h } from "./dom.js";
 import { edit } from "./draft.js";
-import { number } from "./words.js";
+import { number } from "./format.js";
 
 export function missForm(table, key, count) {
   const element = form(({ value }) => edit("AddEntry", { table, key, value }),

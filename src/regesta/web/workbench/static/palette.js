@@ -1,10 +1,10 @@
-// Choosing a step, with its help and examples, and filling in its arguments.
+// The palette: the dialog that offers the steps, with their help and a form for their arguments.
 
 import { dialog, fill, form, h } from "./dom.js";
 import { edit } from "./draft.js";
 import { state } from "./state.js";
 
-/** Help is written with `code` in backticks. */
+/** Renders help text, which has `code` in backticks. */
 const prose = (text) => text.split("\n\n").map((paragraph) => h("p",
   paragraph.replace(/\[([^\]]+)\]\([\w.#-]+\)/g, "$1").split("`").map((part, at) => (at % 2 ? h("code", part) : part))));
 
@@ -25,7 +25,7 @@ function ranked(words) {
   return state.steps.filter((step) => rank(step) >= 0).sort((a, b) => rank(a) - rank(b));
 }
 
-/** `last` is the piece that the chain ends with so far. */
+/** Opens the palette. `last` is the segment that the chain ends with so far. */
 export function askForStep(at, last) {
   const [list, about] = [h("div"), h("div")];
   let found = state.steps;
@@ -34,7 +34,7 @@ export function askForStep(at, last) {
   function choose(step) {
     chosen = step;
     fill(list, found.map((each, index) => [
-      !search.value && each.subject !== found[index - 1]?.subject && h("h3", each.subject),
+      !search.value && each.group !== found[index - 1]?.group && h("h3", each.group),
       h("button.row", {
         "data-row": "", "data-key": each.name, "aria-current": each === step, title: each.help.split("\n")[0],
         onclick: () => choose(each),
@@ -64,7 +64,7 @@ export function askForStep(at, last) {
     type: "search", autofocus: "", "aria-label": "Find a step", placeholder: "What should it do? Try “year”, “split” or “table”", onkeydown,
     oninput: () => choose((found = ranked(search.value.trim().toLowerCase()))[0]),
   });
-  const sofar = last?.count > 0 && h("div.chips", h("small", "Values so far"), last.values.slice(0, 4).map((it) => h("span.value", it)));
-  const box = dialog(`Add a step to ${at.field}`, [sofar, search, h("div.palette", list, about)], { wide: true });
+  const valuesSoFar = last?.count > 0 && h("div.chips", h("small", "Values so far"), last.values.slice(0, 4).map((it) => h("span.value", it)));
+  const box = dialog(`Add a step to ${at.field}`, [valuesSoFar, search, h("div.palette", list, about)], { wide: true });
   choose(found[0]);
 }

@@ -1,26 +1,26 @@
-// Stepping through the records, and finding one.
+// The record bar: going to the next or previous record, and finding one.
 
-import { ask, askAndWatch } from "./api.js";
+import { request, requestWithProgress } from "./api.js";
 import { byId, fill, h } from "./dom.js";
 import { show, step } from "./draft.js";
-import { on, question, set, state } from "./state.js";
-import { complain, say } from "./toast.js";
-import { counted, number } from "./words.js";
+import { counted, number } from "./format.js";
+import { on, set, state, withDraft } from "./state.js";
+import { showError, showToast } from "./toast.js";
 
-let lastSought = "";
+let lastSearch = "";
 
-export async function seek(kind, text = "") {
+export async function findRecord(kind, text = "") {
   const after = state.preview.number ?? 0;
-  const action = h("button", { onclick: () => ask("stop", { job: "seek" }) }, "Stop");
-  const tell = ({ done }) => say(`Looking… ${number(done)} of ${number(state.opened.records)}`, { action });
+  const action = h("button", { onclick: () => request("stop", { job: "find" }) }, "Stop");
+  const showProgress = ({ done }) => showToast(`Looking… ${number(done)} of ${number(state.opened.records)}`, { action });
   try {
-    const found = await askAndWatch("seek", question({ wanted: { kind, text }, after }), tell);
-    say(found === null ? "There is no such record." : found === after ? "This is the only such record." : "");
+    const found = await requestWithProgress("find", withDraft({ query: { kind, text }, after }), showProgress);
+    showToast(found === null ? "There is no such record." : found === after ? "This is the only such record." : "");
     if (found === null) return;
     set({ view: "map" });
     await show(found);
   } catch (error) {
-    complain(error);
+    showError(error);
   }
 }
 
@@ -29,12 +29,12 @@ byId("next").onclick = () => step(1);
 byId("find").onsubmit = (event) => {
   event.preventDefault();
   const text = event.target.text.value;
-  seek(text === lastSought ? "text" : "id", text); // Enter again goes on to the next that holds it
-  lastSought = text;
+  findRecord(text === lastSearch ? "text" : "id", text); // Enter again goes on to the next that holds it
+  lastSearch = text;
 };
-byId("find").oninput = () => (lastSought = "");
+byId("find").oninput = () => (lastSearch = "");
 byId("jump").onchange = ({ target }) => {
-  seek(target.value);
+  findRecord(target.value);
   target.value = "";
 };
 

@@ -1,11 +1,11 @@
-// Before saving: which documents would change, field by field.
+// The dialog before saving, which shows how the documents would change, field by field.
 
-import { ask, askAndWatch } from "./api.js";
+import { request, requestWithProgress } from "./api.js";
 import { dialog, fill, h, table } from "./dom.js";
-import { refresh, save, settled } from "./draft.js";
-import { question, state } from "./state.js";
-import { say } from "./toast.js";
-import { asText, counted, number } from "./words.js";
+import { pendingEdits, refresh, save } from "./draft.js";
+import { asText, counted, number } from "./format.js";
+import { state, withDraft } from "./state.js";
+import { showToast } from "./toast.js";
 
 const EFFECTS = { lost: "vanishes from", changed: "changes in", gained: "appears in" };
 const OPEN_AT_FIRST = 3;
@@ -39,20 +39,20 @@ function shown({ added, updated, removed, fields, rejects, skips, holds, held, c
 
 export async function review() {
   document.activeElement.blur(); // what is being typed into a rule counts too
-  await settled();
+  await pendingEdits();
   const plan = h("div.stack", { role: "status" });
-  const refusal = h("p.bad", { role: "alert" });
+  const saveError = h("p.bad", { role: "alert" });
   const rows = state.draft.rows.length;
-  const tell = ({ done }) => fill(plan, h("p.soft", "Working out what would change… ", done > 0 && counted(done, "record")));
+  const showProgress = ({ done }) => fill(plan, h("p.soft", "Working out what would change… ", done > 0 && counted(done, "record")));
 
   async function onclick({ target }) {
     target.disabled = true;
     try {
       await save();
       box.close();
-      say(`Saved ${state.opened.file}.`);
+      showToast(`Saved ${state.opened.file}.`);
     } catch (error) {
-      fill(refusal, error.message);
+      fill(saveError, error.message);
       target.disabled = false;
       refresh();
     }
@@ -60,12 +60,12 @@ export async function review() {
 
   const box = dialog("Review and save", [plan, h("div.actions",
     h("button.primary", { onclick, autofocus: "" }, `Save ${state.opened.file}`),
-    rows > 0 && h("small", `and add ${counted(rows, "row")} to its table files`), refusal)], { wide: true });
-  const stop = () => ask("stop", { job: "plan" }).catch(() => {});
+    rows > 0 && h("small", `and add ${counted(rows, "row")} to its table files`), saveError)], { wide: true });
+  const stop = () => request("stop", { job: "plan" }).catch(() => {});
   box.addEventListener("close", stop);
-  tell({});
+  showProgress({});
   try {
-    fill(plan, shown(await askAndWatch("plan", question(), tell)));
+    fill(plan, shown(await requestWithProgress("plan", withDraft(), showProgress)));
   } catch (error) {
     fill(plan, h("p.notice.bad", `There is no plan: ${error.message}`));
   }

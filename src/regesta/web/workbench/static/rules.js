@@ -4,11 +4,11 @@ import { block, summary } from "./chain.js";
 import { askForSkip } from "./condition.js";
 import { byId, fill, h, link, reveal } from "./dom.js";
 import { edit } from "./draft.js";
+import { asText, fileName } from "./format.js";
 import { missForm } from "./misses.js";
-import { select } from "./pointing.js";
-import { seek } from "./records.js";
+import { findRecord } from "./records.js";
+import { select } from "./selection.js";
 import { on, set, state } from "./state.js";
-import { asText, fileName } from "./words.js";
 
 const pane = byId("rules");
 const filter = byId("rules-filter");
@@ -49,7 +49,7 @@ function jumps(name) {
     ? { filled: "skips" }
     : { changed: "changes", filled: "fills", empty: "leaves empty", rejected: "rejects" };
   return h("div.actions", h("small", "Next record that it"),
-    Object.entries(kinds).map(([kind, words]) => link(words, () => seek(kind, name), { "data-key": kind })));
+    Object.entries(kinds).map(([kind, words]) => link(words, () => findRecord(kind, name), { "data-key": kind })));
 }
 
 function details(rule) {
@@ -73,16 +73,16 @@ function item(rule) {
   const { document: made, problems } = state.preview;
   const isOpen = state.selected?.name === name;
   const faulty = parts.some((part) => part.section !== "inherited" && problems.some(({ line }) => line === part.line));
-  return h("div.rule", { is: { faulty, silent: !Object.hasOwn(made, name) }, "data-rule": name },
+  return h("div.rule", { is: { faulty, "no-value": !Object.hasOwn(made, name) }, "data-rule": name },
     h("button.row", {
-      is: { lit: isOpen }, "aria-expanded": isOpen, "data-row": "", "data-key": `rule ${name}`,
+      is: { highlighted: isOpen }, "aria-expanded": isOpen, "data-row": "", "data-key": `rule ${name}`,
       onclick: () => (isOpen ? set({ selected: null }) : select(name)),
     }, h("strong", name), h("code", parts.map((part) => summary(part.block)).join(", ")),
     parts.length ? parts.map(badge) : h("span.badge.own", "dropped")),
     isOpen && details(rule));
 }
 
-const firstSteps = () => h("div.empty", h("strong", "No rules yet"), h("ol",
+const gettingStarted = () => h("div.empty", h("strong", "No rules yet"), h("ol",
   h("li", "Choose a field of the source record, on the left."),
   h("li", "Choose the field that it goes to, on the right. Begin with ", h("code", "id"), "."),
   h("li", "Add steps and conditions here, and watch the values change.")));
@@ -94,7 +94,7 @@ function draw() {
   if (!state.preview.rules) {
     return fill(pane, h("div.empty", "The file cannot be read as rules just now.", link("Mend it in the text", () => set({ mode: "text" }))));
   }
-  fill(pane, state.rules.length ? state.rules.filter(matches).map(item) : firstSteps(),
+  fill(pane, state.rules.length ? state.rules.filter(matches).map(item) : gettingStarted(),
     state.rules.length > 0 && h("p.after", link("+ Leave some records out", askForSkip)));
 }
 

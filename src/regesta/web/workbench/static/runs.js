@@ -1,20 +1,20 @@
-// The project's runs: their counts, what they rejected or hold back, and a button for the next.
+// The Runs view: the project's history, rejects and holds, and a button that starts a run.
 
-import { ask, askAndWatch } from "./api.js";
+import { request, requestWithProgress } from "./api.js";
 import { byId, card, dialog, fill, h, table } from "./dom.js";
 import { open } from "./draft.js";
+import { counted, number } from "./format.js";
 import { isChanged, on, state } from "./state.js";
-import { complain } from "./toast.js";
-import { counted, number } from "./words.js";
+import { showError } from "./toast.js";
 
 const COUNTS = ["read", "written", "unchanged", "deleted", "swept", "skipped", "rejected", "held"];
-const ENDINGS = { 0: "done", 1: "failed", 2: "misconfigured", 3: "done, with faults" };
+const EXIT_STATUSES = { 0: "done", 1: "failed", 2: "misconfigured", 3: "done, with faults" };
 const view = byId("runs");
 const progress = h("span", { role: "status" });
 let isRunning = false;
 let outcome = [];
 
-function tell({ done: bytes, stage }) {
+function showProgress({ done: bytes, stage }) {
   fill(progress, h("progress", { "aria-label": "Running", max: stage?.of, value: stage && stage.number - 1 }),
     stage ? ` Step ${stage.number} of ${stage.of}: ${stage.doing}` : " Starting…",
     bytes > 0 && `, ${(bytes / 2 ** 20).toFixed(1)} MB`, stage?.records > 0 && `, ${counted(stage.records, "record")}`);
@@ -22,11 +22,11 @@ function tell({ done: bytes, stage }) {
 
 async function run(accept = []) {
   [isRunning, outcome] = [true, []];
-  tell({});
+  showProgress({});
   draw();
   try {
-    const { exit_status: status, notes } = await askAndWatch("run", { accept }, tell);
-    outcome = [`The run has ended: ${ENDINGS[status]}.`, ...notes];
+    const { exit_status: status, notes } = await requestWithProgress("run", { accept }, showProgress);
+    outcome = [`The run has ended: ${EXIT_STATUSES[status]}.`, ...notes];
     await open(state.opened.source, { keep: true });
   } catch (error) {
     outcome = [`The run did not finish: ${error.message}`];
@@ -43,7 +43,7 @@ function confirmRelease({ name, text }) {
 const history = (runs) => card("History", table(["Run", "Started", "Ended", ...COUNTS], runs.map((each) => [
   `${each.number}${each.command === "run" ? "" : ` (${each.command})`}`,
   new Date(each.started).toLocaleString([], { dateStyle: "medium", timeStyle: "short" }),
-  h("span.badge", { is: { own: each.exit_status === 0, bad: each.exit_status } }, ENDINGS[each.exit_status] ?? "not finished"),
+  h("span.badge", { is: { own: each.exit_status === 0, bad: each.exit_status } }, EXIT_STATUSES[each.exit_status] ?? "not finished"),
   ...COUNTS.map((name) => (name in each.counts ? number(each.counts[name]) : "")),
 ])));
 
@@ -57,21 +57,21 @@ const rejected = (groups) => card("Rejects", !groups.length && h("p.soft", "Ther
 async function draw() {
   if (state.view !== "runs") return;
   try {
-    const [{ documents, runs, holds, rejects, problems }, { run: other }] = await Promise.all([ask("standing"), ask("progress")]);
-    const isAtWork = isRunning || other !== null;
-    if (isAtWork && !isRunning) { // it was started before this page was opened
-      tell(other);
+    const [{ documents, runs, holds, rejects, problems }, { run: other }] = await Promise.all([request("runs"), request("progress")]);
+    const isBusy = isRunning || other !== null;
+    if (isBusy && !isRunning) { // it was started before this page was opened
+      showProgress(other);
       setTimeout(draw, 2000);
     }
     fill(view,
-      h("div.actions", h("button.primary", { disabled: isAtWork, onclick: () => run() }, "Run now"),
-        isAtWork ? [progress, h("button", { onclick: () => ask("stop", { job: "run" }) }, "Stop")] : h("span", `${counted(documents, "document")} published.`),
+      h("div.actions", h("button.primary", { disabled: isBusy, onclick: () => run() }, "Run now"),
+        isBusy ? [progress, h("button", { onclick: () => request("stop", { job: "run" }) }, "Stop")] : h("span", `${counted(documents, "document")} published.`),
         isChanged() && h("span.soft", "A run uses the saved files, and your edits are not saved yet.")),
       [...outcome, ...problems].map((text) => h("p.notice", text)),
       runs.length ? [history(runs), h("div.stack", held(holds), rejected(rejects))]
         : h("div.empty", h("strong", "This project has not run yet"), "A run harvests the sources, maps their records and fills the sinks."));
   } catch (error) {
-    complain(error);
+    showError(error);
   }
 }
 

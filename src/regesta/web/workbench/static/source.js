@@ -1,10 +1,10 @@
 // The left pane: the record as a tree, and what the collection holds in the chosen field.
 
 import { byId, dialog, fill, form, h, link, reveal } from "./dom.js";
-import { pick } from "./pointing.js";
-import { seek } from "./records.js";
+import { asText, counted, number, percent, quoted } from "./format.js";
+import { findRecord } from "./records.js";
+import { pickSource } from "./selection.js";
 import { on, state } from "./state.js";
-import { asText, counted, number, percent, quoted } from "./words.js";
 
 const MOST_ABSENT = 300;
 const pane = byId("source");
@@ -12,8 +12,8 @@ const filter = byId("source-filter");
 
 const nodesOf = (reads) => new Set(reads.flatMap((read) => read.nodes));
 
-/** The nodes behind the selected value or, where steps have made another of it, behind its rule. */
-function litNodes() {
+/** Finds the nodes behind the selected value or, if steps have changed it too much, behind its rule. */
+function highlightedNodes() {
   const { preview: { reads, number: record }, selected } = state;
   const ofRule = (selected && [selected.path, selected.name].map((name) => reads[name]).find(Array.isArray)) || [];
   if (selected?.value === undefined || selected.record !== record) return nodesOf(ofRule);
@@ -30,7 +30,7 @@ function row({ depth = 0, label, selector, value = "", note }, at, is = {}) {
   return h("button.row.node", {
     is, style: { "--depth": depth }, title: selector, "data-row": "", "data-key": `${at} ${selector}`,
     "aria-pressed": state.picked?.selector === selector && state.picked.at === at,
-    onclick: () => pick({ selector, value, at }),
+    onclick: () => pickSource({ selector, value, at }),
   }, content, share > 0 && share < 1 && h("small", percent(share)));
 }
 
@@ -42,12 +42,12 @@ function draw() {
   }
   const words = filter.value.toLowerCase();
   const matches = ({ selector, value = "" }) => `${selector} ${value}`.toLowerCase().includes(words);
-  const [lit, used] = [litNodes(), nodesOf(Object.values(reads).flat())];
+  const [highlighted, used] = [highlightedNodes(), nodesOf(Object.values(reads).flat())];
   const here = new Set(nodes.map((node) => node.selector));
   const absent = [...state.fields.values()].filter((field) => field.records && !here.has(field.selector) && matches(field));
   fill(pane,
     nodes.map((node, at) => matches(node)
-      && row(words ? { ...node, depth: 0, label: node.selector } : node, at, { lit: lit.has(at), used: used.has(at) })),
+      && row(words ? { ...node, depth: 0, label: node.selector } : node, at, { highlighted: highlighted.has(at), used: used.has(at) })),
     isCut && h("p.notice", `Only the first ${number(nodes.length)} parts of this record are shown.`),
     absent.length > 0 && h("h3", "In other records"),
     absent.slice(0, MOST_ABSENT).map(({ selector, commonest }) =>
@@ -55,22 +55,22 @@ function draw() {
 }
 
 function drawPicked() {
-  const { picked, fields, surveyed, opened } = state;
+  const { picked, fields, recordsCounted, opened } = state;
   const field = picked && fields.get(picked.selector);
   if (!picked) {
     return fill(byId("picked"), h("div.actions", h("small", "Choose a field to map it, or use"),
       link("a fixed text", askForText), link("another rule’s result", askForField)));
   }
-  const among = surveyed < opened.records ? `the first ${number(surveyed)} records` : counted(surveyed, "record");
+  const among = recordsCounted < opened.records ? `the first ${number(recordsCounted)} records` : counted(recordsCounted, "record");
   fill(byId("picked"), h("code", picked.selector), field && [
     h("div.actions", h("small", `In ${percent(field.fill_rate)} of ${among}`, field.most > 1 && `, up to ${field.most} times`),
-      link("Next with it", () => seek("source", picked.selector), { "data-key": "next" })),
+      link("Next with it", () => findRecord("source", picked.selector), { "data-key": "next" })),
     h("ul.commonest", field.commonest.slice(0, 4).map(({ value, count }) => h("li", h("span", value), h("small", number(count))))),
   ]);
 }
 
 function askFor(title, label, control, asSelector) {
-  const box = dialog(title, form(({ given }) => (box.close(), pick({ selector: asSelector(given) })),
+  const box = dialog(title, form(({ given }) => (box.close(), pickSource({ selector: asSelector(given) })),
     h("label", label, control), h("button.primary", "Choose its target")));
 }
 
@@ -94,4 +94,4 @@ filter.oninput = draw;
 on("preview picked selected fields", draw);
 on("preview picked fields", drawPicked);
 on("picked", () => reveal(pane, '[aria-pressed="true"]'));
-on("selected", () => reveal(pane, ".lit"));
+on("selected", () => reveal(pane, ".highlighted"));

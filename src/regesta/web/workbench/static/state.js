@@ -1,4 +1,4 @@
-// What the page knows. Each part of the page draws itself anew when what it shows has changed.
+// The page's state. Modules subscribe to its keys with `on`, and redraw when one is `set`.
 
 export const state = {
   opened: null, // the source, its file and its schema
@@ -11,7 +11,7 @@ export const state = {
   rules: [], // those of the last text that could be read
   steps: [], // the palette
   fields: new Map(), // what the collection's source fields hold, by selector
-  surveyed: 0, // the records that this was counted in
+  recordsCounted: 0, // the records that this was counted in
   picked: null, // the source field that waits for a target
   target: null, // or the target that waits for a source field
   selected: null, // a rule, perhaps with a path into its objects and one of its values
@@ -34,4 +34,4 @@ export function set(changes) {
 
 export const isChanged = () => state.draft.text !== state.saved.text || state.draft.rows.length > 0;
 
-export const question = (more) => ({ source: state.opened.source, draft: state.draft, ...more });
+export const withDraft = (more) => ({ source: state.opened.source, draft: state.draft, ...more });

@@ -4,10 +4,10 @@ import { byId, fill, h } from "./dom.js";
 
 let timer;
 
-export function say(text, { bad = false, action = null } = {}) {
+export function showToast(text, { bad = false, action = null } = {}) {
   clearTimeout(timer);
   fill(byId("toast"), text && h("div", { is: { bad } }, h("p", text), action));
-  if (!action) timer = setTimeout(() => say(""), bad ? 10_000 : 5_000);
+  if (!action) timer = setTimeout(() => showToast(""), bad ? 10_000 : 5_000);
 }
 
-export const complain = (error) => say(error.message, { bad: true });
+export const showError = (error) => showToast(error.message, { bad: true });

@@ -21,10 +21,10 @@ const ownLine = () => state.rules.find((rule) => rule.name === state.selected?.n
 function draw() {
   if (text.value !== state.draft.text) text.value = state.draft.text;
   if (state.mode !== "text") return;
-  const lit = ownLine();
+  const highlighted = ownLine();
   fill(mirror, text.value.split("\n").map((line, at) => {
     const problem = state.preview.problems.find((each) => each.line === at + 1);
-    return h("div.line", { is: { faulty: problem, lit: lit === at + 1 } }, coloured(line),
+    return h("div.line", { is: { faulty: problem, highlighted: highlighted === at + 1 } }, coloured(line),
       problem?.kind === "error" && h("span.message", problem.message));
   }));
 }
@@ -37,7 +37,7 @@ function goToLine(line) {
   mirror.children[line - 1]?.scrollIntoView({ block: "center" });
 }
 
-/** An error that the text shows in place needs no second line, which would move the text. */
+/** Lists the problems, except the errors that the text shows in place: a second line would move the text. */
 function drawProblems() {
   const isInPlace = ({ line, kind }) => state.mode === "text" && line && kind === "error";
   fill(byId("problems"), state.preview.problems.filter((each) => !isInPlace(each)).map(({ message, line, kind }) =>
@@ -52,4 +52,4 @@ text.addEventListener("input", () => {
 });
 on("draft preview mode selected", draw);
 on("preview mode", drawProblems);
-on("selected mode", () => mirror.querySelector(".faulty, .lit")?.scrollIntoView({ block: "nearest" }));
+on("selected mode", () => mirror.querySelector(".faulty, .highlighted")?.scrollIntoView({ block: "nearest" }));

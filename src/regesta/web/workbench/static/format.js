@@ -1,10 +1,10 @@
-// Numbers and values, as people read them.
+// Formatting of numbers and values.
 
 export const number = (count) => count.toLocaleString("en");
 
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
-/** Only all is 100%, and only none is 0%. */
+/** Formats a share. It never rounds to 0% or 100%. */
 export function percent(share) {
   return `${share > 0 && share < 1 ? Math.min(99, Math.max(1, Math.round(share * 100))) : share * 100}%`;
 }

@@ -1,10 +1,10 @@
-// Around the views: the source, the file's state, and what needs telling.
+// The page around the views: the choice of source, the file's state, and notices.
 
 import { byId, fill, h, link } from "./dom.js";
 import { open, redo, refresh, reload, undo } from "./draft.js";
 import { review } from "./review.js";
 import { isChanged, on, set, state } from "./state.js";
-import { complain, say } from "./toast.js";
+import { showError, showToast } from "./toast.js";
 
 let isReloading = false;
 
@@ -26,23 +26,23 @@ function drawFile() {
   byId("redo").disabled = !future.length;
 }
 
-function takeFile() {
+function reloadFile() {
   isReloading = true;
-  reload().then(() => say(`${state.opened.file} was read again. Undo brings back what you had.`), complain).finally(() => (isReloading = false));
+  reload().then(() => showToast(`${state.opened.file} was read again. Undo brings back what you had.`), showError).finally(() => (isReloading = false));
 }
 
 function drawNotices() {
   const isStale = state.preview.version !== state.saved.version;
-  if (isStale && !isChanged() && !isReloading) takeFile();
+  if (isStale && !isChanged() && !isReloading) reloadFile();
   fill(byId("notices"), state.opened.notes.map((note) => h("p.notice", note)),
     isStale && isChanged() && h("div.notice.bad.actions", { role: "alert" },
-      `${state.opened.file} has changed on disk, so your edits cannot be saved over it.`, link("Read it again", takeFile)));
+      `${state.opened.file} has changed on disk, so your edits cannot be saved over it.`, link("Read it again", reloadFile)));
 }
 
 byId("sources").onchange = ({ target }) => {
-  if (!isChanged()) return open(target.value).catch(complain);
+  if (!isChanged()) return open(target.value).catch(showError);
   target.value = state.opened.source;
-  say("Save or undo your edits before you open another source.", { bad: true });
+  showToast("Save or undo your edits before you open another source.", { bad: true });
 };
 byId("undo").onclick = undo;
 byId("redo").onclick = redo;
