@@ -33,7 +33,7 @@ def find_tables(address: str) -> list[FoundSource]:
     """
     url, *named = re.split(r"#(?=[^#@/]+$)", address)
     database = Database(url, Path.cwd())
-    with snapshot(database) as view, database.blaming("looking at the tables"):
+    with snapshot(database) as view, database.translating_errors("looking at the tables"):
         described = sql.MetaData()
         described.reflect(view.connection, resolve_fks=False)
         tables = dict(sorted(described.tables.items()))

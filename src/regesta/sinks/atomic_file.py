@@ -1,4 +1,4 @@
-"""A file that appears whole or not at all."""
+"""Atomic writing: a file appears whole or not at all."""
 
 import os
 import re
@@ -21,42 +21,42 @@ _DESCRIPTOR = re.compile(r"/dev/stdout|/(?:dev|proc/self)/fd/(\d+)")
 
 
 class AtomicFile:
-    """Bytes for `path`, gzipped if it ends in .gz, or for standard output if there is none.
+    """Writes bytes to `path`, gzipped if it ends in .gz, or to standard output if there is none.
 
-    They go to a hidden draft beside the file, which `commit` puts in its place. Devices and pipes
-    cannot be replaced, and are written directly.
+    They go to a hidden temporary file beside it, which `commit` renames. Devices and pipes cannot
+    be replaced, and are written directly.
     """
 
     def __init__(self, path: Path | None, private: bool = False) -> None:
         self._opener = open_privately if private else None
         self.name = str(path) if path else "standard output"
-        self._draft: Path | None = None
-        is_packed = path and path.suffix.lower() == ".gz"
-        self._gzip = zlib.compressobj(_GZIP_LEVEL, wbits=_GZIP_FRAME) if is_packed else None
-        with self._explaining():
+        self._temporary: Path | None = None
+        is_gzipped = path and path.suffix.lower() == ".gz"
+        self._gzip = zlib.compressobj(_GZIP_LEVEL, wbits=_GZIP_FRAME) if is_gzipped else None
+        with self._translating_errors():
             self._file = self._open(path)
 
     def write(self, data: bytes) -> None:
-        with self._explaining():
+        with self._translating_errors():
             self._file.write(self._gzip.compress(data) if self._gzip else data)
 
     def commit(self) -> None:
-        with self._explaining():
+        with self._translating_errors():
             if self._gzip:
                 self._file.write(self._gzip.flush())
             self._file.flush()
-            if self._draft:
+            if self._temporary:
                 os.fsync(self._file.fileno())
                 if sys.platform == "win32":  # which renames no open file
                     self._file.close()
-                self._draft.replace(self._target)
-                self._draft = None
+                self._temporary.replace(self._target)
+                self._temporary = None
                 sync_folder(self._target.parent)
 
     def close(self) -> None:
-        """Let go of the file; without a commit, the earlier one stays as it was."""
-        if self._draft:
-            self._draft.unlink(missing_ok=True)
+        """Close the file. Without a commit, the earlier one stays as it was."""
+        if self._temporary:
+            self._temporary.unlink(missing_ok=True)
         with suppress(OSError):
             self._file.close()
 
@@ -71,23 +71,23 @@ class AtomicFile:
         if path.exists() and not path.is_file():
             return path.open("wb")
         refuse_database(path)
-        return self._open_draft(path.resolve())
+        return self._open_temporary(path.resolve())
 
-    def _open_draft(self, target: Path) -> BinaryIO:
+    def _open_temporary(self, target: Path) -> BinaryIO:
         target.parent.mkdir(parents=True, exist_ok=True)
         prefix = f".{target.name[:60]}."
         _remove_abandoned_temporary_files(target.parent, prefix)
-        draft = target.with_name(f"{prefix}{os.urandom(4).hex()}.draft")
-        file = open(draft, "xb", opener=self._opener)  # noqa: SIM115
-        self._target, self._draft = target, draft
+        temporary = target.with_name(f"{prefix}{os.urandom(4).hex()}.draft")
+        file = open(temporary, "xb", opener=self._opener)  # noqa: SIM115
+        self._target, self._temporary = target, temporary
         _try_lock(file)
         if target.exists():
             with suppress(PermissionError):  # not every file system has modes
-                draft.chmod(stat.S_IMODE(target.stat().st_mode))
+                temporary.chmod(stat.S_IMODE(target.stat().st_mode))
         return file
 
     @contextmanager
-    def _explaining(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except BrokenPipeError:
@@ -104,24 +104,24 @@ def has_content(path: Path) -> bool:
 
 
 def refuse_database(path: Path) -> None:
-    """No output belongs in the place of a SQLite file, which may be any project's store."""
+    """Refuse to overwrite a SQLite file, which may be any project's store."""
     with suppress(OSError), path.open("rb") as file:
         if file.read(len(_SQLITE)) == _SQLITE:
             raise ConfigError(f"{path} is a SQLite database, such as a store. Name another file.")
 
 
 def _open_descriptor(descriptor: int) -> BinaryIO:
-    """Write where the shell points, so that `>>` appends and the descriptor stays open."""
+    """Open a descriptor from the shell, so that `>>` appends and the descriptor stays open."""
     return open(descriptor, "wb", closefd=False)
 
 
 def _remove_abandoned_temporary_files(folder: Path, prefix: str) -> None:
-    """A killed process leaves its draft behind, but not its lock on it."""
-    for draft in folder.glob(".*.????????.draft"):
-        if draft.name[: -len("12345678.draft")] == prefix:
-            with suppress(OSError), draft.open("ab") as file:
+    """Remove what killed processes left behind. A living process holds a lock on its file."""
+    for temporary in folder.glob(".*.????????.draft"):
+        if temporary.name[: -len("12345678.draft")] == prefix:
+            with suppress(OSError), temporary.open("ab") as file:
                 if _try_lock(file):
-                    draft.unlink()
+                    temporary.unlink()
 
 
 def _try_lock(file: BinaryIO) -> bool:

@@ -1,4 +1,7 @@
-"""A file that holds every live document, and is replaced whole."""
+"""The sinks `file = PATH` and `changes = FOLDER`.
+
+Both read back what they have written, so that it can be compared with the store.
+"""
 
 import csv
 import gzip
@@ -30,69 +33,7 @@ _READABLE_FORMATS = ("jsonl", "json", "solr-xml", "csv", "tsv")
 _XML_ID = re.compile(rb'  <field name="id">(.*)</field>|<id>(.*)</id>')
 _XML_FRAME = re.compile(rb"<\?xml.*|</?(update|add|delete)>")
 
-
-class _FileEntry(NamedTuple):
-    """A document or a deletion. Without an id, it stands for something that cannot be read."""
-
-    id: str | None
-    body: bytes = b""  # as it was written; empty for a table's row
-    deleted: bool = False
-
-
-class _JsonLine(Struct):
-    id: str | int | None = None
-    deleted: object = field(default=False, name=DELETED)
-
-
-def _read_entries(path: Path, format: str) -> Iterator[_FileEntry]:
-    """Goes by the layout that regesta's own writers give these formats."""
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    try:
-        with cast(BinaryIO, opener(path, "rb")) as file:
-            lines = (line.removesuffix(b"\n") for line in file)
-            if format == "jsonl":
-                yield from map(_json_entry, lines)
-            elif format == "json":
-                yield from (_json_entry(it.rstrip(b",")) for it in lines if it not in (b"[", b"]"))
-            elif format == "solr-xml":
-                yield from _solr_entries(lines)
-            elif format in _READABLE_FORMATS:
-                yield from _csv_entries(file, "," if format == "csv" else "\t")
-    except (OSError, EOFError, zlib.error, csv.Error):
-        yield _FileEntry(None)
-
-
-def _json_entry(line: bytes) -> _FileEntry:
-    try:
-        found = msgspec.json.decode(line, type=_JsonLine)
-    except (msgspec.DecodeError, UnicodeDecodeError):
-        return _FileEntry(None, line)
-    return _FileEntry(None if found.id is None else str(found.id), line, found.deleted is True)
-
-
-def _solr_entries(lines: Iterable[bytes]) -> Iterator[_FileEntry]:
-    id, depth, line = None, 0, b""
-    body: list[bytes] = []
-    for line in lines:
-        depth += line == b"<doc>"
-        if depth < 2 and (named := _XML_ID.fullmatch(line)):
-            id = unescape((named[1] or named[2] or b"").decode(errors="replace"))
-        if depth or not _XML_FRAME.fullmatch(line):
-            body.append(line)
-        depth -= bool(depth) and line == b"</doc>"
-        if body and not depth:
-            yield _FileEntry(id, b"\n".join(body), deleted=len(body) == 1)
-            id, body = None, []
-    if line != b"</update>":
-        yield _FileEntry(None)
-
-
-def _csv_entries(file: BinaryIO, delimiter: str) -> Iterator[_FileEntry]:
-    csv.field_size_limit(max(csv.field_size_limit(), RECORD_BYTES))
-    with TextIOWrapper(file, "utf-8-sig", "replace", newline="") as text:
-        for row in csv.DictReader(text, delimiter=delimiter):
-            # An apostrophe was put before an id that a spreadsheet would run as a formula.
-            yield _FileEntry(re.sub(r"^'(?=[=+\-@])", "", row.get("id") or "") or None)
+_NUMBERED = re.compile(r"\d{8}\.(?:jsonl|xml)")
 
 
 class _SnapshotSettings(Struct):
@@ -108,6 +49,8 @@ class _SnapshotStamp(Struct):
 
 
 class SnapshotFile:
+    """The sink `file`: one file that holds every live document, and is replaced whole."""
+
     encode = staticmethod(to_json)
     needs_ids = True
     is_snapshot = True
@@ -118,17 +61,20 @@ class SnapshotFile:
         if self._path.is_dir():
             raise ConfigError(f'"file" must name a file, but {self._path} is a folder.')
         self._format = settings.format or format_of(self._path)
-        self._open_writer = FILE_WRITERS[self._format]
+        self._writer_type = FILE_WRITERS[self._format]
         self._writer: Writer | None = None
-        self._taken = self._refused = 0
+        self._written = self._refused = 0
         self._stamp: _SnapshotStamp | None = None  # as long as it describes the file
         self.place = str(self._path)
 
     def schema(self) -> None:
-        """It takes any field."""
+        """Return no schema: a file takes any field."""
 
     def open(self, stamp: str | None) -> Condition:
-        """The content is read only if the file's time has changed, as it does in a copy."""
+        """Compare the file with its stamp.
+
+        It is read only if its time has changed, as in a copy.
+        """
         self._stamp = None
         self.__dict__.pop("_digests", None)
         with suppress(msgspec.DecodeError, OSError):
@@ -143,16 +89,16 @@ class SnapshotFile:
         return to_json(self._stamp or _SnapshotStamp()).decode()
 
     def write(self, documents: Sequence[Document]) -> Sequence[Refusal]:
-        """A deletion needs no line: the document is simply not in the new file."""
+        """Write the live documents. A deleted one is simply not in the new file."""
         live = [position for position, document in enumerate(documents) if not document.deleted]
-        refusals = write_recoded(self._writing(), [documents[position] for position in live])
-        self._taken += len(live) - len(refusals)
+        refusals = write_recoded(self._current_writer(), [documents[position] for position in live])
+        self._written += len(live) - len(refusals)
         self._refused += len(refusals)
         return [Refusal(live[it.index], it.cause, it.detail) for it in refusals]
 
     def commit(self) -> None:
         self._refuse_to_empty()
-        self._writing().commit()
+        self._current_writer().commit()
         self.close()
         now = self._path.stat()
         self._stamp = _SnapshotStamp(self._format, now.st_size, now.st_mtime_ns, self._digest())
@@ -160,7 +106,7 @@ class SnapshotFile:
     def close(self) -> None:
         if self._writer:
             self._writer.close()
-        self._writer, self._taken, self._refused = None, 0, 0
+        self._writer, self._written, self._refused = None, 0, 0
         self.__dict__.pop("_digests", None)
 
     def ids(self) -> Iterator[str]:
@@ -170,7 +116,10 @@ class SnapshotFile:
         return self.ids()
 
     def differing(self, documents: Sequence[Document]) -> Sequence[Document]:
-        """A file in another format than JSON lines is judged as a whole."""
+        """Return the documents that the file lacks.
+
+        Formats other than JSON lines count as a whole.
+        """
         if self._format != "jsonl":
             return () if self._stamp else documents
         return [it for it in documents if xxh3_64_intdigest(it.body) not in self._digests]
@@ -180,9 +129,12 @@ class SnapshotFile:
         return {xxh3_64_intdigest(entry.body) for entry in _read_entries(self._path, self._format)}
 
     def _refuse_to_empty(self) -> None:
-        """The documents in a format that is read back are protected by the hold on leftovers."""
+        """Refuse to replace a file with an empty one by mistake.
+
+        The documents in a format that can be read back are protected by the hold on orphans.
+        """
         is_unknown = self._stamp is None and self._format not in _READABLE_FORMATS
-        if not self._taken and (self._refused or is_unknown) and has_content(self._path):
+        if not self._written and (self._refused or is_unknown) and has_content(self._path):
             raise OutputError(
                 f"{self._path} stays as it is, since no document could be written."
                 " If it should be empty, remove it."
@@ -195,12 +147,9 @@ class SnapshotFile:
                 digest.update(block)
         return digest.hexdigest()
 
-    def _writing(self) -> Writer:
-        self._writer = self._writer or self._open_writer(self._path)
+    def _current_writer(self) -> Writer:
+        self._writer = self._writer or self._writer_type(self._path)
         return self._writer
-
-
-_NUMBERED = re.compile(r"\d{8}\.(?:jsonl|xml)")
 
 
 class _ChangeFilesSettings(Struct):
@@ -209,6 +158,8 @@ class _ChangeFilesSettings(Struct):
 
 
 class _FolderContents(Struct):
+    """The documents that a folder's change files add up to."""
+
     is_whole: bool  # so a document that no file has is missing
     digests: dict[str, int | None] = {}  # of each id's latest entry; None for a deletion
 
@@ -221,7 +172,10 @@ class _FolderContents(Struct):
 
 
 class ChangeFiles:
-    """It holds what its files add up to. Their reader may remove them, the oldest first."""
+    """The sink `changes`: a folder with one numbered file for each run that changed something.
+
+    The sink holds what its files add up to. Their reader may remove them, the oldest first.
+    """
 
     encode = staticmethod(to_json)
     needs_ids = True
@@ -237,10 +191,13 @@ class ChangeFiles:
         self.place = str(self._folder)
 
     def schema(self) -> None:
-        """It takes any field."""
+        """Return no schema: a file takes any field."""
 
     def open(self, stamp: str | None) -> Condition:
-        """After a file that the store does not know of, the next one holds every document."""
+        """Compare the last file's number with the stamp.
+
+        After a file that the store does not know of, the next one holds every document.
+        """
         remembered = int(stamp) if stamp and stamp.isdecimal() else None
         self._last = max([remembered or 0, *(int(path.stem) for path in self._files())])
         self._contents = None
@@ -301,6 +258,70 @@ class ChangeFiles:
         if self._extension == "jsonl":
             return xxh3_64_intdigest(document.body)
         return xxh3_64_intdigest(to_solr_xml(from_json(document.body)))
+
+
+class _FileEntry(NamedTuple):
+    """A document or a deletion. Without an id, it stands for something that cannot be read."""
+
+    id: str | None
+    body: bytes = b""  # as it was written; empty for a table's row
+    deleted: bool = False
+
+
+class _JsonLine(Struct):
+    id: str | int | None = None
+    deleted: object = field(default=False, name=DELETED)
+
+
+def _read_entries(path: Path, format: str) -> Iterator[_FileEntry]:
+    """Read a file back. This relies on the layout that regesta's own writers give each format."""
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        with cast(BinaryIO, opener(path, "rb")) as file:
+            lines = (line.removesuffix(b"\n") for line in file)
+            if format == "jsonl":
+                yield from map(_json_entry, lines)
+            elif format == "json":
+                yield from (_json_entry(it.rstrip(b",")) for it in lines if it not in (b"[", b"]"))
+            elif format == "solr-xml":
+                yield from _solr_entries(lines)
+            elif format in _READABLE_FORMATS:
+                yield from _csv_entries(file, "," if format == "csv" else "\t")
+    except (OSError, EOFError, zlib.error, csv.Error):
+        yield _FileEntry(None)
+
+
+def _json_entry(line: bytes) -> _FileEntry:
+    try:
+        found = msgspec.json.decode(line, type=_JsonLine)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return _FileEntry(None, line)
+    return _FileEntry(None if found.id is None else str(found.id), line, found.deleted is True)
+
+
+def _solr_entries(lines: Iterable[bytes]) -> Iterator[_FileEntry]:
+    id, depth, line = None, 0, b""
+    body: list[bytes] = []
+    for line in lines:
+        depth += line == b"<doc>"
+        if depth < 2 and (named := _XML_ID.fullmatch(line)):
+            id = unescape((named[1] or named[2] or b"").decode(errors="replace"))
+        if depth or not _XML_FRAME.fullmatch(line):
+            body.append(line)
+        depth -= bool(depth) and line == b"</doc>"
+        if body and not depth:
+            yield _FileEntry(id, b"\n".join(body), deleted=len(body) == 1)
+            id, body = None, []
+    if line != b"</update>":
+        yield _FileEntry(None)
+
+
+def _csv_entries(file: BinaryIO, delimiter: str) -> Iterator[_FileEntry]:
+    csv.field_size_limit(max(csv.field_size_limit(), RECORD_BYTES))
+    with TextIOWrapper(file, "utf-8-sig", "replace", newline="") as text:
+        for row in csv.DictReader(text, delimiter=delimiter):
+            # An apostrophe was put before an id that a spreadsheet would run as a formula.
+            yield _FileEntry(re.sub(r"^'(?=[=+\-@])", "", row.get("id") or "") or None)
 
 
 def _with_body(document: Document) -> Document:

@@ -1,4 +1,4 @@
-"""The kinds of sink. A sink's table names its kind by one key, such as `solr` or `file`."""
+"""The registry of kinds of sink. A sink's table names its kind by a key, such as `solr`."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -23,7 +23,10 @@ SINKS: Registry[Callable[[Mapping[str, Any], Path, Schema], Sink]] = Registry(
 
 
 def open_sink(settings: Mapping[str, Any], folder: Path, schema: Schema) -> Sink:
-    """The sink that a table of the project file describes. Its paths are relative to `folder`."""
+    """Build the sink that a table of the project file describes.
+
+    Relative paths start at `folder`.
+    """
     kinds = [key for key in settings if key in _BUILT_IN] or [
         name for name in SINKS.names() if name in settings
     ]

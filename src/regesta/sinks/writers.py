@@ -1,4 +1,4 @@
-"""The formats that documents can be written in."""
+"""File writers: JSON lines, a JSON array, Solr's update XML, CSV and TSV, and their registry."""
 
 import csv
 import io
@@ -44,9 +44,25 @@ _UNSUPPORTED_EXTENSIONS = {
     "this kind of archive": ".zip .tar .tgz .bz2 .xz .zst .lz4 .7z .rar",
 }
 
+_XML_SPECIAL = re.compile('[&<>"\r\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]')
+_XML_ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\r": "&#13;"}
+# XML has no way to write the other characters. VuFind reads these three back in `fullrecord`.
+_MARC_SEPARATORS = {"\x1d": "#29;", "\x1e": "#30;", "\x1f": "#31;"}
+_XML_REPLACEMENTS = _XML_ESCAPES | _MARC_SEPARATORS | {"\x0b": " ", "\x0c": " "}
+
+_VALUE_SEPARATOR = " | "
+
+_FORMULA = re.compile(r"[\t\r\n]|[\s\x00-\x1f]*+[=+\-@＝＋－＠]")
+_NUMBER = re.compile(r"[-+]?[0-9]*+[.,]?[0-9]*+(?<=[0-9])(?:[eE][-+]?[0-9]++)?")
+# Excel cuts a line at the separator of its own locale, which need not be ours.
+_FORMULA_AFTER_SEPARATOR = re.compile(r'[;,\t\r\n](?="?(?:=[^\s=]|[-+@][\w+*]*[(|]))')
+_SPOOLED_BYTES = 2**20  # read back at a time
+
+_decode_row = msgspec.json.Decoder(dict[str, str]).decode
+
 
 def format_of(path: Path | None) -> str:
-    """The format that a file's name promises, else JSON lines."""
+    """Return the format that a file's extension stands for, or else JSON lines."""
     name = path.name.lower().removesuffix(".gz") if path else ""
     suffix = Path(name).suffix
     for kind, suffixes in _UNSUPPORTED_EXTENSIONS.items():
@@ -59,12 +75,12 @@ def format_of(path: Path | None) -> str:
 
 
 def open_file_writer(path: Path | None, format: str | None = None) -> Writer:
-    """A writer to `path`, or to standard output if there is none."""
+    """Open a writer to `path`, or to standard output if there is none."""
     return FILE_WRITERS[format or format_of(path)](path)
 
 
 class FileWriter:
-    """Writes encoded documents one after another, between a `head` and a `tail`."""
+    """The base of the writers: it writes encoded documents between a `head` and a `tail`."""
 
     needs_ids = False
     head = b""
@@ -79,11 +95,11 @@ class FileWriter:
 
     def write(self, documents: Sequence[Document]) -> Sequence[Refusal]:
         if documents:
-            self._put(self._join(documents))
+            self._write_bytes(self._join(documents))
         return ()
 
     def commit(self) -> None:
-        self._put(self.tail)
+        self._write_bytes(self.tail)
         self._file.commit()
 
     def close(self) -> None:
@@ -92,16 +108,20 @@ class FileWriter:
     def _join(self, documents: Sequence[Document]) -> bytes:
         return b"\n".join([*[document.body for document in documents], b""])
 
-    def _put(self, data: bytes) -> None:
+    def _write_bytes(self, data: bytes) -> None:
         self._file.write(data if self._is_started else self.head + data)
         self._is_started = True
 
 
 class JsonLinesWriter(FileWriter):
+    """Writes one JSON document a line."""
+
     encode = staticmethod(to_json)
 
 
 class JsonArrayWriter(FileWriter):
+    """Writes one JSON array of documents."""
+
     encode = staticmethod(to_json)
     head = b"["
     tail = b"\n]\n"
@@ -111,19 +131,18 @@ class JsonArrayWriter(FileWriter):
         return before + b",\n".join([document.body for document in documents])
 
 
-_XML_SPECIAL = re.compile('[&<>"\r\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]')
-_XML_ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\r": "&#13;"}
-# XML has no way to write the other characters. VuFind reads these three back in `fullrecord`.
-_MARC_SEPARATORS = {"\x1d": "#29;", "\x1e": "#30;", "\x1f": "#31;"}
-_XML_REPLACEMENTS = _XML_ESCAPES | _MARC_SEPARATORS | {"\x0b": " ", "\x0c": " "}
-
-
 def to_solr_xml(document: Fields) -> bytes:
     if DELETED not in document:
         return _solr_doc(document).encode()
     if "id" not in document:
         raise BadRecord("a deletion without an id cannot be written as Solr XML")
     return f"<id>{xml_text(document['id'])}</id>".encode()
+
+
+def xml_text(value: Any) -> str:
+    if not isinstance(value, str):
+        value = to_json(value).decode().strip('"')
+    return _XML_SPECIAL.sub(_escape_xml, value)
 
 
 def _solr_doc(document: Fields) -> str:
@@ -139,17 +158,13 @@ def _solr_doc(document: Fields) -> str:
     return "\n".join(lines)
 
 
-def xml_text(value: Any) -> str:
-    if not isinstance(value, str):
-        value = to_json(value).decode().strip('"')
-    return _XML_SPECIAL.sub(_escape_xml, value)
-
-
 def _escape_xml(match: re.Match[str]) -> str:
     return _XML_REPLACEMENTS.get(match[0], "\ufffd")
 
 
 class SolrXmlWriter(FileWriter):
+    """Writes Solr's update XML, for a core's /update handler."""
+
     encode = staticmethod(to_solr_xml)
     needs_ids = True
     head = b'<?xml version="1.0" encoding="UTF-8"?>\n<update>\n'
@@ -163,42 +178,17 @@ class SolrXmlWriter(FileWriter):
         return b"\n".join([*lines, b""])
 
 
-_VALUE_SEPARATOR = " | "
-
-_FORMULA = re.compile(r"[\t\r\n]|[\s\x00-\x1f]*+[=+\-@＝＋－＠]")
-_NUMBER = re.compile(r"[-+]?[0-9]*+[.,]?[0-9]*+(?<=[0-9])(?:[eE][-+]?[0-9]++)?")
-# Excel cuts a line at the separator of its own locale, which need not be ours.
-_FORMULA_AFTER_SEPARATOR = re.compile(r'[;,\t\r\n](?="?(?:=[^\s=]|[-+@][\w+*]*[(|]))')
-_SPOOLED_BYTES = 2**20  # read back at a time
-
-_decode_row = msgspec.json.Decoder(dict[str, str]).decode
-
-
 def _encode_row(fields: Fields) -> bytes:
-    """A document's cells by column name. They wait in this form until all columns are known."""
+    """Encode a document's cells as JSON, by column name."""
     return to_json({name: _escape_formula(_cell_text(value)) for name, value in fields.items()})
 
 
-def _escape_formula(text: str) -> str:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    text = _FORMULA_AFTER_SEPARATOR.sub(lambda separator: separator[0] + "'", text)
-    return "'" + text if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
-
-
-def _cell_text(value: Any) -> str:
-    if isinstance(value, str):
-        return value
-    if value is None:
-        return ""
-    if isinstance(value, list | tuple) and not any(isinstance(v, dict | list) for v in value):
-        texts = [_cell_text(item) for item in value]
-        if len(texts) == 1 or not any(_VALUE_SEPARATOR in f" {text} " for text in texts):
-            return _VALUE_SEPARATOR.join(texts)
-    written = to_json(value)
-    return str(msgspec.json.decode(written)) if written[:1] == b'"' else written.decode()
-
-
 class CsvWriter(FileWriter):
+    """Writes CSV that a spreadsheet can open safely.
+
+    The rows wait in a temporary file until all columns are known.
+    """
+
     encode = staticmethod(_encode_row)
     separator = ","
 
@@ -221,10 +211,10 @@ class CsvWriter(FileWriter):
         with _temporary_file_errors():
             self._spool.seek(0)
         if self._columns:
-            self._put_rows([map(_escape_formula, self._columns)])
+            self._write_rows([map(_escape_formula, self._columns)])
         while lines := self._spool.readlines(_SPOOLED_BYTES):
             rows = map(_decode_row, lines)
-            self._put_rows(map(row.get, self._columns) for row in rows)
+            self._write_rows(map(row.get, self._columns) for row in rows)
         super().commit()
 
     def close(self) -> None:
@@ -232,14 +222,35 @@ class CsvWriter(FileWriter):
             self._spool.close()
         super().close()
 
-    def _put_rows(self, rows: Iterable[Iterable[str | None]]) -> None:
+    def _write_rows(self, rows: Iterable[Iterable[str | None]]) -> None:
         text = io.StringIO()
         csv.writer(text, delimiter=self.separator).writerows(rows)
-        self._put(text.getvalue().encode())
+        self._write_bytes(text.getvalue().encode())
 
 
 class TsvWriter(CsvWriter):
+    """Writes as `CsvWriter` does, with tabs between the cells."""
+
     separator = "\t"
+
+
+def _escape_formula(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    text = _FORMULA_AFTER_SEPARATOR.sub(lambda separator: separator[0] + "'", text)
+    return "'" + text if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def _cell_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if value is None:
+        return ""
+    if isinstance(value, list | tuple) and not any(isinstance(v, dict | list) for v in value):
+        texts = [_cell_text(item) for item in value]
+        if len(texts) == 1 or not any(_VALUE_SEPARATOR in f" {text} " for text in texts):
+            return _VALUE_SEPARATOR.join(texts)
+    written = to_json(value)
+    return str(msgspec.json.decode(written)) if written[:1] == b'"' else written.decode()
 
 
 @contextmanager

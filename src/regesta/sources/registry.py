@@ -1,4 +1,4 @@
-"""The kinds of source. A table in the project file is of the kind whose name is among its keys."""
+"""The registry of kinds of source. A source's table names its kind by a key, such as `oai`."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -21,7 +21,7 @@ SOURCES: Registry[Callable[[Mapping[str, Any], Path], Source]] = Registry(
 
 
 def open_source(settings: Mapping[str, Any], folder: Path) -> Source:
-    """The source that `settings` describe, checked but not yet contacted.
+    """Build the source that `settings` describe. It is checked, but not yet contacted.
 
     Relative paths start at `folder`.
     """

@@ -1,4 +1,4 @@
-"""What the sources on the web have in common."""
+"""The base of the sources on the web, OAI-PMH and REST: their settings, state and HTTP client."""
 
 import re
 import time
@@ -15,11 +15,13 @@ from xxhash import xxh3_64_hexdigest
 from regesta import net
 from regesta.model.harvest import Event, Incomplete, State
 
-PART = ""  # a server's list is not divided
+PART = ""  # the one part of a remote source
 CLOCK_PUT_BACK = "the server's clock was put back, so earlier changes were read again"
 _DAY = 24 * 60 * 60
 
 _SECRET_NAME = re.compile(r"(?i).*(key|token|secret|password|signature)|auth|authorization|sig")
+
+_MAX_RECENT = 100_000
 
 
 class RemoteSettings(Struct, kw_only=True):
@@ -33,6 +35,8 @@ class RemoteSettings(Struct, kw_only=True):
 
 
 class RemoteState(Struct, kw_only=True, omit_defaults=True):
+    """What every source on the web remembers from one run to the next."""
+
     identity: str = ""  # a digest of the settings that decide what the list holds
     swept: float | None = None  # when the last full listing ended, by the local clock
     not_before: float = 0  # the server asked to be left alone until then
@@ -46,11 +50,17 @@ class IncompleteList(Exception):
     """A list could not be read to its end. The message says why."""
 
 
-AnyState = TypeVar("AnyProgress", bound=RemoteState)
+AnyState = TypeVar("AnyState", bound=RemoteState)
 
 
 class RemoteSource(ABC, Generic[AnyState]):
-    progress_type: type[AnyState]
+    """A source on the web. It keeps secrets out of its state, and waits when the server asks it to.
+
+    A subclass implements `_harvest`. Every `sweep_days` it should sweep: list all records, to find
+    those that were deleted without notice.
+    """
+
+    state_type: type[AnyState]
 
     def __init__(
         self,
@@ -82,9 +92,9 @@ class RemoteSource(ABC, Generic[AnyState]):
         )
 
     def harvest(self, state: State) -> Iterator[Event]:
-        progress = msgspec.convert(state, self.progress_type)
+        progress = msgspec.convert(state, self.state_type)
         if progress.identity != self._identity:
-            progress = self.progress_type(identity=self._identity)
+            progress = self.state_type(identity=self._identity)
         state = progress.state()
         with self.connect() as client:
             try:
@@ -94,7 +104,7 @@ class RemoteSource(ABC, Generic[AnyState]):
                 for event in self._harvest(client, progress):
                     state = event.state
                     yield event
-            except net.RetryLaterError as wait:  # `progress` may be past a page that was not told
+            except net.RetryLaterError as wait:  # `progress` may be past a page not yet yielded
                 yield Incomplete(PART, str(wait), state | {"not_before": wait.until.timestamp()})
             except IncompleteList as stop:
                 yield Incomplete(PART, net.redact(str(stop)), progress.state())
@@ -109,15 +119,11 @@ class RemoteSource(ABC, Generic[AnyState]):
     def _harvest(self, client: net.Client, progress: AnyState) -> Iterator[Event]: ...
 
 
-def _is_secret(name: str) -> bool:
-    return bool(_SECRET_NAME.fullmatch(name))
-
-
-_MAX_RECENT = 100_000
-
-
 class DuplicateFilter:
-    """Remembers the latest records singly, and all earlier pages as wholes."""
+    """Tells which records of a paged list are new, in memory that does not grow with the records.
+
+    It remembers the latest records singly, and all earlier pages as wholes.
+    """
 
     def __init__(self) -> None:
         self._pages: set[int] = set()
@@ -125,7 +131,7 @@ class DuplicateFilter:
         self._older: set[int] = set()
 
     def of(self, page: Sequence[Hashable]) -> list[bool]:
-        """For each record of the page, whether no earlier page had it."""
+        """Tell for each record of the page whether it is new, and remember the page."""
         hashes = tuple(map(hash, page))
         if hash(hashes) in self._pages:
             return [False] * len(hashes)
@@ -135,3 +141,7 @@ class DuplicateFilter:
             self._older, self._recent = self._recent, set()
         self._recent.update(hashes)
         return new
+
+
+def _is_secret(name: str) -> bool:
+    return bool(_SECRET_NAME.fullmatch(name))

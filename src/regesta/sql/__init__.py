@@ -1,1 +1,4 @@
-"""Users' own SQL databases: connecting to them, and reading their rows."""
+"""Access to users' own SQL databases. (Regesta's own database is `store`.)
+
+Start at `database`, which connects, and `snapshot`, which reads. `lexer` splits SQL text.
+"""

@@ -1,4 +1,4 @@
-"""A database's own clock and time zone, in which its rows' stamps are written."""
+"""A database's own clock and time zone, in which its rows' timestamps are written."""
 
 from bisect import bisect
 from collections.abc import Iterable
@@ -8,6 +8,24 @@ from sqlalchemy import Connection, func, select
 
 _EPOCH = datetime(1970, 1, 1)
 _OFFSET = "(TIMESTAMPDIFF(SECOND, '1970-01-01', FROM_UNIXTIME({0})) - ({0}))"
+
+
+def read_clock(connection: Connection, kind: str) -> datetime:
+    """Return the database's current time, in its own zone."""
+    if kind == "mysql":
+        local, universal = connection.exec_driver_sql("SELECT NOW(), UTC_TIMESTAMP()").one()
+        offset = timedelta(minutes=round((local - universal).total_seconds() / 60))
+        return datetime.combine(local.date(), local.time(), timezone(offset))
+    now = connection.execute(select(func.current_timestamp())).scalar_one()
+    return now if now.tzinfo else now.replace(tzinfo=UTC)
+
+
+def as_timestamp(time: datetime, kind: str) -> datetime | str:
+    """Convert a time from `read_clock` to a value that can be bound in a query."""
+    if kind == "postgresql":
+        return time
+    local = time.replace(tzinfo=None)
+    return local.isoformat(" ") if kind == "sqlite" else local
 
 
 class MysqlZone:
@@ -27,17 +45,19 @@ class MysqlZone:
         self._suffixes = [time(tzinfo=timezone(it)).isoformat()[8:] for it in self._offsets]
 
     def with_offset(self, text: str) -> str:
-        """A TIMESTAMP's text. In the hour that is repeated in autumn, it counts as the first."""
+        """Add the offset to a TIMESTAMP's text. A time in autumn's repeated hour counts as the
+        first.
+        """
         return text + self._suffixes[bisect(self._ends, text)]
 
     def local(self, moment: datetime) -> datetime:
-        """A time with a zone as the session takes it."""
+        """Convert a time with a zone to the session's local time."""
         universal = moment.astimezone(UTC).replace(tzinfo=None)
         return universal + self._offsets[bisect(self._changes, universal)]
 
 
 def _offset_changes(connection: Connection) -> dict[int, int]:
-    """The new offset by the Unix time of each change up to 2106, both in seconds.
+    """Find each change of offset up to 2106: the new offset by the Unix time, both in seconds.
 
     The first query finds the spans of twelve days that hold a change, and each further query the
     sixteenth of a span that holds it.
@@ -57,21 +77,3 @@ def _offset_changes(connection: Connection) -> dict[int, int]:
 
 def _numbers(numbers: Iterable[int]) -> str:
     return " UNION ALL ".join(f"SELECT {number} AS n" for number in numbers)
-
-
-def read_clock(connection: Connection, kind: str) -> datetime:
-    """Now, in the database's zone."""
-    if kind == "mysql":
-        local, universal = connection.exec_driver_sql("SELECT NOW(), UTC_TIMESTAMP()").one()
-        offset = timedelta(minutes=round((local - universal).total_seconds() / 60))
-        return datetime.combine(local.date(), local.time(), timezone(offset))
-    now = connection.execute(select(func.current_timestamp())).scalar_one()
-    return now if now.tzinfo else now.replace(tzinfo=UTC)
-
-
-def as_timestamp(time: datetime, kind: str) -> datetime | str:
-    """A reading of that clock, as a value to bind."""
-    if kind == "postgresql":
-        return time
-    local = time.replace(tzinfo=None)
-    return local.isoformat(" ") if kind == "sqlite" else local

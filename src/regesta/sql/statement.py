@@ -1,4 +1,4 @@
-"""A user's SQL, understood just enough to bind its values and to put it inside another query."""
+"""A user's SELECT, parsed just enough to bind its values and to put it inside another query."""
 
 import re
 from collections.abc import Mapping
@@ -7,27 +7,23 @@ from typing import Any
 from sqlalchemy import TextClause, text
 
 from regesta.errors import ConfigError, suggest
+from regesta.sql.lexer import Quoting, lex
 from regesta.sql.values import untyped
 
-_COMMENT = r"(?P<comment>--[^\n]*|/\*.*?\*/"
-_INERT = {
-    "mysql": r"(?P<comment>(?:--(?=\s)|\#)[^\n]*|/\*(?!!).*?\*/)"
-    r"""|'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|`[^`]*`""",
-    "postgresql": rf"""{_COMMENT})|\b[eE]'(?:[^'\\]|\\.)*+'|'[^']*'|"[^"]*"|(\$\w*\$).*?\2""",
-    "": rf"""{_COMMENT})|'[^']*'|"[^"]*"|`[^`]*`""",
-}
 _PLACEHOLDER = re.compile(r"(?<![:\w$\\]):([\w$]+)")
+_PADDING = "; \t\r\n"
 _PLAIN_TERM = re.compile(r"""\s*[`"]?([^\W\d]\w*)[`"]?(?:\s+(?:asc|desc))?\s*""", re.IGNORECASE)
 
 
 class SelectStatement:
-    """`what` names it in messages. `names` are those that may follow a colon."""
+    """One SELECT with parameters such as :since.
+
+    `what` names it in messages, and `names` are the parameters that it may use.
+    """
 
     def __init__(self, sql: str, kind: str, what: str, names: set[str]) -> None:
         self.what = what
-        inert = re.compile(_INERT.get(kind, _INERT[""]), re.DOTALL)
-        self._sql = inert.sub(lambda m: " " if m["comment"] else m[0], sql).strip("; \t\r\n")
-        self._code = inert.sub(lambda m: "?" * len(m[0]), self._sql)  # with the same positions
+        self._sql, self._code = _without_comments(sql, Quoting.default(kind))
         if not re.match(r"[(\s]*(select|with|values|table)\b", self._code, re.IGNORECASE):
             raise ConfigError(f"{what} must be a SELECT.")
         if ";" in self._code:
@@ -40,7 +36,7 @@ class SelectStatement:
 
     @property
     def order(self) -> str:
-        """What follows its closing ORDER BY."""
+        """The text after its outermost ORDER BY, if it has one."""
         for found in re.finditer(r"\border\s+by\b", self._code, re.IGNORECASE):
             before = self._code[: found.start()]
             if before.count("(") == before.count(")"):
@@ -48,12 +44,13 @@ class SelectStatement:
         return ""
 
     def is_ordered_by(self, columns: tuple[str, ...]) -> bool:
-        """Whether its order, if it has one, needs no more than the columns that it gives."""
+        """Tell whether its ORDER BY, if it has one, needs no more than these columns."""
         known = {column.lower() for column in columns}
         terms = map(_PLAIN_TERM.fullmatch, self.order.split(",") if self.order else ())
         return all(term and term[1].lower() in known for term in terms)
 
     def bound(self, values: Mapping[str, Any]) -> TextClause:
+        """Bind its parameters, and escape every other colon that SQLAlchemy would take for one."""
         names = set()
 
         def mark(found: re.Match[str]) -> str:
@@ -65,3 +62,12 @@ class SelectStatement:
 
         sql = _PLACEHOLDER.sub(mark, self._sql)
         return text(sql).bindparams(*(untyped(name, values[name]) for name in names))
+
+
+def _without_comments(sql: str, quoting: Quoting) -> tuple[str, str]:
+    """Return `sql` without comments, and a copy of equal length in which quoted text is masked."""
+    parts, masked = [], []
+    for token in lex(sql, quoting):
+        parts.append(" " if token.kind in ("comment", "hint") else token.text)
+        masked.append("?" * len(token.text) if token.kind == "quoted" else parts[-1])
+    return "".join(parts).strip(_PADDING), "".join(masked).strip(_PADDING)

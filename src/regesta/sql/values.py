@@ -1,4 +1,4 @@
-"""A database's values as JSON-like data."""
+"""A database's values: converting them to JSON-like data, comparing them, and binding them."""
 
 from base64 import b64encode
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,10 +12,16 @@ from sqlalchemy.types import NullType
 
 from regesta.sql.snapshot import Rows
 
+Item = TypeVar("Item")
+Values = tuple[Any, ...]
+
 _PLAIN = {str, int, float, bool, type(None)}
+
+_CHUNK_SIZE = 1_000  # Oracle takes no longer list
 
 
 def plain_rows(batch: Rows, zone: tzinfo = UTC) -> list[dict[str, Any]]:
+    """Convert a batch to one dict of JSON-like data for each row."""
     columns: list[Iterable[Any]] = list(zip(*batch.rows, strict=True))
     for index, column in enumerate(columns):
         if not _PLAIN.issuperset(map(type, column)):
@@ -24,7 +30,10 @@ def plain_rows(batch: Rows, zone: tzinfo = UTC) -> list[dict[str, Any]]:
 
 
 def plain(value: Any, zone: tzinfo = UTC) -> Any:
-    """Binary data becomes Base64, and a time text in UTC. A time without a zone is in `zone`."""
+    """Convert a value to JSON-like data.
+
+    Binary data becomes Base64, and a time becomes text in UTC. A time without a zone is in `zone`.
+    """
     if type(value) in _PLAIN:
         return value
     if isinstance(value, datetime):
@@ -44,6 +53,35 @@ def plain(value: Any, zone: tzinfo = UTC) -> Any:
     return str(value)
 
 
+def untyped(name: str | None, value: Any, expanding: bool = False) -> BindParameter[Any]:
+    """Bind a value whose type the database works out from its place in the query."""
+    return bindparam(name, value, type_=NullType(), expanding=expanding)
+
+
+def in_values(
+    columns: Sequence[ColumnElement[Any]], wanted: Iterable[Values]
+) -> ColumnElement[bool]:
+    """Build an IN condition. With several columns, it lets other combinations of the values pass
+    too.
+    """
+    lists = [list(dict.fromkeys(values)) for values in zip(*wanted, strict=True)]
+    pairs = zip(columns, lists, strict=True)
+    return and_(*(column.in_(untyped(None, values, expanding=True)) for column, values in pairs))
+
+
+def comparison_key(values: Iterable[Any]) -> tuple[str | None, ...]:
+    """Return a key that is equal for equal values, though one column holds 7 and another 7.0 or
+    "7".
+    """
+    return tuple(map(_comparable_text, values))
+
+
+def chunks(items: Iterable[Item], size: int = _CHUNK_SIZE) -> Iterator[list[Item]]:
+    remaining = iter(items)
+    while chunk := list(islice(remaining, size)):
+        yield chunk
+
+
 def _instant(value: datetime, zone: tzinfo) -> str:
     if value.tzinfo or zone is not UTC:
         offset = value.utcoffset() if value.tzinfo else zone.utcoffset(value)
@@ -54,7 +92,7 @@ def _instant(value: datetime, zone: tzinfo) -> str:
 
 
 def _number(value: Decimal) -> int | float | str:
-    """A number that a float cannot hold stays text."""
+    """Convert a decimal to a number, or to text if a float cannot hold it."""
     if not value.is_finite():
         return str(value)
     if "." not in (written := f"{value:f}") and abs(value) < 2**63:
@@ -63,36 +101,11 @@ def _number(value: Decimal) -> int | float | str:
 
 
 def _duration(value: timedelta) -> str:
-    """As MySQL writes a TIME, which its driver gives as a duration."""
+    """Write a duration as MySQL writes a TIME, which its driver gives as one."""
     minutes, seconds = divmod(abs(value) // timedelta(seconds=1), 60)
     fraction = f".{abs(value).microseconds:06}" if value.microseconds else ""
     sign = "-" if value < timedelta() else ""
     return f"{sign}{minutes // 60:02}:{minutes % 60:02}:{seconds:02}{fraction}"
-
-
-Item = TypeVar("Item")
-Values = tuple[Any, ...]
-
-_CHUNK_SIZE = 1_000  # Oracle takes no longer list
-
-
-def untyped(name: str | None, value: Any, expanding: bool = False) -> BindParameter[Any]:
-    """A bound value whose type the database works out from its place."""
-    return bindparam(name, value, type_=NullType(), expanding=expanding)
-
-
-def in_values(
-    columns: Sequence[ColumnElement[Any]], wanted: Iterable[Values]
-) -> ColumnElement[bool]:
-    """With several columns, this lets other combinations of the values through as well."""
-    lists = [list(dict.fromkeys(values)) for values in zip(*wanted, strict=True)]
-    pairs = zip(columns, lists, strict=True)
-    return and_(*(column.in_(untyped(None, values, expanding=True)) for column, values in pairs))
-
-
-def comparison_key(values: Iterable[Any]) -> tuple[str | None, ...]:
-    """Equal for values that are, though one column holds 7 and the other 7.0 or "7"."""
-    return tuple(map(_comparable_text, values))
 
 
 def _comparable_text(value: Any) -> str | None:
@@ -102,9 +115,3 @@ def _comparable_text(value: Any) -> str | None:
     if isinstance(value, bool) or (isinstance(value, float) and value.is_integer()):
         value = int(value)
     return None if value is None else str(value)
-
-
-def chunks(items: Iterable[Item], size: int = _CHUNK_SIZE) -> Iterator[list[Item]]:
-    remaining = iter(items)
-    while chunk := list(islice(remaining, size)):
-        yield chunk

@@ -1,4 +1,7 @@
-"""The address at which cron jobs call the DataImportHandler."""
+"""The endpoint /solr/CORE/dataimport, at which cron jobs call the DataImportHandler.
+
+It answers four commands, in Solr's JSON or XML, and runs one import at a time in the background.
+"""
 
 import json
 import re
@@ -36,36 +39,83 @@ from regesta.web.security import SecurityHeadersMiddleware, read_body
 
 OnEnd = Callable[[RunReport | Exception], None]
 
+_FORMATS = ("json", "xml")
+
+_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+_COMMANDS = (FULL, DELTA, "status", "abort")
+
+_MAX_FORM_BYTES = 64 * 1024
+_STILL_RUNNING = "A command is still running..."
+
+
+def dataimport_app(handler: DataImport, token: str | None, on_end: OnEnd) -> ASGIApp:
+    """Build the app.
+
+    With a `token`, each request must carry it, as a bearer token or a password.
+    """
+    app = FastAPI(openapi_url=None, redirect_slashes=False)
+    runner = _ImportRunner(handler, on_end)
+
+    @app.api_route("/solr/{core}/dataimport", methods=["GET", "POST"])
+    @app.api_route("/solr/{core}/dataimport/", methods=["GET", "POST"])
+    async def dataimport(core: str, request: Request) -> Response:
+        reply_format = request.query_params.get("wt", "json")
+        if _comes_from_a_page(request.headers):
+            return _error_response(403, "a web page may not call this address.", reply_format)
+        if token and not compare_digest(_token_in(request.headers), token.encode()):
+            return _error_response(401, "send the token, as in: curl -u :TOKEN URL", reply_format)
+        if core != handler.core.name:
+            return _error_response(
+                404, f'this server imports into the core "{handler.core.name}".', reply_format
+            )
+        try:
+            params = await _params(request)
+            reply_format = first_param(params, "wt", "json")
+            return _response(
+                await run_in_threadpool(_run_command, handler, runner, params), reply_format
+            )
+        except ConfigError as error:
+            return _error_response(400, str(error), reply_format)
+
+    return SecurityHeadersMiddleware(app)
+
+
+class _NamedList(dict[str, Any]):
+    """Solr's named list, which it writes in JSON as one flat array of names and values."""
+
 
 class _ImportThread(Thread):
+    """One import in the background, with the status messages that Solr would give for it."""
+
     def __init__(self, handler: DataImport, params: Params, on_end: OnEnd) -> None:
         super().__init__(daemon=True)  # a run survives being ended at any moment
         self._handler, self._params, self._on_end = handler, params, on_end
         self._is_delta = first_param(params, "command") == DELTA
-        self._began, self._start_time = time.monotonic(), _now()
-        self._ending: dict[str, str] | None = None
+        self._started, self._start_time = time.monotonic(), _now()
+        self._final_messages: dict[str, str] | None = None
         self.progress = ImportProgress()
 
     @property
     def is_busy(self) -> bool:
-        return self._ending is None
+        return self._final_messages is None
 
     def run(self) -> None:
-        ending = self._failed()
+        final = self._failed()
         try:
             # Worker processes are forked, which is not safe beside a server's threads.
             report = self._handler.run(self._params, jobs=1, progress=self.progress)
-            ending = self._finished(report)
+            final = self._finished(report)
             self._on_end(report)
         except (RegestaError, OSError) as error:
-            ending = self._failed()
+            final = self._failed()
             self._on_end(error)
         finally:
-            self._ending = ending | {"Time taken": self._elapsed()}
+            self._final_messages = final | {"Time taken": self._elapsed()}
 
     def messages(self) -> dict[str, str]:
-        progress, ending = self.progress, self._ending
-        messages = {} if ending else {"Time Elapsed": self._elapsed()}
+        progress, final = self.progress, self._final_messages
+        messages = {} if final else {"Time Elapsed": self._elapsed()}
         messages |= {
             "Total Requests made to DataSource": str(progress.queries),
             "Total Rows Fetched": str(progress.rows),
@@ -75,7 +125,7 @@ class _ImportThread(Thread):
         }
         if self._is_delta:
             messages["Total Changed Documents"] = str(progress.changed_keys)
-        return messages | (ending or {})
+        return messages | (final or {})
 
     def _finished(self, report: RunReport) -> dict[str, str]:
         if any(failure.message == str(ImportAborted()) for failure in report.failures):
@@ -84,7 +134,7 @@ class _ImportThread(Thread):
             return self._failed()
         records, sink = report.records, report.sinks[SINK]
         done = records.written + records.unchanged
-        ending = {
+        final = {
             "Total Documents Processed": str(done),
             "Total Documents Skipped": str(records.skipped),
             "": f"Indexing completed. Added/Updated: {done} documents."
@@ -92,27 +142,29 @@ class _ImportThread(Thread):
             "Committed": _now(),
         }
         if records.rejected:
-            ending["Total Documents Failed"] = str(records.rejected)
+            final["Total Documents Failed"] = str(records.rejected)
         if report.holds:
-            ending["Held"] = "; ".join(map(str, report.holds))
-        return ending
+            final["Held"] = "; ".join(map(str, report.holds))
+        return final
 
     def _failed(self) -> dict[str, str]:
         return {"Delta Import Failed" if self._is_delta else "Full Import failed": _now()}
 
     def _elapsed(self) -> str:
-        seconds, milliseconds = divmod(int((time.monotonic() - self._began) * 1000), 1000)
+        seconds, milliseconds = divmod(int((time.monotonic() - self._started) * 1000), 1000)
         return f"{seconds // 3600}:{seconds // 60 % 60}:{seconds % 60}.{milliseconds}"
 
 
 class _ImportRunner:
+    """Starts and aborts imports, one at a time."""
+
     def __init__(self, handler: DataImport, on_end: OnEnd) -> None:
         self._handler, self._on_end = handler, on_end
         self._lock = Lock()
         self.latest: _ImportThread | None = None
 
     def start(self, params: Params) -> _ImportThread | None:
-        """None if another is still running."""
+        """Start an import, or return None if another is still running."""
         with self._lock:
             if self.latest and self.latest.is_busy:
                 return None
@@ -122,92 +174,14 @@ class _ImportRunner:
 
     def abort(self) -> None:
         if self.latest:
-            self.latest.progress.must_stop = True
-
-
-def _now() -> str:
-    return f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S}"
-
-
-_FORMATS = ("json", "xml")
-
-_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-
-
-class _NamedList(dict[str, Any]):
-    """Solr writes it in JSON as one flat array of names and values."""
-
-
-def _response(content: Mapping[str, Any], form: str, status: int = 200) -> Response:
-    whole = {"responseHeader": {"status": 0 if status == 200 else status, "QTime": 0}, **content}
-    headers = {"Cache-Control": "no-store"}
-    if status == 401:
-        headers["WWW-Authenticate"] = 'Basic realm="dataimport"'
-    if form == "xml":
-        root = Element("response")
-        _add_elements(root, whole)
-        text = f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, "unicode")}\n'
-        return Response(_NOT_XML.sub("", text), status, headers, "application/xml")
-    text = json.dumps(_flatten(whole), indent=2, separators=(",", ":"), ensure_ascii=False)
-    return Response(f"{text}\n", status, headers, "application/json")
-
-
-def _error_response(status: int, message: str, form: str) -> Response:
-    return _response({"error": {"msg": message, "code": status}}, form, status)
-
-
-def _flatten(value: Any) -> Any:
-    if isinstance(value, _NamedList):
-        return [part for name, item in value.items() for part in (name, _flatten(item))]
-    return (
-        {name: _flatten(item) for name, item in value.items()} if isinstance(value, dict) else value
-    )
-
-
-def _add_elements(parent: Element, content: Mapping[str, Any]) -> None:
-    for name, value in content.items():
-        if isinstance(value, dict):
-            _add_elements(SubElement(parent, "lst", name=name), value)
-        else:
-            element = SubElement(parent, "int" if isinstance(value, int) else "str", name=name)
-            element.text = str(value)
-
-
-_COMMANDS = (FULL, DELTA, "status", "abort")
-
-_MAX_FORM_BYTES = 64 * 1024
-_STILL_RUNNING = "A command is still running..."
-
-
-def dataimport_app(handler: DataImport, token: str | None, on_end: OnEnd) -> ASGIApp:
-    """With a `token`, each request must carry it: as a bearer token, or as a login's password."""
-    app = FastAPI(openapi_url=None, redirect_slashes=False)
-    imports = _ImportRunner(handler, on_end)
-
-    @app.api_route("/solr/{core}/dataimport", methods=["GET", "POST"])
-    @app.api_route("/solr/{core}/dataimport/", methods=["GET", "POST"])
-    async def dataimport(core: str, request: Request) -> Response:
-        form = request.query_params.get("wt", "json")
-        if _comes_from_a_page(request.headers):
-            return _error_response(403, "a web page may not call this address.", form)
-        if token and not compare_digest(_token_in(request.headers), token.encode()):
-            return _error_response(401, "send the token, as in: curl -u :TOKEN URL", form)
-        if core != handler.core.name:
-            return _error_response(
-                404, f'this server imports into the core "{handler.core.name}".', form
-            )
-        try:
-            params = await _params(request)
-            form = first_param(params, "wt", "json")
-            return _response(await run_in_threadpool(_run_command, handler, imports, params), form)
-        except ConfigError as error:
-            return _error_response(400, str(error), form)
-
-    return SecurityHeadersMiddleware(app)
+            self.latest.progress.must_abort = True
 
 
 def _comes_from_a_page(headers: Mapping[str, str]) -> bool:
-    """A GET starts an import, so any page in the operator's browser could, with a mere image."""
+    """Tell whether a web page sent the request.
+
+    A GET starts an import, so any page in the operator's browser could start one with an image.
+    """
     is_typed = headers.get("sec-fetch-site", "none") == "none"
     return not is_typed or "origin" in headers or "referer" in headers
 
@@ -228,19 +202,19 @@ async def _params(request: Request) -> Params:
     return {name: values[0] if len(values) == 1 else values for name, values in found.items()}
 
 
-def _run_command(handler: DataImport, imports: _ImportRunner, params: Params) -> dict[str, object]:
+def _run_command(handler: DataImport, runner: _ImportRunner, params: Params) -> dict[str, object]:
     command, response = first_param(params, "command"), ""
     _check_params(params)
     if command == "abort":
-        imports.abort()
+        runner.abort()
     elif command in (FULL, DELTA):
         ImportRequest.read(handler.params | params, handler.configure()[0])
         waits = bool_param(params, "synchronous", False)
-        if not (started := imports.start(params)):
+        if not (started := runner.start(params)):
             response = _STILL_RUNNING
         elif waits:
             started.join()
-    latest = imports.latest
+    latest = runner.latest
     is_busy = bool(latest and latest.is_busy)
     return {
         "initArgs": _NamedList(defaults=_NamedList(config=handler.path.name)),
@@ -258,3 +232,42 @@ def _check_params(params: Params) -> None:
         raise ConfigError("a request cannot choose or send a configuration.")
     if first_param(params, "wt", "json") not in _FORMATS:
         raise ConfigError(f"wt must be {' or '.join(_FORMATS)}.")
+
+
+def _now() -> str:
+    return f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S}"
+
+
+def _response(content: Mapping[str, Any], reply_format: str, status: int = 200) -> Response:
+    whole = {"responseHeader": {"status": 0 if status == 200 else status, "QTime": 0}, **content}
+    headers = {"Cache-Control": "no-store"}
+    if status == 401:
+        headers["WWW-Authenticate"] = 'Basic realm="dataimport"'
+    if reply_format == "xml":
+        root = Element("response")
+        _add_elements(root, whole)
+        text = f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, "unicode")}\n'
+        return Response(_NOT_XML.sub("", text), status, headers, "application/xml")
+    text = json.dumps(_flatten(whole), indent=2, separators=(",", ":"), ensure_ascii=False)
+    return Response(f"{text}\n", status, headers, "application/json")
+
+
+def _error_response(status: int, message: str, reply_format: str) -> Response:
+    return _response({"error": {"msg": message, "code": status}}, reply_format, status)
+
+
+def _flatten(value: Any) -> Any:
+    if isinstance(value, _NamedList):
+        return [part for name, item in value.items() for part in (name, _flatten(item))]
+    return (
+        {name: _flatten(item) for name, item in value.items()} if isinstance(value, dict) else value
+    )
+
+
+def _add_elements(parent: Element, content: Mapping[str, Any]) -> None:
+    for name, value in content.items():
+        if isinstance(value, dict):
+            _add_elements(SubElement(parent, "lst", name=name), value)
+        else:
+            element = SubElement(parent, "int" if isinstance(value, int) else "str", name=name)
+            element.text = str(value)

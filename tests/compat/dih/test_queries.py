@@ -8,17 +8,12 @@ from hypothesis import strategies as st
 
 from regesta.compat.dih.jdbc import JdbcDataSource, read_jdbc_url
 from regesta.compat.dih.lookups import QueryLookup
-from regesta.compat.dih.queries import (
-    QuerySession,
-    QueryTemplate,
-    Quoting,
-    restrict_to_key,
-    tokenise,
-)
+from regesta.compat.dih.queries import QuerySession, QueryTemplate, restrict_to_key, tokenise
 from regesta.compat.dih.request import ImportProgress
 from regesta.compat.dih.variables import VariableScope
 from regesta.errors import InputError
 from regesta.sql.database import Database
+from regesta.sql.lexer import Quoting
 from regesta.sql.snapshot import snapshot
 
 MYSQL = Quoting("mysql", has_escapes=True)

@@ -1,4 +1,8 @@
-"""What a data-config.xml says."""
+"""The data-config.xml: its elements, and reading and checking the file.
+
+Transformers and evaluators that were written in Java or JavaScript are looked up by their old names
+in a Python file beside it.
+"""
 
 import re
 import runpy
@@ -22,8 +26,38 @@ from regesta.mapping.origin import Origin
 if TYPE_CHECKING:
     from lxml.etree import _Element
 
+JAVA_PACKAGE = "org.apache.solr.handler.dataimport."
+
+
+JDA_TRANSFORMER = "org.zeega.solr.ItemTransformer"
+
+
+TRANSFORMER_ATTRIBUTES = {  # the first switches the transformer on for a field
+    "RegexTransformer": ("regex", "splitBy", "replaceWith", "groupNames"),
+    "TemplateTransformer": ("template",),
+    "DateFormatTransformer": ("dateTimeFormat", "locale"),
+    "NumberFormatTransformer": ("formatStyle", "locale"),
+    "HTMLStripTransformer": ("stripHTML",),
+    "ClobTransformer": ("clob",),
+}
+
+_SQL_PROCESSORS = ("SqlEntityProcessor", "CachedSqlEntityProcessor")
+_USE_FILES = 'Read the files with a source of a regesta.toml: files = "data/*".'
+_REPLACEMENTS = {
+    "XPathEntityProcessor": (
+        f'{_USE_FILES} Its mapping selects by XPath; for a server, use oai = "…".'
+    ),
+    "FileListEntityProcessor": _USE_FILES,
+    "LineEntityProcessor": _USE_FILES,
+    "SolrEntityProcessor": 'Read the other core with a source of a regesta.toml: rest = "…".',
+}
+_USE_LOAD = "Bring that data into a table with `regesta load`, and select it from there."
+_LISTENERS = ("onImportStart", "onImportEnd", "onError")
+
 
 class ConfigElement(Struct, eq=False):
+    """An element of the file: its attributes, and the line that it stands on."""
+
     attributes: Mapping[str, str]
     origin: Origin
 
@@ -35,6 +69,8 @@ class ConfigElement(Struct, eq=False):
 
 
 class FieldConfig(ConfigElement):
+    """A <field> element: which column goes to which Solr field, with its transformers' settings."""
+
     @property
     def column(self) -> str:
         return self.get("column")
@@ -49,30 +85,33 @@ class FieldConfig(ConfigElement):
 
 
 class EntityConfig(ConfigElement):
+    """An <entity> element: a query with its fields and sub-entities."""
+
     name: str
     fields: list[FieldConfig]
     children: list["EntityConfig"]
-    is_outer: bool  # it stands above the entity whose rows are documents
+    is_outer: bool  # it has rootEntity="false", and stands above the root entity
     is_root: bool  # each of its rows is a document
 
     @property
     def transformers(self) -> list[str]:
         return [name.strip() for name in self.get("transformer").split(",") if name.strip()]
 
-    def family(self) -> Iterator["EntityConfig"]:
-        """This entity and all below it."""
+    def self_and_descendants(self) -> Iterator["EntityConfig"]:
         yield self
         for child in self.children:
-            yield from child.family()
+            yield from child.self_and_descendants()
 
 
 class DataConfig(Struct):
+    """A whole data-config.xml."""
+
     path: Path
     sources: list[ConfigElement]
     document: ConfigElement
     entities: list[EntityConfig]
     property_writer: Mapping[str, str]
-    python: Mapping[str, Callable[..., Any]] = {}  # what the user's own file defines
+    python: Mapping[str, Callable[..., Any]] = {}  # the functions in `python_file`, by name
 
     @property
     def python_file(self) -> Path:
@@ -80,7 +119,38 @@ class DataConfig(Struct):
 
     def all_entities(self) -> Iterator[EntityConfig]:
         for entity in self.entities:
-            yield from entity.family()
+            yield from entity.self_and_descendants()
+
+
+def load_config(path: Path) -> DataConfig:
+    """Read and check a data-config.xml. One error lists everything in it that cannot be run."""
+    config = _read_config(path)
+    if any(_config_problems(config)):
+        config.python = _load_functions(config.python_file)
+    if problems := list(dict.fromkeys(_config_problems(config))):
+        raise ConfigError("\n  ".join([f"{path} cannot be run as it is:", *problems]))
+    return config
+
+
+def data_source_of(config: DataConfig, entity: EntityConfig) -> ConfigElement | None:
+    """Find an entity's <dataSource>.
+
+    If it names none, that is the unnamed one, or else the first.
+    """
+    name = entity.get("dataSource")
+    named = [source for source in config.sources if source.get("name") == name]
+    return next(iter(named if name else named or config.sources), None)
+
+
+def built_in_transformer(name: str) -> str | None:
+    """Return the short name of a built-in transformer, or None for any other."""
+    short = name.removeprefix(JAVA_PACKAGE).removeprefix("solr.")
+    return short if short in (*TRANSFORMER_ATTRIBUTES, "LogTransformer", JDA_TRANSFORMER) else None
+
+
+def python_name(name: str) -> str:
+    """Return the function's name: "tidy" for "script:tidy", "Tidy" for "org.example.Tidy"."""
+    return re.split("[.:$]", name)[-1]
 
 
 def _read_config(path: Path) -> DataConfig:
@@ -132,36 +202,7 @@ def _read_entity(element: "_Element", is_in_document: bool) -> EntityConfig:
     )
 
 
-JAVA_PACKAGE = "org.apache.solr.handler.dataimport."
-
-
-JDA_TRANSFORMER = "org.zeega.solr.ItemTransformer"
-
-
-TRANSFORMER_ATTRIBUTES = {  # the attribute that switches a transformer on for a field comes first
-    "RegexTransformer": ("regex", "splitBy", "replaceWith", "groupNames"),
-    "TemplateTransformer": ("template",),
-    "DateFormatTransformer": ("dateTimeFormat", "locale"),
-    "NumberFormatTransformer": ("formatStyle", "locale"),
-    "HTMLStripTransformer": ("stripHTML",),
-    "ClobTransformer": ("clob",),
-}
-
-
-def built_in_transformer(name: str) -> str | None:
-    short = name.removeprefix(JAVA_PACKAGE).removeprefix("solr.")
-    return short if short in (*TRANSFORMER_ATTRIBUTES, "LogTransformer", JDA_TRANSFORMER) else None
-
-
-Function = Callable[..., Any]
-
-
-def python_name(name: str) -> str:
-    """Of "script:tidy" it is "tidy", and of "org.example.Tidy" it is "Tidy"."""
-    return re.split("[.:$]", name)[-1]
-
-
-def _load_functions(path: Path) -> dict[str, Function]:
+def _load_functions(path: Path) -> dict[str, Callable[..., Any]]:
     if not path.is_file():
         return {}
     try:
@@ -173,34 +214,6 @@ def _load_functions(path: Path) -> dict[str, Function]:
         where = f"{path}, line {lines[-1]}" if lines else path
         raise ConfigError(f"{where}: {type(error).__name__}: {error}") from None
     return {name: member for name, member in members.items() if callable(member)}
-
-
-_SQL_PROCESSORS = ("SqlEntityProcessor", "CachedSqlEntityProcessor")
-_USE_FILE_SOURCE = 'Read the files with a source of a regesta.toml: files = "data/*".'
-_REPLACEMENTS = {
-    "XPathEntityProcessor": f'{_USE_FILE_SOURCE} Its mapping selects by XPath; for a server, use oai = "…".',
-    "FileListEntityProcessor": _USE_FILE_SOURCE,
-    "LineEntityProcessor": _USE_FILE_SOURCE,
-    "SolrEntityProcessor": 'Read the other core with a source of a regesta.toml: rest = "…".',
-}
-_USE_LOAD = "Bring that data into a table with `regesta load`, and select it from there."
-_LISTENERS = ("onImportStart", "onImportEnd", "onError")
-
-
-def load_config(path: Path) -> DataConfig:
-    config = _read_config(path)
-    if any(_config_problems(config)):
-        config.python = _load_functions(config.python_file)
-    if problems := list(dict.fromkeys(_config_problems(config))):
-        raise ConfigError("\n  ".join([f"{path} cannot be run as it is:", *problems]))
-    return config
-
-
-def data_source_of(config: DataConfig, entity: EntityConfig) -> ConfigElement | None:
-    """An entity that names no data source has the nameless one, or else the first."""
-    name = entity.get("dataSource")
-    named = [source for source in config.sources if source.get("name") == name]
-    return next(iter(named if name else named or config.sources), None)
 
 
 def _config_problems(config: DataConfig) -> Iterator[str]:
@@ -242,8 +255,8 @@ def _entity_problems(config: DataConfig, entity: EntityConfig) -> Iterator[str]:
 
 
 def _row_references(entity: EntityConfig) -> Iterator[str]:
-    """What may refer to its rows: the variables and the caches' keys, in it and below it."""
-    for each in entity.family():
+    """Yield the variables and cache keys in and below an entity, which may refer to its rows."""
+    for each in entity.self_and_descendants():
         yield from (each.get("cacheLookup"), each.get("where"))
         for element in (each, *each.fields):
             for value in element.attributes.values():

@@ -1,4 +1,4 @@
-"""The keys that a delta-import finds changed or deleted."""
+"""Delta imports: the time of the last import, and the keys that have changed or gone since."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -23,14 +23,23 @@ from regesta.model.schema import Schema
 
 _Keys = dict[tuple[str, ...], Row]
 
+_KEY = "last_index_time"
+_EPOCH = datetime(1970, 1, 1)
+
 
 class DeltaChanges(Struct):
+    """The changes that a delta import has found for one top entity."""
+
     changed: list[Row]  # keys of the top entity
     deleted: list[str]  # ids of documents
 
 
 class DeltaQueries:
-    """`scope` looks back by the overlap, and `recent` only to the start of the last import."""
+    """Runs the deltaQuery, deletedPkQuery and parentDeltaQuery of an entity and its descendants.
+
+    In `scope`, last_index_time is set back by the overlap. In `recent` it is the start of the last
+    import.
+    """
 
     def __init__(self, schema: Schema, scope: VariableScope, recent: VariableScope) -> None:
         self._schema, self._scope, self._recent = schema, scope, recent
@@ -40,7 +49,10 @@ class DeltaQueries:
         return DeltaChanges(self._collect(top, deleted, is_top=True), deleted)
 
     def lookup(self, reader: EntityReader, key: Row, as_listed: bool = False) -> QueryLookup:
-        """Gives the entity's rows for keys like this one; `as_listed`, those of a full import."""
+        """Return a lookup of the entity's rows for keys like `key`.
+
+        With `as_listed`, it uses the query of a full import even if there is a deltaImportQuery.
+        """
         if as_listed or not reader.entity.get("deltaImportQuery").strip():
             columns = self._key_columns(reader, key)
             tokens = restrict_to_key(reader.tokens("query"), columns, reader.session.quoting)
@@ -54,15 +66,15 @@ class DeltaQueries:
         return QueryLookup(reader.session, tokens, reader.what("deltaImportQuery"))
 
     def _collect(self, reader: EntityReader, deleted: list[str], is_top: bool = False) -> list[Row]:
-        """The changed keys of the entity's parent or, at the top, its own."""
+        """Return the changed keys of the entity's parent or, for a top entity, its own."""
         rows = [row for child in reader.children for row in self._collect(child, deleted)]
         rows += self._keys(reader, "deltaQuery", self._scope)
         gone = self._keys(reader, "deletedPkQuery", self._scope)
         if reader.entity.is_root:
-            rows, doomed = self._settle(
+            rows, deleted_rows = self._resolve_conflicts(
                 reader, self._by_key(reader, rows), self._by_key(reader, gone)
             )
-            deleted += [each for row in doomed for each in self._ids(reader, row)]
+            deleted += [each for row in deleted_rows for each in self._ids(reader, row)]
         return _distinct(rows) if is_top else self._parents(reader, _distinct(rows + gone))
 
     def _keys(self, reader: EntityReader, attribute: str, scope: VariableScope) -> list[Row]:
@@ -70,25 +82,29 @@ class DeltaQueries:
         reader.shared.progress.rows += len(rows)
         return rows
 
-    def _settle(
+    def _resolve_conflicts(
         self, reader: EntityReader, changed: _Keys, gone: _Keys
     ) -> tuple[list[Row], list[Row]]:
-        """A key in both is deleted, but not an old deletion whose row has come back since."""
+        """Return the changed and the deleted rows.
+
+        A key that is in both is deleted, unless the deletion is old and the row has come back
+        since.
+        """
         if gone and self._scope.values != self._recent.values:
             recent = self._by_key(reader, self._keys(reader, "deletedPkQuery", self._recent))
-            back = self._listed(reader, {key: gone[key] for key in gone if key not in recent})
+            back = self._still_listed(reader, {key: gone[key] for key in gone if key not in recent})
             if back:
                 fresh = self._by_key(reader, self._keys(reader, "deltaQuery", self._recent))
                 changed = {key: changed[key] for key in changed if key not in back or key in fresh}
                 gone = {key: gone[key] for key in gone if key not in back}
         return [row for key, row in changed.items() if key not in gone], list(gone.values())
 
-    def _listed(self, reader: EntityReader, keys: _Keys) -> set[tuple[str, ...]]:
-        """Those that a full import would still give, if that can be asked."""
+    def _still_listed(self, reader: EntityReader, keys: _Keys) -> set[tuple[str, ...]]:
+        """Return the keys that a full import would still give, or none if that query fails."""
         if keys:
             lookup = self.lookup(reader, next(iter(keys.values())), as_listed=True)
             scopes = [self._scope.within(DELTA, row) for row in keys.values()]
-            with suppress(InputError), reader.session.trying():
+            with suppress(InputError), reader.session.savepoint():
                 return {key for key, rows in zip(keys, lookup.rows(scopes), strict=True) if rows}
         return set()
 
@@ -99,7 +115,8 @@ class DeltaQueries:
                 reader.shared.notices.append(Notice(text, str(reader.entity.origin)))
             return []
         scopes = [
-            self._scope.within(reader.entity.name, self._with_made(reader, it)) for it in rows
+            self._scope.within(reader.entity.name, self._with_derived_columns(reader, it))
+            for it in rows
         ]
         found = QueryLookup(reader.session, tokens, reader.what("parentDeltaQuery")).rows(scopes)
         return [row for parents in found for row in parents]
@@ -107,7 +124,7 @@ class DeltaQueries:
     def _by_key(self, reader: EntityReader, rows: Iterable[Row]) -> _Keys:
         keys = {}
         for given in rows:
-            row = self._with_made(reader, given)
+            row = self._with_derived_columns(reader, given)
             columns = [column for _, column in self._key_columns(reader, row)]
             if not all(it in given or _can_make(reader, it, given) for it in columns):
                 columns = list(given)  # or all keys would be the same
@@ -115,8 +132,10 @@ class DeltaQueries:
                 keys[tuple(map(as_text, values))] = row
         return keys
 
-    def _with_made(self, reader: EntityReader, row: Row) -> Row:
-        """Transformers may add columns to a key, but never garble those it has."""
+    def _with_derived_columns(self, reader: EntityReader, row: Row) -> Row:
+        """Add the columns that transformers make of a key. The columns that it has stay as they
+        are.
+        """
         return self._transformed(reader, row) | row if reader.rules.transformers else row
 
     def _transformed(self, reader: EntityReader, row: Row) -> Row:
@@ -126,7 +145,7 @@ class DeltaQueries:
         return copy
 
     def _key_columns(self, reader: EntityReader, row: Row) -> list[tuple[str, str]]:
-        """Each part of the entity's pk, with the column of the row that holds it."""
+        """Pair each part of the entity's pk with the column of the row that holds it."""
         mapped = [it.column for it in reader.entity.fields if it.name == self._schema.key]
         pk = reader.entity.get("pk") or next(iter(mapped), self._schema.key)
         pairs = []
@@ -140,7 +159,9 @@ class DeltaQueries:
         return pairs
 
     def _ids(self, reader: EntityReader, row: Row) -> Iterator[str]:
-        """A deleted key is a document's id, or the column from which the fields make one."""
+        """Yield the document ids for a deleted key: the key itself, or the id that the fields make
+        of it.
+        """
         written = as_text(row[self._key_columns(reader, row)[0][1]])
         fields = [it for it in reader.entity.fields if it.name == self._schema.key]
         document: Fields = {}
@@ -153,29 +174,12 @@ class DeltaQueries:
             yield written
 
 
-def _can_make(reader: EntityReader, column: str, row: Row) -> bool:
-    """Whether a key has all that the column's templates need."""
-    templates = [
-        parse_template(it.get("template")) for it in reader.entity.fields if it.column == column
-    ]
-    names = [name for template in templates for name in template.names()]
-    return all(name.column in row for name in names if name.entity in (reader.entity.name, ""))
-
-
-def _unqualified(column: str) -> str:
-    return column.rpartition(".")[2].lower()
-
-
-def _distinct(rows: list[Row]) -> list[Row]:
-    return list({repr(row): row for row in rows}.values())
-
-
-_KEY = "last_index_time"
-_EPOCH = datetime(1970, 1, 1)
-
-
 class LastIndexTimes:
-    """They are kept in the store. One in dataimport.properties counts at first, or if set back."""
+    """The time at which each top entity was last imported, by the database's own clock.
+
+    The times are kept in the store. A time in dataimport.properties counts before the first import,
+    and when the user has set it back.
+    """
 
     def __init__(self, config: DataConfig, state: State) -> None:
         writer = config.property_writer
@@ -183,35 +187,37 @@ class LastIndexTimes:
         self._path = config.path.parent / writer.get("directory", "") / f"{name}.properties"
         self._pattern = date_pattern(writer.get("dateFormat", "yyyy-MM-dd HH:mm:ss"))
         self._file = read_properties(self._path) if self._path.is_file() else {}
-        self._stamps: dict[str, Any] = dict(state.get("entities", {}))
+        self._times: dict[str, Any] = dict(state.get("entities", {}))
 
     @classmethod
     def unset(cls, config: DataConfig) -> Self:
-        """As before the very first import."""
-        stamps = cls(config, {})
-        stamps._file = {}
-        return stamps
+        """Return the times as they are before the very first import."""
+        times = cls(config, {})
+        times._file = {}
+        return times
 
     @property
     def state(self) -> State:
-        return {"entities": dict(self._stamps)}
+        return {"entities": dict(self._times)}
 
     def text(self, entity: str, clock: datetime, overlap: timedelta) -> str:
-        """The variable last_index_time. It lies early enough for a test with > to miss nothing."""
+        """Return the variable last_index_time, early enough for a comparison with > to miss
+        nothing.
+        """
         last = self._last(entity, clock)
         margin = min(overlap + timedelta(seconds=1), last - _EPOCH)
         return self._pattern.format(last - max(margin, timedelta()))
 
     def advance(self, entity: str, clock: datetime) -> None:
         time = clock.replace(tzinfo=None).isoformat()
-        self._stamps[entity] = {
+        self._times[entity] = {
             "time": time,
             "lead": clock_lead(clock),
-            "file": self._written(entity),
+            "file": self._times_in_file(entity),
         }
 
     def _last(self, entity: str, clock: datetime) -> datetime:
-        written, own = self._written(entity), self._stamps.get(entity)
+        written, own = self._times_in_file(entity), self._times.get(entity)
         stored = datetime.fromisoformat(own["time"]) if own else datetime.max
         if own:
             then = stored.replace(tzinfo=clock.tzinfo)
@@ -225,8 +231,11 @@ class LastIndexTimes:
         westward = min(clock.utcoffset() or timedelta(), timedelta())
         return min(stored, min(map(self._parse, written)) + westward)
 
-    def _written(self, entity: str) -> list[str]:
-        """The shared stamp says nothing of an entity that lacks its own while others have one."""
+    def _times_in_file(self, entity: str) -> list[str]:
+        """Return the entity's own and the shared time in dataimport.properties.
+
+        The shared time does not count for an entity that lacks its own while others have one.
+        """
         own = f"{entity}.{_KEY}"
         if own not in self._file and any(key.endswith(f".{_KEY}") for key in self._file):
             return []
@@ -237,3 +246,20 @@ class LastIndexTimes:
             return self._pattern.parse(text).replace(tzinfo=None)
         except ValueError as error:
             raise ConfigError(f"{self._path}: {error}. Put it right, or remove it.") from None
+
+
+def _can_make(reader: EntityReader, column: str, row: Row) -> bool:
+    """Tell whether `row` has every value that the column's templates need."""
+    templates = [
+        parse_template(it.get("template")) for it in reader.entity.fields if it.column == column
+    ]
+    names = [name for template in templates for name in template.names()]
+    return all(name.column in row for name in names if name.entity in (reader.entity.name, ""))
+
+
+def _unqualified(column: str) -> str:
+    return column.rpartition(".")[2].lower()
+
+
+def _distinct(rows: list[Row]) -> list[Row]:
+    return list({repr(row): row for row in rows}.values())

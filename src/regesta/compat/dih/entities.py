@@ -1,4 +1,4 @@
-"""An entity during one import: its queries, and its rows with all that lies below them."""
+"""Reading an entity during one import: its rows, with the rows of its sub-entities."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -19,7 +19,7 @@ _RANGE = re.compile(r"([\w.]+):[\s(]*[\[{]")  # in a Solr query, with its field
 
 
 class ImportContext:
-    """What the entities of one import share."""
+    """The rules, sessions, progress and notices that the entities of one import share."""
 
     def __init__(
         self,
@@ -33,13 +33,17 @@ class ImportContext:
 
 
 class EntityReader:
+    """Runs the queries of one entity, and has a reader for each of its sub-entities."""
+
     def __init__(self, entity: EntityConfig, shared: ImportContext) -> None:
         self.entity, self.shared = entity, shared
         self.path, self.rules = shared.rules[id(entity)]
         self.session = shared.session(entity)
         self.children = [EntityReader(child, shared) for child in entity.children]
-        self._is_early: bool = bool(self.rules.transformers) and self._needs_transformed_rows()
-        self._lookup = self._own_lookup()
+        self._transforms_in_source: bool = (
+            bool(self.rules.transformers) and self._needs_transformed_rows()
+        )
+        self._lookup = self._make_lookup()
         self._is_checked = False
         self._columns: set[str] = set()
 
@@ -47,10 +51,11 @@ class EntityReader:
         return tokenise(self.entity.get(attribute), self.session.quoting)
 
     def what(self, attribute: str) -> str:
+        """Name one of its queries for a message."""
         return f'{self.entity.origin}: the {attribute} of "{self.entity.name}"'
 
     def stream(self, attribute: str, scope: VariableScope) -> Iterator[list[Row]]:
-        """The rows of one of its queries, some at a time."""
+        """Yield the rows of the query in `attribute`, in batches."""
         if attribute == "query" and isinstance(self._lookup, CachedLookup):
             yield from self._lookup.rows([scope])
         elif tokens := self.tokens(attribute):
@@ -61,32 +66,33 @@ class EntityReader:
 
     def nodes(self, rows: list[Row], scope: VariableScope) -> list[RowNode]:
         self.shared.progress.rows += len(rows)
-        if self._is_early:
+        if self._transforms_in_source:
             nodes = [node for row in rows for node in self._transformed(row, scope)]
         else:
             nodes = [RowNode(self.path, row) for row in rows]
         if nodes and not self._is_checked:
-            self.note_columns(nodes[0].row)
+            self.add_columns(nodes[0].row)
             self._check_names(nodes[0].row)
         return nodes
 
-    def note_columns(self, columns: Iterable[str]) -> None:
+    def add_columns(self, columns: Iterable[str]) -> None:
         self._columns.update(columns)
 
     def deletes_by_age(self) -> bool:
-        """Whether its postImportDeleteQuery has a range on a field that the rows read do not fill.
+        """Tell whether its postImportDeleteQuery has a range on a field that the rows do not fill.
 
-        Solr fills such a field when it indexes a document, so the query is for those not imported.
+        Solr fills such a field when it indexes a document, so the query is meant for the documents
+        that were not imported.
         """
         filled = set()
-        for reader in (self, *self._below()):
+        for reader in (self, *self._descendants()):
             filled |= {it.name.lower() for it in reader.entity.fields}
             filled |= {it.lower() for it in (*reader._columns, *reader.rules.written_columns)}
         ranged = _RANGE.findall(self.entity.get("postImportDeleteQuery"))
         return any(name.lower() not in filled for name in ranged)
 
-    def complete(self, nodes: Sequence[tuple[RowNode, VariableScope]]) -> None:
-        """Add the rows of the sub-entities, for many nodes at once."""
+    def add_children(self, nodes: Sequence[tuple[RowNode, VariableScope]]) -> None:
+        """Add the rows of the sub-entities to many nodes at once."""
         parents = [node for node, _ in nodes if not (node.failure or _is_skipped(node.row))]
         wanted = set(map(id, parents))
         scopes = [s.within(self.entity.name, node.row) for node, s in nodes if id(node) in wanted]
@@ -98,7 +104,7 @@ class EntityReader:
                     parent.below += (made := child.nodes(rows, scope))
                     below += [(node, scope) for node in made]
             if child.children:
-                child.complete(below)
+                child.add_children(below)
 
     def _transformed(self, row: Row, scope: VariableScope) -> list[RowNode]:
         try:
@@ -112,24 +118,27 @@ class EntityReader:
         return [RowNode(self.path, each, transformed=True) for each in rows]
 
     def _needs_transformed_rows(self) -> bool:
-        """Otherwise transforming is left to the mapping, which can redo it after an edit."""
+        """Tell whether the source must transform the rows.
+
+        If not, that is left to the mapping, which can redo it after an edit.
+        """
         written = self.rules.written_columns
         return (
             self.entity.is_outer
             or self.rules.has_python
             or any(column.startswith("$") for column in written)
             or any(name.column in written for name in self._names_below())
-            or any(reader._is_early for reader in self._below())
+            or any(reader._transforms_in_source for reader in self._descendants())
         )
 
-    def _below(self) -> Iterator["EntityReader"]:
+    def _descendants(self) -> Iterator["EntityReader"]:
         for child in self.children:
             yield child
-            yield from child._below()
+            yield from child._descendants()
 
     def _names_below(self) -> Iterator[VariableName]:
-        """Its columns, as the queries below it name them."""
-        names = (name for reader in self._below() for name in reader._names_in_query())
+        """Yield the variables by which the queries of its descendants refer to its columns."""
+        names = (name for reader in self._descendants() for name in reader._names_in_query())
         return (name for name in names if name.entity in (self.entity.name, ""))
 
     def _names_in_query(self) -> Iterator[VariableName]:
@@ -137,18 +146,21 @@ class EntityReader:
         if key := cache_key(self.entity):
             yield from key[1].names()
 
-    def note_slips(self, scope: VariableScope) -> None:
-        """The handler passed over these without a word, and so lost what they were meant for."""
+    def report_mistakes(self, scope: VariableScope) -> None:
+        """Report unknown variables and fields.
+
+        The DataImportHandler silently dropped their values.
+        """
         entities = {*scope.rows, self.entity.name}
         for name in dict.fromkeys([*self._names_in_query(), *self.rules.names()]):
             if name.entity not in ("", "dih", DELTA, *entities) and name.full not in scope.values:
                 text = f'${{{name.full}}} is empty, as no entity "{name.entity}" stands above it.'
-                self._note(text + suggest(name.entity, entities))
-        for field in self.rules.lost_fields():
+                self._add_notice(text + suggest(name.entity, entities))
+        for field in self.rules.unknown_fields():
             text = f'the core has no field "{field.name}", so it is left out. See `regesta schema`'
             self.shared.notices.append(Notice(text, str(field.origin)))
         for child in self.children:
-            child.note_slips(scope.within(self.entity.name, {}))
+            child.report_mistakes(scope.within(self.entity.name, {}))
 
     def _check_names(self, row: Row) -> None:
         self._is_checked = True
@@ -156,7 +168,7 @@ class EntityReader:
         for name in {*self._names_below(), *self.rules.names()}:
             if name.entity == self.entity.name and name.column not in known:
                 text = f"${{{name.full}}} is empty, as there is no such column."
-                self._note(text + suggest(name.column, known))
+                self._add_notice(text + suggest(name.column, known))
         by_lower_case = {column.lower(): column for column in known}
         for field in self.entity.fields:
             meant = by_lower_case.get(field.source.lower())
@@ -164,19 +176,19 @@ class EntityReader:
                 text = f'"{field.name}" stays empty, as the column is spelt "{meant}"'
                 self.shared.notices.append(Notice(text, str(field.origin)))
 
-    def _own_lookup(self) -> Lookup:
-        is_forgiving = self.rules.on_error in ("skip", "continue")
-        is_forgiving &= not (self.entity.is_root or self.entity.is_outer)
-        on_error = self._note_failure if is_forgiving else None
+    def _make_lookup(self) -> Lookup:
+        ignores_errors = self.rules.on_error in ("skip", "continue")
+        ignores_errors &= not (self.entity.is_root or self.entity.is_outer)
+        on_error = self._add_failure_notice if ignores_errors else None
         query = QueryLookup(self.session, self.tokens("query"), self.what("query"), on_error)
         key = cache_key(self.entity)
         return CachedLookup(query, self.entity, *key) if key else query
 
-    def _note_failure(self, error: InputError) -> None:
+    def _add_failure_notice(self, error: InputError) -> None:
         text = f'a query of "{self.entity.name}" failed, and onError lets that pass'
         self.shared.notices.append(Notice(text, str(error)))
 
-    def _note(self, text: str) -> None:
+    def _add_notice(self, text: str) -> None:
         self.shared.notices.append(Notice(text, str(self.entity.origin)))
 
 

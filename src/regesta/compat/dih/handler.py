@@ -1,4 +1,4 @@
-"""A data-config.xml with its core and its databases."""
+"""`DataImport`, which runs a data-config.xml as a project with one source and one Solr sink."""
 
 import os
 import re
@@ -33,50 +33,12 @@ from regesta.store.runs import finish_run
 _LAST_IMPORT_FILE = "last-import.json"
 
 
-class _LastImport(Struct):
-    solr: str  # without its login
-    mapping: Params
-
-
-class _NoImport:
-    def harvest(self, state: State) -> Iterator[Event]:
-        raise ConfigError("to import, use: regesta run data-config.xml --solr URL")
-
-
-def _project(file: Path, source: Source, mapping: MappingSpec, core: AdoptedCore) -> Project:
-    """Each core that the file fills has a store of its own."""
-    store = _state_folder(file) / re.sub(r"[^\w-]", "_", core.name) / STORE_FILE
-    named = ProjectSource(SOURCE, source, mapping, id_field=schema_of(mapping).key, kind=SOURCE)
-    return Project(store, [named], [ProjectSink(SINK, core)])
-
-
-def _save_last_import(file: Path, project: Project) -> None:
-    note = _LastImport(project.sinks[0].sink.place, project.sources[0].mapping.params)
-    (_state_folder(file) / _LAST_IMPORT_FILE).write_bytes(msgspec.json.encode(note))
-
-
-def last_project(file: Path) -> Project:
-    """As its latest import had it."""
-    try:
-        note = msgspec.json.decode(
-            (_state_folder(file) / _LAST_IMPORT_FILE).read_bytes(), type=_LastImport
-        )
-    except (FileNotFoundError, msgspec.DecodeError):
-        raise ConfigError(f"{file} has not been run yet: regesta run {file} --solr URL") from None
-    mapping = MappingSpec((file.name,), note.mapping, str(file.absolute().parent))
-    project = _project(file, _NoImport(), mapping, AdoptedCore(note.solr))
-    return replace(project, schema=OPEN.extended(schema_of(mapping).with_role("point")))
-
-
-def _state_folder(file: Path) -> Path:
-    return file.absolute().parent / STATE_FOLDER / file.stem
-
-
 class DataImport:
-    """Making one checks the file, and contacts no server.
+    """A data-config.xml with its Solr core and its databases.
 
-    `databases` are URLs that replace the file's own, each as URL or as DATASOURCE=URL. `params`
-    are defaults for every request, and stand in for Java's system properties.
+    Making one checks the file, and contacts no server. `databases` are URLs that replace the file's
+    own, each as URL or as DATASOURCE=URL. `params` are defaults for every request, and stand in for
+    Java's system properties.
     """
 
     def __init__(
@@ -91,18 +53,16 @@ class DataImport:
         self.configure()
 
     def configure(self) -> tuple[DataConfig, dict[int, JdbcDataSource]]:
-        """The file as it is now. No request has a say in which databases are reached."""
+        """Read the file as it is now. No request can change which databases are reached."""
         config = load_config(self.path)
         return config, self._data_sources(config)
 
     def project(
         self, params: Params | None = None, progress: ImportProgress | None = None
     ) -> Project:
-        """One request as a project. It asks the core for its schema."""
+        """Build the project for one request. This asks the core for its schema."""
         params = self.params | (params or {})
-        ImportRequest.read(
-            params, self.configure()[0]
-        )  # what is wrong is said even if Solr is down
+        ImportRequest.read(params, self.configure()[0])  # fail early, even if Solr is down
         spec = self.mapping()
         mapping = DihMapping(spec)
         config = mapping.config
@@ -128,7 +88,10 @@ class DataImport:
         on_read: Callable[[int], None] | None = None,
         progress: ImportProgress | None = None,
     ) -> RunReport:
-        """One import. `params` are those of the handler's request, such as command and clean."""
+        """Run one import.
+
+        `params` are those of the handler's request, such as command and clean.
+        """
         project = self.project(params, progress)
         is_accepted = bool(accept) and any(it.name == SINK for it in status(project).holds)
         report = run(project, accept, jobs, on_read)
@@ -146,7 +109,7 @@ class DataImport:
         return report
 
     def _values(self, config: DataConfig, params: Params) -> dict[str, Value]:
-        """The variables that are known before the database is."""
+        """Return the variables that are known before the database is contacted."""
         values: dict[str, Value] = {"solr.core.name": self.core.name}
         for name in (name.full for name in _global_variables(config) if name.entity != "dih"):
             in_shell = os.environ.get(re.sub(r"\W", "_", name).upper()) if "." in name else None
@@ -157,7 +120,7 @@ class DataImport:
         return values | {"dih.handlerName": "dataimport"}
 
     def scope(self, config: DataConfig) -> VariableScope:
-        """The variables that no request has a say in."""
+        """Return the variables that do not depend on a request."""
         return VariableScope(self._values(config, self.params), config.python)
 
     def _data_sources(self, config: DataConfig) -> dict[int, JdbcDataSource]:
@@ -166,13 +129,56 @@ class DataImport:
     def _finish(self, project: Project, report: RunReport, is_accepted: bool) -> None:
         source = project.sources[0].source
         assert isinstance(source, DihSource)
-        if source.cleanings:
+        if source.delete_queries:
             with project.open_store() as store:
-                source.doomed = self.core.doomed(store, report.run, source.cleanings)
+                source.ids_to_delete = self.core.ids_to_delete(
+                    store, report.run, source.delete_queries
+                )
             _merge_reports(report, run(project))
         if not report.failures:
             with project.open_store() as store, store.locked():
                 self.core.remove_adopted(store, report, source.cleans_all, is_accepted)
+
+
+def last_project(file: Path) -> Project:
+    """Return the project of the file's last import, for commands that only read its store."""
+    try:
+        note = msgspec.json.decode(
+            (_state_folder(file) / _LAST_IMPORT_FILE).read_bytes(), type=_LastImport
+        )
+    except (FileNotFoundError, msgspec.DecodeError):
+        raise ConfigError(f"{file} has not been run yet: regesta run {file} --solr URL") from None
+    mapping = MappingSpec((file.name,), note.mapping, str(file.absolute().parent))
+    project = _project(file, _NoImport(), mapping, AdoptedCore(note.solr))
+    return replace(project, schema=OPEN.extended(schema_of(mapping).with_role("point")))
+
+
+class _LastImport(Struct):
+    solr: str  # without its login
+    mapping: Params
+
+
+class _NoImport:
+    """The source of `last_project`, which refuses to harvest."""
+
+    def harvest(self, state: State) -> Iterator[Event]:
+        raise ConfigError("to import, use: regesta run data-config.xml --solr URL")
+
+
+def _project(file: Path, source: Source, mapping: MappingSpec, core: AdoptedCore) -> Project:
+    """Assemble the project. Each core that the file fills has a store of its own."""
+    store = _state_folder(file) / re.sub(r"[^\w-]", "_", core.name) / STORE_FILE
+    named = ProjectSource(SOURCE, source, mapping, id_field=schema_of(mapping).key, kind=SOURCE)
+    return Project(store, [named], [ProjectSink(SINK, core)])
+
+
+def _save_last_import(file: Path, project: Project) -> None:
+    note = _LastImport(project.sinks[0].sink.place, project.sources[0].mapping.params)
+    (_state_folder(file) / _LAST_IMPORT_FILE).write_bytes(msgspec.json.encode(note))
+
+
+def _state_folder(file: Path) -> Path:
+    return file.absolute().parent / STATE_FOLDER / file.stem
 
 
 def _global_variables(config: DataConfig) -> Iterator[VariableName]:

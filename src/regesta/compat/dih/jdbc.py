@@ -1,4 +1,4 @@
-"""From a <dataSource> and its JDBC URL to a database."""
+"""JDBC data sources: translating a <dataSource> and its JDBC URL into a database URL."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -28,14 +28,14 @@ _SQL_SERVER_OPTION = re.compile(
     r"(?:;[\s;]*|$)"
 )
 _ORACLE = re.compile(r"jdbc:oracle:thin:@(?://)?([^:/()]+)(?::(\d+))?([:/])([\w.]+)", re.IGNORECASE)
-_USE_DATABASE_OPTION = "Give the database with --database URL."
+_GIVE_URL = "Give the database with --database URL."
 
 # The names of options that say how a connection is protected or who logs in.
 _SECURITY = re.compile(
     "ssl|tls|cert|trust|keystore|crypt|cipher|auth|secure|security|kerberos|gss|jaas|ntlm|token"
     "|credential|publickey|channelbinding|socks|proxy|socketfactory|wallet|fips|password[123]"
 )
-# Those of them that ask for nothing more than is done anyway, with the values for which that holds.
+# Security options that can be ignored, with the values that ask for no more than is done anyway.
 _HARMLESS = {
     "allowpublickeyretrieval": "true",
     "authentication": "notspecified|sqlpassword",
@@ -52,7 +52,7 @@ _HARMLESS = {
 }
 _MAY_HOLD_SEMICOLON = ("user", "password", "sslpassword", "sessionvariables", "options")
 _NEXT_NAME = re.compile(r";(\w+)=")
-# Without these, another database might be read, or other rows of it.
+# If these were ignored, another database might be read, or other rows of it.
 _ADDRESS_OPTIONS = ("host", "port", "dbname", "service", "localsocket", "pipe", "initsql")
 
 _UNVERIFIED = {"ssl": "true"}
@@ -79,15 +79,20 @@ _POSTGRESQL_OPTIONS = {
 
 
 class JdbcDataSource(Struct, eq=False):
+    """A <dataSource>: its database, and the settings that affect its rows."""
+
     database: Database
-    most_rows: int | None = None  # of each query
+    max_rows: int | None = None  # the limit for each query
     has_booleans: bool = True  # else TINYINT(1) is a number
 
 
 def data_sources(
     config: DataConfig, given: Sequence[str], scope: VariableScope
 ) -> dict[int, JdbcDataSource]:
-    """By the `id` of each entity. `given` holds URLs for all data sources, or NAME=URL for one."""
+    """Return each entity's data source, by the entity's `id`.
+
+    `given` holds URLs that replace the file's own: URL for all data sources, or NAME=URL for one.
+    """
     urls = _urls_by_name(given, config)
     made: dict[int, JdbcDataSource] = {}
     found = {}
@@ -98,6 +103,38 @@ def data_sources(
             made[id(element)] = _data_source(element, url, scope, config)
         found[id(entity)] = made[id(element)]
     return found
+
+
+def read_jdbc_url(settings: Mapping[str, str]) -> URL:
+    """Translate the attributes of a <dataSource> into a URL. Raises ValueError.
+
+    Options that only tune Java's driver are dropped. A security option that cannot be honoured is
+    an error.
+    """
+    text = settings.get("url", "").strip()
+    if text.lower().startswith("jdbc:sqlite:"):
+        path = text[len("jdbc:sqlite:") :].removeprefix("file:").partition("?")[0]
+        return URL.create("sqlite", database=path)
+    # Each function below removes the options that it honours.
+    options = {key.lower(): value for key, value in settings.items()}
+    if found := _ORACLE.fullmatch(text):
+        url = _oracle(found, options)
+    elif found := _SQL_SERVER.fullmatch(text):
+        options |= _sql_server_options(found["options"] or "")
+        url = _sql_server(found, options)
+    elif found := _SERVER.fullmatch(text):
+        options |= _url_options(found["options"] or "")
+        url = _server(found, options)
+    else:
+        scheme = re.match(r"jdbc:\w+", text)
+        what = (
+            f"a {scheme[0]} URL of this form cannot be read" if scheme else "there is no JDBC url"
+        )
+        raise ValueError(f"{what}. {_GIVE_URL}")
+    for name, value in options.items():
+        if _SECURITY.search(name) and not re.fullmatch(_HARMLESS.get(name, ""), value.lower()):
+            raise _unsupported(name)
+    return url
 
 
 def _urls_by_name(given: Sequence[str], config: DataConfig) -> dict[str, str]:
@@ -124,59 +161,30 @@ def _data_source(
         else:
             is_jdbc = url.lower().startswith("jdbc:")
             database = Database(read_jdbc_url(settings | {"url": url}) if is_jdbc else url)
-        most_rows = int(settings.get("maxRows") or 0)
+        max_rows = int(settings.get("maxRows") or 0)
     is_numeric = "tinyint1isbit=false" in settings.get("url", "").lower()
     is_numeric |= element.is_set("convertType") and database.kind == "mysql"
-    return JdbcDataSource(database, most_rows if most_rows > 0 else None, not is_numeric)
+    return JdbcDataSource(database, max_rows if max_rows > 0 else None, not is_numeric)
 
 
 def _require_connection_values(element: ConfigElement, scope: VariableScope) -> None:
     if element.get("encryptKeyFile"):
-        raise ValueError(f"an encrypted password is not supported. {_USE_DATABASE_OPTION}")
+        raise ValueError(f"an encrypted password is not supported. {_GIVE_URL}")
     for key in ("url", "user", "password"):
         for name in parse_template(element.get(key)).names():
             if name.value(scope) is None:
                 param = name.full.removeprefix("dih.request.")
                 raise ValueError(
-                    f"${{{name.full}}} is not set. Add --param {param}=…, or: {_USE_DATABASE_OPTION}"
+                    f"${{{name.full}}} is not set. Add --param {param}=…, or: {_GIVE_URL}"
                 )
 
 
-def read_jdbc_url(settings: Mapping[str, str]) -> URL:
-    """Options that only tune Java's driver are dropped. Raises ValueError, also for an option
-    of security that cannot be honoured."""
-    text = settings.get("url", "").strip()
-    if text.lower().startswith("jdbc:sqlite:"):
-        path = text[len("jdbc:sqlite:") :].removeprefix("file:").partition("?")[0]
-        return URL.create("sqlite", database=path)
-    # Each function below removes the options that it honours.
-    options = {key.lower(): value for key, value in settings.items()}
-    if found := _ORACLE.fullmatch(text):
-        url = _oracle(found, options)
-    elif found := _SQL_SERVER.fullmatch(text):
-        options |= _sql_server_options(found["options"] or "")
-        url = _sql_server(found, options)
-    elif found := _SERVER.fullmatch(text):
-        options |= _url_options(found["options"] or "")
-        url = _server(found, options)
-    else:
-        scheme = re.match(r"jdbc:\w+", text)
-        what = (
-            f"a {scheme[0]} URL of this form cannot be read" if scheme else "there is no JDBC url"
-        )
-        raise ValueError(f"{what}. {_USE_DATABASE_OPTION}")
-    for name, value in options.items():
-        if _SECURITY.search(name) and not re.fullmatch(_HARMLESS.get(name, ""), value.lower()):
-            raise _unsupported(name)
-    return url
-
-
-def _unsupported(option: str, cure: str = _USE_DATABASE_OPTION) -> ValueError:
+def _unsupported(option: str, cure: str = _GIVE_URL) -> ValueError:
     return ValueError(f"the JDBC option {option} cannot be honoured as it is set. {cure}")
 
 
 def _pop_flag(options: dict[str, str], name: str) -> bool | None:
-    """Removes an option that is true or false."""
+    """Remove an option that is true or false, and return its value."""
     value = options.pop(name, None)
     if value is not None and value.lower() not in ("true", "yes", "1", "", "false", "no", "0"):
         raise _unsupported(name)
@@ -192,7 +200,7 @@ def _oracle(found: re.Match[str], options: Mapping[str, str]) -> URL:
 
 
 def _url_options(text: str) -> dict[str, str]:
-    """The options after "?". Java parts them at "&" only, but people also write ";"."""
+    """Parse the options after "?". Java splits them at "&" only, but people also write ";"."""
     options, name = {}, ""
     for pair in filter(None, text.split("&")):
         while pair:
@@ -243,7 +251,7 @@ def _mysql(options: dict[str, str], is_mariadb: bool) -> dict[str, str]:
 
 
 def _mode_of_older_options(options: dict[str, str], is_mariadb: bool, has_authority: bool) -> str:
-    """The sslMode that older options stand for. MariaDB's driver verifies by default."""
+    """Return the sslMode that older options stand for. MariaDB's driver verifies by default."""
     names = ("usessl", "requiressl", "verifyservercertificate", "trustservercertificate")
     uses, requires, verifies, trusts = (_pop_flag(options, name) for name in names)
     skips_host = _pop_flag(options, "disablesslhostnameverification")
@@ -266,7 +274,10 @@ def _postgresql(options: dict[str, str]) -> dict[str, str]:
 
 
 def _sql_server_options(text: str) -> dict[str, str]:
-    """Pairs between semicolons. A value may stand in braces, and nothing is percent-encoded."""
+    """Parse pairs between semicolons.
+
+    A value may stand in braces, and nothing is percent-encoded.
+    """
     options, position = {}, 0
     while text[position:].strip("; "):
         if not (found := _SQL_SERVER_OPTION.match(text, position)):
@@ -282,7 +293,7 @@ def _sql_server_options(text: str) -> dict[str, str]:
 
 
 def _sql_server(found: re.Match[str], options: dict[str, str]) -> URL:
-    """For Microsoft's driver and for jTDS."""
+    """Translate a URL of Microsoft's driver or of jTDS."""
 
     def first(*names: str) -> str:
         return next(filter(None, map(options.get, names)), "")
@@ -305,7 +316,9 @@ def _sql_server(found: re.Match[str], options: dict[str, str]) -> URL:
 
 
 def _sql_server_encryption(options: dict[str, str]) -> dict[str, str]:
-    """pymssql can insist on encryption, but has no option to verify a certificate."""
+    """Translate the encryption options. pymssql can require encryption, but verifies no
+    certificate.
+    """
     encrypt, jtds = options.pop("encrypt", "").lower(), options.pop("ssl", "").lower()
     trusts = _pop_flag(options, "trustservercertificate")
     is_off = encrypt in ("false", "no", "optional")

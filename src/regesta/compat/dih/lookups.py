@@ -1,4 +1,9 @@
-"""The rows that a query gives for each of many parent rows, with as few queries as is safe."""
+"""Lookups: fetching a sub-entity's rows for many parent rows, with as few queries as is safe.
+
+Queries that differ only in a key are batched into one where that is sure to give the same rows. The
+database itself says which key each row belongs to, by its own rules of comparison, and how the rows
+rank. A key whose rows have no certain order is looked up with the query as it was written.
+"""
 
 import re
 from collections.abc import Callable, Collection, Sequence
@@ -14,24 +19,22 @@ from regesta.compat.dih.queries import (
     QuerySession,
     QueryTemplate,
     QueryToken,
-    Quoting,
     keyword_positions,
 )
 from regesta.compat.dih.variables import Variable, VariableScope, parse_variable
 from regesta.errors import InputError
 from regesta.mapping.java.values import Row, as_text
+from regesta.sql.lexer import Quoting
 from regesta.sql.snapshot import Rows
 
-# MERGED One query in place of many that differ only in a key, where that surely gives the same.
-# MERGED
-# MERGED The database itself says which key each row belongs to, by its own rules of comparison, and how
-# MERGED the rows rank. A key whose rows have no certain order is left to the query as it was written.
-# What looks at several rows at once, or may not give the same twice.
+KEYS_PER_QUERY = 250
+
+# These words make a query look at several rows at once, or give different results each time.
 _UNSAFE = re.compile(
     r"distinct\w*|group|having|limit|top|offset|fetch|union|intersect|except|minus|over|window"
     r"|into|for|rownum|connect|sample|tablesample|sql_\w+|@|;"
 )
-_WEAK_OPERATORS = ("or", "xor", "|", "between", "case")  # they may bind less tightly than "and"
+_WEAK_OPERATORS = ("or", "xor", "|", "between", "case")  # may bind less tightly than "and"
 _CALLABLE = re.compile(
     r"\W+|select|from|join|on|using|where|and|or|not|in|exists|when|then|else|as|cast|convert"
     r"|char|varchar|decimal|concat|concat_ws|coalesce|ifnull|nullif|if|lower|upper|[lr]?trim"
@@ -40,49 +43,36 @@ _CALLABLE = re.compile(
 _IDENTIFIER = r"(?:[^\W\d][\w$]*|`[^`]+`|\"[^\"]+\")"
 _COLUMN = re.compile(rf"{_IDENTIFIER}(?:\.{_IDENTIFIER})*")
 _ORDER = re.compile(rf"({_COLUMN.pattern})(?: asc| desc)?(?: nulls \w+)?", re.IGNORECASE)
-_ADDED_COLUMNS = 3  # columns: the first key that fits, the last, and the rank
+_ADDED_COLUMNS = 3  # the first key that matches a row, the last one, and the row's rank
+
+
+class Lookup(Protocol):
+    """A way to fetch an entity's rows."""
+
+    def rows(self, scopes: Sequence[VariableScope]) -> list[list[Row]]:
+        """Return a list of rows for each scope. The caller may change them."""
 
 
 class JoinCondition(Struct):
-    """A test, column = variable, that every row of a query passes."""
+    """A condition of the form column = variable, which every row of a query meets."""
 
-    test: slice
+    span: slice  # its place among the query's tokens
     column: str
-    hole: QueryToken
-
-
-def join_conditions(
-    tokens: list[QueryToken], entities: Collection[str]
-) -> list[JoinCondition] | None:
-    """The tests that tie a plain SELECT to rows of these entities. None if anything else does."""
-    holes = [
-        token
-        for token in tokens
-        if any(name.entity in entities for each in token.variables for name in each.names())
-    ]
-    if not holes or not _is_simple_select(tokens):
-        return None
-    start = keyword_positions(tokens, "where")[0]
-    edges = [
-        index for index in keyword_positions(tokens, "where", "and", "order") if index >= start
-    ]
-    found = [
-        JoinCondition(slice(before + 1, after), column, hole)
-        for before, after in pairwise([*edges, len(tokens)])
-        for hole in holes
-        if (column := _compared_column(tokens[before + 1 : after], hole))
-    ]
-    return found if len(found) == len(holes) else None
+    placeholder: QueryToken
 
 
 class _BatchedQuery:
-    def __init__(self, tokens: list[QueryToken], link: JoinCondition, quoting: Quoting) -> None:
-        start, test = keyword_positions(tokens, "from")[0], link.test
-        self._column = link.column
-        self._key = QueryTemplate([QueryToken("="), link.hole], quoting)
+    """A query with one join condition, rewritten to fetch the rows of many keys at once."""
+
+    def __init__(
+        self, tokens: list[QueryToken], condition: JoinCondition, quoting: Quoting
+    ) -> None:
+        start, span = keyword_positions(tokens, "from")[0], condition.span
+        self._column = condition.column
+        self._key = QueryTemplate([QueryToken("="), condition.placeholder], quoting)
         self._pieces = [
             QueryTemplate(piece, quoting)
-            for piece in (tokens[:start], tokens[start : test.start], tokens[test.stop :])
+            for piece in (tokens[:start], tokens[start : span.start], tokens[span.stop :])
         ]
         self._rank = _rank_expression(tokens)
 
@@ -94,11 +84,13 @@ class _BatchedQuery:
         return cls(tokens, found[0], quoting) if found and len(found) == 1 else None
 
     def key(self, scope: VariableScope) -> str:
-        """The key as SQL."""
+        """Return the scope's key as an SQL literal."""
         return self._key.fill(scope).lstrip("= ")
 
     def query(self, keys: Sequence[str], scope: VariableScope) -> str | None:
-        """None for numbers mixed with text, which a database compares in another way."""
+        """Return the SQL, or None if numbers are mixed with text, which a database compares
+        otherwise.
+        """
         if not (all(map(NUMBER.fullmatch, keys)) or all(key[0] == "'" for key in keys)):
             return None
         cases = [f"WHEN {key} THEN {number}" for number, key in enumerate(keys)]
@@ -109,8 +101,8 @@ class _BatchedQuery:
             f" {self._rank} AS regesta_rank {tables} {self._column} IN ({', '.join(keys)}) {rest}"
         )
 
-    def share_out(self, keys: Sequence[str], result: Rows) -> dict[str, Rows]:
-        """The rows of those keys about which there is no doubt."""
+    def split_by_key(self, keys: Sequence[str], result: Rows) -> dict[str, Rows]:
+        """Group the result by key, leaving out the keys whose rows or order are uncertain."""
         groups: list[list[Sequence[Any]]] = [[] for _ in keys]
         for row in result.rows:
             if row[-3] is None or row[-3] != row[-2]:
@@ -124,58 +116,11 @@ class _BatchedQuery:
         }
 
 
-def _is_simple_select(tokens: list[QueryToken]) -> bool:
-    wheres = keyword_positions(tokens, "where")
-    return (
-        tokens[0].word == "select"
-        and len(wheres) == len(keyword_positions(tokens, "from")) == 1
-        and not any(_UNSAFE.fullmatch(token.word) for token in tokens)
-        and not any(index > wheres[0] for index in keyword_positions(tokens, *_WEAK_OPERATORS))
-        and all(_CALLABLE.fullmatch(one.word) for one, two in pairwise(tokens) if two.text == "(")
-    )
-
-
-def _compared_column(tokens: list[QueryToken], hole: QueryToken) -> str | None:
-    if len(tokens) < 3 or not (hole.text == PLACEHOLDER or hole.text[0] == "'"):
-        return None
-    if tokens[0] is hole:
-        tokens = [*tokens[2:], tokens[1], hole]
-    column = _text(tokens[:-2])
-    is_test = tokens[-1] is hole and tokens[-2].text == "=" and _COLUMN.fullmatch(column)
-    return column if is_test else None
-
-
-def _rank_expression(tokens: list[QueryToken]) -> str:
-    """All rows tie, unless they are ordered by columns whose names mean the same in a window."""
-    if not (orders := keyword_positions(tokens, "order")):
-        return "0"
-    order = _text(tokens[orders[0] + 2 :])
-    selected = tokens[: keyword_positions(tokens, "from")[0] + 1]
-    aliases = {
-        name.word.strip("`\"'")
-        for before, name, after in zip(selected, selected[1:], selected[2:], strict=False)
-        if after.word in (",", "from") and before.word not in ("select", ",", ".")
-    }
-    items = [_ORDER.fullmatch(item.strip()) for item in order.split(",")]
-    if all(item and item[1].lower().strip('`"') not in aliases for item in items):
-        return f"DENSE_RANK() OVER (ORDER BY {order})"
-    return "0"
-
-
-def _text(tokens: Sequence[QueryToken]) -> str:
-    return "".join(token.space + token.text for token in tokens).strip()
-
-
-KEYS_PER_QUERY = 250
-
-
-class Lookup(Protocol):
-    def rows(self, scopes: Sequence[VariableScope]) -> list[list[Row]]:
-        """For each scope its own rows, which the caller may change."""
-
-
 class QueryLookup:
-    """With `on_error`, a query that fails is reported there and gives no rows."""
+    """A lookup in the database.
+
+    With `on_error`, a query that fails is reported and gives no rows.
+    """
 
     def __init__(
         self,
@@ -186,49 +131,49 @@ class QueryLookup:
     ) -> None:
         self._session, self._tokens, self._what, self._on_error = session, tokens, what, on_error
         self.statement = QueryTemplate(tokens, session.quoting)
-        self._batching: _BatchedQuery | None = None
+        self._batched: _BatchedQuery | None = None
         self._is_planned = False
 
     def rows(self, scopes: Sequence[VariableScope]) -> list[list[Row]]:
         found: list[list[Row]] = []
         for start in range(0, len(scopes), KEYS_PER_QUERY):
             results = self._results(scopes[start : start + KEYS_PER_QUERY])
-            found += [self._session.rows(it)[: self._session.most_rows] for it in results]
+            found += [self._session.rows(it)[: self._session.max_rows] for it in results]
         return found
 
     def _results(self, scopes: Sequence[VariableScope]) -> list[Rows]:
         if not self._is_planned:
-            self._batching = _BatchedQuery.of(
+            self._batched = _BatchedQuery.of(
                 self._tokens, {"", *scopes[0].rows}, self._session.quoting
             )
             self._is_planned = True
-        if (batching := self._batching) is None:
-            return [self._as_written(scope) for scope in scopes]
-        keys = [batching.key(scope) for scope in scopes]
-        known = self._together(batching, sorted(set(keys) - {"NULL"}), scopes[0])
+        if (batched := self._batched) is None:
+            return [self._fetch_one(scope) for scope in scopes]
+        keys = [batched.key(scope) for scope in scopes]
+        known = self._fetch_batch(batched, sorted(set(keys) - {"NULL"}), scopes[0])
         for key, scope in zip(keys, scopes, strict=True):
             if key not in known:
-                known[key] = self._as_written(scope)
+                known[key] = self._fetch_one(scope)
         return [known[key] for key in keys]
 
-    def _together(
-        self, batching: _BatchedQuery, keys: list[str], scope: VariableScope
+    def _fetch_batch(
+        self, batched: _BatchedQuery, keys: list[str], scope: VariableScope
     ) -> dict[str, Rows]:
         known = {"NULL": Rows((), [])}
-        if len(keys) > 1 and (query := batching.query(keys, scope)):
+        if len(keys) > 1 and (query := batched.query(keys, scope)):
             try:
-                with self._session.trying():
-                    known |= batching.share_out(keys, self._session.fetch(query, self._what))
+                with self._session.savepoint():
+                    known |= batched.split_by_key(keys, self._session.fetch(query, self._what))
             except InputError:
-                self._batching = None  # an old server, say, that has no DENSE_RANK
+                self._batched = None  # an old server, say, that has no DENSE_RANK
         return known
 
-    def _as_written(self, scope: VariableScope) -> Rows:
+    def _fetch_one(self, scope: VariableScope) -> Rows:
         query = self.statement.fill(scope)
         if self._on_error is None:
             return self._session.fetch(query, self._what)
         try:
-            with self._session.trying():
+            with self._session.savepoint():
                 return self._session.fetch(query, self._what)
         except InputError as error:
             self._on_error(error)
@@ -236,7 +181,7 @@ class QueryLookup:
 
 
 class CachedLookup:
-    """The query runs once, and its rows are joined in memory."""
+    """A lookup that runs its query once, and joins the rows in memory."""
 
     def __init__(
         self, query: QueryLookup, entity: EntityConfig, column: str, lookup: Variable
@@ -267,7 +212,9 @@ class CachedLookup:
 
 
 def cache_key(entity: EntityConfig) -> tuple[str, Variable] | None:
-    """The column and the variable that a cached entity is joined by. A zipper joins likewise."""
+    """Return the column and the variable that a cached entity is joined by. A zipper counts as
+    cached.
+    """
     is_zipped = entity.get("join").strip().lower() == "zipper"
     if not (is_zipped or entity.get("cacheImpl") or "Cached" in entity.get("processor")):
         return None
@@ -277,3 +224,77 @@ def cache_key(entity: EntityConfig) -> tuple[str, Variable] | None:
     if column and not lookup.strip():
         raise entity.origin.error('a cache with a key needs cacheLookup="parent.column".')
     return (column.strip(), parse_variable(lookup.strip(" ${}"))) if column else None
+
+
+def join_conditions(
+    tokens: list[QueryToken], entities: Collection[str]
+) -> list[JoinCondition] | None:
+    """Find the conditions that join a simple SELECT to rows of these entities.
+
+    Return None if the query is not simple, or uses those rows in any other way.
+    """
+    placeholders = [
+        token
+        for token in tokens
+        if any(name.entity in entities for each in token.variables for name in each.names())
+    ]
+    if not placeholders or not _is_simple_select(tokens):
+        return None
+    start = keyword_positions(tokens, "where")[0]
+    edges = [
+        index for index in keyword_positions(tokens, "where", "and", "order") if index >= start
+    ]
+    found = [
+        JoinCondition(slice(before + 1, after), column, placeholder)
+        for before, after in pairwise([*edges, len(tokens)])
+        for placeholder in placeholders
+        if (column := _compared_column(tokens[before + 1 : after], placeholder))
+    ]
+    return found if len(found) == len(placeholders) else None
+
+
+def _is_simple_select(tokens: list[QueryToken]) -> bool:
+    wheres = keyword_positions(tokens, "where")
+    return (
+        tokens[0].word == "select"
+        and len(wheres) == len(keyword_positions(tokens, "from")) == 1
+        and not any(_UNSAFE.fullmatch(token.word) for token in tokens)
+        and not any(index > wheres[0] for index in keyword_positions(tokens, *_WEAK_OPERATORS))
+        and all(_CALLABLE.fullmatch(one.word) for one, two in pairwise(tokens) if two.text == "(")
+    )
+
+
+def _compared_column(tokens: list[QueryToken], placeholder: QueryToken) -> str | None:
+    if len(tokens) < 3 or not (placeholder.text == PLACEHOLDER or placeholder.text[0] == "'"):
+        return None
+    if tokens[0] is placeholder:
+        tokens = [*tokens[2:], tokens[1], placeholder]
+    column = _text(tokens[:-2])
+    is_comparison = (
+        tokens[-1] is placeholder and tokens[-2].text == "=" and _COLUMN.fullmatch(column)
+    )
+    return column if is_comparison else None
+
+
+def _rank_expression(tokens: list[QueryToken]) -> str:
+    """Return SQL for a row's rank.
+
+    All rows tie, unless they are ordered by columns whose names mean the same in a window function.
+    """
+    if not (orders := keyword_positions(tokens, "order")):
+        return "0"
+    order = _text(tokens[orders[0] + 2 :])
+    selected = tokens[: keyword_positions(tokens, "from")[0] + 1]
+    aliases = {
+        name.word.strip("`\"'")
+        for before, name, after in zip(selected, selected[1:], selected[2:], strict=False)
+        if after.word in (",", "from") and before.word not in ("select", ",", ".")
+    }
+    items = [_ORDER.fullmatch(item.strip()) for item in order.split(",")]
+    if all(item and item[1].lower().strip('`"') not in aliases for item in items):
+        return f"DENSE_RANK() OVER (ORDER BY {order})"
+    return "0"
+
+
+def _text(tokens: Sequence[QueryToken]) -> str:
+    return "".join(token.space + token.text for token in tokens).strip()

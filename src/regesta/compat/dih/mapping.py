@@ -1,4 +1,7 @@
-"""A data-config.xml as a mapping: from a tree of rows to a document."""
+"""The mapping dialect of a data-config.xml: from a tree of rows to a document.
+
+A record of an import is a `RowTree`, stored as JSON.
+"""
 
 from pathlib import Path
 
@@ -29,47 +32,52 @@ from regesta.version import VERSION
 
 CONTEXT = Context("json", envelope="dih")
 
+write_tree = msgspec.json.Encoder().encode
+
 
 class RowNode(Struct, omit_defaults=True, gc=False):
+    """One row of an entity, with the rows of its sub-entities."""
+
     entity: str
     row: Row
     below: list["RowNode"] = []  # the rows of its sub-entities, in order
-    transformed: bool = False  # already, because the source needed the result
-    failure: tuple[str, str] | None = None  # the cause and the detail, if that went wrong
+    transformed: bool = False  # the source has transformed it, as it needed the result
+    failure: tuple[str, str] | None = None  # the cause and the detail, if transforming failed
 
 
 class RowTree(Struct, omit_defaults=True, gc=False):
-    """The rows of a document, or the id of one to delete."""
+    """The record of an import: the rows that make one document, or an id to delete."""
 
     root: RowNode | None = None
     outer: list[RowNode] = []  # the rows of entities with rootEntity="false"
-    values: dict[str, Value] = {}  # the import's own variables, as far as fields use them
+    values: dict[str, Value] = {}  # those variables of the import that fields use
     delete: str | None = None
 
 
-write_tree = msgspec.json.Encoder().encode
 read_tree = msgspec.json.Decoder(RowTree).decode
 
 
 class _ColumnTracer:
+    """Records the values that the columns of one record take on their way to the fields."""
+
     def __init__(self) -> None:
         self.rules: list[RuleTrace] = []
         self._by_field: dict[tuple[int, str], RuleTrace] = {}
-        self._read: Row | None = None  # the current row, before its transformers
+        self._raw_row: Row | None = None  # the current row, before its transformers
         self._steps: dict[str, list[StepTrace]] = {}  # and what they did to each column
 
-    def watcher(self, row: Row) -> StepObserver:
-        self._read, self._steps = dict(row), {}
+    def observer(self, row: Row) -> StepObserver:
+        self._raw_row, self._steps = dict(row), {}
 
-        def watch(transformer: str, step: TransformerStep, changed: Row) -> None:
+        def observe(transformer: str, step: TransformerStep, changed: Row) -> None:
             for column in step.columns:
                 stage = StepTrace(transformer, _as_texts(changed.get(column)))
                 self._steps.setdefault(column, []).append(stage)
 
-        return watch
+        return observe
 
     def placed(self, rules: EntityRules, row: Row, scope: VariableScope, document: Fields) -> None:
-        entity, read = rules.entity, row if self._read is None else self._read
+        entity, read = rules.entity, row if self._raw_row is None else self._raw_row
         origins = {field.column: field.origin for field in entity.fields}
         for column, name, *_ in rules.routes(row, scope):
             if (id(document), name) not in self._by_field:
@@ -80,43 +88,17 @@ class _ColumnTracer:
             origin, steps = origins.get(column, entity.origin), self._steps.get(column, [])
             rule.chains.append(ChainTrace(origin, [given], steps, [], True, _as_texts(row[column])))
             rule.values = [*items_of(document.get(name))]
-        self._read, self._steps = None, {}
+        self._raw_row, self._steps = None, {}
 
     def skipped(self, entity: EntityConfig, mark: str) -> None:
         chain = ChainTrace(entity.origin, [StepTrace(f"{entity.name}.{mark}", [True])], ran=True)
         self.rules.append(RuleTrace(f"skip.{mark}", [chain], [True]))
-        self._read, self._steps = None, {}
-
-
-def _as_texts(value: Value) -> list[object]:
-    return [as_text(item) for item in items_of(value)]
-
-
-def spec_for(path: Path, schema: Schema, zone: str) -> MappingSpec:
-    """The core's schema decides where columns go, so it is part of the mapping."""
-    params = {"schema": to_json(schema).decode(), "zone": zone}
-    return MappingSpec((path.name,), {**params}, str(path.absolute().parent))
-
-
-def schema_of(spec: MappingSpec) -> Schema:
-    return msgspec.json.decode(str(spec.params["schema"]), type=Schema)
-
-
-def _type_of(field: FieldConfig) -> Type:
-    if field.get("template").lstrip().upper().startswith("POINT"):
-        return "point"
-    if field.get("dateTimeFormat"):
-        return "date"
-    if style := field.get("formatStyle"):
-        return "integer" if style == "integer" else "number"
-    return "text"
-
-
-class _SkipDocument(Exception):
-    pass
+        self._raw_row, self._steps = None, {}
 
 
 class DihMapping(Mapping):
+    """A data-config.xml as a mapping."""
+
     unique_ids = False  # of the rows with one key, the last wins
 
     def __init__(self, spec: MappingSpec) -> None:
@@ -124,23 +106,23 @@ class DihMapping(Mapping):
         self.config = load_config(path)
         self.targets = TargetFields(schema_of(spec), find_zone(str(spec.params["zone"])))
         self.rules = rules_by_path(self.config, self.targets)
-        said = [
+        definition = [
             (name, it.entity.transformers, it.is_child_document, it.on_error, it.entity.fields)
             for name, it in self.rules.items()
         ]
         python = self.config.python_file.read_bytes() if self.config.python else b""
-        self.fingerprint = xxh3_128_hexdigest(to_json([VERSION, spec.params, said, python]))
+        self.fingerprint = xxh3_128_hexdigest(to_json([VERSION, spec.params, definition, python]))
 
     def output_fields(self) -> list[OutputField]:
         """List the fields that the file fills and the core lacks. The schema has the others."""
-        lost = (field for rules in self.rules.values() for field in rules.lost_fields())
-        return [OutputField(field.name, _type_of(field)) for field in lost]
+        unknown = (field for rules in self.rules.values() for field in rules.unknown_fields())
+        return [OutputField(field.name, _type_of(field)) for field in unknown]
 
     def apply(self, record: Record) -> Mapped:
         return self._map(record, None)
 
     def trace(self, record: Record) -> Trace:
-        """What `apply` gives, with each field's columns and transformers on the way."""
+        """Map a record as `apply` does, and report each field's columns and transformers."""
         tracer = _ColumnTracer()
         try:
             return Trace(self._map(record, tracer), tracer.rules)
@@ -183,14 +165,17 @@ class DihMapping(Mapping):
     def _add(
         self, node: RowNode, scope: VariableScope, document: Fields, tracer: _ColumnTracer | None
     ) -> bool:
-        """False if the row is skipped."""
+        """Add a row and its sub-entities' rows to `document`.
+
+        Return False if the row is skipped.
+        """
         rules, row = self._rules_of(node), node.row
         try:
             if node.failure:
                 raise BadRecord(*node.failure)
             if rules.transformers and not node.transformed:
-                watch = tracer.watcher(row) if tracer else None
-                row = node.row = rules.transform(row, scope, watch)[0]
+                observe = tracer.observer(row) if tracer else None
+                row = node.row = rules.transform(row, scope, observe)[0]
         except BadRecord:
             if rules.entity.is_root:  # its id keeps the last good version in the index
                 self._place(rules, node, scope, document, None)
@@ -232,3 +217,33 @@ class DihMapping(Mapping):
         if (rules := self.rules.get(node.entity)) is None:
             raise BadRecord(f'the entity "{node.entity}" is gone; a full import will replace this')
         return rules
+
+
+def spec_for(path: Path, schema: Schema, zone: str) -> MappingSpec:
+    """Describe the mapping of a file. The core's schema is part of it, as it decides where columns
+    go.
+    """
+    params = {"schema": to_json(schema).decode(), "zone": zone}
+    return MappingSpec((path.name,), {**params}, str(path.absolute().parent))
+
+
+def schema_of(spec: MappingSpec) -> Schema:
+    return msgspec.json.decode(str(spec.params["schema"]), type=Schema)
+
+
+class _SkipDocument(Exception):
+    """A row asks that its document be skipped."""
+
+
+def _as_texts(value: Value) -> list[object]:
+    return [as_text(item) for item in items_of(value)]
+
+
+def _type_of(field: FieldConfig) -> Type:
+    if field.get("template").lstrip().upper().startswith("POINT"):
+        return "point"
+    if field.get("dateTimeFormat"):
+        return "date"
+    if style := field.get("formatStyle"):
+        return "integer" if style == "integer" else "number"
+    return "text"

@@ -1,9 +1,13 @@
-"""A query cut into tokens, so that it is known where each of its variables stands."""
+"""The SQL queries of a data-config.xml: filling in their variables, and running them.
+
+Each variable is written in the form that its place in the query needs, so no value can end its
+quotes or add SQL of its own.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 from msgspec import Struct
@@ -29,71 +33,10 @@ from regesta.mapping.java.values import (
     from_python,
     to_python,
 )
+from regesta.sql.lexer import Quoting, lex
 from regesta.sql.snapshot import Rows, Snapshot
 
-PLACEHOLDER = "\0"  # stands for a variable; XML cannot hold it
-
-
-class Quoting(Struct, frozen=True):
-    """How one connection reads quoted text."""
-
-    kind: str
-    has_escapes: bool  # a backslash in quotes escapes the next character
-
-
-class QueryToken(Struct):
-    text: str
-    space: str = " "  # what stood before it
-    depth: int = 0  # in brackets
-    variables: tuple[Variable, ...] = ()
-
-    @property
-    def word(self) -> str:
-        return self.text.lower()
-
-
-@cache
-def _pattern(quoting: Quoting) -> re.Pattern[str]:
-    is_mysql = quoting.kind == "mysql"
-    escape = r"\\.|" if quoting.has_escapes else ""
-    comment = r"--(?=\s|\Z)[^\n]*|\#[^\n]*|/\*(?![!+])" if is_mysql else r"--[^\n]*|/\*(?!\+)"
-    special = r"[eE]'(?:\\.|''|[^'])*'|\$(?P<tag>\w*)\$.*?\$(?P=tag)\$|"
-    return re.compile(
-        rf"""(?P<space>\s*)(?:(?P<comment>{comment}.*?\*/)|(?P<token>
-        {special if quoting.kind == "postgresql" else ""}
-        '(?:{escape}''|[^'])*' | "(?:{escape if is_mysql else ""}""|[^"])*" | `(?:``|[^`])*`
-        | [\w$\0]+ | [<>!=]+ | \S))""",
-        re.DOTALL | re.VERBOSE,
-    )
-
-
-def tokenise(query: str, quoting: Quoting) -> list[QueryToken]:
-    """Without comments, the semicolon at the end, and JDBC's braces around a call."""
-    variables = map(parse_variable, VARIABLE.findall(query))
-    tokens, depth, after_comment = [], 0, False
-    for found in _pattern(quoting).finditer(VARIABLE.sub(PLACEHOLDER, query).rstrip()):
-        own = tuple(next(variables) for _ in range(found[0].count(PLACEHOLDER)))
-        if text := found["token"]:
-            depth -= text == ")"
-            tokens.append(
-                QueryToken(text, " " if found["space"] or after_comment else "", depth, own)
-            )
-            depth += text == "("
-        after_comment = not text
-    while tokens and tokens[-1].text == ";":
-        tokens.pop()
-    is_call = [token.word for token in (*tokens[:2], *tokens[-1:])] == ["{", "call", "}"]
-    return tokens[1:-1] if is_call else tokens
-
-
-def keyword_positions(tokens: list[QueryToken], *words: str) -> list[int]:
-    """Where these keywords stand outside all brackets."""
-    return [
-        index
-        for index, token in enumerate(tokens)
-        if not token.depth and token.word in words and not (index and tokens[index - 1].text == ".")
-    ]
-
+PLACEHOLDER = "\0"  # stands for a variable in a token's text; XML cannot hold this character
 
 NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:E-?[0-9]+)?")
 
@@ -108,7 +51,22 @@ _AFTER_CONDITION = ("group", "having", "window", "order", "limit")
 _Write = Callable[[Value], str]
 
 
+class QueryToken(Struct):
+    """A token of a query, with the variables that stand in it."""
+
+    text: str
+    space: str = " "  # empty if nothing separates it from the token before
+    depth: int = 0  # the number of brackets around it
+    variables: tuple[Variable, ...] = ()
+
+    @property
+    def word(self) -> str:
+        return self.text.lower()
+
+
 class QueryTemplate:
+    """A query whose variables can be filled in safely."""
+
     def __init__(self, tokens: Sequence[QueryToken], quoting: Quoting) -> None:
         self._parts: list[str | tuple[Variable, _Write]] = []
         for index, token in enumerate(tokens):
@@ -133,6 +91,130 @@ class QueryTemplate:
             self._parts.append(text)
 
 
+class QuerySession:
+    """The connection to one data source during one import.
+
+    It counts queries, and heeds an abort.
+    """
+
+    def __init__(
+        self, source: JdbcDataSource, snapshot: Snapshot, progress: ImportProgress
+    ) -> None:
+        self._source, self._snapshot, self._progress = source, snapshot, progress
+        self.database, self.clock = source.database, snapshot.clock
+        self.max_rows = source.max_rows
+        self.quoting = Quoting(source.database.kind, self._has_escapes())
+
+    def stream(self, query: str, what: str) -> Iterator[Rows]:
+        self._begin()
+        left = self.max_rows
+        for batch in self._snapshot.stream(query, what):
+            if self._progress.must_abort:
+                raise ImportAborted
+            if left is not None:
+                batch.rows, left = batch.rows[:left], max(0, left - len(batch.rows))
+            yield batch
+
+    def fetch(self, query: str | Executable, what: str) -> Rows:
+        self._begin()
+        return self._snapshot.fetch(query, what)
+
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """Let further queries run after one has failed in this block, even in PostgreSQL."""
+        if self.quoting.kind != "postgresql":
+            yield
+            return
+        self._command("SAVEPOINT attempt")
+        try:
+            yield
+        except InputError:
+            self._command("ROLLBACK TO attempt")
+            raise
+        self._command("RELEASE attempt")
+
+    def rows(self, result: Rows) -> list[Row]:
+        """Convert a result to rows. Of two columns with one name, the first counts."""
+        if not result.rows:
+            return []
+        columns: dict[str, Iterable[Any]] = {}
+        for name, values in zip(result.columns, zip(*result.rows, strict=True), strict=True):
+            columns.setdefault(name, self._converted(values))
+        names = tuple(columns)
+        rows = zip(*columns.values(), strict=True)
+        return [dict(zip(names, row, strict=False)) for row in rows]
+
+    def _converted(self, values: tuple[Any, ...]) -> Iterable[Any]:
+        kinds = set(map(type, values))
+        if bool in kinds and not self._source.has_booleans:
+            return [value if value is None else int(value) for value in values]
+        return values if kinds <= JSON_TYPES else map(from_python, values)
+
+    def _begin(self) -> None:
+        if self._progress.must_abort:
+            raise ImportAborted
+        self._progress.queries += 1
+
+    def _command(self, command: str) -> None:
+        with self.database.translating_errors(command):
+            self._snapshot.connection.exec_driver_sql(command).close()
+
+    def _has_escapes(self) -> bool:
+        if self.database.kind == "mysql":
+            mode = self._snapshot.fetch("SELECT @@sql_mode").rows[0][0]
+            return "NO_BACKSLASH_ESCAPES" not in mode
+        if self.database.kind == "postgresql":
+            return bool(self._snapshot.fetch("SHOW standard_conforming_strings").rows[0][0] != "on")
+        return False
+
+
+def tokenise(query: str, quoting: Quoting) -> list[QueryToken]:
+    """Split a query into tokens.
+
+    Comments, final semicolons and JDBC's braces around a call are dropped.
+    """
+    variables = map(parse_variable, VARIABLE.findall(query))
+    tokens, depth, space = [], 0, ""
+    for kind, text in lex(VARIABLE.sub(PLACEHOLDER, query), quoting):
+        own = tuple(next(variables) for _ in range(text.count(PLACEHOLDER)))
+        if kind in ("space", "comment"):
+            space = " "
+            continue
+        depth -= text == ")"
+        tokens.append(QueryToken(text, space, depth, own))
+        depth += text == "("
+        space = ""
+    while tokens and tokens[-1].text == ";":
+        tokens.pop()
+    is_call = [token.word for token in (*tokens[:2], *tokens[-1:])] == ["{", "call", "}"]
+    return tokens[1:-1] if is_call else tokens
+
+
+def keyword_positions(tokens: list[QueryToken], *words: str) -> list[int]:
+    """Return the positions at which these keywords stand outside all brackets."""
+    return [
+        index
+        for index, token in enumerate(tokens)
+        if not token.depth and token.word in words and not (index and tokens[index - 1].text == ".")
+    ]
+
+
+def restrict_to_key(
+    tokens: list[QueryToken], key: Sequence[tuple[str, str]], quoting: Quoting
+) -> list[QueryToken]:
+    """Restrict a query to one changed key. `key` pairs each SQL expression with a column of that
+    key.
+    """
+    tests = " and ".join(f"{expression} = '${{{DELTA}.{column}}}'" for expression, column in key)
+    end = next(iter(keyword_positions(tokens, *_AFTER_CONDITION)), len(tokens))
+    if not (wheres := keyword_positions(tokens, "where")):
+        return [*tokens[:end], *tokenise(f" where {tests}", quoting), *tokens[end:]]
+    start = wheres[-1] + 1
+    inner = [QueryToken(it.text, it.space, it.depth + 1, it.variables) for it in tokens[start:end]]
+    added = tokenise(f" and {tests}", quoting)
+    return [*tokens[:start], QueryToken("("), *inner, QueryToken(")"), *added, *tokens[end:]]
+
+
 def _fill(variable: Variable, write: _Write, scope: VariableScope) -> str:
     try:
         return write(variable.value(scope))
@@ -142,7 +224,9 @@ def _fill(variable: Variable, write: _Write, scope: VariableScope) -> str:
 
 
 def _unescaped(variable: Variable) -> Variable:
-    """All values are escaped here, and in this database's way, so escapeSql must not do it too."""
+    """Strip escapeSql from a variable, since all values are escaped here, in the database's own
+    way.
+    """
     if isinstance(variable, EvaluatorCall) and variable.function == "escapeSql":
         inner = variable.arguments[0]
         return variable if isinstance(inner, str) else _unescaped(inner)
@@ -150,6 +234,7 @@ def _unescaped(variable: Variable) -> Variable:
 
 
 def _choose_writer(tokens: Sequence[QueryToken], index: int, quoting: Quoting) -> _Write:
+    """Choose how to write a variable at `index`: in quotes, as a value or as a name."""
     text = tokens[index].text
     if text[-1] in "'\"`":
         is_text = text[-1] == "'" or (text[-1] == '"' and quoting.kind == "mysql")
@@ -172,7 +257,10 @@ def _choose_writer(tokens: Sequence[QueryToken], index: int, quoting: Quoting) -
 
 
 def _required_literal(quoting: Quoting, may_be_list: bool, value: Value) -> str:
-    """As NULL, a forgotten parameter would find no rows, and cleaning would take that as true."""
+    """Write a request's parameter, and refuse one that is not set.
+
+    As NULL, a forgotten parameter would find no rows, and cleaning would delete their documents.
+    """
     if value is None:
         raise ValueError("it is not set. Send it with the request, or with --param NAME=VALUE.")
     return _literal(quoting, may_be_list, value)
@@ -208,7 +296,10 @@ def _quoted(quoting: Quoting, text: str) -> str:
 
 
 def _is_quoted_column(tokens: Sequence[QueryToken], index: int) -> bool:
-    """As in id = '${item.id}'. A NULL would give '', which PostgreSQL refuses as a number."""
+    """Detect id = '${item.id}'.
+
+    There a NULL would give '', which PostgreSQL refuses as a number.
+    """
     token = tokens[index]
     return (
         token.text == f"'{PLACEHOLDER}'"
@@ -222,7 +313,10 @@ def _is_row_variable(token: QueryToken) -> bool:
 
 
 def _value_or_name(quoting: Quoting, value: Value) -> str:
-    """Quoted, a condition in "where ${…}" would silently be false, so it is refused."""
+    """Write a value or a name, and refuse other text.
+
+    A quoted condition would silently be false.
+    """
     return (
         _literal(quoting, False, value) if _ITEM.fullmatch(as_text(value)) else _identifier(value)
     )
@@ -239,89 +333,3 @@ def _identifier(value: Value) -> str:
             " a list of values or a name: write the SQL into the query itself."
         )
     return text
-
-
-def restrict_to_key(
-    tokens: list[QueryToken], key: Sequence[tuple[str, str]], quoting: Quoting
-) -> list[QueryToken]:
-    """The query narrowed to a changed key, given as pairs of an expression and a key's column."""
-    tests = " and ".join(f"{expression} = '${{{DELTA}.{column}}}'" for expression, column in key)
-    end = next(iter(keyword_positions(tokens, *_AFTER_CONDITION)), len(tokens))
-    if not (wheres := keyword_positions(tokens, "where")):
-        return [*tokens[:end], *tokenise(f" where {tests}", quoting), *tokens[end:]]
-    start = wheres[-1] + 1
-    inner = [QueryToken(it.text, it.space, it.depth + 1, it.variables) for it in tokens[start:end]]
-    added = tokenise(f" and {tests}", quoting)
-    return [*tokens[:start], QueryToken("("), *inner, QueryToken(")"), *added, *tokens[end:]]
-
-
-class QuerySession:
-    def __init__(
-        self, source: JdbcDataSource, snapshot: Snapshot, progress: ImportProgress
-    ) -> None:
-        self._source, self._snapshot, self._progress = source, snapshot, progress
-        self.database, self.clock = source.database, snapshot.clock
-        self.most_rows = source.most_rows
-        self.quoting = Quoting(source.database.kind, self._has_escapes())
-
-    def stream(self, query: str, what: str) -> Iterator[Rows]:
-        self._begin()
-        left = self.most_rows
-        for batch in self._snapshot.stream(query, what):
-            if self._progress.must_stop:
-                raise ImportAborted
-            if left is not None:
-                batch.rows, left = batch.rows[:left], max(0, left - len(batch.rows))
-            yield batch
-
-    def fetch(self, query: str | Executable, what: str) -> Rows:
-        self._begin()
-        return self._snapshot.fetch(query, what)
-
-    @contextmanager
-    def trying(self) -> Iterator[None]:
-        """After a query that fails in here, others can follow, even in PostgreSQL."""
-        if self.quoting.kind != "postgresql":
-            yield
-            return
-        self._command("SAVEPOINT attempt")
-        try:
-            yield
-        except InputError:
-            self._command("ROLLBACK TO attempt")
-            raise
-        self._command("RELEASE attempt")
-
-    def rows(self, result: Rows) -> list[Row]:
-        """Of two columns with one name, the first counts."""
-        if not result.rows:
-            return []
-        columns: dict[str, Iterable[Any]] = {}
-        for name, values in zip(result.columns, zip(*result.rows, strict=True), strict=True):
-            columns.setdefault(name, self._converted(values))
-        names = tuple(columns)
-        rows = zip(*columns.values(), strict=True)
-        return [dict(zip(names, row, strict=False)) for row in rows]
-
-    def _converted(self, values: tuple[Any, ...]) -> Iterable[Any]:
-        kinds = set(map(type, values))
-        if bool in kinds and not self._source.has_booleans:
-            return [value if value is None else int(value) for value in values]
-        return values if kinds <= JSON_TYPES else map(from_python, values)
-
-    def _begin(self) -> None:
-        if self._progress.must_stop:
-            raise ImportAborted
-        self._progress.queries += 1
-
-    def _command(self, command: str) -> None:
-        with self.database.blaming(command):
-            self._snapshot.connection.exec_driver_sql(command).close()
-
-    def _has_escapes(self) -> bool:
-        if self.database.kind == "mysql":
-            mode = self._snapshot.fetch("SELECT @@sql_mode").rows[0][0]
-            return "NO_BACKSLASH_ESCAPES" not in mode
-        if self.database.kind == "postgresql":
-            return bool(self._snapshot.fetch("SHOW standard_conforming_strings").rows[0][0] != "on")
-        return False

@@ -1,4 +1,4 @@
-"""The parameters of one import, and how far it has come."""
+"""The parameters of one import, and its progress."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -18,13 +18,15 @@ _MAX_OVERLAP_HOURS = 24 * 365 * 10
 
 
 class ImportRequest(Struct):
+    """The checked parameters of a full or delta import."""
+
     params: Params
     is_delta: bool
     cleans: bool
     entities: Sequence[EntityConfig]
     start: int
     rows: int | None
-    overlap: timedelta  # how far back from the last import to look for rows committed late
+    overlap: timedelta  # how far to look back before the last import, for rows committed late
 
     @classmethod
     def read(cls, params: Params, config: DataConfig) -> Self:
@@ -50,24 +52,26 @@ class ImportRequest(Struct):
 
     @property
     def cleans_all(self) -> bool:
-        """Whether every document goes that this import does not give."""
+        """Tell whether every document that this import does not give is to be deleted."""
         queries = (entity.get("preImportDeleteQuery", "*:*") for entity in self.entities)
         return self.cleans and any(query.strip() == "*:*" for query in queries)
 
 
 class ImportAborted(RegestaError):
+    """The import was stopped by the command abort."""
+
     def __init__(self) -> None:
         super().__init__("the import was aborted, and has changed nothing.")
 
 
 class ImportProgress(Struct):
-    """Another thread may read the counts, and set `must_stop`."""
+    """The counts of a running import. Another thread may read them, and set `must_abort`."""
 
     queries: int = 0
     rows: int = 0
     documents: int = 0
     changed_keys: int = 0
-    must_stop: bool = False
+    must_abort: bool = False
 
 
 def first_param(params: Params, name: str, default: str = "") -> str:

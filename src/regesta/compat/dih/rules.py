@@ -1,4 +1,4 @@
-"""What one entity does with a row: it transforms it, and sends its columns to fields."""
+"""An entity's rules: how it transforms a row, and which fields its columns go to."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
@@ -21,14 +21,14 @@ from regesta.model.document import Fields
 SKIP_DOCUMENT, SKIP_ROW, _STOP_TRANSFORM = "$skipDoc", "$skipRow", "$stopTransform"
 DELETE_ID, DELETE_QUERY = "$deleteDocById", "$deleteDocByQuery"
 
-StepObserver = Callable[
-    [str, TransformerStep, Row], None
-]  # told of each step, with its transformer and result
+StepObserver = Callable[[str, TransformerStep, Row], None]  # gets the transformer, step and result
 _Transformer = list[TransformerStep] | Callable[[Row], list[Row]]
 _Route = tuple[str, str, bool, Callable[[Scalar], Any]]  # column, field, is multiple, converter
 
 
 class EntityRules:
+    """The transformers and fields of one entity, ready to be applied to its rows."""
+
     def __init__(self, config: DataConfig, entity: EntityConfig, targets: TargetFields) -> None:
         self.entity, self._targets = entity, targets
         self.is_child_document = entity.is_set("child") and not (entity.is_root or entity.is_outer)
@@ -53,16 +53,18 @@ class EntityRules:
         return {column.strip() for step in steps for column in step.columns}
 
     def names(self) -> Iterator[VariableName]:
-        """The variables in its fields."""
+        """Yield the variables that its fields use."""
         for field in self.entity.fields:
             for value in field.attributes.values():
                 yield from parse_template(value).names()
 
-    def lost_fields(self) -> Iterator[FieldConfig]:
-        """Those that the core lacks. A column that only serves to make others is not meant."""
+    def unknown_fields(self) -> Iterator[FieldConfig]:
+        """Yield its fields that the core lacks, except columns that only serve to make others."""
         helpers = {name.column for name in self.names()}
         helpers |= {it.source for it in self.entity.fields if it.source != it.column}
-        below = " ".join(text for it in self.entity.family() for text in it.attributes.values())
+        below = " ".join(
+            text for it in self.entity.self_and_descendants() for text in it.attributes.values()
+        )
         for field in self.entity.fields:
             is_helper = field.column in helpers or f"{self.entity.name}.{field.column}" in below
             is_meant = field.name != field.column or not (is_helper or field.get("groupNames"))
@@ -70,9 +72,10 @@ class EntityRules:
                 yield field
 
     def transform(
-        self, row: Row, scope: VariableScope, watch: StepObserver | None = None
+        self, row: Row, scope: VariableScope, observer: StepObserver | None = None
     ) -> list[Row]:
-        """`row` itself is changed. Raises `BadRecord`, unless onError says otherwise.
+        """Run the transformers on `row`, in place. Raises `BadRecord`, unless onError says
+        otherwise.
 
         A failure does not stop the later transformers, as one of them may make the id.
         """
@@ -84,12 +87,12 @@ class EntityRules:
                     rows.append(each)
                     continue
                 try:
-                    rows += self._apply(name, transformer, each, scope, watch)
+                    rows += self._apply(name, transformer, each, scope, observer)
                 except MemoryError:
                     raise  # no fault of the row, so not for onError to pass over
                 except Exception as error:  # a user's function may raise anything
                     rows.append(each)
-                    failure = failure or self._blame(name, error)
+                    failure = failure or self._as_bad_record(name, error)
         if failure is None or self.on_error == "continue":
             return rows
         if self.on_error == "skip":
@@ -102,30 +105,33 @@ class EntityRules:
         transformer: _Transformer,
         row: Row,
         scope: VariableScope,
-        watch: StepObserver | None,
+        observer: StepObserver | None,
     ) -> list[Row]:
         if callable(transformer):
             return transformer(row)
         inner = scope.within(self.entity.name, row)
         for step in transformer:
             step.change(row, inner)
-            if watch:
-                watch(name, step, row)
+            if observer:
+                observer(name, step, row)
         return [row]
 
-    def _blame(self, transformer: str, error: Exception) -> BadRecord:
+    def _as_bad_record(self, transformer: str, error: Exception) -> BadRecord:
         if isinstance(error, BadRecord):
             return error
         detail = str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}"
         return BadRecord(f'{transformer} failed in the entity "{self.entity.name}"', detail)
 
     def routes(self, row: Row, scope: VariableScope) -> Sequence[_Route]:
+        """Return the field that each column of the row goes to."""
         if self._has_named_fields:
             return self._routes(tuple(row), scope.within(self.entity.name, row))
         return self._fixed_routes(tuple(row))
 
     def place(self, row: Row, scope: VariableScope, document: Fields) -> None:
-        """NULL is left out, and a field for one value keeps its first."""
+        """Add the row's values to `document`. NULL is left out; a single-valued field keeps its
+        first.
+        """
         for column, name, is_multiple, convert in self.routes(row, scope):
             value: Value = row[column]
             if value is None:
@@ -155,7 +161,9 @@ class EntityRules:
 
 
 def rules_by_path(config: DataConfig, targets: TargetFields) -> dict[str, EntityRules]:
-    """A path, such as "item/tag", tells apart sub-entities that share a name."""
+    """Compile each entity's rules. A path such as "item/tag" tells apart entities that share a
+    name.
+    """
     found: dict[str, EntityRules] = {}
 
     def add(entities: Sequence[EntityConfig], prefix: str) -> None:

@@ -1,4 +1,4 @@
-"""One import as a source of records."""
+"""The source of an import: it yields one tree of rows for each document, and the deletions."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
@@ -23,109 +23,33 @@ from regesta.model.record import Notice, Piece, Place, Record
 from regesta.sql.snapshot import snapshot, spooled
 from regesta.store.transaction import chunks
 
+_Batches = Iterable[list[tuple[list[Row], VariableScope]]]  # batches of rows, each in its scope
+
+_PART = ""
+
+
+class DeleteQuery(Struct):
+    """A Solr query for documents to delete.
+
+    Those delivered after record number `after` are kept.
+    """
+
+    query: str
+    after: int
+
 
 class _DeleteByQuery(Struct):
     query: str
 
 
 _Item = RowTree | _DeleteByQuery
-_Batches = Iterable[list[tuple[list[Row], VariableScope]]]  # batches of rows, each in its scope
-
-
-class _TreeBuilder:
-    def __init__(self, top: EntityReader, scope: VariableScope, request: ImportRequest) -> None:
-        self._top, self._scope, self._request = top, scope, request
-        self._seen = 0
-        used = {name.full for _, rules in top.shared.rules.values() for name in rules.names()}
-        self._values = {name: scope.values[name] for name in sorted(used & {*scope.values})}
-
-    def all(self) -> Iterator[list[_Item]]:
-        return self._read(self._top, self._listed(self._top, self._scope), [])
-
-    def changed(self, delta: DeltaQueries) -> Iterator[list[_Item]]:
-        changes = delta.changes(self._top)
-        self._top.shared.progress.changed_keys += len(changes.changed)
-        for ids in chunks(changes.deleted):
-            yield [RowTree(delete=each) for each in ids]
-        if changes.changed:
-            lookup = delta.lookup(self._top, changes.changed[0])
-            scopes = (self._scope.within(DELTA, key) for key in changes.changed)
-            batches = (
-                list(zip(lookup.rows(some), some, strict=True))
-                for some in chunks(scopes, KEYS_PER_QUERY)
-            )
-            yield from self._read(self._top, batches, [])
-
-    def _listed(
-        self, reader: EntityReader, scope: VariableScope, attribute: str = "query"
-    ) -> _Batches:
-        return ([(rows, scope)] for rows in reader.stream(attribute, scope))
-
-    def _read(
-        self, reader: EntityReader, batches: _Batches, outer: list[RowNode]
-    ) -> Iterator[list[_Item]]:
-        for batch in batches:
-            nodes = [(node, scope) for rows, scope in batch for node in reader.nodes(rows, scope)]
-            if reader.entity.is_root:
-                yield from self._documents(reader, self._wanted(nodes), outer)
-                continue
-            for node, scope in nodes:
-                inner = scope.within(reader.entity.name, node.row)
-                for child in reader.children:
-                    is_keyed = DELTA in inner.rows and child.tokens("deltaImportQuery")
-                    rows = self._listed(child, inner, "deltaImportQuery" if is_keyed else "query")
-                    yield from self._read(child, rows, [*outer, node])
-
-    def _wanted(
-        self, nodes: list[tuple[RowNode, VariableScope]]
-    ) -> list[tuple[RowNode, VariableScope]]:
-        """Those that the parameters start and rows leave."""
-        start, rows = self._request.start - self._seen, self._request.rows
-        self._seen += len(nodes)
-        return nodes[max(start, 0) : None if rows is None else max(start + rows, 0)]
-
-    def _documents(
-        self, reader: EntityReader, nodes: list[tuple[RowNode, VariableScope]], outer: list[RowNode]
-    ) -> Iterator[list[_Item]]:
-        for some in chunks(nodes, KEYS_PER_QUERY):
-            if reader.children:
-                reader.complete(some)
-            items: list[_Item] = []
-            for node, _ in some:
-                if node.below or DELETE_ID in node.row or DELETE_QUERY in node.row:
-                    _add_deletions(node, items)
-                items.append(RowTree(node, outer, self._values))
-            reader.shared.progress.documents += len(some)
-            yield items
-
-
-def _add_deletions(node: RowNode, items: list[_Item]) -> bool:
-    """False once the document is skipped, after which its other rows do not count."""
-    row = node.row
-    if DELETE_ID in row:
-        items += [RowTree(delete=it) for it in map(as_text, items_of(row[DELETE_ID])) if it]
-    if DELETE_QUERY in row:
-        items += [_DeleteByQuery(it) for it in map(as_text, items_of(row[DELETE_QUERY])) if it]
-    if is_true(row.get(SKIP_DOCUMENT)):
-        return False
-    return all(_add_deletions(each, items) for each in node.below)
-
-
-_PART = ""
-
-
-class DeleteQuery(Struct):
-    """A query for documents to delete, but for those that came after record number `after`."""
-
-    query: str
-    after: int
 
 
 class DihSource:
-    """The database is read to the end before the store hears of it, so a failure changes nothing.
+    """One import as a source. It reads the database to the end first, so a failure changes nothing.
 
-    Only Solr can tell what a query deletes. If there are any, they are left in `cleanings`, and
-    the stamps wait for a second harvest, which gives the ids put into `doomed`.
+    Only Solr can tell what a query deletes. Such queries are left in `delete_queries`, and the last
+    index times are stored only by a second harvest, which deletes the ids put into `ids_to_delete`.
     """
 
     def __init__(
@@ -141,12 +65,12 @@ class DihSource:
         self.cleans_all = request.cleans_all
         self._count = 0
         self._next_state: State = {}
-        self.cleanings: list[DeleteQuery] = []
-        self.doomed: Sequence[str] | None = None
+        self.delete_queries: list[DeleteQuery] = []
+        self.ids_to_delete: Sequence[str] | None = None
 
     def harvest(self, state: State) -> Iterator[Event]:
-        if self.doomed is not None:
-            for ids in chunks(self.doomed):
+        if self.ids_to_delete is not None:
+            for ids in chunks(self.ids_to_delete):
                 yield Page(
                     _PART, self._records([RowTree(delete=it) for it in ids], "queries"), state
                 )
@@ -159,11 +83,14 @@ class DihSource:
         yield Page(_PART, first, state)
         for page in pages:
             yield Page(_PART, page, state)
-        last = state if self.cleanings else self._next_state
+        last = state if self.delete_queries else self._next_state
         yield Closed(_PART, last) if self.cleans_all else Page(_PART, [], last)
 
     def readers(self, stack: ExitStack) -> list[EntityReader]:
-        """Of the requested top entities. Their connections last as long as `stack`."""
+        """Open a reader for each requested top entity.
+
+        Their connections last as long as `stack`.
+        """
 
         @cache
         def session(source: JdbcDataSource) -> QuerySession:
@@ -177,48 +104,51 @@ class DihSource:
         return [EntityReader(entity, shared) for entity in self._request.entities]
 
     def _read(self, state: State) -> Iterator[Sequence[Piece]]:
-        stamps = LastIndexTimes(self.mapping.config, state)
+        times = LastIndexTimes(self.mapping.config, state)
         with ExitStack() as stack:
             for top in (readers := self.readers(stack)):
-                for items in self._import(top, stamps):
+                for items in self._import(top, times):
                     yield self._records(items, f'entity "{top.entity.name}"')
-        if self._progress.must_stop:
+        if self._progress.must_abort:
             raise ImportAborted
-        self._next_state = stamps.state
+        self._next_state = times.state
         yield readers[0].shared.notices
 
-    def _import(self, top: EntityReader, stamps: LastIndexTimes) -> Iterator[Sequence[_Item]]:
+    def _import(self, top: EntityReader, times: LastIndexTimes) -> Iterator[Sequence[_Item]]:
         request, entity = self._request, top.entity
-        scope = self.scope(top, stamps, request.overlap)
-        top.note_slips(scope)
+        scope = self.scope(top, times, request.overlap)
+        top.report_mistakes(scope)
         if not self.cleans_all:
-            self._clean(entity, "preImportDeleteQuery", scope, self._count)
+            self._add_delete_query(entity, "preImportDeleteQuery", scope, self._count)
         start, trees = self._count, _TreeBuilder(top, scope, request)
-        can_tell_changes = any(each.get("deltaQuery") for each in entity.family())
+        has_delta_query = any(each.get("deltaQuery") for each in entity.self_and_descendants())
         if request.is_delta:
-            if not can_tell_changes:
+            if not has_delta_query:
                 text = f'"{entity.name}" has no deltaQuery, so only a full import updates it'
                 top.shared.notices.append(Notice(text, str(entity.origin)))
-            recent = self.scope(top, stamps, timedelta())
+            recent = self.scope(top, times, timedelta())
             yield from trees.changed(DeltaQueries(self.mapping.targets.schema, scope, recent))
         else:
             yield from trees.all()
         # A query for what is older than this import must spare the documents that had no change.
-        spared_after = start if top.deletes_by_age() else self._count
-        self._clean(entity, "postImportDeleteQuery", scope, spared_after)
-        is_whole = request.rows is None and not request.start
-        if is_whole and (can_tell_changes or not request.is_delta):
-            stamps.advance(entity.name, top.session.clock)
+        keep_after = start if top.deletes_by_age() else self._count
+        self._add_delete_query(entity, "postImportDeleteQuery", scope, keep_after)
+        is_unlimited = request.rows is None and not request.start
+        if is_unlimited and (has_delta_query or not request.is_delta):
+            times.advance(entity.name, top.session.clock)
 
-    def _clean(
+    def _add_delete_query(
         self, entity: EntityConfig, attribute: str, scope: VariableScope, after: int
     ) -> None:
         if self._request.cleans and (query := entity.get(attribute).strip()):
             with entity.origin.locating_errors():
-                self.cleanings.append(DeleteQuery(parse_template(query).fill(scope), after))
+                self.delete_queries.append(DeleteQuery(parse_template(query).fill(scope), after))
 
-    def scope(self, top: EntityReader, stamps: LastIndexTimes, overlap: timedelta) -> VariableScope:
-        """The shared last_index_time is the entity's own, which no other import has moved."""
+    def scope(self, top: EntityReader, times: LastIndexTimes, overlap: timedelta) -> VariableScope:
+        """Return the variables for a top entity.
+
+        The shared last_index_time is the entity's own, which no import of another entity has moved.
+        """
         config, clock = self.mapping.config, top.session.clock
         started = clock.astimezone(UTC).replace(microsecond=0)
         values: dict[str, Value] = {
@@ -227,7 +157,7 @@ class DihSource:
             "dih.index_start_time": Typed("time", started.isoformat()),
         }
         for name in (each.name for each in config.entities):
-            values[f"dih.{name}.last_index_time"] = stamps.text(name, clock, overlap)
+            values[f"dih.{name}.last_index_time"] = times.text(name, clock, overlap)
         values["dih.last_index_time"] = values[f"dih.{top.entity.name}.last_index_time"]
         return VariableScope(values, config.python)
 
@@ -235,8 +165,92 @@ class DihSource:
         records: list[Piece] = []
         for item in items:
             if isinstance(item, _DeleteByQuery):
-                self.cleanings.append(DeleteQuery(item.query, self._count))
+                self.delete_queries.append(DeleteQuery(item.query, self._count))
             else:
                 self._count += 1
                 records.append(Record(write_tree(item), CONTEXT, Place(origin, self._count)))
         return records
+
+
+class _TreeBuilder:
+    """Turns a top entity's rows into trees and deletions, in the DataImportHandler's order."""
+
+    def __init__(self, top: EntityReader, scope: VariableScope, request: ImportRequest) -> None:
+        self._top, self._scope, self._request = top, scope, request
+        self._seen = 0
+        used = {name.full for _, rules in top.shared.rules.values() for name in rules.names()}
+        self._values = {name: scope.values[name] for name in sorted(used & {*scope.values})}
+
+    def all(self) -> Iterator[list[_Item]]:
+        return self._read(self._top, self._batches(self._top, self._scope), [])
+
+    def changed(self, delta: DeltaQueries) -> Iterator[list[_Item]]:
+        changes = delta.changes(self._top)
+        self._top.shared.progress.changed_keys += len(changes.changed)
+        for ids in chunks(changes.deleted):
+            yield [RowTree(delete=each) for each in ids]
+        if changes.changed:
+            lookup = delta.lookup(self._top, changes.changed[0])
+            scopes = (self._scope.within(DELTA, key) for key in changes.changed)
+            batches = (
+                list(zip(lookup.rows(some), some, strict=True))
+                for some in chunks(scopes, KEYS_PER_QUERY)
+            )
+            yield from self._read(self._top, batches, [])
+
+    def _batches(
+        self, reader: EntityReader, scope: VariableScope, attribute: str = "query"
+    ) -> _Batches:
+        return ([(rows, scope)] for rows in reader.stream(attribute, scope))
+
+    def _read(
+        self, reader: EntityReader, batches: _Batches, outer: list[RowNode]
+    ) -> Iterator[list[_Item]]:
+        for batch in batches:
+            nodes = [(node, scope) for rows, scope in batch for node in reader.nodes(rows, scope)]
+            if reader.entity.is_root:
+                yield from self._documents(reader, self._requested(nodes), outer)
+                continue
+            for node, scope in nodes:
+                inner = scope.within(reader.entity.name, node.row)
+                for child in reader.children:
+                    is_keyed = DELTA in inner.rows and child.tokens("deltaImportQuery")
+                    rows = self._batches(child, inner, "deltaImportQuery" if is_keyed else "query")
+                    yield from self._read(child, rows, [*outer, node])
+
+    def _requested(
+        self, nodes: list[tuple[RowNode, VariableScope]]
+    ) -> list[tuple[RowNode, VariableScope]]:
+        """Return the nodes that the parameters start and rows select."""
+        start, rows = self._request.start - self._seen, self._request.rows
+        self._seen += len(nodes)
+        return nodes[max(start, 0) : None if rows is None else max(start + rows, 0)]
+
+    def _documents(
+        self, reader: EntityReader, nodes: list[tuple[RowNode, VariableScope]], outer: list[RowNode]
+    ) -> Iterator[list[_Item]]:
+        for some in chunks(nodes, KEYS_PER_QUERY):
+            if reader.children:
+                reader.add_children(some)
+            items: list[_Item] = []
+            for node, _ in some:
+                if node.below or DELETE_ID in node.row or DELETE_QUERY in node.row:
+                    _add_deletions(node, items)
+                items.append(RowTree(node, outer, self._values))
+            reader.shared.progress.documents += len(some)
+            yield items
+
+
+def _add_deletions(node: RowNode, items: list[_Item]) -> bool:
+    """Add the deletions that a node and its descendants ask for.
+
+    Return False once the document is skipped, after which its other rows do not count.
+    """
+    row = node.row
+    if DELETE_ID in row:
+        items += [RowTree(delete=it) for it in map(as_text, items_of(row[DELETE_ID])) if it]
+    if DELETE_QUERY in row:
+        items += [_DeleteByQuery(it) for it in map(as_text, items_of(row[DELETE_QUERY])) if it]
+    if is_true(row.get(SKIP_DOCUMENT)):
+        return False
+    return all(_add_deletions(each, items) for each in node.below)

@@ -1,4 +1,8 @@
-"""The built-in transformers. Each makes, of a <field>, a change to a row."""
+"""Transformers, which change a row before its columns go to fields.
+
+A built-in transformer becomes one step for each <field> that uses it. A user's transformer is a
+Python function.
+"""
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
@@ -12,7 +16,6 @@ from regesta.compat.dih.config import (
     TRANSFORMER_ATTRIBUTES,
     EntityConfig,
     FieldConfig,
-    Function,
 )
 from regesta.compat.dih.fields import TargetFields
 from regesta.compat.dih.variables import VariableScope, parse_template
@@ -41,21 +44,17 @@ JDA_LISTS, JDA_OBJECT = ("tags", "tags_i"), "attributes"
 
 
 class TransformerStep(Struct):
+    """The change that one built-in transformer makes to a row for one <field>."""
+
     change: RowChange
-    columns: tuple[str, ...]  # those that it may write
+    columns: tuple[str, ...]  # the columns that it may write
     origin: Origin
-
-
-def fields_for(transformer: str, entity: EntityConfig) -> list[FieldConfig]:
-    switches = TRANSFORMER_ATTRIBUTES.get(transformer, ())[
-        : 2 if transformer == "RegexTransformer" else 1
-    ]
-    return [field for field in entity.fields if field.attributes.keys() & switches]
 
 
 def steps_of(
     transformer: str, entity: EntityConfig, targets: TargetFields
 ) -> Iterator[TransformerStep]:
+    """Yield the steps of a built-in transformer in an entity."""
     if transformer == JDA_TRANSFORMER:
         yield TransformerStep(_unserialise, (*JDA_LISTS, JDA_OBJECT), entity.origin)
     for field in fields_for(transformer, entity):
@@ -69,8 +68,34 @@ def steps_of(
         )
 
 
+def fields_for(transformer: str, entity: EntityConfig) -> list[FieldConfig]:
+    """Return the fields of an entity that switch a transformer on."""
+    switches = TRANSFORMER_ATTRIBUTES.get(transformer, ())[
+        : 2 if transformer == "RegexTransformer" else 1
+    ]
+    return [field for field in entity.fields if field.attributes.keys() & switches]
+
+
+def python_transformer(
+    function: Callable[..., Any], entity: EntityConfig
+) -> Callable[[Row], list[Row]]:
+    """Wrap a user's function.
+
+    It gets a row, and returns a row, several rows, or None to drop it.
+    """
+    wants_fields = len(signature(function).parameters) > 1
+    more = [[field.attributes for field in entity.fields]] if wants_fields else []
+
+    def transform(row: Row) -> list[Row]:
+        made = function({column: to_python(value) for column, value in row.items()}, *more)
+        rows = [made] if isinstance(made, Mapping) else made or []
+        return [{column: from_python(value) for column, value in it.items()} for it in rows]
+
+    return transform
+
+
 def _with_settings(transformer: str, field: FieldConfig) -> RowChange:
-    """Settings that hold variables are read anew for each row."""
+    """Build a field's change. Settings that hold variables are filled in anew for each row."""
     names = [name for name in TRANSFORMER_ATTRIBUTES[transformer] if name in field.attributes]
     texts = [parse_template(field.get(name)) for name in names]
 
@@ -89,7 +114,7 @@ def _template(field: FieldConfig, takes_any_text: bool) -> RowChange:
     def change(row: Row, scope: VariableScope) -> None:
         parts = [part if isinstance(part, str) else part.value(scope) for part in text.parts]
         if None in parts and not takes_any_text:
-            return  # "POINT( )" would cost the whole document
+            return  # Solr would refuse the whole document for "POINT( )"
         is_whole = len(parts) == 1 and parts[0] is not None
         value = parts[0] if is_whole else "".join(map(as_text, parts))
         before = row.get(column)
@@ -117,7 +142,7 @@ def _regex(field: FieldConfig, settings: Mapping[str, str]) -> RowChange:
 
 
 def _regex_extractor(column: str, settings: Mapping[str, str]) -> Callable[[str], Row]:
-    """From a text to the columns that the RegexTransformer makes of it."""
+    """Return a function from a text to the columns that the RegexTransformer makes of it."""
     if "splitBy" in settings:
         split = JavaPattern(settings["splitBy"]).split
         return lambda text: {column: [*split(text)]}
@@ -200,7 +225,7 @@ def _unserialise(row: Row, scope: VariableScope) -> None:
 
 
 def _read_php(text: str, as_list: bool) -> Value:
-    """The values of an array, or else JSON text. What is not PHP's serialised form stays."""
+    """Read PHP's serialised form as a list of values, or else as JSON text. Keep any other text."""
     try:
         data = unserialize(text)
     except ValueError:
@@ -219,16 +244,3 @@ _BUILDERS = {
     "HTMLStripTransformer": _html,
     "ClobTransformer": _clob,
 }
-
-
-def python_transformer(function: Function, entity: EntityConfig) -> Callable[[Row], list[Row]]:
-    """The function gets a row, and gives a row, several, or None to drop it."""
-    wants_fields = len(signature(function).parameters) > 1
-    more = [[field.attributes for field in entity.fields]] if wants_fields else []
-
-    def transform(row: Row) -> list[Row]:
-        made = function({column: to_python(value) for column, value in row.items()}, *more)
-        rows = [made] if isinstance(made, Mapping) else made or []
-        return [{column: from_python(value) for column, value in it.items()} for it in rows]
-
-    return transform

@@ -12,38 +12,15 @@ from regesta.mapping.java.dates import add_months, date_pattern, find_zone
 from regesta.mapping.java.text import encode_url
 from regesta.mapping.java.values import Row, Typed, Value, as_text, from_python, to_python
 
-_DATE_MATH = re.compile(
-    r"(?:/|([+-]\d+))(YEAR|MONTH|DAY|DATE|HOUR|MINUTE|SECOND|MILLI(?:SECOND)?)S?"
-)
-_DATE_UNITS = ("YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND", "MILLI")
-
-
-def date_math(expression: str, now: datetime) -> datetime:
-    """Such as "NOW-3DAYS/DAY"."""
-    steps = expression.replace("NOW", "").strip().upper()
-    if _DATE_MATH.sub("", steps):
-        raise ValueError(f"'{expression}' is no date math such as 'NOW-3DAYS'.")
-    for amount, name in _DATE_MATH.findall(steps):
-        unit = "DAY" if name == "DATE" else "MILLI" if name.startswith("MILLI") else name
-        now = _add_units(now, int(amount), unit) if amount else _round_down(now, unit)
-    return now
-
-
-def _add_units(moment: datetime, amount: int, unit: str) -> datetime:
-    if unit in ("YEAR", "MONTH"):
-        return add_months(moment, amount * (12 if unit == "YEAR" else 1))
-    return moment + timedelta(**{"milliseconds" if unit == "MILLI" else f"{unit.lower()}s": amount})
-
-
-def _round_down(moment: datetime, unit: str) -> datetime:
-    starts = {"month": 1, "day": 1, "hour": 0, "minute": 0, "second": 0, "microsecond": 0}
-    return moment.replace(**dict(list(starts.items())[_DATE_UNITS.index(unit) :]))  # type: ignore[arg-type]
-
-
 DELTA = "dih.delta"  # the changed key, which counts as the row of an entity
 NOW = "dih.now"  # the database's clock at the start of the import
 EVALUATORS = ("escapeSql", "encodeUrl", "escapeQueryChars", "formatDate")
 VARIABLE = re.compile(r"\$\{(.*?)\}")
+
+_DATE_MATH = re.compile(
+    r"(?:/|([+-]\d+))(YEAR|MONTH|DAY|DATE|HOUR|MINUTE|SECOND|MILLI(?:SECOND)?)S?"
+)
+_DATE_UNITS = ("YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND", "MILLI")
 
 _CALL = re.compile(r"dih\.functions\.(\w+)\((.*)\)")
 _ARGUMENT = re.compile(r"\s*(?:'((?:\\'|[^'])*)'|((?:[^,'()]|\([^()]*\))+?))\s*(?:,|$)")
@@ -51,17 +28,19 @@ _SPECIAL_TO_SOLR = re.compile(r'[\\+\-!():^\[\]"{}~*?|&;/\s]')
 
 
 class VariableScope(Struct, gc=False):
-    """What variables refer to at one place in the tree of entities."""
+    """The values that variables refer to at one place in the tree of entities."""
 
-    values: Mapping[str, Value]  # of the import as a whole
-    functions: Mapping[str, Callable[..., Any]]  # the user's own
-    rows: Mapping[str, Row] = {}  # by entity, from the outermost
+    values: Mapping[str, Value]  # the variables of the whole import, by their full names
+    functions: Mapping[str, Callable[..., Any]]  # the user's evaluators
+    rows: Mapping[str, Row] = {}  # the current row of each entity, outermost first
 
     def within(self, entity: str, row: Row) -> "VariableScope":
         return VariableScope(self.values, self.functions, {**self.rows, entity: row})
 
 
 class VariableName(Struct, frozen=True):
+    """A plain variable, such as ${item.id}."""
+
     full: str
     entity: str  # empty if it has no prefix
     column: str
@@ -80,11 +59,13 @@ class VariableName(Struct, frozen=True):
 
 
 class EvaluatorCall(Struct, frozen=True):
+    """A variable that calls an evaluator, such as ${dih.functions.escapeSql(item.title)}."""
+
     function: str
     arguments: tuple["str | VariableName | EvaluatorCall", ...]
 
     def value(self, scope: VariableScope) -> Value:
-        """Raises ValueError."""
+        """Call the evaluator. Raises ValueError for arguments that it cannot use."""
         given = [it if isinstance(it, str) else it.value(scope) for it in self.arguments]
         if self.function not in EVALUATORS:
             return from_python(scope.functions[self.function](*map(to_python, given)))
@@ -108,7 +89,7 @@ Variable = VariableName | EvaluatorCall
 
 
 class TextTemplate(Struct, frozen=True):
-    """An attribute's value."""
+    """An attribute's value, split into literal text and variables."""
 
     parts: tuple[str | VariableName | EvaluatorCall, ...]
 
@@ -126,12 +107,13 @@ class TextTemplate(Struct, frozen=True):
 
 @lru_cache(maxsize=4096)
 def parse_template(text: str) -> TextTemplate:
-    """Raises ValueError."""
+    """Parse an attribute's value. Raises ValueError if an evaluator's arguments are wrong."""
     pieces = enumerate(VARIABLE.split(text))
     return TextTemplate(tuple(parse_variable(it) if odd % 2 else it for odd, it in pieces if it))
 
 
 def parse_variable(written: str) -> Variable:
+    """Parse the text between "${" and "}"."""
     written = re.sub(r"^dataimporter\.", "dih.", written.strip())
     if not (call := _CALL.fullmatch(written)):
         return _parse_name(written)
@@ -173,3 +155,25 @@ def _format_date(
         moment = moment.replace(tzinfo=moment.tzinfo or find_zone("UTC"))
         moment = moment.astimezone(find_zone(zone))
     return date_pattern(pattern, locale).format(moment)
+
+
+def date_math(expression: str, now: datetime) -> datetime:
+    """Evaluate an expression in Solr's date math, such as "NOW-3DAYS/DAY"."""
+    steps = expression.replace("NOW", "").strip().upper()
+    if _DATE_MATH.sub("", steps):
+        raise ValueError(f"'{expression}' is no date math such as 'NOW-3DAYS'.")
+    for amount, name in _DATE_MATH.findall(steps):
+        unit = "DAY" if name == "DATE" else "MILLI" if name.startswith("MILLI") else name
+        now = _add_units(now, int(amount), unit) if amount else _round_down(now, unit)
+    return now
+
+
+def _add_units(moment: datetime, amount: int, unit: str) -> datetime:
+    if unit in ("YEAR", "MONTH"):
+        return add_months(moment, amount * (12 if unit == "YEAR" else 1))
+    return moment + timedelta(**{"milliseconds" if unit == "MILLI" else f"{unit.lower()}s": amount})
+
+
+def _round_down(moment: datetime, unit: str) -> datetime:
+    starts = {"month": 1, "day": 1, "hour": 0, "minute": 0, "second": 0, "microsecond": 0}
+    return moment.replace(**dict(list(starts.items())[_DATE_UNITS.index(unit) :]))  # type: ignore[arg-type]

@@ -1,7 +1,6 @@
 """The functions that look a value up in a database, on the hosts that the user allows."""
 
 import os
-import re
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import lru_cache
@@ -14,8 +13,7 @@ from regesta.errors import BadRecord, ConfigError, InputError, UnreachableError
 from regesta.formats.text import to_text
 from regesta.net import Client, RetryPolicy, TerminalError, TransientError, parse_url
 from regesta.sql.database import Database
-
-_PLACEHOLDER = re.compile(r"""('(?:[^']|'')*'|"[^"]*"|`[^`]*`|--[^\n]*|/\*.*?\*/)|\?""", re.DOTALL)
+from regesta.sql.lexer import Quoting, lex
 
 
 def sqlmap(parameters: Parameters) -> Function:
@@ -30,8 +28,9 @@ def sql_db_request(parameters: Parameters) -> Function:
 
 def _query(parameters: Parameters) -> Callable[[str], list[Any]]:
     database = Database(_url(parameters))
-    written = parameters["query"].replace(":", r"\:")
-    statement = text(_PLACEHOLDER.sub(lambda found: found[1] or "(:value)", written))
+    tokens = lex(parameters["query"], Quoting.default(database.kind))
+    parts = ("(:value)" if it.text == "?" else it.text.replace(":", r"\:") for it in tokens)
+    statement = text("".join(parts))
     # By process, since a worker must not use its parent's.
     connections: dict[int, tuple[Connection, ExitStack]] = {}
 
@@ -41,7 +40,7 @@ def _query(parameters: Parameters) -> Callable[[str], list[Any]]:
             connections[os.getpid()] = stack.enter_context(database.connect()), stack
         connection = connections[os.getpid()][0]
         try:
-            with database.blaming("the query"):
+            with database.translating_errors("the query"):
                 try:
                     return list(connection.scalars(statement, {"value": value}))
                 finally:

@@ -1,4 +1,4 @@
-"""The writer for `regesta load`: a batch to a transaction."""
+"""The writer of `regesta load`, which saves each batch of documents in one transaction."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -24,8 +24,21 @@ from regesta.sinks.sql.table import TargetTable
 from regesta.sql.clock import read_clock
 from regesta.sql.database import Database
 
+_SESSION_SETTINGS = {
+    # Otherwise MySQL may cut a value to fit its column, and only warn.
+    "mysql": (
+        "SET SESSION sql_mode = CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'STRICT_ALL_TABLES')",
+    ),
+    "sqlite": ("PRAGMA foreign_keys = ON",),
+}
+# Faults of one row that drivers do not class as such: MySQL's by number, and two SQLSTATEs.
+_MYSQL_ROW_ERRORS = {1118, 1264, 1265, 1267, 1270, 1292, 1364, 1366, 1416, 1644, 3140, 3819, 4025}
+_ROW_SQLSTATES = {"P0001", "54000"}
+
 
 class Layout(Struct, frozen=True):
+    """Where documents go in the database, as the options of `regesta load` say."""
+
     table: str
     key: Sequence[str]
     stamp: str | None
@@ -35,8 +48,85 @@ class Layout(Struct, frozen=True):
     shape: Shape  # empty where records pass through unmapped
 
 
+class SqlWriter:
+    """Writes documents to tables. It gives each its key as `id`, and counts the unchanged rows."""
+
+    encode = staticmethod(to_json)
+    needs_ids = False
+
+    def __init__(self, database: Database, layout: Layout) -> None:
+        self._database, self._shape = database, layout.shape
+        self.unchanged = 0
+        self.warnings: set[str] = set()
+        with (
+            ExitStack() as stack,
+            database.translating_errors(f"looking at {layout.table}", OutputError),
+        ):
+            self._connection = stack.enter_context(database.connect())
+            for statement in _SESSION_SETTINGS.get(database.kind, ()):
+                self._connection.exec_driver_sql(statement)
+            self._loader = _LoaderBuilder(
+                self._connection, database.kind, layout, self.warnings
+            ).loader()
+            self._connection.commit()
+            self._cleanup = stack.pop_all()
+
+    def schema(self) -> None:
+        return None
+
+    def write(self, documents: Sequence[Document]) -> list[Refusal]:
+        items, refusals = [], []
+        for index, document in enumerate(documents):
+            try:
+                items.append((index, self._prepare(document)))
+            except BadRecord as bad:
+                refusals.append(Refusal(index, bad.cause, bad.detail))
+        with self._database.translating_errors(
+            f"writing to {self._loader.target.name}", OutputError
+        ):
+            return refusals + list(self._save(items)) if items else refusals
+
+    def commit(self) -> None:
+        """Do nothing: each batch has been committed already."""
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+    def _prepare(self, document: Document) -> PreparedRow:
+        if document.deleted:
+            raise BadRecord("the record is a deletion, and load deletes no rows")
+        item = self._loader.prepare(from_json(document.body), self._shape)
+        document.id = ", ".join(map(str, self._loader.target.key_of(item.row, self._loader.key)))
+        return item
+
+    def _save(self, items: Sequence[tuple[int, PreparedRow]]) -> Iterator[Refusal]:
+        """Save a batch. One that is refused is halved until the rows at fault are found."""
+        try:
+            return self._transact([item for _, item in items])
+        except BadRecord as bad:
+            cause, detail = bad.cause, bad.detail
+        except (DBAPIError, OverflowError) as error:
+            if not _is_row_error(error):
+                raise
+            cause, detail = "the database refused the row", self._database.error_message(error)
+        if len(items) == 1:
+            yield Refusal(items[0][0], cause, detail)
+        else:
+            yield from self._save(items[: len(items) // 2])
+            yield from self._save(items[len(items) // 2 :])
+
+    def _transact(self, items: Sequence[PreparedRow]) -> None:
+        connection, kind = self._connection, self._database.kind
+        with connection.begin():
+            if kind == "sqlite":
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            stored = self._loader.save(items, read_clock(connection, kind))
+        altered = {id(each) for each in stored if each.is_new or each.is_changed}
+        self.unchanged += len(stored) - len(altered)
+
+
 class _LoaderBuilder:
-    """Looks at the tables, and finds every mistake in the layout before anything is written."""
+    """Builds the loader for a layout, and finds every mistake in it before anything is written."""
 
     def __init__(
         self, connection: Connection, kind: str, layout: Layout, warnings: set[str]
@@ -85,11 +175,14 @@ class _LoaderBuilder:
         return LinkedRows(table, pair, parent_column, members, _only_key(members.target))
 
     def _members(self, table: str, parents: TableLoader) -> TableLoader:
-        """Without a foreign key to say otherwise, they are rows of the parents' own table."""
-        if table in ("", parents.target.name, parents.target.described.fullname):
+        """Return the loader for linked rows.
+
+        Without a foreign key, they are in the parents' table.
+        """
+        if table in ("", parents.target.name, parents.target.reflected.fullname):
             return parents
         target = self._target(table)
-        place = (target.described.name, target.described.schema)
+        place = (target.reflected.name, target.reflected.schema)
         indexes = inspect(self._connection).get_indexes(*place, include_auto_indexes=True)
         unique = (list(filter(None, each["column_names"])) for each in indexes if each["unique"])
         keys = sorted(key for key in unique if key and key != target.primary_key)
@@ -99,8 +192,8 @@ class _LoaderBuilder:
 
 
 def _foreign_key(table: TargetTable, column: str) -> tuple[str, str]:
-    """The table and column that a foreign key names."""
-    names = sorted(key.target_fullname for key in table.described.c[column].foreign_keys)
+    """Return the table and column that a column's foreign key names."""
+    names = sorted(key.target_fullname for key in table.reflected.c[column].foreign_keys)
     other, _, name = (names[0] if names else "").rpartition(".")
     return other, name
 
@@ -109,90 +202,6 @@ def _only_key(table: TargetTable) -> str:
     if len(table.primary_key) != 1:
         raise ConfigError(f"--link needs {table.name} to have a primary key of one column.")
     return table.primary_key[0]
-
-
-_SESSION_SETTINGS = {
-    # Otherwise MySQL may cut a value to fit its column, and only warn.
-    "mysql": (
-        "SET SESSION sql_mode = CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'STRICT_ALL_TABLES')",
-    ),
-    "sqlite": ("PRAGMA foreign_keys = ON",),
-}
-# Faults of one row that drivers do not class as such: MySQL's by number, and two SQLSTATEs.
-_MYSQL_ROW_ERRORS = {1118, 1264, 1265, 1267, 1270, 1292, 1364, 1366, 1416, 1644, 3140, 3819, 4025}
-_ROW_SQLSTATES = {"P0001", "54000"}
-
-
-class SqlWriter:
-    """It gives each document its key as `id`, and counts the rows that were as they should be."""
-
-    encode = staticmethod(to_json)
-    needs_ids = False
-
-    def __init__(self, database: Database, layout: Layout) -> None:
-        self._database, self._shape = database, layout.shape
-        self.unchanged = 0
-        self.warnings: set[str] = set()
-        with ExitStack() as stack, database.blaming(f"looking at {layout.table}", OutputError):
-            self._connection = stack.enter_context(database.connect())
-            for statement in _SESSION_SETTINGS.get(database.kind, ()):
-                self._connection.exec_driver_sql(statement)
-            self._loader = _LoaderBuilder(
-                self._connection, database.kind, layout, self.warnings
-            ).loader()
-            self._connection.commit()
-            self._cleanup = stack.pop_all()
-
-    def schema(self) -> None:
-        return None
-
-    def write(self, documents: Sequence[Document]) -> list[Refusal]:
-        items, refusals = [], []
-        for index, document in enumerate(documents):
-            try:
-                items.append((index, self._prepare(document)))
-            except BadRecord as bad:
-                refusals.append(Refusal(index, bad.cause, bad.detail))
-        with self._database.blaming(f"writing to {self._loader.target.name}", OutputError):
-            return refusals + list(self._save(items)) if items else refusals
-
-    def commit(self) -> None:
-        """Each batch has been committed already."""
-
-    def close(self) -> None:
-        self._cleanup.close()
-
-    def _prepare(self, document: Document) -> PreparedRow:
-        if document.deleted:
-            raise BadRecord("the record is a deletion, and load deletes no rows")
-        item = self._loader.prepare(from_json(document.body), self._shape)
-        document.id = ", ".join(map(str, self._loader.target.name_of(item.row, self._loader.key)))
-        return item
-
-    def _save(self, items: Sequence[tuple[int, PreparedRow]]) -> Iterator[Refusal]:
-        """A batch that is refused is halved until the rows at fault stand alone."""
-        try:
-            return self._transact([item for _, item in items])
-        except BadRecord as bad:
-            cause, detail = bad.cause, bad.detail
-        except (DBAPIError, OverflowError) as error:
-            if not _is_row_error(error):
-                raise
-            cause, detail = "the database refused the row", self._database.words(error)
-        if len(items) == 1:
-            yield Refusal(items[0][0], cause, detail)
-        else:
-            yield from self._save(items[: len(items) // 2])
-            yield from self._save(items[len(items) // 2 :])
-
-    def _transact(self, items: Sequence[PreparedRow]) -> None:
-        connection, kind = self._connection, self._database.kind
-        with connection.begin():
-            if kind == "sqlite":
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-            stored = self._loader.save(items, read_clock(connection, kind))
-        altered = {id(each) for each in stored if each.is_new or each.is_changed}
-        self.unchanged += len(stored) - len(altered)
 
 
 def _is_row_error(error: Exception) -> bool:

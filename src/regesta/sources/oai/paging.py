@@ -1,4 +1,4 @@
-"""Following one list from page to page, whatever the server does on the way."""
+"""Paging through an OAI-PMH list, and recovering from expired tokens and endless or short lists."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -17,7 +17,7 @@ _SIZE_TOLERANCE = 0.05  # of completeListSize, which is only a hint
 
 
 class OaiCursor(Struct, omit_defaults=True):
-    """A place in one list."""
+    """A position in one list. It is stored, so that the next run can resume there."""
 
     windows: list[DateRange]  # still to be read; the first is under way
     started: datetime | None = None  # by the server's clock
@@ -31,20 +31,23 @@ class OaiCursor(Struct, omit_defaults=True):
 
 
 class OaiPager:
-    """Yields a list's pages, having moved `cursor` past each. Raises `Stopped` if it ends short."""
+    """Yields a list's pages, moving `cursor` past each.
+
+    Raises `IncompleteList` if it ends short.
+    """
 
     def __init__(
         self, repository: Repository, verb: str, set_spec: str | None, cursor: OaiCursor
     ) -> None:
-        self.is_short = False  # by so little that the announced size may be wrong
+        self.is_short = False  # the list was shorter than announced, within the tolerance
         self._repository = repository
         self._verb = verb
         self._set = set_spec
         self._cursor = cursor
         self._token_is_old = bool(cursor.token)
         self._has_restarted = False
-        self._novelty = DuplicateFilter()
-        self._without_news = 0
+        self._duplicates = DuplicateFilter()
+        self._repeated_pages = 0
 
     def __iter__(self) -> Iterator[OaiResponse]:
         while self._cursor.windows:
@@ -56,7 +59,7 @@ class OaiPager:
                 raise IncompleteList(f"{self._repository.address}: {problem}")
 
     def _next_page(self) -> OaiResponse | None:
-        """None if the list had to be started again."""
+        """Fetch the next page, or return None if the list had to be started again."""
         if not self._cursor.token:
             return self._repository.first_page(self._verb, self._set, self._cursor.windows[0])
         if self._token_is_old:
@@ -69,7 +72,10 @@ class OaiPager:
         return page
 
     def _resume(self) -> OaiResponse | None:
-        """Servers answer an outdated token in every way: with errors, failures or empty lists."""
+        """Try the token of an earlier run, and rewind if it fails.
+
+        Servers answer an outdated token in every way: with errors, failures or empty lists.
+        """
         self._token_is_old = False
         try:
             page = self._repository.page_after(self._verb, self._cursor.token)
@@ -97,18 +103,18 @@ class OaiPager:
         cursor.windows[:1] = smaller
 
     def _advance(self, page: OaiResponse) -> str | None:
-        """Move past `page`, or tell why the list is of no use."""
+        """Move the cursor past `page`. Return the reason if the list cannot be used."""
         cursor = self._cursor
-        new = sum(self._novelty.of([header.id for header, _ in page.headers]))
-        self._without_news = 0 if new else self._without_news + 1
+        new = sum(self._duplicates.of([header.id for header, _ in page.headers]))
+        self._repeated_pages = 0 if new else self._repeated_pages + 1
         if not cursor.token and not cursor.started:
             cursor.started, cursor.lead = page.date, clock_lead(page.date)
         cursor.expected = cursor.expected or page.size
-        cursor.received += new + page.nameless
+        cursor.received += new + page.without_id
         cursor.token = page.token
         if not page.token:
             return self._finish_window(page)
-        if self._without_news >= _MAX_REPEATED_PAGES:
+        if self._repeated_pages >= _MAX_REPEATED_PAGES:
             self._rewind()
             return f"the list does not end, and {_MAX_REPEATED_PAGES} pages brought nothing new"
         return None
@@ -116,7 +122,7 @@ class OaiPager:
     def _finish_window(self, page: OaiResponse) -> str | None:
         received, expected = self._cursor.received, self._cursor.expected
         self._rewind()
-        if not self._repository.states_true_size:
+        if not self._repository.checks_size:
             expected = received
         if expected - received > max(1, expected * _SIZE_TOLERANCE):
             return (
@@ -132,4 +138,4 @@ class OaiPager:
 
     def _rewind(self) -> None:
         self._cursor.rewind()
-        self._novelty, self._without_news = DuplicateFilter(), 0
+        self._duplicates, self._repeated_pages = DuplicateFilter(), 0

@@ -1,4 +1,4 @@
-"""The requests of OAI-PMH, and what their errors mean for the user."""
+"""An OAI-PMH repository: its requests, its responses, and what its errors mean for the user."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -17,23 +17,26 @@ from regesta.formats.xml.parser import parse_xml, read_header
 from regesta.model.record import Header, Notice, Piece, Place, Record, Reject
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_LATENESS = timedelta(days=1)  # as of an index that is built at night, or a clock in local time
+_LATENESS = timedelta(days=1)  # allows for an index built at night, or a clock in local time
 _SPLIT_PARTS = 8  # each split costs a list that failed, so split finely
+
+_RETRY_WAITS = (1, 3)
+_MAX_SET_PAGES = 50  # some repositories have a set for each of a million users
 
 
 class DateRange(Struct, frozen=True, omit_defaults=True):
-    """Both ends are included, and either may be open."""
+    """The `from` and `until` of a list. Both ends are included, and either may be open."""
 
     start: datetime | None = None
     end: datetime | None = None
 
     def arguments(self, by_day: bool) -> dict[str, str]:
-        spelling = "%Y-%m-%d" if by_day else "%Y-%m-%dT%H:%M:%SZ"
+        pattern = "%Y-%m-%d" if by_day else "%Y-%m-%dT%H:%M:%SZ"
         ends = {"from": self.start, "until": self.end}
-        return {name: moment.strftime(spelling) for name, moment in ends.items() if moment}
+        return {name: moment.strftime(pattern) for name, moment in ends.items() if moment}
 
     def split(self, earliest: datetime | None, now: datetime, by_day: bool) -> list["DateRange"]:
-        """Smaller windows that cover this one, or none if it is as small as can be.
+        """Return smaller ranges that cover this one, or none if it is as small as can be.
 
         Open ends stay open, because `earliest` may be wrong and records keep changing.
         """
@@ -49,29 +52,21 @@ class DateRange(Struct, frozen=True, omit_defaults=True):
 
 
 def changes_since(moment: datetime | None, by_day: bool) -> DateRange:
+    """Return the range that starts one unit (a day or a second) before `moment`."""
     return DateRange(moment - _unit(by_day) if moment else None)
 
 
 def with_late_changes(window: DateRange, settled: datetime, earliest: datetime | None) -> DateRange:
-    """A server may show a change only after a harvest has passed its datestamp."""
+    """Extend a range backwards. A server may show a change only after a harvest has passed its
+    date.
+    """
     start = max(settled - _LATENESS, earliest or _EPOCH)
     return DateRange(window.start and min(window.start, start))
 
 
-def _read_date(text: str | None) -> datetime | None:
-    try:
-        moment = datetime.fromisoformat((text or "").strip())
-        moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
-        return None
-    return moment if moment > _EPOCH else None
-
-
-def _unit(by_day: bool) -> timedelta:
-    return timedelta(days=1) if by_day else timedelta(seconds=1)
-
-
 class OaiResponse:
+    """A repository's response, split into records."""
+
     def __init__(self, reply: net.Reply, origin: str) -> None:
         envelope = read_reply(reply.body)
         size = envelope.token_attributes.get("completeListSize", "").strip()
@@ -85,21 +80,23 @@ class OaiResponse:
         self.date: datetime | None = _read_date(envelope.response_date) or net.http_date(
             reply.headers.get("date", "")
         )
-        # Beside a real complaint, noRecordsMatch says nothing.
+        # Any other error counts before noRecordsMatch.
         errors = sorted(envelope.errors, key=lambda error: error[0] == "noRecordsMatch")
-        code, self.complaint = errors[0] if errors else ("", "")
+        code, self.error_text = errors[0] if errors else ("", "")
         self.error = code or ("an error" if errors else "")
 
         self.pieces: list[Piece] = []
         self.headers: list[tuple[Header, bool]] = []  # and whether the record is deleted
         self.deletions: dict[Place, str] = {}
-        self.nameless = 0  # records whose identifier cannot be read
+        self.without_id = 0  # the number of records whose identifier cannot be read
         if envelope.has_records:
             for piece in self._split(ReadOptions()):
-                self._take(piece)
+                self._add(piece)
 
     def elements(self, path: str) -> Iterator[dict[str, str]]:
-        """The texts within each such element, by name: for replies that hold no records."""
+        """Yield the texts within each element at `path`, by name. This is for responses without
+        records.
+        """
         with suppress(InputError):
             for piece in self._split(ReadOptions(format="xml", record=path)):
                 with suppress(BadRecord):
@@ -116,7 +113,7 @@ class OaiResponse:
             if self.whole:
                 raise
 
-    def _take(self, piece: Piece) -> None:
+    def _add(self, piece: Piece) -> None:
         if isinstance(piece, Reject) and not self.whole:
             return  # the page is asked for again, and the harvest counts as incomplete
         self.pieces.append(piece)
@@ -124,34 +121,21 @@ class OaiResponse:
             return
         header, is_deleted = _header(piece)
         if not header.id:
-            self.nameless += 1
+            self.without_id += 1
             return
         self.headers.append((header, is_deleted))
         if is_deleted:
             self.deletions[piece.place] = header.id
 
 
-def _header(piece: Record | Reject) -> tuple[Header, bool]:
-    if isinstance(piece, Reject):
-        return Header(piece.key or ""), False
-    if live := open_envelope(piece.data):
-        return live[0], False
-    try:
-        return read_header(piece)
-    except BadRecord as fault:
-        return Header(fault.key or ""), False
-
-
-_RETRY_WAITS = (1, 3)
-_MAX_SET_PAGES = 50  # some repositories have a set for each of a million users
-
-
 class Repository:
+    """A client for the verbs of OAI-PMH."""
+
     def __init__(
         self, client: net.Client, prefix: str, check_size: bool, sleep: Callable[[float], object]
     ) -> None:
         self.address = client.address
-        self.states_true_size = check_size
+        self.checks_size = check_size
         self.by_day = True
         self.earliest: datetime | None = None
         self.now: datetime | None = None
@@ -161,42 +145,44 @@ class Repository:
         self._replies = count(1)
 
     def identify(self) -> dict[str, str]:
-        answer = self._ask("Identify")
-        facts = next(answer.elements("Identify"), {})
+        response = self._request("Identify")
+        facts = next(response.elements("Identify"), {})
         self.by_day = "hh" not in facts.get("granularity", "").lower()
-        self.earliest, self.now = _read_date(facts.get("earliestDatestamp")), answer.date
+        self.earliest, self.now = _read_date(facts.get("earliestDatestamp")), response.date
         return facts
 
     def first_page(self, verb: str, set_spec: str | None, window: DateRange) -> OaiResponse:
         selection = {"metadataPrefix": self._prefix} | ({"set": set_spec} if set_spec else {})
         dates = window.arguments(self.by_day)
-        page = self._ask(verb, **selection, **dates)
+        page = self._request(verb, **selection, **dates)
         if page.error == "badArgument" and dates and not self.by_day:
             self.by_day = True
             return self.first_page(verb, set_spec, window)
         if page.error in ("badArgument", "cannotDisseminateFormat", "noSetHierarchy"):
-            self.find_wrong_setting(set_spec)
+            self.check_settings(set_spec)
         self.check(page)
         return page
 
     def page_after(self, verb: str, token: str) -> OaiResponse:
-        return self._ask(verb, resumptionToken=token)
+        return self._request(verb, resumptionToken=token)
 
     def record(self, identifier: str) -> OaiResponse | None:
         try:
-            answer = self._ask("GetRecord", identifier=identifier, metadataPrefix=self._prefix)
+            response = self._request(
+                "GetRecord", identifier=identifier, metadataPrefix=self._prefix
+            )
         except (net.TerminalError, InputError):
             return None
-        return answer if answer.whole else None
+        return response if response.whole else None
 
     def prefixes(self) -> list[str]:
-        formats = self._ask("ListMetadataFormats").elements("metadataFormat")
+        formats = self._request("ListMetadataFormats").elements("metadataFormat")
         return [each["metadataPrefix"] for each in formats if "metadataPrefix" in each]
 
     def sets(self) -> tuple[dict[str, str], bool]:
-        """The names of the sets by their specs, and whether these are all."""
+        """Return the names of the sets by their specs, and whether these are all the sets."""
         names: dict[str, str] = {}
-        page = self._ask("ListSets")
+        page = self._request("ListSets")
         for _ in range(_MAX_SET_PAGES):
             for each in page.elements("ListSets/set"):
                 names[each.get("setSpec", "")] = each.get("setName", "")
@@ -209,16 +195,21 @@ class Repository:
         """Raise if the server refused to give this page of a list."""
         if page.error in ("", "noRecordsMatch"):
             return
-        said = f'{self.address} answered {page.error} ("{net.excerpt(page.complaint.encode())}")'
+        message = (
+            f'{self.address} answered {page.error} ("{net.excerpt(page.error_text.encode())}")'
+        )
         setting = {"noSetHierarchy": "set", "cannotDisseminateFormat": "metadata_prefix"}
         if page.error in setting:
-            raise ConfigError(f'{said}. Check the setting "{setting[page.error]}".')
+            raise ConfigError(f'{message}. Check the setting "{setting[page.error]}".')
         if page.error in ("badArgument", "badVerb"):
-            raise ConfigError(f'{said}. Check the settings "oai", "metadata_prefix" and "set".')
-        raise net.TransientError(said)
+            raise ConfigError(f'{message}. Check the settings "oai", "metadata_prefix" and "set".')
+        raise net.TransientError(message)
 
-    def find_wrong_setting(self, set_spec: str | None) -> None:
-        """Servers answer an unknown set or format with any error, or with an empty list."""
+    def check_settings(self, set_spec: str | None) -> None:
+        """Raise if the repository lacks the format or the set.
+
+        Servers answer an unknown set or format with any error, or with an empty list.
+        """
         try:
             problem = self._unknown_prefix() or (set_spec and self._unknown_set(set_spec))
         except RegestaError:
@@ -226,8 +217,11 @@ class Repository:
         if problem:
             raise ConfigError(net.redact(f"{self.address} {problem}"))
 
-    def doubt_about_set(self, spec: str) -> str | None:
-        """A set without records is taken to be empty only if ListSets still names it."""
+    def set_problem(self, spec: str) -> str | None:
+        """Say why a set may have vanished.
+
+        One without records is empty only if ListSets names it.
+        """
         page = self.first_page("ListIdentifiers", spec, DateRange())
         if page.headers:
             return None
@@ -245,8 +239,8 @@ class Repository:
         names, are_all = self.sets()
         return _missing_set_message(spec, names) if are_all else None
 
-    def _ask(self, verb: str, **arguments: str) -> OaiResponse:
-        """The answer, which is not `whole` only if it broke off several times."""
+    def _request(self, verb: str, **arguments: str) -> OaiResponse:
+        """Send a request. The response is not `whole` only if it broke off several times."""
         origin = f"{self.address} reply {next(self._replies)}"
         for wait in (*_RETRY_WAITS, None):
             try:
@@ -255,19 +249,43 @@ class Repository:
                 if failure.reply is None or failure.reply.status != 200:
                     raise
                 return OaiResponse(failure.reply, origin)  # the client has tried often enough
-            answer = OaiResponse(reply, origin)
-            if answer.whole and (answer.verb == verb or answer.error):
-                return answer
-            if wait is None or (not answer.is_oai and net.excerpt(reply.body)):
+            response = OaiResponse(reply, origin)
+            if response.whole and (response.verb == verb or response.error):
+                return response
+            if wait is None or (not response.is_oai and net.excerpt(reply.body)):
                 break
             self._sleep(wait)
-        if answer.is_oai and not answer.whole:
-            return answer
+        if response.is_oai and not response.whole:
+            return response
         raise InputError(
             f"{self.address} answered {verb} with status {reply.status}, but not in OAI-PMH "
             f'("{net.excerpt(reply.body)}"). Check the address. If this is a check for robots, '
             "ask the provider for access."
         )
+
+
+def _read_date(text: str | None) -> datetime | None:
+    try:
+        moment = datetime.fromisoformat((text or "").strip())
+        moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        return None
+    return moment if moment > _EPOCH else None
+
+
+def _unit(by_day: bool) -> timedelta:
+    return timedelta(days=1) if by_day else timedelta(seconds=1)
+
+
+def _header(piece: Record | Reject) -> tuple[Header, bool]:
+    if isinstance(piece, Reject):
+        return Header(piece.key or ""), False
+    if live := open_envelope(piece.data):
+        return live[0], False
+    try:
+        return read_header(piece)
+    except BadRecord as fault:
+        return Header(fault.key or ""), False
 
 
 def _missing_set_message(spec: str, names: dict[str, str]) -> str | None:
@@ -281,7 +299,10 @@ def _missing_set_message(spec: str, names: dict[str, str]) -> str | None:
 
 
 def _has_error(reply: net.Reply) -> bool:
-    """From a server in trouble, "no records" is not to be believed."""
+    """Tell whether a reply holds an OAI-PMH error.
+
+    From a failing server, "no records" is ignored.
+    """
     if reply.status in (401, 403, 429, 503) or not reply.body:
         return False
     codes = [code for code, _ in read_reply(reply.body).errors]

@@ -1,4 +1,4 @@
-"""An API's reply, in JSON or XML: its records, and what it says about the list."""
+"""One page of an API's list, in JSON or XML: its records, and what it says about the list."""
 
 import json
 import re
@@ -19,58 +19,6 @@ from regesta.formats.xml.encoding import utf8_reader
 from regesta.formats.xml.parser import repair
 from regesta.model.record import Notice, Piece, Record
 from regesta.sources.rest.settings import RestSettings
-
-
-def _find_in_json(data: Any, path: str) -> list[Any]:
-    """All values at `path`. Lists on the way are passed through, and keys may hold dots."""
-    if not path:
-        return [data]
-    if isinstance(data, list):
-        return [found for each in data for found in _find_in_json(each, path)]
-    if not isinstance(data, dict):
-        return []
-    return [
-        found
-        for key, value in data.items()
-        if path == key or path.startswith(f"{key}.")
-        for found in _find_in_json(value, path[len(key) + 1 :])
-    ]
-
-
-def _plain_path(path: str) -> str:
-    """`$.a.b[*]` and `/a/b` as `a.b`."""
-    path = path.replace("/", ".") if path.startswith("/") else path
-    return re.sub(r"^\$(?!\w)|\[\*?\]", "", path).strip(".")
-
-
-def text_at(body: Any, path: str) -> str:
-    """The first plain value at `path`, as text; "" if there is none."""
-    if isinstance(body, etree._Element):
-        return _text_in_xml(body, path).strip()
-    for value in _find_in_json(body, _plain_path(path)):
-        if isinstance(value, str | int | float):
-            return str(value).lower() if isinstance(value, bool) else str(value).strip()
-    return ""
-
-
-def _text_in_xml(element: etree._Element, path: str) -> str:
-    """The path may start at the element or within it. Prefixes do not count."""
-    named = re.fullmatch(r"(.*?)/?(?:@([\w.:-]+))?", path.strip("/"))
-    assert named
-    steps = [re.sub(r"^[\w.-]+:", "", step) for step in named[1].split("/") if step.strip(".")]
-    try:
-        found = element.find("/".join([".", *(f"{{*}}{step}" for step in steps)]))
-        if found is None and steps[0] == etree.QName(element).localname:
-            found = element.find("/".join([".", *(f"{{*}}{step}" for step in steps[1:])]))
-    except (SyntaxError, TypeError):
-        raise ConfigError(f'"{path}" is no path into XML, such as "head/total"') from None
-    if found is None:
-        return ""
-    if not named[2]:
-        return found.text or ""
-    name = named[2].rpartition(":")[2]
-    return next((text for key, text in found.items() if key.rpartition("}")[2] == name), "")
-
 
 _ERRORS = ("error", "errors", "adlibJSON.diagnostic.error")
 _TOTAL_HEADERS = (
@@ -114,6 +62,8 @@ _XML_PARSER = etree.XMLParser(encoding="utf-8", resolve_entities=False, no_netwo
 
 
 class RestPage(Struct):
+    """A parsed page: its records, and the envelope around them."""
+
     reply: net.Reply
     origin: str
     envelope: Any  # JSON-like data or an XML element
@@ -124,24 +74,29 @@ class RestPage(Struct):
         return "" if isinstance(self.envelope, list) else text_at(self.envelope, path)
 
     def total(self, path: str | None) -> int | None:
-        """The size that the API states for the whole list. Without a path, look where most do."""
+        """Return the size that the API states for the list. Without a path, look in the usual
+        places.
+        """
         if path is None:
             stated = [*map(self.text, _USUAL_TOTALS), *map(self.reply.headers.get, _TOTAL_HEADERS)]
         else:
             stated = [self.text(path)] if path else []
         return next((int(text) for text in stated if re.fullmatch("[0-9]{1,15}", text or "")), None)
 
-    def has_stopped_counting(self) -> bool:
-        """Then its total is only a lower bound."""
+    def total_is_lower_bound(self) -> bool:
+        """Tell whether the API says that it stopped counting early."""
         return any(self.text(name) == word for name, word in _LOWER_BOUNDS.items())
 
-    def sign_of_gaps(self) -> str | None:
-        """The key by which the reply admits that it lacks records."""
+    def partial_result_key(self) -> str | None:
+        """Return the key by which the reply admits that it lacks records, if there is one."""
         return self._first_set(_PARTIAL)
 
-    def sign_of_more(self, has_news: bool) -> str | None:
-        """The key that says another page follows. Past their end, many APIs still name one."""
-        names = _MORE_TO_COME + _NEXT_PAGE if has_news else _MORE_TO_COME
+    def next_page_key(self, has_new_records: bool) -> str | None:
+        """Return the key that says another page follows.
+
+        Past their end, many APIs still name one.
+        """
+        names = _MORE_TO_COME + _NEXT_PAGE if has_new_records else _MORE_TO_COME
         parents = ("", "meta.", "pagination.", "paging.", "pageInfo.")
         return self._first_set(it + name for it in parents for name in names)
 
@@ -151,7 +106,7 @@ class RestPage(Struct):
         return next((path for path in paths if self.text(path) not in _UNSET), None)
 
     def ids(self, path: str | None) -> list[str]:
-        """Each item's id, or "" where it has none."""
+        """Return each item's id, or "" where it has none."""
         if isinstance(self.envelope, etree._Element):
             return [text_at(body_of(item), path or ".") for item in self.items]
         return [
@@ -159,7 +114,7 @@ class RestPage(Struct):
         ]
 
     def identities(self, path: str | None) -> list[Hashable]:
-        """What tells the items apart: their ids, else their content."""
+        """Return what tells the items apart: their ids, or else their content."""
         is_xml = isinstance(self.envelope, etree._Element)
         ids = [""] * len(self.items) if is_xml and not path else self.ids(path)
         return [
@@ -168,15 +123,8 @@ class RestPage(Struct):
         ]
 
 
-def body_of(piece: Piece) -> Any:
-    try:
-        return parse(piece).body if isinstance(piece, Record) else None
-    except BadRecord:
-        return None  # it is rejected later, when it is mapped
-
-
 class PageReader:
-    """Tells an empty page, which is no error, from a reply that is not a page at all."""
+    """Parses the replies of one list. An empty page is no error, but a reply that is no page is."""
 
     def __init__(self, settings: RestSettings) -> None:
         self._settings = settings
@@ -255,6 +203,67 @@ class PageReader:
         return list(read_stream(BytesIO(reply.body), origin, ReadOptions(record=self._record)))
 
 
+def text_at(body: Any, path: str) -> str:
+    """Return the first plain value at `path` as text, or "" if there is none.
+
+    A path looks like `head.total` in JSON, and like `head/total` or `head/@total` in XML.
+    """
+    if isinstance(body, etree._Element):
+        return _text_in_xml(body, path).strip()
+    for value in _find_in_json(body, _plain_path(path)):
+        if isinstance(value, str | int | float):
+            return str(value).lower() if isinstance(value, bool) else str(value).strip()
+    return ""
+
+
+def body_of(piece: Piece) -> Any:
+    try:
+        return parse(piece).body if isinstance(piece, Record) else None
+    except BadRecord:
+        return None  # it is rejected later, when it is mapped
+
+
+def _find_in_json(data: Any, path: str) -> list[Any]:
+    """Find all values at `path`. Lists on the way are passed through, and keys may hold dots."""
+    if not path:
+        return [data]
+    if isinstance(data, list):
+        return [found for each in data for found in _find_in_json(each, path)]
+    if not isinstance(data, dict):
+        return []
+    return [
+        found
+        for key, value in data.items()
+        if path == key or path.startswith(f"{key}.")
+        for found in _find_in_json(value, path[len(key) + 1 :])
+    ]
+
+
+def _plain_path(path: str) -> str:
+    """Rewrite `$.a.b[*]` and `/a/b` as `a.b`."""
+    path = path.replace("/", ".") if path.startswith("/") else path
+    return re.sub(r"^\$(?!\w)|\[\*?\]", "", path).strip(".")
+
+
+def _text_in_xml(element: etree._Element, path: str) -> str:
+    """Find text by a path that starts at the element or within it. Prefixes are ignored."""
+    named = re.fullmatch(r"(.*?)/?(?:@([\w.:-]+))?", path.strip("/"))
+    assert named
+    steps = [re.sub(r"^[\w.-]+:", "", step) for step in named[1].split("/") if step.strip(".")]
+    try:
+        found = element.find("/".join([".", *(f"{{*}}{step}" for step in steps)]))
+        if found is None and steps[0] == etree.QName(element).localname:
+            found = element.find("/".join([".", *(f"{{*}}{step}" for step in steps[1:])]))
+    except (SyntaxError, TypeError):
+        raise ConfigError(f'"{path}" is no path into XML, such as "head/total"') from None
+    if found is None:
+        return ""
+    if not named[2]:
+        return found.text or ""
+    name = named[2].rpartition(":")[2]
+    return next((text for key, text in found.items() if key.rpartition("}")[2] == name), "")
+
+
 def _records_path(data: Any, text: str, origin: str) -> str | None:
     if isinstance(data, list):
         return "."
@@ -265,7 +274,7 @@ def _records_path(data: Any, text: str, origin: str) -> str | None:
 
 
 def _envelope(body: bytes, origin: str, records: list[bytes]) -> etree._Element:
-    """The page without its records, so that one ill-formed record does not spoil it."""
+    """Parse the page without its records, so that one ill-formed record does not spoil it."""
     text = utf8_reader(BytesIO(body), origin, None)(-1)
     parts, position = [], 0
     for record in records:

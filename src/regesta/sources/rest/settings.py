@@ -1,4 +1,4 @@
-"""How a project file describes a REST API."""
+"""The settings of a REST source."""
 
 from typing import Annotated
 
@@ -18,6 +18,8 @@ _NEEDS = {
 
 
 class RestSettings(RemoteSettings, kw_only=True):
+    """The settings of a REST source in the project file."""
+
     rest: str
     record: str | None = None
     id: str | None = None
@@ -35,7 +37,7 @@ class RestSettings(RemoteSettings, kw_only=True):
 
     since_param: str | None = None
     since_format: str | None = None
-    overlap_hours: Annotated[float, Meta(ge=0, le=8784)] = 24  # enough for any time zone's sake
+    overlap_hours: Annotated[float, Meta(ge=0, le=8784)] = 24  # covers any time zone
 
     deleted: str | None = None
     deleted_value: str | None = None

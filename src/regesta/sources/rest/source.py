@@ -1,4 +1,4 @@
-"""A paged REST API as a source."""
+"""The REST source: its state, and one harvest of the changed records or of all of them."""
 
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping
@@ -36,8 +36,75 @@ from regesta.sources.rest.settings import RestSettings
 
 _MAX_FAILURES_IN_A_ROW = 3
 
+_DETAILS_PER_PAGE = 100
+_FALSE_VALUES = ("", "false", "0", "no")
+
+
+class RestState(RemoteState, kw_only=True, omit_defaults=True):
+    """What a REST source remembers from one run to the next.
+
+    It holds no position in the list: by the next run, an offset or cursor would be out of date.
+    """
+
+    since: datetime | None = None  # when the last complete list began, by the server's clock
+    lead: int | None = None  # of that clock over ours, in seconds
+    size: int = 0  # of the last full listing
+
+
+class RestSource(RemoteSource[RestState]):
+    """A source that harvests a paged REST API."""
+
+    state_type = RestState
+
+    def __init__(
+        self,
+        table: Mapping[str, Any],
+        folder: Path,
+        sleep: Callable[[float], object] = time.sleep,
+    ) -> None:
+        self._settings = settings = read_settings(table, RestSettings)
+        settings.check()
+        selection = [settings.record, settings.id, settings.since_param, settings.since_format]
+        selection += [net.mask_url(settings.detail or ""), settings.detail_record]
+        selection += [settings.deleted, settings.deleted_value]
+        super().__init__(settings.rest, settings, folder, selection, sleep)
+
+    def _harvest(self, client: net.Client, progress: RestState) -> Iterator[Event]:
+        settings = self._settings
+        if settings.since_param and progress.since and not self._sweep_is_due(progress):
+            changes = _Listing(client, settings, progress)
+            yield from changes.read({settings.since_param: self._format_since(progress.since)})
+            setback = clock_setback(progress.since, progress.lead, changes.started, changes.lead)
+            if setback > timedelta(hours=settings.overlap_hours):
+                yield Page(PART, [Notice(CLOCK_PUT_BACK, client.address)], progress.state())
+            elif not changes.needs_sweep:
+                if changes.started:
+                    progress.since, progress.lead = changes.started, changes.lead
+                yield Page(PART, [], progress.state())
+                return
+        listing = _Listing(client, settings, progress)
+        yield Opened(PART, progress.state())
+        pager = yield from listing.read({})
+        if pager.may_have_skipped or pager.looks_capped(progress.size):
+            closing = Closing(PART, progress.state())
+            yield closing
+            if closing.absent:
+                pager = yield from listing.read({})
+                pager.check_not_capped(progress.size)
+        progress.size = pager.size
+        progress.since, progress.lead, progress.swept = listing.started, listing.lead, time.time()
+        yield Closed(PART, progress.state())
+
+    def _format_since(self, since: datetime) -> str:
+        moment = since - timedelta(hours=self._settings.overlap_hours)
+        if self._settings.since_format == "unix":
+            return str(int(moment.timestamp()))
+        return moment.strftime(self._settings.since_format or "%Y-%m-%dT%H:%M:%SZ")
+
 
 class _DetailFetcher:
+    """Fetches each record with a request of its own, for an API whose list holds only ids."""
+
     def __init__(self, client: net.Client, template: str, record: str | None) -> None:
         self.problem: str | None = None  # why some record could not be fetched
         self._client = client
@@ -46,7 +113,7 @@ class _DetailFetcher:
         self._failures = 0
 
     def fetch(self, identifier: str) -> list[Piece] | None:
-        """None if the record is gone. One that fails otherwise sets `problem`."""
+        """Fetch a record, or return None if it is gone. Any other failure sets `problem`."""
         if not identifier:
             raise ConfigError(f'{self._client.address} lists an item without an id; check "id"')
         is_address = self._template == "{id}"
@@ -83,74 +150,6 @@ class _DetailFetcher:
         return pieces
 
 
-def _root_path(body: bytes) -> str:
-    """The path that makes the whole reply one record."""
-    text = as_bytes(to_text(body))
-    root = TAG.search(text) if text.lstrip().startswith(b"<") else None
-    return as_text(root[3]) if root else "."
-
-
-_DETAILS_PER_PAGE = 100
-_FALSE_VALUES = ("", "false", "0", "no")
-
-
-class RestState(RemoteState, kw_only=True, omit_defaults=True):
-    """It holds no place in the list: by the next run, an offset or cursor would be out of date."""
-
-    since: datetime | None = None  # when the last complete list began, by the server's clock
-    lead: int | None = None  # of that clock over ours, in seconds
-    size: int = 0  # of the last full listing
-
-
-class RestSource(RemoteSource[RestState]):
-    progress_type = RestState
-
-    def __init__(
-        self,
-        table: Mapping[str, Any],
-        folder: Path,
-        sleep: Callable[[float], object] = time.sleep,
-    ) -> None:
-        self._settings = settings = read_settings(table, RestSettings)
-        settings.check()
-        selection = [settings.record, settings.id, settings.since_param, settings.since_format]
-        selection += [net.mask_url(settings.detail or ""), settings.detail_record]
-        selection += [settings.deleted, settings.deleted_value]
-        super().__init__(settings.rest, settings, folder, selection, sleep)
-
-    def _harvest(self, client: net.Client, progress: RestState) -> Iterator[Event]:
-        settings = self._settings
-        if settings.since_param and progress.since and not self._sweep_is_due(progress):
-            changes = _Listing(client, settings, progress)
-            yield from changes.read({settings.since_param: self._spelt(progress.since)})
-            setback = clock_setback(progress.since, progress.lead, changes.started, changes.lead)
-            if setback > timedelta(hours=settings.overlap_hours):
-                yield Page(PART, [Notice(CLOCK_PUT_BACK, client.address)], progress.state())
-            elif not changes.needs_sweep:
-                if changes.started:
-                    progress.since, progress.lead = changes.started, changes.lead
-                yield Page(PART, [], progress.state())
-                return
-        listing = _Listing(client, settings, progress)
-        yield Opened(PART, progress.state())
-        walk = yield from listing.read({})
-        if walk.may_have_skipped or walk.looks_capped(progress.size):
-            closing = Closing(PART, progress.state())
-            yield closing
-            if closing.absent:
-                walk = yield from listing.read({})
-                walk.refuse_a_likely_cap(progress.size)
-        progress.size = walk.size
-        progress.since, progress.lead, progress.swept = listing.started, listing.lead, time.time()
-        yield Closed(PART, progress.state())
-
-    def _spelt(self, since: datetime) -> str:
-        moment = since - timedelta(hours=self._settings.overlap_hours)
-        if self._settings.since_format == "unix":
-            return str(int(moment.timestamp()))
-        return moment.strftime(self._settings.since_format or "%Y-%m-%dT%H:%M:%SZ")
-
-
 class _Listing:
     """Delivers each record of a list once, however often the list is read."""
 
@@ -164,23 +163,25 @@ class _Listing:
         self._delivered = DuplicateFilter()
 
     def read(self, params: dict[str, str]) -> Generator[Event, None, RestPager]:
-        walk = RestPager(self._client, self._settings, params)
-        yield from self._deliver(walk)
-        if walk.has_shrunk:
+        pager = RestPager(self._client, self._settings, params)
+        yield from self._deliver(pager)
+        if pager.has_shrunk:
             yield from self._deliver(RestPager(self._client, self._settings, params))
-        return walk
+        return pager
 
-    def _deliver(self, walk: RestPager) -> Iterator[Event]:
+    def _deliver(self, pager: RestPager) -> Iterator[Event]:
         settings = self._settings
         details = settings.detail and _DetailFetcher(
             self._client, settings.detail, settings.detail_record
         )
-        for page in walk:
+        for page in pager:
             if not self.started:
                 self.started = net.http_date(page.reply.headers.get("date", ""))
                 self.lead = clock_lead(self.started)
             for pieces in self._fetched(page, details) if details else [self._new(page.pieces)]:
-                yield Page(PART, [self._marked(piece) for piece in pieces], self._state)
+                yield Page(
+                    PART, [self._apply_deletion_mark(piece) for piece in pieces], self._state
+                )
         if details and details.problem:
             raise IncompleteList(details.problem)
 
@@ -205,7 +206,7 @@ class _Listing:
             raise
         yield pieces
 
-    def _marked(self, piece: Piece) -> Piece:
+    def _apply_deletion_mark(self, piece: Piece) -> Piece:
         path, wanted = self._settings.deleted, self._settings.deleted_value
         if not path or not isinstance(piece, Record) or (body := body_of(piece)) is None:
             return piece
@@ -219,3 +220,10 @@ class _Listing:
     def _gone(self, text: str) -> Notice:
         self.needs_sweep = True
         return Notice(text, self._client.address)
+
+
+def _root_path(body: bytes) -> str:
+    """Return the path that makes the whole reply one record."""
+    text = as_bytes(to_text(body))
+    root = TAG.search(text) if text.lstrip().startswith(b"<") else None
+    return as_text(root[3]) if root else "."

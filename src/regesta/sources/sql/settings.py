@@ -1,4 +1,4 @@
-"""What a project file says about a database."""
+"""The settings and queries of an SQL source, checked as far as possible before connecting."""
 
 import re
 from collections.abc import Mapping
@@ -12,8 +12,12 @@ from regesta.model.settings import read_settings
 from regesta.sql.database import Database
 from regesta.sql.statement import SelectStatement
 
+_QUERY = re.compile(r"\b(select|with)\b.*\s", re.IGNORECASE | re.DOTALL)
+
 
 class QuerySettings(Struct, kw_only=True):
+    """The settings that a source and each of its children have."""
+
     query: str = ""
     table: str = ""
     changed: str | list[str] = []
@@ -21,10 +25,14 @@ class QuerySettings(Struct, kw_only=True):
 
 
 class ChildSettings(QuerySettings, kw_only=True):
+    """The settings of a child query, whose rows are nested in their parent's."""
+
     on: dict[str, str] = {}  # its columns, each with the parent's column that it equals
 
 
 class SqlSettings(QuerySettings, kw_only=True):
+    """The settings of an SQL source in the project file."""
+
     sql: str
     key: str | list[str] = []
     values: dict[str, Any] = {}
@@ -35,10 +43,16 @@ class SqlSettings(QuerySettings, kw_only=True):
     full_every_days: Annotated[float, Meta(ge=0, le=100_000)] = 7
 
 
-def as_list(setting: str | list[str] | bool) -> list[str]:
-    if isinstance(setting, bool):
-        return []
-    return [setting] if isinstance(setting, str) else setting
+class QueryPlan(Struct):
+    """The parsed queries of a source or of one child."""
+
+    statement: SelectStatement
+    on: dict[str, str]
+    stamps: list[str]  # columns that hold the time of a row's last change
+    changes: list[
+        SelectStatement
+    ]  # each gives the keys, or a child's `on` columns, of changed rows
+    children: dict[str, "QueryPlan"]
 
 
 def read_sql_settings(table: Mapping[str, Any]) -> SqlSettings:
@@ -50,6 +64,37 @@ def read_sql_settings(table: Mapping[str, Any]) -> SqlSettings:
         if not isinstance(value, str | int | float | date | datetime):
             raise ConfigError(f'"values.{name}" must be text, a number or a date.')
     return settings
+
+
+def plan_for(
+    selection: QuerySettings, database: Database, names: set[str], path: str = ""
+) -> QueryPlan:
+    of = f" of {path.rstrip('.')}" if path else ""
+    sql = selection.query or f"SELECT * FROM {_quoted_table(selection.table, database)}"
+    changed = as_list(selection.changed)
+    return QueryPlan(
+        SelectStatement(sql, database.kind, f"the query{of}", names),
+        selection.on if isinstance(selection, ChildSettings) else {},
+        [each for each in changed if not _QUERY.search(each)],
+        key_queries(list(filter(_QUERY.search, changed)), database, f'"changed"{of}', names),
+        {
+            name: plan_for(child, database, names, f"{path}children.{name}.")
+            for name, child in selection.children.items()
+        },
+    )
+
+
+def as_list(setting: str | list[str] | bool) -> list[str]:
+    if isinstance(setting, bool):
+        return []
+    return [setting] if isinstance(setting, str) else setting
+
+
+def key_queries(
+    texts: list[str], database: Database, what: str, names: set[str]
+) -> list[SelectStatement]:
+    """Parse the queries of "changed" or "deleted", which may use :since."""
+    return [SelectStatement(sql, database.kind, what, {*names, "since"}) for sql in texts]
 
 
 def _check(selection: QuerySettings) -> None:
@@ -71,43 +116,6 @@ def _read_child(name: str, table: Any) -> ChildSettings:
     except ConfigError as error:
         raise ConfigError(f"children.{name}: {error}") from None
     return child
-
-
-_QUERY = re.compile(r"\b(select|with)\b.*\s", re.IGNORECASE | re.DOTALL)
-
-
-class QueryPlan(Struct):
-    statement: SelectStatement
-    on: dict[str, str]
-    stamps: list[str]  # columns that hold the time of a row's last change
-    changes: list[
-        SelectStatement
-    ]  # each gives the keys, or a child's `on` columns, of changed rows
-    children: dict[str, "QueryPlan"]
-
-
-def plan_for(
-    selection: QuerySettings, database: Database, names: set[str], path: str = ""
-) -> QueryPlan:
-    of = f" of {path.rstrip('.')}" if path else ""
-    sql = selection.query or f"SELECT * FROM {_quoted_table(selection.table, database)}"
-    changed = as_list(selection.changed)
-    return QueryPlan(
-        SelectStatement(sql, database.kind, f"the query{of}", names),
-        selection.on if isinstance(selection, ChildSettings) else {},
-        [each for each in changed if not _QUERY.search(each)],
-        key_queries(list(filter(_QUERY.search, changed)), database, f'"changed"{of}', names),
-        {
-            name: plan_for(child, database, names, f"{path}children.{name}.")
-            for name, child in selection.children.items()
-        },
-    )
-
-
-def key_queries(
-    texts: list[str], database: Database, what: str, names: set[str]
-) -> list[SelectStatement]:
-    return [SelectStatement(sql, database.kind, what, {*names, "since"}) for sql in texts]
 
 
 def _quoted_table(table: str, database: Database) -> str:

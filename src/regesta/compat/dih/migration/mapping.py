@@ -1,4 +1,4 @@
-"""The fields of a document, as the rules of a native mapping."""
+"""Translating the entities' fields and transformers into the rules of a native mapping."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -30,8 +30,12 @@ from regesta.model.schema import Field
 
 _SAMPLE_TIME = Typed("time", "", parsed=True)
 
+_IS_TRUE = 'lower | is("true")'
+
 
 class _ColumnChain(Struct, frozen=True):
+    """A native chain that gives a column's values: a selector and its steps."""
+
     selector: str
     steps: tuple[str, ...] = ()
     sample: Value = None  # shows the type of its values
@@ -43,15 +47,38 @@ class _ColumnChain(Struct, frozen=True):
         return _ColumnChain(self.selector, (*self.steps, step), sample)
 
 
+class MigrationContext(Struct):
+    """The target fields, variables and time zone that the translated rules depend on."""
+
+    targets: TargetFields
+    scope: VariableScope
+    zone: str
+
+    def step_with_zone(self, step: str, *arguments: str) -> str:
+        zone = [] if self.zone == "UTC" else [f"zone={quoted(self.zone)}"]
+        return f"{step}({', '.join((*arguments, *zone))})".removesuffix("()")
+
+    def as_text(self, chain: _ColumnChain) -> _ColumnChain:
+        """Add the step that writes values as Java does, where the native text differs."""
+        sample = chain.sample
+        if isinstance(sample, Typed) and sample.type == "time":
+            return chain.then(self.step_with_zone("java_time", *["parsed=true"] * sample.parsed))
+        if isinstance(sample, Typed) and sample.type == "decimal":
+            return chain.then(f"java_text(decimals={len(sample.text.partition('.')[2])})")
+        if isinstance(sample, Typed) and sample.type == "binary":
+            return chain.then("from_base64")
+        return chain.then("java_text") if isinstance(sample, float) else chain
+
+
 class _RuleTable:
-    """The rules of a document, or of the objects that one `each` makes."""
+    """The hidden rules of a document, or of the objects that one `each` makes."""
 
     def __init__(self, taken: set[str]) -> None:
         self.hidden: dict[str, Any] = {}
         self._taken = taken
 
     def hide(self, name: str, rule: dict[str, Any]) -> str:
-        """Add a rule for other rules to use, and give its selector."""
+        """Add a hidden rule for other rules to use, and return its selector."""
         for known, other in self.hidden.items():
             if other == rule | {"hidden": True}:
                 return f"field({quoted(known)})"
@@ -66,44 +93,26 @@ class _RuleTable:
         return _RuleTable(self._taken)
 
     def selector(self, name: str, chain: _ColumnChain) -> str:
-        """What gives the chain's values where only a selector may stand."""
+        """Return a single selector for the chain's values, by way of a hidden rule if need be."""
         is_one = not chain.steps and not re.search(r",|\selse\s", chain.selector)
         return chain.selector if is_one else self.hide(name, {"from": str(chain)})
 
 
-class MigrationContext(Struct):
-    targets: TargetFields
-    scope: VariableScope
-    zone: str
-
-    def zoned(self, step: str, *arguments: str) -> str:
-        zone = [] if self.zone == "UTC" else [f"zone={quoted(self.zone)}"]
-        return f"{step}({', '.join((*arguments, *zone))})".removesuffix("()")
-
-    def as_text(self, chain: _ColumnChain) -> _ColumnChain:
-        """Java's text for values whose native text is another."""
-        sample = chain.sample
-        if isinstance(sample, Typed) and sample.type == "time":
-            return chain.then(self.zoned("java_time", *["parsed=true"] * sample.parsed))
-        if isinstance(sample, Typed) and sample.type == "decimal":
-            return chain.then(f"java_text(decimals={len(sample.text.partition('.')[2])})")
-        if isinstance(sample, Typed) and sample.type == "binary":
-            return chain.then("from_base64")
-        return chain.then("java_text") if isinstance(sample, float) else chain
-
-
 class _EntityColumns:
-    """`above` holds the columns of the entities around this one, by their names."""
+    """An entity's columns after its transformers, each as a chain.
+
+    `above` holds the columns of the enclosing entities, by their names.
+    """
 
     def __init__(
         self,
         selection: EntitySelection,
         path: str,
         table: _RuleTable,
-        setting: MigrationContext,
+        context: MigrationContext,
         above: Mapping[str, "_EntityColumns"],
     ) -> None:
-        self._entity, self.table, self._setting = selection.reader.entity, table, setting
+        self._entity, self.table, self._context = selection.reader.entity, table, context
         self.visible = {**above, self._entity.name: self}
         self.chains = {
             column: _ColumnChain(path + _path_name(column), (), sample)
@@ -113,9 +122,11 @@ class _EntityColumns:
             self._transform(transformer)
 
     def text(self, name: str, text: TextTemplate, blanks_count: bool) -> _ColumnChain:
-        """An attribute with variables. Unless `blanks_count`, a NULL in it gives nothing."""
+        """Translate an attribute with variables. Unless `blanks_count`, a NULL in it gives no
+        value.
+        """
         parts = [part if isinstance(part, str) else self._variable(part) for part in text.parts]
-        chains = [self._setting.as_text(part) for part in parts if isinstance(part, _ColumnChain)]
+        chains = [self._context.as_text(part) for part in parts if isinstance(part, _ColumnChain)]
         template = "".join(part if isinstance(part, str) else "{}" for part in parts)
         if not chains:
             return _ColumnChain(f"value({quoted(template)})")
@@ -146,7 +157,7 @@ class _EntityColumns:
                 )
         if name.entity == "dih" and not name.column.startswith("request."):
             raise NotMigratable(f"a field uses ${{{name.full}}}")
-        return as_text(name.value(self._setting.scope))
+        return as_text(name.value(self._context.scope))
 
     def _transform(self, transformer: str) -> None:
         if transformer == JDA_TRANSFORMER:
@@ -166,7 +177,7 @@ class _EntityColumns:
 
     def _template(self, field: FieldConfig) -> None:
         column, text = field.column, parse_template(field.get("template"))
-        made = self.text(column, text, self._setting.targets.takes_any_text(self._entity, column))
+        made = self.text(column, text, self._context.targets.takes_any_text(self._entity, column))
         if before := self.chains.get(column):
             both = (self.table.selector(column, chain) for chain in (before, made))
             made = _ColumnChain(", ".join(both))
@@ -186,7 +197,7 @@ class _EntityColumns:
             self._derive(field, f"java_find({pattern})", may_miss=True)
 
     def _date(self, field: FieldConfig) -> None:
-        step = self._setting.zoned("java_date", *_arguments(field, "dateTimeFormat"))
+        step = self._context.step_with_zone("java_date", *_arguments(field, "dateTimeFormat"))
         self._derive(field, step, sample=_SAMPLE_TIME)
 
     def _number(self, field: FieldConfig) -> None:
@@ -208,10 +219,13 @@ class _EntityColumns:
         may_miss: bool = False,
         sample: Value = None,
     ) -> None:
-        """Where the step gives nothing, a value that the column had stays."""
+        """Fill a column with the result of a step.
+
+        Where that gives nothing, the old value stays.
+        """
         if (source := self.chains.get(field.source)) is None:
             return
-        column, made = column or field.column, self._setting.as_text(source).then(step, sample)
+        column, made = column or field.column, self._context.as_text(source).then(step, sample)
         if (before := self.chains.get(column)) and (may_miss or column != field.source):
             either = (self.table.selector(column, chain) for chain in (made, before))
             made = _ColumnChain(" else ".join(either), (), sample)
@@ -227,21 +241,14 @@ _TRANSFORMERS: dict[str, Callable[[_EntityColumns, FieldConfig], None]] = {
 }
 
 
-def _path_name(name: str) -> str:
-    return name if name.isidentifier() else quoted(name)
-
-
-def _arguments(field: FieldConfig, attribute: str) -> Sequence[str]:
-    return [quoted(value) for value in (field.get(attribute), field.get("locale")) if value]
-
-
-_ChainsByField = dict[str, list[_ColumnChain]]  # what each field gets, in order
-_IS_TRUE = 'lower | is("true")'
+_ChainsByField = dict[str, list[_ColumnChain]]  # the chains that fill each field, in order
 
 
 class MappingWriter:
-    def __init__(self, setting: MigrationContext) -> None:
-        self._setting, self._targets = setting, setting.targets
+    """Builds the content of the native mapping file for one root entity."""
+
+    def __init__(self, context: MigrationContext) -> None:
+        self._context, self._targets = context, context.targets
         self._name_patterns: list[str] = []
 
     def mapping(self, root: EntitySelection) -> dict[str, Any]:
@@ -250,7 +257,7 @@ class MappingWriter:
             above = self._add(outer, f"{_path_name(outer.name)}.", table, given, {}).visible
         self._add(root, "", table, given, above)
         skips = {
-            mark.lstrip("$"): f"{self._joined(table, mark, chains)} | {_IS_TRUE}"
+            mark.lstrip("$"): f"{self._combined(table, mark, chains)} | {_IS_TRUE}"
             for mark in (SKIP_DOCUMENT, SKIP_ROW)
             if (chains := given.pop(mark, None))
         }
@@ -271,9 +278,9 @@ class MappingWriter:
         above: Mapping[str, _EntityColumns],
     ) -> _EntityColumns:
         with errors_about(selection.reader):
-            columns = _EntityColumns(selection, path, table, self._setting, above)
+            columns = _EntityColumns(selection, path, table, self._context, above)
             for column in in_hash_map_order(columns.chains):
-                self._route(selection, columns, column, given)
+                self._add_column(selection, columns, column, given)
         for child in selection.children:
             each = path + _path_name(child.name)
             if _is_simple_child(child):
@@ -282,7 +289,7 @@ class MappingWriter:
                 self._add_row_by_row(child, each, columns, given)
         return columns
 
-    def _route(
+    def _add_column(
         self,
         selection: EntitySelection,
         columns: _EntityColumns,
@@ -302,7 +309,7 @@ class MappingWriter:
                 given.setdefault(NAMED_BY_DATA, []).append(
                     _ColumnChain(columns.table.hide(column, rule))
                 )
-            elif found := self._targets.find(name.fill(self._setting.scope)):
+            elif found := self._targets.find(name.fill(self._context.scope)):
                 given.setdefault(found[0], []).append(self._converted(chain, found[1]))
 
     def _add_row_by_row(
@@ -325,18 +332,18 @@ class MappingWriter:
 
     def _converted(self, chain: _ColumnChain, field: Field) -> _ColumnChain:
         if field.type in ("string", "text"):
-            return self._setting.as_text(chain)
+            return self._context.as_text(chain)
         is_time = isinstance(chain.sample, Typed) and chain.sample.type == "time"
         if field.type == "date" and not is_time:
-            return chain.then(self._setting.zoned("timestamp"))
+            return chain.then(self._context.step_with_zone("timestamp"))
         return chain
 
     def _rules(self, table: _RuleTable, given: _ChainsByField, is_document: bool) -> dict[str, Any]:
-        """In the order of the schema."""
+        """Return the rules for the given fields, in the order of the schema."""
         order = {field.name: n for n, field in enumerate(self._targets.schema.fields)}
         rules = {}
         for name in sorted(given, key=lambda name: (order.get(name, len(order)), name)):
-            chain, found = self._joined(table, name, given[name]), self._targets.find(name)
+            chain, found = self._combined(table, name, given[name]), self._targets.find(name)
             if is_document and name == NAMED_BY_DATA:
                 chain = chain.then(self._named_fields())
             elif is_document and name != CHILDREN and found and not found[1].multiple:
@@ -344,23 +351,31 @@ class MappingWriter:
             rules[name] = str(chain)
         return rules | table.hidden
 
-    def _joined(self, table: _RuleTable, name: str, chains: list[_ColumnChain]) -> _ColumnChain:
+    def _combined(self, table: _RuleTable, name: str, chains: list[_ColumnChain]) -> _ColumnChain:
         if len(chains) == 1:
             return chains[0]
         return _ColumnChain(", ".join(table.selector(name, chain) for chain in chains))
 
     def _named_fields(self) -> str:
-        fitting = [
+        matching = [
             field
             for field in self._targets.schema.fields
             if not field.name.startswith("_")
             if field.is_pattern or any(fnmatchcase(field.name, it) for it in self._name_patterns)
         ]
         one, several = (
-            quoted(" ".join(field.name for field in fitting if field.multiple == takes_several))
+            quoted(" ".join(field.name for field in matching if field.multiple == takes_several))
             for takes_several in (False, True)
         )
         return f"named_fields(one={one}, several={several})"
+
+
+def _path_name(name: str) -> str:
+    return name if name.isidentifier() else quoted(name)
+
+
+def _arguments(field: FieldConfig, attribute: str) -> Sequence[str]:
+    return [quoted(value) for value in (field.get(attribute), field.get("locale")) if value]
 
 
 def _is_single_valued(chain: _ColumnChain) -> bool:
@@ -368,7 +383,7 @@ def _is_single_valued(chain: _ColumnChain) -> bool:
 
 
 def _is_simple_child(child: EntitySelection) -> bool:
-    """Whether a path to its columns says all, so that its rows need not be taken one by one."""
+    """Tell whether paths to its columns will do, with no need to map its rows one by one."""
     rules = child.reader.rules
     return not (
         rules.transformers

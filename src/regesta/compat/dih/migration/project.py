@@ -1,4 +1,4 @@
-"""Writing the project's files."""
+"""Writing the native project's files, and checking that they give the same documents."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -38,74 +38,18 @@ from regesta.project.loader import PROJECT_FILE
 from regesta.sources.sql.source import SqlSource
 from regesta.sql.database import Database
 
-
-def _document_digests(feeds: Iterable[tuple[Source, Mapping]], schema: Schema) -> dict[str, int]:
-    """Of each document, by its id. A later one replaces an earlier."""
-    found: dict[str, int] = {}
-    for source, mapping in feeds:
-        for document in _mapped_documents(source, mapping):
-            if DELETED not in document:
-                digest = xxh3_64_intdigest(ascii(_comparable(document, schema)).encode())
-                found[schema.id_of(document) or ""] = digest
-            else:
-                found.pop(document.get("id", ""), None)
-    return found
-
-
-def _mapped_documents(source: Source, mapping: Mapping) -> Iterator[Fields]:
-    for event in source.harvest({}):
-        for piece in event.pieces if isinstance(event, Page) else ():
-            with suppress(BadRecord):  # then the other side has one document more
-                yield from mapping.apply(piece).documents if isinstance(piece, Record) else ()
-
-
-def _comparable(document: Fields, schema: Schema) -> list[Any]:
-    own = {}
-    for name in document.keys() - {CHILDREN}:
-        field = schema.field(name)
-        values = document[name] if isinstance(document[name], list) else [document[name]]
-        read = values_as_read(values, field or Field(name)), values.count("")
-        own[schema.key if name == "id" and not field else name] = read
-    children = [_comparable(child, schema) for child in document.get(CHILDREN, ())]
-    return [sorted(own.items()), children]
-
-
-def _as_toml(content: dict[str, Any]) -> str:
-    return tomlkit.dumps(_styled(content))
-
-
-def _styled(value: Any) -> Any:
-    if isinstance(value, dict):
-        plain_first = sorted(value.items(), key=lambda item: isinstance(item[1], dict))
-        return {key: _styled(item) for key, item in plain_first}
-    if isinstance(value, list):
-        array = tomlkit.array()
-        array.extend(map(_styled, value))
-        return array.multiline(len(str(value)) > 80)
-    if not isinstance(value, str) or not value.isprintable() or not {'"', "\\"} & set(value):
-        return value
-    if "'''" in value or value.endswith("'"):
-        return value
-    return tomlkit.string(value, literal=True, multiline="'" in value)
-
-
 _VISIBILITY = re.compile(
     r"(is_?)?(published|public|visible|enabled|active|approved|online)(_[bi])?", re.IGNORECASE
 )
 
 
 class Migration(Struct):
+    """The result of a migration."""
+
     files: list[Path]
-    documents: int  # that the data-config.xml gives
+    documents: int  # the number that the data-config.xml gives
     differing: list[str]  # the ids of documents that are not the same in both
     notes: list[str]
-
-
-class _NativeSource(Struct):
-    name: str
-    settings: dict[str, Any]
-    mapping: dict[str, Any]
-    database: Database
 
 
 def migrate(handler: DataImport, folder: Path) -> Migration:
@@ -113,6 +57,13 @@ def migrate(handler: DataImport, folder: Path) -> Migration:
     if (folder / PROJECT_FILE).exists():
         raise ConfigError(f"{folder / PROJECT_FILE} exists. Name another folder: -o FOLDER")
     return _Migrator(handler).write(folder)
+
+
+class _NativeSource(Struct):
+    name: str
+    settings: dict[str, Any]
+    mapping: dict[str, Any]
+    database: Database
 
 
 class _Migrator:
@@ -124,7 +75,7 @@ class _Migrator:
         self._old, self._zone = source, str(project.sources[0].mapping.params["zone"])
         self._schema = source.mapping.targets.schema
         self._notes: list[str] = []
-        self._variables: dict[str, str] = {}  # of the environment, by the secret URL
+        self._variables: dict[str, str] = {}  # environment variables, by the address they hold
 
     def write(self, folder: Path) -> Migration:
         sources = self._sources()
@@ -146,12 +97,12 @@ class _Migrator:
         with ExitStack() as stack:
             for top in self._old.readers(stack):
                 scope = self._old.scope(top, LastIndexTimes.unset(config), timedelta())
-                setting, queries = (
+                context, queries = (
                     MigrationContext(self._old.mapping.targets, scope, self._zone),
                     QueryTranslator(scope),
                 )
                 for root in root_selections(top, queries):
-                    mapping = MappingWriter(setting).mapping(root)
+                    mapping = MappingWriter(context).mapping(root)
                     settings = self._settings(root, queries)
                     name = re.sub(r"\W+", "_", root.reader.entity.name)
                     sources.append(
@@ -178,8 +129,10 @@ class _Migrator:
         return settings | ({"values": dict(queries.values)} if queries.values else {}) | table
 
     def _check_deletions(self, top: EntityReader) -> None:
-        """Without its query, a project would publish the documents that the file keeps out."""
-        by_query = any(DELETE_QUERY in str(entity) for entity in top.entity.family())
+        """Refuse deletions by a Solr query: a project would publish the documents that they keep
+        out.
+        """
+        by_query = any(DELETE_QUERY in str(entity) for entity in top.entity.self_and_descendants())
         if by_query or (top.entity.get("postImportDeleteQuery") and not top.deletes_by_age()):
             with errors_about(top):
                 raise NotMigratable(
@@ -229,7 +182,7 @@ class _Migrator:
 
 
 def _key_columns(root: EntitySelection, unique_key: str) -> list[str]:
-    """The columns that tell the rows apart: those from which the id is made."""
+    """Find the columns that tell the rows apart: those from which the id is made."""
     entity = root.reader.entity
     for field in (each for each in entity.fields if each.name.lower() == unique_key.lower()):
         named = [name.column for name in parse_template(field.get("template")).names()]
@@ -248,3 +201,54 @@ def _open_source(source: _NativeSource, folder: Path) -> tuple[SqlSource, Any]:
     url = source.database.url.render_as_string(hide_password=False)
     mapping = load_mapping(MappingSpec((f"{source.name}.toml",), {}, str(folder)))
     return SqlSource({"sql": url} | source.settings, Path()), mapping
+
+
+def _document_digests(sources: Iterable[tuple[Source, Mapping]], schema: Schema) -> dict[str, int]:
+    """Return a digest of each document, by its id. A later document replaces an earlier one."""
+    found: dict[str, int] = {}
+    for source, mapping in sources:
+        for document in _mapped_documents(source, mapping):
+            if DELETED not in document:
+                digest = xxh3_64_intdigest(ascii(_comparable(document, schema)).encode())
+                found[schema.id_of(document) or ""] = digest
+            else:
+                found.pop(document.get("id", ""), None)
+    return found
+
+
+def _mapped_documents(source: Source, mapping: Mapping) -> Iterator[Fields]:
+    for event in source.harvest({}):
+        for piece in event.pieces if isinstance(event, Page) else ():
+            with suppress(BadRecord):  # then the other side has one document more
+                yield from mapping.apply(piece).documents if isinstance(piece, Record) else ()
+
+
+def _comparable(document: Fields, schema: Schema) -> list[Any]:
+    own = {}
+    for name in document.keys() - {CHILDREN}:
+        field = schema.field(name)
+        values = document[name] if isinstance(document[name], list) else [document[name]]
+        read = values_as_read(values, field or Field(name)), values.count("")
+        own[schema.key if name == "id" and not field else name] = read
+    children = [_comparable(child, schema) for child in document.get(CHILDREN, ())]
+    return [sorted(own.items()), children]
+
+
+def _as_toml(content: dict[str, Any]) -> str:
+    """Write TOML as a person would: chains and queries stand in quotes that need no escapes."""
+    return tomlkit.dumps(_styled(content))
+
+
+def _styled(value: Any) -> Any:
+    if isinstance(value, dict):
+        plain_first = sorted(value.items(), key=lambda item: isinstance(item[1], dict))
+        return {key: _styled(item) for key, item in plain_first}
+    if isinstance(value, list):
+        array = tomlkit.array()
+        array.extend(map(_styled, value))
+        return array.multiline(len(str(value)) > 80)
+    if not isinstance(value, str) or not value.isprintable() or not {'"', "\\"} & set(value):
+        return value
+    if "'''" in value or value.endswith("'"):
+        return value
+    return tomlkit.string(value, literal=True, multiline="'" in value)
