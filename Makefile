@@ -10,7 +10,7 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 LOWEST := $(CURDIR)/build/lowest
 
-.PHONY: install demo lowest test lint docs bench fuzz
+.PHONY: install demo lowest test lint docs messages bench fuzz
 
 # Each target installs only the extras that it needs, into one environment.
 .venv/for-demo: EXTRAS = web
@@ -51,6 +51,9 @@ lint: .venv/for-all
 
 docs: .venv/for-tests
 	$(BIN)/mkdocs build --strict --site-dir build/site
+
+messages: .venv/for-tests
+	$(BIN)/python tools/update_messages.py
 
 bench: .venv/for-all
 	$(BIN)/python -m benchmarks $(BENCH)

@@ -1,6 +1,7 @@
 """What can go wrong. Every message names the cause and, where there is one, the cure."""
 
 from collections.abc import Iterable
+from typing import Self
 
 
 class RegestaError(Exception):
@@ -43,6 +44,22 @@ class BadRecord(Exception):
         return f"{self.cause}: {self.detail}" if self.detail else self.cause
 
 
+class Translatable(str):
+    """An error's English message that the portal can also show in a visitor's language.
+
+    It keeps its `template`, by which gettext finds the translation, and the `values` in it.
+    """
+
+    template: str
+    values: dict[str, object]
+
+    def __new__(cls, template: str, **values: object) -> Self:
+        texts = {name: f"{it:,}" if isinstance(it, int) else it for name, it in values.items()}
+        message = super().__new__(cls, template.format(**texts) if values else template)
+        message.template, message.values = template, values
+        return message
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence to append to a message about a misspelt name, with its leading space."""
     from difflib import get_close_matches
@@ -50,5 +67,7 @@ def suggest(name: str, known: Iterable[str]) -> str:
     choices = sorted(known)
     by_lower_case = {choice.lower(): choice for choice in choices}
     if close := get_close_matches(name.lower(), by_lower_case, n=1):
-        return f' Did you mean "{by_lower_case[close[0]]}"?'
-    return f" Choose from: {', '.join(choices)}." if 0 < len(choices) <= 16 else ""
+        return Translatable(' Did you mean "{name}"?', name=by_lower_case[close[0]])
+    if 0 < len(choices) <= 16:
+        return Translatable(" Choose from: {choices}.", choices=", ".join(choices))
+    return ""

@@ -5,8 +5,6 @@ import pytest
 
 from regesta.store import tables
 from regesta.stories import changes, favourites, personal_data
-from regesta.stories.errors import REASONS
-from regesta.web.portal.i18n import translator_for
 from support.accounts import signed_in
 from support.stories import OBJECTS, StoryClient
 
@@ -240,7 +238,3 @@ def test_all_of_a_user_is_exported_and_erased(any_town):
     assert (export["favourites"], export["ratings"]) == (["lamp"], [{"story": his, "stars": 2}])
     assert (left, personal_data.export(store, his_id)["ratings"]) == ([1, 0, 0], [])
     assert (ben.titles(), ben.read(his, "rating")) == (["His"], {"rating": None})
-
-
-def test_the_portal_can_word_every_refusal():
-    assert [it for it in REASONS if f"story_refused_{it}" not in translator_for("nl").say] == []

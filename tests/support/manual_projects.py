@@ -9,6 +9,7 @@ import regesta
 from regesta.accounts.settings import account_settings
 from regesta.mapping.loader import load_mapping
 from regesta.pipeline.cluster.settings import cluster_settings
+from regesta.web.portal.i18n import load_translators
 from regesta.web.portal.settings import portal_settings
 from regesta.web.settings import web_settings
 from support import dswarm
@@ -63,7 +64,7 @@ def completed(block, folder):
 def load_every_table(file):
     """Some tables are read only by the command that needs them. Nothing is contacted."""
     project = regesta.load_project(file)
-    portal_settings(web_settings(project).portal)
+    portal_settings(web_settings(project).portal, load_translators(project.folder))
     account_settings(project)
     cluster_settings(project)
     for source in project.sources:

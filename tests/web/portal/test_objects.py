@@ -224,4 +224,4 @@ def test_rights_statements_get_their_usual_names(statement, label, link):
     ],
 )
 def test_years_are_worded_in_each_language(language, first, last, span):
-    assert translator_for(language).span(first, last) == span
+    assert translator_for(language).year_range(first, last) == span

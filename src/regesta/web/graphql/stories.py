@@ -357,7 +357,9 @@ def _placeholder(story: Story, chapter: Chapter, object_language: LanguageEnum) 
 
     It is made from the story alone, so not even the id of a hidden object is given away.
     """
-    title = translator_for(object_language.value).say["story_object_gone"]
+    title = translator_for(object_language.value).gettext(
+        "This object is no longer in the online collection."
+    )
     fields, time = {"title": title, "title_language": object_language.value}, time_of(story.created)
     return MuseumObject.of(Item(f"gone-{chapter.id}", fields, time, time), object_language)
 

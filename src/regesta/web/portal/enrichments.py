@@ -1,4 +1,4 @@
-"""What machines have found in an object, as its page shows it."""
+"""An object's colours, topics and entities, as its page shows them."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -31,7 +31,7 @@ from regesta.web.portal.labels import (
 )
 from regesta.web.portal.parameters import SearchParameters
 
-# A picture's address on the first redirects to one of the others.
+# Wikimedia Commons. A picture's address on the first host redirects to one of the others.
 COMMONS = (
     "https://commons.wikimedia.org",
     "https://upload.wikimedia.org",
@@ -40,6 +40,8 @@ COMMONS = (
 
 
 class Swatch(Struct, gc=False):
+    """A colour of a picture, with a link to a search by it."""
+
     hex: str
     name: str
     share: int  # in percent
@@ -47,26 +49,28 @@ class Swatch(Struct, gc=False):
 
 
 class EntityView(Struct):
-    """An entity, and what its card says."""
+    """An entity that the object mentions, with its card."""
 
     entity: Entity
     anchor: str
     card: EntityCard
-    search: str | None  # a link
+    search: str | None  # a link to the objects that mention it
 
     @property
     def picture_page(self) -> str:
-        """Where the picture's author and licence are stated."""
+        """The page on Wikimedia Commons that states the picture's author and licence."""
         return (self.card.image_url or "").replace("Special:FilePath/", "File:").partition("?")[0]
 
 
 class TextSegment(Struct, gc=False):
+    """A part of a text, with the entity if the part is a mention of one."""
+
     text: str
     name: EntityView | None = None
 
 
 class EnrichmentView:
-    """`start` is what the links to searches start from."""
+    """What enrichers added to one object. Its links to searches add a filter to `start`."""
 
     def __init__(
         self,
@@ -77,74 +81,72 @@ class EnrichmentView:
         translator: Translator,
         start: SearchParameters,
     ) -> None:
-        self._fields, self._glossary, self._words, self._start = (
-            fields,
-            field_labels,
-            translator,
-            start,
-        )
+        self._fields = fields
+        self._field_labels = field_labels
+        self._translator = translator
+        self._start = start
         self.colours: DocumentColours | None = colours_of(fields, picture) if picture else None
         self.topics: list[tuple[DocumentTopic, str | None]] = [
-            (it, self._search(TOPICS, it.label)) for it in topics_in(fields)
+            (it, self._search_link(TOPICS, it.label)) for it in topics_in(fields)
         ]
         by_id = {card.id: card for card in cards}
         self.names = {
-            it.quote: self._name(it, f"entity-{number}", by_id.get(it.id or ""))
+            it.quote: self._entity_view(it, f"entity-{number}", by_id.get(it.id or ""))
             for number, it in enumerate(entities_in(fields), 1)
         }
 
     def swatches(self, colours: Sequence[DocumentColour]) -> list[Swatch]:
-        concept, language = self._glossary.term(COLOURS).concept, self._words.language
+        concept = self._field_labels.display(COLOURS).concept
         return [
             Swatch(
                 it.hex,
-                value_label(concept, it.name, language),
+                value_label(concept, it.name, self._translator),
                 max(round(it.ratio), 1),
-                self._start.but(colour=it.hex).url(),
+                self._start.with_changes(colour=it.hex).url(),
             )
             for it in colours
         ]
 
     def title(self, text: str) -> list[TextSegment]:
-        return next(self._marked("title", [text]))
+        return next(self._segments("title", [text]))
 
     def description(
         self, paragraphs: Sequence[DisplayValue | Translated]
     ) -> Iterator[list[TextSegment]]:
-        return self._marked("description", [it.text for it in paragraphs])
+        return self._segments("description", [it.text for it in paragraphs])
 
-    def _marked(self, field: str, paragraphs: Sequence[str]) -> Iterator[list[TextSegment]]:
-        """Each paragraph, cut where an entity starts or ends."""
+    def _segments(self, field: str, paragraphs: Sequence[str]) -> Iterator[list[TextSegment]]:
+        """Yield each paragraph, split where the mention of an entity starts or ends."""
         text = "\n".join(paragraphs)
         mentions = mentions_in(self._fields, field, text) if self.names else []
         start = 0
         for paragraph in paragraphs:
-            pieces: list[TextSegment] = []
+            segments: list[TextSegment] = []
             end = start + len(paragraph)
             for mention, entity in mentions:
                 if start <= mention.start and mention.end <= end:
                     name = self.names[entity.quote]
-                    pieces += (
+                    segments += (
                         TextSegment(text[start : mention.start]),
                         TextSegment(mention.text, name),
                     )
                     start = mention.end
-            yield [*pieces, TextSegment(text[start:end])]
+            yield [*segments, TextSegment(text[start:end])]
             start = end + 1
 
-    def _name(self, entity: Entity, anchor: str, card: EntityCard | None) -> EntityView:
+    def _entity_view(self, entity: Entity, anchor: str, card: EntityCard | None) -> EntityView:
         if card:
-            return EntityView(entity, anchor, card, self._search(ENTITY_IDS, card.id))
+            return EntityView(entity, anchor, card, self._search_link(ENTITY_IDS, card.id))
         bare = EntityCard(entity.quote, entity.name, None, None, None)
-        return EntityView(entity, anchor, bare, self._search(ENTITY_NAMES, entity.name))
+        return EntityView(entity, anchor, bare, self._search_link(ENTITY_NAMES, entity.name))
 
-    def _search(self, facet: str, value: str) -> str | None:
-        is_facet = self._glossary.schema.is_public_facet(facet)
-        return self._start.but(filters=((facet, value),)).url() if is_facet else None
+    def _search_link(self, facet: str, value: str) -> str | None:
+        is_facet = self._field_labels.schema.is_public_facet(facet)
+        return self._start.with_changes(filters=((facet, value),)).url() if is_facet else None
 
 
 def entity_cards(catalogue: Catalogue, fields: Fields, language: str) -> list[EntityCard]:
-    """An object's page opens without them while the index is away."""
+    """Return the cards of an object's entities. While the index is down, there are none."""
     if ids := [it.id for it in entities_in(fields) if it.id]:
         with suppress(RegestaError):
             return catalogue.entity_cards(ids[:MAX_CARDS], language)

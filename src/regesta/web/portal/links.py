@@ -1,4 +1,4 @@
-"""Which of a record's values may become a link."""
+"""Links: the paths of pages, addresses in records, and the pages that explain licences."""
 
 import re
 from urllib.parse import quote
@@ -9,7 +9,7 @@ from regesta.images.urls import host_of
 
 
 def web_link(text: str) -> str | None:
-    """Only http and https, so that a `javascript:` address stays text."""
+    """Return a value if it is an http or https address, so that `javascript:` stays text."""
     return text if host_of(text) and " " not in text else None
 
 
@@ -34,12 +34,14 @@ _STATEMENTS = {
 
 
 class LicenceLink(Struct, frozen=True):
+    """The short name of a licence or rights statement, and a page that explains it."""
+
     label: str
     link: str | None
 
 
 def licence_link(statement: str) -> LicenceLink:
-    """One that is not known keeps its own words."""
+    """Recognise a licence or rights statement. An unknown one keeps its own words."""
     link = web_link(statement)
     if _ZERO.fullmatch(statement):
         return LicenceLink("CC0 1.0", link or f"{_COMMONS}/publicdomain/zero/1.0/")

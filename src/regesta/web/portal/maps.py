@@ -1,4 +1,4 @@
-"""What the maps need from the server."""
+"""The data for the portal's maps: an object's location, and the heatmap of a search."""
 
 from math import asinh, pi, radians, tan
 from typing import Any
@@ -9,12 +9,12 @@ from regesta.model.geography import Box, Heatmap, Point
 
 WORLD = 16_384  # the width and height of static/land.svg, in Web Mercator
 
-_MAP_EDGE = 85.0511
+_MAX_LATITUDE = 85.0511  # where Web Mercator ends
 _NEARBY = 0.5  # degrees
 
 
 class LocationMap(Struct):
-    """A point on land.svg, and the area around it."""
+    """The small map on an object's page: a point on land.svg, and the area around it."""
 
     x: int
     y: int
@@ -23,12 +23,13 @@ class LocationMap(Struct):
 
     @property
     def shifts(self) -> tuple[int, ...]:
-        """Near the antimeridian, the world is drawn once more beside itself."""
+        """The offsets at which land.svg is drawn. Near the antimeridian it is repeated."""
         return (0,) if 0.1 < self.x / WORLD < 0.9 else (-WORLD, 0, WORLD)
 
 
 def projected(point: Point) -> tuple[float, float]:
-    longitude, latitude = point[0], max(-_MAP_EDGE, min(point[1], _MAP_EDGE))
+    """Return a point's position on land.svg."""
+    longitude, latitude = point[0], max(-_MAX_LATITUDE, min(point[1], _MAX_LATITUDE))
     return (longitude / 360 + 0.5) * WORLD, (0.5 - asinh(tan(radians(latitude))) / 2 / pi) * WORLD
 
 
@@ -41,7 +42,10 @@ def location_map(point: Point) -> LocationMap:
 
 
 def as_json(heatmap: Heatmap) -> dict[str, Any]:
-    """Each cell is its centre's longitude and latitude, and its count. `cell` is their size."""
+    """Encode a heatmap for map.js.
+
+    `cells` has each cell's longitude, latitude and count, and `cell` is their size in degrees.
+    """
     grid = heatmap.grid
     width, height, corner = 360 / grid.across, 180 / grid.down, grid.box_of(0, 0)
     cells = [

@@ -1,4 +1,4 @@
-"""A visitor's search, which is all in its URL."""
+"""The parameters of a search, which are all in its URL."""
 
 import re
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ from urllib.parse import quote_plus
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from regesta.errors import ConfigError
+from regesta.errors import ConfigError, Translatable
 from regesta.model.geography import Box
 from regesta.model.query import MAX_HITS, Query, Sort
 from regesta.web.enrichments import as_hex
@@ -25,6 +25,8 @@ _WHOLE_NUMBER = re.compile(r"[-−–]?[0-9]{1,9}")
 
 
 class SearchParameters(Struct, frozen=True):
+    """A visitor's search: its words, its filters, and how its results are shown."""
+
     text: str = ""
     filters: tuple[tuple[str, str], ...] = ()  # a facet and a value, in the order of choosing
     first: int | None = None  # year
@@ -41,7 +43,7 @@ class SearchParameters(Struct, frozen=True):
 
     @classmethod
     def parse(cls, parameters: Iterable[tuple[str, str]], language: str | None) -> Self:
-        """Empty parameters, as a form sends them, and unknown ones are passed over."""
+        """Read a URL's parameters. Unknown ones are ignored, and so are a form's empty ones."""
         pairs = [(name, value) for name, value in parameters if value.strip()]
         given = {name: value.strip() for name, value in pairs}
         filters = ((name[2:], value) for name, value in pairs if name.startswith(_FACET))
@@ -50,7 +52,7 @@ class SearchParameters(Struct, frozen=True):
             first, last = last, first
         page = _number(given, "page")
         if page is not None and not 1 <= page <= LAST_PAGE:
-            raise ConfigError(f'"page" goes from 1 to {LAST_PAGE}.')
+            raise ConfigError(Translatable('"page" goes from 1 to {last}.', last=str(LAST_PAGE)))
         return cls(
             text=given.get("q", ""),
             filters=tuple(dict.fromkeys(filters)),
@@ -88,15 +90,15 @@ class SearchParameters(Struct, frozen=True):
         query = Query(self.text, PAGE_SIZE, offset, self.sort, filters, years, self.box)
         return replace(query, colour=self.colour, similar_to=self.similar)
 
-    def but(self, **changes: object) -> Self:
-        """Another search starts at its first page."""
+    def with_changes(self, **changes: object) -> Self:
+        """Return a changed search, which starts at its first page."""
         return replace(self, **{"page": 1, "more": None, **changes})
 
     def unfiltered(self) -> Self:
         return type(self)(self.text, sort=self.sort, view=self.view, language=self.language)
 
     def without(self, name: str, value: str) -> Self:
-        return self.but(filters=tuple(it for it in self.filters if it != (name, value)))
+        return self.with_changes(filters=tuple(it for it in self.filters if it != (name, value)))
 
     def parameters(self, *leave_out: str) -> list[tuple[str, str]]:
         named: list[tuple[str, object]] = [("q", self.text or None)]
@@ -119,8 +121,11 @@ class SearchParameters(Struct, frozen=True):
         query = "&".join([parameter(name, value) for name, value in self.parameters()])
         return f"{path}?{query}" if query else path
 
-    def open_url(self) -> str:
-        """Ready to take another parameter. A page has a hundred links that differ in only one."""
+    def url_prefix(self) -> str:
+        """Return the URL, ready to take one more parameter.
+
+        A page has a hundred links that differ only in their last parameter.
+        """
         url = self.url()
         return f"{url}&" if "?" in url else f"{url}?"
 
@@ -142,12 +147,13 @@ def _number(given: dict[str, str], name: str) -> int | None:
     if name not in given:
         return None
     if not _WHOLE_NUMBER.fullmatch(given[name]):
-        raise ConfigError(f'"{name}" must be a whole number.')
+        raise ConfigError(Translatable('"{name}" must be a whole number.', name=name))
     return int(re.sub("[−–]", "-", given[name]))
 
 
 def _one_of(given: dict[str, str], name: str, choices: tuple[_Choice, ...]) -> _Choice | None:
     found = next((it for it in choices if it == given.get(name)), None)
     if name in given and found is None:
-        raise ConfigError(f'"{name}" is one of: {", ".join(choices)}.')
+        listed = ", ".join(choices)
+        raise ConfigError(Translatable('"{name}" is one of: {choices}.', name=name, choices=listed))
     return found

@@ -1,4 +1,4 @@
-"""An object's pictures, as its page shows them."""
+"""The picture viewer on an object's page."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,23 +6,24 @@ from typing import Any
 from msgspec import Struct
 
 from regesta.search.pictures import Picture
-from regesta.web.portal import links
-from regesta.web.portal.links import web_link
+from regesta.web.portal.links import LicenceLink, licence_link, web_link
 
 _LARGE, _SMALL = 1200, 160  # pixels
 
 
 class PictureViewer(Struct):
+    """The picture in view, and the object's other pictures."""
+
     picture: Picture | None
     number: int  # from 1
     large: str | None
     thumbnails: list[str | None]
     elsewhere: list[str]  # links to pictures that the page may not load
-    is_withholding: bool
+    has_withheld: bool
 
     @property
     def tiles(self) -> dict[str, Any]:
-        """What the viewer needs for a deep zoom. Without it, it enlarges the one image."""
+        """What viewer.js needs for a deep zoom. If this is empty, it enlarges the one image."""
         picture = self.picture
         if not (picture and picture.service and picture.size and picture.facts):
             return {}
@@ -39,19 +40,19 @@ class PictureViewer(Struct):
         return " / ".join(dict.fromkeys(filter(None, names)))
 
     @property
-    def licence(self) -> links.LicenceLink | None:
+    def licence(self) -> LicenceLink | None:
         link = self.picture.link if self.picture else None
         if not (link and (statement := link.rights or link.rights_label)):
             return None
-        known = links.licence_link(statement)
+        known = licence_link(statement)
         is_bare_address = known.label == link.rights
-        return links.LicenceLink((is_bare_address and link.rights_label) or known.label, known.link)
+        return LicenceLink((is_bare_address and link.rights_label) or known.label, known.link)
 
 
-def picture_viewer(pictures: Sequence[Picture], wish: str | None) -> PictureViewer:
-    """`wish` is a picture's number. One that has gone since the link was made gives the first."""
+def picture_viewer(pictures: Sequence[Picture], asked: str | None) -> PictureViewer:
+    """Show the picture whose number is `asked`, or the first if there is no such picture."""
     shown = [it for it in pictures if it.is_shown]
-    number = next((n for n in range(1, len(shown) + 1) if str(n) == wish), 1)
+    number = next((n for n in range(1, len(shown) + 1) if str(n) == asked), 1)
     picture = shown[number - 1] if shown else None
     others = (web_link(it.original or "") for it in pictures if it.kind == "elsewhere")
     return PictureViewer(

@@ -1,4 +1,4 @@
-"""The page of a search's results."""
+"""The page of a search's results, and the cards that list objects on any page."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -13,17 +13,26 @@ from regesta.model.query import Query, Sort
 from regesta.model.schema import Role, Schema
 from regesta.search.pictures import Picture
 from regesta.search.service import Catalogue, Item, Results
-from regesta.web.portal import facets
 from regesta.web.portal.documents import CollectionInfo, DocumentFormatter, DocumentSummary
+from regesta.web.portal.facets import (
+    FEW_VALUES,
+    MANY_VALUES,
+    FacetView,
+    FilterLink,
+    YearHistogram,
+    chosen_filters,
+    facet_views,
+    year_histogram,
+)
 from regesta.web.portal.i18n import Translator
 from regesta.web.portal.labels import COLOURS, ENTITY_IDS, FieldLabels
 from regesta.web.portal.links import object_path
 from regesta.web.portal.parameters import LAST_PAGE, PAGE_SIZE, ResultView, SearchParameters
 
 _THUMBNAIL = 480  # pixels
-_SIMILAR = 6  # on an object's page
-_ILLUSTRATED = 1 / 3  # of a page's hits, for a grid
-_LOCATED = 2 / 3  # of the collection, for a map
+_SIMILAR_OBJECTS = 6  # on an object's page
+_GRID_SHARE = 1 / 3  # of a page's hits must have a picture, for a grid
+_MAP_SHARE = 2 / 3  # of the collection must have a point, for a map
 _ORDERS: dict[Sort, Role | None] = {
     "relevance": None,
     "title": "title",
@@ -35,6 +44,8 @@ _ORDERS: dict[Sort, Role | None] = {
 
 
 class ResultCard(Struct, gc=False):
+    """One object in a list or a grid."""
+
     item: Item
     link: str
     summary: DocumentSummary
@@ -42,21 +53,24 @@ class ResultCard(Struct, gc=False):
 
 
 class ResultsPage(Struct):
+    """All that results.html shows."""
+
     search: SearchParameters
     total: int
     cards: list[ResultCard]
     view: ResultView
     views: list[ResultView]
     orders: list[Sort]
-    facets: list[facets.FacetView]
-    histogram: facets.YearHistogram | None
-    chosen: list[facets.FilterLink]
+    facets: list[FacetView]
+    histogram: YearHistogram | None
+    chosen: list[FilterLink]
     last_page: int
     picture_model: str | None
     has_derived_points: bool
 
     @property
     def is_front(self) -> bool:
+        """Whether this is the front page: the start of the whole collection."""
         return self.search.is_everything and self.search.page == 1 and self.search.view != "map"
 
     @property
@@ -68,11 +82,11 @@ class ResultsPage(Struct):
         return any(card.item.by_picture for card in self.cards)
 
     def page_url(self, page: int) -> str:
-        """Turning a page keeps the view, whatever the next hits are like."""
-        return self.search.but(page=page, view=self.view).url()
+        """Return a page's URL. It names the view, which could otherwise change with the hits."""
+        return self.search.with_changes(page=page, view=self.view).url()
 
     def page_numbers(self) -> Iterator[int | None]:
-        """None is a gap."""
+        """Yield the page numbers to link to, with None for a gap."""
         page, before = self.search.page, 0
         for number in sorted({1, page - 1, page, page + 1, self.last_page}):
             if 1 <= number <= self.last_page:
@@ -81,13 +95,13 @@ class ResultsPage(Struct):
 
 
 def page_query(search: SearchParameters, field_labels: FieldLabels) -> Query:
-    """One search gives all that the page shows."""
+    """Return the one query that gives a page's hits, facets and histogram."""
     chosen = (name for name, _ in search.filters if name != ENTITY_IDS)
-    few = len(SWATCHES) if COLOURS in field_labels.facets else facets.FEW_VALUES + 1
+    few = len(SWATCHES) if COLOURS in field_labels.facets else FEW_VALUES + 1
     return replace(
         search.query(),
         facets=[*dict.fromkeys([*field_labels.facets, *chosen])],
-        facet_limit=facets.MANY_VALUES if search.more else few,
+        facet_limit=MANY_VALUES if search.more else few,
         count_years=True,
     )
 
@@ -108,7 +122,7 @@ def results_page(
     offered: dict[ResultView, float] = {
         "grid": illustrated,
         "list": True,
-        "map": collection.located(),
+        "map": collection.share_with_point(),
     }
     view = search.view or _best_view(search, cards, collection)
     return ResultsPage(
@@ -118,12 +132,15 @@ def results_page(
         view,
         [name for name, is_offered in offered.items() if is_offered or name == view],
         _orders(field_labels.schema),
-        facets.facet_views(search, results, field_labels, translator),
-        facets.year_histogram(search, results.years, translator),
-        [*facets.chosen_filters(search, catalogue, formatter, translator)],
+        facet_views(search, results, field_labels, translator),
+        year_histogram(search, results.years, translator),
+        [*chosen_filters(search, catalogue, formatter, translator)],
         _last_page(results),
         catalogue.picture_model if search.is_ranked else None,
-        any(field_labels.term(it.name).is_made for it in field_labels.schema.with_role("point")),
+        any(
+            field_labels.display(it.name).is_enriched
+            for it in field_labels.schema.with_role("point")
+        ),
     )
 
 
@@ -134,7 +151,7 @@ def cards_of(
     translator: Translator,
     language: str | None,
 ) -> list[ResultCard]:
-    """`language` is the one that the visitor chose, if any."""
+    """Prepare the cards of objects. `language` is the one that the visitor chose, if any."""
     pictures = catalogue.pictures(items)
     ending = f"?lang={language}" if language else ""
     return [
@@ -149,24 +166,28 @@ def cards_of(
 
 
 def similar_objects(catalogue: Catalogue, id: str) -> list[Item]:
-    """An object's page opens without them while the index is away."""
+    """Return the objects that look most like one. While the index is down, there are none."""
     with suppress(RegestaError):
         if catalogue.picture_model:
-            return catalogue.similar(id, Query(limit=_SIMILAR)).items
+            return catalogue.similar(id, Query(limit=_SIMILAR_OBJECTS)).items
     return []
 
 
 def _best_view(
     search: SearchParameters, cards: Sequence[ResultCard], collection: CollectionInfo
 ) -> ResultView:
-    """Whoever has typed words wants to read the hits, and not to see a map first."""
-    if sum(card.thumbnail is not None for card in cards) >= max(_ILLUSTRATED * len(cards), 1):
+    """Choose the view that suits the hits. A search by words never opens on the map."""
+    if sum(card.thumbnail is not None for card in cards) >= max(_GRID_SHARE * len(cards), 1):
         return "grid"
-    return "map" if cards and not search.is_ranked and collection.located() > _LOCATED else "list"
+    return (
+        "map"
+        if cards and not search.is_ranked and collection.share_with_point() > _MAP_SHARE
+        else "list"
+    )
 
 
 def _thumbnail(pictures: Sequence[Picture], matched: str | None) -> str | None:
-    """Of the picture by which the object was found, else of its first."""
+    """Return a thumbnail of the picture that matched the search, or else of the first."""
     shown = (it for it in pictures if it.is_shown)
     picture = min(shown, key=lambda it: it.link.key != matched, default=None)
     return picture.thumbnail(_THUMBNAIL) if picture else None
