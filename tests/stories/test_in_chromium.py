@@ -90,10 +90,10 @@ def test_a_visitor_gathers_writes_reorders_and_publishes_and_a_stranger_reads(br
         page.get_by_role("link", name=f"Title {SCRIPT}").click()
         expect(page.locator("h1")).to_have_text(f"Title {SCRIPT}")
         order = ["Introduction", "Text of chapter 2", "Text of chapter 1", "Conclusion"]
-        expect(page.locator(".telling")).to_have_text([f"{it} {SCRIPT}" for it in order])
+        expect(page.locator(".story-text")).to_have_text([f"{it} {SCRIPT}" for it in order])
         expect(page.locator(".about bdi")).to_have_text(f"Your name {SCRIPT}")
-        expect(page.locator(".exhibit")).to_have_text(["Oil lamp", "Swallow tile", "Heron jug"])
-        expect(page.locator(".colophon")).to_contain_text("CC BY 4.0")
+        expect(page.locator(".object-link")).to_have_text(["Oil lamp", "Swallow tile", "Heron jug"])
+        expect(page.locator(".story-footer")).to_contain_text("CC BY 4.0")
         assert is_sound(page)
 
         press(page, "4 stars")
@@ -125,4 +125,4 @@ def test_the_editor_overwrites_no_other_tab_and_outlasts_a_lost_connection(brows
         context.set_offline(False)
         expect(first.get_by_role("status")).to_have_text("Saved")
         press(first, "View")
-        expect(first.locator("h1, .telling")).to_have_text(["Typed on a train", "Second"])
+        expect(first.locator("h1, .story-text")).to_have_text(["Typed on a train", "Second"])

@@ -112,9 +112,9 @@ def test_a_translation_is_marked_and_has_its_original_at_hand(portal):
 def test_derived_coordinates_are_marked(portal):
     jug, cup = (portal.open(f"/object/{id}") for id in ("jug", "cup"))
 
-    mark = f'//a[@class="locator"]{MARKS}'
+    mark = f'//a[@class="location-map"]{MARKS}'
     assert jug.texts(mark) == ["Derived from the name “Lindau”: rules + Wikidata"]
-    assert (cup.texts(mark), len(cup.tree.find_class("locator"))) == ([], 1)
+    assert (cup.texts(mark), len(cup.tree.find_class("location-map"))) == ([], 1)
     assert "may have derived" in portal.open("/?view=map").reply.text
 
 

@@ -31,7 +31,7 @@ _Rgb = tuple[int, ...]
 _LOGO_SUFFIXES = (".svg", ".png", ".jpg", ".jpeg", ".webp")
 _INDENT = re.compile(r"\n\s+")
 _WHITE, _BLACK = (255, 255, 255), (0, 0, 0)
-_DARKEST_BACKGROUND = (0xF0, 0xEC, 0xE4)  # --mat in portal.css
+_DARKEST_BACKGROUND = (0xF0, 0xEC, 0xE4)  # --image-background in portal.css
 _MIN_CONTRAST = 4.5  # what WCAG asks of text
 
 

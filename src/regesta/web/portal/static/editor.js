@@ -2,9 +2,9 @@
 
 const PAUSE = 700; // milliseconds of no typing before we save
 const RETRY = 5000;
-const PATIENCE = 20000;
+const TIMEOUT = 20000; // milliseconds
 const DOUBLE_CLICK = 500;
-const TROUBLES = { 401: "signedOut", 404: "gone" };
+const STATE_BY_STATUS = { 401: "signedOut", 404: "gone" };
 
 const form = document.querySelector("form[data-autosave]");
 const status = form.querySelector(".saving");
@@ -18,7 +18,7 @@ let timer, isLeaving = false, pressedAt = -Infinity, queue = Promise.resolve();
 
 const unsaved = () => [...fields.values()].filter((it) => it.input.value !== it.saved);
 
-function tell(state) {
+function showState(state) {
   status.textContent = status.dataset[state];
   status.classList.toggle("trouble", !["saving", "saved"].includes(state));
 }
@@ -43,20 +43,20 @@ async function send() {
     body.set(`text.${name}`, text);
     body.set(`seen.${name}`, fields.get(name).seen.value);
   }
-  tell("saving");
+  showState("saving");
   let reply, answers;
   try {
     const options = { method: "POST", headers: { Accept: "application/json" }, body };
-    reply = await fetch(form.dataset.autosave, { ...options, signal: AbortSignal.timeout(PATIENCE) });
+    reply = await fetch(form.dataset.autosave, { ...options, signal: AbortSignal.timeout(TIMEOUT) });
     answers = reply.ok && await reply.json();
   } catch { /* the same as a refusal */ }
   if (!answers) {
-    tell(TROUBLES[reply?.status] ?? "unreachable");
+    showState(STATE_BY_STATUS[reply?.status] ?? "unreachable");
     saveIn(RETRY);
     return false;
   }
   for (const answer of answers) show(fields.get(answer.name), answer, sent.get(answer.name));
-  tell(answers.some((it) => it.problem) ? "refused" : unsaved().length ? "saving" : "saved");
+  showState(answers.some((it) => it.problem) ? "refused" : unsaved().length ? "saving" : "saved");
   return true;
 }
 
@@ -74,7 +74,7 @@ function saveIn(milliseconds) {
 form.addEventListener("input", (event) => {
   if (!event.target.closest("[data-name]")) return;
   isLeaving = false;
-  if (!status.classList.contains("trouble")) tell(unsaved().length ? "saving" : "saved");
+  if (!status.classList.contains("trouble")) showState(unsaved().length ? "saving" : "saved");
   saveIn(PAUSE);
 });
 

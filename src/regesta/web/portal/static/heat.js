@@ -1,6 +1,6 @@
 // Paints a heatmap's cells as a smooth picture of the map's present view.
 
-const GRAIN = 2; // screen pixels to one of the picture
+const SCALE = 2; // screen pixels to one of the picture
 const SPREAD = 2.4; // of a cell, in pixels of the picture
 const COLOURS = ["#f2b134", "#ee7b30", "#cf3f3c", "#8c1d58", "#350f4a"]; // as in the legend
 const FAINTEST = 0.12; // of a single object, at the edge of its spot
@@ -27,7 +27,7 @@ export function spotsOf(map, cells) {
 }
 
 export function paint(map, spots) {
-  const { x: width, y: height } = map.getSize().divideBy(GRAIN).ceil();
+  const { x: width, y: height } = map.getSize().divideBy(SCALE).ceil();
   const density = densityOf(spots, width, height);
   const most = Math.log(density.reduce((a, b) => Math.max(a, b), 4));
   const picture = new ImageData(width, height);
@@ -47,8 +47,8 @@ function densityOf(spots, width, height) {
   const density = new Float32Array(width * height);
   const spread = spots.length < 100 ? 2 * SPREAD : SPREAD;
   for (const { at, count } of spots) {
-    const { x, y } = at.divideBy(GRAIN);
-    const own = spread / Math.sqrt(1 + Math.log10(count) / 3); // or a hoard would cover a province
+    const { x, y } = at.divideBy(SCALE);
+    const own = spread / Math.sqrt(1 + Math.log10(count) / 3); // so that a large count covers no wide area
     const reach = own * Math.sqrt(2 * Math.log((4 * count) / FAINTEST));
     for (let row = Math.max(0, Math.ceil(y - reach)); row < Math.min(height, y + reach); row++) {
       for (let col = Math.max(0, Math.ceil(x - reach)); col < Math.min(width, x + reach); col++) {

@@ -4,11 +4,11 @@ import { paint, spotsOf } from "./heat.js";
 import { landLayer } from "./land.js";
 
 const NEAR = 14; // pixels from a click
-const STRAYS = 0.01; // of the hits on each side, which the first view may leave out
+const OUTLIERS = 0.01; // of the hits on each side, which the first view may leave out
 
 const element = document.querySelector(".map"), settings = element.dataset;
-const status = document.querySelector(".atlas .status");
-const areaLink = document.querySelector(".atlas .area");
+const status = document.querySelector(".map-box .status");
+const areaLink = document.querySelector(".map-box .area");
 const map = L.map(element, {
   minZoom: 1,
   maxZoom: settings.tiles ? 17 : 10,
@@ -73,7 +73,7 @@ function around(longitudes, latitudes, [width, height]) {
   );
 }
 
-// Each look is finer than the last, so that a town's collection opens on the town.
+// Each request is for a smaller area than the last, so that a town's collection opens on the town.
 async function whereTheHitsAre() {
   let bounds = L.latLngBounds([-90, -180], [90, 180]);
   for (let look = 0; look < 3; look++) {
@@ -87,10 +87,10 @@ async function whereTheHitsAre() {
 
 function bulk(cells, axis) {
   const sorted = [...cells].sort((a, b) => a[axis] - b[axis]);
-  const strays = STRAYS * cells.reduce((sum, cell) => sum + cell[2], 0);
+  const outliers = OUTLIERS * cells.reduce((sum, cell) => sum + cell[2], 0);
   return [sorted, [...sorted].reverse()].map((order) => {
     let passed = 0;
-    return order.find((cell) => (passed += cell[2]) > strays)[axis];
+    return order.find((cell) => (passed += cell[2]) > outliers)[axis];
   });
 }
 

@@ -1,4 +1,4 @@
-// Comforts on top of pages that work without them.
+// Suggestions while typing, and other additions to pages that also work without JavaScript.
 
 const PAUSE = 150; // milliseconds of no typing before we ask for suggestions
 
@@ -92,7 +92,7 @@ function closeWhenLeft(menu) {
 }
 
 // An object's address is the same for everyone, so the way back to the search is kept here.
-function leadBack(link) {
+function linkBackToSearch(link) {
   const from = document.referrer && new URL(document.referrer);
   if (from?.origin === location.origin && from.pathname === "/") link.href = from;
 }
@@ -129,6 +129,6 @@ function dropEmptyFields(form) {
 document.querySelectorAll("[data-suggestions]").forEach(offerSuggestions);
 document.querySelectorAll(".filters").forEach(foldOnPhones);
 document.querySelectorAll(".menu").forEach(closeWhenLeft);
-document.querySelectorAll(".back").forEach(leadBack);
+document.querySelectorAll(".back").forEach(linkBackToSearch);
 document.querySelectorAll(".named").forEach(showCardInPlace);
 document.querySelectorAll("form").forEach(dropEmptyFields);
