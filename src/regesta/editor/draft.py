@@ -251,7 +251,7 @@ class DraftFiles(Files):
                 raise name.origin.error(f'no preset "{name.text}".{cure} {_CURE}')
 
 
-class _FileRecorder(Files):
+class _SavedLayerReader(Files):
     """Reads the saved layers, and notes their paths."""
 
     def __init__(self, workspace: Workspace) -> None:
@@ -272,7 +272,7 @@ class _FileRecorder(Files):
 
 def _saved_files(workspace: Workspace) -> tuple[set[Path], set[Path], set[Path]]:
     """Return the saved mapping's layers, Python files and tables. A broken layer names none."""
-    recorder, declared = _FileRecorder(workspace), list[str]()
+    recorder, declared = _SavedLayerReader(workspace), list[str]()
     with recorder.in_use(), suppress(ConfigError):
         layers = read_layers(workspace.spec.layers, Path(workspace.spec.folder))
         declared = [name for layer in layers for name in layer.tables]

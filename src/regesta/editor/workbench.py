@@ -33,7 +33,7 @@ from regesta.model.schema import Field
 from regesta.project.loader import load_project
 from regesta.project.project import Project
 
-Result = TypeVar("Answer")
+Result = TypeVar("Result")
 # The long tasks. Each has a subprocess of its own, so that none holds up a preview.
 JobName = Literal["find", "statistics", "plan", "run"]
 

@@ -34,7 +34,7 @@ _LARGEST_REQUEST = 4 * 2**20
 
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")  # any port, for an SSH tunnel
 
-Body = TypeVar("Question")
+Body = TypeVar("Body")
 Number = Annotated[int, Meta(ge=0, le=LAST)]
 
 
