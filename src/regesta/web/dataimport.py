@@ -92,7 +92,7 @@ class _ImportThread(Thread):
         super().__init__(daemon=True)  # a run survives being ended at any moment
         self._handler, self._params, self._on_end = handler, params, on_end
         self._is_delta = first_param(params, "command") == DELTA
-        self._started, self._start_time = time.monotonic(), _now()
+        self._start_seconds, self._start_time = time.monotonic(), _now()
         self._final_messages: dict[str, str] | None = None
         self.progress = ImportProgress()
 
@@ -151,7 +151,7 @@ class _ImportThread(Thread):
         return {"Delta Import Failed" if self._is_delta else "Full Import failed": _now()}
 
     def _elapsed(self) -> str:
-        seconds, milliseconds = divmod(int((time.monotonic() - self._started) * 1000), 1000)
+        seconds, milliseconds = divmod(int((time.monotonic() - self._start_seconds) * 1000), 1000)
         return f"{seconds // 3600}:{seconds // 60 % 60}:{seconds % 60}.{milliseconds}"
 
 
