@@ -28,6 +28,47 @@ _FieldSet = SearchFields | OwnFields
 _YEARS_OF_DATES = {"start": "1000-01-01T00:00:00Z", "end": "2100-01-01T00:00:00Z", "gap": "+1YEAR"}
 
 
+class _HeatmapFacet:
+    """Solr's heatmap facet on the first RPT (recursive prefix tree) field, on its own grid."""
+
+    def __init__(self, core: SolrCore, fields: list[str], view: MapView) -> None:
+        types = {field: core.type_of(field) for field in fields}
+        self._field = next((field for field in fields if _is_rpt(types[field])), None)
+        if fields and self._field is None:
+            raise ConfigError(
+                f'"{fields[0]}" in {core.address} is no RPT field, as a heatmap needs. Map the'
+                ' points to a new field with the role "point", and run "regesta schema --apply".'
+            )
+        self._levels = _levels(types[self._field]) if self._field else _QUAD
+        self._grid = Grid.over(view, self._levels)
+
+    def requests(self) -> dict[str, Any]:
+        """Return the facets to ask for: just inside the grid, so that Solr adds no cells."""
+        grid = self._grid
+        x, y = 90 / grid.across, 45 / grid.down
+        return {
+            f"heatmap_{number}": {
+                "type": "heatmap",
+                "field": self._field,
+                "gridLevel": self._levels[grid.across, grid.down],
+                "geom": f'["{it.west + x} {it.south + y}" TO "{it.east - x} {it.north - y}"]',
+            }
+            for number, it in enumerate(grid.box.halves() if self._field else ())
+        }
+
+    def read(self, facets: Mapping[str, Any]) -> Heatmap:
+        halves = (facets[name] for name in self.requests() if name in facets)
+        return self._grid.fill(count for half in halves for count in self._counts(half))
+
+    def _counts(self, reply: Mapping[str, Any]) -> Iterator[tuple[int, int]]:
+        across = self._grid.across
+        left = round((reply["minX"] + 180) / 360 * across)
+        top = round((reply["maxY"] + 90) / 180 * self._grid.down) - 1
+        for row, counts in enumerate(reply.get("counts_ints2D") or ()):
+            start = (top - row) * across + left
+            yield from ((start + column, it) for column, it in enumerate(counts or ()) if it)
+
+
 class SolrReader:
     """Answers queries from a Solr core, by our search fields or else by the core's own."""
 
@@ -180,47 +221,6 @@ def _within(core: SolrCore, fields: list[str], box: Box, request: SolrParams) ->
         return f"({{!field f={request.refer(field)} v={request.refer(shape)}}})"
 
     return any_of(clause(field, half) for field in fields for half in box.halves())
-
-
-class _HeatmapFacet:
-    """Solr's heatmap facet on the first RPT (recursive prefix tree) field, on its own grid."""
-
-    def __init__(self, core: SolrCore, fields: list[str], view: MapView) -> None:
-        types = {field: core.type_of(field) for field in fields}
-        self._field = next((field for field in fields if _is_rpt(types[field])), None)
-        if fields and self._field is None:
-            raise ConfigError(
-                f'"{fields[0]}" in {core.address} is no RPT field, as a heatmap needs. Map the'
-                ' points to a new field with the role "point", and run "regesta schema --apply".'
-            )
-        self._levels = _levels(types[self._field]) if self._field else _QUAD
-        self._grid = Grid.over(view, self._levels)
-
-    def requests(self) -> dict[str, Any]:
-        """Return the facets to ask for: just inside the grid, so that Solr adds no cells."""
-        grid = self._grid
-        x, y = 90 / grid.across, 45 / grid.down
-        return {
-            f"heatmap_{number}": {
-                "type": "heatmap",
-                "field": self._field,
-                "gridLevel": self._levels[grid.across, grid.down],
-                "geom": f'["{it.west + x} {it.south + y}" TO "{it.east - x} {it.north - y}"]',
-            }
-            for number, it in enumerate(grid.box.halves() if self._field else ())
-        }
-
-    def read(self, facets: Mapping[str, Any]) -> Heatmap:
-        halves = (facets[name] for name in self.requests() if name in facets)
-        return self._grid.fill(count for half in halves for count in self._counts(half))
-
-    def _counts(self, reply: Mapping[str, Any]) -> Iterator[tuple[int, int]]:
-        across = self._grid.across
-        left = round((reply["minX"] + 180) / 360 * across)
-        top = round((reply["maxY"] + 90) / 180 * self._grid.down) - 1
-        for row, counts in enumerate(reply.get("counts_ints2D") or ()):
-            start = (top - row) * across + left
-            yield from ((start + column, it) for column, it in enumerate(counts or ()) if it)
 
 
 def _is_rpt(type: Mapping[str, Any]) -> bool:
