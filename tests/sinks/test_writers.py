@@ -29,7 +29,7 @@ def write(path, *batches, format=None):
 
 
 def python(code, **options):
-    prelude = "from pathlib import Path; from regesta.sinks.atomic_file import WholeFile\n"
+    prelude = "from pathlib import Path; from regesta.sinks.atomic_file import AtomicFile\n"
     return subprocess.run([sys.executable, "-c", prelude + code], check=False, **options)
 
 
@@ -61,8 +61,8 @@ def test_the_old_file_stays_until_the_commit(tmp_path):
     assert path.read_text() == "old"
 
 
-def test_the_draft_of_a_killed_process_is_cleared_but_a_living_one_is_not(tmp_path):
-    python("import os; it = WholeFile(Path('out.jsonl')); os.kill(os.getpid(), 9)", cwd=tmp_path)
+def test_the_temporary_file_of_a_killed_process_is_cleared_but_a_living_one_is_not(tmp_path):
+    python("import os; it = AtomicFile(Path('out.jsonl')); os.kill(os.getpid(), 9)", cwd=tmp_path)
     assert len(list(tmp_path.iterdir())) == 1
     living = open_file_writer(tmp_path / "out.jsonl")
     write(tmp_path / "out.jsonl", [{"id": "2"}])
@@ -98,7 +98,7 @@ def test_a_pipe_is_written_and_not_replaced(tmp_path):
 def test_standard_output_is_appended_to_where_the_shell_says_so(tmp_path, path):
     (tmp_path / "log").write_text("old ")
     with (tmp_path / "log").open("ab") as log:
-        python(f"it = WholeFile({path}); it.write(b'new'); it.commit(); it.close()", stdout=log)
+        python(f"it = AtomicFile({path}); it.write(b'new'); it.commit(); it.close()", stdout=log)
     assert (tmp_path / "log").read_text() == "old new"
 
 

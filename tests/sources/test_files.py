@@ -158,7 +158,7 @@ def test_a_processed_file_that_is_moved_aside_is_not_applied_again(updates):
         ("daily.xml", '<collection xmlns="http://www.loc.gov/MARC21/slim"/>'),
     ],
 )
-def test_a_day_without_updates_is_a_quiet_night(updates, name, content):
+def test_a_day_without_updates_is_no_error(updates, name, content):
     updates.write(f"data/{name}", content)
 
     assert (updates.run().exit_status, updates.rejects()) == (0, [])
@@ -215,7 +215,7 @@ def test_a_table_that_never_ends_with_a_line_break_may_shrink(library):
     assert (library.run().exit_status, list(library.documents())) == (0, ["b0", "b1"])
 
 
-def test_an_export_that_fails_alike_every_night_is_news_every_night(library):
+def test_an_export_that_fails_in_the_same_way_is_reported_every_night(library):
     library.write("data/a.jsonl", books(2))
     library.run()
     for night in (1, 2):

@@ -36,7 +36,7 @@ def run(server, mirror):
     return run
 
 
-def spoil(server, number, change, times=1000):
+def alter_page(server, number, change, times=1000):
     """Let `change(answer)` replace the answers for that page."""
     left = iter(range(1, times + 1))
     server.tamper = lambda page, _, answer: page == number and next(left, 0) and change(answer)
@@ -78,21 +78,21 @@ def test_a_token_may_lead_to_an_empty_last_page(server, run, mirror, content):
 def test_a_list_that_ends_early_sweeps_nothing(server, run, mirror, ending):
     run()
     if ending == "no token":
-        spoil(server, 2, lambda answer: with_token(answer, ""))
+        alter_page(server, 2, lambda answer: with_token(answer, ""))
     else:
-        spoil(server, 3, lambda answer: server.error(ending))
+        alter_page(server, 3, lambda answer: server.error(ending))
     assert "ended after 4 of 6 records" in run(sweep_days=0)
     assert mirror.names == ALL
 
 
 def test_a_small_gap_is_normal(server, run, mirror):
-    spoil(server, 1, lambda answer: Answer(answer.body.replace('Size="6"', 'Size="7"')))
+    alter_page(server, 1, lambda answer: Answer(answer.body.replace('Size="6"', 'Size="7"')))
     assert run() is None
     assert mirror.notices == ["a list was a little shorter than the server had announced"]
 
 
 def test_a_size_that_is_always_wrong_can_be_ignored(server, run):
-    spoil(server, 1, lambda answer: Answer(answer.body.replace('Size="6"', 'Size="60"')))
+    alter_page(server, 1, lambda answer: Answer(answer.body.replace('Size="6"', 'Size="60"')))
     assert "set check_size = false" in run()
     assert run(check_size=False) is None
 
@@ -101,7 +101,7 @@ def test_an_expired_token_restarts_the_list_with_the_same_date(server, run, mirr
     run()
     server.fill(6)
     server.requests.clear()
-    spoil(server, 3, lambda _: server.error("badResumptionToken"), times=1)
+    alter_page(server, 3, lambda _: server.error("badResumptionToken"), times=1)
     assert (run(), "".join(mirror.read)) == (None, "1234123456")
     starts = [query["from"] for query in server.asked("ListRecords") if "from" in query]
     assert starts == ["2020-03-07T11:59:59Z"] * 2
@@ -124,7 +124,7 @@ def test_windows_that_cannot_shrink_are_incomplete(server, run):
 
 @pytest.mark.parametrize("status", [500, 502, 504])
 def test_a_failing_page_is_retried_and_later_resumed(server, run, mirror, status):
-    spoil(server, 3, lambda _: Answer("", status), times=7)
+    alter_page(server, 3, lambda _: Answer("", status), times=7)
     assert f"answered {status}" in run()
     assert (mirror.names, len(run.waits)) == ("1 2 3 4", 4)
     assert (run(), mirror.read) == (None, ["5", "6"])
@@ -133,27 +133,27 @@ def test_a_failing_page_is_retried_and_later_resumed(server, run, mirror, status
 @pytest.mark.parametrize("outdated", ["badResumptionToken", "noRecordsMatch", 400, 500])
 def test_last_nights_token_may_be_refused_in_any_way(server, run, mirror, outdated):
     server.states_size = False
-    spoil(server, 2, lambda _: Answer("", 500))
+    alter_page(server, 2, lambda _: Answer("", 500))
     run()
     refusal = Answer("", outdated) if isinstance(outdated, int) else server.error(outdated)
-    spoil(server, 2, lambda _: refusal, times=5 if outdated == 500 else 1)
+    alter_page(server, 2, lambda _: refusal, times=5 if outdated == 500 else 1)
     assert (run(), mirror.names) == (None, ALL)
 
 
 def test_a_server_that_fails_from_the_start_is_unreachable(server, run):
-    spoil(server, 1, lambda _: Answer(server.error("noRecordsMatch").body, 500))
+    alter_page(server, 1, lambda _: Answer(server.error("noRecordsMatch").body, 500))
     with pytest.raises(net.TransientError):
         run()
 
 
 @pytest.mark.parametrize("status", [429, 503])
-def test_a_short_wait_is_sat_out(server, run, mirror, status):
-    spoil(server, 2, lambda _: Answer("", status, {"Retry-After": "30"}), times=1)
+def test_a_short_retry_after_is_waited_for(server, run, mirror, status):
+    alter_page(server, 2, lambda _: Answer("", status, {"Retry-After": "30"}), times=1)
     assert (run(), mirror.names, run.waits) == (None, ALL, [30])
 
 
 def test_a_wait_of_a_day_is_remembered(server, run, mirror):
-    spoil(server, 2, lambda _: Answer("", 429, {"Retry-After": "86400"}), times=1)
+    alter_page(server, 2, lambda _: Answer("", 429, {"Retry-After": "86400"}), times=1)
     assert "asked to be left until" in run()
     server.requests.clear()
     assert "asked to be left until" in run()
@@ -183,7 +183,7 @@ def test_a_date_that_is_too_fine_is_sent_as_a_day(server, run, mirror):
 
 @pytest.mark.parametrize("code", ["badArgument", "badVerb"])
 def test_a_wrong_request_names_the_settings(server, run, code):
-    spoil(server, 1, lambda _: server.error(code))
+    alter_page(server, 1, lambda _: server.error(code))
     with pytest.raises(ConfigError, match=f'answered {code} .*"metadata_prefix"'):
         run()
 
@@ -197,23 +197,23 @@ CUTS = {
 
 @pytest.mark.parametrize("cut", [*CUTS.values(), lambda answer: Answer("")])
 def test_a_page_that_breaks_off_is_fetched_again(server, run, mirror, cut):
-    spoil(server, 2, cut, times=1)
+    alter_page(server, 2, cut, times=1)
     assert (run(), "".join(mirror.read)) == (None, "123456")
 
 
 @pytest.mark.parametrize("cut", CUTS)
 def test_a_page_that_stays_cut_keeps_its_whole_records(server, run, mirror, cut):
     server.states_size = False
-    spoil(server, 2, CUTS[cut])
+    alter_page(server, 2, CUTS[cut])
     assert "keeps breaking off" in run()
     assert (mirror.names, mirror.rejects) == ("1 2 3", [])
     server.tamper = lambda *_: None
     assert (run(), mirror.names) == (None, ALL)
 
 
-def test_ill_formed_text_is_repaired_and_a_hopeless_record_rejected_alone(server, run, mirror):
+def test_ill_formed_text_is_repaired_and_an_unreadable_record_rejected_alone(server, run, mirror):
     server.put(1, "Salt & pepper\x0b"), server.put(3, "<i>open"), server.put(4, "A &amp; B")
-    spoil(server, 2, lambda answer: Answer(answer.body + "<br />\n<b>Warning</b>: on line 3"))
+    alter_page(server, 2, lambda answer: Answer(answer.body + "<br />\n<b>Warning</b>: on line 3"))
     assert (run(), mirror.names, mirror.rejects) == (None, "1 2 4 5 6", ["oai:test:3"])
     assert (mirror.titles["1"].strip(), mirror.titles["4"]) == ("Salt & pepper", "A & B")
     assert mirror.repairs
@@ -233,7 +233,7 @@ def test_prefixes_may_be_declared_on_the_envelope(server, run, mirror):
 
 @pytest.mark.parametrize("status", [200, 403])
 def test_a_check_for_robots_stops_the_harvest(server, run, status):
-    spoil(server, 2, lambda _: Answer("<html><h1>Are you human?</h1></html>", status))
+    alter_page(server, 2, lambda _: Answer("<html><h1>Are you human?</h1></html>", status))
     with pytest.raises(
         (InputError, net.TerminalError), match=f"{status}.*human.*provider for access"
     ):

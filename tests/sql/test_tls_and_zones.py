@@ -11,7 +11,7 @@ from regesta.errors import ConfigError, UnreachableError
 from regesta.sql import database
 from regesta.sql.database import Database
 from regesta.sql.snapshot import snapshot
-from support.databases import reading
+from support.databases import sql_project
 from support.mariadb import MariaServer
 
 
@@ -99,7 +99,7 @@ def test_a_timestamp_is_read_in_utc_in_summer_and_in_winter(berlin, tmp_path):
     rows = ", ".join(f"({id}, '{time}')" for id, time in enumerate(times))
     berlin.run(f"""CREATE TABLE t (id INT, title TIMESTAMP);
         SET time_zone = '+00:00'; INSERT INTO t VALUES {rows}""")
-    library = reading(berlin, tmp_path, table="t")
+    library = sql_project(berlin, tmp_path, table="t")
     library.run()
     assert list(library.titles().values()) == [f"{time}Z" for time in times]
 
@@ -110,7 +110,7 @@ def test_time_zone_holds_for_datetime_and_not_for_timestamp(mariadb, tmp_path, z
         SET time_zone = '+02:00';
         INSERT INTO t VALUES (1, '2020-06-01 14:00', '2020-06-01 14:00')""")
     url = f"{mariadb.url}?init_command=SET+time_zone%3D'%2B02:00'"
-    library = reading(mariadb, tmp_path, sql=url, table="t", time_zone=zone)
+    library = sql_project(mariadb, tmp_path, sql=url, table="t", time_zone=zone)
     library.run()
     assert library.documents()["1"] == {
         "id": "1",
@@ -124,7 +124,7 @@ def test_time_zone_holds_for_datetime_and_not_for_timestamp(mariadb, tmp_path, z
 def test_changes_are_found_by_the_servers_local_time(berlin, tmp_path, type, changed):
     berlin.run(f"""CREATE TABLE t (id INT, title TEXT, at {type});
         INSERT INTO t VALUES (1, 'Weir', '2020-01-01'), (2, 'Lock', '2020-01-01')""")
-    library = reading(berlin, tmp_path, table="t", changed=changed, overlap_hours=0)
+    library = sql_project(berlin, tmp_path, table="t", changed=changed, overlap_hours=0)
     library.run()
     berlin.run("""UPDATE t SET title = 'Quay', at = NOW() WHERE id = 1;
         UPDATE t SET title = 'Too old', at = NOW() - INTERVAL 30 MINUTE WHERE id = 2""")
@@ -138,7 +138,7 @@ def test_children_are_linked_across_types_as_the_server_links_them(berlin, tmp_p
         INSERT INTO t VALUES (1, '2020-06-01 14:00', 'k1');
         INSERT INTO note VALUES ('2020-06-01 14:00', 'k1', 'oak')""")
     children = {"note": {"table": "note", "on": {"at": "at", "code": "code"}}}
-    library = reading(berlin, tmp_path, table="t", children=children)
+    library = sql_project(berlin, tmp_path, table="t", children=children)
     library.run()
     assert [it["word"] for it in library.documents()["1"]["note"]] == ["oak"]
 

@@ -76,7 +76,7 @@ def only_on(*kinds):
     return pytest.mark.parametrize("database", kinds, indirect=True)
 
 
-def reading(database, folder, **settings):
+def sql_project(database, folder, **settings):
     """A project whose one source, "main", is this database, and whose sink is out.jsonl."""
     library = Library(folder)
     library.sources["main"] = {"sql": database.url, **settings}

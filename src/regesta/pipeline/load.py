@@ -16,7 +16,7 @@ from regesta.pipeline.output import Clashes, Output, RejectFile, check_destinati
 from regesta.pipeline.report import Report
 from regesta.processes.pool import Pool
 from regesta.sinks.sql.loader import Shape
-from regesta.sinks.sql.writer import Layout, SqlWriter
+from regesta.sinks.sql.writer import SqlWriter, TableLayout
 from regesta.sql.database import Database
 
 
@@ -47,7 +47,7 @@ def load(
         zone = zone_named(time_zone)
     except ValueError as error:
         raise ConfigError(f"--time-zone: {error}") from None
-    layout = Layout(table, as_names(key), stamp, created, links or {}, zone, shape)
+    layout = TableLayout(table, as_names(key), stamp, created, links or {}, zone, shape)
     pieces = read_inputs(paths, reading or ReadOptions(), on_read)
     with (
         closing(SqlWriter(Database(into), layout)) as writer,

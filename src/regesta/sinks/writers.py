@@ -132,6 +132,7 @@ class JsonArrayWriter(FileWriter):
 
 
 def to_solr_xml(document: Fields) -> bytes:
+    """Encode a document as a <doc>, or a deletion as an <id>."""
     if DELETED not in document:
         return _solr_doc(document).encode()
     if "id" not in document:
@@ -140,6 +141,7 @@ def to_solr_xml(document: Fields) -> bytes:
 
 
 def xml_text(value: Any) -> str:
+    """Write a value as XML text, replacing the characters that XML cannot hold."""
     if not isinstance(value, str):
         value = to_json(value).decode().strip('"')
     return _XML_SPECIAL.sub(_escape_xml, value)

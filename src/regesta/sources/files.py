@@ -41,7 +41,7 @@ from regesta.model.record import Notice, Piece, Record, Reject
 from regesta.model.settings import read_settings
 from regesta.version import code_digest
 
-UPDATES = ""  # the one part that all files add to in `updates` mode
+_UPDATES = ""  # the one part that all files add to in `updates` mode
 
 _TAIL_BYTES = 256  # enough to tell a compressed file from text
 _BINARY = re.compile(rb"[\x00-\x08\x0e-\x1f]")
@@ -62,7 +62,10 @@ class _FileSourceSettings(ReadOptions, frozen=True, kw_only=True):
 
 
 class _FileStamp(Struct, frozen=True, array_like=True):
-    """What a file looked like when it was read. The empty stamp stands for a file being read."""
+    """A file's size, times and digest when it was read.
+
+    The empty stamp stands for a file that is being read.
+    """
 
     reader_digest: str = ""  # a digest of the options and code that it was read with
     digest: str = ""
@@ -92,8 +95,8 @@ class FileSource:
             FORMATS[self._options.format]
         self.adds_up = mode == "updates"
         # A new release may read more of a file, but to replay updates would undo later ones.
-        reader_digest = (self._options, mode if self.adds_up else code_digest("formats"))
-        self._reader_digest = xxh3_64_hexdigest(msgspec.json.encode(reader_digest))
+        reader = (self._options, mode if self.adds_up else code_digest("formats"))
+        self._reader_digest = xxh3_64_hexdigest(msgspec.json.encode(reader))
 
     @property
     def folders(self) -> list[Path]:
@@ -124,11 +127,8 @@ class FileSource:
         files = {self._name(path): path for path in found}
         if not files and not state:
             raise InputError(f"no file matches {' or '.join(self._patterns)} in {self._folder}.")
-        yield from (
-            self._harvest_updates(files, stamps)
-            if self.adds_up
-            else self._harvest_snapshot(files, stamps)
-        )
+        harvest = self._harvest_updates if self.adds_up else self._harvest_snapshot
+        yield from harvest(files, stamps)
 
     def _harvest_snapshot(
         self, files: dict[str, Path], stamps: dict[str, _FileStamp]
@@ -137,18 +137,16 @@ class FileSource:
         yield from self._remove(
             gone, _unmatched_patterns(self._patterns, self._folder) if gone and files else []
         )
-        unknown = _FileStamp(
-            whole_size=stamps[gone[-1]].whole_size if gone else 0
-        )  # may be its successor
+        # A new file may be the successor of one that has gone, and is checked against its size.
+        unknown = _FileStamp(whole_size=stamps[gone[-1]].whole_size if gone else 0)
         for name in sorted(files, key=path_order):
             yield from self._read_if_changed(name, files[name], stamps.get(name, unknown), set())
 
     def _remove(self, names: list[str], unmatched: list[str]) -> Iterator[Event]:
         reasons = {}
         for name in names:
-            if name and (
-                reason := _why_file_may_exist(self._folder / name, unmatched, self._folder)
-            ):
+            reason = name and _why_file_may_exist(self._folder / name, unmatched, self._folder)
+            if reason:
                 reasons[reason] = Incomplete(name, reason, _STARTED)
             else:
                 yield from (Removed(name, _STARTED), Stamped(name, None, _STARTED))
@@ -157,10 +155,10 @@ class FileSource:
     def _harvest_updates(
         self, files: dict[str, Path], stamps: dict[str, _FileStamp]
     ) -> Iterator[Event]:
-        if UPDATES not in stamps:
-            yield _stamped(UPDATES, _FileStamp())
+        if _UPDATES not in stamps:
+            yield _stamped(_UPDATES, _FileStamp())
         for pattern in _missing_folders(self._patterns, self._folder, stamps):
-            yield Incomplete(UPDATES, f"the folder of {pattern} is not there", _STARTED)
+            yield Incomplete(_UPDATES, f"the folder of {pattern} is not there", _STARTED)
         applied = set(map(_identity, stamps.values()))  # also the files that were renamed since
         names = sorted(files, key=_date_order)
         for name in names:
@@ -178,7 +176,7 @@ class FileSource:
         self, name: str, path: Path, known: _FileStamp, applied: set[tuple[Any, ...]]
     ) -> Iterator[Event]:
         """Read a file unless its content is known."""
-        part = UPDATES if self.adds_up else name
+        part = _UPDATES if self.adds_up else name
         try:
             if self._stat(path, known) == known:
                 yield from [Damaged(known.damage, _STARTED)] if known.damage else ()
@@ -186,10 +184,8 @@ class FileSource:
             stamp = self._stat(path, replace(known, digest=_digest(path)))
             is_same = (stamp.reader_digest, stamp.digest) == (known.reader_digest, known.digest)
             if is_read := not is_same and _identity(stamp) not in applied:
-                yield from (
-                    _stamped(name, _FileStamp(whole_size=known.whole_size)),
-                    Opened(part, _STARTED),
-                )
+                yield _stamped(name, _FileStamp(whole_size=known.whole_size))
+                yield Opened(part, _STARTED)
                 stamp = yield from self._read(part, name, path, stamp)
             is_stable = self._stat(path, stamp) == stamp
         except OSError as error:
@@ -199,9 +195,8 @@ class FileSource:
             yield _Postponed(part, f"{name} was still being written", _STARTED)
             return
         if stamp.damage and (is_read or stamp.modified != known.modified):
-            yield Incomplete(
-                part, stamp.damage, _STARTED
-            )  # also if a new export has the same damage
+            # A new export is reported even if it has the same damage as the last.
+            yield Incomplete(part, stamp.damage, _STARTED)
         elif stamp.damage:
             yield Damaged(stamp.damage, _STARTED)
         elif is_read and not self.adds_up:
@@ -246,9 +241,7 @@ class FileSource:
         return replace(stamp, reader_digest=self._reader_digest, size=stat.st_size, **times)
 
     def _name(self, path: Path) -> str:
-        """Name a file, relative to the project's folder where possible, so that the folder may
-        move.
-        """
+        """Name a file relative to the project's folder if possible, so that the folder may move."""
         inside = path.is_relative_to(self._folder)
         name = (path.relative_to(self._folder) if inside else path).as_posix()
         return name.encode(errors="backslashreplace").decode()
@@ -332,6 +325,7 @@ def _pattern_path(pattern: str, folder: Path) -> Path:
 
 
 def ends_a_line(path: Path) -> bool:
+    """Tell whether a file is text that ends with a line break."""
     return _text_tail(path).endswith(_LINE_ENDS)
 
 

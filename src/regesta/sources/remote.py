@@ -35,7 +35,7 @@ class RemoteSettings(Struct, kw_only=True):
 
 
 class RemoteState(Struct, kw_only=True, omit_defaults=True):
-    """What every source on the web remembers from one run to the next."""
+    """The state that every source on the web keeps from one run to the next."""
 
     identity: str = ""  # a digest of the settings that decide what the list holds
     swept: float | None = None  # when the last full listing ended, by the local clock
@@ -65,29 +65,29 @@ class RemoteSource(ABC, Generic[AnyState]):
     def __init__(
         self,
         url: str,
-        access: RemoteSettings,
+        settings: RemoteSettings,
         folder: Path,
         selection: object,
         sleep: Callable[[float], object],
     ) -> None:
         """`selection` is whatever, besides the address, decides which records come and how."""
         address = net.parse_url(url)
-        query = {name: str(value) for name, value in access.query.items()}
+        query = {name: str(value) for name, value in settings.query.items()}
         query |= {name: text for name, text in address.params.items() if _is_secret(name)}
-        for name, value in [*query.items(), *access.headers.items()]:
+        for name, value in [*query.items(), *settings.headers.items()]:
             if _is_secret(name):
                 net.register_secret(value.rpartition(" ")[2])  # without "Bearer"
                 address = address.copy_remove_param(name)
         public = {name: value for name, value in query.items() if not _is_secret(name)}
         defining = [str(address.copy_with(username=None, password=None)), public, selection]
         self._identity = xxh3_64_hexdigest(msgspec.json.encode(defining, order="sorted"))
-        self._sweep_days = access.sweep_days
+        self._sweep_days = settings.sweep_days
         self.connect: Callable[[], net.Client] = lambda: net.Client(
             str(address),
-            headers=access.headers,
+            headers=settings.headers,
             query=query,
-            contact=access.contact,
-            ca_file=folder / access.ca_file if access.ca_file else None,
+            contact=settings.contact,
+            ca_file=folder / settings.ca_file if settings.ca_file else None,
             sleep=sleep,
         )
 

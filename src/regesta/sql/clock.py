@@ -45,8 +45,9 @@ class MysqlZone:
         self._suffixes = [time(tzinfo=timezone(it)).isoformat()[8:] for it in self._offsets]
 
     def with_offset(self, text: str) -> str:
-        """Add the offset to a TIMESTAMP's text. A time in autumn's repeated hour counts as the
-        first.
+        """Add the offset to a TIMESTAMP's text.
+
+        A time in autumn's repeated hour counts as the first.
         """
         return text + self._suffixes[bisect(self._ends, text)]
 

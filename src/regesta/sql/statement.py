@@ -10,7 +10,8 @@ from regesta.errors import ConfigError, suggest
 from regesta.sql.lexer import Quoting, lex
 from regesta.sql.values import untyped
 
-_PLACEHOLDER = re.compile(r"(?<![:\w$\\]):([\w$]+)")
+_PLACEHOLDER = re.compile(r"(?<![:\w$\\]):([\w$]+)")  # what SQLAlchemy takes for a parameter
+_PARAMETER = re.compile(r"(?<![:\w$\\]):([^\W\d]\w*)")
 _PADDING = "; \t\r\n"
 _PLAIN_TERM = re.compile(r"""\s*[`"]?([^\W\d]\w*)[`"]?(?:\s+(?:asc|desc))?\s*""", re.IGNORECASE)
 
@@ -28,7 +29,7 @@ class SelectStatement:
             raise ConfigError(f"{what} must be a SELECT.")
         if ";" in self._code:
             raise ConfigError(f"{what} must be one statement.")
-        self._used = set(re.findall(r"(?<![:\w$\\]):([^\W\d]\w*)", self._code))
+        self._used = set(_PARAMETER.findall(self._code))
         for name in sorted(self._used - names):
             cure = 'It is for "changed" and "deleted".' if name == "since" else ""
             cure = cure or f'Set it: values = {{ {name} = "…" }}.{suggest(name, names)}'

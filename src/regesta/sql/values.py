@@ -61,8 +61,9 @@ def untyped(name: str | None, value: Any, expanding: bool = False) -> BindParame
 def in_values(
     columns: Sequence[ColumnElement[Any]], wanted: Iterable[Values]
 ) -> ColumnElement[bool]:
-    """Build an IN condition. With several columns, it lets other combinations of the values pass
-    too.
+    """Build an IN condition.
+
+    With several columns, it lets other combinations of the values pass too.
     """
     lists = [list(dict.fromkeys(values)) for values in zip(*wanted, strict=True)]
     pairs = zip(columns, lists, strict=True)
@@ -70,9 +71,7 @@ def in_values(
 
 
 def comparison_key(values: Iterable[Any]) -> tuple[str | None, ...]:
-    """Return a key that is equal for equal values, though one column holds 7 and another 7.0 or
-    "7".
-    """
+    """Return a key that is equal for equal values, such as 7, 7.0 and "7"."""
     return tuple(map(_comparable_text, values))
 
 

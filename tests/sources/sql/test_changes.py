@@ -8,7 +8,7 @@ import pytest
 
 import regesta
 from regesta.model.harvest import Page
-from support.databases import UserDatabase, only_on, reading
+from support.databases import UserDatabase, only_on, sql_project
 from support.projects import counts
 
 ITEMS = """
@@ -29,7 +29,7 @@ def harvested(database, tmp_path):
     def first_night(**settings):
         database.run(ITEMS)
         rows = {} if "query" in settings else {"table": "item"}
-        library = reading(database, tmp_path, **{"changed": "updated", **rows, **settings})
+        library = sql_project(database, tmp_path, **{"changed": "updated", **rows, **settings})
         assert counts(library.run()) == {"written": 3}
         return library
 
@@ -57,7 +57,7 @@ def test_a_new_row_arrives_though_its_stamp_is_old_or_missing(database, harveste
     assert counts(library.run()) == {"written": 2}
 
 
-def test_a_deleted_query_replaces_the_sweep_and_spares_a_row_that_is_back(database, harvested):
+def test_a_deleted_query_replaces_the_sweep_and_keeps_a_row_that_is_back(database, harvested):
     database.run("CREATE TABLE erased (item_id INTEGER, at TIMESTAMP)")
     library = harvested(deleted="SELECT item_id FROM erased WHERE at > :since")
     database.run(f"DELETE FROM item WHERE id < 3; INSERT INTO erased VALUES (1, {NOW}), (3, {NOW})")
@@ -100,7 +100,7 @@ def test_a_stamped_grandchild_renews_its_root(database, harvested):
 def test_stamps_may_be_unix_seconds_and_keys_may_have_parts(database, tmp_path):
     database.run("""CREATE TABLE t (a INTEGER, b INTEGER, at BIGINT, PRIMARY KEY (a, b));
         INSERT INTO t VALUES (1, 1, 1400000000), (1, 2, 1400000000), (2, 2, 1400000000)""")
-    library = reading(database, tmp_path, table="t", changed="at")
+    library = sql_project(database, tmp_path, table="t", changed="at")
     library.run()
     database.run(f"UPDATE t SET at = {int(time.time())} WHERE a = b")
     assert counts(library.run()) == {"written": 2}
@@ -210,7 +210,7 @@ def test_null_spoils_neither_a_template_nor_a_child_query(database, harvested):
 
 def test_a_rule_that_rewrites_the_id_garbles_no_update_or_deletion(database, tmp_path):
     database.run(ITEMS)
-    library = reading(database, tmp_path, table="item", changed="updated")
+    library = sql_project(database, tmp_path, table="item", changed="updated")
     library.map_with("""format = "sql"
         [fields]
         id = 'title | prefix("item-")'""")
@@ -234,7 +234,7 @@ def test_values_are_bound_and_never_pasted(database, tmp_path):
     written = odd.replace("'", "''").replace("\\", "\\\\" if database.kind == "mysql" else "\\")
     database.run(f"""CREATE TABLE t (id VARCHAR(50), at TIMESTAMP);
         INSERT INTO t VALUES ('{written}', {NOW}), ('other', {NOW})""")
-    library = reading(
+    library = sql_project(
         database,
         tmp_path,
         query="SELECT * FROM t WHERE id = :name",
@@ -274,7 +274,7 @@ def fill(database: UserDatabase, count):
 def test_children_are_read_as_they_were_when_the_run_began(database, tmp_path):
     fill(database, 1_001)
     children = {"twin": {"table": "item", "on": {"id": "id"}}}
-    library = reading(database, tmp_path, table="item", children=children)
+    library = sql_project(database, tmp_path, table="item", children=children)
     run_interrupted(library, lambda: database.run("UPDATE item SET title = 'new'"))
     assert library.documents()["1000"]["twin"] == [{"id": 1000, "title": "old"}]
 
@@ -282,7 +282,7 @@ def test_children_are_read_as_they_were_when_the_run_began(database, tmp_path):
 def test_a_database_that_dies_midway_leaves_the_old_index_whole(database, tmp_path, request):
     fill(database, 2_100)
     children = {"twin": {"table": "item", "on": {"id": "id"}}}
-    library = reading(database, tmp_path, table="item", children=children)
+    library = sql_project(database, tmp_path, table="item", children=children)
     if database.kind == "sqlite":  # there is no server, so a late row makes the query fail
         failing = "SELECT id, abs(-9223372036854775807 - (title = 'new')) AS n FROM item"
         library.sources["main"] = {"sql": database.url, "query": failing}

@@ -27,10 +27,7 @@ if TYPE_CHECKING:
     from lxml.etree import _Element
 
 JAVA_PACKAGE = "org.apache.solr.handler.dataimport."
-
-
-JDA_TRANSFORMER = "org.zeega.solr.ItemTransformer"
-
+JDA_TRANSFORMER = "org.zeega.solr.ItemTransformer"  # of the Japan Disasters Archive
 
 TRANSFORMER_ATTRIBUTES = {  # the first switches the transformer on for a field
     "RegexTransformer": ("regex", "splitBy", "replaceWith", "groupNames"),

@@ -54,8 +54,9 @@ class AdoptedCore(SolrSink):
     def remove_adopted(
         self, store: Store, report: RunReport, cleans_all: bool, is_accepted: bool
     ) -> None:
-        """Apply cleaning and deletions to documents that the store never had. An unusual loss is
-        held.
+        """Apply cleaning and deletions to documents that the store never had.
+
+        An unusual loss is held.
         """
         with closing(self):
             with store.reading() as transaction:
@@ -96,9 +97,7 @@ class AdoptedCore(SolrSink):
                 sinks.set_sink(transaction, row.id, stamp=self.stamp())
 
     def _as_mapped(self, documents: Sequence[Document]) -> PendingWrite:
-        """Send documents unchanged: they were mapped for this schema, so need no checking or
-        recoding.
-        """
+        """Send documents unchecked and unchanged, as they were mapped for this very schema."""
         return partial(self._writer.write, documents)
 
     def _size(self) -> int:
@@ -106,8 +105,9 @@ class AdoptedCore(SolrSink):
         return int(found["response"]["numFound"])
 
     def _orphans(self, transaction: Transaction, since: int) -> Iterator[str]:
-        """Yield the ids of orphans. A document whose row is rejected stays, as its last good
-        version.
+        """Yield the ids of orphans.
+
+        A document whose row is rejected stays, as its last good version.
         """
         rejected = select(_c.key).where(_c.cause.is_not(None), _c.missing.is_(None))
         for ids in chunks(self.ids()):

@@ -79,7 +79,7 @@ class DeltaQueries:
 
     def _keys(self, reader: EntityReader, attribute: str, scope: VariableScope) -> list[Row]:
         rows = [row for batch in reader.stream(attribute, scope) for row in batch]
-        reader.shared.progress.rows += len(rows)
+        reader.context.progress.rows += len(rows)
         return rows
 
     def _resolve_conflicts(
@@ -112,7 +112,7 @@ class DeltaQueries:
         if not (tokens := reader.tokens("parentDeltaQuery")):
             if rows:
                 text = f'changes of "{reader.entity.name}" reach no document: no parentDeltaQuery'
-                reader.shared.notices.append(Notice(text, str(reader.entity.origin)))
+                reader.context.notices.append(Notice(text, str(reader.entity.origin)))
             return []
         scopes = [
             self._scope.within(reader.entity.name, self._with_derived_columns(reader, it))
@@ -133,8 +133,9 @@ class DeltaQueries:
         return keys
 
     def _with_derived_columns(self, reader: EntityReader, row: Row) -> Row:
-        """Add the columns that transformers make of a key. The columns that it has stay as they
-        are.
+        """Add the columns that transformers make of a key.
+
+        The columns that it has stay as they are.
         """
         return self._transformed(reader, row) | row if reader.rules.transformers else row
 
@@ -159,9 +160,7 @@ class DeltaQueries:
         return pairs
 
     def _ids(self, reader: EntityReader, row: Row) -> Iterator[str]:
-        """Yield the document ids for a deleted key: the key itself, or the id that the fields make
-        of it.
-        """
+        """Yield the ids for a deleted key: the key itself, or the id that the fields make of it."""
         written = as_text(row[self._key_columns(reader, row)[0][1]])
         fields = [it for it in reader.entity.fields if it.name == self._schema.key]
         document: Fields = {}
@@ -201,9 +200,7 @@ class LastIndexTimes:
         return {"entities": dict(self._times)}
 
     def text(self, entity: str, clock: datetime, overlap: timedelta) -> str:
-        """Return the variable last_index_time, early enough for a comparison with > to miss
-        nothing.
-        """
+        """Return the variable last_index_time, early enough for a test with > to miss nothing."""
         last = self._last(entity, clock)
         margin = min(overlap + timedelta(seconds=1), last - _EPOCH)
         return self._pattern.format(last - max(margin, timedelta()))

@@ -35,11 +35,11 @@ class ImportContext:
 class EntityReader:
     """Runs the queries of one entity, and has a reader for each of its sub-entities."""
 
-    def __init__(self, entity: EntityConfig, shared: ImportContext) -> None:
-        self.entity, self.shared = entity, shared
-        self.path, self.rules = shared.rules[id(entity)]
-        self.session = shared.session(entity)
-        self.children = [EntityReader(child, shared) for child in entity.children]
+    def __init__(self, entity: EntityConfig, context: ImportContext) -> None:
+        self.entity, self.context = entity, context
+        self.path, self.rules = context.rules[id(entity)]
+        self.session = context.session(entity)
+        self.children = [EntityReader(child, context) for child in entity.children]
         self._transforms_in_source: bool = (
             bool(self.rules.transformers) and self._needs_transformed_rows()
         )
@@ -65,7 +65,7 @@ class EntityReader:
                 yield self.session.rows(batch)
 
     def nodes(self, rows: list[Row], scope: VariableScope) -> list[RowNode]:
-        self.shared.progress.rows += len(rows)
+        self.context.progress.rows += len(rows)
         if self._transforms_in_source:
             nodes = [node for row in rows for node in self._transformed(row, scope)]
         else:
@@ -158,7 +158,7 @@ class EntityReader:
                 self._add_notice(text + suggest(name.entity, entities))
         for field in self.rules.unknown_fields():
             text = f'the core has no field "{field.name}", so it is left out. See `regesta schema`'
-            self.shared.notices.append(Notice(text, str(field.origin)))
+            self.context.notices.append(Notice(text, str(field.origin)))
         for child in self.children:
             child.report_mistakes(scope.within(self.entity.name, {}))
 
@@ -174,7 +174,7 @@ class EntityReader:
             meant = by_lower_case.get(field.source.lower())
             if meant and field.source not in known and field.name.lower() != meant.lower():
                 text = f'"{field.name}" stays empty, as the column is spelt "{meant}"'
-                self.shared.notices.append(Notice(text, str(field.origin)))
+                self.context.notices.append(Notice(text, str(field.origin)))
 
     def _make_lookup(self) -> Lookup:
         ignores_errors = self.rules.on_error in ("skip", "continue")
@@ -186,10 +186,10 @@ class EntityReader:
 
     def _add_failure_notice(self, error: InputError) -> None:
         text = f'a query of "{self.entity.name}" failed, and onError lets that pass'
-        self.shared.notices.append(Notice(text, str(error)))
+        self.context.notices.append(Notice(text, str(error)))
 
     def _add_notice(self, text: str) -> None:
-        self.shared.notices.append(Notice(text, str(self.entity.origin)))
+        self.context.notices.append(Notice(text, str(self.entity.origin)))
 
 
 def _is_skipped(row: Row) -> bool:

@@ -316,8 +316,9 @@ def _sql_server(found: re.Match[str], options: dict[str, str]) -> URL:
 
 
 def _sql_server_encryption(options: dict[str, str]) -> dict[str, str]:
-    """Translate the encryption options. pymssql can require encryption, but verifies no
-    certificate.
+    """Translate the encryption options.
+
+    pymssql can require encryption, but verifies no certificate.
     """
     encrypt, jtds = options.pop("encrypt", "").lower(), options.pop("ssl", "").lower()
     trusts = _pop_flag(options, "trustservercertificate")

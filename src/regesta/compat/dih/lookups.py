@@ -88,8 +88,9 @@ class _BatchedQuery:
         return self._key.fill(scope).lstrip("= ")
 
     def query(self, keys: Sequence[str], scope: VariableScope) -> str | None:
-        """Return the SQL, or None if numbers are mixed with text, which a database compares
-        otherwise.
+        """Return the SQL for these keys.
+
+        Return None if numbers are mixed with text, which a database compares in another way.
         """
         if not (all(map(NUMBER.fullmatch, keys)) or all(key[0] == "'" for key in keys)):
             return None
@@ -212,8 +213,9 @@ class CachedLookup:
 
 
 def cache_key(entity: EntityConfig) -> tuple[str, Variable] | None:
-    """Return the column and the variable that a cached entity is joined by. A zipper counts as
-    cached.
+    """Return the column and the variable that a cached entity is joined by.
+
+    A zipper counts as cached.
     """
     is_zipped = entity.get("join").strip().lower() == "zipper"
     if not (is_zipped or entity.get("cacheImpl") or "Cached" in entity.get("processor")):

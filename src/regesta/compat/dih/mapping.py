@@ -220,8 +220,9 @@ class DihMapping(Mapping):
 
 
 def spec_for(path: Path, schema: Schema, zone: str) -> MappingSpec:
-    """Describe the mapping of a file. The core's schema is part of it, as it decides where columns
-    go.
+    """Describe the mapping of a file.
+
+    The core's schema is part of it, as it decides where columns go.
     """
     params = {"schema": to_json(schema).decode(), "zone": zone}
     return MappingSpec((path.name,), {**params}, str(path.absolute().parent))

@@ -94,7 +94,7 @@ class QueryTemplate:
 class QuerySession:
     """The connection to one data source during one import.
 
-    It counts queries, and heeds an abort.
+    It counts the queries, and raises `ImportAborted` once an abort has been asked for.
     """
 
     def __init__(
@@ -202,8 +202,9 @@ def keyword_positions(tokens: list[QueryToken], *words: str) -> list[int]:
 def restrict_to_key(
     tokens: list[QueryToken], key: Sequence[tuple[str, str]], quoting: Quoting
 ) -> list[QueryToken]:
-    """Restrict a query to one changed key. `key` pairs each SQL expression with a column of that
-    key.
+    """Restrict a query to one changed key.
+
+    `key` pairs each SQL expression with a column of that key.
     """
     tests = " and ".join(f"{expression} = '${{{DELTA}.{column}}}'" for expression, column in key)
     end = next(iter(keyword_positions(tokens, *_AFTER_CONDITION)), len(tokens))
@@ -224,9 +225,7 @@ def _fill(variable: Variable, write: _Write, scope: VariableScope) -> str:
 
 
 def _unescaped(variable: Variable) -> Variable:
-    """Strip escapeSql from a variable, since all values are escaped here, in the database's own
-    way.
-    """
+    """Strip escapeSql from a variable: all values are escaped here, in the database's own way."""
     if isinstance(variable, EvaluatorCall) and variable.function == "escapeSql":
         inner = variable.arguments[0]
         return variable if isinstance(inner, str) else _unescaped(inner)
@@ -238,9 +237,8 @@ def _choose_writer(tokens: Sequence[QueryToken], index: int, quoting: Quoting) -
     text = tokens[index].text
     if text[-1] in "'\"`":
         is_text = text[-1] == "'" or (text[-1] == '"' and quoting.kind == "mysql")
-        return partial(
-            _escape_quotes, text[-1], (is_text and quoting.has_escapes) or text[0] in "eE"
-        )
+        has_escapes = (is_text and quoting.has_escapes) or text[0] in "eE"
+        return partial(_escape_quotes, text[-1], has_escapes)
     before = ["", "", "", *(token.word for token in tokens[:index])][-3:]
     after = tokens[index + 1].word if index + 1 < len(tokens) else ""
     if text != PLACEHOLDER or after == "." or before[-1] in (".", "from", "join"):
@@ -251,9 +249,8 @@ def _choose_writer(tokens: Sequence[QueryToken], index: int, quoting: Quoting) -
         is_value = _BEFORE_OPERAND.fullmatch(before[-1]) or _COMPARISON.fullmatch(after)
     if not is_value:
         return partial(_value_or_name, quoting)
-    return partial(
-        _literal if _is_row_variable(tokens[index]) else _required_literal, quoting, is_list
-    )
+    write = _literal if _is_row_variable(tokens[index]) else _required_literal
+    return partial(write, quoting, is_list)
 
 
 def _required_literal(quoting: Quoting, may_be_list: bool, value: Value) -> str:
@@ -317,9 +314,8 @@ def _value_or_name(quoting: Quoting, value: Value) -> str:
 
     A quoted condition would silently be false.
     """
-    return (
-        _literal(quoting, False, value) if _ITEM.fullmatch(as_text(value)) else _identifier(value)
-    )
+    is_literal = _ITEM.fullmatch(as_text(value))
+    return _literal(quoting, False, value) if is_literal else _identifier(value)
 
 
 def _or_null(quoting: Quoting, value: Value) -> str:

@@ -74,10 +74,10 @@ class EntityRules:
     def transform(
         self, row: Row, scope: VariableScope, observer: StepObserver | None = None
     ) -> list[Row]:
-        """Run the transformers on `row`, in place. Raises `BadRecord`, unless onError says
-        otherwise.
+        """Run the transformers on `row`, in place.
 
-        A failure does not stop the later transformers, as one of them may make the id.
+        Raises `BadRecord`, unless onError says otherwise. A failure does not stop the later
+        transformers, as one of them may make the id.
         """
         rows, failure = [row], None
         for name, transformer in self.transformers:
@@ -129,8 +129,9 @@ class EntityRules:
         return self._fixed_routes(tuple(row))
 
     def place(self, row: Row, scope: VariableScope, document: Fields) -> None:
-        """Add the row's values to `document`. NULL is left out; a single-valued field keeps its
-        first.
+        """Add the row's values to `document`.
+
+        NULL is left out; a single-valued field keeps its first.
         """
         for column, name, is_multiple, convert in self.routes(row, scope):
             value: Value = row[column]
@@ -161,8 +162,9 @@ class EntityRules:
 
 
 def rules_by_path(config: DataConfig, targets: TargetFields) -> dict[str, EntityRules]:
-    """Compile each entity's rules. A path such as "item/tag" tells apart entities that share a
-    name.
+    """Compile each entity's rules.
+
+    A path such as "item/tag" tells apart entities that share a name.
     """
     found: dict[str, EntityRules] = {}
 

@@ -23,9 +23,9 @@ from regesta.model.record import Notice, Piece, Place, Record
 from regesta.sql.snapshot import snapshot, spooled
 from regesta.store.transaction import chunks
 
-_Batches = Iterable[list[tuple[list[Row], VariableScope]]]  # batches of rows, each in its scope
-
 _PART = ""
+
+_Batches = Iterable[list[tuple[list[Row], VariableScope]]]  # batches of rows, each in its scope
 
 
 class DeleteQuery(Struct):
@@ -39,6 +39,8 @@ class DeleteQuery(Struct):
 
 
 class _DeleteByQuery(Struct):
+    """The value of a row's $deleteDocByQuery."""
+
     query: str
 
 
@@ -98,10 +100,10 @@ class DihSource:
                 source, stack.enter_context(snapshot(source.database)), self._progress
             )
 
-        shared = ImportContext(
+        context = ImportContext(
             self.mapping.rules, lambda entity: session(self._sources[id(entity)]), self._progress
         )
-        return [EntityReader(entity, shared) for entity in self._request.entities]
+        return [EntityReader(entity, context) for entity in self._request.entities]
 
     def _read(self, state: State) -> Iterator[Sequence[Piece]]:
         times = LastIndexTimes(self.mapping.config, state)
@@ -112,7 +114,7 @@ class DihSource:
         if self._progress.must_abort:
             raise ImportAborted
         self._next_state = times.state
-        yield readers[0].shared.notices
+        yield readers[0].context.notices
 
     def _import(self, top: EntityReader, times: LastIndexTimes) -> Iterator[Sequence[_Item]]:
         request, entity = self._request, top.entity
@@ -125,12 +127,12 @@ class DihSource:
         if request.is_delta:
             if not has_delta_query:
                 text = f'"{entity.name}" has no deltaQuery, so only a full import updates it'
-                top.shared.notices.append(Notice(text, str(entity.origin)))
+                top.context.notices.append(Notice(text, str(entity.origin)))
             recent = self.scope(top, times, timedelta())
             yield from trees.changed(DeltaQueries(self.mapping.targets.schema, scope, recent))
         else:
             yield from trees.all()
-        # A query for what is older than this import must spare the documents that had no change.
+        # A query for what is older than this import must keep the documents that had no change.
         keep_after = start if top.deletes_by_age() else self._count
         self._add_delete_query(entity, "postImportDeleteQuery", scope, keep_after)
         is_unlimited = request.rows is None and not request.start
@@ -178,7 +180,7 @@ class _TreeBuilder:
     def __init__(self, top: EntityReader, scope: VariableScope, request: ImportRequest) -> None:
         self._top, self._scope, self._request = top, scope, request
         self._seen = 0
-        used = {name.full for _, rules in top.shared.rules.values() for name in rules.names()}
+        used = {name.full for _, rules in top.context.rules.values() for name in rules.names()}
         self._values = {name: scope.values[name] for name in sorted(used & {*scope.values})}
 
     def all(self) -> Iterator[list[_Item]]:
@@ -186,7 +188,7 @@ class _TreeBuilder:
 
     def changed(self, delta: DeltaQueries) -> Iterator[list[_Item]]:
         changes = delta.changes(self._top)
-        self._top.shared.progress.changed_keys += len(changes.changed)
+        self._top.context.progress.changed_keys += len(changes.changed)
         for ids in chunks(changes.deleted):
             yield [RowTree(delete=each) for each in ids]
         if changes.changed:
@@ -237,7 +239,7 @@ class _TreeBuilder:
                 if node.below or DELETE_ID in node.row or DELETE_QUERY in node.row:
                     _add_deletions(node, items)
                 items.append(RowTree(node, outer, self._values))
-            reader.shared.progress.documents += len(some)
+            reader.context.progress.documents += len(some)
             yield items
 
 

@@ -250,8 +250,9 @@ def _differences(new: Row, old: Row) -> Row:
 
 
 def _objects(values: Any, plain_columns: Sequence[str], table: str) -> list[Row]:
-    """Convert a field's values to rows. A plain value will do where there is only one column for
-    it.
+    """Convert a field's values to rows.
+
+    A plain value will do where there is only one column for it.
     """
     given = [v for v in (values if type(values) is list else [values]) if v not in (None, "")]
     if len(plain_columns) != 1 and any(type(value) is not dict for value in given):

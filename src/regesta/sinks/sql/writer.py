@@ -36,7 +36,7 @@ _MYSQL_ROW_ERRORS = {1118, 1264, 1265, 1267, 1270, 1292, 1364, 1366, 1416, 1644,
 _ROW_SQLSTATES = {"P0001", "54000"}
 
 
-class Layout(Struct, frozen=True):
+class TableLayout(Struct, frozen=True):
     """Where documents go in the database, as the options of `regesta load` say."""
 
     table: str
@@ -54,7 +54,7 @@ class SqlWriter:
     encode = staticmethod(to_json)
     needs_ids = False
 
-    def __init__(self, database: Database, layout: Layout) -> None:
+    def __init__(self, database: Database, layout: TableLayout) -> None:
         self._database, self._shape = database, layout.shape
         self.unchanged = 0
         self.warnings: set[str] = set()
@@ -129,7 +129,7 @@ class _LoaderBuilder:
     """Builds the loader for a layout, and finds every mistake in it before anything is written."""
 
     def __init__(
-        self, connection: Connection, kind: str, layout: Layout, warnings: set[str]
+        self, connection: Connection, kind: str, layout: TableLayout, warnings: set[str]
     ) -> None:
         self._connection, self._kind = connection, kind
         self._layout, self._warnings = layout, warnings

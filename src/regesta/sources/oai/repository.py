@@ -57,8 +57,9 @@ def changes_since(moment: datetime | None, by_day: bool) -> DateRange:
 
 
 def with_late_changes(window: DateRange, settled: datetime, earliest: datetime | None) -> DateRange:
-    """Extend a range backwards. A server may show a change only after a harvest has passed its
-    date.
+    """Extend a range backwards.
+
+    A server may show a change only after a harvest has passed its date.
     """
     start = max(settled - _LATENESS, earliest or _EPOCH)
     return DateRange(window.start and min(window.start, start))
@@ -94,8 +95,9 @@ class OaiResponse:
                 self._add(piece)
 
     def elements(self, path: str) -> Iterator[dict[str, str]]:
-        """Yield the texts within each element at `path`, by name. This is for responses without
-        records.
+        """Yield the texts within each element at `path`, by name.
+
+        This is for responses without records.
         """
         with suppress(InputError):
             for piece in self._split(ReadOptions(format="xml", record=path)):

@@ -71,8 +71,9 @@ class SetState(Struct, omit_defaults=True):
     identifiers: OaiCursor | None = None  # the ListIdentifiers of an unfinished sweep
 
     def finish(self, cursor: OaiCursor) -> bool:
-        """Move `since` on after a list. If the server's clock was put back, move it back and return
-        False.
+        """Move `since` on after a list.
+
+        If the server's clock was put back, move it back and return False.
         """
         since, started = self.since, cursor.started
         setback = clock_setback(since, self.lead, started, cursor.lead)
@@ -87,7 +88,7 @@ class SetState(Struct, omit_defaults=True):
 
 
 class OaiState(RemoteState, kw_only=True, omit_defaults=True):
-    """What an OAI-PMH source remembers from one run to the next."""
+    """The state that an OAI-PMH source keeps from one run to the next."""
 
     sets: list[SetState] = field(default_factory=list)  # in the order of their names
     listing: bool = False  # the first harvest is a full listing, and is yet to be closed
@@ -187,8 +188,9 @@ class _OaiHarvest:
     def _list_records(
         self, spec: str | None, set_state: SetState, cursor: OaiCursor
     ) -> Generator[Event, None, bool]:
-        """Yield one list. Return False if it missed changes because the server's clock was put
-        back.
+        """Yield one list.
+
+        Return False if it missed changes because the server's clock was put back.
         """
         is_whole_list = cursor.windows == [DateRange()] and not cursor.token
         for page in (pager := OaiPager(self._repository, "ListRecords", spec, cursor)):
@@ -319,7 +321,7 @@ class _OaiHarvest:
 
 
 class Description(Struct):
-    """What a repository says about itself, with a sample of its records."""
+    """A repository's description of itself, with a sample of its records."""
 
     identity: dict[str, str]  # the elements of Identify, such as repositoryName
     prefixes: list[str]

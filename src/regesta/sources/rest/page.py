@@ -74,8 +74,9 @@ class RestPage(Struct):
         return "" if isinstance(self.envelope, list) else text_at(self.envelope, path)
 
     def total(self, path: str | None) -> int | None:
-        """Return the size that the API states for the list. Without a path, look in the usual
-        places.
+        """Return the size that the API states for the list.
+
+        Without a path, look in the usual places.
         """
         if path is None:
             stated = [*map(self.text, _USUAL_TOTALS), *map(self.reply.headers.get, _TOTAL_HEADERS)]

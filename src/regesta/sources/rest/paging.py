@@ -79,8 +79,9 @@ class RestPager:
         return self._received
 
     def looks_capped(self, earlier_size: int) -> bool:
-        """Tell whether the list ended at a round number. A capped list loses records but keeps its
-        size.
+        """Tell whether the list ended at a round number.
+
+        A capped list loses records but keeps its size.
         """
         step = _SMALL_CAPS if self._received >= earlier_size else _CAPS
         return not self._totals and self._received > 0 and self._received % step == 0
@@ -142,9 +143,8 @@ class RestPager:
             raise IncompleteList(f"after {self._received:,} records, {error}") from None
 
     def _means_end(self, error: Exception) -> bool:
-        if isinstance(
-            error, net.TransientError
-        ):  # a total that was only guessed is too weak a proof
+        if isinstance(error, net.TransientError):
+            # A total that was only guessed is too weak a proof.
             return self._has_all() and bool(self._settings.total)
         reply = error.reply if isinstance(error, net.TerminalError) else None
         return self._has_all() or (reply is not None and reply.status in (404, 416))
@@ -185,8 +185,9 @@ class RestPager:
         )
 
     def _has_all(self) -> bool:
-        """Tell whether the stated total was reached. One that was exceeded was not this list's
-        size.
+        """Tell whether the stated total was reached.
+
+        One that was exceeded was not this list's size.
         """
         return bool(self._totals) and min(self._totals) <= self._received <= max(self._totals)
 

@@ -41,7 +41,7 @@ _FALSE_VALUES = ("", "false", "0", "no")
 
 
 class RestState(RemoteState, kw_only=True, omit_defaults=True):
-    """What a REST source remembers from one run to the next.
+    """The state that a REST source keeps from one run to the next.
 
     It holds no position in the list: by the next run, an offset or cursor would be out of date.
     """

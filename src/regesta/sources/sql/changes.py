@@ -46,7 +46,7 @@ class ChangeFinder:
         for name, child in node.children.items():
             links = self.of(child, child.columns, f"{path}/{name}")
             for batch in spooled(Rows((), list(chunk)) for chunk in chunks(links)):
-                is_linked = relation.among(child.parent_columns, _rows([batch]))
+                is_linked = relation.has_values(child.parent_columns, _rows([batch]))
                 yield from _rows(relation.project(names, is_linked))
             yield from self._in_changed_buckets(node, names, child, f"{path}/{name}")
 

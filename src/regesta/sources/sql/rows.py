@@ -78,9 +78,8 @@ class ChildNode(QueryNode):
         wanted = {name: link for name, link in zip(names, links, strict=True) if None not in link}
         found = self._fetch(wanted) if self.relation.keeps_order else self._fetch_cached(wanted)
         child_rows = defaultdict(list)
-        for link, row in zip(
-            column_values(found, self.columns), self.with_children(found), strict=True
-        ):
+        found_links = column_values(found, self.columns)
+        for link, row in zip(found_links, self.with_children(found), strict=True):
             child_rows[self.link_key(link)].append(row)
         return [child_rows.get(name, []) for name in names]
 
@@ -155,10 +154,12 @@ class Relation:
         rows: list[Sequence[Any]] = []
         query = select(self._inner).order_by(*self._order)
         for chunk in chunks(wanted):
-            rows += self._snapshot.fetch(query.where(self.among(names, chunk)), self._what).rows
+            rows += self._snapshot.fetch(
+                query.where(self.has_values(names, chunk)), self._what
+            ).rows
         return Rows(self.columns, rows)
 
-    def among(self, names: Sequence[str], wanted: Iterable[Values]) -> ColumnElement[bool]:
+    def has_values(self, names: Sequence[str], wanted: Iterable[Values]) -> ColumnElement[bool]:
         return in_values([self.column(name) for name in names], wanted)
 
     def project(self, names: Sequence[str], *conditions: ColumnElement[bool]) -> Iterator[Rows]:
@@ -194,6 +195,7 @@ class Relation:
 
 
 def column_values(batch: Rows, names: Sequence[str]) -> list[Values]:
+    """Return the values that each row has in the columns `names`."""
     columns = [[row[index] for row in batch.rows] for index in map(batch.columns.index, names)]
     return list(zip(*columns, strict=True))
 

@@ -49,9 +49,7 @@ class QueryPlan(Struct):
     statement: SelectStatement
     on: dict[str, str]
     stamps: list[str]  # columns that hold the time of a row's last change
-    changes: list[
-        SelectStatement
-    ]  # each gives the keys, or a child's `on` columns, of changed rows
+    changes: list[SelectStatement]  # for the keys, or a child's `on` columns, of changed rows
     children: dict[str, "QueryPlan"]
 
 

@@ -107,9 +107,7 @@ class _SqlHarvest:
         return not days or age < timedelta(days=days)
 
     def _check_change_queries(self) -> None:
-        """Run the queries for changes, so that a mistake shows on the first run and not a night
-        later.
-        """
+        """Try the queries for changes, so that a mistake shows now and not a night later."""
         if self._settings.changed and self._state.get("definition") != self._next["definition"]:
             sums = self._next["children"]
             for _ in self._keys(ChangeFinder(self._context, self._clock, sums, sums)):
@@ -157,9 +155,7 @@ class _SqlHarvest:
         yield Closed(_PART, finished) if self._sweeps else Page(_PART, [], finished)
 
     def _sweep(self, changed: Mapping[str, Values]) -> Iterator[Event]:
-        """Report every other key as seen, and fetch the rows that are new in spite of their
-        timestamps.
-        """
+        """Report every other key as seen, and fetch the new rows whose timestamps are old."""
         batches = spooled(self._root.relation.project(self._key))
         for rows in chunks((tuple(row) for batch in batches for row in batch.rows), _SEEN_KEYS):
             keys = dict(zip(map(self._records.key_of, rows), rows, strict=True))

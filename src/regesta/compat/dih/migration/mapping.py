@@ -122,8 +122,9 @@ class _EntityColumns:
             self._transform(transformer)
 
     def text(self, name: str, text: TextTemplate, blanks_count: bool) -> _ColumnChain:
-        """Translate an attribute with variables. Unless `blanks_count`, a NULL in it gives no
-        value.
+        """Translate an attribute with variables.
+
+        Unless `blanks_count`, a NULL in it gives no value.
         """
         parts = [part if isinstance(part, str) else self._variable(part) for part in text.parts]
         chains = [self._context.as_text(part) for part in parts if isinstance(part, _ColumnChain)]

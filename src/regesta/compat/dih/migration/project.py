@@ -129,9 +129,7 @@ class _Migrator:
         return settings | ({"values": dict(queries.values)} if queries.values else {}) | table
 
     def _check_deletions(self, top: EntityReader) -> None:
-        """Refuse deletions by a Solr query: a project would publish the documents that they keep
-        out.
-        """
+        """Refuse deletions by a Solr query, since a project would publish those documents."""
         by_query = any(DELETE_QUERY in str(entity) for entity in top.entity.self_and_descendants())
         if by_query or (top.entity.get("postImportDeleteQuery") and not top.deletes_by_age()):
             with errors_about(top):

@@ -110,7 +110,7 @@ def test_on_error_does_not_hide_a_lack_of_memory(mapping, tmp_path, choice):
         mapping("", f'transformer="script:greedy" onError="{choice}"').apply(record())
 
 
-def test_stop_transform_spares_a_row_the_transformers(mapping):
+def test_stop_transform_skips_the_transformers(mapping):
     stopped = record(year="c. 1900", **{"$stopTransform": "true"})
     assert mapping(NUMBER, BOTH).apply(stopped).documents == [{"id": "1", "year": "c. 1900"}]
 

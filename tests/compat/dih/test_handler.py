@@ -13,12 +13,12 @@ from support.dih import DELTA_QUERIES, data_config
 from support.solr import schema_xml
 
 
-def leave_behind(site, ids, **fields):
+def add_old_documents(site, ids, **fields):
     site.core.update([{"id": str(each), "title": "old", **fields} for each in ids])
 
 
 def test_a_first_delta_goes_on_from_the_handlers_stamp_and_reaches_its_documents(site):
-    leave_behind(site, [1, 2, 3, 4])
+    add_old_documents(site, [1, 2, 3, 4])
     properties = "item.last_index_time=2020-01-01 00\\:00\\:00\nlast_index_time=2020-01-01 00:00:00"
     site.file.with_name("dataimport.properties").write_text(properties)
     site.sql("UPDATE item SET changed = '2021-01-01' WHERE id = 1")
@@ -38,7 +38,7 @@ def test_a_stamp_set_back_by_hand_counts(site):
 
 
 def test_only_an_import_that_cleans_removes_what_no_row_gives(site):
-    leave_behind(site, [9])
+    add_old_documents(site, [9])
     site.full(clean="false")
     site.sql("DELETE FROM item WHERE id = 2")
     site.full(clean="false")
@@ -48,7 +48,7 @@ def test_only_an_import_that_cleans_removes_what_no_row_gives(site):
 
 
 def test_cleaning_away_most_of_an_adopted_core_is_held_until_accepted(site, regesta):
-    leave_behind(site, range(100, 300))
+    add_old_documents(site, range(100, 300))
     report = site.full(accept=["dataimport"])  # nothing has been shown yet
     assert (report.exit_status, report.holds[0].count, len(site.core.ids())) == (3, 200, 203)
     told = regesta("status", "-p", site.file.name).stdout
@@ -61,14 +61,14 @@ def test_cleaning_away_most_of_an_adopted_core_is_held_until_accepted(site, rege
 
 
 def test_an_empty_table_does_not_empty_an_adopted_core(site):
-    leave_behind(site, [1, 2])
+    add_old_documents(site, [1, 2])
     site.sql("DELETE FROM item")
     assert site.full().exit_status == 3
     assert site.core.ids() == ["1", "2"]
 
 
 def test_a_rejected_row_keeps_its_document_and_an_edit_brings_it_in(site):
-    leave_behind(site, [2, 9])
+    add_old_documents(site, [2, 9])
     site.sql("UPDATE item SET title = '1,900' WHERE id != 2")
     entity = f"""<entity name="item" query="select * from item" {DELTA_QUERIES} transformer="%s">
         <field column="year" sourceColName="title" formatStyle="integer"/></entity>"""
@@ -81,8 +81,8 @@ def test_a_rejected_row_keeps_its_document_and_an_edit_brings_it_in(site):
 
 
 def test_the_delete_queries_clean_only_their_own_part(site):
-    leave_behind(site, [8], kind="item")
-    leave_behind(site, [9], kind="map")
+    add_old_documents(site, [8], kind="item")
+    add_old_documents(site, [9], kind="map")
     site.configure("""<entity name="item" query="select id, title, 'item' as kind from item"
         preImportDeleteQuery="kind:item" postImportDeleteQuery="title:Quay"/>""")
     assert site.full().exit_status == 0
@@ -100,7 +100,7 @@ def test_a_delete_query_on_the_rows_own_dates_deletes_them(site):
     assert site.core.ids() == ["1", "3"]
 
 
-def test_a_delete_query_on_solrs_own_stamp_spares_unchanged_documents(site):
+def test_a_delete_query_on_solrs_own_stamp_keeps_unchanged_documents(site):
     site.configure("""<entity name="item" query="select id from item"
         postImportDeleteQuery="_root_:[* TO *]"/>""")
     site.full()
@@ -111,7 +111,7 @@ def test_a_delete_query_on_solrs_own_stamp_spares_unchanged_documents(site):
 def test_a_query_in_a_row_deletes_what_came_before_it(site):
     site.configure("""<entity name="item" query="select id, 'weir' as kind,
         if(id = 2, 'kind:weir', null) as `$deleteDocByQuery` from item order by id"/>""")
-    leave_behind(site, [9], kind="weir")
+    add_old_documents(site, [9], kind="weir")
     site.full(clean="false")
     assert site.core.ids() == ["2", "3"]
 
@@ -194,6 +194,7 @@ def test_the_files_own_jdbc_url_is_used_and_its_password_stays_out_of_sight(site
     assert "`regesta rejects -p data-config.xml`" in done.stderr
     assert 'refused the field "year"' in regesta("rejects", "-p", site.file.name).stdout
     stored = [path for path in (site.file.parent / ".regesta").rglob("*") if path.is_file()]
+    assert stored
     assert not any(b"w0rd" in path.read_bytes() for path in stored)
 
 
@@ -272,7 +273,7 @@ def test_a_statement_without_rows_and_a_call_in_jdbcs_braces_are_run(site):
     assert (site.full().exit_status, site.values()) == (0, {"1": "Upper"})
 
 
-def test_slips_that_would_leave_a_field_empty_are_named(site, regesta):
+def test_mistakes_that_would_leave_a_field_empty_are_named(site, regesta):
     site.configure("""<entity name="item" query="select * from item">
         <field column="TITLE" name="kind"/> <field column="changed" name="sene"/>
         <entity name="t" query="select title as tag from item where id = ${itme.id}"/></entity>""")

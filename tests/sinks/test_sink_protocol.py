@@ -18,7 +18,7 @@ BREAD = document("b,1 ${x}", title="Bread")
 RYE = document(BREAD.id, title="Rye bread")
 
 
-class Place:
+class SinkLocation:
     """Where a sink keeps its documents. Each `run` has a new sink, as each night does."""
 
     def __init__(self, settings, folder, core=None):
@@ -39,23 +39,23 @@ class Place:
             return deliver(sink, *documents)
 
     def wipe(self):
-        with self._at_rest():
+        with self._stopped():
             shutil.rmtree(self.data)
 
     def back_up(self):
-        with self._at_rest():
+        with self._stopped():
             shutil.copytree(self.data, self.folder / "copy")
 
     def restore(self):
-        with self._at_rest():
+        with self._stopped():
             shutil.rmtree(self.data)
             shutil.copytree(self.folder / "copy", self.data)
 
-    def _at_rest(self):
+    def _stopped(self):
         return self.core.down() if self.core else nullcontext()
 
 
-class OpenSearchPlace(Place):
+class OpenSearchLocation(SinkLocation):
     def __init__(self, index, folder):
         super().__init__({"opensearch": index.url, "owns": "*:*"}, folder)
         self.index, self.copy = index, Index(index.http)
@@ -72,47 +72,49 @@ class OpenSearchPlace(Place):
 
 
 @pytest.fixture(params=["index", "solr", "opensearch", "file"])
-def place(request, tmp_path):
+def location(request, tmp_path):
     if request.param == "opensearch":
-        return OpenSearchPlace(request.getfixturevalue("opensearch_index"), tmp_path)
+        return OpenSearchLocation(request.getfixturevalue("opensearch_index"), tmp_path)
     if request.param == "solr":
         core = request.getfixturevalue("finc_core")
-        return Place({"solr": core.url, "owns": "*:*"}, tmp_path, core)
-    return Place({request.param: "out/catalogue"}, tmp_path)
+        return SinkLocation({"solr": core.url, "owns": "*:*"}, tmp_path, core)
+    return SinkLocation({request.param: "out/catalogue"}, tmp_path)
 
 
-def test_a_new_sink_is_unknown_and_looking_changes_nothing(place):
-    with place.run() as sink:
+def test_a_new_sink_is_unknown_and_looking_changes_nothing(location):
+    with location.run() as sink:
         assert (list(sink.ids()), list(sink.differing([SALT]))) == ([], [SALT])
-    assert place.condition is Condition.UNKNOWN
-    assert list(place.folder.iterdir()) == []
+    assert location.condition is Condition.UNKNOWN
+    assert list(location.folder.iterdir()) == []
 
 
-def test_a_sink_holds_what_was_committed_and_stays_in_step(place):
-    stamp = place.deliver(SALT, BREAD)
-    with place.run(stamp) as sink:
-        assert place.condition is Condition.IN_STEP
+def test_a_sink_holds_what_was_committed_and_stays_in_step(location):
+    stamp = location.deliver(SALT, BREAD)
+    with location.run(stamp) as sink:
+        assert location.condition is Condition.IN_STEP
         assert sorted(sink.ids()) == sorted(sink.owned_ids()) == ["a", BREAD.id]
         assert list(sink.differing([SALT, BREAD])) == []
         assert sink.stamp() == stamp
 
 
-def test_content_is_compared(place):
+def test_content_is_compared(location):
     fewer = document("a", title="Salt", allfields=["Salt"])
     absent = document("c", title="Oil")
-    with place.run(place.deliver(SALT, BREAD)) as sink:
+    with location.run(location.deliver(SALT, BREAD)) as sink:
         assert list(sink.differing([fewer, SALT, RYE, absent])) == [fewer, RYE, absent]
 
 
-def test_changes_replace_and_delete(place):
-    stamp = place.deliver(deletion("a"), RYE, deletion("never"), stamp=place.deliver(SALT, BREAD))
-    with place.run(stamp) as sink:
-        assert place.condition is Condition.IN_STEP
+def test_changes_replace_and_delete(location):
+    stamp = location.deliver(
+        deletion("a"), RYE, deletion("never"), stamp=location.deliver(SALT, BREAD)
+    )
+    with location.run(stamp) as sink:
+        assert location.condition is Condition.IN_STEP
         assert (list(sink.ids()), list(sink.differing([RYE, BREAD]))) == ([BREAD.id], [BREAD])
 
 
-def test_a_closed_sink_can_be_opened_again(place):
-    with place.run() as sink:
+def test_a_closed_sink_can_be_opened_again(location):
+    with location.run() as sink:
         stamp = deliver(sink, SALT)
         sink.close()
         assert sink.open(stamp) is Condition.IN_STEP
@@ -120,67 +122,67 @@ def test_a_closed_sink_can_be_opened_again(place):
         assert sorted(sink.ids()) == ["a", BREAD.id]
 
 
-def test_nothing_shows_before_the_commit(place):
-    stamp = place.deliver(SALT)
-    with place.run(stamp) as sink:
+def test_nothing_shows_before_the_commit(location):
+    stamp = location.deliver(SALT)
+    with location.run(stamp) as sink:
         sink.write([deletion("a"), BREAD])
-    with place.run(stamp) as sink:
+    with location.run(stamp) as sink:
         assert list(sink.ids()) == ["a"]
 
 
-def test_a_wiped_sink_is_noticed(place):
-    stamp = place.deliver(SALT)
-    place.wipe()
-    with place.run(stamp):
-        assert place.condition is Condition.UNKNOWN
+def test_a_wiped_sink_is_noticed(location):
+    stamp = location.deliver(SALT)
+    location.wipe()
+    with location.run(stamp):
+        assert location.condition is Condition.UNKNOWN
 
 
-def test_a_sink_restored_from_an_older_copy_is_noticed(place):
-    stamp = place.deliver(SALT, BREAD)
-    place.back_up()
-    stamp = place.deliver(SALT, RYE, stamp=stamp)
-    place.restore()
-    with place.run(stamp) as sink:
-        assert place.condition is not Condition.IN_STEP
+def test_a_sink_restored_from_an_older_copy_is_noticed(location):
+    stamp = location.deliver(SALT, BREAD)
+    location.back_up()
+    stamp = location.deliver(SALT, RYE, stamp=stamp)
+    location.restore()
+    with location.run(stamp) as sink:
+        assert location.condition is not Condition.IN_STEP
         assert list(sink.differing([SALT, RYE])) == [RYE]
 
 
-def test_a_sink_ahead_of_a_restored_store_is_noticed(place):
-    old_stamp = place.deliver(SALT, BREAD)
-    place.deliver(SALT, RYE, stamp=old_stamp)
-    with place.run(old_stamp) as sink:
-        assert place.condition is not Condition.IN_STEP
+def test_a_sink_ahead_of_a_restored_store_is_noticed(location):
+    old_stamp = location.deliver(SALT, BREAD)
+    location.deliver(SALT, RYE, stamp=old_stamp)
+    with location.run(old_stamp) as sink:
+        assert location.condition is not Condition.IN_STEP
         assert list(sink.differing([SALT, BREAD])) == [BREAD]
 
 
-def test_a_stamp_from_another_kind_of_sink_is_not_trusted(place):
-    place.deliver(SALT)
+def test_a_stamp_from_another_kind_of_sink_is_not_trusted(location):
+    location.deliver(SALT)
     for stamp in ("7", "{}", "0123abcd"):
-        with place.run(stamp):
-            assert place.condition is not Condition.IN_STEP
+        with location.run(stamp):
+            assert location.condition is not Condition.IN_STEP
 
 
 def test_a_snapshot_that_was_only_touched_is_in_step_but_an_edited_one_is_not(tmp_path):
-    place = Place({"file": "out.xml"}, tmp_path)
-    stamp = place.deliver(BREAD)
+    location = SinkLocation({"file": "out.xml"}, tmp_path)
+    stamp = location.deliver(BREAD)
     text = (tmp_path / "out.xml").read_bytes()
     for content, differing in [(text, []), (text.replace(b"Bread", b"Broad"), [BREAD])]:
         (tmp_path / "out.xml").write_bytes(content)
-        with place.run(stamp) as sink:
+        with location.run(stamp) as sink:
             assert list(sink.differing([BREAD])) == differing
-            assert (place.condition is Condition.IN_STEP) == (not differing)
+            assert (location.condition is Condition.IN_STEP) == (not differing)
 
 
 def test_each_run_with_changes_leaves_a_numbered_file(tmp_path):
-    place = Place({"changes": "out"}, tmp_path)
-    stamp = place.deliver(stamp=place.deliver(SALT))
+    location = SinkLocation({"changes": "out"}, tmp_path)
+    stamp = location.deliver(stamp=location.deliver(SALT))
     (tmp_path / "out/00000001.jsonl").unlink()  # its reader has taken it
-    place.deliver(deletion("a"), stamp=stamp)
-    assert place.condition is Condition.IN_STEP
+    location.deliver(deletion("a"), stamp=stamp)
+    assert location.condition is Condition.IN_STEP
     files = {path.name: path.read_text() for path in (tmp_path / "out").iterdir()}
     assert files == {"00000002.jsonl": '{"id":"a","_deleted":true}\n'}
-    with place.run(stamp):
-        assert place.condition is Condition.UNKNOWN
+    with location.run(stamp):
+        assert location.condition is Condition.UNKNOWN
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import Engine, event
 
 from regesta.errors import ConfigError
-from support.databases import only_on, reading
+from support.databases import only_on, sql_project
 from support.projects import counts
 
 FONDS = """
@@ -40,7 +40,7 @@ def queries():
 def test_a_table_needs_no_other_setting_and_an_unchanged_row_costs_nothing(database, tmp_path):
     database.run("CREATE TABLE map (sheet VARCHAR(9), part INTEGER, PRIMARY KEY (sheet, part))")
     database.run("INSERT INTO map VALUES ('a/b', 1), ('a', 2)")
-    library = reading(database, tmp_path, table="map")
+    library = sql_project(database, tmp_path, table="map")
     assert counts(library.run()) == {"written": 2}
     assert library.documents()["a%2Fb/1"] == {"id": "a%2Fb/1", "sheet": "a/b", "part": 1}
     assert counts(library.run()) == {"unchanged": 2}
@@ -55,7 +55,7 @@ def test_children_come_nested_and_in_their_order(database, tmp_path):
         "children": {"scans": scans},
     }
     children = {"folders": folders, "keeper": {"table": "office", "on": {"code": "office"}}}
-    library = reading(database, tmp_path, table="fonds", children=children)
+    library = sql_project(database, tmp_path, table="fonds", children=children)
     library.map_with("""format = "sql"
         [fields]
         id = 'meta("id")'
@@ -72,7 +72,7 @@ def test_children_come_nested_and_in_their_order(database, tmp_path):
 def test_a_child_query_runs_once_a_batch(database, tmp_path, queries):
     many_rows(database, 2_500)
     twin = {"query": "SELECT id, title AS twin_title FROM item", "on": {"id": "id"}}
-    library = reading(database, tmp_path, table="item", children={"twin": twin})
+    library = sql_project(database, tmp_path, table="item", children={"twin": twin})
     assert counts(library.run()) == {"written": 2_500}
     assert library.documents()["2499"]["twin"] == [{"id": 2499, "twin_title": "Item 2499"}]
     assert 3 <= sum("twin_title" in query for query in queries) <= 5
@@ -85,7 +85,7 @@ def test_children_are_linked_as_the_database_compares(database, tmp_path, collat
         CREATE TABLE b (code VARCHAR(9) COLLATE utf8mb4_{collation});
         INSERT INTO a VALUES (1, 'CITE '), (2, 'cité'); INSERT INTO b VALUES ('cité')""")
     children = {"b": {"table": "b", "on": {"code": "code"}}}
-    library = reading(database, tmp_path, table="a", children=children)
+    library = sql_project(database, tmp_path, table="a", children=children)
     library.run()
     assert [len(library.documents()[id]["b"]) for id in "12"] == [found, 1]
 
@@ -97,7 +97,7 @@ def test_values_become_json(database, tmp_path):
         shown BOOLEAN, day DATE, taken TIMESTAMP, opens TIME, note {blob});
         INSERT INTO t VALUES (1, 1.50, 12345678901234567890123.5, TRUE, '1931-04-02',
         '2011-03-11 14:46:00', '09:30:00', '石巻🙏')""")
-    library = reading(database, tmp_path, table="t", time_zone="Asia/Tokyo")
+    library = sql_project(database, tmp_path, table="t", time_zone="Asia/Tokyo")
     library.run()
     assert library.documents()["1"] == {
         "id": "1",
@@ -117,7 +117,7 @@ def test_a_binary_column_is_base64_whatever_its_bytes_are(database, tmp_path):
     for id, digits in enumerate(["2f773d3d", "ff"]):
         value = f"'\\x{digits}'" if is_postgresql else f"x'{digits}'"
         database.run(f"INSERT INTO t VALUES ({id}, {value})")
-    library = reading(database, tmp_path, table="t")
+    library = sql_project(database, tmp_path, table="t")
     library.run()
     assert library.titles() == {"0": "L3c9PQ==", "1": "/w=="}
 
@@ -131,7 +131,7 @@ def test_a_time_that_python_lacks_costs_no_row(database, tmp_path, written, read
     database.run(
         f"CREATE TABLE t (id INTEGER, at TIMESTAMP); INSERT INTO t VALUES (1, '{written}')"
     )
-    library = reading(database, tmp_path, table="t")
+    library = sql_project(database, tmp_path, table="t")
     library.run()
     assert library.documents() == {"1": {"id": "1", "at": read}}
 
@@ -140,7 +140,7 @@ def test_a_time_that_python_lacks_costs_no_row(database, tmp_path, written, read
 def test_a_row_without_a_key_or_with_broken_text_is_rejected_alone(database, tmp_path):
     database.run("""CREATE TABLE t (id, title);
         INSERT INTO t VALUES (1, 'Weirs'), (NULL, 'Locks'), (3, CAST(x'e9' AS TEXT))""")
-    library = reading(database, tmp_path, table="t")
+    library = sql_project(database, tmp_path, table="t")
     assert counts(library.run()) == {"written": 1, "rejected": 2}
     assert {(reject.cause, reject.key) for reject in library.rejects()} == {
         ("the row's key, id, is empty", None),
@@ -153,7 +153,7 @@ def test_a_row_without_a_key_or_with_broken_text_is_rejected_alone(database, tmp
 def test_a_join_that_repeats_a_key_is_reported(database, tmp_path, setting, status):
     database.run(FONDS)
     query = "SELECT fonds_id AS id, id AS title FROM folder ORDER BY 2"
-    library = reading(database, tmp_path, query=query, repeated_keys=setting)
+    library = sql_project(database, tmp_path, query=query, repeated_keys=setting)
     assert library.run().exit_status == status
     assert library.titles() == {"1": 12, "9": 91}
 
@@ -161,7 +161,7 @@ def test_a_join_that_repeats_a_key_is_reported(database, tmp_path, setting, stat
 def test_colons_and_per_cent_signs_in_a_query_stay_text(database, tmp_path):
     many_rows(database, 2)
     query = "SELECT id, ' :a 5% ::b; -- c' AS title /* :d */ FROM item WHERE title LIKE '%1'"
-    library = reading(database, tmp_path, query=query)
+    library = sql_project(database, tmp_path, query=query)
     library.run()
     assert library.titles() == {"1": ":a 5% ::b; -- c"}
 
@@ -182,7 +182,7 @@ def test_colons_and_per_cent_signs_in_a_query_stay_text(database, tmp_path):
 )
 def test_a_mistake_is_named_before_a_row_is_stored(database, tmp_path, settings, words):
     database.run(FONDS)
-    library = reading(database, tmp_path, **settings)
+    library = sql_project(database, tmp_path, **settings)
     assert words in library.run().sources["main"].failure.message
     assert library.documents() == {}
 
@@ -202,4 +202,4 @@ def test_a_mistake_is_named_before_a_row_is_stored(database, tmp_path, settings,
 @only_on("sqlite")
 def test_wrong_settings_are_named_without_connecting(database, tmp_path, settings, words):
     with pytest.raises(ConfigError, match=words):
-        reading(database, tmp_path, **settings).run()
+        sql_project(database, tmp_path, **settings).run()

@@ -1,4 +1,4 @@
-"""Each way in which the DataImportHandler lost data, not happening."""
+"""An import loses no data in any of the cases in which the DataImportHandler did."""
 
 import threading
 import time
