@@ -151,8 +151,8 @@ def test_no_label_quotes_a_private_field_while_the_refit_is_still_to_come(museum
 
 
 def test_a_large_collection_is_fitted_on_a_sample_and_then_left_alone(monkeypatch):
-    monkeypatch.setattr(enricher, "_SAMPLE", 60)
-    monkeypatch.setattr(enricher, "_SETTLED", 50)
+    monkeypatch.setattr(enricher, "_SAMPLE_SIZE", 60)
+    monkeypatch.setattr(enricher, "_STABLE_FROM", 50)
 
     def texts():
         return ((str(n), [(SHIPS + HORSES)[n % 6]]) for n in range(500))

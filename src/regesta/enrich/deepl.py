@@ -1,4 +1,4 @@
-"""DeepL's API, version 2."""
+"""A client for DeepL's API, version 2."""
 
 from collections.abc import Iterator, Sequence
 
@@ -9,7 +9,7 @@ from regesta.errors import RegestaError
 from regesta.model.document import to_json
 from regesta.net import Client, RetryPolicy, TerminalError, register_secret
 
-_MAX_REQUEST_BYTES = 128 * 1024 - 200  # less room for all but the texts
+_MAX_REQUEST_BYTES = 128 * 1024 - 200  # for the texts; the rest of a request needs some room
 _MAX_TEXTS = 50
 _QUOTA_SPENT = 456
 _VARIANTS = {"en": "EN-GB", "pt": "PT-PT"}  # DeepL has deprecated the plain codes as targets
@@ -26,6 +26,8 @@ _RETRIES = RetryPolicy(
 
 
 class DeepLTranslation(Struct, frozen=True):
+    """DeepL's answer for one text. It is stored as JSON, under these names."""
+
     text: str
     detected_source_language: str = ""
 
@@ -35,10 +37,12 @@ class _DeepLReply(Struct):
 
 
 def fits(text: str) -> bool:
+    """Tell whether a text is small enough for a request."""
     return _size(text) <= _MAX_REQUEST_BYTES
 
 
 def in_requests(texts: Sequence[str]) -> Iterator[list[str]]:
+    """Group texts into requests that keep to DeepL's limits on number and size."""
     request: list[str] = []
     size = 0
     for text in texts:
@@ -56,6 +60,8 @@ def _size(text: str) -> int:
 
 
 class DeepL:
+    """Sends texts to DeepL, on the free or the paid host as the key implies."""
+
     def __init__(self, key: str, url: str | None) -> None:
         register_secret(key)
         host = "api-free" if key.endswith(":fx") else "api"

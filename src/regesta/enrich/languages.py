@@ -1,4 +1,4 @@
-"""The languages that records state."""
+"""Languages: reading the codes that records state, and detecting the language of a text."""
 
 import re
 from collections.abc import Collection
@@ -7,19 +7,21 @@ from typing import Any
 
 from babel.core import get_global
 
+_SURE = 0.9
+
 
 def short_code(language: str | None) -> str | None:
-    """As "de" for "ger", "deu" and "de-AT". None where no one language is meant."""
+    """Return "de" for "ger", "deu" or "de-AT", and None if no single language is meant."""
     code = re.split("[-_]", (language or "").strip().lower())[0]
     code = re.split("_", get_global("language_aliases").get(code, code))[0]
     return code if re.fullmatch("[a-z]{2,3}", code) and code not in ("und", "mul") else None
 
 
-_SURE = 0.9
-
-
 def likeliest_language(text: str, known: Collection[str]) -> str | None:
-    """None if it is plainly another, which a model would read as a row of names."""
+    """Return the likeliest of the `known` languages, or None if the text is clearly in another.
+
+    A model would take a text in another language for a row of names.
+    """
     ranking: list[tuple[str, float]] = _identifier().rank(text)
     best, chance = ranking[0]
     if best not in known and chance > _SURE:

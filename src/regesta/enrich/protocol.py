@@ -1,4 +1,4 @@
-"""What an enricher is given, and what it gives back."""
+"""The `Enricher` protocol: what an enricher is given, and what it returns."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,19 +17,18 @@ Input = Any  # whatever JSON can hold; `enrich` gets it as JSON gives it back
 
 
 class Subject(Struct, frozen=True):
-    """A document as visitors may see it, so that nothing private reaches a model or a service."""
+    """A document to enrich, as visitors see it: nothing private reaches a model or a service."""
 
     id: str
     fields: Fields  # as mapped, with no enrichment
-    images: Mapping[
-        str, ImageFacts
-    ] = {}  # by key, those of which we have a copy; the main view first
+    images: Mapping[str, ImageFacts] = {}  # by key, those that we have a copy of; main one first
 
 
 class Made(Struct, frozen=True):
-    """Each value in `fields` is an object whose `made_by` names what made it.
+    """An enricher's result for one input.
 
-    One that curators may overrule has a `quote`, by which their decision finds it again.
+    Each value in `fields` is an object whose `made_by` names what made it. A value that curators
+    may overrule also has a `quote`, by which their decision finds it again.
     """
 
     fields: Fields = {}
@@ -37,41 +36,44 @@ class Made(Struct, frozen=True):
 
 
 class Failed(Struct, frozen=True):
-    """This input is of no use to this model, and is not tried again."""
+    """The result for an input that this model cannot use. It is not tried again."""
 
     cause: str
 
 
 @dataclass(frozen=True)
 class Workplace:
+    """The resources that an enricher may use while it works."""
+
     shelf: KeyValueStore  # for what outlasts a run: a fitted model, a service's answers
     copies: Copies
-    subjects: Callable[[], Iterator[Subject]]  # the whole collection
-    cores: int
+    subjects: Callable[[], Iterator[Subject]]  # reads all visible documents
+    cores: int  # the number of CPU cores that it may use
 
 
 class Enricher(Protocol):
-    """Every command that loads the project makes one, so it imports nothing heavy until it works.
+    """Adds fields to documents, a batch at a time.
 
+    Every command that loads the project makes one, so it must import nothing heavy until it works.
     A `RegestaError` from `model` or `enrich` stops this enricher alone, until the next run.
     """
 
     batch_size: int
 
     def fields(self) -> Sequence[Field]:
-        """What it adds to the schema."""
+        """Return the fields that it adds to the schema."""
 
     def model(self, workplace: Workplace) -> str:
-        """A short name that differs whenever the results might. It is asked in every run."""
+        """Return a short name that differs whenever the results might. Every run calls this."""
 
     def input_of(self, subject: Subject) -> Input | None:
-        """All that the result depends on, apart from the model. None if there is nothing to do.
+        """Return all that the result depends on, but for the model, or None to skip a document.
 
-        If it raises, that document is at fault.
+        An exception counts as a fault of that document.
         """
 
     def enrich(self, inputs: Sequence[Input], workplace: Workplace) -> Sequence[Made | Failed]:
-        """One result for each input. On a cluster this alone runs in a worker."""
+        """Return one result for each input. On a cluster, only this method runs in a worker."""
 
 
 @runtime_checkable
@@ -80,7 +82,8 @@ class Metered(Protocol):
 
     unit: str  # in the plural
 
-    def cost(self, batches: Iterator[Sequence[Input]], workplace: Workplace) -> int: ...
+    def cost(self, batches: Iterator[Sequence[Input]], workplace: Workplace) -> int:
+        """Return what these inputs would cost, in `unit`."""
 
     def approve(self, cost: int) -> None:
         """Raise a `RegestaError` if that is more than one run may spend."""
@@ -88,9 +91,9 @@ class Metered(Protocol):
 
 @runtime_checkable
 class Fitted(Protocol):
-    """An enricher whose model is made of the collection, so that any result may quote any text.
+    """An enricher whose model is fitted on the collection, so any result may quote any text.
 
-    When a field is made private, all its values go until `model` has been asked again.
+    When a field is made private, all its values are removed until `model` has been called again.
     """
 
     learns_from: Sequence[str]  # the names of fields
@@ -105,5 +108,6 @@ class Paced(Protocol):
         """The seconds to leave between two calls."""
 
 
-# From its table in the project file, the project's folder, and the schema before any enrichment.
+# Makes an enricher from its table in the project file, the project's folder, and the schema
+# before any enrichment.
 EnricherFactory = Callable[[Mapping[str, Any], Path, Schema], Enricher]

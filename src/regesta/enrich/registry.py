@@ -1,4 +1,4 @@
-"""The enrichers, by the name of their table in the project file."""
+"""The registry of enrichers, which are found by the name of their table in the project file."""
 
 from collections.abc import Iterable, Mapping
 
@@ -21,12 +21,13 @@ ENRICHERS: Registry[EnricherFactory] = Registry("enricher", "regesta.enrichers",
 
 
 def in_work_order(names: Iterable[str]) -> list[str]:
+    """Sort enrichers' names in the order in which they run. Those of plugins come last."""
     places = {name: place for place, name in enumerate(_BUILT_IN)}
     return sorted(names, key=lambda name: places.get(name, len(places)))
 
 
 def with_fields_of(enrichers: Mapping[str, Enricher], schema: Schema) -> Schema:
-    """Where the project's schema lists one of their paths itself, it has the last word."""
+    """Add the enrichers' fields to a schema. Where it lists one itself, its own settings win."""
     own = {field.name: field for field in schema.fields}
     added = []
     for name, enricher in enrichers.items():

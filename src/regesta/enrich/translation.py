@@ -1,4 +1,7 @@
-"""Machine translation through DeepL."""
+"""The enricher `[enrich.translation]`: machine translation of chosen fields through DeepL.
+
+Each answer is stored, so that no text is paid for twice. `translated` reads the results.
+"""
 
 import re
 from collections import defaultdict
@@ -23,15 +26,21 @@ from regesta.store.key_value import KeyValueStore
 
 FIELD = "translations"
 
+_MADE_BY = "DeepL"
+_ANSWERS = "deepl answers"  # their kind in the key-value store
+_LANGUAGE = re.compile(r"[a-z]{2,3}(-[a-z]{2,4})?")
+
 
 class Translated(Struct, frozen=True):
+    """A field's machine translation."""
+
     text: str
     language: str
     made_by: str
 
 
 def translated(fields: Fields, name: str, language: str | None) -> Translated | None:
-    """The field's value in that language, chosen and joined as `museum.wording` does."""
+    """Return a field's translation, chosen and joined as `museum.localized_text` does."""
     found = [
         it
         for it in parts(fields, FIELD)
@@ -44,12 +53,9 @@ def translated(fields: Fields, name: str, language: str | None) -> Translated | 
     return Translated(text, language, str(found[0].get("made_by", "")))
 
 
-_MADE_BY = "DeepL"
-_ANSWERS = "deepl answers"  # on the shelf
-_LANGUAGE = re.compile(r"[a-z]{2,3}(-[a-z]{2,4})?")
-
-
 class _TranslationSettings(Struct):
+    """The enricher's table in the project file."""
+
     key: str
     fields: list[str]
     languages: list[str]
@@ -58,6 +64,8 @@ class _TranslationSettings(Struct):
 
 
 class _TranslationJob(NamedTuple):
+    """One text to translate, with its source and target language."""
+
     text: str
     source: str | None
     target: str
@@ -68,7 +76,7 @@ class _TranslationJob(NamedTuple):
 
 
 class TranslationEnricher:
-    """An input lists a document's orders, each after the name of its field."""
+    """Translates fields. Its input lists a document's jobs, each after the name of its field."""
 
     batch_size = 100
     unit = "characters"
@@ -92,7 +100,7 @@ class TranslationEnricher:
         ]
 
     def model(self, workplace: Workplace) -> str:
-        """The project still loads when a field is made private, so that it is hidden at once."""
+        """Refuse private fields here, not on loading, so that hiding one takes effect at once."""
         if self._private:
             raise ConfigError(f'{_not_public(self._private[0])} Take it out of "fields".')
         return _MADE_BY
@@ -102,7 +110,7 @@ class TranslationEnricher:
         return [(it, *job) for it in names for job in self._jobs(subject.fields, it)] or None
 
     def cost(self, batches: Iterator[Sequence[Input]], workplace: Workplace) -> int:
-        """DeepL counts the code points that it is sent, once for each target language."""
+        """Count what DeepL bills: the code points that it is sent, once per target language."""
         lengths: dict[str, int] = {}
         for inputs in batches:
             lengths |= {it.key: len(it.text) for it in _unanswered(inputs, workplace.shelf)}
@@ -121,7 +129,7 @@ class TranslationEnricher:
         return [_result(given, answers) for given in inputs]
 
     def _jobs(self, fields: Fields, name: str) -> Iterator[_TranslationJob]:
-        """None for a language in which the record has the field itself."""
+        """Yield a field's jobs, for the languages in which the record lacks it."""
         stated = short_code(museum.text(fields, f"{name}_language"))
         source = stated if stated and len(stated) == 2 else None
         versions = (code for it in museum.parts(fields, f"{name}s") for code in it)
@@ -131,7 +139,7 @@ class TranslationEnricher:
             if _language_of(target) not in own:
                 yield from (_TranslationJob(text, source, target) for text in texts)
 
-    def _translate(self, jobs: Iterable[_TranslationJob], shelf: KeyValueStore) -> None:
+    def _translate(self, jobs: Iterable[_TranslationJob], key_values: KeyValueStore) -> None:
         from regesta.enrich.deepl import DeepL, in_requests
 
         by_languages = defaultdict(list)
@@ -142,7 +150,7 @@ class TranslationEnricher:
                 for request in in_requests(texts):
                     keys = [_TranslationJob(text, source, target).key for text in request]
                     answers = map(to_json, deepl.translate(request, source, target))
-                    shelf.put(_ANSWERS, dict(zip(keys, answers, strict=True)))
+                    key_values.put(_ANSWERS, dict(zip(keys, answers, strict=True)))
 
 
 def _not_public(name: str) -> str:
@@ -153,11 +161,11 @@ def _jobs_in(inputs: Sequence[Input]) -> list[_TranslationJob]:
     return list(dict.fromkeys(_TranslationJob(*job) for given in inputs for _, *job in given))
 
 
-def _unanswered(inputs: Sequence[Input], shelf: KeyValueStore) -> list[_TranslationJob]:
+def _unanswered(inputs: Sequence[Input], key_values: KeyValueStore) -> list[_TranslationJob]:
     from regesta.enrich.deepl import fits
 
     jobs = _jobs_in([given for given in inputs if all(fits(it[1]) for it in given)])
-    known = shelf.get(_ANSWERS, [it.key for it in jobs])
+    known = key_values.get(_ANSWERS, [it.key for it in jobs])
     return [it for it in jobs if it.key not in known]
 
 

@@ -1,4 +1,7 @@
-"""What visitors could see when the enrichments were last brought level."""
+"""A stored snapshot of what visitors could see when the enrichments were last scheduled.
+
+If the project hides more than that now, enrichments may still show what has been hidden.
+"""
 
 import msgspec
 from msgspec import Struct
@@ -13,6 +16,8 @@ _KIND, _KEY = "enrichment", "basis"
 
 
 class VisibilitySnapshot(Struct, frozen=True):
+    """Which mapped fields are public, and the limits on images."""
+
     public: dict[str, bool]  # by the mapped fields' names
     image_limits: str
 
@@ -28,11 +33,11 @@ class VisibilitySnapshot(Struct, frozen=True):
         return Schema(tuple(Field(name, public=it) for name, it in self.public.items()))
 
 
-def save_snapshot(shelf: KeyValueStore, basis: VisibilitySnapshot) -> None:
-    if load_snapshot(shelf) != basis:
-        shelf.put(_KIND, {_KEY: to_json(basis)})
+def save_snapshot(key_values: KeyValueStore, basis: VisibilitySnapshot) -> None:
+    if load_snapshot(key_values) != basis:
+        key_values.put(_KIND, {_KEY: to_json(basis)})
 
 
-def load_snapshot(shelf: KeyValueStore) -> VisibilitySnapshot | None:
-    kept = shelf.get(_KIND, [_KEY]).get(_KEY)
+def load_snapshot(key_values: KeyValueStore) -> VisibilitySnapshot | None:
+    kept = key_values.get(_KIND, [_KEY]).get(_KEY)
     return msgspec.json.decode(kept, type=VisibilitySnapshot) if kept else None

@@ -5,14 +5,17 @@ from regesta.enrich.entities.label_table import LabelTable
 from regesta.enrich.entities.linking import LinkQuery, choose, link
 from regesta.errors import ConfigError
 
-CITY, TOWN = WikidataItem("Q1", type="LOC", renown=300), WikidataItem("Q2", type="LOC", renown=100)
+CITY, TOWN = (
+    WikidataItem("Q1", type="LOC", sitelinks=300),
+    WikidataItem("Q2", type="LOC", sitelinks=100),
+)
 VILLAGE, TROJAN = (
-    WikidataItem("Q3", type="LOC", renown=8),
-    WikidataItem("Q4", type="PER", renown=60),
+    WikidataItem("Q3", type="LOC", sitelinks=8),
+    WikidataItem("Q4", type="PER", sitelinks=60),
 )
 JUG, NOBODY = (
-    WikidataItem("Q5", type="MISC", is_class=True, renown=40),
-    WikidataItem("Q6", type="PER", renown=1),
+    WikidataItem("Q5", type="MISC", is_class=True, sitelinks=40),
+    WikidataItem("Q6", type="PER", sitelinks=1),
 )
 
 
@@ -26,8 +29,8 @@ JUG, NOBODY = (
         ({"type": "LOC"}, [WikidataItem("Q7"), CITY], None),
         (
             {"type": "LOC"},
-            [WikidataItem("Q7"), WikidataItem("Q8", renown=9)],
-            WikidataItem("Q8", renown=9),
+            [WikidataItem("Q7"), WikidataItem("Q8", sitelinks=9)],
+            WikidataItem("Q8", sitelinks=9),
         ),
         ({"type": "PER"}, [TROJAN, CITY], None),
         ({"type": "LOC", "is_typed": True}, [JUG, VILLAGE], None),
@@ -42,7 +45,7 @@ JUG, NOBODY = (
     ],
 )
 def test_only_a_clear_favourite_of_the_right_type_is_linked(asked, items, chosen):
-    candidates = [Candidate(it, it.renown or 1) for it in items]
+    candidates = [Candidate(it, it.sitelinks or 1) for it in items]
     assert choose(LinkQuery("Name", "de", **asked), candidates) == chosen
 
 

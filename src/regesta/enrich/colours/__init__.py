@@ -1,1 +1,4 @@
-"""The colours of pictures, with the object told from its backdrop."""
+"""The enricher `[enrich.colours]`: the colours of each picture's object and of its backdrop.
+
+Start with `enricher`. `palette` and `backdrop` do the work, and need NumPy, SciPy and libvips.
+"""

@@ -1,4 +1,4 @@
-"""[enrich.colours]"""
+"""The colours enricher, which gives each image a palette and each document a colour facet."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -26,10 +26,12 @@ _MIN_NAMED_PERCENT = 10  # percent of the object
 
 
 class _ColourSettings(Struct):
-    pass
+    """The enricher's table in the project file, which takes no settings."""
 
 
 class ColourEnricher:
+    """Finds the colours of a document's images, given each one's digest and transparency."""
+
     batch_size = 32
 
     def __init__(self, table: Mapping[str, Any], folder: Path, schema: Schema) -> None:
@@ -56,7 +58,7 @@ class ColourEnricher:
 
 
 def _of_object(images: Input, copies: Copies) -> Made | Failed:
-    """The facet goes by the main view, which is what a list of hits shows."""
+    """Find one document's colours. The facet uses the main image, which a list of hits shows."""
     from regesta.enrich.colours.palette import colours_of
     from regesta.images.vips import Error
 
@@ -84,6 +86,6 @@ def _names(palette: Sequence["PaletteColour"]) -> list[str]:
 
 
 def _packed(palette: Sequence["PaletteColour"]) -> bytes:
-    """For the search: red, green, blue and the share in 255ths, for a full palette's colours."""
+    """Pack a palette for searching: `PALETTE_SIZE` times red, green, blue and share in 255ths."""
     rows = (bytes([*parse_colour(it.hex), round(it.ratio * 2.55)]) for it in palette)
     return b"".join(rows).ljust(4 * PALETTE_SIZE, b"\0")

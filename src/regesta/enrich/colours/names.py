@@ -1,4 +1,4 @@
-"""Colours as people write them."""
+"""Colour names: parsing a colour as people write it, and naming a measured one."""
 
 import re
 
@@ -26,7 +26,7 @@ _FUNCTION = re.compile(r"rgb\(\s*(\d{1,3})[\s,]+(\d{1,3})[\s,]+(\d{1,3})\s*\)")
 
 
 def parse_colour(text: str) -> RGB:
-    """From "#c33", "#cc3333", "rgb(204, 51, 51)" or one of the names."""
+    """Parse "#c33", "#cc3333", "rgb(204, 51, 51)" or one of the names."""
     plain = text.strip().lower().replace("gray", "grey")
     if digits := _HEX.fullmatch(SWATCHES.get(plain, plain)):
         six = digits[1] if len(digits[1]) == 6 else "".join(2 * it for it in digits[1])
@@ -41,7 +41,7 @@ def parse_colour(text: str) -> RGB:
 
 
 def name_of(lightness: float, chroma: float, hue: float) -> str:
-    """By regions of the perceptual space, since the nearest swatch would call olive grey."""
+    """Name a colour by its region in Oklab. The nearest swatch would call olive grey."""
     if lightness < 32 and chroma < 4:
         return "black"
     is_warm = 35 <= hue < 112
@@ -70,7 +70,7 @@ def _reddish(lightness: float, chroma: float, hue: float) -> str:
 
 
 def _warm(lightness: float, chroma: float, hue: float) -> str:
-    """Brown is orange or yellow that is dark or dull, and dark lemon is olive."""
+    """Name a warm hue. Dark or dull orange and yellow are brown, and dark lemon is olive green."""
     if hue < 42 and chroma > 11 and lightness < 64:
         return "red"
     if hue >= 102:

@@ -1,4 +1,7 @@
-"""Oklab, in which equal distances look about equally large. White has a lightness of 100."""
+"""The Oklab colour space, in which equal distances look about equally large.
+
+It is scaled so that white has a lightness of 100.
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -30,7 +33,7 @@ _TO_LAB = 100 * np.array(
 
 
 def to_lab(srgb: ArrayLike) -> Floats:
-    """The last axis holds red, green and blue, from 0 to 255."""
+    """Convert to Oklab from an array whose last axis holds red, green and blue, from 0 to 255."""
     lab: Floats = np.cbrt(_LIGHT[np.asarray(srgb)] @ _TO_CONES.T) @ _TO_LAB.T
     return lab
 
@@ -41,6 +44,6 @@ def length(vectors: Floats) -> Floats:
 
 
 def to_polar(srgb: ArrayLike) -> tuple[float, float, float]:
-    """One colour's lightness, its chroma, and its hue in degrees."""
+    """Return one colour's lightness, its chroma, and its hue in degrees."""
     lightness, a, b = to_lab(srgb)
     return float(lightness), float(np.hypot(a, b)), float(np.degrees(np.arctan2(b, a)) % 360)

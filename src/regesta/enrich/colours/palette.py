@@ -1,4 +1,4 @@
-"""The colours of one of our copies."""
+"""Palettes: reducing a picture's pixels to a few colours, by k-means without random choices."""
 
 import math
 from colorsys import rgb_to_hsv
@@ -23,16 +23,78 @@ _ALIKE = 7  # colours that are closer than this are one
 _MIN_SHARE = 0.01
 _SHINY_SATURATION = 0.2
 
+_BACKGROUND_SIZE = 2
+_SIDE = 180  # the most pixels that are sampled along one
+
 
 class PaletteColour(Struct, frozen=True):
+    """One colour of a palette, and how much of the picture has it."""
+
     name: str
     hex: str
     pixels: int
     ratio: float  # in percent
 
 
+class PictureColours(Struct, frozen=True):
+    """The colours of a picture's object, of its backdrop, and the object's saturated ones."""
+
+    palette: list[PaletteColour]
+    background: list[PaletteColour]
+    shiny: list[PaletteColour]
+
+
+def colours_of(copy: Path, transparency: str | bool, palette_size: int) -> PictureColours:
+    """Return the colours of one of our image copies."""
+    pixels = sample(copy)
+    shown, backdrop = parts_of(pixels, transparency)
+    palette = _palette_of(pixels[shown], palette_size)
+    background = _palette_of(pixels[backdrop], _BACKGROUND_SIZE)
+    return PictureColours(palette, background, _shiny_among(palette))
+
+
+def sample(copy: Path) -> Bytes:
+    """Return single pixels of the copy's smallest level. Averages would invent colours."""
+    smallest = Image.tiffload(str(copy)).get("n-pages") - 1
+    image = Image.tiffload(str(copy), page=smallest)
+    pixels: Bytes = image.numpy().reshape(image.height, image.width, 3)
+    pixels = pixels[: max(1, image.height - 1), : max(1, image.width - 1)]  # tinted by the padding
+    step = math.ceil(max(pixels.shape[:2]) / _SIDE)
+    top, left = ((side - 1) % step // 2 for side in pixels.shape[:2])
+    return pixels[top::step, left::step]
+
+
+def parts_of(pixels: Bytes, transparency: str | bool) -> tuple[Mask, Mask]:
+    """Return the masks of the object and of its backdrop. What was transparent is in neither.
+
+    `transparency` is that of `ImageFacts`, or just True if a cut-out's facts lack it.
+    """
+    lab = to_lab(pixels)
+    if transparency:
+        gone = transparent_area(lab, _maybe_transparent(transparency, *pixels.shape[:2]))
+        return _inside(gone), np.zeros(pixels.shape[:2], bool)
+    backdrop = backdrop_of(lab)
+    return _inside(backdrop), backdrop
+
+
+def _maybe_transparent(transparency: str | bool, height: int, width: int) -> Mask:
+    """Return the pixels that may have been transparent."""
+    if isinstance(transparency, bool):
+        return np.ones((height, width), bool)
+    cells = np.unpackbits(np.frombuffer(bytes.fromhex(transparency), np.uint8)).reshape(GRID, GRID)
+    rows, columns = (np.arange(side) * GRID // side for side in (height, width))
+    mask: Mask = cells[np.ix_(rows, columns)] > 0
+    return mask
+
+
+def _inside(around: Mask) -> Mask:
+    """Return the object without its outline, whose pixels are mixed, unless little else is left."""
+    inside: Mask = ~ndimage.binary_dilation(around)
+    return inside if 2 * inside.sum() > (~around).sum() else ~around
+
+
 def _palette_of(pixels: Bytes, most: int) -> list[PaletteColour]:
-    """The largest share first. `pixels` has a row of red, green and blue for each."""
+    """Cluster rows of red, green and blue into a palette, the largest share first."""
     if not len(pixels):
         return []
     tones, counts = _tones(pixels)
@@ -42,7 +104,7 @@ def _palette_of(pixels: Bytes, most: int) -> list[PaletteColour]:
 
 
 def _shiny_among(palette: list[PaletteColour]) -> list[PaletteColour]:
-    """The most saturated first. Near black, saturation is a number that nobody sees."""
+    """Return the saturated colours, the most saturated first. Black never looks saturated."""
     shiny = (it for it in palette if _saturation(it) > _SHINY_SATURATION and it.name != "black")
     return sorted(shiny, key=_saturation, reverse=True)
 
@@ -59,7 +121,7 @@ def _colour(tones: Floats, counts: Floats, total: int) -> PaletteColour:
 
 
 def _tones(pixels: Bytes) -> tuple[Floats, Floats]:
-    """The mean and the number of the pixels in each of 32³ boxes: far fewer to cluster."""
+    """Return the mean and number of the pixels in each of 32³ boxes, so as to cluster fewer."""
     boxes = (pixels >> 3).astype(np.intp) @ [1024, 32, 1]
     counts = np.bincount(boxes)
     filled = counts.nonzero()[0]
@@ -68,7 +130,7 @@ def _tones(pixels: Bytes) -> tuple[Floats, Floats]:
 
 
 def _clusters(points: Floats, counts: Floats, most: int) -> NDArray[np.intp]:
-    """The group of each point."""
+    """Return the cluster of each point."""
     centres = _seeds(points, counts, most)
     for _ in range(_ROUNDS):
         centres, sizes = _means(points, counts, _nearest(points, centres))
@@ -78,7 +140,7 @@ def _clusters(points: Floats, counts: Floats, most: int) -> NDArray[np.intp]:
 
 
 def _seeds(points: Floats, counts: Floats, most: int) -> Floats:
-    """Each next one is frequent, and unlike those before."""
+    """Choose the first centres. Each one is frequent, and far from those before it."""
     seeds, gaps = [], np.full(len(points), 1000, np.float32)
     for _ in range(min(most, len(points))):
         seeds.append(points[np.argmax(np.sqrt(counts) * gaps**2)])
@@ -87,9 +149,9 @@ def _seeds(points: Floats, counts: Floats, most: int) -> Floats:
 
 
 def _redundant_cluster(centres: Floats, sizes: Floats) -> int | None:
-    """The smallest group that is tiny, or looks like another.
+    """Return the smallest cluster that is tiny, or that looks like another.
 
-    Compression tints the fringe of each large area, so these take in more.
+    Compression tints the fringe of each large area, so large clusters absorb more.
     """
     reach = _ALIKE * np.clip(np.sqrt(sizes / sizes[:, None]) * 0.6, 1, 4)
     is_twin = (length(centres[:, None] - centres) < reach).sum(axis=1) > 1
@@ -111,61 +173,3 @@ def _means(points: Floats, counts: Floats, groups: NDArray[np.intp]) -> tuple[Fl
 def _members(groups: NDArray[np.intp]) -> NDArray[np.bool_]:
     members: NDArray[np.bool_] = np.unique(groups)[:, None] == groups
     return members
-
-
-_BACKGROUND_SIZE = 2
-_SIDE = 180  # the most pixels that are sampled along one
-
-
-class PictureColours(Struct, frozen=True):
-    palette: list[PaletteColour]
-    background: list[PaletteColour]
-    shiny: list[PaletteColour]
-
-
-def colours_of(copy: Path, transparency: str | bool, palette_size: int) -> PictureColours:
-    pixels = sample(copy)
-    shown, backdrop = parts_of(pixels, transparency)
-    palette = _palette_of(pixels[shown], palette_size)
-    background = _palette_of(pixels[backdrop], _BACKGROUND_SIZE)
-    return PictureColours(palette, background, _shiny_among(palette))
-
-
-def parts_of(pixels: Bytes, transparency: str | bool) -> tuple[Mask, Mask]:
-    """The object and its backdrop. What was transparent belongs to neither.
-
-    `transparency` is that of `Facts`, or just True if a cut-out's facts lack it.
-    """
-    lab = to_lab(pixels)
-    if transparency:
-        gone = transparent_area(lab, _maybe_transparent(transparency, *pixels.shape[:2]))
-        return _inside(gone), np.zeros(pixels.shape[:2], bool)
-    backdrop = backdrop_of(lab)
-    return _inside(backdrop), backdrop
-
-
-def _maybe_transparent(transparency: str | bool, height: int, width: int) -> Mask:
-    """The pixels that may have been transparent."""
-    if isinstance(transparency, bool):
-        return np.ones((height, width), bool)
-    cells = np.unpackbits(np.frombuffer(bytes.fromhex(transparency), np.uint8)).reshape(GRID, GRID)
-    rows, columns = (np.arange(side) * GRID // side for side in (height, width))
-    mask: Mask = cells[np.ix_(rows, columns)] > 0
-    return mask
-
-
-def _inside(around: Mask) -> Mask:
-    """Without the outline, whose pixels mix both sides, unless the object is little else."""
-    inside: Mask = ~ndimage.binary_dilation(around)
-    return inside if 2 * inside.sum() > (~around).sum() else ~around
-
-
-def sample(copy: Path) -> Bytes:
-    """Single pixels of the smallest level, as their means would be colours that are not there."""
-    smallest = Image.tiffload(str(copy)).get("n-pages") - 1
-    image = Image.tiffload(str(copy), page=smallest)
-    pixels: Bytes = image.numpy().reshape(image.height, image.width, 3)
-    pixels = pixels[: max(1, image.height - 1), : max(1, image.width - 1)]  # tinted by the padding
-    step = math.ceil(max(pixels.shape[:2]) / _SIDE)
-    top, left = ((side - 1) % step // 2 for side in pixels.shape[:2])
-    return pixels[top::step, left::step]

@@ -1,4 +1,4 @@
-"""A model as it was published: a folder of safetensors and JSON, on a hub or on disk."""
+"""Checkpoints: finding and checking a published model, on a hub or in a folder."""
 
 import json
 import re
@@ -23,12 +23,17 @@ _SAMPLES, _SAMPLE_BYTES = 256, 4096
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """A model as it was published: a folder of safetensors and JSON files."""
+
     folder: Path
     label: str
 
     @cached_property
     def name(self) -> str:
-        """By content, so that a copy has the same. Training changes every sample of the weights."""
+        """The label and a digest of the content, so that a copy has the same name.
+
+        Samples of the weights are enough for the digest, since training changes all of them.
+        """
         digest = xxh3_64(json.dumps([*map(self.json, _CONFIGS)], sort_keys=True).encode())
         for path in (*self.weights, self.folder / "tokenizer.json"):
             size = path.stat().st_size
@@ -49,6 +54,7 @@ class Checkpoint:
         return (self.folder / OPEN_CLIP_WEIGHTS).is_file() and not has_both
 
     def json(self, name: str) -> dict[str, Any]:
+        """Return the content of one of its JSON files, which is empty if the file is missing."""
         path = self.folder / name
         try:
             return dict(json.loads(path.read_bytes())) if path.is_file() else {}
@@ -56,6 +62,7 @@ class Checkpoint:
             raise ConfigError(f"{path} is damaged: {error}. Fetch the model again.") from None
 
     def fault(self) -> str | None:
+        """Return why the model cannot be used, as the end of a sentence, or None."""
         if not self.weights:
             return "has no weights as .safetensors, and other kinds could run code"
         if not (self.folder / "tokenizer.json").is_file():
@@ -69,7 +76,7 @@ class Checkpoint:
 
 
 def find_checkpoint(model: str, project_folder: Path) -> Checkpoint:
-    """A hub is asked only for a model that this machine lacks."""
+    """Find a model by its folder or its name on the hub. It is downloaded only if it is missing."""
     folder = project_folder / Path(model).expanduser()
     if folder.is_dir():
         found = Checkpoint(folder, "folder")
@@ -85,7 +92,7 @@ def find_checkpoint(model: str, project_folder: Path) -> Checkpoint:
 
 
 def _downloaded_before(model: str) -> Checkpoint | None:
-    """None after an interrupted download too."""
+    """Return the model from the hub's cache, or None if it is missing or incomplete there."""
     from huggingface_hub import try_to_load_from_cache
 
     path = try_to_load_from_cache(model, "tokenizer.json")
@@ -98,7 +105,7 @@ def _download(model: str) -> Checkpoint:
 
     try:
         return Checkpoint(Path(snapshot_download(model, allow_patterns=_WANTED)), Path(model).name)
-    except Exception as error:  # those of its HTTP client differ from release to release
+    except Exception as error:  # its HTTP client's errors differ from release to release
         raise UnreachableError(
             f'the model "{model}" is no folder, and cannot be downloaded ({type(error).__name__}).'
             ' Check the name and the network, or set "model" to a folder that holds it.'

@@ -1,4 +1,4 @@
-"""From our copies of pictures to vectors, on the device that was chosen."""
+"""Encoding our copies of images as vectors, on the CPU or the GPU."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +16,8 @@ _BATCH_SIZE = 64  # pictures; an album may have a thousand
 
 
 class ImageEncoder:
+    """Reads image files and runs a model on them, on the chosen device."""
+
     def __init__(self, checkpoint: Checkpoint, device: str, cores: int) -> None:
         self.device = _choose_device(device)
         self._preprocessor, self._cores = preprocessor_for(checkpoint), cores
@@ -29,7 +31,7 @@ class ImageEncoder:
             self._network = CpuImageEncoder(checkpoint.name, cores)
 
     def vectors(self, copies: Sequence[Path]) -> dict[Path, Vectors]:
-        """Without those of damaged copies."""
+        """Return each copy's vector. Damaged copies are left out."""
         found: dict[Path, Vectors] = {}
         waiting = iter(dict.fromkeys(copies))
         with ThreadPoolExecutor(self._cores) as pool:

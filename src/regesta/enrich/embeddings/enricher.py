@@ -1,4 +1,4 @@
-"""`[enrich.embeddings]`: a vector for each view of an object."""
+"""The embeddings enricher, which stores a vector for each image of a document."""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -19,12 +19,16 @@ NAME = "embeddings"
 
 
 class EmbeddingSettings(Struct, frozen=True):
+    """The enricher's table in the project file."""
+
     model: str = "google/siglip2-base-patch16-224"  # on the hub, or a folder
     device: Literal["auto", "cpu", "cuda"] = "auto"
     threshold: Annotated[float, Meta(ge=-2, le=2)] | None = None  # a match's least score
 
 
 class EmbeddingEnricher:
+    """Computes images' vectors. They are stored beside the documents, and add no field."""
+
     batch_size = 32
 
     def __init__(self, table: Mapping[str, Any], folder: Path, schema: Schema) -> None:
@@ -36,7 +40,7 @@ class EmbeddingEnricher:
         return ()
 
     def model(self, workplace: Workplace) -> str:
-        """Searches need its text half, even where there is no picture left to do."""
+        """Also convert the model: searches need its text encoder even if no image is pending."""
         from regesta.enrich.embeddings.onnx_model import ensure_converted
 
         ensure_converted(self._checkpoint)

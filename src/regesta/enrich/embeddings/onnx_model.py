@@ -1,4 +1,4 @@
-"""A model as ONNX, in the user's cache. Neither half needs PyTorch."""
+"""Running a model on the CPU with ONNX Runtime, from its converted copy in the user's cache."""
 
 import logging
 import shutil
@@ -17,9 +17,11 @@ from regesta.enrich.embeddings.preprocessing import Pixels
 from regesta.enrich.embeddings.vectors import Vectors, unit
 from regesta.errors import ConfigError, OutputError
 
+_log = logging.getLogger("regesta.enrich.embeddings.converted")  # log filters may name it
+
 
 class CpuImageEncoder:
-    """A picture to each core, which scales better than all cores on one picture."""
+    """Encodes one picture on each core, which scales better than all cores on one picture."""
 
     def __init__(self, model: str, cores: int) -> None:
         self._session, self._cores = _session(_model_folder(model) / IMAGE_GRAPH), cores
@@ -33,6 +35,8 @@ class CpuImageEncoder:
 
 
 class TextEncoder:
+    """Encodes search texts as vectors that can be compared with those of images."""
+
     def __init__(self, model: str) -> None:
         folder = _model_folder(model)
         if not folder.is_dir():
@@ -42,14 +46,15 @@ class TextEncoder:
         self._blank = self.vector("")
 
     def direction(self, text: str) -> Vectors:
-        """Its product with a picture is how much better the text fits than no text at all.
+        """Return the text's vector minus that of an empty text.
 
-        That evens out the pictures that fit any text a little, and the scales of models.
+        Its product with an image tells how much better the text fits than no text at all. That
+        evens out the images that fit any text a little, and the scales of different models.
         """
         return self.vector(text) - self._blank
 
     def vector(self, text: str) -> Vectors:
-        """These models were trained on lower case."""
+        """Return the unit vector of the text in lower case, on which these models were trained."""
         tokens = np.array([self._tokenizer.encode(text.lower()).ids], dtype=np.int64)
         return unit(self._session.run(None, {"given": tokens})[0][0])
 
@@ -59,7 +64,10 @@ def _model_folder(model: str) -> Path:
 
 
 def ensure_converted(checkpoint: Checkpoint) -> None:
-    """The folder is there whole or not at all. A second process waits for the first."""
+    """Convert a checkpoint to ONNX unless the cache has it.
+
+    The folder appears whole or not at all. A second process waits for the first.
+    """
     folder = _model_folder(checkpoint.name)
     if folder.is_dir():
         return
@@ -78,7 +86,7 @@ def ensure_converted(checkpoint: Checkpoint) -> None:
 def _convert(checkpoint: Checkpoint, folder: Path) -> None:
     from regesta.enrich.embeddings.torch_model import convert
 
-    logging.getLogger(__name__).info("converting the model, once, into %s", folder)
+    _log.info("converting the model, once, into %s", folder)
     draft = Path(f"{folder}.draft")
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir()
@@ -89,10 +97,10 @@ def _convert(checkpoint: Checkpoint, folder: Path) -> None:
 def _session(path: Path) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    options.log_severity_level = 4  # we tell of errors ourselves
+    options.log_severity_level = 4  # we report errors ourselves
     try:
         return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-    except Exception:  # the runtime's have no other base
+    except Exception:  # the runtime's errors have no other base class
         raise ConfigError(
             f'the model in {path.parent} is damaged. Delete that folder and run "regesta enrich".'
         ) from None

@@ -1,4 +1,4 @@
-"""A picture as a model wants to see it."""
+"""Preprocessing: scaling and normalising an image as a model expects it."""
 
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,8 @@ _CLIP_DEVIATION = (0.26862954, 0.26130258, 0.27577711)
 
 
 class Preprocessor(Struct, frozen=True):
+    """Turns an image file into the square of normalised pixels that one model takes."""
+
     side: int
     is_cropped: bool  # to its middle; else it is squeezed into the square
     mean: tuple[float, ...]

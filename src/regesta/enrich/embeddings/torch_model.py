@@ -1,4 +1,4 @@
-"""A model in PyTorch, for converting it and for running it on a GPU."""
+"""A model in PyTorch: loading it, running it on a GPU, and converting it to ONNX."""
 
 import logging
 import shutil
@@ -51,7 +51,35 @@ _RENAMED_PARTS |= {"c_fc": "fc1", "c_proj": "fc2"}
 _HIGHEST_TOKEN_ENDS = 2  # as `eos_token_id`, this makes transformers pool as OpenCLIP does
 
 
+def load(checkpoint: Checkpoint) -> Any:
+    """Load a checkpoint as a model of the transformers library."""
+    try:
+        return _load_open_clip(checkpoint) if checkpoint.is_open_clip else _pretrained(checkpoint)
+    except (OSError, KeyError, ValueError, RuntimeError, SafetensorError) as error:
+        cause = str(error).partition("\n")[0]
+        raise ConfigError(
+            f"the model in {checkpoint.folder} cannot be read ({cause}). Fetch it again."
+        ) from None
+
+
+def _pretrained(checkpoint: Checkpoint) -> Any:
+    library: Any = transformers
+    library.logging.set_verbosity_error()
+    library.logging.disable_progress_bar()
+    model, report = library.AutoModel.from_pretrained(
+        checkpoint.folder,
+        dtype=torch.float32,
+        use_safetensors=True,
+        trust_remote_code=False,
+        output_loading_info=True,
+    )
+    if missing := report["missing_keys"]:  # they would be filled with noise
+        raise ValueError(f"it lacks {min(missing)}")
+    return model
+
+
 def _load_open_clip(checkpoint: Checkpoint) -> Any:
+    """Load a vision transformer in OpenCLIP's own layout as the same model in transformers."""
     given = checkpoint.json(OPEN_CLIP_CONFIG)["model_cfg"]
     if odd := [
         name for part, plain in _OPEN_CLIP_OPTIONS.items() for name in given[part].keys() - plain
@@ -100,7 +128,7 @@ def _renamed_weights(weights: Mapping[str, Tensor]) -> Iterator[tuple[str, Tenso
 
 
 class Tower(torch.nn.Module):
-    """From pixels, or from tokens, to a vector."""
+    """The image or the text side of a model, which turns pixels or tokens into a vector."""
 
     def __init__(self, tower: torch.nn.Module, projection: torch.nn.Module | None) -> None:
         super().__init__()
@@ -112,6 +140,8 @@ class Tower(torch.nn.Module):
 
 
 class GpuImageEncoder:
+    """Encodes a batch of pictures on the GPU."""
+
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._tower = image_tower(load(checkpoint))
 
@@ -133,33 +163,8 @@ def _text_tower(model: Any) -> Tower:
     return Tower(model.text_model, getattr(model, "text_projection", None)).eval()
 
 
-def load(checkpoint: Checkpoint) -> Any:
-    try:
-        return _load_open_clip(checkpoint) if checkpoint.is_open_clip else _pretrained(checkpoint)
-    except (OSError, KeyError, ValueError, RuntimeError, SafetensorError) as error:
-        cause = str(error).partition("\n")[0]
-        raise ConfigError(
-            f"the model in {checkpoint.folder} cannot be read ({cause}). Fetch it again."
-        ) from None
-
-
-def _pretrained(checkpoint: Checkpoint) -> Any:
-    library: Any = transformers
-    library.logging.set_verbosity_error()
-    library.logging.disable_progress_bar()
-    model, report = library.AutoModel.from_pretrained(
-        checkpoint.folder,
-        dtype=torch.float32,
-        use_safetensors=True,
-        trust_remote_code=False,
-        output_loading_info=True,
-    )
-    if missing := report["missing_keys"]:  # they would be filled with noise
-        raise ValueError(f"it lacks {min(missing)}")
-    return model
-
-
 def convert(checkpoint: Checkpoint, folder: Path) -> None:
+    """Write a checkpoint as two ONNX graphs with 8-bit weights, and its tokenizer."""
     model = load(checkpoint)
     side, length = (
         preprocessor_for(checkpoint).side,
@@ -171,16 +176,16 @@ def convert(checkpoint: Checkpoint, folder: Path) -> None:
     _export_tokenizer(checkpoint, length).save(str(folder / TOKENIZER), pretty=False)
 
 
-def _export(half: Tower, example: torch.Tensor, path: Path) -> None:
-    """Weights go in a file of their own, of which only the pages in use are ever read.
+def _export(tower: Tower, example: torch.Tensor, path: Path) -> None:
+    """Write one tower as a graph, with its weights in a file that is read only as it is used.
 
-    They are scaled in blocks: with one scale for a whole matrix, half the matches are lost.
+    The weights are scaled in blocks: with one scale for a whole matrix, half the matches are lost.
     """
     for library in ("torch.onnx", "onnxscript", "onnx_ir"):
         logging.getLogger(library).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
-            half, (example,), input_names=["given"], opset_version=21, dynamo=True, verbose=False
+            tower, (example,), input_names=["given"], opset_version=21, dynamo=True, verbose=False
         )
     assert program
     quantizer = _quantizer_class()(
@@ -192,7 +197,7 @@ def _export(half: Tower, example: torch.Tensor, path: Path) -> None:
 
 
 def _quantizer_class() -> Any:
-    """To import it sets up the whole program's logging, unless there is a handler."""
+    """Import the quantizer, which would set up the program's logging if there were no handler."""
     logging.root.addHandler(handler := logging.NullHandler())
     from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 
@@ -201,7 +206,7 @@ def _quantizer_class() -> Any:
 
 
 def _export_tokenizer(checkpoint: Checkpoint, length: int) -> Any:
-    """SigLIP reads its vector from the last place, so the padding must be that of its training."""
+    """Return the tokenizer, padding as in training: SigLIP reads its vector from the last token."""
     tokenizer = Tokenizer.from_file(str(checkpoint.folder / "tokenizer.json"))
     named = checkpoint.json("tokenizer_config.json").get("pad_token") or ""
     token = named if isinstance(named, str) else named["content"]

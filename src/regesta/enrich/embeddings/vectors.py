@@ -1,4 +1,4 @@
-"""A document's vectors as the store keeps them: by image key, a byte for each dimension."""
+"""The stored form of a document's vectors: by image key, with one byte for each dimension."""
 
 from collections.abc import Mapping
 
@@ -10,7 +10,7 @@ Vectors = NDArray[np.float32]  # one, or one in each row
 
 
 def packed(views: Mapping[str, Vectors]) -> bytes:
-    """Only a vector's direction counts, so its scale is not kept."""
+    """Encode vectors for the store. Only their direction counts, so their length is not kept."""
     return msgspec.msgpack.encode({key: _as_bytes(vector) for key, vector in views.items()})
 
 

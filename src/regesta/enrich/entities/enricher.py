@@ -1,4 +1,4 @@
-"""Finds names in titles and descriptions, and links them and the record's own to Wikidata."""
+"""The entities enricher and its settings."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -28,12 +28,15 @@ from regesta.model.settings import read_settings
 if TYPE_CHECKING:
     from regesta.enrich.entities.wikidata import WikidataClient
 
-
 _DEFAULT_MODELS = {"de": "de_core_news_md", "en": "en_core_web_md", "nl": "nl_core_news_md"}
 _CONTACT = re.compile(r"[^@\s]+@[^@\s]+\.\w+|https?://\S+")
 
+_RULES_VERSION = 2  # raise it when the same models and authorities would give other results
+
 
 class EntitySettings(Struct, frozen=True):
+    """The enricher's table in the project file."""
+
     language: str | None = None  # of texts that state none, and of the names that are shown
     models: dict[str, str] = {}  # by language, a name or a folder; "" leaves the language out
     tables: list[str] | str = []
@@ -60,10 +63,9 @@ class EntitySettings(Struct, frozen=True):
         return {code: name for code, name in (_DEFAULT_MODELS | self.models).items() if name}
 
 
-_RULES_VERSION = 2  # raise it when the same models and authorities would give other results
-
-
 class EntityEnricher:
+    """Finds names in titles and descriptions, and links them and catalogued ones to Wikidata."""
+
     batch_size = 100
 
     def __init__(self, table: Mapping[str, Any], folder: Path, schema: Schema) -> None:
@@ -92,8 +94,8 @@ class EntityEnricher:
         settings = self._settings
         models = {language: (it.name, it.fingerprint()) for language, it in self._models.items()}
         tables = [(it.name, it.fingerprint()) for it in self._tables]
-        basis = [_RULES_VERSION, models, tables, settings.language, bool(settings.contact)]
-        return f"spacy-{xxh3_64_hexdigest(msgspec.json.encode(basis))[:12]}"
+        decisive = [_RULES_VERSION, models, tables, settings.language, bool(settings.contact)]
+        return f"spacy-{xxh3_64_hexdigest(msgspec.json.encode(decisive))[:12]}"
 
     def input_of(self, subject: Subject) -> Input | None:
         points = list(self._flatten(subject.fields)["point"].values())
@@ -115,6 +117,7 @@ class EntityEnricher:
         return [Made({FIELD: msgspec.to_builtins(it)} if it else {}) for it in entities]
 
     def _with_languages(self, given: EntityInput) -> EntityInput:
+        """Give a language to the texts that state none."""
         if not (unknown := [it.content for it in given.texts if not it.language]):
             return given
         language = self._settings.language or likeliest_language("\n".join(unknown), self._models)
@@ -122,7 +125,7 @@ class EntityEnricher:
         return replace(given, texts=tuple(texts))
 
     def _language_of(self, given: EntityInput) -> str:
-        """That in which the record's names are likely to be."""
+        """Return the language that the record's names are likely to be in."""
         codes = (it.language for it in given.texts if it.language in self._models)
         return next(codes, None) or self._settings.language or "en"
 

@@ -1,4 +1,7 @@
-"""What a document offers: texts to read, and the names and identifiers that it already has."""
+"""The enricher's input: a document's texts, and the names and identifiers that it already has.
+
+Results are stored under a digest of the input, so renaming a field here would redo all the work.
+"""
 
 import re
 
@@ -10,10 +13,11 @@ from regesta.enrich.languages import short_code
 from regesta.model.document import Fields
 from regesta.model.museum import localized_text, parts, text, texts, year_span
 
-_MAX_TEXT_LENGTH = 20_000  # characters that are read of each
 MAX_NAME_LENGTH = 120
 
-_IDENTIFIERS = {  # by how an `Authority` is asked for them
+_MAX_TEXT_LENGTH = 20_000  # characters that are read of each
+
+_IDENTIFIERS = {  # patterns of URLs, by the prefix with which an `Authority` is asked
     "": r"(?:^|wikidata\.org/(?:entity|wiki)/)(Q[1-9]\d{0,11})",
     "P227=": r"d-nb\.info/gnd/([\dX-]+)",
     "P245=": r"vocab\.getty\.edu/(?:page/)?ulan/(\d+)",
@@ -28,13 +32,15 @@ _NOBODY = re.compile(
 
 
 class InputText(Struct, frozen=True, omit_defaults=True):
+    """A title or a description in one language."""
+
     field: str
     content: str
     language: str | None = None
 
 
 class CataloguedName(Struct, frozen=True, omit_defaults=True):
-    """A person or a place as catalogued."""
+    """A person or a place that the record has in a field of its own."""
 
     field: str
     text: str
@@ -44,7 +50,7 @@ class CataloguedName(Struct, frozen=True, omit_defaults=True):
 
     @property
     def in_natural_order(self) -> str:
-        """As a sentence has it: "Dürer, Albrecht (1471-1528)" is "Albrecht Dürer"."""
+        """The name as in a sentence: "Dürer, Albrecht (1471-1528)" is "Albrecht Dürer"."""
         bare = re.sub(r"\([^()]*\)|<[^<>]*>|\[[^\[\]]*\]", "", self.text)
         if self.type == "PER":
             surname, _, rest = bare.partition(",")
@@ -53,9 +59,11 @@ class CataloguedName(Struct, frozen=True, omit_defaults=True):
 
 
 class EntityInput(Struct, frozen=True, omit_defaults=True):
+    """All of a document that its entities depend on."""
+
     texts: tuple[InputText, ...] = ()
     names: tuple[CataloguedName, ...] = ()
-    terms: tuple[str, ...] = ()  # for what the object is and is made of, so they are no names
+    terms: tuple[str, ...] = ()  # the object's types, materials and techniques, which are not names
     latest_year: int | None = None
     has_point: bool = False
 

@@ -1,4 +1,4 @@
-"""A local table of names and their Wikidata ids."""
+"""Label tables: local CSV or Excel files of names and their Wikidata ids."""
 
 import re
 from collections import defaultdict
@@ -38,13 +38,15 @@ _KINDS: dict[str, EntityType] = {
     "ORG": "ORG",
     "MISC": "MISC",
 }
-_ALIAS_WEIGHT = 0.2  # the weight of an alias or of a name in another language, against a label
+_OTHER_NAME_WEIGHT = 0.2  # the weight of an alias or of a name in another language, against a label
 
 _Row = dict[str, str]
 _NameRow = tuple[str, str, float]  # id, language and weight
 
 
 class LabelTable:
+    """An authority in a file, which is read when it is first asked."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         self.name = path.name
@@ -63,7 +65,7 @@ class LabelTable:
         items, bearers = self._content
         weights: dict[str, float] = defaultdict(float)
         for id, code, weight in bearers.get(name, ()):
-            share = 1 if code in (language, ANY_LANGUAGE) else _ALIAS_WEIGHT
+            share = 1 if code in (language, ANY_LANGUAGE) else _OTHER_NAME_WEIGHT
             weights[id] = max(weights[id], weight * share)
         return [Candidate(items[id], weight) for id, weight in weights.items()]
 
@@ -131,7 +133,7 @@ def _language(row: _Row) -> str:
 
 
 def _names(row: _Row) -> dict[str, str]:
-    """By language."""
+    """Return a row's names by language."""
     columns = (re.fullmatch("(?:name|label)_([a-z]{2,3})", name) for name in row)
     names = {it[1]: row[it[0]] for it in columns if it}
     return names | {_language(row): row["text"]} if "text" in row else names
@@ -140,7 +142,7 @@ def _names(row: _Row) -> dict[str, str]:
 def _weight(row: _Row) -> float:
     if "weight" in row:
         return _number(row, "weight")
-    return _ALIAS_WEIGHT if row.get("role", "").lower() == "alias" else 1
+    return _OTHER_NAME_WEIGHT if row.get("role", "").lower() == "alias" else 1
 
 
 def _number(row: _Row, column: str) -> float:

@@ -1,4 +1,7 @@
-"""Where a document names something. The record's own names come before a model's finds."""
+"""Mentions: where a document names something, and the entities that those mentions add up to.
+
+A name that the record has catalogued takes precedence over what a model recognises.
+"""
 
 import re
 from collections import defaultdict
@@ -13,8 +16,12 @@ from regesta.enrich.entities.linking import EntityLink, LinkQuery
 from regesta.enrich.entities.recognition import NameSpan
 from regesta.enrich.entities.values import Entity, Mention
 
+_TEXTS = ("title", "description")
+
 
 class NameOccurrence(Struct, frozen=True):
+    """One mention of a name, and the query by which it is to be linked."""
+
     mention: Mention
     query: LinkQuery
     is_catalogued: bool = False  # the record has the name in a field of its own
@@ -23,7 +30,7 @@ class NameOccurrence(Struct, frozen=True):
 def find_occurrences(
     given: EntityInput, name_spans: Mapping[InputText, Sequence[NameSpan]], language: str
 ) -> list[NameOccurrence]:
-    """The record's names first, then those in its texts."""
+    """Return the record's catalogued names, and then the names in its texts."""
     queries = {name: _query_for(name, given, language) for name in given.names}
     occurrences = [
         NameOccurrence(Mention(name.field, name.text, 0, len(name.text)), query, True)
@@ -54,7 +61,7 @@ def _query_for(name: CataloguedName, given: EntityInput, language: str) -> LinkQ
 def _catalogued(
     text: InputText, queries: Mapping[CataloguedName, LinkQuery], name_spans: Sequence[NameSpan]
 ) -> Iterator[NameOccurrence]:
-    """Not where the name is part of a longer one, as York is of New York."""
+    """Find the catalogued names in a text, but not within a longer one, as York is in New York."""
     by_name = {name.in_natural_order: query for name, query in queries.items()}
     if not by_name:
         return
@@ -62,32 +69,35 @@ def _catalogued(
     for it in re.finditer(rf"(?<![\w-])(?:{names})(?![\w-])", text.content):
         mention, query = Mention(text.field, it[0], *it.span(), text.language), by_name[it[0]]
         is_part = " " not in it[0] and any(
-            find.is_sure
-            and find.type == query.type
-            and _overlap(find, mention)
-            and find.end - find.start > len(it[0])
-            for find in name_spans
+            span.is_sure
+            and span.type == query.type
+            and _overlap(span, mention)
+            and span.end - span.start > len(it[0])
+            for span in name_spans
         )
         if not is_part:
             yield NameOccurrence(mention, query, True)
 
 
-def _overlap(find: NameSpan, mention: Mention) -> bool:
-    return find.start < mention.end and mention.start < find.end
+def _overlap(span: NameSpan, mention: Mention) -> bool:
+    return span.start < mention.end and mention.start < span.end
 
 
-def _recognised(text: InputText, find: NameSpan, given: EntityInput) -> NameOccurrence:
-    """A description may cite later scholars, but a title names nobody who was yet unborn."""
-    name = text.content[find.start : find.end]
+def _recognised(text: InputText, span: NameSpan, given: EntityInput) -> NameOccurrence:
+    """Return the occurrence of a name that a model has found.
+
+    A description may cite later scholars, but a title names nobody who was not born yet.
+    """
+    name = text.content[span.start : span.end]
     alive_by = given.latest_year if text.field == "title" else None
     query = LinkQuery(
-        name, text.language or "", find.type, find.is_sure, find.is_located, alive_by=alive_by
+        name, text.language or "", span.type, span.is_sure, span.is_located, alive_by=alive_by
     )
-    return NameOccurrence(Mention(text.field, name, find.start, find.end, text.language), query)
+    return NameOccurrence(Mention(text.field, name, span.start, span.end, text.language), query)
 
 
 def _with_full_name(occurrence: NameOccurrence, every: Sequence[NameOccurrence]) -> NameOccurrence:
-    """A bare surname is the one person of that name whom the document names in full."""
+    """Resolve a bare surname to the one person of that name whom the document names in full."""
     name = occurrence.mention.text
     if occurrence.is_catalogued or occurrence.query.type != "PER" or " " in name:
         return occurrence
@@ -102,9 +112,6 @@ def _with_full_name(occurrence: NameOccurrence, every: Sequence[NameOccurrence])
     return NameOccurrence(occurrence.mention, bearer.query, bearer.is_catalogued)
 
 
-_TEXTS = ("title", "description")
-
-
 def to_entities(
     given: EntityInput,
     occurrences: Sequence[NameOccurrence],
@@ -112,7 +119,7 @@ def to_entities(
     language: str,
     models: Mapping[str, str],
 ) -> list[Entity]:
-    """`models` has their names by language."""
+    """Group a document's occurrences into entities. `models` has the models' names by language."""
     by_quote = defaultdict(list)
     for it in occurrences:
         if link := links.get(it.query):
@@ -156,7 +163,7 @@ def _entity(
 
 
 def _place(entities: Sequence[Entity], given: EntityInput) -> Entity | None:
-    """The first. Where the record names places, one that a text merely mentions will not do."""
+    """Return the first place with a point. If the record lists places, it must be one of those."""
     places = [it for it in entities if it.point]
     if any(it.type == "LOC" for it in given.names):
         places = [it for it in places if it.mentions[0].field == "places"]

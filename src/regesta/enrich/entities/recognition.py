@@ -1,4 +1,8 @@
-"""spaCy's models, found by name or folder and loaded when a text needs one."""
+"""Named-entity recognition with spaCy's models, and the rules that filter what they find.
+
+The models were trained on newspapers. In a title or a list of motifs they take any capitalised word
+for a name, so there a name must pass more tests than in a sentence.
+"""
 
 import re
 import shlex
@@ -21,11 +25,6 @@ if TYPE_CHECKING:
     from spacy.language import Language
     from spacy.tokens import Doc, Span, Token
 
-
-# MERGED Sorting out what a model takes for names.
-# MERGED
-# MERGED The models learnt from newspapers. In a title or a list of motifs they take any capitalised word
-# MERGED for a name, so there a find must pass more tests than in a sentence.
 _TYPES: dict[str, EntityType] = {  # dates, numbers and adjectives of nationality are no names
     **dict.fromkeys(("PER", "PERSON"), "PER"),
     **dict.fromkeys(("LOC", "GPE", "FAC"), "LOC"),
@@ -44,13 +43,83 @@ _VERB_DISTANCE = 12  # tokens, within which a verb makes a sentence
 _MIN_ENTRIES, _MAX_STOPS = 3, 3  # in a list
 _USUAL_ENTRY = 5  # tokens
 
+_UNUSED = ["parser", "lemmatizer", "senter"]
+_TEXTS_AT_ONCE = 8  # more would be little faster, and long ones would take gigabytes
+
 
 class NameSpan(Struct, frozen=True):
+    """The position and type of a name in a text."""
+
     start: int
     end: int
     type: EntityType | None  # None for a person or a place
     is_sure: bool  # else it counts only if an authority knows someone or some place of that name
     is_located: bool = False  # as in "in Paris", which is not the Trojan
+
+
+class SpacyModel:
+    """One language's model, found by name or folder, and loaded when a text needs it."""
+
+    def __init__(self, language: str, setting: str, folder: Path) -> None:
+        self._language, self._setting = language, setting
+        self._folder = folder / Path(setting).expanduser()
+        self._loaded: Language | None = None
+
+    @property
+    def name(self) -> str:
+        return self._folder.name
+
+    def fingerprint(self) -> str | None:
+        """Return its version or its folder's digest without loading it. None if it is missing."""
+        if self._is_folder():
+            digest = xxh3_64()
+            for file in sorted(self._folder.rglob("*")):
+                if file.is_file() and file.parent.name != "vocab":  # which is large
+                    digest.update(file.read_bytes())
+            return digest.hexdigest()
+        try:
+            return version(self._setting)
+        except PackageNotFoundError:
+            return None
+
+    def read(self, texts: Sequence[InputText]) -> list[list[NameSpan]]:
+        nlp = self._loaded = self._loaded or self._load()
+        docs = nlp.pipe((it.content for it in texts), batch_size=_TEXTS_AT_ONCE)
+        return [
+            _filtered_spans(doc, nlp, it.field == "title")
+            for it, doc in zip(texts, docs, strict=True)
+        ]
+
+    def _is_folder(self) -> bool:
+        return (self._folder / "meta.json").is_file()
+
+    def _load(self) -> "Language":
+        import spacy
+
+        if self.fingerprint() is None:
+            raise ConfigError(self._missing())
+        try:
+            return spacy.load(self._folder if self._is_folder() else self._setting, exclude=_UNUSED)
+        except (OSError, ValueError, AttributeError) as error:
+            raise ConfigError(f'"{self._setting}" is no usable spaCy model: {error}') from None
+
+    def _missing(self) -> str:
+        start = f'the spaCy model for "{self._language}" is missing'
+        if not re.fullmatch(r"\w+", self._setting):
+            return f"{start}: {self._folder} is no folder with a meta.json."
+        command = shlex.join([sys.executable, "-m", "spacy", "download", self._setting])
+        return f"{start}. Install it: {command}"
+
+
+def recognise(
+    texts: Sequence[InputText], models: Mapping[str, SpacyModel]
+) -> dict[InputText, list[NameSpan]]:
+    """Return the names in each text. A text in a language that has no model is left out."""
+    name_spans: dict[InputText, list[NameSpan]] = {}
+    for language, model in models.items():
+        if own := [it for it in dict.fromkeys(texts) if it.language == language]:
+            name_spans.update(zip(own, model.read(own), strict=True))
+    return name_spans
 
 
 def _filtered_spans(doc: "Doc", nlp: "Language", is_title: bool) -> list[NameSpan]:
@@ -74,7 +143,7 @@ def _list_entries(doc: "Doc") -> Iterator["Span"]:
 
 
 def _is_list(paragraph: "Span", entries: list["Span"]) -> bool:
-    """Short parts between commas, with no full stop but those of a few abbreviations."""
+    """Tell whether a paragraph is short parts between commas, with hardly a full stop."""
     stops = [it.i for it in paragraph if it.text in (".", "!", "?")]
     is_prose = len(stops) > _MAX_STOPS or paragraph.end - 1 in stops
     is_terse = len(entries) >= _MIN_ENTRIES and median(map(len, entries)) <= _USUAL_ENTRY
@@ -87,7 +156,10 @@ def _parts(span: "Span", is_between: Callable[["Token"], bool]) -> Iterator["Spa
 
 
 def _span_in_list(span: "Span", type: EntityType, entry: "Span") -> NameSpan | None:
-    """Without an authority, only a person in a clause stands. "Rechts geht Paris" is no town."""
+    """Judge a name in a list, where only a person in a clause counts without an authority.
+
+    In "Rechts geht Paris", Paris is not a town.
+    """
     is_located = type == "LOC" and _word_before(span) in _LOCATIVES
     if type == "MISC" or (type == "LOC" and not is_located and len(entry) > len(span)):
         return None
@@ -98,6 +170,7 @@ def _span_in_list(span: "Span", type: EntityType, entry: "Span") -> NameSpan | N
 def _span_in_text(
     span: "Span", type: EntityType, nlp: "Language", is_title: bool
 ) -> NameSpan | None:
+    """Judge a name in a title or in prose."""
     if is_title and type != "PER" and _is_epithet(span):
         return None
     if not is_title and (_is_in_sentence(span) or _has_telling_capital(span)):
@@ -117,14 +190,14 @@ def _span_in_text(
 
 
 def _is_epithet(span: "Span") -> bool:
-    """A picture of Catherine of Alexandria does not show that town."""
+    """Tell whether a name is only part of a person's, as in "Catherine of Alexandria"."""
     if span.start < 2 or _word_before(span) not in ("of", "von", "van"):
         return False
     return _TYPES.get(span.doc[span.start - 2].ent_type_) == "PER"
 
 
 def _subject_of(span: "Span", nlp: "Language") -> "Span | None":
-    """In "Gezicht op Delft" a model sees a work or an event, and overlooks what it is about."""
+    """Return the name after a preposition. A model takes all of "Gezicht op Delft" for a work."""
     tails = (span[at:] for at in range(len(span)))
     tail = next((it for it in tails if _word_before(it) in _PREPOSITIONS), None)
     return tail if tail and _is_name(tail) and _is_all_proper(tail, nlp) else None
@@ -169,7 +242,7 @@ def _has_verb(span: "Span") -> bool:
 
 
 def _has_telling_capital(span: "Span") -> bool:
-    """German gives one to every noun, and all languages to the first word."""
+    """Tell whether a capital letter marks a name: not in German, nor at a sentence's start."""
     return span.doc.lang_ != "de" and _word_before(span) not in ("", ".", ":", ";", "\n")
 
 
@@ -187,72 +260,5 @@ def _is_all_proper(span: "Span", nlp: "Language") -> bool:
 
 
 def _is_particle(token: "Token") -> bool:
-    """The "van" or "di" within a name."""
+    """Tell whether a token is like the "van" or "di" within a name."""
     return token.is_lower and len(token) <= 3
-
-
-_UNUSED = ["parser", "lemmatizer", "senter"]
-_TEXTS_AT_ONCE = 8  # more would be little faster, and long ones would take gigabytes
-
-
-class SpacyModel:
-    def __init__(self, language: str, setting: str, folder: Path) -> None:
-        self._language, self._setting = language, setting
-        self._folder = folder / Path(setting).expanduser()
-        self._loaded: Language | None = None
-
-    @property
-    def name(self) -> str:
-        return self._folder.name
-
-    def fingerprint(self) -> str | None:
-        """None if it is missing. Nothing is loaded for this."""
-        if self._is_folder():
-            digest = xxh3_64()
-            for file in sorted(self._folder.rglob("*")):
-                if file.is_file() and file.parent.name != "vocab":  # which is large
-                    digest.update(file.read_bytes())
-            return digest.hexdigest()
-        try:
-            return version(self._setting)
-        except PackageNotFoundError:
-            return None
-
-    def read(self, texts: Sequence[InputText]) -> list[list[NameSpan]]:
-        nlp = self._loaded = self._loaded or self._load()
-        docs = nlp.pipe((it.content for it in texts), batch_size=_TEXTS_AT_ONCE)
-        return [
-            _filtered_spans(doc, nlp, it.field == "title")
-            for it, doc in zip(texts, docs, strict=True)
-        ]
-
-    def _is_folder(self) -> bool:
-        return (self._folder / "meta.json").is_file()
-
-    def _load(self) -> "Language":
-        import spacy
-
-        if self.fingerprint() is None:
-            raise ConfigError(self._missing())
-        try:
-            return spacy.load(self._folder if self._is_folder() else self._setting, exclude=_UNUSED)
-        except (OSError, ValueError, AttributeError) as error:
-            raise ConfigError(f'"{self._setting}" is no usable spaCy model: {error}') from None
-
-    def _missing(self) -> str:
-        start = f'the spaCy model for "{self._language}" is missing'
-        if not re.fullmatch(r"\w+", self._setting):
-            return f"{start}: {self._folder} is no folder with a meta.json."
-        command = shlex.join([sys.executable, "-m", "spacy", "download", self._setting])
-        return f"{start}. Install it: {command}"
-
-
-def recognise(
-    texts: Sequence[InputText], models: Mapping[str, SpacyModel]
-) -> dict[InputText, list[NameSpan]]:
-    """A text in a language that has no model is left out."""
-    name_spans: dict[InputText, list[NameSpan]] = {}
-    for language, model in models.items():
-        if own := [it for it in dict.fromkeys(texts) if it.language == language]:
-            name_spans.update(zip(own, model.read(own), strict=True))
-    return name_spans

@@ -1,4 +1,4 @@
-"""The values of the field `entities`, and how to read them."""
+"""The values of the field `entities`: their types, how to read them, and curators' decisions."""
 
 import re
 from collections.abc import Iterator
@@ -19,7 +19,10 @@ EntityType = Literal["PER", "LOC", "ORG", "MISC"]
 
 
 class Mention(Struct, frozen=True, omit_defaults=True):
-    """Offsets count code points: in a title or description as `wording` gives it, or in a name."""
+    """The position of a name in a field.
+
+    Offsets count code points: in a title or description as `localized_text` gives it, or in a name.
+    """
 
     field: str
     text: str
@@ -29,7 +32,7 @@ class Mention(Struct, frozen=True, omit_defaults=True):
 
 
 class Entity(Struct, frozen=True, omit_defaults=True):
-    """All that a document owes to one entity, so that one decision takes all of it away."""
+    """One entity of a document with all that it adds, so that one decision can remove it all."""
 
     quote: str  # the id or, without one, the name
     type: EntityType
@@ -52,7 +55,7 @@ class Entity(Struct, frozen=True, omit_defaults=True):
 
 
 def entities_in(fields: Fields) -> list[Entity]:
-    """A value of another shape, which a mapping may have put there, is left out."""
+    """Return a document's entities, without any value of another shape that a mapping put there."""
     entities = []
     for value in parts(fields, FIELD):
         try:
@@ -63,11 +66,12 @@ def entities_in(fields: Fields) -> list[Entity]:
 
 
 def derived_place(fields: Fields) -> Entity | None:
+    """Return the entity that gives a document its point on the map, if any does."""
     return next((it for it in entities_in(fields) if it.coordinates), None)
 
 
 def mentions_in(fields: Fields, field: str, text: str) -> list[tuple[Mention, Entity]]:
-    """The entities in a "title" or "description" as it is shown: in order, and none overlapping.
+    """Return the entities in a "title" or "description" as it is shown, in order, none overlapping.
 
     No model has read a translation, so there the names are looked for as they are written.
     """
@@ -100,7 +104,7 @@ def _search_mentions(entity: Entity, field: str, text: str) -> Iterator[Mention]
 
 
 def as_point(longitude: float, latitude: float) -> str | None:
-    """None for what is not on the globe."""
+    """Return a point as WKT, or None if it is not on the globe."""
     point = f"POINT({round(longitude, 5):.10g} {round(latitude, 5):.10g})"
     return point if any(points_in(point)) else None
 
@@ -108,9 +112,10 @@ def as_point(longitude: float, latitude: float) -> str | None:
 def decisions_for(
     document: str, entity: Entity, is_right: bool, curator: str = ""
 ) -> list[Decision]:
-    """They go by the entity's id, so they hold wherever a later model finds it in the document.
+    """Turn a curator's confirmation or rejection of an entity into decisions for the store.
 
-    A rejection also covers the bare name, which a later model might find without the link.
+    They name the entity's id, so they hold wherever a later model finds it in the document. A
+    rejection also covers the bare name, which a later model might find without the link.
     """
     if is_right:
         return [Decision(document, FIELD, entity.quote, {"confirmed": True}, curator)]

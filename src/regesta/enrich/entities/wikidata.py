@@ -1,4 +1,4 @@
-"""Wikidata as an authority. Each answer goes on the shelf as it comes, the empty ones too."""
+"""Wikidata as an authority: the client for its API, a cache of answers, and its JSON format."""
 
 import re
 import time
@@ -26,18 +26,35 @@ from regesta.store.runs import now
 from regesta.store.transaction import chunks, storable
 
 _MIN_WAIT = 5  # seconds, after an error that will pass
-_HEALTHY_SECONDS = 3  # seconds within which a healthy server answers
+_HEALTHY_SECONDS = 3  # within which a healthy server answers
 _MAX_TIMEOUT = 20
 _REPLY_BYTES = 128 * 2**20  # fifty countries with all their statements
 _MAX_RETRY_AFTER = 86_400  # seconds; then a server that asked for more may say so again
-_RETRY_TIMES = (
-    "wikidata.absences"  # on the shelf: by address, the time until which it is to be left
-)
+_RETRY_TIMES = "wikidata.absences"  # stored by URL: the time before which it must not be called
 _TRANSIENT_ERRORS = ("ratelimited", "readonly", "internal_api_error", "cirrussearch-")
+
+_CACHE_SECONDS = 180 * 86_400
+
+_Json = Mapping[str, Any]
+
+_INSTANCE_OF, _SUBCLASS_OF, _IMAGE, _COORDINATES, _BORN = "P31", "P279", "P18", "P625", "P569"
+_COUNTRY, _COUNTRY_CODE = "P17", "P297"
+_OF_PERSONS = ("P21", _BORN)  # gods and figures of legend have a gender too
+_OF_ORGANISATIONS = ("P159", "P452", "P1454")  # headquarters, industry, legal form
+_HUMAN, _EARTH = "Q5", "/Q2"
+_NAMES = {"Q101352", "Q202444", "Q12308941", "Q11879590", "Q3409032"}  # family and given names
+_WIKI_PAGES = {"Q4167410", "Q22808320", "Q4167836", "Q13406463"}  # which only point to others
+
+_IDS_AT_ONCE = 50
+_HITS = 12  # exact matches come first, the best known of them on top
+_ALIAS_SHARE = 0.5
+
+_Answer = TypeVar("_Answer")
+_Hits = dict[str, bool]  # by id, whether the name is only an alias
 
 
 class WikidataError(RegestaError):
-    """The API's own error, which comes under HTTP 200."""
+    """An error that the API reports, which it does with HTTP status 200."""
 
     def __init__(self, address: str, error: dict[str, Any]) -> None:
         self.code, self.id = str(error.get("code")), error.get("id")
@@ -46,12 +63,22 @@ class WikidataError(RegestaError):
 
 
 class WikidataClient:
-    """Waits and slow answers use up `patience`. Then it raises, and a later run goes on."""
+    """Calls the API, one request at a time and within its rate limit.
+
+    Waits and slow answers may take `patience` seconds in all. Then it raises, and a later run goes
+    on.
+    """
 
     def __init__(
-        self, shelf: KeyValueStore, *, url: str, contact: str, per_minute: float, patience: float
+        self,
+        key_values: KeyValueStore,
+        *,
+        url: str,
+        contact: str,
+        per_minute: float,
+        patience: float,
     ) -> None:
-        self._shelf = shelf
+        self._key_values = key_values
         self._url, self._contact = url, contact
         self._per_minute, self._patience = per_minute, patience
         self._address = net.mask_url(url)
@@ -69,11 +96,12 @@ class WikidataClient:
             self._seconds_left = self._patience  # a cluster's worker outlives the run
             if isinstance(error, net.RetryLaterError):
                 until = min(int(error.until.timestamp()), now() + _MAX_RETRY_AFTER)
-                self._shelf.put(_RETRY_TIMES, {self._address: b"%d" % until})
+                self._key_values.put(_RETRY_TIMES, {self._address: b"%d" % until})
             raise
 
     def _check_retry_time(self) -> None:
-        for until in map(int, self._shelf.get(_RETRY_TIMES, [self._address]).values()):
+        """Raise if the server has asked, even in an earlier run, not to be called yet."""
+        for until in map(int, self._key_values.get(_RETRY_TIMES, [self._address]).values()):
             if until > now():
                 raise net.RetryLaterError(self._address, datetime.fromtimestamp(until, UTC))
 
@@ -88,10 +116,10 @@ class WikidataClient:
                 raise UnreachableError(f'{client.address} sent no JSON but "{words}"') from None
             if not isinstance(error := body.get("error"), dict):
                 return body
-            refusal = WikidataError(client.address, error)
-            if not refusal.code.startswith(_TRANSIENT_ERRORS):
-                raise refusal
-            self._wait(max(net.retry_after(reply) or 0, _MIN_WAIT), str(refusal))
+            failure = WikidataError(client.address, error)
+            if not failure.code.startswith(_TRANSIENT_ERRORS):
+                raise failure
+            self._wait(max(net.retry_after(reply) or 0, _MIN_WAIT), str(failure))
 
     def _request(self, client: net.Client, parameters: dict[str, str]) -> net.Reply:
         if self._seconds_left <= 0:
@@ -103,7 +131,7 @@ class WikidataClient:
         return reply
 
     def _charge_delay(self) -> None:
-        """Prompt answers win a little patience back, so that a long run survives a few lags."""
+        """Deduct a delay. Prompt answers win a little back, so a long run survives a few lags."""
         late = time.monotonic() - self._waited - min(_HEALTHY_SECONDS, self._patience / 4)
         self._seconds_left = min(self._seconds_left - max(late, -0.1), self._patience)
 
@@ -131,106 +159,23 @@ class WikidataClient:
         )
 
 
-_CACHE_SECONDS = 180 * 86_400
+class AnswerCache(Generic[_Answer]):
+    """One kind of Wikidata's answers, which are stored until they may be out of date."""
 
-_StoredAnswer = TypeVar("_Answer")
-
-
-class AnswerCache(Generic[_StoredAnswer]):
-    def __init__(self, shelf: KeyValueStore, kind: str, type: object) -> None:
-        self._shelf, self._kind = shelf, f"wikidata.{kind}"
+    def __init__(self, key_values: KeyValueStore, kind: str, type: object) -> None:
+        self._key_values, self._kind = key_values, f"wikidata.{kind}"
         self._decode = msgspec.json.Decoder(tuple[int, type]).decode  # type: ignore[valid-type]
 
-    def get(self, keys: Iterable[str]) -> dict[str, _StoredAnswer]:
+    def get(self, keys: Iterable[str]) -> dict[str, _Answer]:
         asked = {storable(it): it for it in keys}
-        dated = {key: self._decode(it) for key, it in self._shelf.get(self._kind, asked).items()}
+        dated = {
+            key: self._decode(it) for key, it in self._key_values.get(self._kind, asked).items()
+        }
         return {asked[key]: it for key, (at, it) in dated.items() if at > now() - _CACHE_SECONDS}
 
-    def put(self, answers: Mapping[str, _StoredAnswer]) -> None:
+    def put(self, answers: Mapping[str, _Answer]) -> None:
         dated = {storable(key): msgspec.json.encode((now(), it)) for key, it in answers.items()}
-        self._shelf.put(self._kind, dated)
-
-
-_Json = Mapping[str, Any]
-
-_INSTANCE_OF, _SUBCLASS_OF, _IMAGE, _COORDINATES, _BORN = "P31", "P279", "P18", "P625", "P569"
-_COUNTRY, _COUNTRY_CODE = "P17", "P297"
-_OF_PERSONS = ("P21", _BORN)  # gods and figures of legend have a gender too
-_OF_ORGANISATIONS = ("P159", "P452", "P1454")  # headquarters, industry, legal form
-_HUMAN, _EARTH = "Q5", "/Q2"
-_NAMES = {"Q101352", "Q202444", "Q12308941", "Q11879590", "Q3409032"}  # family and given names
-_WIKI_PAGES = {"Q4167410", "Q22808320", "Q4167836", "Q13406463"}  # which only point to others
-
-
-def read_item(entity: _Json, languages: list[str]) -> WikidataItem:
-    kinds = set(_ids(entity, _INSTANCE_OF))
-    point = next(filter(None, map(_point, _values(entity, _COORDINATES))), None)
-    type = _type(entity, kinds, point)
-    sites = entity.get("sitelinks") or {}  # PHP writes an empty object as a list
-    is_class = type == "MISC" and bool(kinds & _NAMES or _values(entity, _SUBCLASS_OF))
-    return WikidataItem(
-        entity["id"],
-        labels=_terms(entity, "labels"),
-        descriptions=_terms(entity, "descriptions"),
-        articles={it: sites[f"{it}wiki"]["title"] for it in languages if f"{it}wiki" in sites},
-        image=next(iter(_values(entity, _IMAGE)), None),
-        type=type,
-        is_class=is_class or bool(kinds & _WIKI_PAGES),
-        point=point if type == "LOC" else None,
-        country=next(iter(_values(entity, _COUNTRY_CODE)), None),
-        born=min(filter(None, map(_year, _values(entity, _BORN))), default=None),
-        renown=0 if kinds & _WIKI_PAGES else len(sites),
-    )
-
-
-def _country_of(entity: _Json) -> str | None:
-    """The id of the one country that it lies in."""
-    countries = _ids(entity, _COUNTRY)
-    return countries[0] if len(countries) == 1 else None
-
-
-def _type(entity: _Json, kinds: set[str], point: str | None) -> EntityType:
-    if _HUMAN in kinds or any(_values(entity, it) for it in _OF_PERSONS):
-        return "PER"
-    if point:
-        return "LOC"
-    return "ORG" if any(_values(entity, it) for it in _OF_ORGANISATIONS) else "MISC"
-
-
-def _terms(entity: _Json, kind: str) -> dict[str, str]:
-    return {code: term["value"] for code, term in (entity.get(kind) or {}).items()}
-
-
-def _values(entity: _Json, property: str) -> list[Any]:
-    """Those of the best rank. A statement of "unknown value" has none."""
-    statements = (entity.get("claims") or {}).get(property, [])
-    for rank in ("preferred", "normal"):
-        if snaks := [it["mainsnak"] for it in statements if it.get("rank") == rank]:
-            return [it["datavalue"]["value"] for it in snaks if "datavalue" in it]
-    return []
-
-
-def _ids(entity: _Json, property: str) -> list[str]:
-    return [it.get("id") or f"Q{it['numeric-id']}" for it in _values(entity, property)]
-
-
-def _point(value: _Json) -> str | None:
-    is_on_earth = str(value.get("globe") or _EARTH).endswith(_EARTH)
-    return as_point(value["longitude"], value["latitude"]) if is_on_earth else None
-
-
-def _year(value: _Json) -> int | None:
-    """None if it is only known to a century."""
-    found = re.match(r"[-+]\d+", value["time"])
-    return int(found[0]) if found and value.get("precision", 9) >= 8 else None
-
-
-_IDS_AT_ONCE = 50
-_HITS = 12  # exact matches come first, the best known of them on top
-_ALIAS_SHARE = 0.5
-
-_Answer = TypeVar("_Answer")
-_Hits = dict[str, bool]  # by id, whether the name is only an alias
+        self._key_values.put(self._kind, dated)
 
 
 class _FetchedItem(Struct, frozen=True):
@@ -242,10 +187,14 @@ _ItemOrMissing = _FetchedItem | Literal["missing"]
 
 
 class Wikidata:
+    """Looks names and ids up in Wikidata. Each answer is cached as it comes, even an empty one."""
+
     name = "Wikidata"
 
-    def __init__(self, api: WikidataClient, shelf: KeyValueStore, languages: Iterable[str]) -> None:
-        self._api, self._shelf = api, shelf
+    def __init__(
+        self, api: WikidataClient, key_values: KeyValueStore, languages: Iterable[str]
+    ) -> None:
+        self._api, self._key_values = api, key_values
         self._languages = sorted({*languages, "en"})
 
     def named(self, names: Sequence[NameInLanguage]) -> dict[NameInLanguage, list[Candidate]]:
@@ -265,7 +214,7 @@ class Wikidata:
     def _cached(
         self, kind: str, keys: list[str], type: type[_Answer], ask: Callable[[str], _Answer]
     ) -> dict[str, _Answer]:
-        answers: AnswerCache[_Answer] = AnswerCache(self._shelf, kind, type)
+        answers: AnswerCache[_Answer] = AnswerCache(self._key_values, kind, type)
         kept = answers.get(keys)
         for key in keys:
             if key not in kept:
@@ -274,7 +223,7 @@ class Wikidata:
         return {key: kept[key] for key in keys}
 
     def _search(self, name: str, language: str) -> _Hits:
-        """The search is by prefix, and falls back on `mul` and English."""
+        """Return the items with just this name. The API matches prefixes, and `mul` and English."""
         reply = self._api.call(
             action="wbsearchentities", search=name, language=language, type="item", limit=str(_HITS)
         )
@@ -305,7 +254,7 @@ class Wikidata:
     def _fetched(self, ids: Sequence[str]) -> dict[str, _FetchedItem]:
         kind = f"items.{'.'.join(self._languages)}"
         answers: AnswerCache[_ItemOrMissing | None] = AnswerCache(
-            self._shelf, kind, _ItemOrMissing | None
+            self._key_values, kind, _ItemOrMissing | None
         )
         # A stored None may stand for an id that was only cut from a reply, so it is asked again.
         kept = {id: it for id, it in answers.get(ids).items() if it}
@@ -319,7 +268,7 @@ class Wikidata:
         return {id: it for id, it in kept.items() if isinstance(it, _FetchedItem)}
 
     def _get(self, ids: list[str]) -> dict[str, _ItemOrMissing]:
-        """What one call says of the ids. Wikidata leaves out those that would pass 12 MB.
+        """Fetch items in one call. Wikidata leaves out those that would pass 12 MB.
 
         A deleted item is marked as missing, but an id that never existed fails the call.
         """
@@ -330,10 +279,10 @@ class Wikidata:
                 props="labels|descriptions|claims|sitelinks",
                 languages="|".join([*self._languages, ANY_LANGUAGE]),
             )
-        except WikidataError as refusal:
-            if refusal.code != "no-such-entity" or refusal.id not in ids:
+        except WikidataError as failure:
+            if failure.code != "no-such-entity" or failure.id not in ids:
                 raise
-            return {refusal.id: "missing"}
+            return {failure.id: "missing"}
         found: dict[str, _ItemOrMissing] = {}
         for key, entity in _part(reply, "entities").items():
             asked = entity.get("redirects", {}).get("from", key)
@@ -346,7 +295,7 @@ class Wikidata:
 
 
 def _part(reply: dict[str, Any], name: str) -> Any:
-    """A reply without it must not be kept as a miss."""
+    """Return a part of a reply, or raise: a reply that lacks it must not be cached as a miss."""
     if name not in reply:
         raise UnreachableError(f'Wikidata\'s answer lacks "{name}". Check the setting "url".')
     return reply[name]
@@ -356,6 +305,70 @@ def _candidates(hits: _Hits, items: dict[str, WikidataItem]) -> list[Candidate]:
     by_own_id: dict[str, Candidate] = {}  # two hits may have been merged since
     for id, is_alias in hits.items():
         if item := items.get(id):
-            weight = ((item.renown or 0) + 0.5) * (_ALIAS_SHARE if is_alias else 1)
+            weight = ((item.sitelinks or 0) + 0.5) * (_ALIAS_SHARE if is_alias else 1)
             by_own_id.setdefault(item.id, Candidate(item, weight))
     return list(by_own_id.values())
+
+
+def read_item(entity: _Json, languages: list[str]) -> WikidataItem:
+    """Read an item from Wikidata's JSON."""
+    kinds = set(_ids(entity, _INSTANCE_OF))
+    point = next(filter(None, map(_point, _values(entity, _COORDINATES))), None)
+    type = _type(entity, kinds, point)
+    sites = entity.get("sitelinks") or {}  # PHP writes an empty object as a list
+    is_class = type == "MISC" and bool(kinds & _NAMES or _values(entity, _SUBCLASS_OF))
+    return WikidataItem(
+        entity["id"],
+        labels=_terms(entity, "labels"),
+        descriptions=_terms(entity, "descriptions"),
+        articles={it: sites[f"{it}wiki"]["title"] for it in languages if f"{it}wiki" in sites},
+        image=next(iter(_values(entity, _IMAGE)), None),
+        type=type,
+        is_class=is_class or bool(kinds & _WIKI_PAGES),
+        point=point if type == "LOC" else None,
+        country=next(iter(_values(entity, _COUNTRY_CODE)), None),
+        born=min(filter(None, map(_year, _values(entity, _BORN))), default=None),
+        sitelinks=0 if kinds & _WIKI_PAGES else len(sites),
+    )
+
+
+def _country_of(entity: _Json) -> str | None:
+    """Return the id of the country that an item lies in, if there is just one."""
+    countries = _ids(entity, _COUNTRY)
+    return countries[0] if len(countries) == 1 else None
+
+
+def _type(entity: _Json, kinds: set[str], point: str | None) -> EntityType:
+    if _HUMAN in kinds or any(_values(entity, it) for it in _OF_PERSONS):
+        return "PER"
+    if point:
+        return "LOC"
+    return "ORG" if any(_values(entity, it) for it in _OF_ORGANISATIONS) else "MISC"
+
+
+def _terms(entity: _Json, kind: str) -> dict[str, str]:
+    return {code: term["value"] for code, term in (entity.get(kind) or {}).items()}
+
+
+def _values(entity: _Json, property: str) -> list[Any]:
+    """Return a property's values of the best rank. A statement of "unknown value" gives none."""
+    statements = (entity.get("claims") or {}).get(property, [])
+    for rank in ("preferred", "normal"):
+        if snaks := [it["mainsnak"] for it in statements if it.get("rank") == rank]:
+            return [it["datavalue"]["value"] for it in snaks if "datavalue" in it]
+    return []
+
+
+def _ids(entity: _Json, property: str) -> list[str]:
+    return [it.get("id") or f"Q{it['numeric-id']}" for it in _values(entity, property)]
+
+
+def _point(value: _Json) -> str | None:
+    is_on_earth = str(value.get("globe") or _EARTH).endswith(_EARTH)
+    return as_point(value["longitude"], value["latitude"]) if is_on_earth else None
+
+
+def _year(value: _Json) -> int | None:
+    """Return a date's year, or None if it is only known to a century."""
+    found = re.match(r"[-+]\d+", value["time"])
+    return int(found[0]) if found and value.get("precision", 9) >= 8 else None

@@ -1,4 +1,4 @@
-"""Finding topics by non-negative matrix factorisation of TF-IDF vectors."""
+"""Fitting a topic model, by non-negative matrix factorisation of TF-IDF vectors."""
 
 import warnings
 from collections import Counter
@@ -24,7 +24,7 @@ _SAME_TOPIC = 0.6  # the cosine from which a refitted topic is the old one
 
 
 def fit(texts: Sequence[Sequence[str]], most: int, earlier: TopicModel) -> TopicModel:
-    """From each object's words. Topics that are like earlier ones keep their ids."""
+    """Fit topics on each document's words. Those that resemble earlier ones keep their ids."""
     documents = [[term_of(word) for word in words] for words in texts]
     vocabulary = _vocabulary(documents)
     wanted = min(most, len(documents) // _TEXTS_PER_TOPIC, len(vocabulary))
@@ -61,7 +61,7 @@ def _heaviest(vocabulary: Sequence[str], weights: Sequence[float]) -> _Terms:
 
 
 def _distinct(found: Sequence[_Terms]) -> Iterator[_Terms]:
-    """Asked for more topics than the texts have, the factorisation repeats some."""
+    """Drop repeated topics, which arise when more are asked for than the texts have."""
     for place, terms in enumerate(found):
         if all(_cosine(terms, other) < _SAME_TOPIC for other in found[:place]):
             yield terms
@@ -84,7 +84,7 @@ def _cosine(one: _Terms, other: _Terms) -> float:
 
 
 def _spellings(texts: Sequence[Sequence[str]], terms: set[str]) -> dict[str, str]:
-    """The most frequent of each term's."""
+    """Return the most frequent spelling of each term."""
     spellings: dict[str, str] = {}
     for word, _ in Counter(word for words in texts for word in words).most_common():
         if (term := term_of(word)) in terms:

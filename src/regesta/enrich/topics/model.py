@@ -1,4 +1,4 @@
-"""A fitted set of topics: plain JSON on the shelf, which needs no library to be applied."""
+"""The topic model, which is stored as plain JSON and is applied without any library."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -20,19 +20,26 @@ _MIN_WEIGHT = 0.15
 
 
 class Topic(Struct, frozen=True):
+    """A topic's id and its weighted terms."""
+
     id: int
     terms: dict[str, float]  # a vector of length 1, the heaviest first
 
 
 class TopicModel(Struct, frozen=True, dict=True):
+    """A fitted set of topics."""
+
     topics: list[Topic] = []
-    rarity: dict[str, float] = {}  # by term, its inverse document frequency
+    # By term, its inverse document frequency.
+    idf: dict[str, float] = msgspec.field(default_factory=dict, name="rarity")
     spellings: dict[str, str] = {}  # by term, the word that stands for it in a label
-    objects: int = 0  # on which it was fitted
-    next_id: int = 1  # so that none is used twice
-    asked: str = ""  # the settings that it was fitted under; none if it is to be fitted anew
+    objects: int = 0  # the number of documents that it was fitted on
+    next_id: int = 1  # so that no topic's id is used twice
+    # The settings that it was fitted with. Empty if it is to be fitted again.
+    fitted_with: str = msgspec.field(default="", name="asked")
 
     def labels(self, topic: Topic) -> list[str]:
+        """Return the few words by which a topic is shown."""
         least = _MIN_LABEL_WEIGHT * max(topic.terms.values(), default=0)
         leading: list[str] = []
         for term, weight in topic.terms.items():
@@ -43,9 +50,9 @@ class TopicModel(Struct, frozen=True, dict=True):
         return [self.spellings[term] for term in leading]
 
     def topics_of(self, terms: Iterable[str]) -> list[tuple[Topic, float]]:
-        """The heaviest first. A weight is the cosine between the text and the topic."""
-        counts = Counter(term for term in terms if term in self.rarity)
-        vector = {term: (1 + log(count)) * self.rarity[term] for term, count in counts.items()}
+        """Return a text's topics, the heaviest first, each with its cosine to the text."""
+        counts = Counter(term for term in terms if term in self.idf)
+        vector = {term: (1 + log(count)) * self.idf[term] for term, count in counts.items()}
         size = hypot(*vector.values())
         weights: dict[int, float] = defaultdict(float)
         for term, value in vector.items():
@@ -65,14 +72,14 @@ class TopicModel(Struct, frozen=True, dict=True):
 
 
 def _share_stem(one: str, other: str) -> bool:
-    """Such as "Gesellschaft" and "gesellschaftlich", of which a label needs only one."""
+    """Tell whether a label needs only one of the two, like "Gesellschaft", "gesellschaftlich"."""
     shorter, longer = sorted((one, other), key=len)
     return len(shorter) > 4 and longer.startswith(shorter)
 
 
-def load_model(shelf: KeyValueStore) -> TopicModel:
-    return msgspec.json.decode(shelf.get(_KIND, [_KEY]).get(_KEY, b"{}"), type=TopicModel)
+def load_model(key_values: KeyValueStore) -> TopicModel:
+    return msgspec.json.decode(key_values.get(_KIND, [_KEY]).get(_KEY, b"{}"), type=TopicModel)
 
 
-def save_model(shelf: KeyValueStore, model: TopicModel) -> None:
-    shelf.put(_KIND, {_KEY: msgspec.json.encode(model)})
+def save_model(key_values: KeyValueStore, model: TopicModel) -> None:
+    key_values.put(_KIND, {_KEY: msgspec.json.encode(model)})

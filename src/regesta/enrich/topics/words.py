@@ -1,11 +1,13 @@
-"""The words of a text that can say what it is about."""
+"""Picking the words of a text that can say what it is about: no stop words or abbreviations."""
 
 import re
 import unicodedata
 from collections.abc import Iterator
 from functools import cache, lru_cache
+from typing import TYPE_CHECKING
 
-import tantivy
+if TYPE_CHECKING:
+    import tantivy
 
 _LANGUAGES = ("english", "german", "dutch", "french")
 _CATALOGUE_WORDS = """
@@ -22,7 +24,7 @@ _ENDING = re.compile(r"(?<=\w{4})(e[mnr]?)?s?$")
 
 
 def words_of(text: str) -> Iterator[str]:
-    """As they are spelt there."""
+    """Yield those words as they are spelt in the text."""
     found = list(_WORD.finditer(_NO_WORDS.sub(" ", unicodedata.normalize("NFC", text))))
     stopping = [_stop_word_languages(it[1].lower()) for it in found]
     language = max(_LANGUAGES, key=lambda it: sum(it in each for each in stopping))
@@ -41,12 +43,15 @@ def words_of(text: str) -> Iterator[str]:
 
 @lru_cache(maxsize=100_000)
 def term_of(word: str) -> str:
-    """What its forms have in common, whatever the language: "Saints" and "saint" count as one."""
+    """Reduce a word to a rough stem, in any language, so that "Saints" and "saint" count as one."""
     return _ENDING.sub("", word.casefold(), count=1)
 
 
 def _is_abbreviation(match: re.Match[str], may_be_german: bool) -> bool:
-    """In German, a small word before a full stop is cut short, or at any rate is no noun."""
+    """Tell whether a word is an abbreviation, cataloguers' jargon or a Roman numeral.
+
+    In German, a lower-case word before a full stop is abbreviated, or at any rate is no noun.
+    """
     word, stop, following = match.groups()
     is_cut = stop and (not following.isupper() or (may_be_german and word.islower()))
     return bool(is_cut or word.lower() in _IGNORED or _ROMAN_NUMBER.fullmatch(word))
@@ -54,13 +59,15 @@ def _is_abbreviation(match: re.Match[str], may_be_german: bool) -> bool:
 
 @lru_cache(maxsize=100_000)
 def _stop_word_languages(word: str) -> frozenset[str]:
-    """The languages in which it is a stop word."""
+    """Return the languages in which a word is a stop word."""
     return frozenset(it for it in _LANGUAGES if not _stop_word_filter(it).analyze(word))
 
 
 @cache
-def _stop_word_filter(language: str) -> tantivy.TextAnalyzer:
-    """The index's library has the lists, but its English one is very short."""
+def _stop_word_filter(language: str) -> "tantivy.TextAnalyzer":
+    """Return a filter of stop words. tantivy has the lists, but its English one is very short."""
+    import tantivy
+
     builder = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.raw())
     if language == "english":
         from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS

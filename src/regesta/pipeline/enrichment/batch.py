@@ -1,4 +1,7 @@
-"""The unit of enrichment: inputs in, results stored. It runs here, or in a cluster's worker."""
+"""Running an enricher on batches of inputs and storing the results, here or in a cluster's worker.
+
+It also reads documents as enrichers see them, and makes their `Workplace`.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -21,52 +24,18 @@ from regesta.store.transaction import Transaction, storable
 
 InputBatch = Mapping[str, Input]  # by digest
 
+MAX_CRASHES_IN_A_ROW = 20  # after so many, the enricher is to blame and not its inputs
+
 
 class EnricherModel(Struct, frozen=True):
-    """An enricher, and the model that its results are filed under."""
+    """An enricher's name, and the model that its results are stored under."""
 
     name: str
     model: str
 
 
 class EnricherCrash(RegestaError):
-    """The enricher raised what it did not foresee. The fault may be one input's or its own."""
-
-
-def enrich_batch(
-    store: Store, enricher: Enricher, workplace: Workplace, task: EnricherModel, batch: InputBatch
-) -> None:
-    with explaining_failures():
-        outcomes = enricher.enrich(list(batch.values()), workplace)
-        results = [_result(*pair) for pair in zip(batch, outcomes, strict=True)]
-    with store.writing() as transaction:
-        save_results(transaction, task.name, task.model, results)
-
-
-@contextmanager
-def explaining_failures() -> Iterator[None]:
-    """Models and plugins fail in their own ways, and none of them may end the run."""
-    try:
-        yield
-    except RegestaError:
-        raise
-    except ModuleNotFoundError as error:
-        from regesta.extras import install_command
-
-        raise RegestaError(
-            f"{error.name} is missing. Install it: {install_command('ai')}"
-        ) from None
-    except Exception as error:
-        raise EnricherCrash(f"{type(error).__name__}: {error}") from error
-
-
-def _result(digest: str, outcome: Made | Failed) -> EnrichmentResult:
-    if isinstance(outcome, Failed):
-        return EnrichmentResult(digest, cause=storable(outcome.cause))
-    return EnrichmentResult(digest, to_json(outcome.fields).decode(), outcome.data)
-
-
-MAX_CRASHES_IN_A_ROW = 20  # then the fault is hardly the inputs'
+    """An unexpected exception in an enricher. The cause may be one input or the enricher."""
 
 
 def enrich_locally(
@@ -76,7 +45,10 @@ def enrich_locally(
     task: EnricherModel,
     batches: Iterable[InputBatch],
 ) -> Iterator[int]:
-    """The size of each batch once it is stored. An input that causes a crash stays pending."""
+    """Enrich batches in this process, and yield the size of each once it is stored.
+
+    A batch that crashes is retried one input at a time. An input that crashes stays pending.
+    """
     crash, in_a_row = None, 0
     for whole in batches:
         parts = [whole]
@@ -97,17 +69,52 @@ def enrich_locally(
         raise crash
 
 
+def enrich_batch(
+    store: Store, enricher: Enricher, workplace: Workplace, task: EnricherModel, batch: InputBatch
+) -> None:
+    with explaining_failures():
+        outcomes = enricher.enrich(list(batch.values()), workplace)
+        results = [_result(*pair) for pair in zip(batch, outcomes, strict=True)]
+    with store.writing() as transaction:
+        save_results(transaction, task.name, task.model, results)
+
+
+@contextmanager
+def explaining_failures() -> Iterator[None]:
+    """Turn any exception of a model or plugin into a `RegestaError`, so that the run goes on."""
+    try:
+        yield
+    except RegestaError:
+        raise
+    except ModuleNotFoundError as error:
+        from regesta.extras import install_command
+
+        raise RegestaError(
+            f"{error.name} is missing. Install it: {install_command('ai')}"
+        ) from None
+    except Exception as error:
+        raise EnricherCrash(f"{type(error).__name__}: {error}") from error
+
+
+def _result(digest: str, outcome: Made | Failed) -> EnrichmentResult:
+    if isinstance(outcome, Failed):
+        return EnrichmentResult(digest, cause=storable(outcome.cause))
+    return EnrichmentResult(digest, to_json(outcome.fields).decode(), outcome.data)
+
+
 class SubjectReader:
+    """Reads documents as enrichers see them: as mapped, public only, and with their images."""
+
     def __init__(self, project: Project) -> None:
-        self._disclosure = VisibilityFilter(project.schema)
+        self._visibility = VisibilityFilter(project.schema)
         self._finder = LinkFinder(project.schema, project.images)
 
     def among(self, transaction: Transaction, ids: Sequence[str]) -> dict[str, Subject]:
-        """Those that are live and visible."""
+        """Return those of these documents that are live and visible."""
         public, keys = {}, {}
         for id, mapped in enrichments.mapped_documents(transaction, ids).items():
             links = self._finder.take(id, mapped)
-            if (fields := self._disclosure.public_part(mapped)) is not None:
+            if (fields := self._visibility.public_part(mapped)) is not None:
                 public[id], keys[id] = fields, [it.key for it in links if it.way != "withheld"]
         known = images.facts_of(transaction, [key for each in keys.values() for key in each])
         facts = {key: read_facts(text) for key, text in known.items() if text}

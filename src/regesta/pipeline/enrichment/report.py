@@ -1,4 +1,4 @@
-"""How the enrichers stand, and what one enrichment step did."""
+"""The status of the enrichers, and the report of one update."""
 
 from collections.abc import Iterable, Iterator
 
@@ -11,28 +11,34 @@ from regesta.store.transaction import Transaction
 
 
 class EnricherStatus(Struct):
-    """Counts are of documents."""
+    """How far one enricher has got, counted in documents."""
 
     model: str | None = None
     done: int = 0
     pending: int = 0
     faults: dict[str, int] = {}  # by cause
-    problem: str | None = None  # why it stopped when it last worked
+    problem: str | None = None  # why it stopped, the last time that it ran
 
 
 class EnrichmentFault(Struct, frozen=True):
+    """A document that an enricher cannot use, and why."""
+
     enricher: str
     document: str
     cause: str
 
 
 class Cost(Struct, frozen=True):
+    """What an enricher's service charges for the pending work."""
+
     enricher: str
     amount: int
     unit: str
 
 
 class EnrichmentReport(Struct):
+    """What one update of the enrichments did."""
+
     computed: dict[str, int] = {}  # inputs that a model or a service was asked about, by enricher
     enrichers: dict[str, EnricherStatus] = {}
     costs: list[Cost] = []
@@ -41,13 +47,13 @@ class EnrichmentReport(Struct):
 
 
 class EnrichmentObserver:
-    """Is told of the work as it goes."""
+    """Callbacks for an update's progress. This base class ignores them."""
 
     def spending(self, cost: Cost) -> None:
-        """Before anything is spent."""
+        """Called before anything is spent."""
 
     def progress(self, enricher: str, inputs: int) -> None:
-        """So many more are done."""
+        """Called when so many more inputs are done."""
 
 
 def enricher_statuses(project: Project, transaction: Transaction) -> dict[str, EnricherStatus]:

@@ -1,4 +1,8 @@
-"""Linking each document to the enrichments that it is due. No model or service is asked."""
+"""Scheduling: working out which documents each enricher has to work on.
+
+A result is stored under the digest of its input, and each document is linked to the digest of its
+current input. A link without a result is pending. No model or service is called here.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -24,48 +28,20 @@ from regesta.store.transaction import Transaction, chunks
 from regesta.version import VERSION
 
 
-class _DueInput(Struct, frozen=True):
-    digest: str
-    encoded: bytes = b""
-    fault: str | None = None  # why there is no input
-
-    @property
-    def input(self) -> Input:
-        """As a cluster's worker would get it."""
-        return msgspec.json.decode(self.encoded)
-
-
-def _due_input(name: str, enricher: Enricher, subject: Subject | None) -> _DueInput | None:
-    """None if there is nothing to do. A document that the enricher trips over costs only itself."""
-    try:
-        if subject is None or (given := enricher.input_of(subject)) is None:
-            return None
-        return _DueInput(_digest(name, given), msgspec.json.encode(given))
-    except Exception as error:
-        return _DueInput(_digest(name, None, fault := _fault(error)), fault=fault)
-
-
-def _digest(*parts: object) -> str:
-    return blake2b(msgspec.json.encode(parts, order="deterministic"), digest_size=16).hexdigest()
-
-
-def _fault(error: Exception) -> str:
-    """Without the error's message, which may differ for each document."""
-    place = extract_tb(error.__traceback__)[-1]
-    if place.filename == __file__:
-        return "the enricher's input for it is not what JSON can hold"
-    file = Path(place.filename).name
-    return f"the enricher cannot read it: {type(error).__name__} in {file}, line {place.lineno}"
-
-
 def schedule_enrichments(project: Project, store: Store) -> None:
-    """Values that were made from text or pictures which have changed or turned private go now."""
+    """Link each queued document to its current inputs.
+
+    This removes the values that were made from text or images which have changed or become private.
+    """
     with store.reading() as transaction:
         known = enrichments.all_enrichers(transaction)
     if not (models := {name: row.model for name, row in known.items() if row.model}):
         return
-    shelf, snapshot = KeyValueStore(store), VisibilitySnapshot.of(project.schema, project.images)
-    hides_more = snapshot.hides_more_than(load_snapshot(shelf) or snapshot)
+    key_values, snapshot = (
+        KeyValueStore(store),
+        VisibilitySnapshot.of(project.schema, project.images),
+    )
+    hides_more = snapshot.hides_more_than(load_snapshot(key_values) or snapshot)
     for name in list(models):
         enricher = project.enrichers.get(name)
         if enricher is None or (hides_more and isinstance(enricher, Fitted)):
@@ -73,16 +49,17 @@ def schedule_enrichments(project: Project, store: Store) -> None:
     subjects = SubjectReader(project)
     while models:
         with store.writing() as transaction:
-            lock_log(transaction)  # so that no other survey overtakes this one
+            lock_log(transaction)  # so that no other process schedules at the same time
             enrichments.requeue_if_settings_changed(transaction, _fingerprint(project, models))
             if not _schedule_page(transaction, project, subjects, models):
                 break
-    save_snapshot(shelf, snapshot)
+    save_snapshot(key_values, snapshot)
 
 
 def _schedule_page(
     transaction: Transaction, project: Project, subjects: SubjectReader, models: Mapping[str, str]
 ) -> bool:
+    """Schedule one page of the queue. Return False if the queue was empty."""
     ids = enrichments.dequeue_page(transaction)
     found = subjects.among(transaction, ids)
     for name, model in models.items():
@@ -100,11 +77,12 @@ def _schedule_page(
 
 
 def reschedule_all(transaction: Transaction) -> None:
-    enrichments.requeue_if_settings_changed(transaction, 0)  # which is no fingerprint
+    """Put every document in the queue again."""
+    enrichments.requeue_if_settings_changed(transaction, 0)  # 0 differs from every fingerprint
 
 
 def _switch_off(store: Store, name: str, model: str) -> None:
-    """Its results stay for a while, in case it is switched on again."""
+    """Unlink an enricher's results. They are kept a while, in case it is switched on again."""
     while True:
         with store.writing() as transaction:
             lock_log(transaction)
@@ -116,14 +94,17 @@ def _switch_off(store: Store, name: str, model: str) -> None:
 
 
 def _fingerprint(project: Project, models: Mapping[str, str]) -> int:
-    """Of all that decides what the inputs are."""
+    """Return a digest of all the settings that decide what the inputs are."""
     images = project.images.hosts, project.images.limits, project.images.rights_fields
     settings = VERSION, project.schema, images, project.enrich_digest, models
     return xxh32_intdigest(msgspec.json.encode(settings, order="deterministic"))
 
 
 def pending_batches(project: Project, store: Store, name: str) -> Iterator[InputBatch]:
-    """A page is read only when the one before is used up, so what it shares is not done twice."""
+    """Yield the inputs that wait for an enricher.
+
+    A page is read only when the one before is done, so an input that both have is worked on once.
+    """
     enricher, subjects = project.enrichers[name], SubjectReader(project)
     after = None
     while True:
@@ -147,7 +128,10 @@ def due_batches(
     task: EnricherModel,
     status: EnricherStatus,
 ) -> Iterator[InputBatch]:
-    """`status` counts the documents as they go by."""
+    """Yield the inputs that an enricher would get, for a dry run. The store is not changed.
+
+    `status` counts the documents as they are read.
+    """
     faults: Counter[str] = Counter()
     dues = (_due_input(task.name, enricher, it) for it in workplace.subjects())
     for page in chunks(filter(None, dues)):
@@ -160,3 +144,39 @@ def due_batches(
         status.pending += len(page) - len(known)
         status.faults = dict(faults)
         yield {it.digest: it.input for it in page if it.digest not in causes}
+
+
+class _DueInput(Struct, frozen=True):
+    """An enricher's input for one document, and the digest that its result is stored under."""
+
+    digest: str
+    encoded: bytes = b""
+    fault: str | None = None  # why there is no input
+
+    @property
+    def input(self) -> Input:
+        """The input after a round trip through JSON, as a cluster's worker would get it."""
+        return msgspec.json.decode(self.encoded)
+
+
+def _due_input(name: str, enricher: Enricher, subject: Subject | None) -> _DueInput | None:
+    """Return a document's input, or None if there is no work. An exception becomes its fault."""
+    try:
+        if subject is None or (given := enricher.input_of(subject)) is None:
+            return None
+        return _DueInput(_digest(name, given), msgspec.json.encode(given))
+    except Exception as error:
+        return _DueInput(_digest(name, None, fault := _fault(error)), fault=fault)
+
+
+def _digest(*parts: object) -> str:
+    return blake2b(msgspec.json.encode(parts, order="deterministic"), digest_size=16).hexdigest()
+
+
+def _fault(error: Exception) -> str:
+    """Describe an exception without its message, which may differ for each document."""
+    place = extract_tb(error.__traceback__)[-1]
+    if place.filename == __file__:
+        return "the enricher's input for it is not what JSON can hold"
+    file = Path(place.filename).name
+    return f"the enricher cannot read it: {type(error).__name__} in {file}, line {place.lineno}"

@@ -1,4 +1,7 @@
-"""Bringing the enrichments level with the documents. Whatever stops short goes on next time."""
+"""Updating the enrichments, as the end of a run or by `regesta enrich`.
+
+Work that is interrupted stays pending, and the next update goes on with it.
+"""
 
 from collections import deque
 from collections.abc import Collection, Iterator
@@ -42,25 +45,6 @@ from regesta.store.database import Store, StoreError
 from regesta.store.engines import StoreBusy
 from regesta.store.key_value import KeyValueStore
 
-
-def _last_run_id(store: Store) -> int | None:
-    with store.reading() as transaction:
-        return run.id if (run := runs.last_run(transaction)) else None
-
-
-def _current_project(project: Project, store: Store, run: int | None) -> Project | None:
-    """Read anew if that run is no longer the last, lest what was made private come back.
-
-    None while the file is at fault.
-    """
-    if project.file is None or _last_run_id(store) == run:
-        return project
-    try:
-        return load_project(project.file)
-    except RegestaError:
-        return None
-
-
 _SECONDS_BETWEEN_DELIVERIES = 600
 
 
@@ -81,25 +65,27 @@ def update_enrichments(
     if not project.enrichers:
         return EnrichmentReport()
     with project.open_store() as store:
-        step = _Update(project, store, jobs or available_cores(), observer or EnrichmentObserver())
+        update = _Update(
+            project, store, jobs or available_cores(), observer or EnrichmentObserver()
+        )
         forecasts = {}
         try:
             with store.locked("enrichment"):
                 if dry_run:
-                    forecasts = {name: step.dry_run_status(name) for name in names}
+                    forecasts = {name: update.dry_run_status(name) for name in names}
                 else:
-                    step.run_enrichers(names, retry)
+                    update.run_enrichers(names, retry)
         except StoreBusy:
-            step.report.notes.append("Another process is still enriching this project.")
+            update.report.notes.append("Another process is still enriching this project.")
         with store.reading() as transaction:
-            step.report.enrichers = enricher_statuses(project, transaction) | forecasts
-        return step.report
+            update.report.enrichers = enricher_statuses(project, transaction) | forecasts
+        return update.report
 
 
 def enrich_after_run(
     project: Project, run: int, jobs: int | None, observer: EnrichmentObserver | None
 ) -> EnrichmentReport:
-    """The last step of that run."""
+    """Update the enrichments as the last stage of this run."""
     if not project.enrichers:
         return EnrichmentReport()
     with project.open_store() as store:
@@ -109,8 +95,23 @@ def enrich_after_run(
     return update_enrichments(current, jobs=jobs, observer=observer)
 
 
+def refit_topics(project: Project) -> EnrichmentReport:
+    """Fit the project's topics again. Those that are found again keep their ids.
+
+    If it is interrupted, the next run goes on.
+    """
+    require_topics(project.enrichers)
+    with project.open_store() as store, store.locked("enrichment"):
+        key_values = KeyValueStore(store)
+        save_model(key_values, replace(load_model(key_values), fitted_with=""))
+    report = update_enrichments(project, [NAME])
+    if problem := report.enrichers[NAME].problem:
+        raise RegestaError(problem)
+    return report
+
+
 def chosen_enrichers(project: Project, only: Collection[str]) -> list[str]:
-    """Those that are named, or else all, in the order of work."""
+    """Return the enrichers named in `only`, or else all, in the order in which they run."""
     for name in only:
         if name not in project.enrichers:
             known = project.enrichers
@@ -119,6 +120,8 @@ def chosen_enrichers(project: Project, only: Collection[str]) -> list[str]:
 
 
 class _Update:
+    """One update of the enrichments, which fills `report` as it goes."""
+
     def __init__(
         self, project: Project, store: Store, cores: int, observer: EnrichmentObserver
     ) -> None:
@@ -130,9 +133,8 @@ class _Update:
         self.report = EnrichmentReport()
 
     def run_enrichers(self, names: list[str], retry: bool) -> None:
-        schedule_enrichments(
-            self._project, self._store
-        )  # what is private by now goes before a model is asked
+        # Values that have become private are removed before any model is asked.
+        schedule_enrichments(self._project, self._store)
         tasks = []
         for name in names:
             with self._recording_problems(name):
@@ -145,9 +147,8 @@ class _Update:
         schedule_enrichments(self._project, self._store)
         for task in tasks:
             with self._recording_problems(task.name):
-                self._approve_cost(
-                    task.name, pending_batches(self._project, self._store, task.name)
-                )
+                batches = pending_batches(self._project, self._store, task.name)
+                self._approve_cost(task.name, batches)
                 self._enrich(task)
         self._deliver()
 
@@ -157,7 +158,7 @@ class _Update:
             status.model = (task := self._model_of(name)).model
             batches = due_batches(self._store, enricher, self._workplace, task, status)
             self._approve_cost(name, batches)
-            deque(batches, maxlen=0)  # counts those of an enricher that costs nothing
+            deque(batches, maxlen=0)  # counts them if there was no cost to work out
         except RegestaError as error:
             status.problem = self._message(error)
         return status
@@ -198,6 +199,7 @@ class _Update:
         return work_on_cluster(self._cluster, self._store, enricher, self._workplace, task, batches)
 
     def _deliver(self) -> None:
+        """Pass the results so far to the sinks."""
         if project := _current_project(self._project, self._store, self._last_run):
             schedule_enrichments(project, self._store)
             self.report.sinks |= catch_up(project, self._store)
@@ -211,6 +213,7 @@ class _Update:
             self._record_problem(name, self._message(error))
 
     def _message(self, error: RegestaError) -> str:
+        """Return an enricher's error without secrets. An error of the store is raised instead."""
         if isinstance(error, StoreError):
             raise error
         return self._project.secrets.hide(str(error))
@@ -220,13 +223,20 @@ class _Update:
             enrichments.set_problem(transaction, name, problem)
 
 
-def refit_topics(project: Project) -> EnrichmentReport:
-    """Those that are found again keep their ids. If it is interrupted, the next run goes on."""
-    require_topics(project.enrichers)
-    with project.open_store() as store, store.locked("enrichment"):
-        shelf = KeyValueStore(store)
-        save_model(shelf, replace(load_model(shelf), asked=""))
-    report = update_enrichments(project, [NAME])
-    if problem := report.enrichers[NAME].problem:
-        raise RegestaError(problem)
-    return report
+def _last_run_id(store: Store) -> int | None:
+    with store.reading() as transaction:
+        return run.id if (run := runs.last_run(transaction)) else None
+
+
+def _current_project(project: Project, store: Store, run: int | None) -> Project | None:
+    """Return the project, loaded again if `run` is no longer the last. None if that fails.
+
+    Images and enrichment can take hours, in which another run may make a field private. The old
+    settings would bring it back.
+    """
+    if project.file is None or _last_run_id(store) == run:
+        return project
+    try:
+        return load_project(project.file)
+    except RegestaError:
+        return None
