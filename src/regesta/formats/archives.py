@@ -1,4 +1,4 @@
-"""Compressed files and archives, told by their content and read in place."""
+"""Compressed files and archives. They are recognised by their content and read as streams."""
 
 import re
 import zlib
@@ -16,7 +16,7 @@ ArchiveMember = tuple[str, PeekableStream | str]
 
 _BZIP2 = re.compile(rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)")
 _TAR_BLOCK = 512
-_MOST_TAR_PADDING = 128 * _TAR_BLOCK
+_MAX_TAR_PADDING = 128 * _TAR_BLOCK
 _ZIP_ENCRYPTED = 0x1
 _WORKBOOK_PARTS = frozenset({"xl/workbook.xml", "xl/workbook.bin"})
 
@@ -30,8 +30,8 @@ def is_tar(head: bytes) -> bool:
 
 
 def decompressed(source: PeekableStream, counter: ByteCounter) -> PeekableStream | None:
-    """What a gzip, bzip2 or xz stream holds, or None if it is none of these."""
-    faults: tuple[type[Exception], ...] = (EOFError, OSError, zlib.error)
+    """Return the content of a gzip, bzip2 or xz stream, or None if it is none of these."""
+    errors: tuple[type[Exception], ...] = (EOFError, OSError, zlib.error)
     stream: Any
     if source.head.startswith(b"\x1f\x8b"):
         import gzip
@@ -44,11 +44,11 @@ def decompressed(source: PeekableStream, counter: ByteCounter) -> PeekableStream
     elif source.head.startswith(b"\xfd7zXZ\x00"):
         import lzma
 
-        stream, faults = lzma.open(source.buffered()), (*faults, lzma.LZMAError)  # noqa: SIM115
+        stream, errors = lzma.open(source.buffered()), (*errors, lzma.LZMAError)  # noqa: SIM115
     else:
         return None
-    # Unlike read, read1 hands over all that was unpacked before a fault.
-    return PeekableStream(stream.readinto1, counter.add_unpacked, faults)
+    # Unlike read, read1 hands over all that was unpacked before an error.
+    return PeekableStream(stream.readinto1, counter.add_unpacked, errors)
 
 
 def open_zip(file: BinaryIO, origin: str) -> "ZipFile":
@@ -56,9 +56,9 @@ def open_zip(file: BinaryIO, origin: str) -> "ZipFile":
 
     try:
         return zipfile.ZipFile(file)
-    except (zipfile.BadZipFile, NotImplementedError, OSError, ValueError) as fault:
+    except (zipfile.BadZipFile, NotImplementedError, OSError, ValueError) as error:
         raise InputError(
-            f"{origin}: the zip file is cut off or damaged ({fault}). Fetch it again."
+            f"{origin}: the zip file is cut off or damaged ({error}). Fetch it again."
         ) from None
 
 
@@ -68,7 +68,11 @@ def is_workbook(archive: "ZipFile", head: bytes) -> bool:
 
 
 def zip_members(archive: "ZipFile", size: int, counter: ByteCounter) -> Iterator[ArchiveMember]:
-    """`size` is the archive's own: members that overlap cannot claim more packed bytes."""
+    """Yield the files in a zip archive.
+
+    The count of packed bytes stops at the archive's `size`, so overlapping members cannot inflate
+    it.
+    """
     for entry in archive.infolist():
         counter.add_packed(max(0, min(entry.compress_size, size - counter.packed)))
         name = entry.filename.replace("\\", "/")
@@ -85,16 +89,16 @@ def _zip_content(
 
     if entry.flag_bits & _ZIP_ENCRYPTED:
         return "is protected by a password. Unpack the archive yourself."
-    faults = (BadZipFile, EOFError, OSError, ValueError, zlib.error, LZMAError)
+    errors = (BadZipFile, EOFError, OSError, ValueError, zlib.error, LZMAError)
     try:
         stream: Any = archive.open(entry)
-    except (*faults, NotImplementedError) as fault:
-        return f"cannot be unpacked ({fault}). Unpack the archive yourself, or fetch it again."
-    return PeekableStream(stream.readinto1, counter.add_unpacked, faults)
+    except (*errors, NotImplementedError) as error:
+        return f"cannot be unpacked ({error}). Unpack the archive yourself, or fetch it again."
+    return PeekableStream(stream.readinto1, counter.add_unpacked, errors)
 
 
 def tar_members(source: PeekableStream) -> Iterator[ArchiveMember]:
-    """Sets `source.damage` if the archive does not end as it should."""
+    """Yield the files in a tar archive, and set `source.damage` if it does not end properly."""
     import tarfile
 
     try:
@@ -109,15 +113,15 @@ def tar_members(source: PeekableStream) -> Iterator[ArchiveMember]:
         if archive.fileobj.read(_TAR_BLOCK) != bytes(_TAR_BLOCK):
             raise tarfile.ReadError("the end of the tar archive is missing")
         # Lost data may look the same, but only a little padding follows a true end.
-        rest = archive.fileobj.read(_MOST_TAR_PADDING + 1)
-        if len(rest) > _MOST_TAR_PADDING or any(rest):
+        rest = archive.fileobj.read(_MAX_TAR_PADDING + 1)
+        if len(rest) > _MAX_TAR_PADDING or any(rest):
             raise tarfile.ReadError("the tar archive goes on after a stretch of NUL bytes")
-    except tarfile.TarError as fault:
-        source.damage = source.damage or str(fault)
+    except tarfile.TarError as error:
+        source.damage = source.damage or str(error)
 
 
 def _tar_content(stream: BinaryIO, size: int) -> PeekableStream:
-    """Reads the archive directly, since `extractfile` withholds the last bytes before a cut."""
+    """Read a member directly from the archive: `extractfile` loses the last bytes before a cut."""
 
     def read_into(buffer: memoryview) -> int:
         nonlocal size
@@ -128,4 +132,4 @@ def _tar_content(stream: BinaryIO, size: int) -> PeekableStream:
         buffer[: len(chunk)] = chunk
         return len(chunk)
 
-    return PeekableStream(read_into, faults=(EOFError,))
+    return PeekableStream(read_into, errors=(EOFError,))

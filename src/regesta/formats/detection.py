@@ -1,4 +1,4 @@
-"""Tell a format from a file's first bytes."""
+"""Detects a file's format from its first bytes, and from its name where those do not decide."""
 
 import re
 from pkgutil import resolve_name
@@ -8,7 +8,7 @@ from regesta.formats.format import FORMATS, EmptyInputError, ReadOptions
 from regesta.formats.text import as_bytes, is_marc8, to_text
 
 _XML = re.compile(rb"[\x00-\x20]*<[?!A-Za-z_\x80-\xff]")
-# Servers print warnings before the page. After a quote or a separator, it is a table's cell.
+# Servers print warnings before the page. After a quote or a delimiter, it is a table's cell.
 _XML_AFTER_TEXT = re.compile(rb"(?<![\"',;\t|])<(?:\?xml\s+version|OAI-PMH[\s>])")
 _BINARY = re.compile(rb"[\x00-\x08\x0e-\x19]")
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
@@ -20,7 +20,7 @@ _NOT_RECORDS = {
     b"Rar!\x1a": "a RAR archive. Unpack it, or pack it as zip or tar.",
     b"\x28\xb5\x2f\xfd": "compressed with Zstandard. Pipe it in: zstd -dc FILE | regesta convert -",
 }
-# In the order of asking. A reader is imported only when its turn comes.
+# Readers with a `looks_like` function, in the order tried. Each is imported only then.
 _READERS = {
     "marc": "regesta.formats.marc.iso2709",
     "marcjson": "regesta.formats.marc.marcjson",
@@ -33,7 +33,7 @@ _PACKED_SUFFIX = re.compile(r"\.(gz|bz2|xz)$")
 
 
 def detect(head: bytes, origin: str, options: ReadOptions) -> str:
-    """The name of the format. All XML is "xml" here: its splitter tells each record's kind."""
+    """Return the format's name. All XML is "xml" here: its splitter detects each record's own."""
     text = as_bytes(to_text(head, None if is_marc8(options.encoding) else options.encoding))
     if not text.strip():
         raise EmptyInputError(f"{origin}: is empty. Check the export or download that made it.")
@@ -69,7 +69,7 @@ def _by_content(head: bytes) -> str | None:
 
 
 def _by_plugin(head: bytes, origin: str) -> str | None:
-    """Finding plugins takes time, which a file that is named as a table need not spend."""
+    """Ask the plugins, unless the name shows a table or JSON: finding them takes time."""
     for name in () if _suffix(origin) in _SUFFIXES else FORMATS.plugins():
         if (looks_like := FORMATS[name].looks_like) and looks_like(head):
             return name
@@ -77,7 +77,10 @@ def _by_plugin(head: bytes, origin: str) -> str | None:
 
 
 def _by_name_or_layout(head: bytes, origin: str, options: ReadOptions) -> str | None:
-    """One column, or a garbled start, looks like any text: then the name or an option decides."""
+    """Recognise a table, or JSON with a damaged start.
+
+    A table of one column looks like any text, so the file's name or an option decides first.
+    """
     if len(_BINARY.findall(head)) > max(2, len(head) // 50):
         return None
     if (suffix := _suffix(origin)) in _SUFFIXES:

@@ -1,4 +1,4 @@
-"""What every input format offers, and the list of formats."""
+"""The interface of an input format, the options for reading, and the registry of formats."""
 
 from collections.abc import Callable, Iterator
 from typing import BinaryIO, Literal
@@ -17,7 +17,7 @@ class EmptyInputError(InputError):
 
 
 class UnknownRecordElementError(InputError):
-    """XML whose record element has to be named. `likeliest` is a guess at `ReadOptions.record`."""
+    """The XML is of no known format. `suggestion` is a guess at `ReadOptions.record`."""
 
     def __init__(self, message: str, suggestion: str = "") -> None:
         super().__init__(message)
@@ -25,11 +25,15 @@ class UnknownRecordElementError(InputError):
 
 
 class NoRecordsError(InputError):
-    """The file is whole and well-formed, and lists no records."""
+    """The file is complete and well-formed, and its list of records is empty."""
 
 
 class StrictOptions(Struct, frozen=True):
-    """Reading as d:swarm does: XML is cut at the named element alone, a table as declared here."""
+    """Switches off the guesses about an input's structure.
+
+    XML is split at the named element only, with no regard for envelopes or nested records. A table
+    is read with these settings, and no row is repaired.
+    """
 
     quote: str = '"'
     escape: str = "\\"
@@ -39,7 +43,7 @@ class StrictOptions(Struct, frozen=True):
 
 
 class ReadOptions(Struct, frozen=True, omit_defaults=True):
-    """What the user says about an input. Whatever is left out is told from the content."""
+    """The user's options for reading an input. What is left out is detected from the content."""
 
     format: str | None = None
     record: str | None = None  # the record element in XML, or the path to the records in JSON
@@ -52,11 +56,13 @@ class ReadOptions(Struct, frozen=True, omit_defaults=True):
 
 
 class Format(Struct, frozen=True):
-    family: Family  # decides which selectors a mapping uses
+    """An input format: how to split a stream into records, and how to parse one record."""
+
+    family: Family  # decides which kind of selectors a mapping uses
     split: Callable[[BinaryIO, str, ReadOptions], Iterator[Piece]]  # stream, origin, options
     parse: Callable[[Record], Parsed]  # raises BadRecord
     preset: str | None = None  # the mapping that applies when the user names none
-    looks_like: Callable[[bytes], bool] | None = None  # tells a plugin's files by their first bytes
+    looks_like: Callable[[bytes], bool] | None = None  # recognises a plugin's files by their first bytes
 
 
 FORMATS: Registry[Format] = Registry(
@@ -82,4 +88,5 @@ FORMATS: Registry[Format] = Registry(
 
 
 def parse(record: Record) -> Parsed:
+    """Parse a record in whatever format it has. Raises BadRecord."""
     return FORMATS[record.context.format].parse(record)

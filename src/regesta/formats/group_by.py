@@ -1,4 +1,4 @@
-"""Rows that share a key become one record, wherever in the file they stand."""
+"""The option --group-by: merges the rows that share a key, wherever they stand in the file."""
 
 import pickle
 import sqlite3
@@ -15,7 +15,7 @@ from regesta.formats import limits
 from regesta.model.record import Context, Notice, Parsed, Piece, Record, Reject
 
 _CONTEXT = Context("json")
-_NAMES_KEPT = 1000  # for a suggestion
+_MAX_NAMES = 1000  # for a suggestion
 
 # A row without a key joins no other, since NULL equals nothing.
 _ROWS_BY_GROUP = """
@@ -28,7 +28,7 @@ _ROWS_BY_GROUP = """
 def grouped(
     pieces: Iterable[Piece], parse: Callable[[Record], Parsed], column: str, origin: str
 ) -> Iterator[Piece]:
-    """Each group is a JSON object: the key, and for every other column a list, an entry a row."""
+    """Yield a JSON record for each key. Every other column becomes a list with an entry a row."""
     try:
         with closing(sqlite3.connect("")) as spool:  # a temporary file that removes itself
             spool.execute("CREATE TABLE rows (key, place, data)")
@@ -59,15 +59,15 @@ def _spool(
             continue
         try:
             parsed = parse(piece)
-        except BadRecord as fault:
-            yield Reject(fault.cause, fault.detail, piece.place, piece.data)
+        except BadRecord as error:
+            yield Reject(error.cause, error.detail, piece.place, piece.data)
             continue
         for repair in parsed.repairs:
             yield Notice(repair, origin)
         row = parsed.body
         if column in row or column in piece.context.columns:
             names.add(column)
-        elif len(names) < _NAMES_KEPT:
+        elif len(names) < _MAX_NAMES:
             names.update(row)
         values = _key(row.get(column)), pickle.dumps(piece.place), msgspec.json.encode(row)
         spool.execute("INSERT INTO rows VALUES (?, ?, ?)", values)

@@ -1,4 +1,7 @@
-"""Files, folders, archives and streams to records."""
+"""Reads files, folders, archives and streams: unpacks each, detects its format and splits it.
+
+Damage to a file always ends in a reject or an error, so that no record is lost unnoticed.
+"""
 
 import os
 import sys
@@ -24,16 +27,17 @@ from regesta.model.record import Notice, Piece, Place, Record, Reject
 
 __all__ = ["find_files", "read_file", "read_found_file", "read_inputs", "read_stream"]
 
-OnRead = Callable[[int], None] | None  # told each further count of bytes, as they lie on disk
+OnRead = Callable[[int], None] | None  # called with each number of bytes read, before unpacking
 
+# The causes of rejects that stand for a whole file.
 UNREADABLE = "nothing could be read from the file"
 EMPTY = "the file is empty"
 NO_RECORDS = "the file lists no records"
 DAMAGED = "the file is cut off or damaged"
 _COMPANION = "a file that holds no records, such as a README or an image, was passed over"
 _FILE_CAUSES = frozenset({UNREADABLE, EMPTY, NO_RECORDS})
-_OPEN_ENDED = frozenset({"csv", "tsv", "marctext"})  # a cut record of theirs looks whole
-_WITHOUT_NULS = _OPEN_ENDED | {
+_WITHOUT_END_MARK = frozenset({"csv", "tsv", "marctext"})  # a truncated record looks complete
+_WITHOUT_NULS = _WITHOUT_END_MARK | {
     "marc",
     "marcxml",
     "marcjson",
@@ -74,8 +78,8 @@ def read_file(
         with path.open("rb") as file:
             seekable = file if file.seekable() else None
             yield from _Input(origin, options, on_read).read(file, seekable)
-    except OSError as fault:
-        raise InputError(f"{origin}: cannot be read: {fault.strerror or fault}.") from None
+    except OSError as error:
+        raise InputError(f"{origin}: cannot be read: {error.strerror or error}.") from None
 
 
 def read_found_file(
@@ -95,6 +99,7 @@ def read_found_file(
 def read_stream(
     stream: BinaryIO, origin: str, options: ReadOptions, on_read: OnRead = None
 ) -> Iterator[Piece]:
+    """Read a stream in any format and packing. `origin` names it in messages."""
     return _Input(origin, options, on_read).read(stream, None)
 
 
@@ -148,10 +153,10 @@ class _Input:
         else:
             pieces = FORMATS[name].split(source.buffered(), origin, self._options)
         pieces = _require_records(pieces, origin)
-        return _report_damage(pieces, source, origin, last_is_suspect=name in _OPEN_ENDED)
+        return _report_damage(pieces, source, origin, last_is_suspect=name in _WITHOUT_END_MARK)
 
     def _spooled_zip(self, source: PeekableStream, origin: str, depth: int) -> Iterator[Piece]:
-        """A zip file's table of contents comes last, so a stream must be put down first."""
+        """Read a zip stream through a temporary file, as its table of contents comes last."""
         from shutil import copyfileobj
         from tempfile import TemporaryFile
 
@@ -204,7 +209,7 @@ class _Input:
 def _report_damage(
     pieces: Iterator[Piece], source: PeekableStream, origin: str, last_is_suspect: bool = False
 ) -> Iterator[Piece]:
-    """See to it that the pieces of a damaged source end in one Reject without a key."""
+    """Pass pieces on, and end in one Reject without a key if the stream was damaged."""
     last: Piece | None = None
     try:
         for piece in pieces:
@@ -232,7 +237,7 @@ def _report_damage(
 def _reject_nul_runs(
     pieces: Iterator[Piece], detector: NulDetector, origin: str
 ) -> Iterator[Piece]:
-    """Reject a record that a stretch of NULs runs through, and end in a Reject for those lost."""
+    """Reject each record with a run of NUL bytes, and end in a Reject for the records lost."""
     for piece in pieces:
         if detector.damage and type(piece) is Record and any(n in piece.data for n in _NUL_RUNS):
             piece = Reject(DAMAGED, detector.damage, piece.place, piece.data)
@@ -242,6 +247,7 @@ def _reject_nul_runs(
 
 
 def _require_records(pieces: Iterator[Piece], origin: str) -> Iterator[Piece]:
+    """Pass pieces on. Raises NoRecordsError if there are none but notices."""
     for piece in pieces:
         yield piece
         if type(piece) is not Notice:
@@ -251,7 +257,7 @@ def _require_records(pieces: Iterator[Piece], origin: str) -> Iterator[Piece]:
 
 
 def _require_readable_file(pieces: Iterator[Piece], origin: str) -> Iterator[Piece]:
-    """Pass on the pieces of many files, unless not one of the files could be read."""
+    """Pass on the pieces of many files. Raises InputError if not one of the files has records."""
     held: list[Piece] = []
     for piece in pieces:
         held.append(piece)
@@ -276,5 +282,5 @@ def _file_reject(origin: str, error: InputError) -> Reject:
 
 
 def _printable(name: str) -> str:
-    """A name that is not UTF-8 could be neither reported nor stored."""
+    """Escape the bytes of a name that are not UTF-8, so that it can be reported and stored."""
     return name.encode("utf-8", "backslashreplace").decode()

@@ -1,4 +1,4 @@
-"""Which files a path, a folder or a pattern stands for."""
+"""Expands paths, folders and patterns to input files, leaving out backups and hidden files."""
 
 import glob
 import os
@@ -38,7 +38,7 @@ _COMPANION = re.compile(
 
 
 def is_ignored(name: str) -> bool:
-    """Whether a "/"-separated path is of a hidden file, a lock, a backup or our own rejects."""
+    """Whether a "/"-separated path is hidden, a lock, an editor's backup or a rejects file."""
     return any(_IGNORED.fullmatch(part) for part in name.split("/"))
 
 
@@ -65,14 +65,14 @@ def is_backup_name(name: str) -> bool:
 
 
 def is_companion(name: str) -> bool:
-    """Whether a file of this name comes along with records without holding any."""
+    """Whether the name is of a file that accompanies records, such as a README or an image."""
     return bool(_COMPANION.fullmatch(name.rpartition("/")[2]))
 
 
 def find_files(
     paths: Iterable[str], folder: Path = Path(), *, missing_ok: bool = False
 ) -> list[Path]:
-    """The files that `paths` name, each once. Relative paths start from `folder`."""
+    """Return the files that `paths` name, each once. Relative paths start from `folder`."""
     files: dict[str, Path] = {}
     for path in paths:
         found = list(_expand(path, folder))
@@ -84,7 +84,7 @@ def find_files(
 
 
 def folder_of(path: str, folder: Path) -> Path:
-    """The folder that `path` names, that holds its file, or in which its pattern starts."""
+    """Return the folder that `path` names, that holds its file, or in which its pattern starts."""
     written = Path(os.path.expanduser(path))  # noqa: PTH111
     if os.path.exists(folder / written):  # noqa: PTH110
         return folder / (written if (folder / written).is_dir() else written.parent)
@@ -99,12 +99,12 @@ def _expand(path: str, folder: Path) -> Iterator[Path]:
         yield from _walk(folder / path, set())
         return
     matches = glob.glob(path, root_dir=folder, recursive=True)  # noqa: PTH207 (may be absolute)
-    spelt_out = Path(path).parts
+    named_parts = Path(path).parts
     wants_copies = any(each.fullmatch(path) for each in (_UNFINISHED, _BACKUP, _MARKED_COPY))
     for match in sorted(map(Path, matches)):
         if not wants_copies and is_copy(folder / match):
             continue
-        if not any(is_ignored(part) for part in match.parts if part not in spelt_out):
+        if not any(is_ignored(part) for part in match.parts if part not in named_parts):
             yield from _walk(folder / match, set())
 
 
@@ -115,8 +115,8 @@ def _walk(path: Path, visited: set[Path]) -> Iterator[Path]:
         visited.add(path.resolve())
         try:
             entries = sorted(path.iterdir())
-        except OSError as fault:
-            raise InputError(f"{path}: cannot list the folder: {fault.strerror}.") from None
+        except OSError as error:
+            raise InputError(f"{path}: cannot list the folder: {error.strerror}.") from None
         for entry in entries:
             if not is_ignored(entry.name) and not is_copy(entry):
                 yield from _walk(entry, visited)

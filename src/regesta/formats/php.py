@@ -1,4 +1,4 @@
-"""What PHP's serialize() writes, as JSON-like data. No object is ever built."""
+"""Reads and writes the format of PHP's serialize() as JSON-like data. No object is ever built."""
 
 import re
 from decimal import Decimal
@@ -18,14 +18,14 @@ _INTEGERS = range(-(2**63), 2**63)
 
 
 def unserialize(text: str) -> Any:
-    """Raises ValueError, naming the fault and its byte.
+    """Read a value. Raises ValueError, which names the problem and its byte.
 
     An array with the keys 0 to n-1 is a list; any other, or an object's properties, is a dict.
     """
     data = text.encode()
     value, end = _read(data, 0, 0)
     if data[end:].strip():
-        raise _fault("more follows the value", end)
+        raise _error("more follows the value", end)
     return value
 
 
@@ -37,7 +37,7 @@ def _read(data: bytes, start: int, depth: int) -> tuple[Any, int]:
     if kind == "s":
         end = position + int(token[1])
         if data[end : end + 2] != b'";':
-            raise _fault("a string is cut short, or its length in bytes is wrong", start)
+            raise _error("a string is cut short, or its length in bytes is wrong", start)
         return data[position:end].decode(), end + 2
     if kind == "i":
         return int(token[2]), position
@@ -53,15 +53,15 @@ def _read(data: bytes, start: int, depth: int) -> tuple[Any, int]:
 
 def _read_array(data: bytes, position: int, count: int, depth: int) -> tuple[Any, int]:
     if depth >= NESTING:
-        raise _fault(f"arrays are nested over {NESTING} deep", position)
+        raise _error(f"arrays are nested over {NESTING} deep", position)
     members = {}
     for _ in range(count):
         key, end = _read(data, position, NESTING)
         if type(key) is not str and type(key) is not int:
-            raise _fault("a key is neither text nor a whole number", position)
+            raise _error("a key is neither text nor a whole number", position)
         members[_as_key(key)], position = _read(data, end, depth + 1)
     if data[position : position + 1] != b"}":
-        raise _fault("an array is cut short, or its count is wrong", position)
+        raise _error("an array is cut short, or its count is wrong", position)
     if list(members) == list(range(len(members))):
         return list(members.values()), position + 1
     return {str(key): value for key, value in members.items()}, position + 1
@@ -70,7 +70,7 @@ def _read_array(data: bytes, position: int, count: int, depth: int) -> tuple[Any
 def _read_properties(data: bytes, position: int, depth: int) -> tuple[Any, int]:
     opening = _MEMBERS.match(data, position)
     if opening is None:
-        raise _fault("the length of a class name is wrong", position)
+        raise _error("the length of a class name is wrong", position)
     members, end = _read_array(data, opening.end(), int(opening[1]), depth)
     pairs = members.items() if isinstance(members, dict) else enumerate(members)
     # A private or protected property is marked by a prefix that ends in NUL.
@@ -79,18 +79,18 @@ def _read_properties(data: bytes, position: int, depth: int) -> tuple[Any, int]:
 
 def _unreadable(data: bytes, position: int) -> ValueError:
     if position >= len(data):
-        return _fault("the text is cut short", position)
+        return _error("the text is cut short", position)
     if data.startswith((b"C:", b"E:", b"r:", b"R:"), position):
-        return _fault("only PHP can read a reference, an enum or a class's own format", position)
-    return _fault("no value begins here", position)
+        return _error("only PHP can read a reference, an enum or a class's own format", position)
+    return _error("no value begins here", position)
 
 
-def _fault(problem: str, position: int) -> ValueError:
+def _error(problem: str, position: int) -> ValueError:
     return ValueError(f"{problem}, at byte {position}")
 
 
 def serialize(value: Any, depth: int = 0) -> str:
-    """What PHP writes for the same JSON, decoded to arrays. Raises ValueError if it is too deep."""
+    """Write JSON-like data as PHP does, with objects as arrays. Raises ValueError if too deep."""
     if isinstance(value, dict | list):
         if depth >= NESTING:
             raise ValueError(f"values are nested over {NESTING} deep")
@@ -109,7 +109,7 @@ def serialize(value: Any, depth: int = 0) -> str:
 
 
 def _as_key(key: str | int) -> str | int:
-    """To PHP, "7" and 7 are the same key."""
+    """Normalise an array key: to PHP, "7" and 7 are the same."""
     return int(key) if isinstance(key, str) and _INTEGER.fullmatch(key) else key
 
 

@@ -1,4 +1,4 @@
-"""The format `sql`: a database's row as a JSON object, known by the values of its key."""
+"""The format `sql`: a database row as a JSON object, identified by its key columns."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, BinaryIO
@@ -10,7 +10,7 @@ from regesta.model.record import Header, Parsed, Piece, Record
 
 
 def key_text(values: Sequence[Any]) -> str:
-    """Empty if a part is missing. Several parts are joined by slashes."""
+    """Join a key's values with slashes. The result is empty if one is missing."""
     if len(values) == 1:
         return _text(values[0])
     if None in values:

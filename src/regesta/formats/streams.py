@@ -1,4 +1,4 @@
-"""Byte streams that can be looked into, are counted, and end quietly where they are damaged."""
+"""Byte streams for reading input: look-ahead, byte counts, and the detection of damage."""
 
 import io
 import re
@@ -21,11 +21,11 @@ ReadInto = Callable[[memoryview], int]
 
 
 class ExpansionError(InputError):
-    """A packed file holds far more than any real export would."""
+    """A compressed file unpacks to far more than any real export would."""
 
 
 class ByteCounter:
-    """Counts one input's bytes as they lie on disk, and as they come out of its packing."""
+    """Counts one input's bytes before and after unpacking, and enforces the limit on the ratio."""
 
     def __init__(self, origin: str, on_read: Callable[[int], None] | None) -> None:
         self._origin = origin
@@ -48,17 +48,20 @@ class ByteCounter:
 
 
 class PeekableStream(io.RawIOBase):
-    """Reads ahead by `head`. One of `faults` ends the stream, and is kept as `damage`."""
+    """A stream whose first bytes can be examined in `head` before it is read.
+
+    An exception among `errors` ends the stream early, and its message is kept as `damage`.
+    """
 
     def __init__(
         self,
         read_into: ReadInto,
         count: Callable[[int], None] | None = None,
-        faults: tuple[type[Exception], ...] = (),
+        errors: tuple[type[Exception], ...] = (),
     ) -> None:
         self._read_into = read_into
         self._count = count
-        self._faults = faults
+        self._errors = errors
         self._ended = False
         self.damage = ""
         head, size = bytearray(HEAD_BYTES), 0
@@ -84,8 +87,8 @@ class PeekableStream(io.RawIOBase):
             return 0
         try:
             size = self._read_into(buffer)
-        except self._faults as fault:
-            self.damage = str(fault) or "the data breaks off"
+        except self._errors as error:
+            self.damage = str(error) or "the data breaks off"
             size = 0
         self._ended = not size
         if self._count:
@@ -94,9 +97,9 @@ class PeekableStream(io.RawIOBase):
 
 
 class NulDetector(io.RawIOBase):
-    """Passes a stream on, and notes the first stretch of NUL bytes that stands for lost data.
+    """Passes a stream on, and notes in `damage` the first run of NUL bytes that means lost data.
 
-    A crash, a full disk or a broken download leaves such a stretch in a file of the right size.
+    A crash, a full disk or a broken download leaves such a run in a file of the right size.
     """
 
     def __init__(self, source: PeekableStream, format: str) -> None:
@@ -116,18 +119,18 @@ class NulDetector(io.RawIOBase):
         return size
 
     def _scan(self, data: bytes) -> None:
-        at = 0 if self._start is not None else self._next_stretch(data, 0)
+        at = 0 if self._start is not None else self._next_run(data, 0)
         while self._start is not None:
             end = _NULS.match(data, at).end()  # type: ignore[union-attr]
             if data and end == len(data):
                 break
-            self._judge(self._start, self._offset + end, after=data[end : end + 1])
-            at = self._next_stretch(data, end)
+            self._check_run(self._start, self._offset + end, after=data[end : end + 1])
+            at = self._next_run(data, end)
         if self._start is None:
             self._before = data[-1:]
         self._offset += len(data)
 
-    def _next_stretch(self, data: bytes, at: int) -> int:
+    def _next_run(self, data: bytes, at: int) -> int:
         found = data.find(0, at)  # far quicker than the search for several
         if found >= 0 and (found := data.find(bytes(MIN_NUL_RUN), found)) < 0 and data[-1] == 0:
             found = len(data.rstrip(b"\0"))
@@ -136,7 +139,7 @@ class NulDetector(io.RawIOBase):
             self._before = data[found - 1 : found]
         return found
 
-    def _judge(self, start: int, end: int, after: bytes) -> None:
+    def _check_run(self, start: int, end: int, after: bytes) -> None:
         size = end - start
         fills_block = size < _TAPE_BLOCK and start % _DISK_BLOCK and not end % _DISK_BLOCK
         if size < MIN_NUL_RUN or (self._before == b"\x1d" and fills_block):

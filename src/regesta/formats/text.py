@@ -22,15 +22,15 @@ BOM = "\ufeff"
 UNDECODABLE = "text in another encoding"
 ENCODING_CURE = "name the file's encoding with --encoding, such as cp1252 or utf-16le"
 
-_STRAY_BYTE = re.compile("[\udc80-\udcff]")
+_UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
 _KEEP_INVALID = "regesta.keep_invalid"
 
 
-def _keep_invalid(fault: UnicodeError) -> tuple[str, int]:
-    """Like "surrogateescape", which fails on the bytes below 0x80 of a damaged UTF-16 file."""
-    assert isinstance(fault, UnicodeDecodeError)
-    invalid = fault.object[fault.start : fault.end]
-    return "".join(chr(0xDC00 + (byte if byte > 0x7F else 0xFF)) for byte in invalid), fault.end
+def _keep_invalid(error: UnicodeError) -> tuple[str, int]:
+    """Keep invalid bytes, like "surrogateescape" but also those below 0x80 in damaged UTF-16."""
+    assert isinstance(error, UnicodeDecodeError)
+    invalid = error.object[error.start : error.end]
+    return "".join(chr(0xDC00 + (byte if byte > 0x7F else 0xFF)) for byte in invalid), error.end
 
 
 codecs.register_error(_KEEP_INVALID, _keep_invalid)
@@ -39,7 +39,7 @@ codecs.register_error(_KEEP_INVALID, _keep_invalid)
 def decode(
     chunks: Iterable[bytes], encoding: str | None = None, errors: str = _KEEP_INVALID
 ) -> tuple[Iterator[str], str]:
-    """The text in chunks, without its byte order mark, and the name of its encoding."""
+    """Return the text in chunks, without its byte order mark, and the name of its encoding."""
     name = codec_name(encoding or "utf-8")
     named = webencodings.Encoding(name, codecs.lookup(name))
     text, found = webencodings.iter_decode(chunks, named, errors)
@@ -47,7 +47,7 @@ def decode(
 
 
 def codec_name(encoding: str) -> str:
-    """Python's name for an encoding that the user has named."""
+    """Return Python's name for an encoding that the user has named."""
     try:
         "".encode(encoding)
     except (LookupError, ValueError):
@@ -57,12 +57,12 @@ def codec_name(encoding: str) -> str:
 
 
 def is_marc8(encoding: str | None) -> bool:
-    """Python has no codec for MARC-8, so the MARC readers decode it themselves."""
+    """Whether the name means MARC-8, for which Python has no codec. The MARC readers decode it."""
     return bool(encoding and re.fullmatch("(?i)marc[-_ ]?8", encoding))
 
 
 def utf8_or(encoding: str, data: bytes) -> str:
-    """A guess between two encodings, for the files that are often in UTF-8 against their word."""
+    """Guess whether `data` is in `encoding` or in UTF-8, where a declaration is often wrong."""
     import chardet
 
     # Only the words beyond ASCII, or the library would go by a declaration in the text.
@@ -76,19 +76,19 @@ def to_text(data: bytes, encoding: str | None = None, errors: str = _KEEP_INVALI
 
 
 def read_text(path: Path) -> str:
-    """A file that a user has written, such as a mapping, with every line end as a line feed."""
+    """Read a file that a user has written, such as a mapping. Line ends become line feeds."""
     try:
         text = re.sub("\r\n?", "\n", to_text(path.read_bytes()))
     except OSError as error:
         raise ConfigError(f"cannot read {path}: {error.strerror}.") from None
-    if stray := _STRAY_BYTE.search(text):
+    if stray := _UNDECODED_BYTE.search(text):
         line = text.count("\n", 0, stray.start()) + 1
         raise ConfigError(f"{path}, line {line}: not UTF-8. Save the file as UTF-8.")
     return text
 
 
 def as_utf8(stream: BinaryIO, encoding: str | None = None) -> BinaryIO:
-    """The stream in UTF-8. One that is so already passes through, with any byte order mark."""
+    """Convert a stream to UTF-8. One in UTF-8 passes through, with any byte order mark."""
     source = PeekableStream(cast(io.BufferedIOBase, stream).readinto)
     if decode([source.head[:4]], encoding)[1] == "utf-8":
         return source.buffered()
@@ -122,13 +122,13 @@ def as_text(stream: BinaryIO, origin: str, encoding: str | None) -> Iterator[Tex
 
 
 def as_bytes(text: str) -> bytes:
-    """Text as UTF-8, with the bytes that did not decode as they were."""
+    """Encode text as UTF-8, and restore the bytes that did not decode."""
     return text.encode("utf-8", "surrogateescape")
 
 
 def undecodable(text: str) -> str | None:
-    """The complaint about the first byte that did not decode, if there is one."""
-    found = _STRAY_BYTE.search(text)
+    """Return a message about the first byte that did not decode, if there is one."""
+    found = _UNDECODED_BYTE.search(text)
     if found is None:
         return None
     return f"cannot decode the byte 0x{ord(found[0]) & 0xFF:02X}; {ENCODING_CURE}"

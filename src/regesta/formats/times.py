@@ -1,4 +1,4 @@
-"""A day, with or without a time, as people and programs write it."""
+"""Parses a date, with or without a time, in the ways that people and programs write it."""
 
 import re
 from contextlib import suppress
@@ -15,8 +15,8 @@ _TIME = (
     r" ?(?P<utc>z|utc|gmt)? ?(?P<offset>[+-]\d\d(?::?\d\d)?)?)?"
 )
 _PATTERNS = [
-    rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?{spelling}"
-    for spelling in (
+    rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?{pattern}"
+    for pattern in (
         rf"(?P<year>\d{{4}})[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?{_TIME}",
         rf"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?(?P<year>\d{{4}}){_TIME}",
         rf"(?P<day>\d\d?)(?P<either>[/-])(?P<month>\d\d?)[/-](?P<year>\d{{4}}){_TIME}",
@@ -35,14 +35,17 @@ def zone_named(name: str) -> tzinfo:
 
 
 def read_time(text: str) -> datetime | None:
-    """It has a zone only if the text does. None for other text, and for the doubtful 3/4/2011."""
+    """Return the time, with a zone only if the text has one.
+
+    The result is None for other text, and for an ambiguous date such as 3/4/2011.
+    """
     with suppress(ValueError):
         return datetime.fromisoformat(text)
     if len(text) > _MAX_LENGTH:
         return None
     text = " ".join(normalize("NFKC", text).lower().split())
-    for spelling in _PATTERNS:
-        if found := re.fullmatch(spelling, text):
+    for pattern in _PATTERNS:
+        if found := re.fullmatch(pattern, text):
             with suppress(ValueError):
                 return datetime.fromisoformat(_iso(found.groupdict("")))
     return None

@@ -1,1 +1,4 @@
-"""JSON: lines, arrays, objects in a row and records nested in an envelope."""
+"""The format `json`: JSON lines, arrays, consecutive objects, and records inside an envelope.
+
+`splitter` finds the records with the help of `scanner`, and `parser` parses each one.
+"""

@@ -1,4 +1,4 @@
-"""A JSON record as Python data, with no value lost on the way."""
+"""Parses one JSON record without losing a value, and repairs common errors."""
 
 import json
 import re
@@ -16,7 +16,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def _decimal(written: str) -> float | str:
-    """A number that a float cannot hold stays text."""
+    """Parse a decimal number. One that a float cannot hold exactly stays text."""
     number = float(written)
     if len(written) < 16 and 1e-300 < abs(number) < 1e300:
         return number
@@ -45,6 +45,7 @@ def parse(record: Record) -> Parsed:
 
 
 def _parse_valid(data: bytes) -> Parsed | None:
+    """Parse valid JSON quickly. Return None if it needs a repair."""
     try:
         body = _decode(data)
     except ValueError:
@@ -68,7 +69,7 @@ def _too_deep() -> BadRecord:
 
 
 class _Repairer:
-    """Reads what careless writers pass off as JSON, and names each liberty that it takes."""
+    """A lenient JSON parser, which names each repair that it makes."""
 
     def __init__(self) -> None:
         self._repairs: set[str] = set()

@@ -1,4 +1,4 @@
-"""A window that moves over JSON text, one value at a time."""
+"""Scans JSON text one value at a time in bounded memory, and skips over broken values."""
 
 import json
 import re
@@ -14,79 +14,7 @@ _MARK = re.compile(r"[\r\n][ \t]*+(?=\S)|:[ \t]*+\{|[{}\[\]]")
 _OBJECT_START = re.compile(r'\s*+\{\s*+("[^"\r\n]*+")\s*+:')
 _AFTER_RECORD = re.compile(r"\s*+,?\s*+[{\]]")
 _BRACE, _BRACKET = b"{["
-_LIST_OF_ALIKE = 0  # its objects begin as the broken one does, so they are no sign of its end
-
-
-class BrokenValue(Exception):
-    def __init__(self, cause: str, detail: str) -> None:
-        self.cause = cause
-        self.detail = detail
-
-
-class _EndFinder:
-    """Goes by brackets and indentation. Quotation marks are no guide: one may be the damage."""
-
-    def __init__(self, start: str, indent: int | None, outermost: bool) -> None:
-        first = start[:1]
-        self._first_key = first_key(start, 0)
-        self._indent = indent  # None unless the broken value begins its line
-        self._outermost = outermost
-        self._by_layout = indent is not None and (outermost or first == "{")
-        self._open = bytearray(first.encode() if first in "{[" else b"")
-
-    def find(self, text: str, start: int, stop: int) -> tuple[int, bool]:
-        """The position reached, and whether the damage ends there. If not, call again from it."""
-        for mark in _MARK.finditer(text, start):
-            if mark.start() >= stop:
-                break
-            start = mark.end()
-            if (end := self._end_at(mark[0], text, start)) is not None:
-                return end, True
-        return max(start, stop), False
-
-    def _end_at(self, mark: str, text: str, after: int) -> int | None:
-        if mark[0] in "\r\n":
-            return after if self._line_begins_value(len(mark) - 1, text[after]) else None
-        if mark == "{" and self._object_is_outside(text, after - 1):
-            return after - 1
-        if mark == "}":
-            del self._open[max(self._open.rfind(_BRACE), 0) :]
-            whole_lines = self._outermost and self._by_layout
-            if not self._open and not whole_lines and _AFTER_RECORD.match(text, after):
-                return after
-        elif mark == "[" and self._begins_alike(text, after):
-            self._open.append(_LIST_OF_ALIKE)
-        elif mark != "]":
-            self._open.append(ord(mark[-1]))
-        elif self._in_list():
-            self._open.pop()
-        return None
-
-    def _line_begins_value(self, indent: int, first: str) -> bool:
-        if self._outermost:
-            return indent <= (self._indent or 0) and first not in '}]"'
-        return indent == self._indent and first == "{"
-
-    def _object_is_outside(self, text: str, at: int) -> bool:
-        """True of an object that is neither a member's value nor in a list of the broken one."""
-        if self._by_layout:
-            return self._outermost and not self._open and text[at - 1] == "}"
-        if self._in_list():  # which may lack its bracket, if it began with something else
-            return self._open[-1] == _BRACKET and self._begins_alike(text, at)
-        return first_key(text, at) is not None
-
-    def _begins_alike(self, text: str, at: int) -> bool:
-        return self._first_key is not None and first_key(text, at) == self._first_key
-
-    def _in_list(self) -> bool:
-        return bool(self._open) and self._open[-1] != _BRACE
-
-
-def first_key(text: str, at: int) -> str | None:
-    """The first key, with its quotation marks, if an object begins here."""
-    found = _OBJECT_START.match(text, at)
-    return found[1] if found else None
-
+_LIST_OF_SIMILAR = 0  # marks a list of objects like the broken one, which do not show its end
 
 WINDOW = 2**18  # characters read at a time
 _MARGIN = 256  # a token this near the window's edge may be incomplete
@@ -101,7 +29,17 @@ _INDENT = re.compile(r"[\r\n]([ \t]*)\Z")
 _decode = json.JSONDecoder(strict=False, parse_int=len, parse_float=len).raw_decode
 
 
+class BrokenValue(Exception):
+    """The value at the scanner's position is not valid JSON, or is past a limit."""
+
+    def __init__(self, cause: str, detail: str) -> None:
+        self.cause = cause
+        self.detail = detail
+
+
 class JsonScanner:
+    """A sliding window on JSON text, of which `text[at:]` is unread."""
+
     def __init__(self, read: Callable[[int], str]) -> None:
         self._read = read
         self.text = "\n"  # so that the first line begins like any other
@@ -136,7 +74,7 @@ class JsonScanner:
         return self.text[self.at : self.at + size]
 
     def value_end(self, limit: int) -> int:
-        """Where in `text` the next value ends. Raises `Damage`, and never moves on."""
+        """Return where in `text` the next value ends, without moving on. Raises `BrokenValue`."""
         while True:
             try:
                 end = _decode(self.text, self.at)[1]
@@ -190,7 +128,7 @@ class JsonScanner:
                 self.skip(depth + 1)
 
     def take_broken(self, outermost: bool) -> str:
-        """Move on to the next value that looks sound. Return what was passed, up to the limit."""
+        """Move to the next value that looks valid. Return the text before it, up to the limit."""
         first = self.text[self.at : self.at + 1]
         indent = _INDENT.search(self.text, max(self.at - _MARGIN, 0), self.at)
         finder = _EndFinder(
@@ -233,3 +171,71 @@ class JsonScanner:
         self.text = self.text[dropped:] + more
         self._counted = self.at = self.at - dropped
         self.exhausted = not more
+
+
+class _EndFinder:
+    """Finds where a broken value ends, so that the records after it can be read.
+
+    It goes by brackets and indentation. Quotation marks are no guide, as one may be the error.
+    """
+
+    def __init__(self, start: str, indent: int | None, outermost: bool) -> None:
+        first = start[:1]
+        self._first_key = first_key(start, 0)
+        self._indent = indent  # None unless the broken value begins its line
+        self._outermost = outermost
+        self._by_layout = indent is not None and (outermost or first == "{")
+        self._open = bytearray(first.encode() if first in "{[" else b"")
+
+    def find(self, text: str, start: int, stop: int) -> tuple[int, bool]:
+        """Return the position reached, and whether the value ends there. If not, call again."""
+        for mark in _MARK.finditer(text, start):
+            if mark.start() >= stop:
+                break
+            start = mark.end()
+            if (end := self._end_at(mark[0], text, start)) is not None:
+                return end, True
+        return max(start, stop), False
+
+    def _end_at(self, mark: str, text: str, after: int) -> int | None:
+        if mark[0] in "\r\n":
+            return after if self._line_begins_value(len(mark) - 1, text[after]) else None
+        if mark == "{" and self._object_is_outside(text, after - 1):
+            return after - 1
+        if mark == "}":
+            del self._open[max(self._open.rfind(_BRACE), 0) :]
+            whole_lines = self._outermost and self._by_layout
+            if not self._open and not whole_lines and _AFTER_RECORD.match(text, after):
+                return after
+        elif mark == "[" and self._begins_alike(text, after):
+            self._open.append(_LIST_OF_SIMILAR)
+        elif mark != "]":
+            self._open.append(ord(mark[-1]))
+        elif self._in_list():
+            self._open.pop()
+        return None
+
+    def _line_begins_value(self, indent: int, first: str) -> bool:
+        if self._outermost:
+            return indent <= (self._indent or 0) and first not in '}]"'
+        return indent == self._indent and first == "{"
+
+    def _object_is_outside(self, text: str, at: int) -> bool:
+        """Whether an object is neither a member's value nor in a list of the broken value."""
+        if self._by_layout:
+            return self._outermost and not self._open and text[at - 1] == "}"
+        if self._in_list():  # which may lack its bracket, if it began with something else
+            return self._open[-1] == _BRACKET and self._begins_alike(text, at)
+        return first_key(text, at) is not None
+
+    def _begins_alike(self, text: str, at: int) -> bool:
+        return self._first_key is not None and first_key(text, at) == self._first_key
+
+    def _in_list(self) -> bool:
+        return bool(self._open) and self._open[-1] != _BRACE
+
+
+def first_key(text: str, at: int) -> str | None:
+    """Return the first key, with its quotation marks, if an object begins at `at`."""
+    found = _OBJECT_START.match(text, at)
+    return found[1] if found else None

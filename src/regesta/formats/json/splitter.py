@@ -1,4 +1,4 @@
-"""The format `json`."""
+"""Splits JSON text into records in bounded memory. A broken record costs no other."""
 
 import io
 import re
@@ -40,94 +40,7 @@ _ABOUT_THE_FILE = re.compile(
     r"|.*(version|timestamp)|context|source|status|success|ok|offset|start|limit|size|took|date"
 )
 
-
-@dataclass
-class JsonOutline:
-    """What the first object of a file holds, leaving aside the insides of its lists."""
-
-    lists: list[str] = field(default_factory=list)  # paths to lists of objects
-    plain: list[str] = field(default_factory=list)  # the outermost keys with plain values
-    objects: int = 0  # how many of the outermost keys hold an object
-    counts: bool = False  # some key states a number of records
-    has_next_value: bool = False  # another value follows the object
-
-    def records_path(self, origin: str) -> str | None:
-        """The path to the records, or None if the object is itself a record."""
-        named = [path for path in self.lists if _RECORD_LIST.fullmatch(_last_word(path))]
-        if self.is_identified():
-            counted = self.counts or [_last_word(path) for path in named] == ["records"]
-            candidates = named if counted and not self.has_next_value else []
-        elif named or self.has_next_value:
-            candidates = named
-        else:
-            bare = all(_ABOUT_THE_FILE.fullmatch(k) or _COUNT.fullmatch(k) for k in self.plain)
-            candidates = self.lists if bare else []
-        if len(candidates) > 1:
-            raise InputError(
-                f"{origin}: several lists could hold the records. Choose one with --record: "
-                f"{', '.join(candidates[:8])}. With --record . the whole object is one record."
-            )
-        return candidates[0] if candidates else None
-
-    def is_identified(self) -> bool:
-        return any(map(_IDENTITY.fullmatch, self.plain))
-
-    def holds_only_objects(self) -> bool:
-        """As a file does whose records are keyed by their ids."""
-        return self.objects > 1 and not self.plain and not self.has_next_value
-
-    def doubtful_lists(self) -> list[str]:
-        """For an object that is read as one record: the lists that might be meant instead."""
-        if self.has_next_value:
-            return []
-        if self.is_identified() and len(self.lists) > 1:
-            return [path for path in self.lists if _RECORD_LIST.fullmatch(_last_word(path))]
-        return self.lists
-
-
-def outline(head: str) -> JsonOutline:
-    """Outline the object that `head` begins with, as far as it is there and sound."""
-    found, scanner = JsonOutline(), JsonScanner(io.StringIO(head).read)
-    try:
-        if scanner.peek() == "{":
-            _outline_object(scanner, (), found)
-            found.has_next_value = scanner.peek() == "{"
-    except BrokenValue:
-        found.has_next_value = re.search(r"[\r\n]\{", head) is not None and head[1:2] != "\n"
-    return found
-
-
-def _opens_list_of_objects(scanner: JsonScanner) -> bool:
-    return scanner.peek() == "[" and scanner.ahead(200)[1:].lstrip().startswith("{")
-
-
-def _outline_object(scanner: JsonScanner, parents: tuple[str, ...], found: JsonOutline) -> None:
-    for key in scanner.members():
-        first, word = scanner.peek(), _word(key)
-        if first == "{" and len(parents) < _MAX_ENVELOPE_DEPTH:
-            found.objects += not parents
-            _outline_object(scanner, (*parents, key), found)
-            continue
-        if first == "[":
-            empty = scanner.ahead(200)[1:].lstrip().startswith("]")
-            if _opens_list_of_objects(scanner) or (empty and _RECORD_LIST.fullmatch(word)):
-                found.lists.append(".".join((*parents, key)))
-        else:
-            found.counts = found.counts or bool(_COUNT.fullmatch(word) and first in '"0123456789')
-            if not parents:
-                found.plain.append(word)
-        scanner.skip()
-
-
-def _word(key: str) -> str:
-    return re.sub(r"[\W_]", "", key).lower()
-
-
-def _last_word(path: str) -> str:
-    return _word(path.rpartition(".")[2])
-
-
-_HEAD = 2**20  # characters in which an envelope shows itself
+_HEAD = 2**20  # characters that are examined for an envelope
 _MAX_MISSES = 1000  # objects without the path, before it counts as wrong
 _VALUE_BEGINS_LINE = re.compile(r"(?:\A|[\r\n])[ \t]*+[{\[]")
 _RECORDS_FOLLOW = re.compile(r"\[\s*+[{\]]")
@@ -136,11 +49,37 @@ _LOOSE_LIST = "passed over a missing or surplus comma, or a comment, in a JSON l
 
 _reformat = msgspec.json.format
 
+_CONTEXT = Context("json")
+
+_OPENING = re.compile(
+    rb"""(?:\xef\xbb\xbf)? (?: [\s\x1e]++ | (?://|```)[^\r\n]*+ )*+
+    (?: (?:\[\s*+)*+ \{ \s*+ (?: " | \} | //| \Z ) | \[ \s*+ (?: \]\s*+\Z | \Z | null\s*+, ) )""",
+    re.VERBOSE,
+)
+_RECORD_LINE = re.compile(rb'^\{"[^"\n]++": ?.*\}\r?$', re.MULTILINE)
+
+
+def looks_like(head: bytes) -> bool:
+    """Whether the text opens with an object or a list of them, or has one on its second line."""
+    return bool(_OPENING.match(head) or _RECORD_LINE.match(head, head.find(b"\n") + 1))
+
+
+def split(stream: BinaryIO, origin: str, options: ReadOptions) -> Iterator[Piece]:
+    pieces = split_values(stream, origin, options, _CONTEXT)
+    if not options.group_by:
+        return pieces
+    from regesta.formats.group_by import grouped
+
+    return grouped(pieces, parse, options.group_by, origin)
+
+
+FORMAT = Format("data", split, parse)
+
 
 def split_values(
     stream: BinaryIO, origin: str, options: ReadOptions, context: Context
 ) -> Iterator[Piece]:
-    """Each object of the stream, or each at `options.record`, as a record in compact UTF-8."""
+    """Yield each object of the stream, or each at `options.record`, as a compact UTF-8 record."""
     with as_text(stream, origin, options.encoding) as text:
         scanner = JsonScanner(text.read)
         if not scanner.peek():
@@ -158,29 +97,32 @@ def split_values(
 
 
 def _plain_path(path: str) -> str:
-    """Accept the usual spellings of a path: `$.a.b[*]`, `/a/b` and `a.b`."""
+    """Normalise the usual spellings of a path: `$.a.b[*]`, `/a/b` and `a.b`."""
     if path.startswith("/"):
         path = path.replace("/", ".")
     return re.sub(r"^\$(?!\w)|\[\*?\]", "", path).strip(".")
 
 
 class _Splitter:
+    """Turns a scanner's values into records and rejects."""
+
     def __init__(self, scanner: JsonScanner, origin: str, context: Context) -> None:
         self._scanner = scanner
         self._origin = origin
         self._context = context
         self._number = 0
-        self._matches = 0  # how often the path led somewhere
+        self._matches = 0  # how often the path was found
         self._skipped: dict[str, bool] = {}  # other paths, and whether each is a list of objects
         self._error_ends_file = False
 
     def split_as_outlined(self, head: str) -> Iterator[Piece]:
+        """Split at the list that the outline of `head` suggests, with notices about the choice."""
         found = outline(head)
         path = found.records_path(self._origin)
         if path is not None:
             yield self._notice(f'read the records in the list "{path}"')
-        elif doubtful := found.doubtful_lists():
-            cure = f"if it only wraps the records, give --record {' or '.join(doubtful[:5])}"
+        elif lists := found.candidate_lists():
+            cure = f"if it only wraps the records, give --record {' or '.join(lists[:5])}"
             yield self._notice(f"read the file as one record; {cure}")
         elif found.holds_only_objects():
             yield self._notice("read the file as one record; --record '*' reads each of its values")
@@ -211,7 +153,7 @@ class _Splitter:
                 yield piece
 
     def _whole_line(self) -> Record | None:
-        """The quick way through JSON lines."""
+        """Take a line that is one valid object. This is the fast path for JSON lines."""
         scanner = self._scanner
         end = scanner.text.find("\n", scanner.at)
         if not 0 < end - scanner.at < limits.RECORD_BYTES:
@@ -264,7 +206,7 @@ class _Splitter:
             return Record(data, self._context, place)  # it needs a repair, which `parse` makes
 
     def _nested(self, path: str) -> Iterator[Piece]:
-        """Objects without the path are held back until it is clear that the path is right."""
+        """Yield the records at `path`. Rejects wait until it is clear that the path is right."""
         scanner, damaged = self._scanner, False
         held: list[Piece] = []
         while scanner.peek() and len(held) < _MAX_MISSES:
@@ -359,32 +301,94 @@ class _Splitter:
 
 
 def _runs_on(text: str, end: int) -> bool:
-    """True where what passed for a value is only the start of some other text."""
+    """Whether what was read as a value is only the start of some other text."""
     return text[end : end + 80].lstrip(" \t")[:1] not in ",]\r\n"
 
 
-_CONTEXT = Context("json")
-
-_OPENING = re.compile(
-    rb"""(?:\xef\xbb\xbf)? (?: [\s\x1e]++ | (?://|```)[^\r\n]*+ )*+
-    (?: (?:\[\s*+)*+ \{ \s*+ (?: " | \} | //| \Z ) | \[ \s*+ (?: \]\s*+\Z | \Z | null\s*+, ) )""",
-    re.VERBOSE,
-)
-_RECORD_LINE = re.compile(rb'^\{"[^"\n]++": ?.*\}\r?$', re.MULTILINE)
+# Telling an envelope around records from a single record that has lists of its own
 
 
-def looks_like(head: bytes) -> bool:
-    """True of text that opens with an object or a list of them, or has only its first line off."""
-    return bool(_OPENING.match(head) or _RECORD_LINE.match(head, head.find(b"\n") + 1))
+@dataclass
+class JsonOutline:
+    """The structure of a file's first object, without the contents of its lists."""
+
+    lists: list[str] = field(default_factory=list)  # paths to lists of objects
+    plain: list[str] = field(default_factory=list)  # the outermost keys with plain values
+    objects: int = 0  # how many of the outermost keys hold an object
+    counts: bool = False  # some key states a number of records
+    has_next_value: bool = False  # another value follows the object
+
+    def records_path(self, origin: str) -> str | None:
+        """Return the path to the records, or None if the object is itself a record."""
+        named = [path for path in self.lists if _RECORD_LIST.fullmatch(_last_word(path))]
+        if self.is_identified():
+            counted = self.counts or [_last_word(path) for path in named] == ["records"]
+            candidates = named if counted and not self.has_next_value else []
+        elif named or self.has_next_value:
+            candidates = named
+        else:
+            bare = all(_ABOUT_THE_FILE.fullmatch(k) or _COUNT.fullmatch(k) for k in self.plain)
+            candidates = self.lists if bare else []
+        if len(candidates) > 1:
+            raise InputError(
+                f"{origin}: several lists could hold the records. Choose one with --record: "
+                f"{', '.join(candidates[:8])}. With --record . the whole object is one record."
+            )
+        return candidates[0] if candidates else None
+
+    def is_identified(self) -> bool:
+        return any(map(_IDENTITY.fullmatch, self.plain))
+
+    def holds_only_objects(self) -> bool:
+        """Whether all values are objects, as in a file whose records are keyed by their ids."""
+        return self.objects > 1 and not self.plain and not self.has_next_value
+
+    def candidate_lists(self) -> list[str]:
+        """Return the lists that might hold the records, if the object is read as one record."""
+        if self.has_next_value:
+            return []
+        if self.is_identified() and len(self.lists) > 1:
+            return [path for path in self.lists if _RECORD_LIST.fullmatch(_last_word(path))]
+        return self.lists
 
 
-def split(stream: BinaryIO, origin: str, options: ReadOptions) -> Iterator[Piece]:
-    pieces = split_values(stream, origin, options, _CONTEXT)
-    if not options.group_by:
-        return pieces
-    from regesta.formats.group_by import grouped
+def outline(head: str) -> JsonOutline:
+    """Outline the object that `head` begins with, as far as it is there and valid."""
+    found, scanner = JsonOutline(), JsonScanner(io.StringIO(head).read)
+    try:
+        if scanner.peek() == "{":
+            _outline_object(scanner, (), found)
+            found.has_next_value = scanner.peek() == "{"
+    except BrokenValue:
+        found.has_next_value = re.search(r"[\r\n]\{", head) is not None and head[1:2] != "\n"
+    return found
 
-    return grouped(pieces, parse, options.group_by, origin)
+
+def _outline_object(scanner: JsonScanner, parents: tuple[str, ...], found: JsonOutline) -> None:
+    for key in scanner.members():
+        first, word = scanner.peek(), _word(key)
+        if first == "{" and len(parents) < _MAX_ENVELOPE_DEPTH:
+            found.objects += not parents
+            _outline_object(scanner, (*parents, key), found)
+            continue
+        if first == "[":
+            empty = scanner.ahead(200)[1:].lstrip().startswith("]")
+            if _opens_list_of_objects(scanner) or (empty and _RECORD_LIST.fullmatch(word)):
+                found.lists.append(".".join((*parents, key)))
+        else:
+            found.counts = found.counts or bool(_COUNT.fullmatch(word) and first in '"0123456789')
+            if not parents:
+                found.plain.append(word)
+        scanner.skip()
 
 
-FORMAT = Format("data", split, parse)
+def _opens_list_of_objects(scanner: JsonScanner) -> bool:
+    return scanner.peek() == "[" and scanner.ahead(200)[1:].lstrip().startswith("{")
+
+
+def _word(key: str) -> str:
+    return re.sub(r"[\W_]", "", key).lower()
+
+
+def _last_word(path: str) -> str:
+    return _word(path.rpartition(".")[2])

@@ -1,4 +1,7 @@
-"""Which character set a MARC record is in. Its leader is often wrong, so it only breaks ties."""
+"""Detects and decodes a MARC record's character set: UTF-8, MARC-8 or Windows-1252.
+
+The leader is often wrong about it, so the leader only breaks ties.
+"""
 
 import re
 from collections import deque
@@ -13,14 +16,13 @@ from regesta.formats.marc import marc8
 from regesta.formats.text import codec_name, is_marc8
 from regesta.model.record import Context, Piece, Record
 
-# MERGED Counts what a reading in the wrong character set produces, and real text hardly ever holds.
-# MERGED
-# MERGED MARC-8 and Windows-1252 use the same bytes: what is an accented letter in one is, in the other,
-# MERGED an accent for the next letter. So "Händel" becomes "Hñdel", and "Müller" becomes "Mèuller".
 _LETTER = r"[^\W\d_]"
 _ACCENT = r"[\u0300-\u036f\ufe20-\ufe23]"
 _CONSONANT = "[b-df-hj-np-tv-xzB-DF-HJ-NP-TV-XZ]"
 
+# What decoding with the wrong character set produces, and real text hardly ever holds.
+# MARC-8 and Windows-1252 use the same bytes: an accented letter in one is, in the other, an
+# accent for the next letter. So "Händel" becomes "Hñdel", and "Müller" becomes "Mèuller".
 _UNLIKELY_IN_BOTH = (
     "\ufffd",
     rf"(?<={_LETTER})[¡-¬®-³µ¶¸-¿×÷℗♭♯ℓ€](?={_LETTER})",  # a symbol inside a word
@@ -51,27 +53,10 @@ _UNLIKELY_IN_LATIN1 = (
     "(?<=[À-ÿ])[À-ÿ](?=[À-ÿ])|(?<=[À-ÿ]{2})[À-ÿ]",  # another alphabet
 )
 
-
-def _marc8_errors(text: str) -> int:
-    """`text` is in NFC."""
-    # An é becomes a caron. These letters are Czech or Slovak, which are rich in acutes as well.
-    strays = [] if re.search("[áéíóúý]", text) else re.findall("[ěřňľďť]", text)
-    return _count_errors(_UNLIKELY_IN_MARC8, text) + len(strays)
-
-
-def _latin1_errors(text: str) -> int:
-    return _count_errors(_UNLIKELY_IN_LATIN1, text)
-
-
-def _count_errors(patterns: tuple[str, ...], text: str) -> int:
-    # Each oddity starts beyond ASCII, and looking for that first saves trying them all.
-    return len(re.findall(rf"(?=[^\0-\x7f])(?:{'|'.join(_UNLIKELY_IN_BOTH + patterns)})", text))
-
-
 UNDECLARED_UTF8 = "read as UTF-8, though the leader says MARC-8"
 MARC8, WINDOWS = "marc-8", "cp1252"
 
-_BATCH_BYTES = 2**19  # records that are judged together
+_BATCH_BYTES = 2**19  # records that are examined together
 _SAMPLE_RECORDS = 16  # of a batch
 _NO_CHARACTER = "bytes that stand for no character replaced by U+FFFD"
 _FEW = 3
@@ -80,67 +65,10 @@ _ESCAPED_RUN = re.compile("\x1b[\x1b -~]*")
 _BETWEEN_TEXTS = re.compile(rb"[\x1f$]+.|[\x1e\r\n]")  # in binary MARC and in text
 
 
-def encoding_name(encoding: str) -> str:
-    """The encoding that the user has named, as a record's context holds it."""
-    return MARC8 if is_marc8(encoding) else codec_name(encoding)
-
-
-def with_likely_encoding(pieces: Iterator[Piece]) -> Iterator[Piece]:
-    """Tell each record that is not UTF-8 which character set most of its neighbours are in."""
-    seen: deque[str] = deque(maxlen=_SAMPLE_RECORDS)
-    for batch in _batches(pieces):
-        records = [piece for piece in batch if type(piece) is Record]
-        if not _is_utf8(b"".join([record.data for record in records])):
-            doubtful = [record for record in records if not _is_utf8(record.data)]
-            sample = doubtful[:: 1 + (len(doubtful) - 1) // _SAMPLE_RECORDS]
-            seen.extend(filter(None, (_clear_encoding(record.data) for record in sample)))
-            likely = [it for it in (MARC8, WINDOWS) if seen.count(it) > 2 * len(seen) / 3]
-            contexts = {it.context for it in doubtful}
-            updated = {it: replace(it, likely_encoding="".join(likely)) for it in contexts}
-            for record in doubtful:
-                record.context = updated[record.context]
-        yield from batch
-
-
-def _batches(pieces: Iterator[Piece]) -> Iterator[list[Piece]]:
-    batch: list[Piece] = []
-    size = 0
-    try:
-        for piece in pieces:
-            batch.append(piece)
-            size += len(getattr(piece, "data", b""))
-            if size > _BATCH_BYTES:
-                yield batch
-                batch, size = [], 0
-    except Exception:  # the records before a fault in the stream are not lost
-        yield batch
-        raise
-    yield batch
-
-
-def _clear_encoding(data: bytes) -> str | None:
-    """The character set that a record is clearly in."""
-    valid, damaged = _utf8_evidence(data)
-    if valid >= damaged:
-        return None
-    if marc8.ESCAPE.search(data):
-        return MARC8
-    texts = [text for text in _BETWEEN_TEXTS.split(data) if not _is_utf8(text)]
-    marc8_errors = _marc8_errors(normalize("NFC", "\n".join(map(marc8.decode, texts))))
-    latin1_errors = _latin1_errors(_latin1(b"\n".join(texts)))
-    return (
-        None
-        if marc8_errors == latin1_errors
-        else MARC8
-        if marc8_errors < latin1_errors
-        else WINDOWS
-    )
-
-
 def decode(
     fields: list[bytes], declares_utf8: bool, context: Context, repairs: set[str]
 ) -> list[str]:
-    """The text of a record's fields, in each of which 0x1F starts a subfield."""
+    """Decode a record's fields, in which 0x1F starts a subfield. Adds to `repairs`."""
     whole = b"\x1e".join(fields)
     if context.encoding == "utf-8":
         return _as_utf8(fields, declares_utf8 or whole.isascii(), repairs)
@@ -165,8 +93,68 @@ def decode(
     )
 
 
+def encoding_name(encoding: str) -> str:
+    """Normalise the name of an encoding that the user gave, for a record's context."""
+    return MARC8 if is_marc8(encoding) else codec_name(encoding)
+
+
+def with_likely_encoding(pieces: Iterator[Piece]) -> Iterator[Piece]:
+    """Note in the context of each record that is not UTF-8 what most of its neighbours are in."""
+    seen: deque[str] = deque(maxlen=_SAMPLE_RECORDS)
+    for batch in _batches(pieces):
+        records = [piece for piece in batch if type(piece) is Record]
+        if not _is_utf8(b"".join([record.data for record in records])):
+            not_utf8 = [record for record in records if not _is_utf8(record.data)]
+            sample = not_utf8[:: 1 + (len(not_utf8) - 1) // _SAMPLE_RECORDS]
+            seen.extend(filter(None, (_clear_encoding(record.data) for record in sample)))
+            likely = [it for it in (MARC8, WINDOWS) if seen.count(it) > 2 * len(seen) / 3]
+            contexts = {it.context for it in not_utf8}
+            updated = {it: replace(it, likely_encoding="".join(likely)) for it in contexts}
+            for record in not_utf8:
+                record.context = updated[record.context]
+        yield from batch
+
+
+def _batches(pieces: Iterator[Piece]) -> Iterator[list[Piece]]:
+    batch: list[Piece] = []
+    size = 0
+    try:
+        for piece in pieces:
+            batch.append(piece)
+            size += len(getattr(piece, "data", b""))
+            if size > _BATCH_BYTES:
+                yield batch
+                batch, size = [], 0
+    except Exception:  # the records before an error in the stream are not lost
+        yield batch
+        raise
+    yield batch
+
+
+# Guessing the character set
+
+
+def _clear_encoding(data: bytes) -> str | None:
+    """Return MARC-8 or Windows-1252 if a record is clearly in that character set."""
+    valid, damaged = _utf8_evidence(data)
+    if valid >= damaged:
+        return None
+    if marc8.ESCAPE.search(data):
+        return MARC8
+    texts = [text for text in _BETWEEN_TEXTS.split(data) if not _is_utf8(text)]
+    marc8_errors = _marc8_errors(normalize("NFC", "\n".join(map(marc8.decode, texts))))
+    latin1_errors = _latin1_errors(_latin1(b"\n".join(texts)))
+    return (
+        None
+        if marc8_errors == latin1_errors
+        else MARC8
+        if marc8_errors < latin1_errors
+        else WINDOWS
+    )
+
+
 def _utf8_evidence(data: bytes) -> tuple[int, int]:
-    """How many characters beyond ASCII are sound UTF-8, and how many are damaged."""
+    """Count the characters beyond ASCII that are valid UTF-8, and those that are not."""
     kept = data.decode(errors="ignore")
     valid = len(kept) - len(kept.encode("ascii", errors="ignore"))
     return valid, len(data.decode(errors="replace")) - len(kept)
@@ -175,14 +163,14 @@ def _utf8_evidence(data: bytes) -> tuple[int, int]:
 def _likelier_decoder(
     fields: list[bytes], declares_utf8: bool, likely: str
 ) -> Callable[[list[bytes], bool, set[str]], list[str]] | None:
-    """MARC-8 or Windows-1252, whichever gives text that looks like a language."""
+    """Choose MARC-8 or Windows-1252, whichever gives text that looks like a language."""
     parts = [_SUBFIELD_TEXT.findall(field) for field in fields if not field.isascii()]
-    doubtful = [text for part in parts for _, text in part if not _is_utf8(text)]
-    as_marc8 = normalize("NFC", "\n".join(map(marc8.decode, doubtful)))
+    not_utf8 = [text for part in parts for _, text in part if not _is_utf8(text)]
+    as_marc8 = normalize("NFC", "\n".join(map(marc8.decode, not_utf8)))
     marc8_errors = _marc8_errors(as_marc8)
     if not marc8_errors and not declares_utf8 and likely != WINDOWS:
         return _as_marc8
-    together = b"\n".join(doubtful)
+    together = b"\n".join(not_utf8)
     latin1_errors = _latin1_errors(_latin1(together))
     tolerated = sum(byte > 0x7F for byte in together) / 2
     if likely and marc8_errors == latin1_errors and marc8_errors <= 2 * tolerated:
@@ -193,6 +181,33 @@ def _likelier_decoder(
         return _as_marc8 if marc8_errors < min(latin1_errors, tolerated) else None
     is_merely_unusual = marc8_errors <= _FEW and marc8.UNKNOWN not in as_marc8
     return _as_marc8 if marc8_errors <= tolerated or is_merely_unusual else None
+
+
+def _marc8_errors(text: str) -> int:
+    """Count the signs that `text`, in NFC, was wrongly decoded as MARC-8."""
+    # An é becomes a caron. These letters are Czech or Slovak, which are rich in acutes as well.
+    strays = [] if re.search("[áéíóúý]", text) else re.findall("[ěřňľďť]", text)
+    return _count_errors(_UNLIKELY_IN_MARC8, text) + len(strays)
+
+
+def _latin1_errors(text: str) -> int:
+    return _count_errors(_UNLIKELY_IN_LATIN1, text)
+
+
+def _count_errors(patterns: tuple[str, ...], text: str) -> int:
+    # Each pattern starts beyond ASCII, and looking for that first saves trying them all.
+    return len(re.findall(rf"(?=[^\0-\x7f])(?:{'|'.join(_UNLIKELY_IN_BOTH + patterns)})", text))
+
+
+def _is_utf8(data: bytes) -> bool:
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+# Decoding
 
 
 def _as_utf8(fields: list[bytes], declares_utf8: bool, repairs: set[str]) -> list[str]:
@@ -231,7 +246,7 @@ def _latin1(data: bytes) -> str:
 
 
 def _by_subfield(field: bytes, read: Callable[[bytes], str], repairs: set[str]) -> str:
-    """Escapes end with their subfield, and one pasted from a UTF-8 system stays UTF-8."""
+    """Decode each subfield alone: escapes end with it, and one pasted in UTF-8 stays UTF-8."""
     if field.isascii() and b"\x1b" not in field and b"&#x" not in field:
         return field.decode()
     text = ""
@@ -243,11 +258,3 @@ def _by_subfield(field: bytes, read: Callable[[bytes], str], repairs: set[str]) 
     if marc8.UNKNOWN in text:
         repairs.add(_NO_CHARACTER)
     return text
-
-
-def _is_utf8(data: bytes) -> bool:
-    try:
-        data.decode()
-    except UnicodeDecodeError:
-        return False
-    return True

@@ -1,4 +1,4 @@
-"""Binary MARC: a leader, a directory, and fields that end in terminators."""
+"""The format `marc`: binary MARC (ISO 2709), with a leader, a directory and terminated fields."""
 
 import re
 from collections.abc import Iterator
@@ -25,6 +25,54 @@ _BOUNDARY = re.compile(_END_OF_RECORD + b"|(?=" + _RECORD_START.pattern + b")")
 _LONGEST_STATED = 99_999
 _LOOKAHEAD = _LONGEST_STATED + 64
 _CHUNK = 2**20
+
+_END_OF_FIELD = b"\x1e"
+
+_CUT_OFF = "the record is cut off"
+_BAD_DIRECTORY = "the record's directory does not fit its fields"
+_ENTRY = re.compile(rb"([ -~]{3})([ -~]{4})([ -~]{5})")
+_LEADER_AND_DIRECTORY = re.compile(rb"[ -~]{24}(?:\w{3}\d{9})+\x1e")
+
+
+def looks_like(head: bytes) -> bool:
+    """Whether a file starts with a record, or has one after a damaged beginning."""
+    start = padding.end() if (padding := _PADDING.match(head)) else 0
+    if _LEADER_AND_DIRECTORY.match(head, start):
+        return True
+    found = _RECORD_START.search(head)
+    return bool(found and (found.start() == start or _END_OF_FIELD in head))
+
+
+def split(stream: BinaryIO, origin: str, options: ReadOptions) -> Iterator[Piece]:
+    pieces = _split_records(stream, origin, options)
+    if not options.encoding:
+        return charset.with_likely_encoding(pieces)
+    context = Context("marc", encoding=charset.encoding_name(options.encoding))
+    return (Record(it.data, context, it.place) if type(it) is Record else it for it in pieces)
+
+
+def parse(record: Record) -> Parsed:
+    repairs: set[str] = set()
+    data = record.data
+    directory, area = _directory_and_area(data, repairs)
+    entries = _entries(directory)
+    area = _terminated(area, entries, repairs)
+    contents = _by_directory(area, entries)
+    if contents is None:
+        contents = _by_terminators(area, entries)
+        repairs.add("wrong lengths: fields found by their terminators")
+    elif data[:5] != b"%05d" % len(data) and not repairs:
+        repairs.add("wrong record length in the leader")
+    leader = data[:LEADER_LENGTH].decode("latin-1")
+    texts = charset.decode(contents, leader[9] == "a", record.context, repairs)
+    fields = [delimited_field(e.tag, text, repairs) for e, text in zip(entries, texts, strict=True)]
+    return build_record(leader, fields, repairs)
+
+
+FORMAT = Format("marc", split, parse, preset="marc-finc")
+
+
+# Finding where records begin and end. Stated lengths are checked, never trusted.
 
 
 class _ByteWindow:
@@ -85,7 +133,10 @@ def _split_records(stream: BinaryIO, origin: str, options: ReadOptions) -> Itera
 
 
 def _end_of_irregular(data: bytes, start: int) -> int:
-    """The next terminator or leader, or 0 if there is none yet."""
+    """Return the end of a record with a wrong length, or 0 if it is not in `data` yet.
+
+    It ends at the next terminator or leader.
+    """
     boundary = _BOUNDARY.search(data, start + 1)
     if not boundary:
         return 0
@@ -101,7 +152,7 @@ def _end_of_irregular(data: bytes, start: int) -> int:
 
 
 def _read_long_record(window: _ByteWindow, place: Place) -> tuple[Piece, int]:
-    """The piece that starts the window and runs past it, and where in the window it then ends."""
+    """Read the record that starts the window and runs past it. Return it and its end."""
     end = 0
     while not end and not window.exhausted and len(window.data) <= limits.RECORD_BYTES:
         searched = max(1, len(window.data) - 64)
@@ -122,53 +173,13 @@ def _next_boundary(data: bytes, start: int) -> int:
     return boundary.end() if boundary else 0
 
 
-_END_OF_FIELD = b"\x1e"
-
-_CUT_OFF = "the record is cut off"
-_BAD_DIRECTORY = "the record's directory does not fit its fields"
-_ENTRY = re.compile(rb"([ -~]{3})([ -~]{4})([ -~]{5})")
-_LEADER_AND_DIRECTORY = re.compile(rb"[ -~]{24}(?:\w{3}\d{9})+\x1e")
+# Finding a record's fields
 
 
 class _Entry(NamedTuple):
     tag: str
     length: int
     offset: int
-
-
-def looks_like(head: bytes) -> bool:
-    """Whether a file starts with a record, or has one after a damaged beginning."""
-    start = padding.end() if (padding := _PADDING.match(head)) else 0
-    if _LEADER_AND_DIRECTORY.match(head, start):
-        return True
-    found = _RECORD_START.search(head)
-    return bool(found and (found.start() == start or _END_OF_FIELD in head))
-
-
-def split(stream: BinaryIO, origin: str, options: ReadOptions) -> Iterator[Piece]:
-    pieces = _split_records(stream, origin, options)
-    if not options.encoding:
-        return charset.with_likely_encoding(pieces)
-    context = Context("marc", encoding=charset.encoding_name(options.encoding))
-    return (Record(it.data, context, it.place) if type(it) is Record else it for it in pieces)
-
-
-def parse(record: Record) -> Parsed:
-    repairs: set[str] = set()
-    data = record.data
-    directory, area = _directory_and_area(data, repairs)
-    entries = _entries(directory)
-    area = _terminated(area, entries, repairs)
-    contents = _by_directory(area, entries)
-    if contents is None:
-        contents = _by_terminators(area, entries)
-        repairs.add("wrong lengths: fields found by their terminators")
-    elif data[:5] != b"%05d" % len(data) and not repairs:
-        repairs.add("wrong record length in the leader")
-    leader = data[:LEADER_LENGTH].decode("latin-1")
-    texts = charset.decode(contents, leader[9] == "a", record.context, repairs)
-    fields = [delimited_field(e.tag, text, repairs) for e, text in zip(entries, texts, strict=True)]
-    return build_record(leader, fields, repairs)
 
 
 def _directory_and_area(data: bytes, repairs: set[str]) -> tuple[bytes, bytes]:
@@ -207,7 +218,7 @@ def _terminated(area: bytes, entries: list[_Entry], repairs: set[str]) -> bytes:
 
 
 def _by_directory(area: bytes, entries: list[_Entry]) -> list[bytes] | None:
-    """The fields' contents, if the entries cover the area exactly, in whatever order."""
+    """Return the fields' contents if the entries cover the area exactly, in whatever order."""
     end = 0
     for _, length, offset in sorted(entries, key=lambda entry: entry.offset):
         if offset != end or length < 1 or not area.startswith(_END_OF_FIELD, end + length - 1):
@@ -231,6 +242,3 @@ def _by_terminators(area: bytes, entries: list[_Entry]) -> list[bytes]:
 
 def _misfit(entries: list[_Entry], contents: list[bytes]) -> int:
     return sum(abs(e.length - 1 - len(c)) for e, c in zip(entries, contents, strict=True))
-
-
-FORMAT = Format("marc", split, parse, preset="marc-finc")

@@ -1,4 +1,4 @@
-"""MARC-8 to Unicode. Only the tables are pymarc's: its converter drops characters unannounced."""
+"""Decodes MARC-8. Only the tables are pymarc's, as its converter drops characters silently."""
 
 import re
 from functools import cache, lru_cache
@@ -36,7 +36,7 @@ def decode(data: bytes) -> str:
 
 
 def _run(data: bytes, lower: int, upper: int) -> str:
-    """The bytes between two escapes."""
+    """Decode the bytes between two escapes."""
     singles = _singles(lower, upper)
     if _EAST_ASIAN not in (lower, upper):
         return data.decode("latin-1").translate(singles)
@@ -56,7 +56,7 @@ def _run(data: bytes, lower: int, upper: int) -> str:
 
 @lru_cache(maxsize=64)
 def _singles(lower: int, upper: int) -> list[str]:
-    """What each byte stands for while these two sets are in force."""
+    """Return the character for each byte while these two sets are in force."""
     return [
         _ALWAYS.get(byte) or _table(upper if byte > 0x7F else lower).get(byte & 0x7F, UNKNOWN)
         for byte in range(256)
@@ -65,7 +65,7 @@ def _singles(lower: int, upper: int) -> list[str]:
 
 @cache
 def _table(name: int) -> dict[int, str]:
-    """A set's characters by their low seven bits, since any set may be put in either half."""
+    """Return a set's characters by their low seven bits, as any set may be put in either half."""
     from pymarc.marc8_mapping import CODESETS, ODD_MAP
 
     table = {
@@ -79,7 +79,7 @@ def _table(name: int) -> dict[int, str]:
 
 
 def _letter_first(found: re.Match[str]) -> str:
-    """Diacritics come before their letter in MARC-8, and after it in Unicode."""
+    """Move diacritics, which precede their letter in MARC-8, behind it as in Unicode."""
     return (found[2] or " ") + found[1].replace(_DIACRITIC, "")
 
 

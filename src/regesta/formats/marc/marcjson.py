@@ -1,4 +1,4 @@
-"""MARC-in-JSON: `{"leader": …, "fields": [{"001": …}, {"245": {"subfields": […]}}]}`."""
+"""The format `marcjson`: `{"leader": …, "fields": [{"001": …}, {"245": {"subfields": […]}}]}`."""
 
 import re
 from collections.abc import Iterator

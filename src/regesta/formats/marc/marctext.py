@@ -1,4 +1,4 @@
-"""MARC as text, a field a line, in three layouts.
+"""The format `marctext`: MARC as text, a field a line, in three layouts.
 
 MarcEdit's mnemonic text:  =245  10$aWeirs and locks
 Aleph sequential:          000000801 24510 L $$aWeirs and locks
@@ -50,23 +50,6 @@ _MNEMONIC_NAME = re.compile(r"\{(\w+)\}")
 _DIACRITIC = r"\{(?:" + "|".join(_DIACRITICS) + r")\}"
 _DIACRITICS_THEN_LETTER = re.compile(rf"((?:{_DIACRITIC}){{1,4}})(\{{\w+\}}|[^\x1f])")
 
-
-def _expand_mnemonics(text: str) -> str:
-    """Replace the known names. As in MARC-8, a diacritic is written before its letter."""
-    if "{" not in text:
-        return text
-    return _MNEMONIC_NAME.sub(_mnemonic_character, _DIACRITICS_THEN_LETTER.sub(r"\2\1", text))
-
-
-def _mnemonic_character(name: re.Match[str]) -> str:
-    return _CHARACTERS.get(name[1]) or _DIACRITICS.get(name[1], name[0])
-
-
-# MERGED MARC as text, a field a line, in three layouts.
-# MERGED
-# MERGED MarcEdit's mnemonic text:  =245  10$aWeirs and locks
-# MERGED Aleph sequential:          000000801 24510 L $$aWeirs and locks
-# MERGED a plain line dump:         245 10 $a Weirs and locks
 _LEADER_TAGS = (b"LDR", b"000", b"LEADER", b"")  # yaz-marcdump writes no tag before the leader
 _SAMPLE_LINES = 20
 _START = rb"(?:\xef\xbb\xbf)?"
@@ -93,7 +76,67 @@ _FIRST_MNEMONIC = re.compile(_START + rb"[ \t]*=(?:LDR|\d{3})[ \t]")
 _Lines = list[tuple[bytes, bytes]]  # tags and contents
 
 
+def looks_like(head: bytes) -> bool:
+    """Whether one of the first lines is a field. A heading may stand above it."""
+    start = head.removeprefix(BOM_UTF8).lstrip()
+    sample = islice(filter(bytes.strip, start.splitlines()), _SAMPLE_LINES)
+    lines = list(map(_with_usual_spacing, sample))
+    if start.startswith((b"<", b"{", b"[")):
+        return False
+    layout = _layout_of(lines)
+    if layout is not _DUMP:
+        return any(map((_FIRST_MNEMONIC if layout is _MNEMONIC else layout.field).match, lines[:4]))
+    # A table may have three digits in its first column too, but has no leader and no 245 $a.
+    fields = {it["tag"]: line[it.end() :] for line in lines if (it := layout.field.match(line))}
+    title = _DUMPED_FIELD.match(fields.get(b"245", b""))
+    has_title = title is not None and title["text"].startswith(title["mark"] + b"a")
+    has_leader = any(_LEADER.search(fields.get(tag, b"")) for tag in _LEADER_TAGS)
+    return len(fields) > 1 and (has_leader or has_title) and any(map(layout.field.match, lines[:4]))
+
+
+def split(stream: BinaryIO, origin: str, options: ReadOptions) -> Iterator[Piece]:
+    if is_marc8(options.encoding):
+        return _records(as_utf8(stream), origin, Context("marctext", encoding=charset.MARC8))
+    context = Context("marctext", encoding="utf-8" if options.encoding else "")
+    pieces = _records(as_utf8(stream, options.encoding), origin, context)
+    return pieces if options.encoding else charset.with_likely_encoding(pieces)
+
+
+def parse(record: Record) -> Parsed:
+    repairs: set[str] = set()
+    written = list(filter(bytes.strip, record.data.splitlines()))
+    layout = _layout_of(written)
+    if layout is _DUMP:
+        written = _with_space_after_tags(written)
+    lines = layout.delimited(_tags_and_contents(written, layout, repairs))
+    leaders = [content for tag, content in lines if tag in _LEADER_TAGS]
+    if len(leaders) > 1:
+        raise BadRecord("several records run together", "each must start on a line of its own")
+    leader = re.sub(r"[\\-]", " ", leaders[0].decode("latin-1")) if leaders else BLANK_LEADER
+    contents = [content for _, content in lines]
+    texts = charset.decode(contents, leader[9:10] == "a", record.context, repairs)
+    make_field = _mnemonic_field if layout is _MNEMONIC else delimited_field
+    fields = [
+        make_field(tag.decode(), text, repairs)
+        for (tag, _), text in zip(lines, texts, strict=True)
+        if tag not in _LEADER_TAGS
+    ]
+    if layout is not _ALEPH:
+        return build_record(leader, fields, repairs)
+    if all(field.tag != "001" for field in fields):
+        fields.insert(0, ControlField("001", written[0].removeprefix(BOM_UTF8).split()[0].decode()))
+    return build_record(leader, fields, repairs, deleted=any(map(_marks_deletion_in_aleph, fields)))
+
+
+FORMAT = Format("marc", split, parse, preset="marc-finc")
+
+
+# The three layouts
+
+
 class _Layout(NamedTuple):
+    """One way of writing MARC as lines of text."""
+
     example: str
     field: re.Pattern[bytes]  # the start of a field's line, with the group "tag"
     damaged_field: re.Pattern[bytes]  # any other line goes on with the field above it
@@ -105,7 +148,7 @@ def _from_mnemonic(lines: _Lines) -> _Lines:
 
 
 def _from_aleph(lines: _Lines) -> _Lines:
-    """A caret is a blank. A field that is too long goes on in a line with $$9^ or $$9^^."""
+    """Convert Aleph's lines. A caret is a blank, and $$9^ or $$9^^ continues a long field."""
     fields: _Lines = []
     for tag, line in lines:
         indicators, text = line[:2], re.sub(rb"\$\$(?!\$)", b"\x1f", line[5:])
@@ -120,7 +163,7 @@ def _from_aleph(lines: _Lines) -> _Lines:
 
 
 def _from_dump(lines: _Lines) -> _Lines:
-    """The record's most usual mark starts its subfields. Any other is text."""
+    """Convert a line dump. The record's most frequent mark starts subfields; any other is text."""
     starts = [found for _, content in lines if (found := _DUMPED_FIELD.match(content))]
     marks = [found["mark"] for found in starts] or [b"|"]
     mark = max(dict.fromkeys(marks), key=marks.count)
@@ -184,8 +227,20 @@ _DUMP = _Layout(
 )
 
 
+def _layout_of(lines: list[bytes]) -> _Layout:
+    """Return the layout that most of the first lines fit.
+
+    Mnemonic text goes first, as it may look like a dump where its lines are wrapped.
+    """
+    sample = lines[:_SAMPLE_LINES]
+    if any(_FIRST_MNEMONIC.match(line) for line in sample):
+        return _MNEMONIC
+    layouts = (_MNEMONIC, _ALEPH, _DUMP)
+    return max(layouts, key=lambda layout: sum(bool(layout.field.match(it)) for it in sample))
+
+
 def _with_usual_spacing(line: bytes) -> bytes:
-    """Copied from a web page, a line may have no-break spaces, or a column for each indicator."""
+    """Undo what copying from a web page leaves: no-break spaces, and indicators in columns."""
     if _NO_BREAK_AFTER_TAG.match(line):
         line = line.replace(_NO_BREAK_SPACE, b" ")
     if found := _INDICATORS_APART.match(line):
@@ -195,37 +250,13 @@ def _with_usual_spacing(line: bytes) -> bytes:
 
 
 def _with_space_after_tags(lines: list[bytes]) -> list[bytes]:
-    """In a record with `24510 $a`, the digit in `650 0 $a` is the second indicator."""
+    """Separate tags from indicators. Beside `24510 $a`, the 0 in `650 0 $a` is the second one."""
     if not any(_TAG_BEFORE_INDICATORS.match(line) and line[3:4] != b" " for line in lines):
         return lines
     return [_TAG_BEFORE_INDICATORS.sub(rb"\g<0> ", line) for line in lines]
 
 
-def _layout_of(lines: list[bytes]) -> _Layout:
-    """The one that most of the first lines fit. Wrapped mnemonic text may look like a dump."""
-    sample = lines[:_SAMPLE_LINES]
-    if any(_FIRST_MNEMONIC.match(line) for line in sample):
-        return _MNEMONIC
-    layouts = (_MNEMONIC, _ALEPH, _DUMP)
-    return max(layouts, key=lambda layout: sum(bool(layout.field.match(it)) for it in sample))
-
-
-def looks_like(head: bytes) -> bool:
-    """Whether one of the first lines is a field. A heading may stand above it."""
-    start = head.removeprefix(BOM_UTF8).lstrip()
-    sample = islice(filter(bytes.strip, start.splitlines()), _SAMPLE_LINES)
-    lines = list(map(_with_usual_spacing, sample))
-    if start.startswith((b"<", b"{", b"[")):
-        return False
-    layout = _layout_of(lines)
-    if layout is not _DUMP:
-        return any(map((_FIRST_MNEMONIC if layout is _MNEMONIC else layout.field).match, lines[:4]))
-    # A table may have three digits in its first column too, but has no leader and no 245 $a.
-    fields = {it["tag"]: line[it.end() :] for line in lines if (it := layout.field.match(line))}
-    title = _DUMPED_FIELD.match(fields.get(b"245", b""))
-    has_title = title is not None and title["text"].startswith(title["mark"] + b"a")
-    has_leader = any(_LEADER.search(fields.get(tag, b"")) for tag in _LEADER_TAGS)
-    return len(fields) > 1 and (has_leader or has_title) and any(map(layout.field.match, lines[:4]))
+# Splitting a file into records
 
 
 class _RecordLines:
@@ -238,7 +269,10 @@ class _RecordLines:
         self.system_number: bytes | None = None
 
     def ends_before(self, field: re.Match[bytes] | None, after_gap: bool) -> bool:
-        """A record starts at a leader, or after an empty line that is not merely spacing."""
+        """Whether a new record starts here: at a leader, or after an empty line that is a gap.
+
+        Empty lines between a record's fields are only spacing.
+        """
         if field is None:
             return after_gap
         tag, has_leader = field["tag"], not self.tags.isdisjoint(_LEADER_TAGS)
@@ -262,14 +296,6 @@ class _RecordLines:
         if len(self.data) <= limits.RECORD_BYTES:
             return Record(bytes(self.data), context, self.place)
         return limits.too_large(self.place, bytes(self.data))
-
-
-def split(stream: BinaryIO, origin: str, options: ReadOptions) -> Iterator[Piece]:
-    if is_marc8(options.encoding):
-        return _records(as_utf8(stream), origin, Context("marctext", encoding=charset.MARC8))
-    context = Context("marctext", encoding="utf-8" if options.encoding else "")
-    pieces = _records(as_utf8(stream, options.encoding), origin, context)
-    return pieces if options.encoding else charset.with_likely_encoding(pieces)
 
 
 def _records(stream: BinaryIO, origin: str, context: Context) -> Iterator[Piece]:
@@ -302,35 +328,7 @@ def _lines(stream: BinaryIO) -> Iterator[bytes]:
         yield from up_to_line_feed.splitlines(keepends=True)
 
 
-def parse(record: Record) -> Parsed:
-    repairs: set[str] = set()
-    written = list(filter(bytes.strip, record.data.splitlines()))
-    layout = _layout_of(written)
-    if layout is _DUMP:
-        written = _with_space_after_tags(written)
-    lines = layout.delimited(_tags_and_contents(written, layout, repairs))
-    leaders = [content for tag, content in lines if tag in _LEADER_TAGS]
-    if len(leaders) > 1:
-        raise BadRecord("several records run together", "each must start on a line of its own")
-    leader = re.sub(r"[\\-]", " ", leaders[0].decode("latin-1")) if leaders else BLANK_LEADER
-    contents = [content for _, content in lines]
-    texts = charset.decode(contents, leader[9:10] == "a", record.context, repairs)
-    make_field = _mnemonic_field if layout is _MNEMONIC else delimited_field
-    fields = [
-        make_field(tag.decode(), text, repairs)
-        for (tag, _), text in zip(lines, texts, strict=True)
-        if tag not in _LEADER_TAGS
-    ]
-    if layout is not _ALEPH:
-        return build_record(leader, fields, repairs)
-    if all(field.tag != "001" for field in fields):
-        fields.insert(0, ControlField("001", written[0].removeprefix(BOM_UTF8).split()[0].decode()))
-    return build_record(leader, fields, repairs, deleted=any(map(_marks_deletion_in_aleph, fields)))
-
-
-def _marks_deletion_in_aleph(field: Field) -> bool:
-    mark = {"DEL": "Y", "STA": "DELETED"}.get(field.tag)
-    return isinstance(field, DataField) and ("a", mark) in field.subfields
+# Parsing a record
 
 
 def _tags_and_contents(lines: list[bytes], layout: _Layout, repairs: set[str]) -> _Lines:
@@ -350,12 +348,25 @@ def _tags_and_contents(lines: list[bytes], layout: _Layout, repairs: set[str]) -
     return [(tag, b" ".join(parts)) for tag, parts in fields]
 
 
+def _marks_deletion_in_aleph(field: Field) -> bool:
+    mark = {"DEL": "Y", "STA": "DELETED"}.get(field.tag)
+    return isinstance(field, DataField) and ("a", mark) in field.subfields
+
+
 def _mnemonic_field(tag: str, text: str, repairs: set[str]) -> Field:
     if tag.startswith("00") and text[2:3] != "\x1f":
         return ControlField(tag, _expand_mnemonics(text.replace("\\", " ").replace("\x1f", "$")))
     head, delimiter, rest = text.partition("\x1f")
-    spelt_out = _expand_mnemonics(head.replace("\\", " ") + delimiter + rest)
-    return delimited_field(tag, spelt_out, repairs)
+    expanded = _expand_mnemonics(head.replace("\\", " ") + delimiter + rest)
+    return delimited_field(tag, expanded, repairs)
 
 
-FORMAT = Format("marc", split, parse, preset="marc-finc")
+def _expand_mnemonics(text: str) -> str:
+    """Replace names such as {dollar}. As in MARC-8, a diacritic is written before its letter."""
+    if "{" not in text:
+        return text
+    return _MNEMONIC_NAME.sub(_mnemonic_character, _DIACRITICS_THEN_LETTER.sub(r"\2\1", text))
+
+
+def _mnemonic_character(name: re.Match[str]) -> str:
+    return _CHARACTERS.get(name[1]) or _DIACRITICS.get(name[1], name[0])

@@ -1,4 +1,4 @@
-"""MARCXML, with any namespace or none, alone or inside an OAI record."""
+"""The format `marcxml`, with any namespace or none, and the writing of a record as MARCXML."""
 
 import re
 from collections.abc import Iterator
@@ -28,6 +28,15 @@ if TYPE_CHECKING:
     from lxml.etree import _Element
 
 
+NAMESPACE = "http://www.loc.gov/MARC21/slim"
+
+_HOLDINGS_008_LENGTH = 32
+_ILLEGAL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+_OWN_ID = re.compile(rb'(?<= id=")[\w.:/-]+(?=")')
+_MAX_CACHED_TAG = 4096
+
+
 def split(stream: BinaryIO, origin: str, options: ReadOptions) -> Iterator[Piece]:
     from regesta.formats.xml.splitter import split
 
@@ -53,8 +62,11 @@ def parse(record: Record) -> Parsed:
     return build_record(leader, fields, repairs, parsed.header, parsed.deleted)
 
 
+FORMAT = Format("marc", split, parse, preset="marc-finc")
+
+
 def _fields(parent: "_Element", repairs: set[str]) -> Iterator[Field | str]:
-    """The fields, and the leader as text."""
+    """Yield the fields, and the leader as text."""
     if _loose_text(parent):
         repairs.add("text outside any field left out")
     for element in parent.iterchildren("*"):
@@ -105,28 +117,44 @@ def _loose_text(element: "_Element") -> str:
     return "".join([element.text or "", *(child.tail or "" for child in element)]).strip()
 
 
-FORMAT = Format("marc", split, parse, preset="marc-finc")
+def is_valid_root(start_tag: bytes, context: Context) -> bool:
+    """Whether a record's start tag parses without a repair.
+
+    The compiled scanner asks this, as the tag may hold any attribute or namespace.
+    """
+    if context.entities or len(start_tag) > _MAX_CACHED_TAG:
+        return False
+    return _reads_without_repairs(_OWN_ID.sub(b"x", start_tag), context)
 
 
-NAMESPACE = "http://www.loc.gov/MARC21/slim"
+@lru_cache(maxsize=256)
+def _reads_without_repairs(start_tag: bytes, context: Context) -> bool:
+    prefix = start_tag[1:-1].split()[0].removesuffix(b"record")
+    content = f"<~leader>{BLANK_LEADER}</~leader><~controlfield tag='001'/></~record>"
+    data = start_tag + content.encode().replace(b"~", prefix)
+    try:
+        return not parse(Record(data, replace(context, envelope=""), Place(""))).repairs
+    except BadRecord:
+        return False
 
-_HOLDINGS_008_LENGTH = 32
-_ILLEGAL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+# Writing
 
 
 def to_marcxml(marc: MarcRecord) -> str:
+    """Write a record as compact MARCXML, the same whichever format it was read from."""
     return f"{record_start(marc.leader)}{''.join(map(_field_xml, marc.fields))}</record>"
 
 
 def record_start(leader: str) -> str:
-    """The start tag and the leader, without what describes one spelling: lengths, character set."""
+    """Write the start tag and the leader, with neutral values for lengths and character set."""
     leader = _ILLEGAL.sub(" ", leader).ljust(LEADER_LENGTH)
     neutral = f"00000{leader[5:9]}a2200000{leader[17:20]}4500"
     return f'<record xmlns="{NAMESPACE}"><leader>{escaped(neutral)}</leader>'
 
 
 def padded(tag: str, text: str) -> str:
-    """A fixed-length field with the final blanks that XML writers like to trim."""
+    """Restore the final blanks of a fixed-length field, which XML writers often trim."""
     if tag == "006":
         return text.ljust(18)
     return text.ljust(40) if tag == "008" and len(text) > _HOLDINGS_008_LENGTH else text
@@ -153,24 +181,3 @@ def _field_xml(field: Field) -> str:
     )
     indicators = f"ind1={_quoted_attribute(field.ind1)} ind2={_quoted_attribute(field.ind2)}"
     return f"<datafield tag={tag} {indicators}>{subfields}</datafield>"
-
-
-_OWN_ID = re.compile(rb'(?<= id=")[\w.:/-]+(?=")')
-_MAX_CACHED_TAG = 4096
-
-
-def is_valid_root(start_tag: bytes, context: Context) -> bool:
-    if context.entities or len(start_tag) > _MAX_CACHED_TAG:
-        return False
-    return _reads_without_repairs(_OWN_ID.sub(b"x", start_tag), context)
-
-
-@lru_cache(maxsize=256)
-def _reads_without_repairs(start_tag: bytes, context: Context) -> bool:
-    prefix = start_tag[1:-1].split()[0].removesuffix(b"record")
-    content = f"<~leader>{BLANK_LEADER}</~leader><~controlfield tag='001'/></~record>"
-    data = start_tag + content.encode().replace(b"~", prefix)
-    try:
-        return not parse(Record(data, replace(context, envelope=""), Place(""))).repairs
-    except BadRecord:
-        return False

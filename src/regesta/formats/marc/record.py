@@ -1,4 +1,4 @@
-"""A MARC record, whichever way it was spelt. Its text is exactly as written."""
+"""A parsed MARC record, and the repairs to its structure that all four formats share."""
 
 import re
 from typing import NamedTuple
@@ -12,18 +12,30 @@ LEADER_TAG = "LDR"
 LEADER_LENGTH = 24
 BLANK_LEADER = "00000n   a2200000   4500"  # claims no type of material
 
+MISSING_INDICATOR = "missing indicators read as blanks"
+MISSING_LEADER = "missing leader replaced by a blank one"
+TEXT_WITHOUT_SUBFIELD = "text outside any subfield read as $a"
+
+_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
+
 
 class Subfield(NamedTuple):
+    """A subfield of a data field."""
+
     code: str
     text: str
 
 
 class ControlField(Struct, gc=False):
+    """A field without indicators and subfields, such as 001."""
+
     tag: str
     text: str
 
 
 class DataField(Struct):
+    """A field with two indicators and subfields."""
+
     tag: str
     ind1: str
     ind2: str
@@ -34,6 +46,8 @@ Field = ControlField | DataField
 
 
 class MarcRecord(Struct):
+    """A leader and fields. Their text is exactly as written."""
+
     leader: str
     fields: list[Field]
 
@@ -42,11 +56,7 @@ class MarcRecord(Struct):
         return self.leader[5:6] in ("d", "D")
 
 
-MISSING_INDICATOR = "missing indicators read as blanks"
-MISSING_LEADER = "missing leader replaced by a blank one"
-TEXT_WITHOUT_SUBFIELD = "text outside any subfield read as $a"
-
-_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
+# Building a record from what a reader found, with the repairs that all formats share
 
 
 def build_record(
@@ -56,7 +66,7 @@ def build_record(
     header: Header | None = None,
     deleted: bool = False,
 ) -> Parsed:
-    """Make a record of what a reader found, adding to the reader's own `repairs`."""
+    """Make a record of what a reader found, and add to the reader's own `repairs`."""
     fields = [_repaired_field(field, repairs) for field in fields]
     leader = _sole_leader(leader, fields, repairs)
     marc = MarcRecord(leader, [field for field in fields if not _is_leader(field)])
@@ -72,7 +82,7 @@ def build_record(
 
 
 def delimited_field(tag: str, text: str, repairs: set[str]) -> Field:
-    """A field from its indicators and subfields in one text, as ISO 2709 has them."""
+    """Make a field from its indicators and subfields in one text, as ISO 2709 has them."""
     head, *parts = text.split("\x1f")
     has_indicators = _is_data_tag(tag) and not head[:2].strip(" 0123456789")
     if not parts and not has_indicators:
@@ -160,7 +170,7 @@ def _sole_leader(leader: str | None, fields: list[Field], repairs: set[str]) -> 
 
 
 def _drop_stray_bars(fields: list[DataField], repairs: set[str]) -> None:
-    """A bar is MARC's fill character, so it is stray only where most values start with one."""
+    """Remove a leading "|" if most values have one. Elsewhere it is MARC's fill character."""
     initials = [text[0] for field in fields for _, text in field.subfields if text]
     if 2 * initials.count("|") > len(initials):
         repairs.add('stray "|" before subfield values removed')
@@ -169,7 +179,10 @@ def _drop_stray_bars(fields: list[DataField], repairs: set[str]) -> None:
 
 
 def _lower_codes(fields: list[DataField], repairs: set[str]) -> None:
-    """Capital codes have local meanings, unless the standard fields have no other kind."""
+    """Lower the subfield codes if the standard fields have only capitals.
+
+    Otherwise capital codes have local meanings.
+    """
     standard = [field for field in fields if field.tag.isdigit() and field.tag < "900"]
     if "".join(code for field in standard for code, _ in field.subfields).isupper():
         repairs.add("capital subfield codes read as small letters")

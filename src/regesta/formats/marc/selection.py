@@ -1,4 +1,4 @@
-"""A mapping's selectors, answered together in one pass over each record."""
+"""Evaluates all of a mapping's MARC selectors in one pass over each record."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -30,7 +30,10 @@ else:
 
 
 class MarcSelection:
-    """Fields that match one of `hidden`, by tag and tests, are seen by no selector."""
+    """A set of selectors, evaluated by the compiled scanner where possible and else in Python.
+
+    Fields that match one of `hidden`, by tag and tests, are seen by no selector.
+    """
 
     def __init__(
         self,
@@ -50,21 +53,25 @@ class MarcSelection:
                 self._by_tag.setdefault(tag, []).append(index)
 
     def read(self, record: Record) -> Selected:
-        """Parse a record in any spelling of MARC and answer the selectors. Raises BadRecord."""
+        """Parse a record in any MARC format and evaluate the selectors. Raises BadRecord."""
         selected = self._scanner.read(record) if self._scanner else None
         return selected or self.read_slowly(record)
 
     def write(self, records: Iterable[Record], repairs: Counter[str]) -> list[Outcome | None]:
-        """Where the one selector's members are a whole document. None is for a record to `read`."""
+        """Write whole documents in compiled code, if the one selector's members make them.
+
+        None stands for a record that must go through `read`.
+        """
         return self._scanner.write(records, repairs) if self._scanner else [None for _ in records]
 
     def read_slowly(self, record: Record) -> Selected:
-        """The same as `read`, always through the conforming reader."""
+        """Do what `read` does, but always in Python."""
         parsed = self._parse(record)
         values = self.answer(parsed.body) if parsed.body else [()] * len(self.selectors)
         return Selected(values, parsed.header, parsed.deleted, parsed.repairs)
 
     def answer(self, marc: MarcRecord) -> list[Any]:
+        """Return each selector's values from a parsed record."""
         values = self._answer_each(self.visible(marc))
         of_members = iter(values[len(self.selectors) :])
 
@@ -87,6 +94,7 @@ class MarcSelection:
         ]
 
     def visible(self, marc: MarcRecord) -> MarcRecord:
+        """Return the record without its hidden fields."""
         fields = marc.fields
         for selector in self.hidden:
             fields = [

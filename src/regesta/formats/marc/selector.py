@@ -1,4 +1,7 @@
-"""A question to a MARC record, as data, so that the compiled scanner can answer it."""
+"""MARC selectors, which take values from a record, and their evaluation in Python.
+
+A selector is plain data, so that the compiled scanner can evaluate it too.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal
@@ -39,7 +42,7 @@ class Selector(Struct, frozen=True):
     - "parts": for each field, a list with the answer of each of `parts` for that field alone
     - "text": those subfields of all the fields, joined by spaces, in one value; not as a part
     - "marcxml": the whole record as MARCXML, in one value
-    - "members": the answers of `members` as JSON, as `members.written` gives it; not as a part
+    - "members": the answers of `members` as JSON, as `members_json` gives it; not as a part
     """
 
     take: Literal[
@@ -70,10 +73,15 @@ class Member(Struct, frozen=True):
 
 
 class Selected(Struct, gc=False):
+    """The values that a set of selectors took from one record."""
+
     values: list[Any]  # for each selector a new list, or () if it gives nothing
     header: Header | None = None
     deleted: bool = False
     repairs: tuple[str, ...] = ()
+
+
+# Evaluation in Python. The compiled scanner must give the same results.
 
 
 def passes(field: Field, tests: tuple[FieldTest, ...]) -> bool:
@@ -81,7 +89,7 @@ def passes(field: Field, tests: tuple[FieldTest, ...]) -> bool:
 
 
 def take(selector: Selector, field: Field, marc: MarcRecord) -> list[Any]:
-    """The selector's values from one of the record's fields, whatever its tag."""
+    """Return the selector's values from one of the record's fields, whatever its tag."""
     if selector.tests and not passes(field, selector.tests):
         return []
     if selector.take == "parts":
@@ -129,7 +137,7 @@ def _subfields(selector: Selector, field: DataField) -> list[str]:
 
 
 def _title_position(field: DataField) -> int | None:
-    """The non-filing characters are those of the first $a, or of $t where there is none."""
+    """Find the subfield with the non-filing characters: the first $a, or else the first $t."""
     codes = [code for code, _ in field.subfields]
     return next((codes.index(code) for code in "at" if code in codes), None)
 
@@ -157,6 +165,7 @@ def _subjects(field: DataField, subject: str) -> list[str]:
 
 
 def apply_steps(selector: Selector, texts: Sequence[str]) -> Sequence[str]:
+    """Pass texts through the selector's `then` steps, and drop the blank results."""
     for step in selector.then:
         results = (it if isinstance(it, list) else [it or ""] for it in map(step, texts))
         texts = [done for result in results for text in result if (done := text.strip())]
@@ -164,8 +173,10 @@ def apply_steps(selector: Selector, texts: Sequence[str]) -> Sequence[str]:
 
 
 def members_json(members: Iterable[tuple[Member, Sequence[str]]]) -> tuple[str, Raw] | tuple[()]:
-    """The name of the first member that has values, and the JSON from after its colon to the end
-    of the last. Put into a dict as its key and value, the two are encoded as all the members.
+    """Encode the members that have values, as a key and a value to put into a dict.
+
+    The key is the first member's name. The value is raw JSON from after its colon to the end of the
+    last member, so that the one entry is encoded as all of them.
     """
     filled = {
         member.name: _member_value(member, texts or [member.default])

@@ -1,4 +1,4 @@
-"""The form in which a mapping sees MARC text."""
+"""Normalises MARC text for mappings, and removes the non-filing part of titles."""
 
 import re
 from unicodedata import normalize
@@ -18,7 +18,7 @@ _LATIN_WORD = re.compile("[A-Za-z\u0300-\u036f]+")
 
 
 def tidy(text: str) -> str:
-    """Trimmed NFC on one line, without control characters and non-sorting marks."""
+    """Return trimmed NFC on one line, without control characters and non-sorting marks."""
     if not text.isprintable():
         text = _LINE_BREAKS.sub(" ", _CONTROLS.sub("", text))
     if "<<" in text:
@@ -27,7 +27,7 @@ def tidy(text: str) -> str:
 
 
 def filing_form(text: str, nonfiling: int) -> str:
-    """Tidy text without its marked non-sorting words or else its first `nonfiling` characters."""
+    """Return tidy text without marked non-sorting words, or else the `nonfiling` characters."""
     unmarked, marks = _NON_SORTING.subn("", text)
     if not marks and nonfiling:
         unmarked = _without_article(normalize("NFD", tidy(text)), nonfiling)

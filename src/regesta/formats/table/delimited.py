@@ -1,4 +1,4 @@
-"""The formats `csv` and `tsv`, which are read alike: the separator is told from the content."""
+"""The formats `csv` and `tsv`. They are read alike, as the delimiter is detected."""
 
 import csv
 import io
@@ -32,228 +32,23 @@ from regesta.formats.table.tokenizer import (
 from regesta.formats.text import BOM, ENCODING_CURE, as_bytes, as_text, to_text
 from regesta.model.record import Notice, Piece, Place, Record, Reject
 
-_MAX_REGULAR_LINES = 20  # in a row that counts as usual
-_FAULTY_END = '"\0'  # text after a closing quotation mark
-
-
-class _RegularRows:
-    def __init__(self, table: InputTable, lines: LineReader, delimiter: str, padded: bool) -> None:
-        self.taken: list[str] = []  # the lines of the latest row
-        self._table = table
-        self._lines = lines
-        self._delimiter = delimiter
-        self._padded = padded
-        self._first: list[str] = []
-        self._reader = csv.reader(
-            self._feed(), delimiter=delimiter, strict=True, skipinitialspace=padded
-        )
-
-    def split_row(self, line: str, quoting: bool) -> list[str] | None:
-        """The cells of the row that begins with `line`, unless it needs a closer look."""
-        self.taken = [line]
-        if '"' not in line and not self._padded:
-            cells = line.rstrip("\r\n").split(self._delimiter)
-        elif '"' in line and not quoting:
-            return None
-        else:
-            self._first.append(line)
-            try:
-                cells = next(self._reader)
-            except csv.Error:
-                return None
-        if len(cells) != self._table.width or len(self.taken[-1]) >= limits.RECORD_BYTES:
-            return None
-        return (
-            None if (cells[0].strip() or first_text(cells)) in self._table.suspect_starts else cells
-        )
-
-    def _feed(self) -> Iterator[str]:
-        """Lines for the reader. It is made to fail where a cell stays open for long."""
-        while True:
-            if self._first:
-                yield self._first.pop()
-            elif len(self.taken) < _MAX_REGULAR_LINES and (line := self._lines.take()):
-                self.taken.append(line)
-                yield line
-            else:
-                yield _FAULTY_END
-
-
 try:
     from regesta.formats.table.compiled import line_as_cells
 except ImportError:  # installed without a C compiler
     line_as_cells = None  # type: ignore[assignment]
 
+
+_MAX_REGULAR_LINES = 20  # in a row that counts as regular
+_FAULTY_END = '"\0'  # text after a closing quotation mark
+
 _END_OF_DOS_FILE = "\x1a"
-
-
-class _RowReader:
-    def __init__(self, table: InputTable, lines: LineReader, delimiter: str, padded: bool) -> None:
-        self._table = table
-        self._lines = lines
-        self._delimiter = delimiter
-        self._padded = padded
-        self._regular_rows = _RegularRows(table, lines, delimiter, padded)
-        self._splitter = CellSplitter(delimiter, padded)
-        self._quoting: bool | None = None  # open until a quotation mark shows
-        self._escapes = BackslashEscapes(delimiter, padded, table.width)
-        self._escaping: bool | None = None  # open until a backslash stands before one
-        self._widths = {table.width}  # of the rows so far
-        self._line = table.first_line
-
-    def pieces(self) -> Iterator[Piece]:
-        # The hot loop. A row goes the first way that can take it: compiled, usual or unusual.
-        yield from self._detect_escaping()
-        table, delimiter = self._table, ord(self._delimiter)
-        width, context, origin = table.width, table.context, table.origin
-        suspect, limit = table.suspect_starts, limits.RECORD_BYTES
-        ahead, readline = self._lines.ahead, self._lines.readline
-        is_plain = self._delimiter in DELIMITERS + NO_DELIMITER and not self._padded
-        compiled = line_as_cells if is_plain else None
-        while line := ahead.popleft() if ahead else readline(limit):
-            quoting, length = self._quoting is True, 1
-            if self._escaping or len(line) >= limit:
-                data = None
-            elif not (data := compiled and compiled(line, delimiter, width, quoting, suspect)):
-                data, length = self._read_regular(line, quoting), len(self._regular_rows.taken)
-            if data:
-                table.number += 1
-                yield Record(data, context, Place(origin, table.number, None, self._line))
-                self._line += length
-            else:
-                yield from self._read_irregular(line)
-
-    def _read_regular(self, line: str, quoting: bool) -> bytes | None:
-        cells, lines = self._regular_rows.split_row(line, quoting), self._regular_rows.taken
-        if cells and not self._spans_other_rows(cells, lines):
-            try:
-                return encode_cells(cells)
-            except UnicodeEncodeError:
-                pass  # `_unusual` words the reject
-        self._lines.put_back(lines[1:])
-        return None
-
-    def _detect_escaping(self, *taken: str) -> Iterator[Notice]:
-        lines = [*taken, *self._lines.sample(SAMPLE_ROWS)]
-        if self._delimiter != "\\" and any(ESCAPED_QUOTE in line for line in lines):
-            self._escaping = self._escapes.are_used(lines)
-            if self._escaping:
-                yield Notice(ESCAPES_NOTICE, self._table.origin)
-
-    def _read_irregular(self, line: str) -> Iterator[Piece]:
-        if line == _END_OF_DOS_FILE:
-            return
-        if len(line) >= limits.RECORD_BYTES:
-            yield self._overlong(line)
-            return
-        if self._quoting is None and '"' in line:
-            text = "".join([line, *self._lines.sample(SAMPLE_ROWS)])
-            self._quoting = uses_quoting(text, self._delimiter, self._table.width)
-        if self._escaping is None and self._quoting and ESCAPED_QUOTE in line:
-            yield from self._detect_escaping(line)
-        escaped = self._split_escaped(line)
-        if escaped and escaped.cells is None:
-            yield self._badly_escaped(escaped.lines)
-            return
-        row = escaped or self._split_row(line, alone=False)
-        if row.cells is None or self._spans_other_rows(row.cells, row.lines):
-            self._lines.put_back(row.lines[1:])
-            yield self._unclosed(line)
-        else:
-            yield from self._row_pieces(row, row.cells)
-            self._line += len(row.lines)
-
-    def _split_escaped(self, line: str) -> CsvRow | None:
-        if self._escaping:
-            row = self._escapes.split_row(line, self._lines.take)
-            if row.cells or has_many_escaped_breaks(row):
-                return row
-            self._lines.put_back(row.lines[1:])
-        return None
-
-    def _split_row(self, line: str, alone: bool) -> CsvRow:
-        if self._quoting and '"' in line:
-            return self._splitter.split_row(
-                line, self._lines.take, 0 if alone else self._table.width
-            )
-        cells = line.rstrip("\r\n").split(self._delimiter)
-        return CsvRow([cell.lstrip(" ") for cell in cells] if self._padded else cells, [line])
-
-    def _row_pieces(self, row: CsvRow, cells: list[str]) -> Iterator[Piece]:
-        table, text = self._table, "".join(row.lines)
-        if len(cells) < table.width and filled(cells):
-            if fault := self._short_row_error(row, len(cells)):
-                yield table.reject(*fault, self._line, text)
-                return
-            self._widths.add(len(cells))
-            yield Notice("read a row with fewer cells than the header has", table.origin)
-        elif row.has_stray_quotes and len(cells) == table.width:
-            yield Notice("kept stray quotation marks as text", table.origin)
-        yield from table.pieces(cells, self._line, text)
-
-    def _short_row_error(self, row: CsvRow, count: int) -> tuple[str, str] | None:
-        counted = f"{count} of {self._table.width} cells"
-        if row.has_stray_quotes:
-            return "quotation marks out of order", f"the row seems to have {counted}"
-        if len(self._widths) == 1 and self._table.number and row.lines[-1][-1] not in "\r\n":
-            return "file cut off", f"the last row has {counted} and no line end"
-        if count == 1 and self._table.width > 2:
-            return "line without separators", "a note, or the rest of a cell that lacks quotes"
-        return None
-
-    def _spans_other_rows(self, cells: list[str], lines: list[str]) -> bool:
-        """True if a cell spans lines only because an unpaired mark has met another."""
-        if len(lines) == 1:
-            return False
-        width, mark = self._table.width, self._delimiter
-        if len(cells) not in self._widths:
-            return self._is_row(lines[-1]) and all(map(self._is_row, lines[1:]))
-        if width < 3 or len(lines) < 3:
-            return False
-        # In prose a space follows the separator.
-        return all(line.count(mark) - line.count(mark + " ") == width - 1 for line in lines)
-
-    def _is_row(self, line: str) -> bool:
-        cells = self._split_row(line, alone=True).cells
-        if cells is None:  # it may begin a row that has a line break of its own
-            return self._delimiter + '"' in line or (line.startswith('"') and len(line.strip()) > 1)
-        return len(cells) in self._widths
-
-    def _unclosed(self, first: str) -> Reject:
-        """Reject a line, with those after it that can only be the rest of its open cell."""
-        parts, size = [first], len(first)
-        while size < limits.RECORD_BYTES and (line := self._lines.take()):
-            if self._is_row(line):
-                self._lines.put_back([line])
-                break
-            parts.append(line)
-            size += len(line)
-        start, self._line = self._line, self._line + len(parts)
-        detail = "a cell opens with a quotation mark and does not end with one"
-        if not self._lines.ahead:
-            detail += "; the file may be cut off"
-        return self._table.reject("unclosed quotation mark", detail, start, "".join(parts))
-
-    def _badly_escaped(self, lines: list[str]) -> Reject:
-        start, self._line = self._line, self._line + len(lines)
-        cause = "escaped line breaks make no full row"
-        detail = f"{len(lines)} lines do not give {self._table.width} cells"
-        return Reject(cause, detail, self._table.next_place(start), as_bytes("".join(lines)))
-
-    def _overlong(self, start: str) -> Reject:
-        part = start
-        while part and part[-1] not in "\r\n":
-            part = self._lines.take()
-        self._line += 1
-        return limits.too_large(self._table.next_place(self._line - 1), as_bytes(start))
-
 
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1a]")
 _PROSE = re.compile(r"\w{3}[.!?]$|^\s*[<{]|[{}]|.{100}")
 
 
 def looks_like(head: bytes) -> bool:
-    """True of text in which a row of names stands above rows of the same width."""
+    """Whether the text has a row of names above rows of the same width."""
     text = to_text(head)
     lines = io.StringIO(text, newline="").readlines()[:50]
     if not lines or _is_binary(text):
@@ -309,9 +104,217 @@ def split(stream: BinaryIO, origin: str, options: ReadOptions) -> Iterator[Piece
         )
 
 
+CSV = TSV = Format("data", split, parse)
+
+
 def _is_binary(text: str) -> bool:
     head = text[:4096]
     return len(_CONTROL.findall(head)) > max(2, len(head) // 20)
 
 
-CSV = TSV = Format("data", split, parse)
+class _RowReader:
+    """Reads the rows below the header, so that damage costs only its own row."""
+
+    def __init__(self, table: InputTable, lines: LineReader, delimiter: str, padded: bool) -> None:
+        self._table = table
+        self._lines = lines
+        self._delimiter = delimiter
+        self._padded = padded
+        self._regular_rows = _RegularRows(table, lines, delimiter, padded)
+        self._splitter = CellSplitter(delimiter, padded)
+        self._quoting: bool | None = None  # None until the first quotation mark
+        self._escapes = BackslashEscapes(delimiter, padded, table.width)
+        self._escaping: bool | None = None  # None until the first backslash before one
+        self._widths = {table.width}  # of the rows so far
+        self._line = table.first_line
+
+    def pieces(self) -> Iterator[Piece]:
+        # The hot loop. A row goes the first way that can take it: compiled, regular or irregular.
+        yield from self._detect_escaping()
+        table, delimiter = self._table, ord(self._delimiter)
+        width, context, origin = table.width, table.context, table.origin
+        suspect, limit = table.suspect_starts, limits.RECORD_BYTES
+        ahead, readline = self._lines.ahead, self._lines.readline
+        is_plain = self._delimiter in DELIMITERS + NO_DELIMITER and not self._padded
+        compiled = line_as_cells if is_plain else None
+        while line := ahead.popleft() if ahead else readline(limit):
+            quoting, length = self._quoting is True, 1
+            if self._escaping or len(line) >= limit:
+                data = None
+            elif not (data := compiled and compiled(line, delimiter, width, quoting, suspect)):
+                data, length = self._read_regular(line, quoting), len(self._regular_rows.taken)
+            if data:
+                table.number += 1
+                yield Record(data, context, Place(origin, table.number, None, self._line))
+                self._line += length
+            else:
+                yield from self._read_irregular(line)
+
+    def _read_regular(self, line: str, quoting: bool) -> bytes | None:
+        cells, lines = self._regular_rows.split_row(line, quoting), self._regular_rows.taken
+        if cells and not self._spans_other_rows(cells, lines):
+            try:
+                return encode_cells(cells)
+            except UnicodeEncodeError:
+                pass  # `_read_irregular` makes the reject
+        self._lines.put_back(lines[1:])
+        return None
+
+    def _detect_escaping(self, *taken: str) -> Iterator[Notice]:
+        lines = [*taken, *self._lines.sample(SAMPLE_ROWS)]
+        if self._delimiter != "\\" and any(ESCAPED_QUOTE in line for line in lines):
+            self._escaping = self._escapes.are_used(lines)
+            if self._escaping:
+                yield Notice(ESCAPES_NOTICE, self._table.origin)
+
+    def _read_irregular(self, line: str) -> Iterator[Piece]:
+        if line == _END_OF_DOS_FILE:
+            return
+        if len(line) >= limits.RECORD_BYTES:
+            yield self._overlong(line)
+            return
+        if self._quoting is None and '"' in line:
+            text = "".join([line, *self._lines.sample(SAMPLE_ROWS)])
+            self._quoting = uses_quoting(text, self._delimiter, self._table.width)
+        if self._escaping is None and self._quoting and ESCAPED_QUOTE in line:
+            yield from self._detect_escaping(line)
+        escaped = self._split_escaped(line)
+        if escaped and escaped.cells is None:
+            yield self._badly_escaped(escaped.lines)
+            return
+        row = escaped or self._split_row(line, alone=False)
+        if row.cells is None or self._spans_other_rows(row.cells, row.lines):
+            self._lines.put_back(row.lines[1:])
+            yield self._unclosed(line)
+        else:
+            yield from self._row_pieces(row, row.cells)
+            self._line += len(row.lines)
+
+    def _split_escaped(self, line: str) -> CsvRow | None:
+        if self._escaping:
+            row = self._escapes.split_row(line, self._lines.take)
+            if row.cells or has_many_escaped_breaks(row):
+                return row
+            self._lines.put_back(row.lines[1:])
+        return None
+
+    def _split_row(self, line: str, alone: bool) -> CsvRow:
+        if self._quoting and '"' in line:
+            return self._splitter.split_row(
+                line, self._lines.take, 0 if alone else self._table.width
+            )
+        cells = line.rstrip("\r\n").split(self._delimiter)
+        return CsvRow([cell.lstrip(" ") for cell in cells] if self._padded else cells, [line])
+
+    def _row_pieces(self, row: CsvRow, cells: list[str]) -> Iterator[Piece]:
+        table, text = self._table, "".join(row.lines)
+        if len(cells) < table.width and filled(cells):
+            if problem := self._short_row_error(row, len(cells)):
+                yield table.reject(*problem, self._line, text)
+                return
+            self._widths.add(len(cells))
+            yield Notice("read a row with fewer cells than the header has", table.origin)
+        elif row.has_stray_quotes and len(cells) == table.width:
+            yield Notice("kept stray quotation marks as text", table.origin)
+        yield from table.pieces(cells, self._line, text)
+
+    def _short_row_error(self, row: CsvRow, count: int) -> tuple[str, str] | None:
+        counted = f"{count} of {self._table.width} cells"
+        if row.has_stray_quotes:
+            return "quotation marks out of order", f"the row seems to have {counted}"
+        if len(self._widths) == 1 and self._table.number and row.lines[-1][-1] not in "\r\n":
+            return "file cut off", f"the last row has {counted} and no line end"
+        if count == 1 and self._table.width > 2:
+            return "line without separators", "a note, or the rest of a cell that lacks quotes"
+        return None
+
+    def _spans_other_rows(self, cells: list[str], lines: list[str]) -> bool:
+        """Whether a cell spans lines only because one unpaired quotation mark has met another."""
+        if len(lines) == 1:
+            return False
+        width, mark = self._table.width, self._delimiter
+        if len(cells) not in self._widths:
+            return self._is_row(lines[-1]) and all(map(self._is_row, lines[1:]))
+        if width < 3 or len(lines) < 3:
+            return False
+        # In prose a space follows the delimiter.
+        return all(line.count(mark) - line.count(mark + " ") == width - 1 for line in lines)
+
+    def _is_row(self, line: str) -> bool:
+        cells = self._split_row(line, alone=True).cells
+        if cells is None:  # it may begin a row that has a line break of its own
+            return self._delimiter + '"' in line or (line.startswith('"') and len(line.strip()) > 1)
+        return len(cells) in self._widths
+
+    def _unclosed(self, first: str) -> Reject:
+        """Reject a line, with those after it that can only be the rest of its open cell."""
+        parts, size = [first], len(first)
+        while size < limits.RECORD_BYTES and (line := self._lines.take()):
+            if self._is_row(line):
+                self._lines.put_back([line])
+                break
+            parts.append(line)
+            size += len(line)
+        start, self._line = self._line, self._line + len(parts)
+        detail = "a cell opens with a quotation mark and does not end with one"
+        if not self._lines.ahead:
+            detail += "; the file may be cut off"
+        return self._table.reject("unclosed quotation mark", detail, start, "".join(parts))
+
+    def _badly_escaped(self, lines: list[str]) -> Reject:
+        start, self._line = self._line, self._line + len(lines)
+        cause = "escaped line breaks make no full row"
+        detail = f"{len(lines)} lines do not give {self._table.width} cells"
+        return Reject(cause, detail, self._table.next_place(start), as_bytes("".join(lines)))
+
+    def _overlong(self, start: str) -> Reject:
+        part = start
+        while part and part[-1] not in "\r\n":
+            part = self._lines.take()
+        self._line += 1
+        return limits.too_large(self._table.next_place(self._line - 1), as_bytes(start))
+
+
+class _RegularRows:
+    """The fast path in Python, for rows that have all their cells and proper quoting."""
+
+    def __init__(self, table: InputTable, lines: LineReader, delimiter: str, padded: bool) -> None:
+        self.taken: list[str] = []  # the lines of the latest row
+        self._table = table
+        self._lines = lines
+        self._delimiter = delimiter
+        self._padded = padded
+        self._first: list[str] = []
+        self._reader = csv.reader(
+            self._feed(), delimiter=delimiter, strict=True, skipinitialspace=padded
+        )
+
+    def split_row(self, line: str, quoting: bool) -> list[str] | None:
+        """Return the cells of the row that begins with `line`, or None if it is not regular."""
+        self.taken = [line]
+        if '"' not in line and not self._padded:
+            cells = line.rstrip("\r\n").split(self._delimiter)
+        elif '"' in line and not quoting:
+            return None
+        else:
+            self._first.append(line)
+            try:
+                cells = next(self._reader)
+            except csv.Error:
+                return None
+        if len(cells) != self._table.width or len(self.taken[-1]) >= limits.RECORD_BYTES:
+            return None
+        return (
+            None if (cells[0].strip() or first_text(cells)) in self._table.suspect_starts else cells
+        )
+
+    def _feed(self) -> Iterator[str]:
+        """Yield lines for the `csv` reader, and make it fail where a cell stays open for long."""
+        while True:
+            if self._first:
+                yield self._first.pop()
+            elif len(self.taken) < _MAX_REGULAR_LINES and (line := self._lines.take()):
+                self.taken.append(line)
+                yield line
+            else:
+                yield _FAULTY_END

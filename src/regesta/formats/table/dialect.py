@@ -1,4 +1,4 @@
-"""How a delimited file is written: its separator, and whether it quotes."""
+"""Detects how a delimited file is written: its delimiter, padding and quoting."""
 
 import csv
 import re
@@ -9,14 +9,29 @@ from regesta.formats.table.header import Cells, filled, find_header
 from regesta.formats.table.tokenizer import CellSplitter
 
 DELIMITERS = "\t;|,"  # at a tie, the one that is rarest in prose wins
-NO_DELIMITER = "\x1f"  # stands in for a separator in a list of one column
+NO_DELIMITER = "\x1f"  # stands in for the delimiter of a table with one column
 
+_KEY_VALUE_DELIMITERS = "\t;,"  # without a header, a pipe is too likely to be part of a value
 _BY_NAME = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 _LINE_END = re.compile(r"[\r\n]+")
 _DECLARATION = re.compile(r'"?sep=(.)"?[\s,;]*', re.IGNORECASE)
 
 
+def sniff_delimiter(lines: Sequence[str], *, has_header: bool = True) -> str | None:
+    """Guess the delimiter of `lines`. Return None for a single column.
+
+    It is the one under which most rows fit the header. In a table of keys and values, which needs
+    no header, it is the one that most lines contain.
+    """
+    text = "".join(lines)
+    marks, score = (DELIMITERS, _fit) if has_header else (_KEY_VALUE_DELIMITERS, _lines_with)
+    scores = {mark: score(lines, mark) for mark in marks if mark in text}
+    best = max(scores, key=scores.__getitem__, default=None)
+    return best if best and scores[best][0] else None
+
+
 def named_delimiter(name: str) -> str:
+    """Return the character for a value of --delimiter, such as ";" or "tab"."""
     delimiter = _BY_NAME.get(name.lower(), name)
     if len(delimiter) != 1 or delimiter in '"\r\n':
         raise ConfigError(f'--delimiter takes one character or the word "tab", not "{name}"')
@@ -24,13 +39,16 @@ def named_delimiter(name: str) -> str:
 
 
 def declared_delimiter(line: str) -> str | None:
-    """The separator that Excel's first line `sep=;` names."""
+    """Return the delimiter that Excel's first line `sep=;` names."""
     declared = _DECLARATION.fullmatch(line)
     return declared[1] if declared and declared[1] != '"' else None
 
 
 def sampled_rows(lines: Sequence[str], delimiter: str) -> tuple[list[list[str]], list[int]]:
-    """A rough reading: the rows, and the index of each one's first line and of the next."""
+    """Split a sample roughly. Return its rows, and the index of each one's first line.
+
+    The indexes end with that of the line after the last row.
+    """
     rows: list[list[str]] = []
     starts = [0]
     while (start := starts[-1]) < len(lines):
@@ -39,28 +57,23 @@ def sampled_rows(lines: Sequence[str], delimiter: str) -> tuple[list[list[str]],
             rows.append(next(reader))
             starts.append(start + reader.line_num)
         except csv.Error:
-            split_row = CellSplitter(delimiter, padded=True).split_row(lines[start], str, 0)
-            rows.append(split_row.cells or lines[start].rstrip("\r\n").split(delimiter))
+            row = CellSplitter(delimiter, padded=True).split_row(lines[start], str, 0)
+            rows.append(row.cells or lines[start].rstrip("\r\n").split(delimiter))
             starts.append(start + 1)
     return rows, starts
 
 
-def sniff_delimiter(lines: Sequence[str]) -> str | None:
-    """The separator under which most rows fit the header, or None for a single column."""
-    text = "".join(lines)
-    fits = {mark: _fit(lines, mark) for mark in DELIMITERS if mark in text}
-    best = max(fits, key=fits.__getitem__, default=None)
-    return best if best and fits[best][0] else None
-
-
 def is_padded(header_line: str, delimiter: str) -> bool:
-    """True if a space follows every separator, and so belongs to it."""
+    """Whether a space follows every delimiter, and so belongs to it."""
     line = header_line.rstrip().rstrip(delimiter)
     return 0 < line.count(delimiter + " ") == line.count(delimiter)
 
 
 def uses_quoting(text: str, delimiter: str, width: int) -> bool:
-    """Tabs and pipes seldom occur in text, so many programs write them with no quoting at all."""
+    """Whether quotation marks enclose cells, or are just text.
+
+    Tabs and pipes seldom occur in text, so many programs write such files with no quoting at all.
+    """
     if delimiter not in "\t|":
         return True
     mark = re.escape(delimiter)
@@ -81,17 +94,12 @@ def uses_quoting(text: str, delimiter: str, width: int) -> bool:
     return votes >= 0
 
 
-def _spans_whole_rows(text: str, cell: re.Match[str], delimiter: str, width: int) -> bool:
-    if not _LINE_END.search(cell[0]) or (delimiter, width) == ("|", 2):  # too likely by chance
-        return False
-    start = max(text.rfind(end, 0, cell.start()) for end in "\r\n") + 1
-    end = _LINE_END.search(text, cell.end())
-    lines = _LINE_END.split(text[start : end.start() if end else None])
-    return all(line.count(delimiter) == width - 1 for line in lines)
+def _lines_with(lines: Sequence[str], delimiter: str) -> tuple[int, ...]:
+    return (sum(delimiter in line for line in lines if line.strip()),)
 
 
-def _fit(lines: Sequence[str], delimiter: str) -> tuple[int, int, int]:
-    """How many lines fit under the header, how many rows do so exactly, and its width."""
+def _fit(lines: Sequence[str], delimiter: str) -> tuple[int, ...]:
+    """Score a delimiter: the lines that fit the header, the rows that do so exactly, its width."""
     rows, starts = sampled_rows(lines, delimiter)
     index = find_header(rows)
     if index is None or len(rows[index]) < 2:
@@ -112,7 +120,7 @@ def _fit(lines: Sequence[str], delimiter: str) -> tuple[int, int, int]:
 def _is_list_item(
     line: str, rows: Sequence[Cells], index: int, delimiter: str, regularity: float
 ) -> bool:
-    """True if the seeming header is just a value in a single column, as "Blake, William" is."""
+    """Whether the seeming header is just a value in a single column, as "Blake, William" is."""
     above = [row for row in rows[:index] if filled(row)]
     if not above or len(above[0]) > 1 or above[0][0].startswith(("#", "```")):
         return False
@@ -120,3 +128,12 @@ def _is_list_item(
     if delimiter + " " in line:
         return not set_apart or regularity < 0.9
     return regularity <= 0.5
+
+
+def _spans_whole_rows(text: str, cell: re.Match[str], delimiter: str, width: int) -> bool:
+    if not _LINE_END.search(cell[0]) or (delimiter, width) == ("|", 2):  # too likely by chance
+        return False
+    start = max(text.rfind(end, 0, cell.start()) for end in "\r\n") + 1
+    end = _LINE_END.search(text, cell.end())
+    lines = _LINE_END.split(text[start : end.start() if end else None])
+    return all(line.count(delimiter) == width - 1 for line in lines)

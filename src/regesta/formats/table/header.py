@@ -1,4 +1,4 @@
-"""Which row of a table names its columns, and what they are called."""
+"""Finds a table's header row, and makes its column names unique."""
 
 import re
 from collections.abc import Sequence
@@ -24,11 +24,12 @@ _COMMENT = re.compile(r"#\s.*:|```")
 
 
 def filled(row: Cells) -> int:
+    """Count the cells that are not blank."""
     return sum(1 for cell in row if cell.strip())
 
 
 def find_header(rows: Sequence[Cells]) -> int | None:
-    """The index of the first row that is neither empty nor a title or a note above the table."""
+    """Return the index of the first row that is not empty, a title or a note above the table."""
     counts = [filled(row) for row in rows]
     used = [index for index, count in enumerate(counts) if count]
     for index in used[:_TITLE_ROWS]:
@@ -38,7 +39,7 @@ def find_header(rows: Sequence[Cells]) -> int | None:
 
 
 def looks_like_data(row: Cells, below: Sequence[Cells]) -> bool:
-    """True if the row has a year, a number or a code where the rows below it have the same."""
+    """Whether the row has a year, a number or a code where the rows below it have the same."""
     if 2 * sum(1 for cell in row if _MARC_TAG.fullmatch(cell)) > filled(row):
         return False
     for position, cell in enumerate(row):
@@ -53,17 +54,17 @@ def looks_like_data(row: Cells, below: Sequence[Cells]) -> bool:
 
 
 def has_usual_name(row: Cells) -> bool:
-    """True if a cell is named as only a column would be."""
+    """Whether a cell holds a typical column name, such as "id" or "title"."""
     return any(_USUAL_NAME.search(cell.strip()) for cell in row)
 
 
 def holds_only_units(row: Cells) -> bool:
-    """True of a second header row, such as `,,cm,kg`."""
+    """Whether the row is a second header with units, such as `,,cm,kg`."""
     return 0 < filled(row) < len(row) and all(map(_UNIT.fullmatch, row))
 
 
 def column_names(header: Cells) -> tuple[str, ...]:
-    """Trimmed and unique: a blank name becomes `column_3`, and a second `note` `note_2`."""
+    """Return trimmed, unique names. A blank one becomes `column_3`, a second `note` `note_2`."""
     written = [cell.replace(BOM, "").strip() for cell in header]
     reserved = set(written)
     names: dict[str, None] = {}
@@ -78,6 +79,7 @@ def column_names(header: Cells) -> tuple[str, ...]:
 
 
 def _stands_above_table(rows: Sequence[Cells], counts: list[int], index: int) -> bool:
+    """Whether a row is a title or a note. `counts` has each row's number of filled cells."""
     row, count = rows[index], counts[index]
     first = next(cell for cell in row if cell.strip())
     if _COMMENT.match(first):
@@ -103,7 +105,7 @@ def _stands_above_table(rows: Sequence[Cells], counts: list[int], index: int) ->
 
 
 def _mostly_fit(rows: Sequence[Cells], header: Cells) -> bool:
-    """True if most rows have values only under the header's names."""
+    """Whether most rows have values only under the header's names."""
     named = {at for at, name in enumerate(header) if name.strip()}
     used = [{at for at, cell in enumerate(row) if cell.strip()} for row in rows if filled(row)]
     return 2 * sum(columns <= named for columns in used) > len(used)

@@ -1,4 +1,4 @@
-"""A number as a spreadsheet's format code shows it: 42 under `00000` is 00042.
+"""Formats a number as a spreadsheet's format code shows it: 42 under `00000` is 00042.
 
 The codes are those of ECMA-376, 18.8.31. The decimal sign is always a point.
 """
@@ -20,7 +20,7 @@ _COMPARISONS = {
 _DIGITS = ("0", "#", "?")
 _GENERAL = ("general", "@")
 _NOT_DECIMAL = ("e+", "e-", "y", "m", "d", "h", "s")
-_LONGEST_CODE = 255  # as in Excel
+_MAX_CODE_LENGTH = 255  # as in Excel
 _ROUNDING = Context(prec=1000, rounding=ROUND_HALF_UP)
 
 
@@ -38,7 +38,7 @@ def in_full(number: float) -> str:
 
 
 def formatted(number: float, code: str) -> str:
-    """A number is given in full if its code is a fraction or scientific, or would hide it."""
+    """Format a number. It is given in full if the code is a fraction, is scientific or hides it."""
     section, has_own_sign = _section_for(number, _sections(code))
     tokens = section.tokens if section else []
     is_fraction = "/" in tokens and "?" in tokens
@@ -52,12 +52,12 @@ def formatted(number: float, code: str) -> str:
 
 
 def has_effect(code: str) -> bool:
-    """Whether a cell may be read otherwise with the code than without. A full date is not."""
+    """Whether the code may change a cell's text. That of a full date does not."""
     return code.lower() not in ("", *_GENERAL) and _letters(code).isdisjoint("dhs")
 
 
 def date_length(code: str) -> int | None:
-    """How much of an ISO date the code shows, if that is only the year, or the year and month."""
+    """Return how much of an ISO date the code shows, if only the year, or the year and month."""
     letters = _letters(code)
     if "y" not in letters or not has_effect(code):
         return None
@@ -71,7 +71,7 @@ def _letters(code: str) -> set[str]:
 @lru_cache(maxsize=256)
 def _sections(code: str) -> list[_Section]:
     parts: list[list[str]] = [[]]
-    for token in _TOKEN.findall(code if len(code) <= _LONGEST_CODE else ""):
+    for token in _TOKEN.findall(code if len(code) <= _MAX_CODE_LENGTH else ""):
         if token == ";":
             parts.append([])
         else:
@@ -82,7 +82,7 @@ def _sections(code: str) -> list[_Section]:
 
 
 def _section_for(number: float, sections: list[_Section]) -> tuple[_Section | None, bool]:
-    """And whether that section itself marks a negative number."""
+    """Return the section for a number, and whether it marks a negative number by itself."""
     if not any(section.condition for section in sections):
         index = 1 if number < 0 else 2 if number == 0 else 0
         section = sections[index if index < len(sections) else 0]
@@ -118,7 +118,7 @@ def _filled(tokens: list[str], digits: str) -> str:
 
 
 def _whole_part(tokens: list[str], digits: str, is_grouped: bool) -> str:
-    """Filled from the right. The first place takes all the digits that are left."""
+    """Fill the digit places from the right. The first takes all the digits that are left."""
     places = [index for index, token in enumerate(tokens) if token in _DIGITS]
     zeros = [index for index in places if tokens[index] == "0"]
     left = list(digits.zfill(sum(index >= zeros[0] for index in places) if zeros else 0))
@@ -139,7 +139,7 @@ def _decimal_part(tokens: list[str], digits: str) -> tuple[str, bool]:
 
 
 def _literal(token: str) -> str:
-    """Colours, conditions and padding show nothing. `[$€-407]` shows its currency."""
+    """Return what a token shows: nothing for colours, conditions and padding, € for `[$€-407]`."""
     if token[0] == "[":
         return token[2:-1].partition("-")[0] if token.startswith("[$") else ""
     if token[0] in '"\\':

@@ -1,4 +1,4 @@
-"""Rows as records. A record's bytes are its cells as a JSON array, whatever file it came from."""
+"""Turns a table's rows into records, whose bytes are the cells as a JSON array."""
 
 from collections.abc import Iterator, Sequence
 
@@ -35,12 +35,12 @@ def parse(record: Record) -> Parsed:
 
 
 def first_text(cells: list[str]) -> str:
-    """The first text in a row."""
+    """Return the first cell that is not blank, trimmed."""
     return next(filter(None, map(str.strip, cells)), "")
 
 
 class InputTable:
-    """A table's header, and what becomes of each row below it."""
+    """A table that is being read: its header, and the checks that make each row a record."""
 
     def __init__(self, format: str, origin: str, header: Cells, first_line: int) -> None:
         self.origin = origin
@@ -50,13 +50,13 @@ class InputTable:
         self.number = 0
         self.notices: list[str] = []
         self._header = _bare_names(header)
-        # A full row that begins otherwise needs no closer look.
+        # A full row that begins with one of these may be a header or a row of totals.
         self.suspect_starts = {"", *header, *_TOTALS}
         for name in self._header:
             self.suspect_starts |= {name, BOM + name, f'{BOM}"{name}"'}
 
     def pieces(self, cells: list[str], line: int, text: str) -> Iterator[Piece]:
-        """The record for a row, or the reject, or nothing. `text` is the row as it was written."""
+        """Yield a row's record, reject or notice, if any. `text` is the row as it was written."""
         if not (start := first_text(cells)):
             return
         if len(cells) == self.width and start not in self.suspect_starts:
@@ -141,7 +141,7 @@ def _named_row(origin: str, rows: Sequence[Cells], lines: Sequence[int], line: i
 def table_pieces(
     table: InputTable, pieces: Iterator[Piece], options: ReadOptions
 ) -> Iterator[Piece]:
-    """The table's notices and its pieces, grouped if the options say so."""
+    """Yield the table's notices and then its pieces, grouped if the options say so."""
     for text in table.notices:
         yield Notice(text, table.origin)
     if options.group_by:

@@ -1,4 +1,4 @@
-"""Opens a workbook, and chooses the sheets that hold its records."""
+"""Opens a workbook, chooses its sheets, and reads their cells as the text that they show."""
 
 import datetime
 import struct
@@ -31,7 +31,24 @@ from regesta.formats.table.number_format import date_length, formatted, in_full
 from regesta.formats.table.workbook_parts import CellFormats, check_size
 
 
+# What the workbook, zip and XML libraries raise for a damaged file.
+_DAMAGE = (
+    CalamineError,
+    BadZipFile,
+    zlib.error,
+    EOFError,
+    OSError,
+    RuntimeError,
+    ValueError,
+    KeyError,
+    ParseError,
+    struct.error,
+)
+
+
 class Worksheet:
+    """One sheet, whose cells are read as the text that an export to CSV would hold."""
+
     def __init__(self, cells: CalamineSheet, formats: CellFormats, origin: str) -> None:
         self._formats = formats
         self.name = cells.name
@@ -41,7 +58,7 @@ class Worksheet:
         self._origin = origin
 
     def rows(self) -> Iterator[list[str]]:
-        """Every row from the sheet's first on, without the empty columns at its left."""
+        """Yield every row from the sheet's first on, without the empty columns at its left."""
         if self._cells.start is None:
             return
         first_column = self._cells.start[1] + 1
@@ -57,7 +74,7 @@ class Worksheet:
             ]
 
     def body(self, first_line: int) -> Iterator[tuple[int, list[str]]]:
-        """The numbered rows from `first_line` on. A merged cell's value stands in all its rows."""
+        """Yield numbered rows from `first_line` on. A merged cell's value is in all its rows."""
         left = self._cells.start[1] if self._cells.start else 0
         merged = defaultdict[int, list[tuple[int, int]]](list)
         for column, first, last in self._merged_cells():
@@ -79,7 +96,7 @@ class Worksheet:
         return ((column, first, last) for (first, column), (last, _) in ranges if last > first)
 
     def sample(self, header_row: int | None = None) -> list[list[str]]:
-        """The rows from the first, far enough to show the table's layout."""
+        """Return the first rows, enough to detect the table's layout."""
         top = self._cells.start[0] if self._cells.start else 0
         return list(islice(self.rows(), max(top, header_row or 0) + SAMPLE_ROWS))
 
@@ -121,58 +138,9 @@ class Worksheet:
         return self._formats.early_dates(self.name)
 
 
-def _cell_text(value: object) -> str:
-    match value:
-        case bool():
-            return "TRUE" if value else "FALSE"
-        case float():
-            return in_full(value)
-        case datetime.datetime():
-            return value.isoformat().removesuffix("T00:00:00")
-        case datetime.date() | datetime.time():
-            return value.isoformat()
-        case datetime.timedelta():
-            minutes, seconds = divmod(round(abs(value).total_seconds()), 60)
-            sign = "-" if value.days < 0 else ""
-            return f"{sign}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
-    return str(value)
-
-
-# What the workbook, zip and XML libraries raise for a damaged file.
-_DAMAGE = (
-    CalamineError,
-    BadZipFile,
-    zlib.error,
-    EOFError,
-    OSError,
-    RuntimeError,
-    ValueError,
-    KeyError,
-    ParseError,
-    struct.error,
-)
-
-
-@contextmanager
-def open_workbook(stream: BinaryIO, origin: str) -> Iterator["Workbook"]:
-    content = stream.read(limits.WORKBOOK_BYTES + 1)
-    if len(content) > limits.WORKBOOK_BYTES:
-        raise InputError(f"{origin}: the limit is {limits.WORKBOOK_BYTES:,} bytes; save it as CSV")
-    try:
-        package = ZipFile(BytesIO(content)) if content.startswith(b"PK") else None
-        if package:
-            check_size(package, origin)
-        with CalamineWorkbook.from_filelike(BytesIO(content)) as workbook:
-            yield Workbook(workbook, CellFormats(content, package), origin)
-    except PasswordError:
-        raise InputError(f"{origin}: the workbook has a password; save it without") from None
-    except _DAMAGE as error:
-        raise InputError(
-            f"{origin}: not a workbook, or a damaged one ({error}). If it is text, give --from csv."
-        ) from None
-
-
 class Workbook:
+    """The worksheets of an open workbook."""
+
     def __init__(self, workbook: CalamineWorkbook, formats: CellFormats, origin: str) -> None:
         self._formats = formats
         self._workbook = workbook
@@ -182,7 +150,7 @@ class Workbook:
         self._hidden = {it.name for it in entries if it.visible != SheetVisibleEnum.Visible}
 
     def sheet(self, wanted: str) -> Worksheet:
-        """A sheet by its name in any letter case, or by its number."""
+        """Find a sheet by its name in any letter case, or by its number."""
         by_key = {str(number): name for number, name in enumerate(self._names, 1)}
         by_key |= {name.strip().casefold(): name for name in self._names}
         name = by_key.get(wanted.strip().casefold())
@@ -191,7 +159,10 @@ class Workbook:
         return self._load(name)
 
     def choose(self) -> tuple[list[Worksheet], list[Worksheet]]:
-        """The first table and those that continue it, and the other sheets that have rows."""
+        """Return the sheets to read, and the other sheets that have rows.
+
+        Those to read are the first table and any others with the same columns.
+        """
         sheets = [sheet for sheet in map(self._load, self._names) if sheet.columns]
         shown = [sheet for sheet in sheets if sheet.name not in self._hidden] or sheets
         tables = [sheet for sheet in shown if len(sheet.columns) > 1] or shown
@@ -209,3 +180,40 @@ class Workbook:
     def _load(self, name: str) -> Worksheet:
         cells = self._workbook.get_sheet_by_name(name, load_merged_cells=not self._formats.ods)
         return Worksheet(cells, self._formats, self._origin)
+
+
+@contextmanager
+def open_workbook(stream: BinaryIO, origin: str) -> Iterator["Workbook"]:
+    """Open a workbook after checking its size. Damage becomes an InputError, also while reading."""
+    content = stream.read(limits.WORKBOOK_BYTES + 1)
+    if len(content) > limits.WORKBOOK_BYTES:
+        raise InputError(f"{origin}: the limit is {limits.WORKBOOK_BYTES:,} bytes; save it as CSV")
+    try:
+        package = ZipFile(BytesIO(content)) if content.startswith(b"PK") else None
+        if package:
+            check_size(package, origin)
+        with CalamineWorkbook.from_filelike(BytesIO(content)) as workbook:
+            yield Workbook(workbook, CellFormats(content, package), origin)
+    except PasswordError:
+        raise InputError(f"{origin}: the workbook has a password; save it without") from None
+    except _DAMAGE as error:
+        raise InputError(
+            f"{origin}: not a workbook, or a damaged one ({error}). If it is text, give --from csv."
+        ) from None
+
+
+def _cell_text(value: object) -> str:
+    match value:
+        case bool():
+            return "TRUE" if value else "FALSE"
+        case float():
+            return in_full(value)
+        case datetime.datetime():
+            return value.isoformat().removesuffix("T00:00:00")
+        case datetime.date() | datetime.time():
+            return value.isoformat()
+        case datetime.timedelta():
+            minutes, seconds = divmod(round(abs(value).total_seconds()), 60)
+            sign = "-" if value.days < 0 else ""
+            return f"{sign}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    return str(value)

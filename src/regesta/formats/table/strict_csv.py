@@ -1,4 +1,4 @@
-"""A table read exactly as it is declared: nothing is told from the content, and no row is mended.
+"""Reads CSV exactly as `StrictOptions` declare it: nothing is detected, and no row is repaired.
 
 The rules are those of Apache Commons CSV with an escape character, which Python's `csv` lacks:
 spaces around a cell are dropped, and an escape that means nothing stays in the text.

@@ -1,4 +1,4 @@
-"""The lines of a text, with a look ahead."""
+"""Splits delimited text into lines and cells, where Python's `csv` alone would lose rows."""
 
 import csv
 import re
@@ -12,21 +12,31 @@ from regesta.formats import limits
 
 _SAMPLE_SIZE = 2**20
 
+_QUOTED_TEXT = re.compile(r'(?:[^"]++|"")*+')
+
+ESCAPED_QUOTE = '\\"'
+ESCAPES_NOTICE = 'read backslashes as escapes: \\" is a quotation mark, and \\N an empty cell'
+
+_ESCAPED_BREAK = "\\\n"
+_MAX_ROW_LINES = 200  # in one row, besides those that escapes account for
+
 
 class LineReader:
+    """Reads the lines of a text, and can look ahead or put lines back."""
+
     def __init__(self, text: TextIO) -> None:
         self.readline = text.readline
         self.ahead: deque[str] = deque()
 
     def take(self) -> str:
-        """The next line with its ending, or "" at the end. One past the limit comes in parts."""
+        """Return the next line with its ending, or "" at the end. A huge one comes in parts."""
         return self.ahead.popleft() if self.ahead else self.readline(limits.RECORD_BYTES)
 
     def put_back(self, lines: Sequence[str]) -> None:
         self.ahead.extendleft(reversed(lines))
 
     def sample(self, count: int) -> list[str]:
-        """The next lines, which stay to be taken."""
+        """Return the next lines without consuming them."""
         lines: list[str] = []
         size = 0
         while len(lines) < count and size < _SAMPLE_SIZE and (line := self.take()):
@@ -36,16 +46,17 @@ class LineReader:
         return lines
 
 
-_QUOTED_TEXT = re.compile(r'(?:[^"]++|"")*+')
-
-
 class CsvRow(Struct):
+    """A row's cells, and the lines that they were read from."""
+
     cells: list[str] | None  # None if a quoted cell is not closed as it should be
     lines: list[str]
     has_stray_quotes: bool = False
 
 
 class CellSplitter:
+    """Splits a row whose quoted cells span lines, or whose quotation marks are out of order."""
+
     def __init__(self, delimiter: str, padded: bool) -> None:
         mark = re.escape(delimiter)
         space = "" if delimiter == " " else " *+"
@@ -104,24 +115,9 @@ class CellSplitter:
         return None
 
 
-def _matched(pattern: re.Pattern[str], text: str, at: int) -> str:
-    found = pattern.match(text, at)
-    return found[0] if found else ""
-
-
-ESCAPED_QUOTE = '\\"'
-ESCAPES_NOTICE = 'read backslashes as escapes: \\" is a quotation mark, and \\N an empty cell'
-
-_ESCAPED_BREAK = "\\\n"
-_MAX_ROW_LINES = 200  # in one row, besides those that escapes account for
-
-
-def has_many_escaped_breaks(row: CsvRow) -> bool:
-    """Escapes hold it together. To try again from each of its lines would be quadratic."""
-    return sum(line.endswith(_ESCAPED_BREAK) for line in row.lines) > _MAX_ROW_LINES
-
-
 class BackslashEscapes:
+    r"""Splits rows in which a quotation mark is written \" and not "", as MySQL exports them."""
+
     def __init__(self, delimiter: str, padded: bool, width: int) -> None:
         mark = re.escape(delimiter)
         escape = rf'\\["\\\r\n{mark}]'
@@ -132,13 +128,15 @@ class BackslashEscapes:
         self._width = width
 
     def are_used(self, lines: Sequence[str]) -> bool:
-        """True if each backslash can be an escape, and more lines then make full rows."""
+        """Whether each backslash can be an escape, and more lines then make full rows."""
         if not self._only_escapes.fullmatch("".join(lines)):
             return False
-        return self._full_lines([*map(self._prepared, lines)], "\\") > self._full_lines(lines, None)
+        return self._full_lines([*map(self._normalised, lines)], "\\") > self._full_lines(
+            lines, None
+        )
 
     def split_row(self, line: str, next_line: Callable[[], str]) -> CsvRow:
-        """The full row that begins with `line`. If there is none, it has no cells."""
+        """Read the full row that begins with `line`. If there is none, its `cells` are None."""
         lines = [line]
 
         def feed() -> Iterator[str]:
@@ -147,13 +145,13 @@ class BackslashEscapes:
             while len(lines) < most and size < limits.RECORD_BYTES and (more := next_line()):
                 lines.append(more)
                 size += len(more)
-                most += 2 * more.endswith(_ESCAPED_BREAK)  # it parts a CRLF into two lines
+                most += 2 * more.endswith(_ESCAPED_BREAK)  # an escape splits a CRLF into two lines
                 yield more
 
-        return CsvRow(self._full_row(map(self._prepared, feed()), "\\")[0], lines)
+        return CsvRow(self._full_row(map(self._normalised, feed()), "\\")[0], lines)
 
-    def _prepared(self, line: str) -> str:
-        r"""Without \N, and with the backslash of an unknown escape kept as text."""
+    def _normalised(self, line: str) -> str:
+        r"""Remove \N, and keep the backslash of an unknown escape as text."""
         return self._backslash.sub(lambda found: found[1] or ("" if found[2] else "\\\\"), line)
 
     def _full_lines(self, lines: Sequence[str], escape: str | None) -> int:
@@ -165,7 +163,7 @@ class BackslashEscapes:
         return count
 
     def _full_row(self, lines: Iterable[str], escape: str | None) -> tuple[list[str] | None, int]:
-        """The first row's cells, and how many lines it has."""
+        """Return the first row's cells if it is full, and how many lines it has."""
         reader = csv.reader(
             lines,
             delimiter=self._delimiter,
@@ -181,3 +179,13 @@ class BackslashEscapes:
         finally:
             csv.field_size_limit(usual_limit)
         return cells if len(cells) == self._width else None, reader.line_num
+
+
+def has_many_escaped_breaks(row: CsvRow) -> bool:
+    """Whether to reject all of a row's lines at once: a retry from each would be quadratic."""
+    return sum(line.endswith(_ESCAPED_BREAK) for line in row.lines) > _MAX_ROW_LINES
+
+
+def _matched(pattern: re.Pattern[str], text: str, at: int) -> str:
+    found = pattern.match(text, at)
+    return found[0] if found else ""

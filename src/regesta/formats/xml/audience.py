@@ -1,4 +1,4 @@
-"""EAD's `audience="internal"`, which marks an element and all below it as not for the public."""
+"""Removes what EAD marks with `audience="internal"`: an element and all that is below it."""
 
 from lxml import etree
 from msgspec.structs import replace
@@ -9,13 +9,13 @@ from regesta.model.record import Record
 
 
 def may_be_marked(record: Record) -> bool:
-    """A quick test, without parsing."""
+    """Whether the record may have internal parts. This is a quick test, without parsing."""
     context = record.context
     return context.format == "xml" and (context.internal or b"audience" in record.data)
 
 
 def public_part(record: Record) -> Record | None:
-    """The record without its internal elements, or None if all of it is internal."""
+    """Return the record without its internal elements, or None if all of it is internal."""
     body = parse_xml(record).body
     if body is None:
         return record

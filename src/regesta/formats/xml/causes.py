@@ -1,4 +1,4 @@
-"""The words in which the splitter reports what is wrong with a document."""
+"""The texts of the XML splitter's rejects and notices."""
 
 NO_END_TAG = "the record has no end tag"
 DAMAGED_TAGS = "a record's own tags are damaged"

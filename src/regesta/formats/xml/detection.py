@@ -1,4 +1,8 @@
-"""Which elements are records, and of what format."""
+"""Decides which XML elements are records, and of which format.
+
+Known formats are recognised by their names and namespaces. For other XML the user gives a
+`RecordPattern`, and `ElementCounts` suggests one.
+"""
 
 import re
 from collections import Counter
@@ -12,6 +16,7 @@ from regesta.formats.xml.tags import (
     NAME,
     PREFIX,
     TAG,
+    TAG_CONTENT,
     Tag,
     XmlScope,
     as_text,
@@ -23,7 +28,7 @@ RECORD_NAMES = frozenset({b"record", b"lido", b"dc", b"mods", b"RDF"})
 COLLECTIONS = frozenset({b"collection", b"lidoWrap", b"modsCollection"})
 OAI_LISTS = frozenset({b"ListRecords", b"GetRecord"})
 LISTS = COLLECTIONS | OAI_LISTS | {b"OAI-PMH", b"searchRetrieveResponse", b"records", b"recordList"}
-# Elements that only records hold. One that stands outside any is the remains of a record.
+# Elements that only records hold. One that stands outside any belongs to a damaged record.
 RECORD_PARTS = frozenset(
     {b"leader", b"controlfield", b"datafield", b"lidoRecID", b"descriptiveMetadata"}
 )
@@ -31,9 +36,9 @@ RECORD_PARTS = frozenset(
 OAI_RECORD = re.compile(
     rb"<%brecord(?:\s%b)?>%b<%bheader[\s>]" % (PREFIX, ATTRIBUTES, COMMENTS, PREFIX), re.S
 )
-# Groups: the attributes of the metadata element; the name, attributes and "/" of its child.
+# The start tags of the metadata element, whose attributes are "outer", and of its child.
 OAI_PAYLOAD = re.compile(
-    rb"<%bmetadata(\s%b)?>%b<(%b)(%b)(/?)>" % (PREFIX, ATTRIBUTES, COMMENTS, NAME, ATTRIBUTES), re.S
+    rb"<%bmetadata(?P<outer>\s%b)?>%b<%b>" % (PREFIX, ATTRIBUTES, COMMENTS, TAG_CONTENT), re.S
 )
 
 _PEEK_BYTES = 8192
@@ -42,21 +47,29 @@ _AFTER_OAI_HEADER = re.compile(rb"status\s*=\s*.deleted|header>\s*<%bmetadata[\s
 _DC_VOCABULARIES = frozenset({"dc", "dcterms", "europeana"})
 _FORMAT_BY_PREFIX = {"marc": "marcxml", "lido": "lido", "edm": "edm", "ese": "ese", "dc": "dc"}
 
+_START_TAG_NAME = re.compile(rb"<(%b)" % NAME)
+_COMPONENT = re.compile(r"c(\d\d)?")
+_REPLY_LISTS = (b"ListRecords", b"GetRecord", b"ListIdentifiers", b"records")
+_MAX_PATHS = 10_000
+
 
 def is_oai_record(tag: Tag, scope: XmlScope, parent: bytes) -> bool:
-    if local_name(tag[3]) != b"record":
+    if local_name(tag["name"]) != b"record":
         return False
-    if not OAI_RECORD.match(tag.string, tag.start(1)):
-        return parent in OAI_LISTS and not format_of(tag[3], scope, tag.string, tag.end())
+    if not OAI_RECORD.match(tag.string, tag.start("whole")):
+        return parent in OAI_LISTS and not format_of(tag["name"], scope, tag.string, tag.end())
     return (
         parent in OAI_LISTS
-        or scope.vocabulary(tag[3]) == "oai"
+        or scope.vocabulary(tag["name"]) == "oai"
         or bool(_AFTER_OAI_HEADER.search(tag.string, tag.end(), tag.end() + _PEEK_BYTES))
     )
 
 
 def format_of(name: bytes, scope: XmlScope, data: bytes, content: int) -> str | None:
-    """The format of an element whose content starts at `data[content]`, if it is a record."""
+    """Return the format of the element whose content starts at `data[content]`.
+
+    None means that it is no record of a known format.
+    """
     local, vocabulary = local_name(name), scope.vocabulary(name)
     if local == b"record" and (format := _format_of_record(name, scope, data, content)):
         return format
@@ -69,30 +82,43 @@ def format_of(name: bytes, scope: XmlScope, data: bytes, content: int) -> str | 
     return None if local in LISTS else _format_by_fields(local, scope, data, content)
 
 
+def is_generic_record(local: bytes, parents: list[bytes]) -> bool:
+    """Whether an element is certainly a record, though of no format that has a preset."""
+    if local == b"mods":
+        return not parents or parents[-1] == b"modsCollection"
+    return local == b"record" and parents == [b"adlibXML", b"recordList"]
+
+
+def format_of_prefix(metadata_prefix: str) -> str:
+    """Guess the format from an OAI metadataPrefix such as "marc21"."""
+    name = metadata_prefix.lower() or "dc"
+    return next((format for part, format in _FORMAT_BY_PREFIX.items() if part in name), "xml")
+
+
 def _format_by_fields(local: bytes, scope: XmlScope, data: bytes, content: int) -> str | None:
-    """Dublin Core has no record element of its own: a record is what holds the fields."""
+    """Recognise Dublin Core and ESE by their fields, as they have no record element."""
     end = content + _PEEK_BYTES
     is_declared = not _DC_VOCABULARIES.isdisjoint(map(usual_prefix, scope.namespaces.values()))
     if not is_declared and data.find(b"purl.org/dc/", content, end) < 0:
         return None
     has_fields, depth, is_in_field = False, 0, False
     for tag in TAG.finditer(data, content, end):
-        if tag[2]:
+        if tag["is_end"]:
             if not depth:
-                has_fields = has_fields and local in (local_name(tag[3]), b"record")
+                has_fields = has_fields and local in (local_name(tag["name"]), b"record")
                 break
             depth -= 1
             continue
-        if local_name(tag[3]) in (RECORD_NAMES if not depth else (b"record",)):
+        if local_name(tag["name"]) in (RECORD_NAMES if not depth else (b"record",)):
             has_fields = has_fields and local == b"record"  # which may lack its end tag
             break
-        is_field = scope.inside(tag[4]).vocabulary(tag[3]) in _DC_VOCABULARIES
+        is_field = scope.inside(tag["attributes"]).vocabulary(tag["name"]) in _DC_VOCABULARIES
         if not depth:
             is_in_field = is_field
             has_fields = has_fields or is_field
         elif is_field and not is_in_field and local != b"record":
             return None  # a list that has a title of its own
-        depth += not tag[5]
+        depth += not tag["is_empty"]
     if not has_fields:
         return None
     return "ese" if "europeana" in map(usual_prefix, scope.namespaces.values()) else "dc"
@@ -115,27 +141,11 @@ def _is_edm(scope: XmlScope, data: bytes, content: int) -> bool:
     return is_declared or data.find(b"ProvidedCHO", content, content + _PEEK_BYTES) >= 0
 
 
-def is_generic_record(local: bytes, parents: list[bytes]) -> bool:
-    """Whether an element is beyond doubt a record, though of no format that has a preset."""
-    if local == b"mods":
-        return not parents or parents[-1] == b"modsCollection"
-    return local == b"record" and parents == [b"adlibXML", b"recordList"]
-
-
-def format_of_prefix(metadata_prefix: str) -> str:
-    """The format that an OAI metadataPrefix such as "marc21" most likely stands for."""
-    name = metadata_prefix.lower() or "dc"
-    return next((format for part, format in _FORMAT_BY_PREFIX.items() if part in name), "xml")
-
-
-_START_TAG_NAME = re.compile(rb"<(%b)" % NAME)
-_COMPONENT = re.compile(r"c(\d\d)?")
-_REPLY_LISTS = (b"ListRecords", b"GetRecord", b"ListIdentifiers", b"records")
-_MOST_PATHS = 10_000
-
-
 class RecordPattern:
-    """Names such as "item", "list/item", "book,map" or "c[0-9]*". Prefixes do not count."""
+    """The record element as named with --record: "item", "list/item", "book,map" or "c[0-9]*".
+
+    Namespace prefixes are ignored.
+    """
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -148,7 +158,7 @@ class RecordPattern:
             raise ConfigError(f'"{text}" names no record element. Give a name such as "item".')
         self.names = {path[-1] for path in self._paths}
         self.is_one_name = len(self.names) == 1 and not re.search(r"[*?\[]", text)
-        # With one name under one parent, an element of that name further in is a mere part.
+        # With one name under one parent, an element of that name further in is part of the record.
         self.may_nest = not self.is_one_name or any(len(path) == 1 for path in self._paths)
 
     def matches(self, local: bytes, parents: list[bytes]) -> bool:
@@ -163,7 +173,7 @@ class RecordPattern:
         return any(fnmatchcase(local, name) for name in self.names)
 
     def has_other_name_in(self, data: bytes, start: int, end: int) -> bool:
-        """Whether a record could start in there, under another name than the outer one's."""
+        """Whether `data[start:end]` has a matching start tag, if the pattern has several names."""
         if self.is_one_name:
             return False
         names = set(_START_TAG_NAME.findall(data, start, end))
@@ -171,14 +181,14 @@ class RecordPattern:
 
 
 class ElementCounts:
-    """The elements of a document in which no record was found."""
+    """Counts the element paths of a file in which no record was found, to suggest a --record."""
 
     def __init__(self) -> None:
         self._counts: Counter[tuple[bytes, ...]] = Counter()
         self._with_attributes: set[tuple[bytes, ...]] = set()
 
     def add(self, path: tuple[bytes, ...], has_attributes: bool) -> None:
-        if len(self._counts) < _MOST_PATHS or path in self._counts:
+        if len(self._counts) < _MAX_PATHS or path in self._counts:
             self._counts[path] += 1
             if has_attributes:
                 self._with_attributes.add(path)
@@ -189,16 +199,17 @@ class ElementCounts:
 
     @property
     def has_only_root(self) -> bool:
-        """Whether there is nothing but the root, which then is a list with nothing in it."""
+        """Whether there is nothing but the root, which then is an empty list."""
         return all(len(path) == 1 for path in self._counts)
 
     @property
     def has_entries(self) -> bool:
-        """Whether the list of an OAI or SRU reply holds more than a token."""
+        """Whether the list of an OAI or SRU reply holds more than a resumption token."""
         entries = (path[2] for path in self._counts if len(path) > 2 and path[1] in _REPLY_LISTS)
         return any(name != b"resumptionToken" for name in entries)
 
     def advice(self, pattern: RecordPattern | None) -> str:
+        """Word the message for a file without records."""
         best = f"--record '{self.suggestion()}'"
         if pattern is None:
             return f"is XML of no known format. Name its record element, probably with {best}."
@@ -209,7 +220,8 @@ class ElementCounts:
         return f'has no element "{pattern.text}".{hint}'
 
     def suggestion(self) -> str:
-        if components := self._components():
+        """Return the likeliest value for --record."""
+        if components := self._ead_components():
             return components
         parents = {path[:-1] for path in self._counts}
         structured = parents | self._with_attributes
@@ -217,16 +229,16 @@ class ElementCounts:
         # Records repeat, have parts, and hold the bulk of the document.
         candidates = [path for path in repeated if path in structured]
         if not candidates:
-            return as_text(self._lone_record(parents)[-1])
-        best = max(candidates, key=lambda path: (self._bulk(path), -len(path)))
+            return as_text(self._single_record(parents)[-1])
+        best = max(candidates, key=lambda path: (self._element_count(path), -len(path)))
         is_ambiguous = any(path[-1] == best[-1] and path != best for path in self._counts)
         return as_text(b"/".join(best[-2:] if is_ambiguous else best[-1:]))
 
-    def _bulk(self, path: tuple[bytes, ...]) -> int:
+    def _element_count(self, path: tuple[bytes, ...]) -> int:
         return sum(n for other, n in self._counts.items() if other[: len(path)] == path)
 
-    def _lone_record(self, parents: set[tuple[bytes, ...]]) -> tuple[bytes, ...]:
-        """The innermost element that holds everything."""
+    def _single_record(self, parents: set[tuple[bytes, ...]]) -> tuple[bytes, ...]:
+        """Return the path of the innermost element that holds everything."""
         path = next(iter(self._counts))
         while True:
             children = [other for other in self._counts if other[:-1] == path]
@@ -234,8 +246,8 @@ class ElementCounts:
                 return path
             path = children[0]
 
-    def _components(self) -> str | None:
-        """The components of an EAD finding aid are all called c, or else c01 to c12."""
+    def _ead_components(self) -> str | None:
+        """Return a pattern for a finding aid's components, which are named c, or c01 to c12."""
         names = {as_text(path[-1]) for path in self._counts if b"dsc" in path}
         found = {"c" if name == "c" else "c[0-9]*" for name in names if _COMPONENT.fullmatch(name)}
         return ",".join(sorted(found)) or None

@@ -1,4 +1,4 @@
-"""One RDF document that describes many objects, as one record for each object."""
+"""Splits one RDF file that describes many EDM objects into one record for each object."""
 
 import re
 from collections.abc import Iterator
@@ -38,7 +38,11 @@ def has_many_objects(data: bytes) -> bool:
 
 
 class ResourceGraph:
-    """What belongs to an object may stand anywhere, so the resources wait in a temporary file."""
+    """The resources of an RDF file, grouped by object.
+
+    What belongs to an object may stand anywhere in the file, so they are kept in a temporary
+    database until all are read.
+    """
 
     def __init__(self) -> None:
         import sqlite3
@@ -50,22 +54,22 @@ class ResourceGraph:
         self._database.close()
 
     def read(self, window: XmlWindow, root: bytes, parent: bytes) -> bool:
-        """Take in the children of `root`, up to its end. False if its end tag is missing."""
+        """Add the children of `root`, up to its end. Return False if its end tag is missing."""
         while True:
-            tag = window.tag()
+            tag = window.next_tag()
             if tag is None:
-                if window.other()[0] is TokenKind.END:
+                if window.next_token()[0] is TokenKind.END:
                     return False
-            elif tag[3] == root and tag[2]:
+            elif tag["name"] == root and tag["is_end"]:
                 window.position = tag.end()
                 return True
-            elif tag[3] == root or (tag[2] and tag[3] == parent):
+            elif tag["name"] == root or (tag["is_end"] and tag["name"] == parent):
                 return False
             else:
                 self._add(_take_resource(window, tag))
 
     def by_object(self, only_complete: bool) -> Iterator[list[Resource]]:
-        """Each object with its aggregation and all that these refer to."""
+        """Yield each object with its aggregation and all that these refer to."""
         query = "SELECT name, at, data, is_whole FROM resource WHERE role = 'object' ORDER BY at"
         for name, *row in self._database.execute(query):
             group = self._with_links([Resource(*row), *self._find("attached", name)])
@@ -74,8 +78,8 @@ class ResourceGraph:
                 self._database.executemany("INSERT OR IGNORE INTO used VALUES (?)", used)
                 yield group
 
-    def left_over(self) -> Resource | None:
-        """All that went into no record, as one, and no more of it than a record may hold."""
+    def unused(self) -> Resource | None:
+        """Return the resources that went into no record, joined, up to a record's size limit."""
         query = "SELECT at, data, is_whole FROM resource WHERE at NOT IN used ORDER BY at"
         start, kept, are_whole = None, bytearray(), True
         for offset, data, is_whole in self._database.execute(query):
@@ -109,16 +113,16 @@ class ResourceGraph:
 
 
 def _take_resource(window: XmlWindow, tag: Tag) -> Resource:
-    end, ending = tag.end(), EndTag.CLOSED
-    if not tag[2] and not tag[5]:
-        max_nesting_bytes = KEPT_BYTES if local_name(tag[3]) == b"Description" else 0
-        end, ending = window.find_end(tag[3], len(tag[1]), None, max_nesting_bytes)
+    end, result = tag.end(), EndTag.CLOSED
+    if not tag["is_end"] and not tag["is_empty"]:
+        max_inner_bytes = KEPT_BYTES if local_name(tag["name"]) == b"Description" else 0
+        end, result = window.find_end(tag["name"], len(tag["whole"]), None, max_inner_bytes)
     start = window.position
-    if ending is not EndTag.CLOSED and (root_end := _END_OF_ROOT.search(window.data, start, end)):
+    if result is not EndTag.CLOSED and (root_end := _END_OF_ROOT.search(window.data, start, end)):
         end = root_end.start()
     window.position = end
     # An end tag is what remains of a resource whose start is damaged.
-    is_whole = ending is EndTag.CLOSED and not tag[2]
+    is_whole = result is EndTag.CLOSED and not tag["is_end"]
     return Resource(window.offset + start, window.data[start:end], is_whole)
 
 
@@ -130,5 +134,5 @@ def _is_complete(group: list[Resource]) -> bool:
 
 def _about(data: bytes, start: int = 0) -> bytes | None:
     tag = TAG.match(data, start)
-    about = _ABOUT.search(tag[4]) if tag else None
+    about = _ABOUT.search(tag["attributes"]) if tag else None
     return about[1] if about else None

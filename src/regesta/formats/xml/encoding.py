@@ -1,4 +1,4 @@
-"""XML in the encoding that it declares, as UTF-8."""
+"""Converts XML from the encoding that it declares to UTF-8."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -12,14 +12,14 @@ from regesta.formats.streams import PeekableStream
 
 UNDECLARED_UTF8 = "read as UTF-8, though it declares another encoding"
 
-_OFTEN_MISDECLARED = ("cp1252", "iso8859-15")  # and no byte gives them away
+_OFTEN_MISDECLARED = ("cp1252", "iso8859-15")  # any bytes are valid in these
 _DECLARED = re.compile(rb"<\?xml\s[^>]*?encoding\s*=\s*[\"']([\w.:-]+)[\"']")
 
 
 def utf8_reader(
     stream: BinaryIO, origin: str, override: str | None, note: Callable[[str], None] | None = None
 ) -> Callable[[int], bytes]:
-    """A `read` function. It gives b"" only at the end."""
+    """Return a `read` function for the stream in UTF-8. It gives b"" only at the end."""
     if override:
         return text.as_utf8(stream, override).read
     source = PeekableStream(cast(BufferedIOBase, stream).readinto)
@@ -56,7 +56,7 @@ def _declared(head: bytes, origin: str) -> str | None:
 def _utf8_or_declared(
     chunks: Iterator[bytes], declared: str, note: Callable[[str], None] | None
 ) -> Iterator[bytes]:
-    """The first text beyond ASCII shows whether the document is as declared, or in UTF-8."""
+    """Decode as declared, unless the first text beyond ASCII shows that the file is in UTF-8."""
     for chunk in chunks:
         if chunk.isascii():
             yield chunk

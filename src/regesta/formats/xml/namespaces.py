@@ -1,4 +1,4 @@
-"""The prefixes that the field uses, and the URIs behind them."""
+"""Well-known XML namespaces: their usual prefixes, their URIs, and common variants of those."""
 
 PREFIXES: dict[str, str] = {
     "cc": "http://creativecommons.org/ns#",

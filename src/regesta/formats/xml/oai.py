@@ -1,4 +1,7 @@
-"""What an OAI-PMH reply says apart from its records, be it ill-formed or cut off."""
+"""Reads the protocol parts of OAI-PMH without a parser: a reply's status and a record's header.
+
+So they can be read from a reply that is ill-formed or cut off.
+"""
 
 import re
 from io import BytesIO
@@ -22,69 +25,6 @@ _VERBS = frozenset(
     }
 )
 
-
-class OaiSummary(Struct):
-    is_oai: bool = False
-    verb: str = ""  # of the answer, so "" after an error
-    response_date: str = ""
-    errors: list[tuple[str, str]] = field(default_factory=list)  # code and text
-    token: str = ""
-    token_attributes: dict[str, str] = field(default_factory=dict)
-    has_records: bool = False  # or headers, in ListIdentifiers
-    whole: bool = False
-
-
-def read_reply(data: bytes) -> OaiSummary:
-    window = XmlWindow(utf8_reader(BytesIO(data), "the reply", None))
-    reply = OaiSummary()
-    while not reply.whole:
-        if tag := window.tag():
-            _read_tag(reply, window, tag)
-        elif window.other()[0] is TokenKind.END:
-            break
-    return reply
-
-
-def _read_tag(reply: OaiSummary, window: XmlWindow, tag: Tag) -> None:
-    name = local_name(tag[3])
-    if name == b"OAI-PMH":
-        reply.whole = bool(tag[2]) and reply.is_oai
-        reply.is_oai = reply.is_oai or not tag[2]
-    elif tag[2] or not reply.is_oai:
-        pass
-    elif name in _VERBS:
-        reply.verb = reply.verb or name.decode()
-    elif name in (b"record", b"header"):
-        reply.has_records = True
-        if name == b"record" and not tag[5]:
-            end, ending = window.find_end(tag[3], len(tag[1]), OAI_RECORD, 1)
-            if ending in (EndTag.CLOSED, EndTag.INTERRUPTED):
-                window.position = end
-                return
-    elif name == b"responseDate" and not reply.verb:
-        reply.response_date = text_of(window, tag)
-        return
-    elif name == b"error" and not reply.has_records:
-        reply.errors.append((attributes(tag[4]).get("code", ""), text_of(window, tag)))
-        return
-    elif name == b"resumptionToken":
-        reply.token, reply.token_attributes = text_of(window, tag), attributes(tag[4])
-        return
-    window.position += len(tag[1])
-
-
-def text_of(window: XmlWindow, tag: Tag) -> str:
-    """Pass the element at the position and give its text; "" if it has no end."""
-    length = len(tag[1])
-    end, ending = (0, None) if tag[5] else window.find_end(tag[3], length, None, 0)
-    if ending is not EndTag.CLOSED:
-        window.position += length
-        return ""
-    content = window.data[window.position + length : window.data.rindex(b"<", 0, end)]
-    window.position = end
-    return as_text(unescape(content)).strip()
-
-
 _PLAIN_TEXT = rb"(?:[^<>&\x00-\x08\x0b-\x1f]|&(?:amp|lt|gt|quot|apos);)*+"
 _SPACE = rb"[ \t\r\n]*+"
 _VALUE = rb"\"[\w:/.#?=%~-]++\""
@@ -106,10 +46,74 @@ _IDENTIFIER = re.compile(
 )
 
 
-def open_envelope(data: bytes) -> tuple[Header, int, int] | None:
-    """The header of a live OAI record and the range of its payload, or None when unsure.
+class OaiSummary(Struct):
+    """What an OAI-PMH reply says apart from its records."""
 
-    The range holds all that is in the metadata element. Checking it is the caller's job.
+    is_oai: bool = False
+    verb: str = ""  # of the answer, so "" after an error
+    response_date: str = ""
+    errors: list[tuple[str, str]] = field(default_factory=list)  # code and text
+    token: str = ""
+    token_attributes: dict[str, str] = field(default_factory=dict)
+    has_records: bool = False  # or headers, in ListIdentifiers
+    whole: bool = False  # the root's end tag was found
+
+
+def read_reply(data: bytes) -> OaiSummary:
+    window = XmlWindow(utf8_reader(BytesIO(data), "the reply", None))
+    reply = OaiSummary()
+    while not reply.whole:
+        if tag := window.next_tag():
+            _read_tag(reply, window, tag)
+        elif window.next_token()[0] is TokenKind.END:
+            break
+    return reply
+
+
+def _read_tag(reply: OaiSummary, window: XmlWindow, tag: Tag) -> None:
+    name = local_name(tag["name"])
+    if name == b"OAI-PMH":
+        reply.whole = bool(tag["is_end"]) and reply.is_oai
+        reply.is_oai = reply.is_oai or not tag["is_end"]
+    elif tag["is_end"] or not reply.is_oai:
+        pass
+    elif name in _VERBS:
+        reply.verb = reply.verb or name.decode()
+    elif name in (b"record", b"header"):
+        reply.has_records = True
+        if name == b"record" and not tag["is_empty"]:
+            end, result = window.find_end(tag["name"], len(tag["whole"]), OAI_RECORD, 1)
+            if result in (EndTag.CLOSED, EndTag.INTERRUPTED):
+                window.position = end
+                return
+    elif name == b"responseDate" and not reply.verb:
+        reply.response_date = text_of(window, tag)
+        return
+    elif name == b"error" and not reply.has_records:
+        reply.errors.append((attributes(tag["attributes"]).get("code", ""), text_of(window, tag)))
+        return
+    elif name == b"resumptionToken":
+        reply.token, reply.token_attributes = text_of(window, tag), attributes(tag["attributes"])
+        return
+    window.position += len(tag["whole"])
+
+
+def text_of(window: XmlWindow, tag: Tag) -> str:
+    """Consume the element at the position and return its text, or "" if it has no end tag."""
+    length = len(tag["whole"])
+    end, result = (0, None) if tag["is_empty"] else window.find_end(tag["name"], length, None, 0)
+    if result is not EndTag.CLOSED:
+        window.position += length
+        return ""
+    content = window.data[window.position + length : window.data.rindex(b"<", 0, end)]
+    window.position = end
+    return as_text(unescape(content)).strip()
+
+
+def open_envelope(data: bytes) -> tuple[Header, int, int] | None:
+    """Return the header of a live OAI record and the range of its payload, or None when unsure.
+
+    The range covers all that is in the metadata element. Checking it is the caller's job.
     """
     opening = _ENVELOPE_START.match(data)
     if not opening:
@@ -137,7 +141,7 @@ def _decoded(data: bytes) -> str:
 
 
 def identifier_of(data: bytes) -> str | None:
-    """The identifier of an OAI record that may be damaged further on."""
+    """Find the identifier of an OAI record that may be damaged further on."""
     found = _IDENTIFIER.search(data, 0, 16 * 2**10)
     identifier = as_text(unescape(found[1])).strip() if found else ""
     return identifier if identifier and "\ufffd" not in identifier else None

@@ -1,4 +1,4 @@
-"""What is learnt of one file while it is cut, and what to say if it has no records."""
+"""The XML splitter's state: what it knows of the file, and which elements are open."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -13,11 +13,32 @@ from regesta.formats.xml.window import XmlWindow
 from regesta.model.record import Context, Header, Notice, Place, Reject
 
 _LIST_ROOTS = frozenset({"OAI-PMH", "searchRetrieveResponse"})
-_MOST_NOTICES = 50
+_MAX_NOTICES = 50
+
+# "nesting" may hold further records, and "header" is an entry of ListIdentifiers.
+RecordKind = Literal["plain", "nesting", "edm", "oai", "header", "sru"]
+
+
+class RecordLayout(Struct, frozen=True):
+    """How to extract the records that have one kind of start tag."""
+
+    kind: RecordKind
+    context: Context
+    scope: XmlScope  # inside the start tag
+    max_inner_bytes: int  # see XmlWindow.find_end
+
+
+class Payload(Struct, frozen=True):
+    """The content of an OAI or SRU record, which is to be split into the records that it holds."""
+
+    data: bytes
+    offset: int
+    scope: XmlScope
+    header: Header | None = None
 
 
 class PayloadStart(Struct, frozen=True):
-    """The start tags of an OAI record's metadata and payload, which the next one tends to share."""
+    """The start tags of an OAI record's metadata and payload, cached for the next record."""
 
     tags: bytes
     outer: Context  # around the OAI record
@@ -29,9 +50,11 @@ class PayloadStart(Struct, frozen=True):
 
 
 class FileState:
+    """One file's options, record count and notices, and the reason if it has no records."""
+
     def __init__(self, origin: str, options: ReadOptions) -> None:
         self.origin = origin
-        self.format = options.format  # the user's word, which counts for every record
+        self.format = options.format  # as the user named it, for every record
         self.pattern = RecordPattern(options.record) if options.record else None
         self.is_strict = options.strict is not None
         self._encoding_is_given = bool(options.encoding)
@@ -43,10 +66,10 @@ class FileState:
         self.oai_format = ""  # of the latest payload, for deletions, which have none
         self.oai_contexts: dict[tuple[bytes, Context], Context] = {}  # by payload start tag
         self.last_payload: PayloadStart | None = None
-        self.no_records_reason = ""  # why there are no records, if the document itself says so
-        self.matches_nothing = False  # which an OAI server says with an error
+        self.no_records_reason = ""  # if the file itself gives one, such as an OAI error
+        self.matches_nothing = False  # the OAI error noRecordsMatch
         self.has_text = False  # outside any record
-        self.page_rejects: list[Reject] = []  # of whole pages, so they go last
+        self.page_rejects: list[Reject] = []  # about whole replies, so they come last
         self._notices: dict[str, None] = {}  # each kind once
 
     def next_place(self, offset: int) -> Place:
@@ -54,11 +77,14 @@ class FileState:
         return Place(self.origin, self.count, offset)
 
     def note(self, text: str) -> None:
-        if len(self._notices) < _MOST_NOTICES:
+        if len(self._notices) < _MAX_NOTICES:
             self._notices[text] = None
 
     def declare(self, encoding: str) -> None:
-        """All is read in the first encoding. Only UTF-8 would give a wrong one away."""
+        """Check an XML declaration's encoding against the first one, in which all is read.
+
+        If that is UTF-8, wrong bytes are noticed later. In another encoding they would not be.
+        """
         first = self._first_encoding = self._first_encoding or encoding
         if first not in (encoding, "utf-8") and not self._encoding_is_given:
             raise InputError(
@@ -67,16 +93,14 @@ class FileState:
             )
 
     def final_pieces(self) -> list[Notice | Reject]:
+        """Return the notices and rejects about the whole file. Raises if it had no records."""
         if not self.count:
             message = f"{self.origin}: {(why := self._why_no_records())}"
             if self._is_empty_list():
                 raise NoRecordsError(message)
-            if (
-                self.pattern is None
-                and self.element_counts.roots
-                and why == self.element_counts.advice(None)
-            ):
-                raise UnknownRecordElementError(message, self.element_counts.suggestion())
+            counts = self.element_counts
+            if self.pattern is None and counts.roots and why == counts.advice(None):
+                raise UnknownRecordElementError(message, counts.suggestion())
             raise InputError(message)
         return [*(Notice(text, self.origin) for text in self._notices), *self.page_rejects]
 
@@ -108,38 +132,15 @@ class FileState:
         return self.element_counts.advice(self.pattern)
 
 
-RecordKind = Literal["plain", "nesting", "edm", "oai", "header", "sru"]
-
-
-class RecordLayout(Struct, frozen=True):
-    """How the records with one kind of start tag are cut."""
-
-    kind: RecordKind
-    context: Context
-    scope: XmlScope  # inside the start tag
-    max_nesting_bytes: int  # see Window.find_end
-
-
-class Payload(Struct, frozen=True):
-    """The content of an OAI or SRU record, to be walked for the records that it holds."""
-
-    data: bytes
-    offset: int
-    scope: XmlScope
-    header: Header | None = None
-
-
 @dataclass
 class OpenElement:
-    """An open element that is no record."""
+    """An element outside the records whose end tag has not come yet."""
 
     name: bytes
     scope: XmlScope
-    content: int = 0  # an offset in the document
+    content_offset: int = 0  # in the file
     records_before: int = 0
-    layouts: dict[bytes, RecordLayout] = field(
-        default_factory=dict
-    )  # of its children that are records
+    layouts: dict[bytes, RecordLayout] = field(default_factory=dict)  # of its child records
     other_children: set[bytes] = field(default_factory=set)
 
 
@@ -150,9 +151,7 @@ class ElementStack:
         self.file = file
         self.window = window
         self.is_payload = within is not None
-        self.elements = [
-            OpenElement(b"", within or XmlScope())
-        ]  # the first stands for the document
+        self.elements = [OpenElement(b"", within or XmlScope())]  # the first stands for the file
         self.parents: list[bytes] = []  # local names
 
     @property
@@ -171,15 +170,15 @@ class ElementStack:
         return Place(self.file.origin, 0, self.offset)
 
     def enter(self, tag: Tag) -> None:
-        scope = self.elements[-1].scope.inside(tag[4])
-        self.elements.append(OpenElement(tag[3], scope, self.offset, self.file.count))
-        self.parents.append(local_name(tag[3]))
+        scope = self.elements[-1].scope.inside(tag["attributes"])
+        self.elements.append(OpenElement(tag["name"], scope, self.offset, self.file.count))
+        self.parents.append(local_name(tag["name"]))
 
     def pop_to(self, depth: int) -> None:
-        """Keep `depth` elements open."""
+        """Close all but the outermost `depth` elements."""
         del self.elements[depth + 1 :], self.parents[depth:]
 
-    def passed_since(self, offset: int) -> bytes:
-        """As much of what lies between `offset` and the position as the window still has."""
+    def bytes_since(self, offset: int) -> bytes:
+        """Return the bytes from `offset` to the position, as far as the window still has them."""
         window = self.window
         return window.data[max(0, offset - window.offset) : window.position].strip()

@@ -1,4 +1,4 @@
-"""Tags, attributes and namespaces, read from bytes without a parser."""
+"""Regular expressions that read tags, attributes and namespaces from bytes, without a parser."""
 
 import re
 import sys
@@ -13,11 +13,11 @@ PREFIX = rb"(?:[\w.-]++:)?"
 NAME = rb"[A-Za-z_\x80-\xff][^\x00-\x20<>/\"'=&]*+"
 ATTRIBUTES = rb"(?:[^<>\"'/]++|\"[^<\"]*+\"|'[^<']*+'|/(?!>))*+"
 COMMENTS = rb"(?:\s++|<!--.*?-->|<\?.*?\?>)*+"
-# Groups: the whole tag, "/" of an end tag, name, attributes, "/" of an empty element.
-TAG = re.compile(rb"\s*+(<(/?)(%b)(%b)(/?)>)" % (NAME, ATTRIBUTES))
-CHILD = re.compile(rb"%b<(%b)(%b)(/?)>" % (COMMENTS, NAME, ATTRIBUTES), re.S)
+TAG_CONTENT = rb"(?P<name>%b)(?P<attributes>%b)(?P<is_empty>/?)" % (NAME, ATTRIBUTES)
+TAG = re.compile(rb"\s*+(?P<whole><(?P<is_end>/?)%b>)" % TAG_CONTENT)
+CHILD = re.compile(rb"%b<%b>" % (COMMENTS, TAG_CONTENT), re.S)  # a start tag, after any comments
 
-Tag = re.Match[bytes]
+Tag = re.Match[bytes]  # a match of a pattern that includes TAG_CONTENT
 
 _ATTRIBUTE = re.compile(rb"(?<!\S)([^\s=]++)\s*+=\s*+(?:\"([^\"]*+)\"|'([^']*+)')")
 _REFERENCE = re.compile(
@@ -39,7 +39,7 @@ def as_text(data: bytes) -> str:
 
 
 def plain_text(markup: str) -> str:
-    """A server's words, fit for one line of a message."""
+    """Strip the markup from a server's text, and shorten it to one line of a message."""
     return " ".join(re.sub(r"<[^<>]*>", " ", markup).split())[:300]
 
 
@@ -66,7 +66,7 @@ def attributes(data: bytes, entities: Mapping[bytes, bytes] = _PREDEFINED) -> di
 
 
 def is_internal(attributes: Iterable[tuple[str, str]]) -> bool:
-    """Whether they have EAD's audience="internal", in any namespace and as people spell it."""
+    """Whether the attributes include EAD's audience="internal", in any namespace or spelling."""
     return any(
         name.endswith("audience") and value.strip().lower() in ("internal", "intern", "interne")
         for name, value in attributes
@@ -74,16 +74,17 @@ def is_internal(attributes: Iterable[tuple[str, str]]) -> bool:
 
 
 class XmlScope(Struct, frozen=True):
-    """What an element inherits."""
+    """What an element inherits from its ancestors: namespaces, language, entities and audience."""
 
     namespaces: dict[str, str] = field(default_factory=dict)
     language: str = ""
     entities: str = ""
-    # RDF spells its namespaces with entities.
+    # RDF files often write their namespace URIs as entities.
     short_entities: dict[bytes, bytes] = field(default_factory=lambda: _PREDEFINED)
-    internal: bool = False  # by EAD's audience attribute, which no inner element can take back
+    internal: bool = False  # by EAD's audience attribute, which no inner element can override
 
     def inside(self, tag_attributes: bytes) -> "XmlScope":
+        """Return the scope inside a start tag that has these attributes."""
         if b"xml" not in tag_attributes and b"audience" not in tag_attributes:
             return self
         found = attributes(tag_attributes, self.short_entities)
@@ -102,7 +103,7 @@ class XmlScope(Struct, frozen=True):
         return self.namespaces.get(prefix, PREFIXES.get(prefix, ""))
 
     def vocabulary(self, name: bytes) -> str | None:
-        """The usual prefix of a name's namespace, whichever prefix the name itself has."""
+        """Return the usual prefix of a name's namespace, whichever prefix the name itself has."""
         return usual_prefix(self.uri(name))
 
     def context(self, format: str, envelope: str = "", parent: str = "") -> Context:
@@ -112,7 +113,7 @@ class XmlScope(Struct, frozen=True):
 
 
 def scope_of_doctype(doctype: bytes) -> XmlScope:
-    """Only internal entities are kept, so no parser ever learns of an external one."""
+    """Read a DOCTYPE's internal entities. External ones are dropped, so no parser sees them."""
     declared = [found for found in _DOCTYPE_PART.finditer(doctype) if found[1]]
     values = {found[1]: found[2] or found[3] or b"" for found in declared}
     short = {name: value for name, value in values.items() if len(value) < _NAMESPACE_ENTITY_BYTES}

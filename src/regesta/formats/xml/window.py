@@ -1,4 +1,4 @@
-"""A moving window on an XML document, which finds tags and the ends of elements."""
+"""A sliding window on an XML file's bytes, which finds tags and the ends of elements."""
 
 import re
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from regesta.formats.xml.tags import TAG, Tag
 
 CHUNK_BYTES = 256 * 2**10
 LOOKAHEAD_BYTES = 16 * 2**10  # enough to see what an element begins with
-KEPT_BYTES = 2**20  # of what was passed, in case it turns out to be a damaged record
+KEPT_BYTES = 2**20  # kept behind the position, in case it turns out to be a damaged record
 
 _DOCTYPE = re.compile(
     rb"<!DOCTYPE(?:[^\[>\"']++|\"[^\"]*+\"|'[^']*+')*+"
@@ -25,7 +25,7 @@ _OPEN, _SLASH, _CLOSE = b"</>"
 
 
 class TokenKind(Enum):
-    """What stands between tags."""
+    """The kinds of token that are not tags."""
 
     TEXT = auto()
     COMMENT = auto()  # or a processing instruction
@@ -36,28 +36,34 @@ class TokenKind(Enum):
 
 
 class EndTag(Enum):
-    """How the search for an element's end tag came out."""
+    """The result of a search for an element's end tag."""
 
     CLOSED = auto()
-    INTERRUPTED = auto()  # by the start of its neighbour
-    MISSING = auto()  # the document ends first
+    INTERRUPTED = auto()  # by the start of the next record
+    MISSING = auto()  # the file ends first
     TOO_FAR = auto()
 
 
 class XmlWindow:
-    """`data[position:]` is unread. Any call may drop what lies before and shift all indexes."""
+    """The buffered part of a file, of which `data[position:]` is unread.
+
+    Any call may drop what lies before the position, and so shift all indexes into `data`.
+    """
 
     def __init__(self, read: Callable[[int], bytes] | None, data: bytes = b"") -> None:
-        self._read = read  # None once the document's end is in `data`
+        self._read = read  # None once the file's end is in `data`
         self.data = data
         self.position = 0
-        self.offset = 0  # of data[0] in the document
-        self.keep_from = 0  # an offset in the document
+        self.offset = 0  # of data[0] in the file
+        self.keep_from = 0  # an offset in the file
         self._next_terminator: dict[bytes, tuple[int, int]] = {}  # searched from, found at
         self._next_section: dict[bytes, int] = {}
 
     def grow(self) -> bool:
-        """Read on, unless the end or the limit is reached. Doubling keeps rescans linear."""
+        """Read more, and return False at the end of the file or at the size limit.
+
+        Each read doubles the unread part, which keeps repeated scans linear.
+        """
         unread = len(self.data) - self.position
         if self._read is None or unread > limits.RECORD_BYTES:
             return False
@@ -74,23 +80,23 @@ class XmlWindow:
         self._next_section.clear()
         return True
 
-    def tag(self) -> Tag | None:
-        """The tag that comes next, if one does. The position moves to its "<"."""
+    def next_tag(self) -> Tag | None:
+        """Return the next token if it is a tag, and move the position to its "<"."""
         while len(self.data) - self.position < LOOKAHEAD_BYTES and self.grow():
             pass
         found = TAG.match(self.data, self.position)
         while not found and self._may_be_half_a_tag() and self.grow():
             found = TAG.match(self.data, self.position)
         if found:
-            self.position = found.start(1)
+            self.position = found.start("whole")
         return found
 
     def _may_be_half_a_tag(self) -> bool:
         start = self.data.find(b"<", self.position)
         return start < 0 or self.data.find(b"<", start + 1) < 0
 
-    def other(self, within: bytes = b"") -> tuple[TokenKind, bytes]:
-        """Pass what comes next, which is no tag. `within` names the record that is open."""
+    def next_token(self, within: bytes = b"") -> tuple[TokenKind, bytes]:
+        """Consume the next token, which is not a tag. `within` names the record that is open."""
         while not (found := self._measure_token(within)):
             if not self.grow():
                 found = TokenKind.BROKEN, self.position + 1
@@ -119,7 +125,10 @@ class XmlWindow:
         return TokenKind.BROKEN, start + 1
 
     def _section_end(self, section: re.Match[bytes], within: bytes) -> int:
-        """-1 if that is unread. One that was never closed ends right after its opening."""
+        """Return the end of a comment, CDATA section or instruction, or -1 if that is unread.
+
+        One that was never closed ends right after its opening.
+        """
         data, opening, start = self.data, section[0], section.end()
         terminator = _TERMINATORS[opening]
         since, at = self._next_terminator.get(terminator, (0, -1))
@@ -127,7 +136,7 @@ class XmlWindow:
             at = data.find(terminator, start)
             at = len(data) if at < 0 else at
             self._next_terminator[terminator] = start, at
-        # The terminator in sight may be that of a later section, in another record.
+        # The terminator that was found may be that of a later section, in another record.
         if within and _leaves_element(data, start, at, within):
             return start
         if not within and opening != b"<![CDATA[" and data.find(opening, start, at) >= 0:
@@ -135,7 +144,7 @@ class XmlWindow:
         return at + len(terminator) if at < len(data) else -1
 
     def plain_until(self) -> int:
-        """How far `data` is sure to be free of comments and CDATA, and a record within limits."""
+        """Return the index up to which `data` has no comment or CDATA, within the size limit."""
         for mark in (b"!", b"?"):  # a search for one byte is many times faster than for two
             if self._next_section.get(mark, -1) < self.position:
                 at = self.data.find(mark, self.position + 1)
@@ -145,30 +154,30 @@ class XmlWindow:
         return min(*self._next_section.values(), self.position + limits.RECORD_BYTES)
 
     def find_end(
-        self, name: bytes, skip: int, next_record: re.Pattern[bytes] | None, max_nesting_bytes: int
+        self, name: bytes, skip: int, next_record: re.Pattern[bytes] | None, max_inner_bytes: int
     ) -> tuple[int, EndTag]:
-        """Where the element at the position ends; its start tag is `skip` bytes long.
+        """Find the end of the element at the position, whose start tag is `skip` bytes long.
 
-        A start tag of the same name may be a child's, or a neighbour's if an end tag is missing.
-        It is a neighbour's if `neighbour` matches there, or if the element is still open
-        `patience` bytes later.
+        A start tag of the same name may be a child's or, if an end tag is missing, the next
+        record's. It is the next record's if `next_record` matches there, or if the element is still
+        open `max_inner_bytes` later.
         """
-        while not (found := self._scan(name, skip, next_record, max_nesting_bytes, False)):
+        while not (found := self._scan(name, skip, next_record, max_inner_bytes, False)):
             if not self.grow():
-                found = self._scan(name, skip, next_record, max_nesting_bytes, True)
+                found = self._scan(name, skip, next_record, max_inner_bytes, True)
                 break
-        end, ending = found or (len(self.data), EndTag.MISSING)
-        return end, EndTag.TOO_FAR if end - self.position > limits.RECORD_BYTES else ending
+        end, result = found or (len(self.data), EndTag.MISSING)
+        return end, EndTag.TOO_FAR if end - self.position > limits.RECORD_BYTES else result
 
     def _scan(
         self,
         name: bytes,
         skip: int,
         next_record: re.Pattern[bytes] | None,
-        max_nesting_bytes: int,
+        max_inner_bytes: int,
         last: bool,
     ) -> tuple[int, EndTag] | None:
-        # One search for the bare name meets start and end tags alike.
+        # One search for the bare name finds both start and end tags.
         data = self.data
         find = data.find
         at = plain_until = self.position + skip
@@ -190,9 +199,7 @@ class XmlWindow:
                     at = plain_until
                     continue
             plain_until = hit
-            if first_inner and (
-                hit - first_inner > max_nesting_bytes or depth > limits.XML_NESTING
-            ):
+            if first_inner and (hit - first_inner > max_inner_bytes or depth > limits.XML_NESTING):
                 return first_inner, EndTag.INTERRUPTED
             if is_end:
                 if data[at] == _CLOSE:
@@ -206,16 +213,16 @@ class XmlWindow:
                     return at, EndTag.CLOSED
             elif hit > sure_until:
                 return None
-            elif not max_nesting_bytes or (next_record and next_record.match(data, hit - 1)):
+            elif not max_inner_bytes or (next_record and next_record.match(data, hit - 1)):
                 return hit - 1, EndTag.INTERRUPTED
-            elif not ((inner := TAG.match(data, hit - 1)) and inner[5]):
+            elif not ((inner := TAG.match(data, hit - 1)) and inner["is_empty"]):
                 depth += 1
                 if not next_record:
                     first_inner = first_inner or hit - 1
         return (first_inner, EndTag.INTERRUPTED) if last and first_inner else None
 
     def _past_sections(self, at: int, until: int, name: bytes, last: bool) -> int:
-        """`until`, or the end of the comment or CDATA that covers it; -1 if that is unread."""
+        """Return `until`, or the end of the comment or CDATA around it, or -1 if that is unread."""
         data = self.data
         if data.find(b"<!", at, until) >= 0 or data.find(b"<?", at, until) >= 0:
             while section := _SECTION.search(data, at, until):
@@ -226,7 +233,7 @@ class XmlWindow:
         return max(at, until)
 
     def skip_to(self, pattern: re.Pattern[bytes]) -> bool:
-        """Move to the next match, or else to the end of the document."""
+        """Move to the next match, or else to the end of the file."""
         while not (found := pattern.search(self.data, self.position)):
             self.position = max(self.position, len(self.data) - LOOKAHEAD_BYTES)
             if not self.grow():
@@ -237,9 +244,11 @@ class XmlWindow:
 
 
 def _leaves_element(data: bytes, start: int, end: int, name: bytes) -> bool:
-    """Whether a stretch closes a child, and then an element `name` that it has not opened."""
+    """Whether `data[start:end]` closes a child, and then an element `name` that began earlier."""
     first = re.compile(rb"<(/?)%b[\s>]" % re.escape(name)).search(data, start, end)
     if not first or not first[1]:
         return False
     before = TAG.match(data, max(start, data.rfind(b"<", start, first.start())))
-    return bool(before and (before[2] or before[5]) and before.end() <= first.start())
+    return bool(
+        before and (before["is_end"] or before["is_empty"]) and before.end() <= first.start()
+    )

@@ -1,1 +1,1 @@
-"""The optional fast path. It reads only what it is sure of, and leaves the rest to Python."""
+"""The optional compiled XML tree. It reads regular records, and leaves the others to lxml."""

@@ -1,4 +1,4 @@
-"""XPath as a tree of terms, as far as the compiled reader can answer it.
+"""Parses the subset of XPath that the compiled tree can evaluate.
 
 The text has passed libxml2's own compiler, so what does not fit here is valid, but rare.
 """
@@ -35,6 +35,8 @@ _FUNCTIONS: dict[str, tuple[ResultType, range]] = {
 
 
 class XPathTerm(Struct, frozen=True):
+    """A node of an XPath expression's syntax tree."""
+
     operation: str  # an axis, a function, an operator, "path", "filter" or "literal"
     result_type: ResultType
     parts: tuple["XPathTerm", ...] = ()  # operands, arguments, steps, or a step's predicates
@@ -54,7 +56,7 @@ class _Unsupported(Exception):
 
 
 def parse_xpath(path: str, prefixes: Mapping[str, str]) -> XPathTerm | None:
-    """None for a path that only libxml2 can answer."""
+    """Return the syntax tree of `path`, or None if only libxml2 can evaluate it."""
     parser = _Parser(path, {"": "", "xml": _XML, **prefixes})
     try:
         term = parser.expression()
@@ -181,7 +183,7 @@ def _require(condition: bool) -> None:
 
 
 def _with_predicates(step: XPathTerm, predicates: tuple[XPathTerm, ...]) -> XPathTerm:
-    """`*[local-name()="type"]` is a test of the name, and costs no more."""
+    """Add predicates to a step. `*[local-name()="type"]` becomes a name test, which is quicker."""
     match predicates:
         case (
             XPathTerm(
@@ -195,7 +197,10 @@ def _with_predicates(step: XPathTerm, predicates: tuple[XPathTerm, ...]) -> XPat
 
 
 def _as_truth(term: XPathTerm) -> XPathTerm:
-    """The nearest sibling shows that there is one. To list them all for each is quadratic."""
+    """Optimise a term that is only tested for truth, by looking at the nearest sibling alone.
+
+    To list all siblings for each node would take quadratic time.
+    """
     match term:
         case XPathTerm("path", _, (*before, last)) if (
             "sibling" in last.operation and not last.parts
@@ -205,7 +210,7 @@ def _as_truth(term: XPathTerm) -> XPathTerm:
 
 
 def _at_any_depth(step: XPathTerm) -> list[XPathTerm]:
-    """`//a` is one walk, unless a predicate counts each parent's children, as `//a[1]` does."""
+    """Expand `//`. It is one descendant step, unless a predicate counts, as in `//a[1]`."""
     counts = any(part.result_type == "number" or _asks_position(part) for part in step.parts)
     if step.operation == "child" and not counts:
         return [replace(step, operation="descendant")]
