@@ -24,14 +24,14 @@ def main():
     if sanitizer.is_on():
         sanitizer.prefer_own_build()
     seeds = range(options.seed, options.seed + options.rounds)
-    is_sound = True
+    passed = True
     for name in options.targets:
         if name in COMPILED and not (options.plain or sanitizer.is_on()):
             again = [f"--{key}={getattr(options, key)}" for key in ("seconds", "rounds", "seed")]
-            is_sound &= sanitizer.run([name, *again])
+            passed &= sanitizer.run([name, *again])
         else:
-            is_sound &= fuzz(name, seeds, options.seconds)
-    sys.exit(not is_sound)
+            passed &= fuzz(name, seeds, options.seconds)
+    sys.exit(not passed)
 
 
 main()

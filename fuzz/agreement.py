@@ -1,4 +1,4 @@
-"""The ways to run a mapping: the trace, the generated code, and those that write JSON."""
+"""Checks that a mapping's trace, its generated code and its JSON fast paths give one result."""
 
 from regesta.errors import BadRecord
 from regesta.model.document import to_json

@@ -21,12 +21,12 @@ def real(format=None):
     return [record for record in found if format in (None, record.context.format)]
 
 
-def some_record(chance):
-    """Damaged, more often than not."""
-    if chance.random() < 0.2 and real():
-        record = chance.choice(real())
+def some_record(rng):
+    """Return a random record, which is more often damaged than not."""
+    if rng.random() < 0.2 and real():
+        record = rng.choice(real())
     else:
-        record = chance.choice([some_binary, some_xml])(chance)
-    if chance.random() < 0.3:
+        record = rng.choice([some_binary, some_xml])(rng)
+    if rng.random() < 0.3:
         return record
-    return Record(mutated(chance, record.data, DAMAGE), record.context, record.place)
+    return Record(mutated(rng, record.data, DAMAGE), record.context, record.place)

@@ -1,6 +1,7 @@
-"""A target's `trials(chance)` tries a few inputs, names each one's outcome, and raises at a fault.
+"""Runs one fuzz target for a number of rounds, and reports its faults.
 
-All that such a round does follows from its seed.
+A round is one call of the target's `trials(rng)`, which tries a few inputs, yields the name of
+each one's outcome, and raises at a fault. All that it does follows from its seed.
 """
 
 import signal
@@ -10,11 +11,11 @@ from collections import Counter
 from importlib import import_module
 from random import Random
 
-LONGEST_ROUND = 5  # seconds of CPU time
+MAX_ROUND_SECONDS = 5  # of CPU time
 
 
 class Hang(BaseException):
-    """No `Exception`, which the code under test might catch."""
+    """A round took too long. It is no `Exception`, which the code under test might catch."""
 
 
 def fuzz(name, seeds, seconds):
@@ -24,7 +25,7 @@ def fuzz(name, seeds, seconds):
     signal.signal(signal.SIGPROF, _interrupt)
     outcomes, places, end = Counter(), set(), time.process_time() + seconds
     for seed in seeds:
-        signal.setitimer(signal.ITIMER_PROF, LONGEST_ROUND)
+        signal.setitimer(signal.ITIMER_PROF, MAX_ROUND_SECONDS)
         try:
             outcomes.update(trials(Random(seed)))
         except (Exception, Hang) as fault:
@@ -43,7 +44,7 @@ def fuzz(name, seeds, seconds):
 
 
 def _interrupt(*_):
-    raise Hang(f"a round took over {LONGEST_ROUND} seconds")
+    raise Hang(f"a round took over {MAX_ROUND_SECONDS} seconds")
 
 
 def _place(fault):

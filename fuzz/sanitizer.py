@@ -1,4 +1,4 @@
-"""The compiled parts, built with gcc's checks for stray memory access and undefined behaviour."""
+"""Builds and runs the compiled modules with gcc's address and undefined-behaviour sanitizers."""
 
 import os
 import subprocess

@@ -1,1 +1,1 @@
-"""One module for each parser, whose docstring says what it is held against."""
+"""The fuzz targets, one for each parser. Each module's docstring states what it checks."""

@@ -14,14 +14,14 @@ WORDS = [*date_parser.WORDS, *sorted(date_parser.FILLERS)]
 SPELLINGS = ["%Y-%m-%dT%H:%M", "%d.%m.%Y %H:%M", "%a, %d %b %Y %H:%M", "%B %d, %Y %I:%M %p"]
 
 
-def trials(chance):
+def trials(rng):
     for _ in range(20):
-        kinds = chance.choices([NUMBERS, WORDS, SIGNS], [4, 4, 3], k=chance.randint(1, 7))
-        yield _range("".join(chance.choice(it) + chance.choice(["", " ", " "]) for it in kinds))
-    moment = datetime(1000, 1, 1) + timedelta(minutes=chance.randrange(10**9))
-    text = moment.strftime(chance.choice(SPELLINGS))
+        kinds = rng.choices([NUMBERS, WORDS, SIGNS], [4, 4, 3], k=rng.randint(1, 7))
+        yield _range("".join(rng.choice(it) + rng.choice(["", " ", " "]) for it in kinds))
+    moment = datetime(1000, 1, 1) + timedelta(minutes=rng.randrange(10**9))
+    text = moment.strftime(rng.choice(SPELLINGS))
     assert read_time(text) == moment, text
-    yield "time" if read_time(mutated(chance, text, [*SIGNS, *NUMBERS])) else "no date"
+    yield "time" if read_time(mutated(rng, text, [*SIGNS, *NUMBERS])) else "no date"
 
 
 def _range(text):

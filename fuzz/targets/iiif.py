@@ -8,12 +8,12 @@ SIDES = [1, 2, 3, 511, 512, 513, 4000, 100_000]
 PIECES = [*"/,.!^:-+e0 9%\n\0٣", "pct:", "..", "inf", "nan", "max", "full"]
 
 
-def trials(chance):
-    whole, largest = (chance.choice(SIDES), chance.choice(SIDES)), chance.choice(SIDES)
+def trials(rng):
+    whole, largest = (rng.choice(SIDES), rng.choice(SIDES)), rng.choice(SIDES)
     for _ in range(50):
-        path = _path(chance)
+        path = _path(rng)
         try:
-            view = read_view(chance.choice([2, 3]), path, whole, largest)
+            view = read_view(rng.choice([2, 3]), path, whole, largest)
         except IiifError:
             yield "refused"
             continue
@@ -25,9 +25,9 @@ def trials(chance):
     assert max(read_view(3, "full/max/0/default.jpg", whole, largest).size) <= largest
 
 
-def _path(chance):
-    region = chance.choice(["full", "square", "{},{},{},{}", "pct:{},{},{},{}"])
-    size = chance.choice(["max", "^max", "full", "{},", ",{}", "{},{}", "!{},{}", "pct:{}"])
-    rest = chance.choice(["0/default.jpg", "!90/gray.png", "360.0/bitonal.webp"])
-    path = f"{region}/{size}/{rest}".format(*chance.choices(NUMBERS, k=6))
-    return mutated(chance, path, PIECES) if chance.random() < 0.3 else path
+def _path(rng):
+    region = rng.choice(["full", "square", "{},{},{},{}", "pct:{},{},{},{}"])
+    size = rng.choice(["max", "^max", "full", "{},", ",{}", "{},{}", "!{},{}", "pct:{}"])
+    rest = rng.choice(["0/default.jpg", "!90/gray.png", "360.0/bitonal.webp"])
+    path = f"{region}/{size}/{rest}".format(*rng.choices(NUMBERS, k=6))
+    return mutated(rng, path, PIECES) if rng.random() < 0.3 else path

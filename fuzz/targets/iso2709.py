@@ -17,10 +17,10 @@ PIECES = [*DAMAGE, b"9", b"99999", b"00000", b"\x1e\x1d", b"\x1b$1", b"\x1b(N", 
 logging.getLogger("pymarc").setLevel(logging.ERROR)
 
 
-def trials(chance):
-    is_real = chance.random() < 0.2 and real("marc")
-    record = chance.choice(real("marc")) if is_real else some_binary(chance)
-    data = mutated(chance, record.data, PIECES)
+def trials(rng):
+    is_real = rng.random() < 0.2 and real("marc")
+    record = rng.choice(real("marc")) if is_real else some_binary(rng)
+    data = mutated(rng, record.data, PIECES)
     if data.startswith(b"%05d" % len(data + AFTER)):
         return  # it lacks exactly the next one's length, and so the two pass for one
     first, *found, last = read(BEFORE + data + AFTER, "marc")
@@ -38,7 +38,7 @@ def trials(chance):
 
 
 def _by_pymarc(data):
-    """None where it is no judge: it refuses the record, or knows less of MARC-8 or local tags."""
+    """Return pymarc's fields, or None if it refuses the record, or for MARC-8 or local tags."""
     try:
         with warnings.catch_warnings(action="error"):
             fields = pymarc.Record(data).fields if data[9:10] == b"a" else None

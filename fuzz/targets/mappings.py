@@ -34,17 +34,17 @@ ODD_VALUES = [7, True, 0.5, "", [], [[]], {}, [{}], {"from": 7}, ["a", 7], {"fie
 FOLDER = TemporaryDirectory()
 
 
-def trials(chance):
-    format, chosen = chance.choice(list(SELECTORS)), chance.sample(EXAMPLES, 3)
-    text = _mapping(chance, format, [steps for _, steps, _ in chosen])
+def trials(rng):
+    format, chosen = rng.choice(list(SELECTORS)), rng.sample(EXAMPLES, 3)
+    text = _mapping(rng, format, [steps for _, steps, _ in chosen])
     try:
-        yield from _outcomes(chance, text, format, [it for given, _, _ in chosen for it in given])
+        yield from _outcomes(rng, text, format, [it for given, _, _ in chosen for it in given])
     except BaseException as fault:
         fault.add_note(text)
         raise
 
 
-def _outcomes(chance, text, format, values):
+def _outcomes(rng, text, format, values):
     try:
         mapping = load(Path(FOLDER.name), text)
     except ConfigError as error:
@@ -53,46 +53,46 @@ def _outcomes(chance, text, format, values):
         yield "refused at a line" if re.search(r"line \d", str(error)) else "refused as a whole"
         return
     for _ in range(5):
-        yield agreed_outcome(mapping, _record(chance, format, values))
+        yield agreed_outcome(mapping, _record(rng, format, values))
 
 
-def _mapping(chance, format, steps):
-    if chance.random() < 0.1:
-        return mutated(chance, chance.choice(IN_THE_MANUAL), PIECES)
+def _mapping(rng, format, steps):
+    if rng.random() < 0.1:
+        return mutated(rng, rng.choice(IN_THE_MANUAL), PIECES)
 
     def chain(selectors=SELECTORS[format] * 2 + GENERAL):
-        if chance.random() < 0.01:
-            return chance.choice(ODD_VALUES)
-        head = chance.choice([", ", " else "]).join(chance.choices(selectors, k=2))
-        text = " | ".join([head, *chance.sample(steps, chance.choice([0, 1, 1, 2]))])
-        return mutated(chance, text, PIECES) if chance.random() < 0.15 else text
+        if rng.random() < 0.01:
+            return rng.choice(ODD_VALUES)
+        head = rng.choice([", ", " else "]).join(rng.choices(selectors, k=2))
+        text = " | ".join([head, *rng.sample(steps, rng.choice([0, 1, 1, 2]))])
+        return mutated(rng, text, PIECES) if rng.random() < 0.15 else text
 
     def rule():
-        if chance.random() < 0.5:
+        if rng.random() < 0.5:
             return chain()
         nested = {"each": SELECTORS[format][0], "fields": {"p": chain(PARTS[format])}}
         extras = [("when", chain), ("unless", chain), ("then", lambda: steps[0])]
         extras += [(flag, lambda: True) for flag in ("required", "hidden", "repeats")]
-        core = chance.choice([nested, {"from": chain()}, {"from": [chain(), {"from": chain()}]}])
-        return core | {key: make() for key, make in chance.sample(extras, chance.randrange(3))}
+        core = rng.choice([nested, {"from": chain()}, {"from": [chain(), {"from": chain()}]}])
+        return core | {key: make() for key, make in rng.sample(extras, rng.randrange(3))}
 
-    fields = {name: rule() for name in chance.sample(["id", "x", "y", "y z", "*"], 2)}
+    fields = {name: rule() for name in rng.sample(["id", "x", "y", "y z", "*"], 2)}
     content = {"format": format, "fields": fields | {"base": chain(SELECTORS[format])}}
-    if chance.random() < 0.1:
+    if rng.random() < 0.1:
         keys = ["extends", "drop", "hide", "skip", "tables", "params", "paths", "namespaces"]
-        key = chance.choice([*keys, "example", "replace", "append", "index_needs", "verbatim"])
-        odd = chance.choice([*ODD_VALUES, chain()])
-        content[key] = chance.choice([odd, [odd], {"x": odd}, [{"record": odd}]])
+        key = rng.choice([*keys, "example", "replace", "append", "index_needs", "verbatim"])
+        odd = rng.choice([*ODD_VALUES, chain()])
+        content[key] = rng.choice([odd, [odd], {"x": odd}, [{"record": odd}]])
     text = tomlkit.dumps(content)
-    return mutated(chance, text, PIECES) if chance.random() < 0.1 else text
+    return mutated(rng, text, PIECES) if rng.random() < 0.1 else text
 
 
-def _record(chance, format, values):
+def _record(rng, format, values):
     if format == "marc":
-        return some_record(chance)
-    a, b = (chance.choice(values or [""]) for _ in range(2))
-    if isinstance(a, str) and chance.random() < 0.5:
-        a = mutated(chance, a, PIECES)
+        return some_record(rng)
+    a, b = (rng.choice(values or [""]) for _ in range(2))
+    if isinstance(a, str) and rng.random() < 0.5:
+        a = mutated(rng, a, PIECES)
     if format == "xml":
         return record(f'<r><a xml:lang="de">{a}</a><b a="1"><a>{b}</a></b></r>', "xml")
     return record({"a": [a, b], "b": {"a": b}})

@@ -24,14 +24,14 @@ while ($line = fgets(STDIN)) {
 }"""
 
 
-def trials(chance):
-    sound = serialize(_value(chance))
-    assert serialize(unserialize(sound)) == sound
+def trials(rng):
+    valid = serialize(_value(rng))
+    assert serialize(unserialize(valid)) == valid
     if shutil.which("php"):
-        assert _by_php(sound)[1] == sound, (sound, _by_php(sound))
+        assert _by_php(valid)[1] == valid, (valid, _by_php(valid))
     yield "written"
     for _ in range(10):
-        text = mutated(chance, sound, PIECES)
+        text = mutated(rng, valid, PIECES)
         try:
             value = unserialize(text)
         except ValueError as fault:
@@ -45,12 +45,12 @@ def trials(chance):
         yield "read"
 
 
-def _value(chance, depth=0):
-    kind = chance.random() + depth / 5
+def _value(rng, depth=0):
+    kind = rng.random() + depth / 5
     if kind > 0.8:
-        return chance.choice(SIMPLE)
-    parts = [_value(chance, depth + 1) for _ in range(chance.randrange(4))]
-    return parts if kind < 0.5 else {chance.choice(KEYS): part for part in parts}
+        return rng.choice(SIMPLE)
+    parts = [_value(rng, depth + 1) for _ in range(rng.randrange(4))]
+    return parts if kind < 0.5 else {rng.choice(KEYS): part for part in parts}
 
 
 def _is_comparable(text):

@@ -10,7 +10,7 @@ FINC = load_mapping(MappingSpec(("marc-finc",), {"source_id": "1"}))
 PLAIN = load_mapping(MappingSpec((str(ROOT / "benchmarks/marc.toml"),)))
 
 
-def trials(chance):
-    record = some_record(chance)
+def trials(rng):
+    record = some_record(rng)
     yield agreed_outcome(FINC, record)
     yield agreed_outcome(PLAIN, record)

@@ -12,8 +12,8 @@ NAMES = ["id", "a long name" * 9, "b"]
 KEYS = tuple(b",%s:" % to_json(name) for name in NAMES)
 
 
-def trials(chance):
-    line = mutated(chance, 'a1,"Rope, ""tar""",C:\\maps', PIECES) + chance.choice(["", "\r\n"])
+def trials(rng):
+    line = mutated(rng, 'a1,"Rope, ""tar""",C:\\maps', PIECES) + rng.choice(["", "\r\n"])
     data = line_as_cells(line, ord(","), len(NAMES), True, {""})
     if data is None:
         yield "left to Python"
@@ -23,6 +23,6 @@ def trials(chance):
     document, identifier = cells_as_object(data, KEYS, 0, bytes)
     assert json.loads(document) == {k: v for k, v in zip(NAMES, cells, strict=True) if v}, line
     assert json.loads(identifier) == cells[0], line
-    damaged = mutated(chance, data.decode(), PIECES).encode()
-    cells_as_object(damaged, KEYS, 0, lambda cell: cell * chance.randrange(9))
+    damaged = mutated(rng, data.decode(), PIECES).encode()
+    cells_as_object(damaged, KEYS, 0, lambda cell: cell * rng.randrange(9))
     yield "read"

@@ -1,4 +1,4 @@
-"""The compiled MARC scanner gives the conforming reader's answers, or none."""
+"""The compiled MARC scanner gives the Python reader's values, or declines the record."""
 
 from fuzz.records import some_record
 from regesta.errors import BadRecord
@@ -14,56 +14,56 @@ STEPS = [str.upper, lambda text: text[1:], lambda text: f'\x01"{text * 40} ', la
 STEPS += [lambda text: text.split("e")]
 
 
-def trials(chance):
-    selectors = [_selector(chance, [*TEXTS, "parts"]) for _ in range(chance.randrange(6))]
-    for _ in range(chance.randrange(3)):
-        members = [_member(chance, name) for name in chance.sample(["a", 'b"', "é", "\n"], 3)]
+def trials(rng):
+    selectors = [_selector(rng, [*TEXTS, "parts"]) for _ in range(rng.randrange(6))]
+    for _ in range(rng.randrange(3)):
+        members = [_member(rng, name) for name in rng.sample(["a", 'b"', "é", "\n"], 3)]
         selectors.append(Selector("members", members=tuple(members)))
-    hidden = [_selector(chance, ["joined"]) for _ in range(chance.random() < 0.3)]
+    hidden = [_selector(rng, ["joined"]) for _ in range(rng.random() < 0.3)]
     scanner, selection = Scanner(selectors, hidden), MarcSelection(selectors, hidden)
     for _ in range(20):
-        record = some_record(chance)
+        record = some_record(rng)
         if scanned := scanner.read(record):
             assert scanned == selection.read_slowly(record), record.data
             yield "answered"
             continue
         try:
             selection.read_slowly(record)
-            yield "handed on"
+            yield "declined"
         except BadRecord:
             yield "rejected"
 
 
-def _member(chance, name):
+def _member(rng, name):
     """Six times over, it has more values than the scanner compares one by one."""
     selectors = [
-        _selector(chance, TEXTS, then=tuple(chance.sample(STEPS, chance.choice([0, 0, 1, 2]))))
-        for _ in range(chance.randint(1, 3))
+        _selector(rng, TEXTS, then=tuple(rng.sample(STEPS, rng.choice([0, 0, 1, 2]))))
+        for _ in range(rng.randint(1, 3))
     ]
-    single, repeats = (chance.random() < 0.3 for _ in range(2))
-    default = chance.choice(["", "", 'd"'])
-    return Member(name, tuple(selectors * chance.choice([1, 1, 6])), single, repeats, default)
+    single, repeats = (rng.random() < 0.3 for _ in range(2))
+    default = rng.choice(["", "", 'd"'])
+    return Member(name, tuple(selectors * rng.choice([1, 1, 6])), single, repeats, default)
 
 
-def _selector(chance, takes, **more):
-    take = chance.choice(takes)
+def _selector(rng, takes, **more):
+    take = rng.choice(takes)
     if take == "parts":
-        more["parts"] = tuple(_selector(chance, [*OF_FIELDS, "marcxml"]) for _ in range(3))
+        more["parts"] = tuple(_selector(rng, [*OF_FIELDS, "marcxml"]) for _ in range(3))
     if take in ("subfields", "joined"):
-        more["trim_end"] = chance.choice(["", "", " .r0<>", "]|"])
+        more["trim_end"] = rng.choice(["", "", " .r0<>", "]|"])
     return select(
         take,
-        " ".join(chance.sample([*TAGS, "008", "650", "700"], chance.randint(1, 9))),
-        "".join(chance.sample("abt6A", chance.randrange(4))),
-        *(_test(chance) for _ in range(chance.choice([0, 0, 1, 2]))),
-        start=chance.randrange(9),
-        end=chance.randrange(45),
-        filing=chance.random() < 0.3,
+        " ".join(rng.sample([*TAGS, "008", "650", "700"], rng.randint(1, 9))),
+        "".join(rng.sample("abt6A", rng.randrange(4))),
+        *(_test(rng) for _ in range(rng.choice([0, 0, 1, 2]))),
+        start=rng.randrange(9),
+        end=rng.randrange(45),
+        filing=rng.random() < 0.3,
         **more,
     )
 
 
-def _test(chance):
-    subject = chance.choice(["ind1", "ind2", "for", "$a", "$6", "$A", "$é"])
-    values = chance.sample([" ", "0", "4", "245", "730", "weir", "e\u0301"], chance.randrange(3))
-    return subject, tuple(values), chance.random() < 0.5
+def _test(rng):
+    subject = rng.choice(["ind1", "ind2", "for", "$a", "$6", "$A", "$é"])
+    values = rng.sample([" ", "0", "4", "245", "730", "weir", "e\u0301"], rng.randrange(3))
+    return subject, tuple(values), rng.random() < 0.5

@@ -6,9 +6,9 @@ from support.xml_samples import BRANCHING, EVERYTHING, agrees, damaged, some_rec
 READER = TreeReader({})
 
 
-def trials(chance):
-    record = some_record(chance)
+def trials(rng):
+    record = some_record(rng)
     for each in (BRANCHING, record):
-        yield "answered" if agrees(READER, each, some_xpath(chance)) else "declined"
-    for each in (record, *(damaged(record, chance) for _ in range(10))):
+        yield "answered" if agrees(READER, each, some_xpath(rng)) else "declined"
+    for each in (record, *(damaged(record, rng) for _ in range(10))):
         yield "answered" if agrees(READER, each, *EVERYTHING) else "declined"

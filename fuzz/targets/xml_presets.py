@@ -27,12 +27,12 @@ DUBLIN_CORE, *LIDO = (
 )
 
 
-def trials(chance):
-    record = chance.choice(chance.choice(RECORDS))
+def trials(rng):
+    record = rng.choice(rng.choice(RECORDS))
     data = record.data
-    for prefix in chance.sample(sorted(ALIASES), 4):
-        alias = chance.choice(ALIASES[prefix])
+    for prefix in rng.sample(sorted(ALIASES), 4):
+        alias = rng.choice(ALIASES[prefix])
         data = data.replace(f'"{PREFIXES[prefix]}"'.encode(), f'"{alias}"'.encode())
-    mapping = chance.choice(LIDO) if record.context.format == "lido" else DUBLIN_CORE
-    changed = Record(mutated(chance, data, PIECES), record.context, record.place)
+    mapping = rng.choice(LIDO) if record.context.format == "lido" else DUBLIN_CORE
+    changed = Record(mutated(rng, data, PIECES), record.context, record.place)
     yield agreed_outcome(mapping, changed)

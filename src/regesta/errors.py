@@ -1,4 +1,4 @@
-"""What can go wrong. Every message names the cause and, where there is one, the cure."""
+"""The exceptions. Every message names the cause and, where there is one, the cure."""
 
 from collections.abc import Iterable
 from typing import Self
@@ -29,7 +29,7 @@ class UnreachableError(RegestaError):
 
 
 class BadRecord(Exception):
-    """One record is unusable; its neighbours go on.
+    """One record is unusable. It becomes a reject, and the work goes on.
 
     Rejects are grouped by `cause`, so whatever differs from record to record goes in `detail`.
     """
@@ -61,7 +61,7 @@ class Translatable(str):
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
-    """A sentence to append to a message about a misspelt name, with its leading space."""
+    """Return a hint to append to a message about a misspelt name, with its leading space."""
     from difflib import get_close_matches
 
     choices = sorted(known)

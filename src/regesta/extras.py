@@ -1,4 +1,7 @@
-"""How to add an optional part. The project is on no package index, so its name would not do."""
+"""Checks for optional dependencies, and words the command that installs a missing extra.
+
+The project is on no package index, so the command names the place that this copy came from.
+"""
 
 import json
 import shlex
@@ -12,12 +15,12 @@ from regesta.errors import ConfigError
 
 
 def install_command(extra: str) -> str:
-    """The command that installs `extra` from where this copy of the project came."""
+    """Return the command that installs `extra` from where this copy of the project came."""
     return shlex.join([sys.executable, "-m", "pip", "install", *_requirement(extra)])
 
 
 def require(extra: str, work: str, *modules: str) -> None:
-    """Say how to install `extra` if one of its modules is missing. None of them is imported."""
+    """Raise ConfigError, with the install command, if one of `modules` is missing. Imports none."""
     if not all(map(find_spec, modules)):
         raise ConfigError(f"{work} needs the {extra} extra. Install it: {install_command(extra)}")
 

@@ -1,4 +1,4 @@
-"""Modes for what holds private data. The umask narrows them, and so decides about the group."""
+"""File modes for private data. The umask narrows them, and so decides about the group's access."""
 
 import os
 

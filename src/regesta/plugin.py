@@ -1,4 +1,4 @@
-"""All that a package needs to add a part to regesta. docs/architecture.md shows how."""
+"""The plugin API: all that a package needs to add a format, source, step, enricher or sink."""
 
 from regesta.enrich.protocol import Enricher, Failed, Made, Subject, Workplace
 from regesta.errors import BadRecord, ConfigError, RegestaError

@@ -1,4 +1,4 @@
-"""Parts that are looked up by name and imported only then."""
+"""The registry of named parts, such as formats and sinks, each imported when it is first used."""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -14,7 +14,9 @@ Part = TypeVar("Part")
 
 
 class Registry(Generic[Part]):
-    """Built-in parts, given as "module:attribute", plus those of the entry point `group`."""
+    """Parts by name: built-in ones, given as "module:attribute", and plugins in the entry point
+    `group`.
+    """
 
     def __init__(self, noun: str, group: str, built_in: Mapping[str, str]) -> None:
         self._noun = noun
@@ -29,22 +31,22 @@ class Registry(Generic[Part]):
         return self._loaded[name]
 
     def names(self) -> list[str]:
-        return sorted({*self._built_in, *self._points})
+        return sorted({*self._built_in, *self._entry_points})
 
     def plugins(self) -> list[str]:
-        return sorted(self._points.keys() - self._built_in.keys())
+        return sorted(self._entry_points.keys() - self._built_in.keys())
 
     def release(self, name: str) -> str:
-        """The package that brings a part, with its version. Empty unless that is a plugin."""
-        point = None if name in self._built_in else self._points.get(name)
+        """Return the name and version of the package that provides a plugin, or else ""."""
+        point = None if name in self._built_in else self._entry_points.get(name)
         package = point and point.dist
         return f"{package.name} {package.version}" if package else ""
 
     def _plugin(self, name: str) -> object:
-        if name not in self._points:
+        if name not in self._entry_points:
             raise ConfigError(f'no {self._noun} "{name}".{suggest(name, self.names())}')
         try:
-            return self._points[name].load()
+            return self._entry_points[name].load()
         except Exception as error:
             raise ConfigError(
                 f'the {self._noun} "{name}" of {self.release(name)} cannot be loaded'
@@ -52,7 +54,7 @@ class Registry(Generic[Part]):
             ) from error
 
     @cached_property
-    def _points(self) -> dict[str, "EntryPoint"]:
+    def _entry_points(self) -> dict[str, "EntryPoint"]:
         from importlib.metadata import entry_points  # slow to import, and seldom needed
 
         return {point.name: point for point in entry_points(group=self._group)}

@@ -1,4 +1,4 @@
-"""The release, and the code itself where that matters more."""
+"""The version number, and a digest of the source code."""
 
 from functools import cache
 from pathlib import Path
@@ -10,7 +10,10 @@ _SOURCES = (".py", ".pyx", ".pxi")
 
 @cache
 def code_digest(*packages: str) -> str:
-    """It tells two commits of one release apart, which may read or map a record differently."""
+    """Hash the source files of some packages.
+
+    It tells two commits of one release apart, which may read or map a record differently.
+    """
     from xxhash import xxh3_64
 
     digest = xxh3_64()

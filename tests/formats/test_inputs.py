@@ -16,9 +16,10 @@ from regesta.errors import ConfigError, InputError
 from regesta.formats import inputs, limits
 from regesta.formats.detection import detect
 from regesta.formats.format import ReadOptions
-from regesta.formats.inputs import find_files, read_file, read_inputs, read_stream
+from regesta.formats.inputs import read_file, read_inputs, read_stream
+from regesta.formats.paths import find_files
 from regesta.model.record import Record, Reject
-from support.xml_pages import collection, read, reply, sort_out
+from support.xml_pages import collection, group_pieces, read, reply
 
 A, B = collection("a").encode(), collection("b").encode()
 
@@ -55,7 +56,7 @@ def lay(tmp_path, monkeypatch):
 
 
 def read_paths(*paths):
-    return sort_out(read_inputs(paths, ReadOptions()))
+    return group_pieces(read_inputs(paths, ReadOptions()))
 
 
 @pytest.mark.parametrize("paths", [["d"], ["d/**"], ["d/a.xml", "d/**/*.xml", "./d"]])
@@ -98,7 +99,7 @@ def test_members_come_in_stored_order_and_every_byte_is_counted(lay, pack):
     )
     lay({"all": data})
     counts = []
-    outcome = sort_out(read_file(Path("all"), ReadOptions(), on_read=counts.append))
+    outcome = group_pieces(read_file(Path("all"), ReadOptions(), on_read=counts.append))
     assert [record.place.origin for record in outcome.records] == ["all!z.xml", "all!in.zip!b.gz"]
     assert (outcome.rejects, outcome.notices, sum(counts)) == ([], [], len(data))
     assert read(data).texts == ["a", "b"]

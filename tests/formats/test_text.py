@@ -11,7 +11,7 @@ from regesta.formats.inputs import read_stream
 from regesta.formats.text import as_utf8, read_text, undecodable
 from regesta.model.record import Record, Reject
 from regesta.sources.files import ends_a_line, ends_in_mid_line
-from support.reading import Trickle
+from support.reading import ShortReads
 
 marked = pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
 
@@ -54,7 +54,7 @@ def test_damaged_utf16_costs_only_its_record():
 @marked
 @given(st.text(), st.integers(1, 3), st.integers(1, 9))
 def test_text_is_the_same_however_the_stream_is_cut(encoding, text, chunk, size):
-    stream = as_utf8(Trickle(f"\ufeff.{text}".encode(encoding), chunk))
+    stream = as_utf8(ShortReads(f"\ufeff.{text}".encode(encoding), chunk))
     assert b"".join(iter(lambda: stream.read(size), b"")).decode("utf-8-sig") == f".{text}"
 
 

@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from regesta.formats.format import ReadOptions
-from regesta.formats.inputs import find_files, read_stream
+from regesta.formats.inputs import read_stream
+from regesta.formats.paths import find_files
 from regesta.formats.streams import NulDetector, PeekableStream
 from regesta.model.record import Record
 from support.marc import iso2709

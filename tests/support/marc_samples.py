@@ -1,4 +1,4 @@
-"""MARC records made up by chance, in many spellings, and ways to damage them."""
+"""Random MARC records, written in many ways, and ways to damage them."""
 
 from regesta.model.record import Context, Place, Record
 from support.marc import LEADER, iso2709
@@ -28,46 +28,46 @@ DAMAGE = [
 ]
 
 
-def some_text(chance):
-    return "".join(chance.choices(WORDS, k=chance.randrange(5)))
+def some_text(rng):
+    return "".join(rng.choices(WORDS, k=rng.randrange(5)))
 
 
-def some_fields(chance):
+def some_fields(rng):
     """As (tag, text), or as (tag, indicators, subfields)."""
-    fields = [(tag, some_text(chance)) for tag in ("001", "006", "SYS")[: chance.randint(1, 3)]]
-    for tag in chance.choices(DATA_TAGS, k=chance.randrange(5)):
-        codes = chance.choices("aaabt6A", k=chance.randint(1, 4))
-        subfields = [(code, some_text(chance)) for code in codes]
-        fields.append((tag, chance.choices(" 0124#", k=2), subfields))
+    fields = [(tag, some_text(rng)) for tag in ("001", "006", "SYS")[: rng.randint(1, 3)]]
+    for tag in rng.choices(DATA_TAGS, k=rng.randrange(5)):
+        codes = rng.choices("aaabt6A", k=rng.randint(1, 4))
+        subfields = [(code, some_text(rng)) for code in codes]
+        fields.append((tag, rng.choices(" 0124#", k=2), subfields))
     return fields
 
 
-def some_binary(chance):
+def some_binary(rng):
     fields = [
         tag
         + (rest[0] if len(rest) == 1 else "".join([*rest[0], *(f"${c}{t}" for c, t in rest[1])]))
-        for tag, *rest in some_fields(chance)
+        for tag, *rest in some_fields(rng)
     ]
-    leader = f"00000{chance.choice('nd')}am {chance.choice('a ')}2200000 i 4500"
+    leader = f"00000{rng.choice('nd')}am {rng.choice('a ')}2200000 i 4500"
     return Record(iso2709(*map(str.encode, fields), leader=leader), BINARY, Place("in"))
 
 
-def some_xml(chance):
-    prefix, gap = chance.choice(["", "m:"]), chance.choice(["", "\r\n\t "])
+def some_xml(rng):
+    prefix, gap = rng.choice(["", "m:"]), rng.choice(["", "\r\n\t "])
 
     def element(name, content, **attributes):
-        quote = chance.choice("\"'")
+        quote = rng.choice("\"'")
         pairs = [f" {key}={quote}{value}{quote}" for key, value in attributes.items()]
-        start = f"<{prefix}{name}{''.join(chance.sample(pairs, len(pairs)))}"
-        is_short = not content and chance.random() < 0.5
+        start = f"<{prefix}{name}{''.join(rng.sample(pairs, len(pairs)))}"
+        is_short = not content and rng.random() < 0.5
         return f"{start}/>{gap}" if is_short else f"{start}>{content}</{prefix}{name}{gap}>{gap}"
 
     def spelt(text):
-        if "]]" not in text and "\r" not in text and chance.random() < 0.1:
+        if "]]" not in text and "\r" not in text and rng.random() < 0.1:
             return f"<![CDATA[{text}]]>"
         named = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&apos;"}
         return "".join(
-            chance.choices([named.get(c, c), f"&#{ord(c)};", f"&#x{ord(c):X};"], [30, 1, 1])[0]
+            rng.choices([named.get(c, c), f"&#{ord(c)};", f"&#x{ord(c):X};"], [30, 1, 1])[0]
             for c in text
         )
 
@@ -77,24 +77,24 @@ def some_xml(chance):
         content = gap + "".join(element("subfield", spelt(t), code=c) for c, t in subfields)
         return element("datafield", content, tag=tag, ind1=first[0], ind2=first[1].strip("#"))
 
-    content = element("leader", LEADER) + "".join(field(*each) for each in some_fields(chance))
-    root = chance.choice([{}, {"type": "Bibliographic", "id": "r1"}, {"xmlns": SLIM}])
+    content = element("leader", LEADER) + "".join(field(*each) for each in some_fields(rng))
+    root = rng.choice([{}, {"type": "Bibliographic", "id": "r1"}, {"xmlns": SLIM}])
     text = element("record", gap + content, **root).strip()
-    if chance.random() < 0.7:
+    if rng.random() < 0.7:
         return Record(text.encode(), XML, Place("in"))
-    names = ["identifier", "datestamp", "setSpec", "setSpec"][: chance.randint(1, 4)]
+    names = ["identifier", "datestamp", "setSpec", "setSpec"][: rng.randint(1, 4)]
     texts = ["oai:x:1", " a&amp;b\r\nü ", "2024-01-02"]
-    header = "".join(f"<~{name}>{chance.choice(texts)}</~{name}>{gap}" for name in names)
+    header = "".join(f"<~{name}>{rng.choice(texts)}</~{name}>{gap}" for name in names)
     header = f"<~header>{gap}{header}</~header>"
-    declared = "".join(chance.sample(DECLARATIONS, chance.randrange(3)))
+    declared = "".join(rng.sample(DECLARATIONS, rng.randrange(3)))
     text = f"<~record{declared}>{header}{gap}<~metadata>{gap}{text}{gap}</~metadata></~record>"
-    text = text.replace("~", chance.choice(["", "oai:"]))
+    text = text.replace("~", rng.choice(["", "oai:"]))
     return Record(text.encode(), HARVESTED, Place("in"))
 
 
-def damaged(record, chance):
-    data, damage = record.data, chance.choice(DAMAGE)
-    position = chance.randrange(len(data))
+def damaged(record, rng):
+    data, damage = record.data, rng.choice(DAMAGE)
+    position = rng.randrange(len(data))
     # Overwriting keeps the lengths of a binary record true, so that the scanner gets further.
-    lost = chance.choice([len(damage), len(damage), 0, 1, 9, len(data)])
+    lost = rng.choice([len(damage), len(damage), 0, 1, 9, len(data)])
     return Record(data[:position] + damage + data[position + lost :], record.context, record.place)

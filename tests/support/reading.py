@@ -8,7 +8,7 @@ from regesta.formats.format import FORMATS, ReadOptions, parse
 from regesta.model.record import Notice, Reject
 
 
-class Trickle(io.RawIOBase):
+class ShortReads(io.RawIOBase):
     """A stream that cannot seek and gives a few bytes at a time, like a pipe."""
 
     def __init__(self, data, size):
@@ -40,7 +40,7 @@ class Reading:
 
 def read_as(format, content, chunk=2**16, **options):
     data = content.encode() if isinstance(content, str) else content
-    stream, reading = io.BufferedReader(Trickle(data, chunk)), Reading()
+    stream, reading = io.BufferedReader(ShortReads(data, chunk)), Reading()
     for piece in FORMATS[format].split(stream, "input", ReadOptions(**options)):
         if isinstance(piece, Notice):
             reading.notices.append(piece.text)

@@ -74,7 +74,7 @@ class Outcome:
         return [reject.cause for reject in self.rejects]
 
 
-def sort_out(pieces):
+def group_pieces(pieces):
     outcome = Outcome()
     for piece in pieces:
         if isinstance(piece, Notice):
@@ -95,4 +95,4 @@ def sort_out(pieces):
 
 def read(content, **options):
     data = content.encode() if isinstance(content, str) else content
-    return sort_out(read_stream(io.BytesIO(data), "input", ReadOptions(**options)))
+    return group_pieces(read_stream(io.BytesIO(data), "input", ReadOptions(**options)))

@@ -1,4 +1,4 @@
-"""XML and XPath made up by chance, and a check of the compiled tree against lxml."""
+"""Random XML and XPath, and a check of the compiled tree against lxml."""
 
 from regesta.formats.xml.compiled.xpath import parse_xpath
 from regesta.formats.xml.parser import parse_xml
@@ -52,71 +52,71 @@ def _answers(query, element):
     return spelt, [*map(text_of, items)], languages, query.texts(element)
 
 
-def some_record(chance):
-    text, envelope = _element(chance, 2), chance.choice(["", "", "oai"])
+def some_record(rng):
+    text, envelope = _element(rng, 2), rng.choice(["", "", "oai"])
     if envelope:
         header = "<header><identifier>i</identifier><setSpec> s</setSpec><setSpec/></header>"
-        text = f"<record>{header}<metadata{_attributes(chance)}>{text}</metadata></record>"
-    context = Context("xml", envelope, OUTER[chance.randrange(2) :], chance.choice(["", "de"]))
+        text = f"<record>{header}<metadata{_attributes(rng)}>{text}</metadata></record>"
+    context = Context("xml", envelope, OUTER[rng.randrange(2) :], rng.choice(["", "de"]))
     return Record(text.encode(), context, Place("in"))
 
 
-def damaged(record, chance):
-    data, start = record.data, chance.randrange(len(record.data))
-    end = start + chance.choice([0, 0, 1, 2, len(data)])
-    return Record(data[:start] + chance.choice(DAMAGE) + data[end:], record.context, record.place)
+def damaged(record, rng):
+    data, start = record.data, rng.randrange(len(record.data))
+    end = start + rng.choice([0, 0, 1, 2, len(data)])
+    return Record(data[:start] + rng.choice(DAMAGE) + data[end:], record.context, record.place)
 
 
-def some_xpath(chance):
-    depth = chance.randrange(3)
-    value = _value(chance, depth)
+def some_xpath(rng):
+    depth = rng.randrange(3)
+    value = _value(rng, depth)
     needs_focus = "last" in value or "position" in value
-    return chance.choice([_path(chance, depth), f".//*[{value}]" if needs_focus else value])
+    return rng.choice([_path(rng, depth), f".//*[{value}]" if needs_focus else value])
 
 
-def _several(chance, most, make):
-    return "".join(make() for _ in range(chance.randint(0, most)))
+def _several(rng, most, make):
+    return "".join(make() for _ in range(rng.randint(0, most)))
 
 
-def _attributes(chance):
-    names = chance.sample(["k", "p:k", "q:k", "q:l", "xml:lang"], chance.randrange(3))
-    parts = [f' {name}="{_several(chance, 3, lambda: chance.choice(TEXTS))}"' for name in names]
-    parts += chance.sample(DECLARATIONS, chance.choice([0, 0, 1, 2]))
-    return "".join(chance.sample(parts, len(parts)))
+def _attributes(rng):
+    names = rng.sample(["k", "p:k", "q:k", "q:l", "xml:lang"], rng.randrange(3))
+    parts = [f' {name}="{_several(rng, 3, lambda: rng.choice(TEXTS))}"' for name in names]
+    parts += rng.sample(DECLARATIONS, rng.choice([0, 0, 1, 2]))
+    return "".join(rng.sample(parts, len(parts)))
 
 
-def _element(chance, depth):
+def _element(rng, depth):
     def part():
-        is_child = depth and chance.random() < 0.5
-        return _element(chance, depth - 1) if is_child else chance.choice(TEXTS + SECTIONS)
+        is_child = depth and rng.random() < 0.5
+        return _element(rng, depth - 1) if is_child else rng.choice(TEXTS + SECTIONS)
 
-    name, content = chance.choice(["a", "b", "c", "p:b", "q:b-1.c"]), _several(chance, 4, part)
-    rest = chance.choice([f">{content}</{name}>", f" >{content}</{name}\n>", "/>"])
-    return f"<{name}{_attributes(chance)}{rest}"
+    name, content = rng.choice(["a", "b", "c", "p:b", "q:b-1.c"]), _several(rng, 4, part)
+    rest = rng.choice([f">{content}</{name}>", f" >{content}</{name}\n>", "/>"])
+    return f"<{name}{_attributes(rng)}{rest}"
 
 
-def _path(chance, depth):
+def _path(rng, depth):
     def predicates():
-        most = chance.choice([0, 2]) if depth else 0
-        nth = chance.choice(["", "", "", "", "[0]", "[1]", "[2]"])
-        return nth + _several(chance, most, lambda: f"[{_value(chance, depth - 1)}]")
+        most = rng.choice([0, 2]) if depth else 0
+        nth = rng.choice(["", "", "", "", "[0]", "[1]", "[2]"])
+        return nth + _several(rng, most, lambda: f"[{_value(rng, depth - 1)}]")
 
     def step():
-        if chance.random() < 0.25:
-            return chance.choice(ABBREVIATED)
-        return chance.choice(AXES) + chance.choice(TESTS) + predicates()
+        if rng.random() < 0.25:
+            return rng.choice(ABBREVIATED)
+        return rng.choice(AXES) + rng.choice(TESTS) + predicates()
 
     def further():
-        return _several(chance, 2, lambda: chance.choice(["/", "//"]) + step())
+        return _several(rng, 2, lambda: rng.choice(["/", "//"]) + step())
 
-    if chance.random() < 0.7:
+    if rng.random() < 0.7:
         return step() + further()
     return f"({step()}{further()} | {step()}){predicates()}{further()}"
 
 
-def _value(chance, depth):
-    pick, path = chance.choice, _path(chance, depth)
-    text, other = pick([path, pick(STRINGS)]), pick([_path(chance, 0), pick(STRINGS)])
+def _value(rng, depth):
+    pick, path = rng.choice, _path(rng, depth)
+    text, other = pick([path, pick(STRINGS)]), pick([_path(rng, 0), pick(STRINGS)])
     numbers = [f"count({path})", f"string-length({text})", "1", "2", "last()", "position()"]
     return pick(
         [

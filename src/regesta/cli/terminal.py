@@ -98,7 +98,7 @@ def reading_progress(
     from rich import progress
     from rich.console import Console
 
-    from regesta.formats.inputs import find_files
+    from regesta.formats.paths import find_files
 
     sized = inputs and "-" not in inputs
     total = sum(path.stat().st_size for path in find_files(inputs)) if sized else 0

@@ -62,7 +62,7 @@ class Format(Struct, frozen=True):
     split: Callable[[BinaryIO, str, ReadOptions], Iterator[Piece]]  # stream, origin, options
     parse: Callable[[Record], Parsed]  # raises BadRecord
     preset: str | None = None  # the mapping that applies when the user names none
-    looks_like: Callable[[bytes], bool] | None = None  # recognises a plugin's files by their first bytes
+    looks_like: Callable[[bytes], bool] | None = None  # detects a plugin's files by their start
 
 
 FORMATS: Registry[Format] = Registry(

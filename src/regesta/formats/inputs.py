@@ -25,8 +25,6 @@ from regesta.formats.streams import (
 )
 from regesta.model.record import Notice, Piece, Place, Record, Reject
 
-__all__ = ["find_files", "read_file", "read_found_file", "read_inputs", "read_stream"]
-
 OnRead = Callable[[int], None] | None  # called with each number of bytes read, before unpacking
 
 # The causes of rejects that stand for a whole file.

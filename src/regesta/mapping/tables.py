@@ -10,6 +10,7 @@ from functools import lru_cache
 from msgspec import Struct
 
 from regesta.errors import suggest
+from regesta.formats.table.dialect import sniff_delimiter
 from regesta.mapping.values import tidy_text
 
 Entries = dict[str, str | list[str]]
@@ -25,8 +26,7 @@ class Table(Struct):
 
 
 def delimiter_of(text: str) -> str:
-    lines = text.splitlines()
-    return max("\t;,", key=lambda mark: sum(mark in line for line in lines if line.strip()))
+    return sniff_delimiter(text.splitlines(), has_header=False) or "\t"
 
 
 @lru_cache(16)  # the workbench loads a mapping at every keystroke

@@ -1,4 +1,4 @@
-"""What a mapping makes of a record."""
+"""Documents, which a mapping makes of a record: as fields, and encoded as bytes."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,14 +11,14 @@ from regesta.model.record import Reject
 Fields = dict[str, Any]
 
 DELETED = "_deleted"  # the field that marks a deletion
-CHILDREN = "_childDocuments_"  # the field that holds documents which live and die with this one
+CHILDREN = "_childDocuments_"  # the field for child documents, which are deleted with this one
 
 to_json = msgspec.json.encode
 from_json = msgspec.json.Decoder(Fields).decode
 
 
 class Mapped(Struct, gc=False):
-    """Any number of documents and deletions, or a skip.
+    """The result of mapping one record: any number of documents and deletions, or a skip.
 
     A deletion is a document with the field `_deleted`. It lacks an `id` when only the store can
     tell which documents came from the record. A skip may carry the deletions that it implies.
@@ -46,7 +46,7 @@ class DatedDocument(Document, gc=False, array_like=True):
 
 
 class Outcome(Struct, gc=False, array_like=True):
-    """`Mapped`, with its documents encoded."""
+    """The result of mapping one record, like `Mapped` but with its documents encoded."""
 
     documents: Sequence[Document]
     key: str | None = None

@@ -1,4 +1,4 @@
-"""A document as every index sees it: flat, and sorted by role."""
+"""Flattens a document for indexing: its values by role, and then by the path of their field."""
 
 import re
 from collections import defaultdict
@@ -27,7 +27,7 @@ class Flattener:
 
     def __init__(self, schema: Schema) -> None:
         self._schema = schema
-        self._plan = lru_cache(maxsize=10_000)(self._make_plan)
+        self._roles_at = lru_cache(maxsize=10_000)(self._find_roles)
         self._gathered = [
             (name, facet.name)
             for facet in schema.with_role("facet")
@@ -36,7 +36,7 @@ class Flattener:
 
     def flatten(self, document: Fields) -> FlatDocument:
         flat: FlatDocument = defaultdict(dict)
-        self._enter(document, "", flat)
+        self._add_fields(document, "", flat)
         for name, facet in self._gathered:
             if values := flat["text"].get(name):
                 flat["facet"].setdefault(facet, []).extend(values)
@@ -44,10 +44,10 @@ class Flattener:
             flat["years"][path] = [year for value in values for year in years_in(value)]
         return flat
 
-    def _enter(self, fields: Fields, prefix: str, flat: FlatDocument) -> None:
+    def _add_fields(self, fields: Fields, prefix: str, flat: FlatDocument) -> None:
         for name, value in fields.items():
             path = prefix + name
-            roles, may_nest = self._plan(path)
+            roles, may_nest = self._roles_at(path)
             if not (roles or may_nest):
                 continue
             if "point" in roles:  # its coordinates belong together, whatever their shape
@@ -63,19 +63,19 @@ class Flattener:
                 flat[role].setdefault(path, []).extend(leaves)
 
     def _leaves(self, value: Any, path: str, flat: FlatDocument) -> list[Any]:
-        """The plain values in `value`. Objects in it are flattened under their own paths."""
+        """Return the plain values in `value`, and add the objects in it under their own paths."""
         leaves = []
         for item in value if type(value) is list else (value,):
             if type(item) is dict:
-                self._enter(item, "" if path == CHILDREN else f"{path}.", flat)
+                self._add_fields(item, "" if path == CHILDREN else f"{path}.", flat)
             elif type(item) is list:
                 leaves += self._leaves(item, path, flat)
             elif item is not None:
                 leaves.append(item)
         return leaves
 
-    def _make_plan(self, path: str) -> tuple[tuple[Role, ...], bool]:
-        """The roles at a path, and whether there may be others below it."""
+    def _find_roles(self, path: str) -> tuple[tuple[Role, ...], bool]:
+        """Return the roles at a path, and whether there may be others below it."""
         listed = self._schema.listed(path)
         below = f"{path}."
         may_nest = path == CHILDREN or any(
@@ -86,6 +86,7 @@ class Flattener:
 
 
 def years_in(value: object) -> Iterator[int]:
+    """Yield the years that a number, a date or a text mentions."""
     if type(value) is int and abs(value) < 10**7:
         return iter([value])
     text = str(value)

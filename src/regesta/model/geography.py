@@ -16,15 +16,15 @@ Point = tuple[float, float]
 LEVELS = range(2, 19)  # level n halves the world n times each way; the finest cells are 150 m wide
 MAX_CELLS = 50_000
 
-_WORLDS = [(2**level, 2**level) for level in LEVELS]
+_DIVISIONS = [(2**level, 2**level) for level in LEVELS]
 _NUMBER = r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*"
 _WKT = re.compile(rf"\s*(?:POINT\s*\()?{_NUMBER}\s{_NUMBER}\)?\s*", re.IGNORECASE)
 _LATITUDE_FIRST = re.compile(f"{_NUMBER},{_NUMBER}", re.IGNORECASE)
-_LONGEST_POINT = 100
+_MAX_POINT_LENGTH = 100
 
 
 class Box(Struct, frozen=True):
-    """With `west` above `east`, it crosses the antimeridian."""
+    """A bounding box. If `west` is greater than `east`, it crosses the antimeridian."""
 
     west: float = -180
     south: float = -90
@@ -41,7 +41,7 @@ class Box(Struct, frozen=True):
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """From "west,south,east,north". A map that was panned past ±180° is brought back."""
+        """Read "west,south,east,north". Longitudes past ±180°, from a panned map, wrap around."""
         try:
             west, south, east, north = map(float, re.split(r"\s*[,;]\s*|\s+", text.strip()))
         except ValueError:
@@ -52,7 +52,7 @@ class Box(Struct, frozen=True):
         return cls(west, south, east, north)
 
     def halves(self) -> list["Box"]:
-        """Itself, or its parts on both sides of the antimeridian."""
+        """Return the box itself, or its parts on both sides of the antimeridian."""
         if self.west <= self.east:
             return [self]
         return [
@@ -62,7 +62,7 @@ class Box(Struct, frozen=True):
 
 
 class MapView(Struct, frozen=True):
-    """Asks for the finest heatmap that covers `box` with at most so many cells."""
+    """A request for the finest heatmap that covers `box` with at most `cells` cells."""
 
     box: Box = Box()
     cells: int = 4_096
@@ -73,13 +73,15 @@ class MapView(Struct, frozen=True):
 
 
 class HeatmapCell(Struct, frozen=True, gc=False):
+    """A cell of a heatmap, with its number of documents."""
+
     column: int  # from the west
     row: int  # from the north
     documents: int
 
 
 class Grid(Struct, frozen=True):
-    """A window of `columns` by `rows` on a world of `across` by `down` cells."""
+    """A heatmap's cells: `columns` by `rows` of a world divided into `across` by `down`."""
 
     across: int
     down: int
@@ -89,9 +91,12 @@ class Grid(Struct, frozen=True):
     rows: int
 
     @classmethod
-    def over(cls, view: MapView, worlds: Iterable[tuple[int, int]] = ()) -> Self:
-        """`worlds` are the divisions to choose from, coarsest first; by default, `LEVELS`."""
-        choices = list(worlds or _WORLDS)
+    def over(cls, view: MapView, divisions: Iterable[tuple[int, int]] = ()) -> Self:
+        """Return the finest grid for a view. `divisions` are the choices, coarsest first.
+
+        By default they are those of `LEVELS`.
+        """
+        choices = list(divisions or _DIVISIONS)
         too_fine = bisect_right(
             choices, view.cells, key=lambda it: cls._covering(view.box, *it).size
         )
@@ -126,7 +131,7 @@ class Grid(Struct, frozen=True):
         return Box(west, north - height, west + width, north)
 
     def fill(self, counts: Iterable[tuple[int, int]]) -> "Heatmap":
-        """From counts by the world's cell numbers, of which those outside are left out."""
+        """Make a heatmap from (cell number, count) pairs. Cells outside the grid are left out."""
         across, left, columns, rows = self.across, self.left, self.columns, self.rows
         top, cells = self.bottom + rows - 1, []
         for number, count in sorted(counts):
@@ -137,24 +142,24 @@ class Grid(Struct, frozen=True):
 
 
 class Heatmap(Struct, frozen=True):
-    """A document counts once in each cell in which it has a point."""
+    """Counts of documents on a grid. A document counts once in each cell where it has a point."""
 
     grid: Grid
     cells: list[HeatmapCell]  # only those that are not empty
 
 
 def column_of(longitude: float, columns: int) -> int:
-    """A point on a border belongs to the west, as in Solr."""
+    """Return a longitude's column from the west. A border belongs to the west, as in Solr."""
     return max(ceil((longitude + 180) / 360 * columns) - 1, 0)
 
 
 def row_of(latitude: float, rows: int) -> int:
-    """From the south. A point on a border belongs to the north, as in Solr."""
+    """Return a latitude's row from the south. A border belongs to the north, as in Solr."""
     return min(int((latitude + 90) / 180 * rows), rows - 1)
 
 
 def cell_numbers(points: Sequence[Point]) -> Sequence[int] | Sequence[set[int]]:
-    """For each of `LEVELS`, the cell or cells that have a point, numbered from the south-west."""
+    """Return for each of `LEVELS` the cell or cells of the points, numbered from the south-west."""
     if len(points) == 1:
         return _cell_numbers(points[0])
     return [set(cells) for cells in zip(*map(_cell_numbers, points), strict=True)]
@@ -168,9 +173,9 @@ def _cell_numbers(point: Point) -> tuple[int, ...]:
 
 
 def points_in(value: Any) -> Iterator[Point]:
-    """Reads what Solr reads, "POINT(x y)", "x y" and "y,x", and GeoJSON's and named pairs."""
+    """Yield the points in a value: Solr's "POINT(x y)", "x y" and "y,x", GeoJSON or named pairs."""
     pair: Any = None
-    if isinstance(value, str) and len(value) <= _LONGEST_POINT:
+    if isinstance(value, str) and len(value) <= _MAX_POINT_LENGTH:
         if found := _WKT.fullmatch(value):
             pair = found.groups()
         elif found := _LATITUDE_FIRST.fullmatch(value):

@@ -1,4 +1,4 @@
-"""What a source tells the store during a harvest.
+"""The `Source` protocol, and the events that a source yields during a harvest.
 
 A source's records fall into parts: one for each file, or a single one for a server's list. Every
 event carries the state to resume from, which is stored in the same transaction as the event.
@@ -21,18 +21,18 @@ State = dict[str, Any]  # JSON-like, never secret, and empty before the first ha
 STAMPS = "stamps"  # the entry of the given state that holds what was `Stamped`, by name
 MAX_ABSENT = 1_001
 
-_CLOCK_NOISE = timedelta(minutes=5)  # a reply may take that long
+_CLOCK_TOLERANCE = timedelta(minutes=5)  # a reply may take that long
 
 
 class Opened(Struct):
-    """A full listing of `part` begins, afresh. It may be closed in a later run."""
+    """A full listing of `part` starts from its beginning. It may be closed in a later run."""
 
     part: str
     state: State
 
 
 class Page(Struct):
-    """Records of `part`: within a listing, or else changes to what is stored."""
+    """Records of `part`: entries of its open listing, or else changes to what is stored."""
 
     part: str
     pieces: Sequence[Piece]
@@ -79,21 +79,21 @@ class Incomplete(Struct):
 
 
 class Damaged(Struct):
-    """What made an earlier harvest incomplete is still there. It is no news, and stops nothing."""
+    """The damage that made an earlier harvest incomplete is still there. It stops nothing."""
 
     cause: str
     state: State
 
 
 class Removed(Struct):
-    """`part` is no more, as with a deleted file. Its records may turn up in a later part."""
+    """`part` no longer exists, as with a deleted file. Its records may turn up in a later part."""
 
     part: str
     state: State
 
 
 class Stamped(Struct):
-    """One of many small facts, such as what a file looked like, kept apart from the state."""
+    """Stores a short text under a name, such as a file's size and time, apart from the state."""
 
     name: str
     stamp: str | None  # None forgets it
@@ -104,12 +104,14 @@ Event = Opened | Page | Seen | Closing | Closed | Incomplete | Damaged | Removed
 
 
 class Source(Protocol):
+    """Where records come from, such as files or an OAI-PMH server."""
+
     def harvest(self, state: State) -> Iterator[Event]:
-        """Tell what has changed since `state`. Raises a `RegestaError` if the source fails."""
+        """Yield the events since `state`. Raises a `RegestaError` if the source fails."""
 
 
 def clock_lead(server_time: datetime | None) -> int | None:
-    """The seconds by which a server's clock, just read, is ahead of this machine's."""
+    """Return the seconds by which a server's clock, just read, is ahead of this machine's."""
     return round(server_time.timestamp() - time.time()) if server_time else None
 
 
@@ -125,11 +127,14 @@ def clock_setback(
         return timedelta()
     drift = 0 if lead_then is None or lead_now is None else lead_then - lead_now
     setback = max(then - now, timedelta(seconds=drift))
-    return setback if setback > _CLOCK_NOISE else timedelta()
+    return setback if setback > _CLOCK_TOLERANCE else timedelta()
 
 
 @lru_cache(maxsize=1024)
 def path_order(part: str) -> tuple[Any, ...]:
-    """Later parts win. They sort as people number them, 9 before 10, and the nameless one last."""
+    """Return the sort key of a part. Of two with the same record, the later one wins.
+
+    Numbers sort by value, 9 before 10, and the part without a name comes last.
+    """
     pieces = re.split(r"([0-9]+)", part)
     return not part, [int(each) if odd % 2 else each for odd, each in enumerate(pieces)], part

@@ -1,6 +1,7 @@
-"""Reading a document of the museum schema.
+"""Accessors for documents of the museum schema, and the epochs that their years fall into.
 
-A project's own mapping may give one value for a list, or a number for a text. All of it reads.
+A project's own mapping may give one value for a list, or a number for a text. The accessors accept
+both.
 """
 
 from typing import Any, NamedTuple
@@ -8,13 +9,11 @@ from typing import Any, NamedTuple
 from regesta.model.document import Fields
 from regesta.model.flat_document import years_in
 
-# MERGED Reading a document of the museum schema.
-# MERGED
-# MERGED A project's own mapping may give one value for a list, or a number for a text. All of it reads.
 _BY_LANGUAGE = {"title": "titles", "description": "descriptions"}
 
 
 def texts(fields: Fields, name: str) -> list[str]:
+    """Return a field's plain values as text."""
     return [str(it) for it in _listed(fields.get(name)) if isinstance(it, str | int | float)]
 
 
@@ -23,13 +22,14 @@ def text(fields: Fields, name: str) -> str | None:
 
 
 def parts(fields: Fields, name: str) -> list[Fields]:
+    """Return the objects in a field."""
     return [it for it in _listed(fields.get(name)) if isinstance(it, dict)]
 
 
 def localized_text(
     fields: Fields, name: str, language: str | None = None
 ) -> tuple[str, str | None]:
-    """The "title" or "description" in that language, else the original, and its language."""
+    """Return the "title" or "description" in `language`, else the original, and its language."""
     original = texts(fields, name), text(fields, f"{name}_language")
     versions = next(iter(parts(fields, _BY_LANGUAGE[name])), {})
     choices = [original, *((texts(versions, code), code) for code in versions)]
@@ -48,7 +48,12 @@ def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
+# Epochs
+
+
 class Epoch(NamedTuple):
+    """One of the epochs into which xCurator divides history, under the name that its API uses."""
+
     name: str
     start: int | None  # its first year
     end: int | None  # the first year after it

@@ -1,4 +1,4 @@
-"""What is asked of an index, and what it answers."""
+"""A search query, its result, and the protocols of a searchable index."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -30,7 +30,7 @@ _QUOTATION_MARKS = re.compile('["“”„«»]')
 
 
 class Query(Struct, frozen=True):
-    """Documents that meet every condition; with none, all."""
+    """A search for the documents that meet every condition. With none, it finds all."""
 
     text: str = ""  # words and "quoted phrases"
     limit: int = 10
@@ -43,7 +43,7 @@ class Query(Struct, frozen=True):
     ids: Sequence[str] | None = None
     completing: bool = False  # only titles are searched, and the last word may be unfinished
 
-    # A catalogue turns these three into `ids` and `bonus`, which are all that an index knows.
+    # `Catalogue` turns these three into `ids` and `bonus`. An index never sees them.
     pictures: bool = True  # the text also finds what pictures show
     similar_to: str | None = None  # a document's id or an image's key; the most alike first
     colour: str | None = None  # the nearest first
@@ -88,7 +88,7 @@ class Query(Struct, frozen=True):
             raise ConfigError(f"a search can count or choose 1 to {MAX_FACET_VALUES:,} values.")
 
     def terms(self) -> dict[str, bool]:
-        """The words and phrases that must match, and whether each is quoted.
+        """Return the words and phrases that must match, and whether each is quoted.
 
         Nothing else in the text has a meaning.
         """
@@ -102,11 +102,11 @@ class Query(Struct, frozen=True):
         return {term: it for term, it in terms.items() if any(map(str.isalnum, term))}
 
     def active_filters(self) -> dict[str, Sequence[str]]:
-        """The filters that have values."""
+        """Return the filters that have values."""
         return {name: values for name, values in self.filters.items() if values}
 
     def ids_by_bonus(self) -> dict[float, list[str]]:
-        """The ids that have each bonus."""
+        """Group the ids in `bonus` by their bonus."""
         groups: dict[float, list[str]] = {}
         for id, bonus in self.bonus.items():
             groups.setdefault(bonus, []).append(id)
@@ -114,23 +114,29 @@ class Query(Struct, frozen=True):
 
 
 class VisitorScope(Struct, frozen=True):
-    """Makes a search a visitor's: of public fields and visible documents, less those withheld."""
+    """Limits a search to what visitors may see: public fields of visible documents not withheld."""
 
     withheld: frozenset[str] = frozenset()
     only_owned: bool = False  # only what the sink's `owns` query matches
 
 
 class Hit(Struct, frozen=True):
+    """A document that a search found."""
+
     id: str
     score: float  # 0 unless the order is by relevance
 
 
 class FacetCount(Struct, frozen=True):
+    """A facet's value, with the number of documents that have it."""
+
     value: str
     documents: int
 
 
 class Hits(Struct, frozen=True):
+    """An index's answer to a `Query`."""
+
     total: int
     best: Sequence[Hit]  # the page that was asked for
     facets: dict[str, list[FacetCount]] = {}  # the most frequent first
@@ -139,6 +145,7 @@ class Hits(Struct, frozen=True):
 
 
 def sorted_counts(counts: Iterable[tuple[str, int]]) -> list[FacetCount]:
+    """Sort (value, count) pairs with the most frequent first, and by value at a tie."""
     return [FacetCount(*it) for it in sorted(counts, key=lambda it: (-it[1], it[0]))]
 
 
@@ -147,15 +154,20 @@ class NotReady(UnreachableError):
 
 
 class IndexReader(Protocol):
-    """Knows ids, scores and counts; the store has what is shown. Threads may share one."""
+    """Searches an index. It returns ids, scores and counts; the documents come from the store.
+
+    Threads may share one.
+    """
 
     def search(self, query: Query, visit: VisitorScope | None = None) -> Hits:
-        """Without a visit it is the operator's search, which sees everything."""
+        """Run a query. Without a visitor's scope it is the operator's, and sees everything."""
 
     def close(self) -> None: ...
 
 
 class IndexState(Struct, frozen=True):
+    """An index's size and last commit, which show whether it has changed."""
+
     count: int  # of all documents
     version: int | None  # changes with each commit; None where the server does not tell
     committed_at: int = 0  # in milliseconds
@@ -168,12 +180,12 @@ class SharedIndexReader(Protocol):
     owns: str | None
 
     def may_show_others(self) -> bool:
-        """Whether a visitor's search can match their documents."""
+        """Whether a visitor's search can match documents that are not this project's."""
 
     def state(self) -> IndexState: ...
 
     def visible_ids(self) -> Iterator[str]:
-        """All that a visitor's search can match."""
+        """Yield every id that a visitor's search can match."""
 
 
 @runtime_checkable
@@ -181,4 +193,4 @@ class Index(Protocol):
     """A sink that can be searched."""
 
     def reader(self) -> IndexReader:
-        """It holds up no writer. Take a new one after a commit."""
+        """Return a reader, which blocks no writer. Take a new one after a commit."""

@@ -1,4 +1,4 @@
-"""A record as its source delivered it."""
+"""Records as their source delivered them, and the rejects and notices that come with them."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ from msgspec import Struct
 
 
 class Header(Struct, frozen=True, gc=False):
-    """What an envelope says about the record inside it."""
+    """The header of a record's envelope, such as that of OAI-PMH."""
 
     id: str
     datestamp: str = ""
@@ -14,7 +14,7 @@ class Header(Struct, frozen=True, gc=False):
 
 
 class Context(Struct, frozen=True, omit_defaults=True, cache_hash=True):
-    """What a record needs from its surroundings to be parsed alone. Neighbours share one."""
+    """What is needed to parse a record apart from its file. Consecutive records share one."""
 
     format: str
     envelope: str = ""  # "oai" when the bytes are a whole OAI record, header included
@@ -50,13 +50,17 @@ class Place(Struct, frozen=True, gc=False, array_like=True):
 
 
 class Record(Struct, gc=False, array_like=True):
+    """One record: its bytes as delivered, what is needed to parse them, and where it was found."""
+
     data: bytes
     context: Context
     place: Place
 
 
 class Reject(Struct, gc=False):
-    """A piece of input that could not be used. It flows on, is counted and is kept."""
+    """A record, or other input, that could not be used. It is counted and kept, and the run goes
+    on.
+    """
 
     cause: str  # the same words for every reject of one kind
     detail: str
@@ -66,13 +70,13 @@ class Reject(Struct, gc=False):
 
 
 class Notice(Struct, frozen=True):
-    """Something about an input that costs no record, such as a repair. The summary counts it."""
+    """A remark about an input that loses no record, such as a repair. The summary counts it."""
 
     text: str  # the same words for every notice of one kind
     origin: str
 
 
-Piece = Record | Reject | Notice
+Piece = Record | Reject | Notice  # what reading an input yields
 
 
 class Parsed(Struct):

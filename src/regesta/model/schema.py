@@ -1,4 +1,4 @@
-"""The fields that documents may have, and what each is for."""
+"""Schemas: the fields that documents may have, what each is for, and whether it is public."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -12,8 +12,14 @@ from regesta.model.document import CHILDREN, DELETED, Fields
 Type = Literal["text", "string", "integer", "number", "boolean", "date", "point", "object"]
 Role = Literal["title", "text", "identifier", "facet", "years", "point", "image", "visible"]
 
+_NEVER_PUBLIC = "fullrecord"  # it holds the private fields too
+_MAX_CACHED_NAMES = 10_000  # data may use its own values as field names
+_MAX_HINTS = 50  # finding a similar name is slow
+
 
 class Field(Struct, frozen=True, omit_defaults=True):
+    """A field of a schema."""
+
     name: str  # or a path into nested objects, "images.url", or a pattern, "*_str" or "facet_*"
     type: Type = "text"
     multiple: bool = False
@@ -37,18 +43,20 @@ class Field(Struct, frozen=True, omit_defaults=True):
 
 
 class Schema(Struct, frozen=True, dict=True):
+    """The fields that documents may have."""
+
     fields: tuple[Field, ...] = ()
     open: bool = False  # any other field is allowed too; it is private, and searched as text
     key: str = "id"  # the field that tells documents apart
 
     def field(self, name: str) -> Field | None:
-        """The field of that name, else the longest pattern that covers it."""
+        """Return the field of that name, else the longest pattern that covers it."""
         return self._named.get(name) or next(
             (pattern for pattern in self._patterns if pattern.covers(name)), None
         )
 
     def roles_of(self, name: str) -> tuple[Role, ...]:
-        """What a field is for. Under an open schema, facets and years are searched as text too."""
+        """Return a field's roles. In an open schema, facets and years also count as text."""
         field = self.field(name)
         if field is None:
             return ("identifier",) if name == self.key else ("text",) if self.open else ()
@@ -58,7 +66,7 @@ class Schema(Struct, frozen=True, dict=True):
         return field.roles
 
     def listed(self, path: str) -> Field | None:
-        """The field that a path goes by: its own, else the nearest that it is nested in."""
+        """Return the field that governs a path: its own, else the nearest that it is nested in."""
         while "." in path:
             patterns = (it for it in self._patterns if "." in it.name and it.covers(path))
             if field := self._named.get(path) or next(patterns, None):
@@ -67,7 +75,7 @@ class Schema(Struct, frozen=True, dict=True):
         return self.field(path)
 
     def is_public(self, path: str) -> bool:
-        """Only what is listed as public, and the id, by which a visitor asks for a document."""
+        """Whether a path is listed as public, or is the id, by which visitors ask for documents."""
         if path in ("id", self.key):
             return True
         field = self.listed(path)
@@ -89,12 +97,12 @@ class Schema(Struct, frozen=True, dict=True):
         return any(self.is_public(field.name) for field in self.with_role(role))
 
     def extended(self, fields: Iterable[Field]) -> "Schema":
-        """This schema with more fields, each of which replaces any other of its name."""
+        """Return this schema with more fields, each of which replaces any other of its name."""
         by_name = {field.name: field for field in (*self.fields, *fields)}
         return Schema(tuple(by_name.values()), self.open, self.key)
 
     def id_of(self, document: Fields) -> str | None:
-        """What an index knows the document by: its key field, for which `id` stands in."""
+        """Return the document's id in an index: its key field, or else its `id`."""
         value = document.get(self.key, document.get("id"))
         if isinstance(value, list) and len(value) == 1:
             value = value[0]
@@ -118,25 +126,25 @@ class Schema(Struct, frozen=True, dict=True):
                     for child in value if isinstance(value, list) else [value]:
                         self._check_values(child if isinstance(child, dict) else {})
                     continue
-                several = self._learn(name)
+                several = self._look_up(name)
             if not several and type(value) is list and len(value) > 1:
                 raise BadRecord(
                     f'several values in the single-valued field "{name}"',
                     f"{len(value)} values, the first being {str(value[0])[:60]!r}",
                 )
 
-    def _learn(self, name: str) -> bool:
-        """Settle whether a field that is not listed by name takes several values."""
+    def _look_up(self, name: str) -> bool:
+        """Find out and cache whether a field that is not listed by name takes several values."""
         field = self.field(name)
         if field is None and not self.open and name != "id":
             raise BadRecord(f'the schema has no field "{name}"', self._hint(name))
         several = field.multiple if field else name != "id"
-        if len(self._takes_several) < _MOST_NAMES_REMEMBERED:
+        if len(self._takes_several) < _MAX_CACHED_NAMES:
             self._takes_several[name] = several
         return several
 
     def _hint(self, name: str) -> str:
-        if name not in self._hints and len(self._hints) < _MOST_HINTS:
+        if name not in self._hints and len(self._hints) < _MAX_HINTS:
             self._hints[name] = suggest(name, self._named).strip()
         return self._hints.get(name, "")
 
@@ -162,9 +170,5 @@ class Schema(Struct, frozen=True, dict=True):
     def _hints(self) -> dict[str, str]:
         return {}
 
-
-_NEVER_PUBLIC = "fullrecord"  # it holds the private fields too
-_MOST_NAMES_REMEMBERED = 10_000  # data may use its own values as field names
-_MOST_HINTS = 50  # finding a similar name is slow
 
 OPEN = Schema(open=True)

@@ -1,4 +1,4 @@
-"""Schemas by name, from a file, and from a `[schema]` table."""
+"""Loads a schema: a built-in one, a `[schema]` table, or a Solr core's."""
 
 import tomllib
 from collections.abc import Mapping
@@ -23,6 +23,61 @@ _TYPE_BY_ROLE: dict[str, Type] = {
     "visible": "boolean",
 }
 
+_TYPE_BY_CLASS: dict[str, Type] = {  # by a part of the Java class's name; the first that fits
+    "StrField": "string",
+    "TextField": "text",
+    "Spatial": "point",
+    "LatLon": "point",
+    "DateRange": "object",
+    "Date": "date",
+    "Bool": "boolean",
+    "Int": "integer",
+    "Long": "integer",
+    "Float": "number",
+    "Double": "number",
+    "Vector": "number",
+}
+_ROLES_BY_TYPE: dict[Type, tuple[Role, ...]] = {"text": ("text",), "point": ("point",)}
+_Attributes = Mapping[str, Any]
+
+
+def load_schema(name_or_path: str | Path, folder: Path = Path()) -> Schema:
+    """Load a built-in schema, or a Solr schema.xml or managed-schema file under `folder`."""
+    built_in = [path.stem for path in _FOLDER.glob("*.toml")]
+    if name_or_path in built_in:
+        return _built_in(str(name_or_path))
+    path = folder / name_or_path
+    if not path.is_file():
+        raise ConfigError(
+            f'"{name_or_path}" is neither a built-in schema nor a Solr schema file.'
+            + suggest(str(name_or_path), built_in)
+        )
+
+    return schema_from_solr_file(path)
+
+
+@cache
+def _built_in(name: str) -> Schema:
+    """Build a built-in schema, whose file lists its fields in groups with the same settings."""
+    return Schema(
+        tuple(
+            msgspec.convert(group | {"name": name, "multiple": key == "several"}, Field)
+            for group in _table_of(name)["group"]
+            for key in ("one", "several")
+            for name in group.get(key, "").split()
+        )
+    )
+
+
+@cache
+def _table_of(name: str) -> dict[str, Any]:
+    """Read a built-in schema's TOML file. The result is empty for any other name."""
+    path = next((path for path in _FOLDER.glob("*.toml") if path.stem == name), None)
+    return tomllib.loads(path.read_text("utf-8")) if path else {}
+
+
+# The schema table of a project file
+
 
 class _SchemaTable(msgspec.Struct):
     extends: str | None = None
@@ -40,82 +95,50 @@ class _FieldTable(msgspec.Struct):
     made_from: tuple[str, ...] = ()
 
 
-def load_schema(name_or_path: str | Path, folder: Path = Path()) -> Schema:
-    """A built-in schema, or that of a Solr schema.xml or managed-schema file under `folder`."""
-    built_in = [path.stem for path in _FOLDER.glob("*.toml")]
-    if name_or_path in built_in:
-        return _built_in(str(name_or_path))
-    path = folder / name_or_path
-    if not path.is_file():
-        raise ConfigError(
-            f'"{name_or_path}" is neither a built-in schema nor a Solr schema file.'
-            + suggest(str(name_or_path), built_in)
-        )
-
-    return schema_from_solr_file(path)
-
-
 def schema_from_table(table: Mapping[str, Any], folder: Path = Path()) -> Schema:
-    """The schema of a `[schema]` table. One that extends no other is open, unless it says not."""
+    """Build the schema of a `[schema]` table. One that extends no other is open by default.
+
+    A field is made private if it repeats, or is made from, one that is private.
+    """
     settings = _read(table, _SchemaTable, "[schema]")
     base = load_schema(settings.extends, folder) if settings.extends else Schema(open=True)
     if settings.open is not None:
         base = msgspec.structs.replace(base, open=settings.open)
     own = {name: _field(name, keys, base) for name, keys in settings.fields.items()}
-    said = {name for name, keys in settings.fields.items() if "public" in keys}
+    explicit = {name for name, keys in settings.fields.items() if "public" in keys}
     schema = base.extended(own.values())
-    closed = [own[name] for name in said if not own[name].public]
+    private = [own[name] for name in explicit if not own[name].public]
     repeats = _table_of(settings.extends).get("repeated_in", {}) if settings.extends else {}
     origins = {name: keys.get("made_from", ()) for name, keys in settings.fields.items()}
 
-    def must_close(name: str) -> bool:
+    def must_be_private(name: str) -> bool:
         if not all(map(schema.is_public, origins.get(name, ()))):
             return True
-        return name not in said and any(_goes_with(name, it, repeats) for it in closed)
+        return name not in explicit and any(_reveals(name, it, repeats) for it in private)
 
-    while closed := [
+    while private := [
         msgspec.structs.replace(field, public=False)
         for field in schema.fields
-        if field.public and must_close(field.name)
+        if field.public and must_be_private(field.name)
     ]:
-        schema = schema.extended(closed)
+        schema = schema.extended(private)
     return schema
 
 
-def _goes_with(name: str, closed: Field, repeats: Mapping[str, str]) -> bool:
-    """Whether the field `name` would show some of what `closed` is to keep private."""
+def _reveals(name: str, private: Field, repeats: Mapping[str, str]) -> bool:
+    """Whether the field `name` would show some of the content of the field `private`."""
 
     def is_within(path: str) -> bool:
-        if closed.is_pattern:
-            return closed.covers(path)
-        return f"{path}.".startswith(f"{closed.name}.")
+        if private.is_pattern:
+            return private.covers(path)
+        return f"{path}.".startswith(f"{private.name}.")
 
     originals = (original for original, copies in repeats.items() if name in copies.split())
     return is_within(name) or any(map(is_within, originals))
 
 
-@cache
-def _table_of(name: str) -> dict[str, Any]:
-    """Empty for a schema that is not built in."""
-    path = next((path for path in _FOLDER.glob("*.toml") if path.stem == name), None)
-    return tomllib.loads(path.read_text("utf-8")) if path else {}
-
-
-@cache
-def _built_in(name: str) -> Schema:
-    """Built-in schemas list their fields in groups that share their settings."""
-    return Schema(
-        tuple(
-            msgspec.convert(group | {"name": name, "multiple": key == "several"}, Field)
-            for group in _table_of(name)["group"]
-            for key in ("one", "several")
-            for name in group.get(key, "").split()
-        )
-    )
-
-
 def _field(name: str, table: object, base: Schema) -> Field:
-    """What the table leaves unsaid stays as in the base schema."""
+    """Build a field from its table. Settings that it leaves out are the base schema's."""
     where = f'[schema.fields] "{name}"'
     if not isinstance(table, Mapping):
         raise ConfigError(f'{where} must be a table, such as {{ role = "facet", public = true }}.')
@@ -152,22 +175,7 @@ def _read(table: Mapping[str, Any], kind: type[Settings], where: str) -> Setting
         raise ConfigError(f"{where}: {error}") from None
 
 
-_TYPE_BY_CLASS: dict[str, Type] = {  # by a part of the Java class's name; the first that fits
-    "StrField": "string",
-    "TextField": "text",
-    "Spatial": "point",
-    "LatLon": "point",
-    "DateRange": "object",
-    "Date": "date",
-    "Bool": "boolean",
-    "Int": "integer",
-    "Long": "integer",
-    "Float": "number",
-    "Double": "number",
-    "Vector": "number",
-}
-_ROLES_BY_TYPE: dict[Type, tuple[Role, ...]] = {"text": ("text",), "point": ("point",)}
-_Attributes = Mapping[str, Any]
+# Solr schemas
 
 
 def schema_from_solr_file(path: Path) -> Schema:
@@ -193,7 +201,7 @@ def schema_from_solr_file(path: Path) -> Schema:
 
 
 def schema_from_solr(description: Mapping[str, Any]) -> Schema:
-    """`description` has the form of the Schema API's reply. No field is public."""
+    """Build a schema from a reply of Solr's Schema API. No field is public."""
     types = {it.get("name"): it for it in description.get("fieldTypes", ())}
     copied_to = {it.get("dest", "") for it in description.get("copyFields", ())}
     declared = [*description.get("fields", ()), *description.get("dynamicFields", ())]

@@ -1,4 +1,4 @@
-"""Reading a table of the project file."""
+"""Validates a table of the project file against a Struct, with plain error messages."""
 
 import re
 from collections.abc import Mapping
@@ -21,7 +21,7 @@ _TYPES = {
 
 
 def read_settings(table: Mapping[str, Any], kind: type[Settings]) -> Settings:
-    """Check `table` against `kind`. No message repeats a value, since any may be a secret."""
+    """Convert `table` to `kind`. No message repeats a value, since any may be a secret."""
     known = kind.__struct_encode_fields__
     for key in table:
         if key not in known:
@@ -29,10 +29,10 @@ def read_settings(table: Mapping[str, Any], kind: type[Settings]) -> Settings:
     try:
         return msgspec.convert(table, kind, strict=False)
     except msgspec.ValidationError as error:
-        raise ConfigError(_reworded(str(error))) from None
+        raise ConfigError(_plain_message(str(error))) from None
 
 
-def _reworded(message: str) -> str:
+def _plain_message(message: str) -> str:
     problem, _, path = message.partition(" - at `$.")
     name = path.rstrip("`").replace("[...]", "")
     if expected := re.match(r"Expected `(.+?)`( [<>]=? [\d.]+)?", problem):

@@ -1,15 +1,15 @@
-"""The seam between the store's change log and whatever follows it.
+"""The protocols of what receives documents: a `Writer` takes them, and a `Sink` follows the store.
 
 One run with a sink goes like this:
 
-1. `open` with the stamp that was stored beside the sink's cursor.
+1. `open` it with the stamp that was stored beside the sink's cursor.
 2. By the `Condition` that it gives, `write` the changes since the cursor, the documents that are
-   `differing`, or all of them. Unless the sink is in step, also delete what is left over: those
-   of its `ids` that the store knows as deleted, and those of its `owned_ids` that are not live.
+   `differing`, or all of them. Unless the sink is in step, also delete its orphans: those of its
+   `ids` that the store knows as deleted, and those of its `owned_ids` that are not live.
 3. `commit`, then store the new cursor and `stamp` in one transaction.
 
-A crash between the commit and that transaction leaves a stamp that no longer fits, so the next
-run compares. `verify` is the same comparison, whatever the condition.
+A crash between the commit and that transaction leaves a stamp that no longer fits, so the next run
+compares. `verify` is the same comparison, whatever the condition.
 """
 
 from abc import ABC, abstractmethod
@@ -28,7 +28,7 @@ Encode = Callable[[Fields], bytes]
 
 
 class Refusal(Struct, frozen=True):
-    """One document that the receiver would not take."""
+    """A document that a writer or sink did not take."""
 
     index: int  # its position in the documents that were given to `write`
     cause: str
@@ -40,38 +40,31 @@ class Writer(Protocol):
 
     @property
     def encode(self) -> Encode:
-        """Makes `Document.body`, or raises `BadRecord`. It runs in workers, so it must pickle."""
+        """The function that makes `Document.body`, or raises `BadRecord`.
+
+        It runs in workers, so it must pickle.
+        """
 
     @property
     def needs_ids(self) -> bool:
-        """True of an index, where a document replaces any other with its id."""
+        """Whether documents must have ids, as in an index, where one replaces another by its id."""
 
     def schema(self) -> Schema | None:
-        """The fields that the receiver allows, if it has a say."""
+        """Return the fields that the receiver allows, or None if it takes any."""
 
     def write(self, documents: Sequence[Document]) -> Sequence[Refusal]:
-        """Send documents on. One that is refused costs only itself."""
+        """Write documents, and return the refusals. A refusal affects no other document."""
 
     def commit(self) -> None:
         """Make all that was written durable and visible."""
 
     def close(self) -> None:
-        """Let go, and drop what was not committed where that is possible."""
+        """Release all resources, and drop what was not committed where that is possible."""
 
 
-# MERGED The seam between the store's change log and whatever follows it.
-# MERGED
-# MERGED One run with a sink goes like this:
-# MERGED
-# MERGED 1. `open` with the stamp that was stored beside the sink's cursor.
-# MERGED 2. By the `Condition` that it gives, `write` the changes since the cursor, the documents that are
-# MERGED    `differing`, or all of them. Unless the sink is in step, also delete what is left over: those
-# MERGED    of its `ids` that the store knows as deleted, and those of its `owned_ids` that are not live.
-# MERGED 3. `commit`, then store the new cursor and `stamp` in one transaction.
-# MERGED
-# MERGED A crash between the commit and that transaction leaves a stamp that no longer fits, so the next
-# MERGED run compares. `verify` is the same comparison, whatever the condition.
 class Condition(Enum):
+    """How a sink's content relates to its last stamp, and so what a run must write to it."""
+
     IN_STEP = "in step"  # untouched since the stamp: the changes since the cursor are enough
     CHANGED = "changed"  # written to by others, or ahead of a restored store: compare
     UNKNOWN = "unknown"  # new, wiped, damaged, replaced or restored: write every live document
@@ -87,33 +80,36 @@ class Sink(Writer, Protocol):
 
     @property
     def is_snapshot(self) -> bool:
-        """If so, a commit replaces everything: write all live documents, or do not commit."""
+        """Whether a commit replaces everything. Then write all live documents, or do not commit."""
 
     @property
     def place(self) -> str:
         """Its address or path, without secrets."""
 
     def open(self, stamp: str | None) -> Condition:
-        """Tell how the sink stands to the state that `stamp` describes. Call this first."""
+        """Compare the sink with the state that `stamp` describes. Call this first."""
 
     def stamp(self) -> str:
-        """Describes what the sink holds now, in a short text that only the sink understands."""
+        """Describe the sink's present content, in a short text that only the sink understands."""
 
     def ids(self) -> Iterator[str]:
-        """Every id that the sink holds as of its last commit, other people's included."""
+        """Yield every id that the sink holds as of its last commit, other people's included."""
 
     def owned_ids(self) -> Iterator[str]:
-        """The ids that are this project's even if it never wrote them.
+        """Yield the ids that are this project's even if it never wrote them.
 
-        In a shared index those that match the `owns` query; in a sink of its own, all.
+        In a shared index they are those that match the `owns` query; in a sink of its own, all.
         """
 
     def differing(self, documents: Sequence[Document]) -> Sequence[Document]:
-        """Those of a batch of live documents that the sink lacks, or holds with other content."""
+        """Return those of the live `documents` that the sink lacks, or holds with other content."""
 
 
 class PlainSink(ABC):
-    """A `Sink` that takes any field and at once, and holds other people's documents too."""
+    """A base class for simple sinks, as in plugins.
+
+    It takes any field, needs no commit, and may hold other people's documents too.
+    """
 
     encode = staticmethod(to_json)
     needs_ids = True
@@ -149,10 +145,10 @@ class PlainSink(ABC):
 
 @runtime_checkable
 class PartlyComparableSink(Protocol):
-    """A sink that cannot be asked about all that it was sent."""
+    """A sink that cannot read back every document that it was sent."""
 
     def unknown(self, documents: Sequence[Document]) -> Sequence[Document]:
-        """Those of a batch that it cannot compare. `differing` leaves them out."""
+        """Return the documents that it cannot compare. `differing` leaves them out."""
 
 
 @runtime_checkable
@@ -164,10 +160,13 @@ class SharedSink(Protocol):
         """False if every document in it is this project's to replace."""
 
     def unadopted(self, ids: Sequence[str]) -> set[str]:
-        """Those under which it holds a document that the `owns` query does not match."""
+        """Return the ids under which it holds a document that the `owns` query does not match."""
 
     def holding(self, documents: Sequence[Document]) -> set[str]:
-        """The ids of those that it holds as they are, enrichments aside. Ids may repeat."""
+        """Return the ids of the documents that it holds unchanged, apart from enrichments.
+
+        Ids may repeat in `documents`.
+        """
 
 
 PendingWrite = Callable[[], Sequence[Refusal]]
@@ -175,13 +174,13 @@ PendingWrite = Callable[[], Sequence[Refusal]]
 
 @runtime_checkable
 class ConcurrentSink(Protocol):
-    """A sink that mostly waits for a server, so that its writes are worth overlapping."""
+    """A sink that mostly waits for a server, and so gains from several writes at once."""
 
     def concurrency(self) -> int:
-        """How many batches, with no id in common, may be on their way at once."""
+        """Return how many batches, with no id in common, may be written at once."""
 
     def prepare_write(self, documents: Sequence[Document]) -> PendingWrite:
-        """Do our own share of `write`. The rest may be called in another thread."""
+        """Do the local part of `write`, and return the rest, which may run in another thread."""
 
 
 def write_recoded(writer: Writer, documents: Sequence[Document]) -> Sequence[Refusal]:
@@ -190,6 +189,7 @@ def write_recoded(writer: Writer, documents: Sequence[Document]) -> Sequence[Ref
 
 
 def prepare_recoded(writer: Writer, documents: Sequence[Document]) -> PendingWrite:
+    """Re-encode the store's JSON documents for a writer, and return the call that writes them."""
     encode, schema = writer.encode, writer.schema()
     if encode is to_json and schema is None:
         return partial(writer.write, documents)

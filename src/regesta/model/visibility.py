@@ -1,4 +1,4 @@
-"""What visitors may see of a document."""
+"""The visibility filter: which documents, and which of their fields, visitors may see."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -10,7 +10,7 @@ from regesta.model.schema import Schema
 YES = ("true", "1", "yes")  # in any letter case; every other value hides
 NO = ("false", "0", "no")
 
-# What a mapping makes of XML with audience="internal".
+# How a mapping treats XML with audience="internal".
 INTERNAL_NOTES = "internal_notes"  # the field for the elements that are so marked
 INTERNAL_SKIP = 'audience="internal"'  # the reason to skip a record that no flag can hide
 
@@ -18,21 +18,26 @@ _PLAIN = (str, int, float, bool)
 
 
 class VisibilityFilter:
+    """Applies a schema's public fields and visibility flags to documents.
+
+    A flag is a field with the role `visible`.
+    """
+
     def __init__(self, schema: Schema) -> None:
         self.flags = [field.name for field in schema.with_role("visible")]
         self.is_public = lru_cache(maxsize=10_000)(schema.is_public)
 
     def is_visible(self, document: Fields) -> bool:
-        """Each field with the role `visible` must be there, and every value of it must say yes."""
-        return all(_says_yes(document, path) for path in self.flags)
+        """Whether every flag is there, and each of its values means yes."""
+        return all(_is_set(document, path) for path in self.flags)
 
     def public_part(self, document: Fields) -> Fields | None:
-        """None for a hidden document."""
+        """Return the document's public fields, or None if it is hidden."""
         return self._fields(document, "") if self.is_visible(document) else None
 
     def shows_change(self, name: str, old: Any, new: Any) -> bool:
-        """Whether visitors can tell that this outermost field has another value."""
-        if self.flags and self._verdicts({name: old}) != self._verdicts({name: new}):
+        """Whether visitors can tell that this top-level field has changed from `old` to `new`."""
+        if self.flags and self._flag_states({name: old}) != self._flag_states({name: new}):
             return True
         return bool(self._part(old, name) != self._part(new, name))
 
@@ -41,9 +46,9 @@ class VisibilityFilter:
         return not set(self._hidden(new)) <= set(self._hidden(old))
 
     def unclear_flag(self, document: Fields) -> tuple[str, str | None] | None:
-        """For a hidden document: a flag that says neither yes nor no, and its value if it has one.
+        """Return a hidden document's flag that means neither yes nor no, with its value if any.
 
-        None if some flag says no.
+        The result is None if some flag means no.
         """
         found = [(flag, value) for flag in self.flags for value in _flag_values(document, flag)]
         if any(str(value).lower() in NO for _, value in found):
@@ -60,8 +65,8 @@ class VisibilityFilter:
             if type(child) is dict:
                 yield from self._hidden(child, f"{place}/{child.get('id', number)}")
 
-    def _verdicts(self, fields: Fields) -> list[bool]:
-        return [_says_yes(fields, flag) for flag in self.flags]
+    def _flag_states(self, fields: Fields) -> list[bool]:
+        return [_is_set(fields, flag) for flag in self.flags]
 
     def _fields(self, fields: Fields, prefix: str) -> Fields:
         kept = {}
@@ -75,7 +80,7 @@ class VisibilityFilter:
         return kept
 
     def _part(self, value: Any, path: str) -> Any:
-        """None where nothing is public, so that not even the number of private values shows."""
+        """Return a value's public part, or None, so that no count of private values shows."""
         if type(value) is dict:
             return (
                 self.public_part(value) if path == CHILDREN else self._fields(value, f"{path}.")
@@ -97,12 +102,12 @@ def hides_more(new: Schema, old: Schema) -> bool:
     )
 
 
-def _says_yes(document: Fields, path: str) -> bool:
+def _is_set(document: Fields, path: str) -> bool:
     return all(str(value).lower() in YES for value in _flag_values(document, path))
 
 
 def _flag_values(value: Any, path: str) -> list[Any]:
-    """The values at a path, with None for each that is missing."""
+    """Return the values at a path, with None for each that is missing."""
     if type(value) is list:
         return [each for item in value for each in _flag_values(item, path)] or [None]
     if not path:

@@ -203,7 +203,7 @@ def test_numbers_keep_their_value():
         ('1, "v": [2, 3]', [1, 2, 3], "repeated"),
     ],
 )
-def test_a_liberty_with_json_is_repaired_and_named(written, meant, repair):
+def test_invalid_json_is_repaired_and_named(written, meant, repair):
     reading = read_as("json", f'{{"v": {written}}}\n{B}\n')
     assert reading.bodies == [{"v": meant}, {"id": "b"}]
     assert [repair in notice for notice in reading.notices] == [True]

@@ -21,7 +21,7 @@ def ids(data):
     return [p if isinstance(p, str) else p.body.fields[0].text for p in read(data, "marc")]
 
 
-def test_a_sound_record_needs_no_repair():
+def test_a_valid_record_needs_no_repair():
     [parsed] = read(SECOND, "marc")
     assert (lines(parsed), parsed.repairs, parsed.deleted) == (SECOND_LINES, (), False)
     assert parsed.body.leader == "00101nam a2200061 i 4500"
@@ -110,11 +110,11 @@ def test_a_record_past_the_size_limit_is_refused(monkeypatch):
 
 
 def test_a_stream_may_deliver_little_at_a_time():
-    class Trickle(io.BytesIO):
+    class ShortReads(io.BytesIO):
         def read(self, size):
             return super().read(min(size, 4001))
 
-    found = list(split_records(Trickle((FIRST + b"\n") * 12_000), "in", ReadOptions()))
+    found = list(split_records(ShortReads((FIRST + b"\n") * 12_000), "in", ReadOptions()))
     assert {piece.data for piece in found} == {FIRST}
     assert (found[-1].place.number, found[-1].place.offset) == (12_000, 11_999 * 102)
 

@@ -53,7 +53,7 @@ def oai(header_attributes, metadata):
         ),
     ],
 )
-def test_faults_are_mended_and_named(content, repair):
+def test_faults_are_repaired_and_named(content, repair):
     [parsed] = read(collection(content), "marcxml")
     assert (parsed.body.leader, lines(parsed)) == (LEADER, ["001x1", "24510$aWeirs"])
     assert parsed.repairs == ((repair,) if repair else ())

@@ -89,15 +89,15 @@ def selectors(draw, depth=0):
     st.lists(selectors(), min_size=4, max_size=8), st.lists(selectors(), max_size=1), st.integers()
 )
 def test_generated_selectors_get_the_same_answers(compare, chosen, hidden, seed):
-    check, chance = compare(chosen, hidden), random.Random(seed)
-    taken = [check(make(chance)) for make in [some_binary, some_xml] * 10]
+    check, rng = compare(chosen, hidden), random.Random(seed)
+    taken = [check(make(rng)) for make in [some_binary, some_xml] * 10]
     assert sum(taken) >= 12
 
 
 @pytest.mark.parametrize("make", [some_binary, some_xml])
-def test_damaged_records_get_the_same_answers_or_are_handed_on(compare, make):
-    check, chance = compare(), random.Random(1)
-    taken = [check(damaged(make(chance), chance)) for _ in range(12_000)]
+def test_damaged_records_get_the_same_answers_or_are_declined(compare, make):
+    check, rng = compare(), random.Random(1)
+    taken = [check(damaged(make(rng), rng)) for _ in range(12_000)]
     assert 100 < sum(taken) < 6000
 
 
@@ -120,7 +120,7 @@ def test_accents_are_composed_alike(compare, before):
 @pytest.mark.parametrize(
     "root", ["<x:record>", '<record a="1" a="2">', '<record x:a="1">', "<record/>", "<record a=1>"]
 )
-def test_a_faulty_start_tag_is_handed_on(compare, root):
+def test_a_faulty_start_tag_is_declined(compare, root):
     prefix = "x:" if root.startswith("<x:") else ""
     content = f'<~leader>{LEADER}</~leader><~controlfield tag="001">1</~controlfield></~record>'
     assert not compare()(Record((root + content.replace("~", prefix)).encode(), XML, Place("in")))
@@ -137,7 +137,7 @@ def test_a_faulty_start_tag_is_handed_on(compare, root):
         ("oai:", "", False),
     ],
 )
-def test_an_envelope_with_faulty_namespaces_is_handed_on(compare, prefix, declaration, is_taken):
+def test_an_envelope_with_faulty_namespaces_is_declined(compare, prefix, declaration, is_taken):
     marc = f'<record><leader>{LEADER}</leader><controlfield tag="001">1</controlfield></record>'
     header = "<~header><~identifier>i</~identifier></~header>"
     text = f"<~record{declaration}>{header}<~metadata>{marc}</~metadata></~record>"
@@ -158,20 +158,20 @@ def test_control_characters_are_counted_as_a_repair(field, stray, repairs):
 
 
 def test_threads_can_share_a_selection():
-    chance, selection = random.Random(2), MarcSelection(EVERYTHING)
-    records = [some_binary(chance) for _ in range(3000)]
+    rng, selection = random.Random(2), MarcSelection(EVERYTHING)
+    records = [some_binary(rng) for _ in range(3000)]
     with ThreadPoolExecutor(4) as threads:
         found = list(threads.map(selection.read, records))
     assert found == list(map(selection.read, records))
 
 
-def test_real_records_get_the_same_answers_and_few_are_handed_on(compare, shared):
-    check, handed_on = compare(), {}
+def test_real_records_get_the_same_answers_and_few_are_declined(compare, shared):
+    check, declined = compare(), {}
     harvested = ["alma-marcxml.xml.gz", "ebl-marcxml.xml", "degruyter-marcxml.xml"]
     for path in [*shared.glob("data/marc/*"), *(shared / "data/oai" / name for name in harvested)]:
         if count := [check(record) for record in islice(real_records(path), 1000)].count(False):
-            handed_on[path.name] = count
-    assert handed_on == {
+            declined[path.name] = count
+    assert declined == {
         "degruyter-marcxml.xml": 10,  # repaired
         "gpo-covid-marc8.mrc": 23,  # MARC-8 beyond ASCII
         "nist-monograph-marc8.mrc.gz": 4,

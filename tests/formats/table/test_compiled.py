@@ -1,4 +1,4 @@
-"""The quick ways through a table give what the careful ones give."""
+"""The compiled steps for a table's rows give what the Python ones give."""
 
 from unittest.mock import patch
 
@@ -46,6 +46,11 @@ def test_compiled_rows_are_those_that_python_reads(rows, separator, ending):
     compiled = read(text, separator)
     with patch.object(delimited, "line_as_cells", None):
         assert compiled == read(text, separator)
+
+
+def test_a_regular_row_is_not_declined():
+    found = delimited.line_as_cells('a1,"Rope, tar",\r\n', ord(","), 3, True, {""})
+    assert found == b'["a1","Rope, tar",""]'
 
 
 @given(NAMES, st.lists(CELLS, min_size=3, max_size=3).filter(any))

@@ -246,7 +246,7 @@ def written(rows, **style):
 
 
 @given(tables, st.sampled_from(",;\t|"), st.sampled_from([0, 1]), st.integers(1, 50))
-def test_lawful_tables_round_trip(values, separator, quoting, chunk):
+def test_valid_tables_round_trip(values, separator, quoting, chunk):
     rows = [["id", "title", "note"], *([f"r{n}", *row] for n, row in enumerate(values))]
     reading = read_as("csv", written(rows, delimiter=separator, quoting=quoting), chunk)
     assert reading.bodies == [

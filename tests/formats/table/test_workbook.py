@@ -75,7 +75,7 @@ def edited(content, old, new, **added):
         (" Map ", " Map "),
     ],
 )
-def test_a_cell_gives_the_record_of_its_csv_twin(value, text):
+def test_a_cell_gives_the_record_of_its_csv_export(value, text):
     (record,) = read_as("xlsx", workbook(Data=[[], [None, "id", "v"], [None, "a", value]])).records
     assert record.data == read_as("csv", f"id,v\na,{text}\n").records[0].data
     assert (record.context.columns, record.place.line) == (("id", "v"), 3)
@@ -88,7 +88,7 @@ def test_a_number_too_large_for_its_time_format_names_the_row():
 
 
 @pytest.mark.parametrize("rows", [[], TABLE[:1]])
-def test_a_workbook_without_records_is_an_error_like_its_csv_twin(rows):
+def test_a_workbook_without_records_is_an_error_like_its_csv_export(rows):
     with pytest.raises(InputError, match="has no records"):
         list(read_stream(io.BytesIO(workbook(Objects=rows)), "objects.xlsx", ReadOptions()))
 

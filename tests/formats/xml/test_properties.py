@@ -10,9 +10,9 @@ from lxml import etree
 
 from regesta.errors import InputError
 from regesta.formats.format import ReadOptions
-from regesta.formats.xml import encoding, window
+from regesta.formats.xml import window
 from regesta.formats.xml.splitter import split
-from support.xml_pages import DC, MARC, live, marc, page, read, sort_out
+from support.xml_pages import DC, MARC, group_pieces, live, marc, page, read
 
 CONTENT = [
     "text",
@@ -53,11 +53,8 @@ def test_records_equal_those_of_lxml_at_any_chunk_size(drawn, chunk, in_oai, is_
         data = data.replace(b"ListRecords", b"list")
     whole = etree.fromstring(data, etree.XMLParser(remove_comments=True, remove_pis=True))
     options = ReadOptions(record="record" if is_named else None)
-    with (
-        patch.multiple(window, CHUNK_BYTES=chunk, LOOKAHEAD_BYTES=1000 if in_oai else 8),
-        patch.object(encoding, "_HEAD_BYTES", 1),
-    ):
-        outcome = sort_out(split(io.BytesIO(data), "input", options))
+    with patch.multiple(window, CHUNK_BYTES=chunk, LOOKAHEAD_BYTES=1000 if in_oai else 8):
+        outcome = group_pieces(split(io.BytesIO(data), "input", options))
     expected = [contents(element) for element in whole.iter(f"{{{MARC}}}record")]
     assert [contents(parsed.body) for parsed in outcome.parsed] == expected
     assert outcome.rejects == outcome.notices == []

@@ -122,7 +122,7 @@ def test_pages_may_follow_one_another():
 
 @pytest.mark.parametrize("chatter", ["Warning: no key\n", "<br />\n<b>Warning</b>: x<br>\n"])
 @pytest.mark.parametrize("layout", ["{0}{1}", "{1}{0}"])
-def test_a_servers_chatter_is_passed_over_with_a_notice(chatter, layout):
+def test_a_servers_warning_text_is_passed_over_with_a_notice(chatter, layout):
     outcome = read(layout.format(chatter, page(live("a"))))
     assert (outcome.texts, outcome.rejects, outcome.notices) == (["a"], [], [causes.TEXT_OUTSIDE])
 

@@ -18,7 +18,7 @@ from regesta.model.record import Context, Header, Place, Record
 from support import unavailable
 from support.xml_samples import BRANCHING, EVERYTHING, agrees, damaged, some_record, some_xpath
 
-chances = st.integers().map(Random)
+rngs = st.integers().map(Random)
 
 
 @pytest.fixture(scope="module")
@@ -41,18 +41,23 @@ def is_well_formed(made):
         return False
 
 
-@given(chances)
-def test_markup_is_read_and_written_as_by_lxml_and_damage_is_left_to_it(reader, chance):
-    made = some_record(chance)
+@given(rngs)
+def test_markup_is_read_and_written_as_by_lxml(reader, rng):
+    made = some_record(rng)
     assert agrees(reader, made, *EVERYTHING) or not is_well_formed(made)
-    for _ in range(20):  # it may decline these, and `agrees` fails on a wrong answer
-        agrees(reader, damaged(made, chance), *EVERYTHING)
 
 
-@given(chances)
+def test_a_damaged_record_is_read_as_by_lxml_or_declined(reader):
+    rng = Random(1)
+    records = [damaged(some_record(rng), rng) for _ in range(2000)]
+    taken = [agrees(reader, each, *EVERYTHING) for each in records]
+    assert 200 < sum(taken) < 1000
+
+
+@given(rngs)
 @settings(max_examples=300)
-def test_xpath_is_answered_as_by_lxml(reader, chance):
-    assert agrees(reader, BRANCHING, some_xpath(chance))
+def test_xpath_is_answered_as_by_lxml(reader, rng):
+    assert agrees(reader, BRANCHING, some_xpath(rng))
 
 
 @pytest.mark.parametrize(

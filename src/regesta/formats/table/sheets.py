@@ -30,7 +30,6 @@ from regesta.formats.table.header import SAMPLE_ROWS, column_names, filled, find
 from regesta.formats.table.number_format import date_length, formatted, in_full
 from regesta.formats.table.workbook_parts import CellFormats, check_size
 
-
 # What the workbook, zip and XML libraries raise for a damaged file.
 _DAMAGE = (
     CalamineError,
