@@ -1,4 +1,4 @@
-"""Java's .properties files."""
+"""Reading Java's .properties files."""
 
 from pathlib import Path
 
@@ -9,9 +9,9 @@ from regesta.formats.text import to_text, utf8_or
 
 
 def read_properties(path: Path) -> dict[str, str]:
-    """Spaces at the end of a value, which nobody sees in an editor, do not count.
+    """Read a .properties file, without the spaces at the end of values, which no editor shows.
 
-    Java writes these files in Latin-1, and editors save them in UTF-8.
+    Java writes these files in Latin-1, and editors save them in UTF-8, so both are accepted.
     """
     try:
         data = path.read_bytes()

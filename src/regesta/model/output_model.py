@@ -1,4 +1,7 @@
-"""What d:swarm's exports know of documents beyond their values: URIs and cardinalities."""
+"""Output models: what an export must know of documents besides their values.
+
+That is the URI of their class and of each field, and whether a field is always a list.
+"""
 
 from msgspec import Struct
 
@@ -9,18 +12,22 @@ DEFAULT_CLASS = "http://purl.org/ontology/bibo/Document"
 
 
 class Attribute(Struct):
+    """One field in an output model."""
+
     uri: str
     is_multiple: bool = False
     attributes: dict[str, "Attribute"] = {}  # of its objects
 
 
 class OutputModel(Struct):
+    """The class of a mapping's documents, and the attribute behind each of their fields."""
+
     record_class: str = DEFAULT_CLASS
     attributes: dict[str, Attribute] = {}  # by the name of the field
-    nested: frozenset[str] = frozenset()  # the fields that d:swarm mappings fill with objects
+    nested: frozenset[str] = frozenset()  # the fields that the mapping fills with objects
 
 
 def split_uri(uri: str) -> tuple[str, str]:
-    """The namespace, with its final # or /, and the local name."""
+    """Split a URI into its namespace, with the final # or /, and its local name."""
     cut = max(uri.rfind("#"), uri.rfind("/")) + 1
     return uri[:cut], uri[cut:]

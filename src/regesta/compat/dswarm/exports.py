@@ -1,4 +1,9 @@
-"""d:swarm's exports, by their media types."""
+"""d:swarm's export formats: two kinds of XML, and JSON in several shapes.
+
+The constants at the end are registered under their media types in `mapping.dialects`. The shapes of
+JSON differ in how they write names, single values and the record's URI. GDM is d:swarm's graph data
+model.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -19,15 +24,18 @@ _DECLARATION = b"<?xml version='1.0' encoding='UTF-8'?>\n"
 _NAME = re.compile(r"[^\W\d][\w.-]*")
 
 
-class XmlEncoder:
-    """A record as an element. The namespace of the record class is declared around it, as ns1."""
+_JsonShape = Callable[[OutputModel, Fields], Any]
+
+
+class _XmlEncoder:
+    """Writes a document as an element. The record class's namespace is declared outside it, as ns1."""
 
     def __init__(self, model: OutputModel) -> None:
         self._model = model
         self._own = split_uri(model.record_class)[0]
 
     def __call__(self, document: Fields) -> bytes:
-        record_class = listed(document.get(CLASS, self._model.record_class))[0]
+        record_class = _as_list(document.get(CLASS, self._model.record_class))[0]
         start, end = _tags(record_class, self._own)
         return f"{start}{self._content(document, self._model.attributes)}{end}".encode()
 
@@ -53,10 +61,6 @@ class XmlEncoder:
         return "".join(parts)
 
 
-def listed(values: Any) -> list[Any]:
-    return values if type(values) is list else [values]
-
-
 @lru_cache(maxsize=4096)
 def _tags(uri: str, own: str) -> tuple[str, str]:
     namespace, name = split_uri(uri)
@@ -73,29 +77,32 @@ def _declaration(prefix: str, namespace: str) -> str:
     return f" xmlns:{prefix}={quoteattr(namespace.removesuffix('#'))}" if namespace else ""
 
 
-class DswarmXmlWriter(FileWriter):
-    """A single record is the root itself, so the first one waits for a second."""
+class _RecordXmlWriter(FileWriter):
+    """Writes an element for each document.
+
+    A single document is itself the root, so the first is written only when a second has come.
+    """
 
     def __init__(self, path: Path | None, model: OutputModel) -> None:
         super().__init__(path)
-        self.encode = XmlEncoder(model)
+        self.encode = _XmlEncoder(model)
         namespace = split_uri(model.record_class)[0]
         self._declaration = _declaration("ns1", namespace).encode()
         self._root = f"{'ns1:' if namespace else ''}{split_uri(model.record_class)[1]}s".encode()
         self.head = b"%b<%b%b>\n" % (_DECLARATION, self._root, self._declaration)
         self.tail = b"</%b>\n" % self._root
-        self._waiting: list[Document] = []
+        self._pending: list[Document] = []
 
     def write(self, documents: Sequence[Document]) -> tuple[()]:
-        self._waiting += documents
-        if self._is_started or len(self._waiting) > 1:
-            super().write(self._waiting)
-            self._waiting = []
+        self._pending += documents
+        if self._is_started or len(self._pending) > 1:
+            super().write(self._pending)
+            self._pending = []
         return ()
 
     def commit(self) -> None:
-        if self._waiting:
-            start, _, rest = self._waiting[0].body.partition(b">")
+        if self._pending:
+            start, _, rest = self._pending[0].body.partition(b">")
             self.head, self.tail = _DECLARATION, b"%b%b>%b\n" % (start, self._declaration, rest)
         super().commit()
 
@@ -108,14 +115,14 @@ def _solr_fields(left_out: frozenset[str], document: Fields) -> Iterator[str]:
     for name, values in document.items():
         if name not in left_out:
             start = f'<field name="{xml_text(split_uri(name)[1])}">'
-            for value in listed(values):
+            for value in _as_list(values):
                 if type(value) is dict:
                     raise BadRecord(f'Solr update XML cannot hold the nested field "{name}"')
                 yield f"{start}{xml_text(value)}</field>"
 
 
-class SolrAddWriter(FileWriter):
-    """One <add> with every record, whether it has an id or not."""
+class _SolrAddWriter(FileWriter):
+    """Writes one <add> with every document, whether it has an id or not."""
 
     head = _DECLARATION + b"<add>\n"
     tail = b"</add>\n"
@@ -125,42 +132,45 @@ class SolrAddWriter(FileWriter):
         self.encode = partial(_solr_doc, model.nested | {ABOUT, CLASS})
 
 
-Shape = Callable[[OutputModel, Fields], Any]
-
-
-def plain(model: OutputModel, document: Fields) -> Fields:
+def _plain_json(model: OutputModel, document: Fields) -> Fields:
     return _by_local_name(document, model.attributes, by_schema=False)
 
 
-def by_schema(model: OutputModel, document: Fields) -> Fields:
+def _schema_json(model: OutputModel, document: Fields) -> Fields:
     return _by_local_name(document, model.attributes, by_schema=True)
 
 
-def simple_short(model: OutputModel, document: Fields) -> Fields:
-    return {_uri(document): plain(model, document)}
+def _gdm_simple_short(model: OutputModel, document: Fields) -> Fields:
+    return {_uri(document): _plain_json(model, document)}
 
 
-def simple(model: OutputModel, document: Fields) -> Fields:
+def _gdm_simple(model: OutputModel, document: Fields) -> Fields:
     def node(fields: Fields, attributes: dict[str, Attribute]) -> Fields:
         return {
-            each.uri: _lone([node(v, each.attributes) if type(v) is dict else v for v in values])
+            each.uri: _unwrap_single(
+                [node(v, each.attributes) if type(v) is dict else v for v in values]
+            )
             for each, values in _members(model, fields, attributes)
         }
 
-    return {_uri(document): node(_typed(model, document), model.attributes)}
+    return {_uri(document): node(_with_class(model, document), model.attributes)}
 
 
-def compact(model: OutputModel, document: Fields) -> Fields:
+def _gdm_compact(model: OutputModel, document: Fields) -> Fields:
     def node(fields: Fields, attributes: dict[str, Attribute]) -> list[Fields]:
         return [
-            {each.uri: _lone([node(v, each.attributes) if type(v) is dict else v for v in values])}
+            {
+                each.uri: _unwrap_single(
+                    [node(v, each.attributes) if type(v) is dict else v for v in values]
+                )
+            }
             for each, values in _members(model, fields, attributes)
         ]
 
-    return {_uri(document): node(_typed(model, document), model.attributes)}
+    return {_uri(document): node(_with_class(model, document), model.attributes)}
 
 
-def statements(model: OutputModel, document: Fields) -> Fields:
+def _gdm_statements(model: OutputModel, document: Fields) -> Fields:
     node_ids = count(1)
 
     def about(
@@ -176,7 +186,7 @@ def statements(model: OutputModel, document: Fields) -> Fields:
                     yield from about(target, value, each.attributes)
 
     uri = _uri(document)
-    return {uri: list(about({"uri": uri}, _typed(model, document), model.attributes))}
+    return {uri: list(about({"uri": uri}, _with_class(model, document), model.attributes))}
 
 
 def _by_local_name(fields: Fields, attributes: dict[str, Attribute], by_schema: bool) -> Fields:
@@ -186,10 +196,13 @@ def _by_local_name(fields: Fields, attributes: dict[str, Attribute], by_schema: 
             inner = attributes[name].attributes if name in attributes else {}
             merged.setdefault(split_uri(name)[1], []).extend(
                 _by_local_name(value, inner, by_schema) if type(value) is dict else value
-                for value in listed(values)
+                for value in _as_list(values)
             )
     lists = {name for name in merged if name in attributes and attributes[name].is_multiple}
-    return {n: found if by_schema and n in lists else _lone(found) for n, found in merged.items()}
+    return {
+        n: found if by_schema and n in lists else _unwrap_single(found)
+        for n, found in merged.items()
+    }
 
 
 def _members(
@@ -199,33 +212,33 @@ def _members(
     for name, values in fields.items():
         if name != ABOUT:
             uri = name if name == CLASS else namespace + name
-            yield attributes.get(name) or Attribute(uri), listed(values)
+            yield attributes.get(name) or Attribute(uri), _as_list(values)
 
 
-def _lone(values: list[Any]) -> Any:
+def _unwrap_single(values: list[Any]) -> Any:
     return values[0] if len(values) == 1 else values
 
 
-def _typed(model: OutputModel, document: Fields) -> Fields:
+def _with_class(model: OutputModel, document: Fields) -> Fields:
     return {CLASS: model.record_class} | document
 
 
 def _uri(document: Fields) -> str:
-    return str(listed(document[ABOUT])[0]) if ABOUT in document else uuid4().urn
+    return str(_as_list(document[ABOUT])[0]) if ABOUT in document else uuid4().urn
 
 
-def _encode(shape: Shape, model: OutputModel, document: Fields) -> bytes:
+def _encode(shape: _JsonShape, model: OutputModel, document: Fields) -> bytes:
     return to_json(shape(model, document))
 
 
-class ArrayWriter(JsonArrayWriter):
-    def __init__(self, shape: Shape, path: Path | None, model: OutputModel) -> None:
+class _ShapedArrayWriter(JsonArrayWriter):
+    def __init__(self, shape: _JsonShape, path: Path | None, model: OutputModel) -> None:
         super().__init__(path)
         self.encode = partial(_encode, shape, model)
 
 
-class LinesWriter(FileWriter):
-    def __init__(self, shape: Shape, path: Path | None, model: OutputModel) -> None:
+class _ShapedLinesWriter(FileWriter):
+    def __init__(self, shape: _JsonShape, path: Path | None, model: OutputModel) -> None:
         super().__init__(path)
         self.encode = partial(_encode, shape, model)
 
@@ -235,12 +248,16 @@ def _nested_field_warnings(model: OutputModel) -> set[str]:
     return {f'Solr update XML leaves out the nested field "{name}"' for name in model.nested}
 
 
-XML = Export(DswarmXmlWriter)
-SOLR_XML = Export(SolrAddWriter, _nested_field_warnings)
-JSON = Export(partial(ArrayWriter, plain))
-SCHEMA_JSON = Export(partial(ArrayWriter, by_schema))
-SCHEMA_JSON_LINES = Export(partial(LinesWriter, by_schema))
-GDM_SIMPLE_SHORT = Export(partial(ArrayWriter, simple_short))
-GDM_SIMPLE = Export(partial(ArrayWriter, simple))
-GDM_COMPACT = Export(partial(ArrayWriter, compact))
-GDM = Export(partial(ArrayWriter, statements))
+def _as_list(values: Any) -> list[Any]:
+    return values if type(values) is list else [values]
+
+
+XML = Export(_RecordXmlWriter)
+SOLR_XML = Export(_SolrAddWriter, _nested_field_warnings)
+JSON = Export(partial(_ShapedArrayWriter, _plain_json))
+SCHEMA_JSON = Export(partial(_ShapedArrayWriter, _schema_json))
+SCHEMA_JSON_LINES = Export(partial(_ShapedLinesWriter, _schema_json))
+GDM_SIMPLE_SHORT = Export(partial(_ShapedArrayWriter, _gdm_simple_short))
+GDM_SIMPLE = Export(partial(_ShapedArrayWriter, _gdm_simple))
+GDM_COMPACT = Export(partial(_ShapedArrayWriter, _gdm_compact))
+GDM = Export(partial(_ShapedArrayWriter, _gdm_statements))

@@ -1,4 +1,4 @@
-"""Filter expressions: conditions on attribute paths."""
+"""d:swarm's filters: conditions on the values at attribute paths."""
 
 import json
 import operator
@@ -30,6 +30,8 @@ _OPERATORS = {
 
 
 class FilterCondition(Struct, frozen=True):
+    """One condition of a filter: a path, and the test that a value there must pass."""
+
     path: AttributePath
     kind: str
     expression: str
@@ -37,6 +39,7 @@ class FilterCondition(Struct, frozen=True):
 
 
 def parse_filter(expression: str) -> tuple[FilterCondition, ...]:
+    """Read a filter's expression, which is JSON and may be escaped for XML."""
     try:
         entries = json.loads(xml_unescaped(expression).strip() or "[]", strict=False)
     except ValueError as error:
@@ -69,6 +72,7 @@ def numeric_test(expression: str) -> Test:
 
 
 def matched_parts(expression: str) -> Callable[[str], list[str]]:
+    """Return a function that gives the matches of a Java pattern in a value, without empty ones."""
     pattern = JavaPattern(expression)
 
     def parts(value: str) -> list[str]:
@@ -77,6 +81,17 @@ def matched_parts(expression: str) -> Callable[[str], list[str]]:
         return [found[0] for found in pattern.finditer(value) if found[0]]
 
     return parts
+
+
+def _condition(key: str, written: Any) -> FilterCondition:
+    typed = written if isinstance(written, dict) else {"expression": written}
+    kind = str(typed.get("type") or "REGEXP").upper()
+    if kind not in _TESTS:
+        raise ValueError(f'a filter has no type "{kind}".{suggest(kind, _TESTS)}')
+    expression = as_text(typed.get("expression", ""))
+    return FilterCondition(
+        parse_path(xml_unescaped(key)), kind, expression, _TESTS[kind](expression)
+    )
 
 
 def _pattern_test(expression: str) -> Test:
@@ -90,14 +105,3 @@ _TESTS: dict[str, Callable[[str], Test]] = {
     "NOTEQUALS": lambda expression: expression.__ne__,
     "NUMERIC": numeric_test,
 }
-
-
-def _condition(key: str, written: Any) -> FilterCondition:
-    typed = written if isinstance(written, dict) else {"expression": written}
-    kind = str(typed.get("type") or "REGEXP").upper()
-    if kind not in _TESTS:
-        raise ValueError(f'a filter has no type "{kind}".{suggest(kind, _TESTS)}')
-    expression = as_text(typed.get("expression", ""))
-    return FilterCondition(
-        parse_path(xml_unescaped(key)), kind, expression, _TESTS[kind](expression)
-    )

@@ -1,4 +1,8 @@
-"""The functions of one value. Each is made once from its parameters, and imported only then."""
+"""d:swarm's functions of one value, such as `trim`, `regexp` and `lookup`.
+
+Each entry of `FUNCTIONS` is called once with a component's parameters, and returns the function
+that is then applied to every value. Libraries that are slow to import are imported only then.
+"""
 
 import json
 import re
@@ -8,15 +12,9 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
-from pkgutil import resolve_name
 from typing import Any
 
-from babel.dates import format_date, format_datetime
-from jsonpath_ng.exceptions import JSONPathError
-from jsonpath_ng.ext.parser import parse
 from msgspec.json import decode
-from stdnum import ean
-from stdnum import issn as standard_issn
 
 from regesta.compat.dswarm.filters import matched_parts, numeric_test, xml_unescaped
 from regesta.errors import suggest
@@ -30,23 +28,40 @@ from regesta.mapping.values import as_text
 
 Function = Callable[[str], str | list[str] | None]
 
-ALLOW = "with --allow-host, or with allow_hosts in regesta.toml"
+ALLOW_HOST_HINT = "with --allow-host, or with allow_hosts in regesta.toml"
 
 _VARIABLE = re.compile(r"\$\{([^}]*)\}")
 
 
+DOTTED_I_LANGUAGES = ("tr", "az")
+
+_URL = re.compile(r"(?i)(?:https?|ftp|file|mailto|jar):\S+")
+
+
+_ISBN = re.compile("[0-9X]+")
+_ISSN = re.compile("([0-9]{4})-?([0-9]{3})([0-9xX])")
+_DEWEY = re.compile(r"([0-9]{1,3})(?:\.([0-9]+))?")
+_DIGITS_KEPT = {"100": 1, "10": 2, "1": 3, "0.1": 4, "0.01": 5}
+
+
+_JSON_PATH_TOKEN = re.compile(r"""'[^']*'|"[^"]*"|\.length\(\)|(?<=\.)[^\W\d][\w:@-]*""")
+
+
 class Parameters(dict[str, str]):
-    """A component's parameters, and what it may use of the run."""
+    """A component's parameters, with the run's allowed hosts and its count of warnings.
+
+    A parameter that is missing or wrong raises `ValueError`.
+    """
 
     def __init__(
         self,
         given: Mapping[str, str],
-        source: str = "",
+        variable: str = "",
         allowed_hosts: tuple[str, ...] = (),
         remarks: Remarks | None = None,
     ) -> None:
         super().__init__(given)
-        self.source = source  # the name of the variable that it reads
+        self.variable = variable  # the name of the input or component that it reads
         self.allowed_hosts = frozenset(host.strip("[]").lower() for host in allowed_hosts)
         self.warnings: Counter[str] = (remarks or Remarks()).warnings
 
@@ -55,7 +70,7 @@ class Parameters(dict[str, str]):
 
     @property
     def error(self) -> str | None:
-        """What is passed on for a value that the function cannot use."""
+        """The text that is passed on in place of a value that the function cannot use."""
         return self.get("errorString")
 
     def flag(self, name: str, default: bool = False) -> bool:
@@ -68,7 +83,7 @@ class Parameters(dict[str, str]):
         return int(text)
 
     def choice(self, name: str, *choices: str) -> str:
-        """The first choice is the default."""
+        """Return the choice that a parameter names, in any letter case. The first is the default."""
         given = self.get(name, "").strip() or choices[0]
         for choice in choices:
             if choice.lower() == given.lower():
@@ -76,13 +91,13 @@ class Parameters(dict[str, str]):
         raise ValueError(f'"{name}" cannot be "{given}".{suggest(given, choices)}')
 
     def table(self) -> dict[str, str]:
-        entries = self._lookup(dict, "object")
+        entries = self._lookup_string(dict, "object")
         return {key: as_text(value) for key, value in entries.items() if value is not None}
 
     def entries(self) -> list[str]:
-        return [as_text(value) for value in self._lookup(list, "list")]
+        return [as_text(value) for value in self._lookup_string(list, "list")]
 
-    def _lookup(self, kind: type, noun: str) -> Any:
+    def _lookup_string(self, kind: type, noun: str) -> Any:
         if (text := self.get("lookupString")) is None:
             return kind()
         for spelling in (text, xml_unescaped(text)):
@@ -94,43 +109,18 @@ class Parameters(dict[str, str]):
         raise ValueError(f'"lookupString" must be a JSON {noun}.')
 
 
-def template(text: str) -> Callable[[Callable[[str], str | None]], str]:
-    """Fills in each ${name}, given a function from a name to its value."""
+def compile_template(text: str) -> Callable[[Callable[[str], str | None]], str]:
+    """Return a function that fills in each ${name}, given a function from a name to its value."""
     first, *parts = _VARIABLE.split(text)
     pairs = list(zip(parts[::2], parts[1::2], strict=True))
     return lambda value_of: first + "".join([(value_of(n) or "") + after for n, after in pairs])
 
 
-_MODULES = {
-    "text": """trim case normalize-utf8 constant compose htmlanchor substring replace regexp split
-        equals not-equals numfilter urlencode base64 siphash convert-value switch-name-value""",
-    "json_paths": "parse-json",
-    "tables": "lookup regexlookup whitelist blacklist setreplace",
-    "identifiers": "isbn issn dewey",
-    "dates": "dateformat timestamp",
-    "web": "http-api-request",
-    "sql": "sqlmap sql-db-request",
-}
-FUNCTIONS = {name: module for module, names in _MODULES.items() for name in names.split()}
-
-
-def make_function(name: str, parameters: Parameters) -> Function:
-    module = "remote" if FUNCTIONS[name] in ("web", "sql") else "functions"
-    target = f"regesta.compat.dswarm.{module}:{name.replace('-', '_')}"
-    make: Callable[[Parameters], Function] = resolve_name(target)
-    return make(parameters)
-
-
-DOTTED_I_LANGUAGES = ("tr", "az")
-
-_URL = re.compile(r"(?i)(?:https?|ftp|file|mailto|jar):\S+")
-
-
-def trim(_: Parameters) -> Function:
+def _trim(_: Parameters) -> Function:
     return verbatim.trim
 
 
-def case(parameters: Parameters) -> Function:
+def _case(parameters: Parameters) -> Function:
     is_upper = parameters.get("to") == "upper"
     if parameters.get("language") not in DOTTED_I_LANGUAGES:
         return str.upper if is_upper else str.lower
@@ -139,38 +129,38 @@ def case(parameters: Parameters) -> Function:
     return lambda value: value.replace("I", "ı").replace("İ", "i").lower()
 
 
-def normalize_utf8(_: Parameters) -> Function:
+def _normalize_utf8(_: Parameters) -> Function:
     return verbatim.nfc
 
 
-def constant(parameters: Parameters) -> Function:
+def _constant(parameters: Parameters) -> Function:
     text = parameters.get("value", "")
     return lambda _: text
 
 
-def compose(parameters: Parameters) -> Function:
+def _compose(parameters: Parameters) -> Function:
     prefix, postfix = parameters.get("prefix", ""), parameters.get("postfix", "")
     return lambda value: prefix + value + postfix
 
 
-def htmlanchor(parameters: Parameters) -> Function:
-    address, title = compose(parameters), parameters.get("title")
+def _htmlanchor(parameters: Parameters) -> Function:
+    address, title = _compose(parameters), parameters.get("title")
     return lambda value: f'<a href="{address(value)}">{value if title is None else title}</a>'
 
 
-def substring(parameters: Parameters) -> Function:
+def _substring(parameters: Parameters) -> Function:
     start, end = parameters.number("start"), parameters.number("end") or None
     return lambda value: value[start:end] if start < len(value) else None
 
 
-def replace(parameters: Parameters) -> Function:
+def _replace(parameters: Parameters) -> Function:
     return JavaPattern(parameters["pattern"]).replacer(parameters.get("with", ""))
 
 
-def regexp(parameters: Parameters) -> Function:
+def _regexp(parameters: Parameters) -> Function:
     if not parameters.get("format"):
         return matched_parts(parameters["match"])
-    pattern, fill = JavaPattern(parameters["match"]), template(parameters["format"])
+    pattern, fill = JavaPattern(parameters["match"]), compile_template(parameters["format"])
     names = [str(number) for number in range(pattern.groups + 1)]
     return lambda value: [
         fill(dict(zip(names, (found[0], *found.groups()), strict=True)).get)
@@ -178,128 +168,125 @@ def regexp(parameters: Parameters) -> Function:
     ]
 
 
-def split(parameters: Parameters) -> Function:
+def _split(parameters: Parameters) -> Function:
     return JavaPattern(parameters["delimiter"]).split
 
 
-def equals(parameters: Parameters) -> Function:
+def _equals(parameters: Parameters) -> Function:
     string = parameters.get("string", "")
     return lambda value: value if value == string else None
 
 
-def not_equals(parameters: Parameters) -> Function:
+def _not_equals(parameters: Parameters) -> Function:
     string = parameters.get("string", "")
     return lambda value: None if value == string else value
 
 
-def numfilter(parameters: Parameters) -> Function:
+def _numfilter(parameters: Parameters) -> Function:
     holds = numeric_test(parameters["expression"])
     return lambda value: value if holds(value) else None
 
 
-def urlencode(_: Parameters) -> Function:
+def _urlencode(_: Parameters) -> Function:
     return encode_url
 
 
-def base64(parameters: Parameters) -> Function:
+def _base64(parameters: Parameters) -> Function:
     if parameters.choice("encoderType", "DEFAULT_ENCODER", "URL_ENCODER") == "URL_ENCODER":
         return lambda value: urlsafe_b64encode(value.encode()).decode().rstrip("=")
     return lambda value: b64encode(value.encode()).decode()
 
 
-def siphash(_: Parameters) -> Function:
+def _siphash(_: Parameters) -> Function:
     from siphash24 import siphash24
 
     key = bytes(range(16))
     return lambda value: str(siphash24(value.encode(), key=key).intdigest())
 
 
-def convert_value(parameters: Parameters) -> Function:
+def _convert_value(parameters: Parameters) -> Function:
     if parameters.choice("type", "LITERAL", "RESOURCE", "BNODE") != "RESOURCE":
         return str
     return lambda value: value if _URL.fullmatch(value) else parameters.error
 
 
-def switch_name_value(parameters: Parameters) -> Function:
-    return lambda _: parameters.source
+def _switch_name_value(parameters: Parameters) -> Function:
+    return lambda _: parameters.variable
 
 
-def lookup(parameters: Parameters) -> Function:
+def _lookup(parameters: Parameters) -> Function:
     table, default = parameters.table(), parameters.get("default")
     return lambda value: table.get(value, default)
 
 
-def regexlookup(parameters: Parameters) -> Function:
+def _regexlookup(parameters: Parameters) -> Function:
     table = [(JavaPattern(key), entry) for key, entry in sorted(parameters.table().items())]
     default = parameters.get("default")
     return lambda value: next((entry for key, entry in table if key.fullmatch(value)), default)
 
 
-def whitelist(parameters: Parameters) -> Function:
+def _whitelist(parameters: Parameters) -> Function:
     listed = frozenset(parameters.entries())
     return lambda value: value if value in listed else None
 
 
-def blacklist(parameters: Parameters) -> Function:
+def _blacklist(parameters: Parameters) -> Function:
     listed = frozenset(parameters.entries())
     return lambda value: None if value in listed else value
 
 
-def setreplace(parameters: Parameters) -> Function:
+def _setreplace(parameters: Parameters) -> Function:
     table = parameters.table()
     keys = sorted(filter(None, table), key=len, reverse=True)
     pattern = re.compile("|".join(map(re.escape, keys)) or "(?!)")
     return lambda value: pattern.sub(lambda found: table[found[0]], value)
 
 
-_ISBN = re.compile("[0-9X]+")
-_ISSN = re.compile("([0-9]{4})-?([0-9]{3})([0-9xX])")
-_DEWEY = re.compile(r"([0-9]{1,3})(?:\.([0-9]+))?")
-_DIGITS_KEPT = {"100": 1, "10": 2, "1": 3, "0.1": 4, "0.01": 5}
-
-
-def isbn(parameters: Parameters) -> Function:
+def _isbn(parameters: Parameters) -> Function:
+    """Clean or convert an ISBN. Unlike the native step, it passes on much that is invalid."""
     wanted = parameters.choice("to", "clean", "isbn13", "isbn10")
     verifies = parameters.flag("verifyCheckDigit")
 
     def convert(value: str) -> str | None:
         found = _ISBN.search(value.replace("x", "X").replace(".", "").replace("-", ""))
         number = found[0] if found else ""
-        if len(number) not in (10, 13) or (verifies and number != _with_check(number[:-1])):
+        if len(number) not in (10, 13) or (verifies and number != _with_check_digit(number[:-1])):
             return parameters.error
         if wanted == "isbn13" and len(number) == 10:
-            return _with_check(f"978{number[:-1]}") or parameters.error
+            return _with_check_digit(f"978{number[:-1]}") or parameters.error
         if wanted == "isbn10" and len(number) == 13:
-            return _with_check(number[3:-1]) or parameters.error
+            return _with_check_digit(number[3:-1]) or parameters.error
         return number
 
     return convert
 
 
-def _with_check(digits: str) -> str | None:
+def _with_check_digit(digits: str) -> str | None:
     if "X" in digits:
         return None
     if len(digits) == 12:
+        from stdnum import ean
+
         return digits + str(ean.calc_check_digit(digits))
     check = sum(place * int(digit) for place, digit in enumerate(digits, 1)) % 11
     return digits + "0123456789X"[check]
 
 
-def issn(parameters: Parameters) -> Function:
+def _issn(parameters: Parameters) -> Function:
+    from stdnum import issn
+
     checks, formats = parameters.flag("check"), parameters.flag("format")
 
     def convert(value: str) -> str | None:
         found = _ISSN.fullmatch(value)
-        if not found or (
-            checks and found[3] != standard_issn.calc_check_digit(found[1] + found[2])
-        ):
+        if not found or (checks and found[3] != issn.calc_check_digit(found[1] + found[2])):
             return parameters.error
         return f"{found[1]}-{found[2]}{found[3].upper()}" if formats else value
 
     return convert
 
 
-def dewey(parameters: Parameters) -> Function:
+def _dewey(parameters: Parameters) -> Function:
     precision = parameters["precision"].strip().removesuffix("f").removesuffix(".0")
     if precision not in _DIGITS_KEPT:
         raise ValueError(f'"precision" must be one of {", ".join(_DIGITS_KEPT)}.')
@@ -316,8 +303,13 @@ def dewey(parameters: Parameters) -> Function:
     return convert
 
 
-def dateformat(parameters: Parameters) -> Function:
-    """d:swarm read the names of months in its server's language, which may have been either."""
+def _dateformat(parameters: Parameters) -> Function:
+    """Reformat a date. Months may be named in the given language or in English.
+
+    d:swarm read their names in its server's language, which may have been either.
+    """
+    from babel.dates import format_date
+
     style = parameters.choice("outputformat", "LONG", "FULL", "MEDIUM", "SHORT").lower()
     language = parameters.get("language") or "en"
     locale, written = find_locale(language), parameters.get("inputformat") or "dd.MM.yyyy"
@@ -332,21 +324,24 @@ def dateformat(parameters: Parameters) -> Function:
     return convert
 
 
-def timestamp(parameters: Parameters) -> Function:
+def _timestamp(parameters: Parameters) -> Function:
     pattern = parameters.get("format") or "timestamp"
     if pattern == "timestamp":
         return lambda _: str(int(time.time()))
+    from babel.dates import format_datetime
+
     zone = find_zone(parameters.get("timezone") or "UTC")
     locale = find_locale(parameters.get("language") or "en")
     return lambda _: format_datetime(datetime.now(UTC), pattern, zone, locale)
 
 
-_TOKEN = re.compile(r"""'[^']*'|"[^"]*"|\.length\(\)|(?<=\.)[^\W\d][\w:@-]*""")
+def _parse_json(parameters: Parameters) -> Function:
+    """Read a value as JSON, and select from it by the JSONPath of Java's Jayway library."""
+    from jsonpath_ng.exceptions import JSONPathError
+    from jsonpath_ng.ext.parser import parse
 
-
-def parse_json(parameters: Parameters) -> Function:
     try:
-        path = parse(_TOKEN.sub(_respelt, parameters["jsonPath"]))
+        path = parse(_JSON_PATH_TOKEN.sub(_convert_path_token, parameters["jsonPath"]))
     except JSONPathError as error:
         raise ValueError(f'"{parameters["jsonPath"]}" is no JSONPath: {error}') from None
 
@@ -364,8 +359,41 @@ def parse_json(parameters: Parameters) -> Function:
     return values_in
 
 
-def _respelt(token: re.Match[str]) -> str:
-    """A name such as dc:title or größe needs quotation marks here."""
+def _convert_path_token(token: re.Match[str]) -> str:
+    """Rewrite a Jayway token for jsonpath-ng, in which a name such as dc:title needs quotes."""
     if token[0] == ".length()":
         return ".`len`"
     return token[0] if token[0][0] in "'\"" else f"'{token[0]}'"
+
+
+FUNCTIONS: dict[str, Callable[[Parameters], Function]] = {
+    "trim": _trim,
+    "case": _case,
+    "normalize-utf8": _normalize_utf8,
+    "constant": _constant,
+    "compose": _compose,
+    "htmlanchor": _htmlanchor,
+    "substring": _substring,
+    "replace": _replace,
+    "regexp": _regexp,
+    "split": _split,
+    "equals": _equals,
+    "not-equals": _not_equals,
+    "numfilter": _numfilter,
+    "urlencode": _urlencode,
+    "base64": _base64,
+    "siphash": _siphash,
+    "convert-value": _convert_value,
+    "switch-name-value": _switch_name_value,
+    "parse-json": _parse_json,
+    "lookup": _lookup,
+    "regexlookup": _regexlookup,
+    "whitelist": _whitelist,
+    "blacklist": _blacklist,
+    "setreplace": _setreplace,
+    "isbn": _isbn,
+    "issn": _issn,
+    "dewey": _dewey,
+    "dateformat": _dateformat,
+    "timestamp": _timestamp,
+}

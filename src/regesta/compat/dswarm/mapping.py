@@ -1,4 +1,4 @@
-"""One or several d:swarm projects as one mapping, ready to run."""
+"""`DswarmMapping`: one or several d:swarm projects as a mapping that is ready to run."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -6,7 +6,13 @@ from pathlib import Path
 
 from xxhash import xxh3_128_hexdigest
 
-from regesta.compat.dswarm.evaluator import DswarmTracer, Evaluator, SkipFilter, Tap, trace_skip
+from regesta.compat.dswarm.evaluator import (
+    DswarmTracer,
+    Evaluator,
+    Observer,
+    SkipFilter,
+    trace_skip,
+)
 from regesta.compat.dswarm.filters import parse_filter
 from regesta.compat.dswarm.output import FieldNames
 from regesta.compat.dswarm.project_file import (
@@ -34,7 +40,7 @@ _NO_VALUES = "some records gave no value at all. Is this the input that the proj
 
 
 class DswarmMapping(Mapping):
-    """The mappings of all projects run as one job, in the order given."""
+    """The rules of all projects, which run together in the order given."""
 
     def __init__(self, projects: dict[str, SavedProject], spec: MappingSpec) -> None:
         self.name = " + ".join(projects)
@@ -44,7 +50,7 @@ class DswarmMapping(Mapping):
         self._remarks = Remarks()
         filters = _saved_filters(projects, spec)
         self.skip_filters = _skip_filters(filters)
-        self.output_project = self._with_output_model(projects)
+        self.output_project = self._project_with_output_model(projects)
         schema = projects[self.output_project].output_data_model.schema
         names = FieldNames(schema, self.rules, spec.dswarm.for_export)
         self.output_model, self.field_names = names.model, names.fields
@@ -63,7 +69,6 @@ class DswarmMapping(Mapping):
         return self._map(self.parse(record), self._evaluator.evaluate)
 
     def trace(self, record: Record) -> Trace:
-        """What `apply` gives, with the values that each mapping read and passed on."""
         try:
             parsed = self.parse(record)
             result = self._map(parsed, self._tracer.evaluate)
@@ -111,16 +116,16 @@ class DswarmMapping(Mapping):
         identifier = unwrap_id(document)
         return Mapped([document], key or identifier, parsed.deleted)
 
-    def _compile(self, tap: Tap | None = None) -> Evaluator:
+    def _compile(self, observer: Observer | None = None) -> Evaluator:
         is_table, hosts = self.read_options.format == "csv", self._settings.allowed_hosts
-        return Evaluator(self.field_names, is_table, hosts, self._remarks, tap)
+        return Evaluator(self.field_names, is_table, hosts, self._remarks, observer)
 
     @cached_property
     def _tracer(self) -> DswarmTracer:
         return DswarmTracer(self.field_names, self._compile)
 
-    def _with_output_model(self, projects: dict[str, SavedProject]) -> str:
-        """The project that embeds the output model which is asked for, or else any at all."""
+    def _project_with_output_model(self, projects: dict[str, SavedProject]) -> str:
+        """Name the project that holds the wanted output model, or else one that holds any."""
         models = {name: project.output_data_model for name, project in projects.items()}
         wanted = self._settings.output_model_id
         if own := [name for name, model in models.items() if str(model.uuid) == wanted]:
@@ -132,7 +137,7 @@ class DswarmMapping(Mapping):
         return chosen
 
     def _reads_envelope(self, projects: dict[str, SavedProject]) -> bool:
-        """A project made for bare records is given an OAI record's content."""
+        """Tell whether paths start at the OAI envelope. If not, they get the record's content."""
         inputs = [each for rule in self.rules for each in rule.inputs]
         paths = [each.path for each in inputs + [each.input for each in self.skip_filters.values()]]
         for project in projects.values():
@@ -148,6 +153,7 @@ class DswarmMapping(Mapping):
 
 
 def read_options_of(projects: dict[str, SavedProject], spec: MappingSpec) -> ReadOptions:
+    """Return how to read the input: by the user's reader file, or else by the first project's."""
     if reader := spec.dswarm.reader:
         return read_options(read_configuration(Path(spec.folder, reader)).parameters, reader)
     name, first = next(iter(projects.items()))

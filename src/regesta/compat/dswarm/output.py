@@ -1,8 +1,8 @@
-"""The document that a record's values arrive in."""
+"""The output of a d:swarm mapping: the names of its fields, and the document that is filled."""
 
 from collections.abc import Callable, Sequence
 
-from regesta.compat.dswarm import project_file
+from regesta.compat.dswarm.project_file import SavedSchema
 from regesta.compat.dswarm.rules import DswarmRule
 from regesta.compat.dswarm.tree import AttributePath, Names, names_of
 from regesta.model.document import Fields
@@ -23,9 +23,7 @@ class FieldNames:
     name apart, or use the record's own URI and class; there those fields are called by their URI.
     """
 
-    def __init__(
-        self, schema: project_file.SavedSchema, rules: Sequence[DswarmRule], for_export: bool
-    ) -> None:
+    def __init__(self, schema: SavedSchema, rules: Sequence[DswarmRule], for_export: bool) -> None:
         self.model = OutputModel(schema.record_class.uri or DEFAULT_CLASS)
         self._for_export = for_export
         paths = [each for each in schema.attribute_paths if each.multivalue]
@@ -36,7 +34,7 @@ class FieldNames:
             self._name(each.attribute_path.steps)
 
     def _name(self, path: AttributePath) -> Names:
-        """No names for what is not written."""
+        """Return the field names along an output path, or none if it is not written."""
         if not self._for_export and any(step.uri in (ABOUT, CLASS) for step in path):
             return ()
         names, attributes = [], self.model.attributes
@@ -52,6 +50,8 @@ class FieldNames:
 
 
 class DocumentBuilder:
+    """The current record's document. Nested values go into an open object until that is closed."""
+
     def __init__(self) -> None:
         self.document: Fields = {}
         self.open_objects: dict[str, Fields] = {}
@@ -60,7 +60,7 @@ class DocumentBuilder:
         self.document = {}
         self.open_objects.clear()
 
-    def writer(self, names: Names) -> Callable[[str], None]:
+    def field_writer(self, names: Names) -> Callable[[str], None]:
         def write(value: str) -> None:
             if value:
                 self.document.setdefault(name, []).append(value)
@@ -75,7 +75,7 @@ class DocumentBuilder:
         name = names[0]
         return write if len(names) == 1 else write_nested
 
-    def closer(self, name: str) -> Callable[[str], None]:
+    def object_closer(self, name: str) -> Callable[[str], None]:
         def close(_: str) -> None:
             if name in self.open_objects:
                 self.document.setdefault(name, []).append(self.open_objects.pop(name))

@@ -1,4 +1,7 @@
-"""The JSON that d:swarm saved: projects, tasks, filters and reader configurations."""
+"""The JSON files that d:swarm saved: projects, tasks, filters and reader configurations.
+
+The `Saved…` classes mirror that JSON, with its own keys, as far as it is used.
+"""
 
 import gzip
 import json
@@ -19,13 +22,20 @@ from regesta.mapping.values import as_text
 _Kind = TypeVar("Saved")
 
 
+_CHARACTERS = {"\\t": "\t", "\\n": "\n", "\\r": "\r", "\\\\": "\\"}
+
+
 class SavedReference(Struct):
+    """An attribute, class, function or component, as another object refers to it."""
+
     uuid: str | int = ""
     name: str = ""
     uri: str = ""
 
 
 class SavedPath(Struct):
+    """An attribute path."""
+
     attributes: list[SavedReference] = []
 
     @property
@@ -34,10 +44,14 @@ class SavedPath(Struct):
 
 
 class SavedFilter(Struct):
+    """A filter, whose expression `parse_filter` reads."""
+
     expression: str = ""
 
 
 class SavedPathInstance(Struct):
+    """An attribute path as a mapping or a schema uses it."""
+
     name: str = ""
     attribute_path: SavedPath = msgspec.field(default_factory=SavedPath)
     filter: SavedFilter = msgspec.field(default_factory=SavedFilter)
@@ -46,6 +60,8 @@ class SavedPathInstance(Struct):
 
 
 class SavedComponent(Struct):
+    """One call of a function within a transformation."""
+
     uuid: str | int = ""
     name: str = ""
     function: SavedReference = msgspec.field(default_factory=SavedReference)
@@ -55,15 +71,21 @@ class SavedComponent(Struct):
 
 
 class SavedFunction(Struct):
+    """The body of a transformation."""
+
     components: list[SavedComponent] = []
 
 
 class SavedTransformation(Struct):
+    """What a mapping does with its inputs, and the variables by which it knows them."""
+
     parameter_mappings: dict[str, str] = {}
     function: SavedFunction = msgspec.field(default_factory=SavedFunction)
 
 
 class SavedMapping(Struct):
+    """One mapping: inputs, a transformation and an output."""
+
     name: str = ""
     input_attribute_paths: list[SavedPathInstance] = []
     output_attribute_path: SavedPathInstance = msgspec.field(default_factory=SavedPathInstance)
@@ -71,27 +93,37 @@ class SavedMapping(Struct):
 
 
 class SavedContentSchema(Struct):
+    """For formats such as MARC: the paths of the tags and codes, and the path of the data."""
+
     key_attribute_paths: list[SavedPath] = []
     value_attribute_path: SavedPath = msgspec.field(default_factory=SavedPath)
 
 
 class SavedSchema(Struct):
+    """The class and the attribute paths of a data model's records."""
+
     record_class: SavedReference = msgspec.field(default_factory=SavedReference)
     attribute_paths: list[SavedPathInstance] = []
     content_schema: SavedContentSchema = msgspec.field(default_factory=SavedContentSchema)
 
 
 class SavedConfiguration(Struct):
+    """A reader configuration, which says how the input files are read."""
+
     parameters: dict[str, Any] = {}
 
 
 class SavedDataModel(Struct):
+    """The description of a project's input or output."""
+
     uuid: str | int = ""
     configuration: SavedConfiguration = msgspec.field(default_factory=SavedConfiguration)
     schema: SavedSchema = msgspec.field(default_factory=SavedSchema)
 
 
 class SavedProject(Struct):
+    """A project: its mappings, its skip filter and its two data models."""
+
     mappings: list[SavedMapping] = []
     skip_filter: SavedFilter = msgspec.field(default_factory=SavedFilter)
     input_data_model: SavedDataModel = msgspec.field(default_factory=SavedDataModel)
@@ -99,11 +131,11 @@ class SavedProject(Struct):
 
 
 def read_project(path: Path) -> SavedProject:
-    return as_saved(project_content(path), SavedProject, path)
+    return _convert(project_content(path), SavedProject, path)
 
 
 def project_content(path: Path) -> dict[str, Any]:
-    """A project, or a task in the shape of one."""
+    """Return a project's JSON, or a task's JSON in the shape of a project."""
     content = read_json(path)
     if isinstance(content.get("job"), dict):
         job = content.pop("job")
@@ -118,18 +150,18 @@ def read_filter(path: Path) -> SavedFilter:
     content = read_json(path)
     if "expression" not in content:
         raise ConfigError(f'{path} is no d:swarm filter: it has no "expression".')
-    return as_saved(content, SavedFilter, path)
+    return _convert(content, SavedFilter, path)
 
 
 def read_configuration(path: Path) -> SavedConfiguration:
     content = read_json(path)
     if "parameters" not in content:
         raise ConfigError(f'{path} is no reader configuration: it has no "parameters".')
-    return as_saved(content, SavedConfiguration, path)
+    return _convert(content, SavedConfiguration, path)
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    """Without its null members, which mean the same as missing ones."""
+    """Read one JSON object, without its null members, which mean the same as missing ones."""
     try:
         data = path.read_bytes()
         data = gzip.decompress(data) if path.suffix.lower() == ".gz" else data
@@ -144,22 +176,8 @@ def read_json(path: Path) -> dict[str, Any]:
     return content
 
 
-def as_saved(content: dict[str, Any], kind: type[_Kind], path: Path) -> _Kind:
-    try:
-        return msgspec.convert(content, kind, strict=False)
-    except msgspec.ValidationError as error:
-        raise ConfigError(f"{path} is not as d:swarm saves it: {error}.") from None
-
-
-def _without_nulls(members: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in members.items() if value is not None}
-
-
-_CHARACTERS = {"\\t": "\t", "\\n": "\n", "\\r": "\r", "\\\\": "\\"}
-
-
 def read_options(given: Mapping[str, Any], origin: str) -> ReadOptions:
-    """Every storage type but csv and json is a kind of XML."""
+    """Turn a reader configuration into options. Each storage type but csv and json is XML."""
     parameters = Parameters({key: as_text(value) for key, value in given.items()})
     storage_type, tag = parameters.get("storage_type", "").lower(), parameters.get("record_tag")
     try:
@@ -193,3 +211,14 @@ def _table_options(parameters: Parameters) -> ReadOptions:
         header_row=None if parameters.flag("first_row_is_headings", default=True) else 0,
         strict=exact,
     )
+
+
+def _convert(content: dict[str, Any], kind: type[_Kind], path: Path) -> _Kind:
+    try:
+        return msgspec.convert(content, kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise ConfigError(f"{path} is not as d:swarm saves it: {error}.") from None
+
+
+def _without_nulls(members: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in members.items() if value is not None}

@@ -1,4 +1,4 @@
-"""The functions that look a value up in a database, on the hosts that the user allows."""
+"""d:swarm's functions that ask a database or a web server, on the hosts that the user allows."""
 
 import os
 from collections.abc import Callable
@@ -8,30 +8,35 @@ from typing import Any
 
 from sqlalchemy import URL, Connection, text
 
-from regesta.compat.dswarm.functions import ALLOW, Function, Parameters
+from regesta.compat.dswarm.functions import ALLOW_HOST_HINT, Function, Parameters
 from regesta.errors import BadRecord, ConfigError, InputError, UnreachableError
 from regesta.formats.text import to_text
 from regesta.net import Client, RetryPolicy, TerminalError, TransientError, parse_url
 from regesta.sql.database import Database
 from regesta.sql.lexer import Quoting, lex
 
+_RETRIES = RetryPolicy(server_error=(1,), busy=(5, 20), unreachable=(0.3,), timeout=30)
+_REPLY_BYTES = 16 * 2**20
+_MEDIA_TYPES = {"JSON": "application/json", "XML": "application/xml"}
 
-def sqlmap(parameters: Parameters) -> Function:
-    look_up = _query(parameters)
+
+def _sqlmap(parameters: Parameters) -> Function:
+    look_up = _prepare_query(parameters)
     return lambda value: _texts(look_up(value)[:1])
 
 
-def sql_db_request(parameters: Parameters) -> Function:
-    look_up = _query(parameters)
+def _sql_db_request(parameters: Parameters) -> Function:
+    look_up = _prepare_query(parameters)
     return lambda value: _texts(look_up(value))
 
 
-def _query(parameters: Parameters) -> Callable[[str], list[Any]]:
-    database = Database(_url(parameters))
+def _prepare_query(parameters: Parameters) -> Callable[[str], list[Any]]:
+    """Return a function that runs the query with a value for each `?`, and gives the first column."""
+    database = Database(_database_url(parameters))
     tokens = lex(parameters["query"], Quoting.default(database.kind))
     parts = ("(:value)" if it.text == "?" else it.text.replace(":", r"\:") for it in tokens)
     statement = text("".join(parts))
-    # By process, since a worker must not use its parent's.
+    # Each process has its own connection, since a worker must not use its parent's.
     connections: dict[int, tuple[Connection, ExitStack]] = {}
 
     def look_up(value: str) -> list[Any]:
@@ -54,10 +59,10 @@ def _query(parameters: Parameters) -> Callable[[str], list[Any]]:
     return look_up
 
 
-def _url(parameters: Parameters) -> URL:
+def _database_url(parameters: Parameters) -> URL:
     host = parameters.get("host") or "localhost"
     if host.lower() not in parameters.allowed_hosts:
-        raise ValueError(f'it queries a database on "{host}". Allow that host {ALLOW}.')
+        raise ValueError(f'it queries a database on "{host}". Allow that host {ALLOW_HOST_HINT}.')
     return URL.create(
         parameters.choice("databaseType", "mysql", "mariadb", "postgresql"),
         parameters.get("login"),
@@ -73,15 +78,12 @@ def _texts(cells: list[Any]) -> list[str]:
     return [c.decode(errors="replace") if isinstance(c, bytes) else str(c) for c in filled]
 
 
-_RETRIES = RetryPolicy(server_error=(1,), busy=(5, 20), unreachable=(0.3,), timeout=30)
-_REPLY_BYTES = 16 * 2**20
-_MEDIA_TYPES = {"JSON": "application/json", "XML": "application/xml"}
-
-
-def http_api_request(parameters: Parameters) -> Function:
+def _http_api_request(parameters: Parameters) -> Function:
+    """Fetch each value as a URL, and pass on the body of the reply."""
     hosts = parameters.allowed_hosts
     if not hosts:
-        raise ValueError(f"it fetches addresses from the records. Name the hosts for that {ALLOW}.")
+        cure = f"Name the hosts for that {ALLOW_HOST_HINT}."
+        raise ValueError(f"it fetches addresses from the records. {cure}")
     wanted = parameters.get("acceptType") or "JSON"
     headers = {"Accept": _MEDIA_TYPES.get(wanted.upper(), wanted)}
 
@@ -91,7 +93,9 @@ def http_api_request(parameters: Parameters) -> Function:
         except ConfigError:
             return parameters.error
         if url.host not in hosts:
-            raise BadRecord(f"http-api-request needs a host to be allowed {ALLOW}", url.host)
+            raise BadRecord(
+                f"http-api-request needs a host to be allowed {ALLOW_HOST_HINT}", url.host
+            )
         client = _client(f"{url.scheme}://{url.netloc.decode()}", hosts, os.getpid())
         try:
             reply = client.request("GET", str(url), headers=headers)
@@ -108,5 +112,12 @@ def http_api_request(parameters: Parameters) -> Function:
 
 @lru_cache(maxsize=16)
 def _client(origin: str, hosts: frozenset[str], process: int) -> Client:
-    """One for each process, since a worker must not use its parent's connections."""
+    """Return this process's client, since a worker must not use its parent's connections."""
     return Client(origin, retries=_RETRIES, reply_bytes=_REPLY_BYTES, hosts=hosts)
+
+
+REMOTE_FUNCTIONS: dict[str, Callable[[Parameters], Function]] = {
+    "http-api-request": _http_api_request,
+    "sqlmap": _sqlmap,
+    "sql-db-request": _sql_db_request,
+}

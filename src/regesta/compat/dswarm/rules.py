@@ -1,11 +1,20 @@
-"""A saved mapping with its names resolved: inputs, the components that they feed, and an output."""
+"""Rules: a project's saved mappings, resolved into inputs, components and an output.
+
+What d:swarm calls a mapping is a rule here. Inputs and components both produce values.
+"""
 
 from collections.abc import Sequence
 
 from msgspec import Struct
 
-from regesta.compat.dswarm import project_file
 from regesta.compat.dswarm.filters import FilterCondition, parse_filter, xml_unescaped
+from regesta.compat.dswarm.project_file import (
+    SavedComponent,
+    SavedMapping,
+    SavedPathInstance,
+    SavedProject,
+    SavedSchema,
+)
 from regesta.compat.dswarm.tree import VALUE, AttributePath, describe, names_of, shared_depth
 from regesta.mapping.origin import Origin
 from regesta.mapping.values import as_text
@@ -16,7 +25,7 @@ _NOT_SHOWN = ("password", "login", "lookupString", "if", "else")
 
 
 class MappingOrigin(Origin, frozen=True):
-    """Saved JSON has no lines to speak of, so `line` is the mapping's number in its file."""
+    """Where a rule was saved. The JSON has no useful lines, so `line` is the rule's number."""
 
     name: str = ""
 
@@ -26,6 +35,8 @@ class MappingOrigin(Origin, frozen=True):
 
 
 class Input(Struct, frozen=True, eq=False):
+    """The values at one attribute path that meet a filter's conditions."""
+
     name: str
     path: AttributePath
     conditions: tuple[FilterCondition, ...] = ()
@@ -40,8 +51,8 @@ class Input(Struct, frozen=True, eq=False):
         return [each for each in self.conditions if names_of(each.path) != names_of(self.path)]
 
     @property
-    def is_held_back(self) -> bool:
-        """Whether its values wait for the end of `node`."""
+    def is_buffered(self) -> bool:
+        """Whether its values are passed on only when `node` ends."""
         return bool(self.on_others) or len(self.conditions) > 1
 
     @property
@@ -58,10 +69,12 @@ class Input(Struct, frozen=True, eq=False):
 
 
 class Component(Struct, frozen=True, eq=False):
+    """One call of a function, with the inputs and components that feed it."""
+
     name: str
     function: str
     parameters: dict[str, str]
-    sources: tuple["Input | Component", ...]
+    producers: tuple["Input | Component", ...]
 
     def __str__(self) -> str:
         shown = [f'{key}="{v}"' for key, v in self.parameters.items() if key not in _NOT_SHOWN]
@@ -72,11 +85,13 @@ Producer = Input | Component
 
 
 class DswarmRule(Struct, frozen=True, eq=False):
+    """One of a project's mappings: from inputs, through components, to an output path."""
+
     origin: MappingOrigin
     inputs: tuple[Input, ...]
     results: tuple[Producer, ...]  # what feeds the output
     output: AttributePath
-    schema: project_file.SavedSchema  # of the input
+    schema: SavedSchema  # of the input
     is_copy: bool
 
     @property
@@ -90,14 +105,14 @@ class DswarmRule(Struct, frozen=True, eq=False):
             return paths[0]
         return paths[0][: shared_depth(*paths)]
 
-    def reads_content(self, source: Input) -> bool:
-        """Whether an input reads the one path that holds all data, as MARC's subfields do."""
+    def reads_content(self, each: Input) -> bool:
+        """Tell whether an input reads the one path that holds all data, such as MARC's subfields."""
         content = self.schema.content_schema.value_attribute_path
-        return names_of(source.path) == names_of(content.steps)
+        return names_of(each.path) == names_of(content.steps)
 
 
-def read_rules(project: project_file.SavedProject, file: str) -> list[DswarmRule]:
-    """A mapping that lacks its input or its output was never finished, and gives nothing."""
+def read_rules(project: SavedProject, file: str) -> list[DswarmRule]:
+    """Resolve a project's mappings. One without an input or output is unfinished, and left out."""
     rules = []
     for number, saved in enumerate(project.mappings, 1):
         origin = MappingOrigin(file, number, saved.name)
@@ -107,9 +122,7 @@ def read_rules(project: project_file.SavedProject, file: str) -> list[DswarmRule
     return rules
 
 
-def _rule(
-    saved: project_file.SavedMapping, origin: MappingOrigin, schema: project_file.SavedSchema
-) -> DswarmRule:
+def _rule(saved: SavedMapping, origin: MappingOrigin, schema: SavedSchema) -> DswarmRule:
     output = saved.output_attribute_path.attribute_path.steps
     variables = saved.transformation.parameter_mappings
     components = saved.transformation.function.components
@@ -125,23 +138,25 @@ def _rule(
     )
     if not inputs:
         raise ValueError("its transformation names none of its inputs.")
-    return DswarmRule(origin, inputs, _Wiring(inputs, components).results(), output, schema, False)
+    return DswarmRule(
+        origin, inputs, _ComponentResolver(inputs, components).results(), output, schema, False
+    )
 
 
-def _input(instance: project_file.SavedPathInstance, name: str) -> Input:
+def _input(instance: SavedPathInstance, name: str) -> Input:
     path = instance.attribute_path.steps
     if not path:
         raise ValueError("an input has no attribute path.")
     return Input(name, path, parse_filter(instance.filter.expression), instance.ordinal)
 
 
-class _Wiring:
-    def __init__(
-        self, inputs: Sequence[Input], components: Sequence[project_file.SavedComponent]
-    ) -> None:
+class _ComponentResolver:
+    """Links the saved components of one rule to the inputs and components that they read."""
+
+    def __init__(self, inputs: Sequence[Input], components: Sequence[SavedComponent]) -> None:
         self._inputs = inputs
         self._saved = components
-        self._wired: dict[int, Component] = {}
+        self._resolved: dict[int, Component] = {}
 
     def results(self) -> tuple[Component, ...]:
         last = [each for each in self._saved if not each.output_components]
@@ -149,23 +164,23 @@ class _Wiring:
             raise ValueError("none of its components leads to the output.")
         return tuple(self._component(each, 0) for each in last)
 
-    def _component(self, saved: project_file.SavedComponent, depth: int) -> Component:
+    def _component(self, saved: SavedComponent, depth: int) -> Component:
         if depth > _LONGEST_CHAIN:
             raise ValueError(f"its components form a circle, or a chain of over {_LONGEST_CHAIN}.")
-        if id(saved) not in self._wired:
+        if id(saved) not in self._resolved:
             parameters = {key: as_text(value) for key, value in saved.parameter_mappings.items()}
-            sources = tuple(
-                self._component(each, depth + 1)
-                if isinstance(each, project_file.SavedComponent)
-                else each
-                for each in self._sources(saved, parameters)
+            producers = tuple(
+                self._component(each, depth + 1) if isinstance(each, SavedComponent) else each
+                for each in self._producers(saved, parameters)
             )
-            self._wired[id(saved)] = Component(saved.name, saved.function.name, parameters, sources)
-        return self._wired[id(saved)]
+            self._resolved[id(saved)] = Component(
+                saved.name, saved.function.name, parameters, producers
+            )
+        return self._resolved[id(saved)]
 
-    def _sources(
-        self, saved: project_file.SavedComponent, parameters: dict[str, str]
-    ) -> Sequence[Input | project_file.SavedComponent]:
+    def _producers(
+        self, saved: SavedComponent, parameters: dict[str, str]
+    ) -> Sequence[Input | SavedComponent]:
         listed = parameters.pop("inputString", "")
         if saved.function.name == "ifelse" and {"if", "else"} <= set(parameters):
             return [self._named(parameters["if"]), self._named(parameters["else"])]
@@ -175,8 +190,8 @@ class _Wiring:
         feeding = [by_id[str(c.uuid)] for c in saved.input_components if str(c.uuid) in by_id]
         return feeding or self._inputs
 
-    def _named(self, name: str) -> Input | project_file.SavedComponent:
-        candidates: list[Input | project_file.SavedComponent] = [*self._inputs, *self._saved]
+    def _named(self, name: str) -> Input | SavedComponent:
+        candidates: list[Input | SavedComponent] = [*self._inputs, *self._saved]
         for each in candidates:
             if xml_unescaped(each.name).strip() == xml_unescaped(name).strip():
                 return each

@@ -1,4 +1,7 @@
-"""The configuration of d:swarm's Task Processing Unit, run as one conversion for each file."""
+"""Running a configuration of d:swarm's Task Processing Unit (TPU), its tool for batch jobs.
+
+Each file in the configuration's watch folder is converted into an export of its own.
+"""
 
 import os
 import re
@@ -22,7 +25,7 @@ from regesta.pipeline.output import REJECTS_SUFFIX
 from regesta.pipeline.report import Report
 from regesta.processes.pool import Pool, available_cores
 
-_IN_FORCE = (
+_KEYS_WITH_EFFECT = (
     *("resource.watchfolder", "configuration.name", "engine.threads", "export.mime_type"),
     *("prototype.projectIDs", "prototype.projectID", "prototype.skipFilterID"),
     *("prototype.outputDataModelID", "results.folder", "results.persistInFolder"),
@@ -30,7 +33,12 @@ _IN_FORCE = (
 _ON_WINDOWS = re.compile(r"[A-Za-z]:|\\\\")
 
 
+_LARGE_FILE = 8 * 2**20  # bytes; from this size on, all processes work on one file at a time
+
+
 class TpuConfiguration(Struct, frozen=True):
+    """A TPU's .properties file, with every id in it resolved to a file."""
+
     file: Path
     watch_folder: Path
     mapping: MappingSpec
@@ -52,10 +60,27 @@ class TpuConfiguration(Struct, frozen=True):
         return found
 
 
+class TpuReport(Struct):
+    """The result of a TPU run, summed over its input files."""
+
+    records: Report = field(default_factory=Report)
+    exports: list[Path] = []
+    failures: list[str] = []  # one for each file of which nothing could be read
+    earlier: list[Path] = []  # the exports of other runs in the results folder
+
+    @property
+    def exit_status(self) -> int:
+        return 1 if self.failures else self.records.exit_status
+
+
 def read_configuration(
     file: Path, projects: Path | None = None, allowed_hosts: tuple[str, ...] = ()
 ) -> TpuConfiguration:
-    """`projects` is a folder with saved projects and filters, or with those two folders."""
+    """Read a TPU's .properties file.
+
+    `projects` is a folder with the saved projects and filters, or with a folder for each of the
+    two.
+    """
     properties = {key: value for key, value in read_properties(file).items() if value}
     try:
         return _PropertiesReader(file, properties, projects).configuration(allowed_hosts)
@@ -63,7 +88,37 @@ def read_configuration(
         raise ConfigError(f"{file}: {error}") from None
 
 
+def run_tpu(
+    configuration: TpuConfiguration,
+    jobs: int | None = None,
+    on_read: Callable[[int], None] | None = None,
+) -> TpuReport:
+    """Convert the input files: the small ones side by side, then each large one with all processes."""
+    job = MappingJob(configuration.mapping)
+    job.load()
+    jobs = jobs or min(configuration.threads or available_cores(), available_cores())
+    numbered = list(enumerate(configuration.inputs(), 1))
+    small = [
+        (n, path) for n, path in numbered if path.is_file() and path.stat().st_size < _LARGE_FILE
+    ]
+    with Pool(jobs) as pool:
+        convert_small = partial(_convert, configuration, job, 1, None)
+        reports = dict(pool.map(convert_small, ((task, task) for task in small)))
+    total = TpuReport()
+    for task in numbered:
+        report = reports.get(task) or _convert(configuration, job, jobs, on_read, task)
+        total.records += report.records
+        total.records.rejects_file = total.records.rejects_file or report.records.rejects_file
+        total.exports += report.exports
+        total.failures += report.failures
+    if configuration.results:
+        total.earlier = sorted(set(configuration.results.glob("export-of-*")) - set(total.exports))
+    return total
+
+
 class _PropertiesReader:
+    """Checks the properties of one file, and finds the files that they name."""
+
     def __init__(self, file: Path, properties: dict[str, str], saved: Path | None) -> None:
         self._file = file
         self._properties = properties
@@ -98,10 +153,10 @@ class _PropertiesReader:
 
     def _without_effect(self) -> list[str]:
         overruled = "prototype.projectID" if self._ids("prototype.projectIDs") else None
-        return [key for key in self._properties if key not in _IN_FORCE or key == overruled]
+        return [key for key in self._properties if key not in _KEYS_WITH_EFFECT or key == overruled]
 
     def _saved_files(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """Of the projects, and of the filters. All that are missing are named at once."""
+        """Return the files of the projects and of the filters. An error names all missing ones."""
         ids = {"project": self._project_ids(), "filter": self._ids("prototype.skipFilterID")}
         found = {(kind, each): self._find(kind, each) for kind in ids for each in ids[kind]}
         if missing := [wanted for wanted, path in found.items() if not path]:
@@ -118,7 +173,7 @@ class _PropertiesReader:
         return [each.strip() for each in self._properties.get(key, "").split(",") if each.strip()]
 
     def _path(self, key: str) -> Path | None:
-        """A relative path means the same when it was written on Windows."""
+        """Return a property as a path. A relative one may have been written on Windows."""
         if not (text := self._properties.get(key)):
             return None
         if any(character < " " for character in text):
@@ -134,7 +189,7 @@ class _PropertiesReader:
         return int(text) or None
 
     def _find(self, kind: str, identifier: str) -> Path | None:
-        """A path may stand for an id, such as that of the mapping which `regesta migrate` wrote."""
+        """Find the file for an id. The id may also be a path, such as that of a migrated mapping."""
         folders = [self._file.parent / f"{kind}s"]
         if self._saved:
             folders[:0] = [self._saved / f"{kind}s", self._saved, self._saved.parent / f"{kind}s"]
@@ -151,45 +206,6 @@ class _PropertiesReader:
         return f"the {kind} {identifier} is missing. Save it from d:swarm: {shlex.join(command)}"
 
 
-_LARGE = 8 * 2**20  # bytes of a file that repays having all processes to itself
-
-
-class TpuReport(Struct):
-    records: Report = field(default_factory=Report)
-    exports: list[Path] = []
-    failures: list[str] = []  # one for each file of which nothing could be read
-    earlier: list[Path] = []  # the exports of other runs in the results folder
-
-    @property
-    def exit_status(self) -> int:
-        return 1 if self.failures else self.records.exit_status
-
-
-def run_tpu(
-    configuration: TpuConfiguration,
-    jobs: int | None = None,
-    on_read: Callable[[int], None] | None = None,
-) -> TpuReport:
-    job = MappingJob(configuration.mapping)
-    job.load()
-    jobs = jobs or min(configuration.threads or available_cores(), available_cores())
-    numbered = list(enumerate(configuration.inputs(), 1))
-    small = [(n, path) for n, path in numbered if path.is_file() and path.stat().st_size < _LARGE]
-    with Pool(jobs) as pool:
-        convert_small = partial(_convert, configuration, job, 1, None)
-        reports = dict(pool.map(convert_small, ((task, task) for task in small)))
-    total = TpuReport()
-    for task in numbered:
-        report = reports.get(task) or _convert(configuration, job, jobs, on_read, task)
-        total.records += report.records
-        total.records.rejects_file = total.records.rejects_file or report.records.rejects_file
-        total.exports += report.exports
-        total.failures += report.failures
-    if configuration.results:
-        total.earlier = sorted(set(configuration.results.glob("export-of-*")) - set(total.exports))
-    return total
-
-
 def _convert(
     configuration: TpuConfiguration,
     job: MappingJob,
@@ -197,14 +213,14 @@ def _convert(
     on_read: Callable[[int], None] | None,
     task: tuple[int, Path],
 ) -> TpuReport:
-    number, source = task
+    number, path = task
     results = configuration.results
     # Not among the exports, which other programs load one and all.
     rejects = configuration.file.with_name(f"{configuration.file.stem}-{number}{REJECTS_SUFFIX}")
     try:
-        export = results / _export_name(configuration, source, number) if results else None
+        export = results / _export_name(configuration, path, number) if results else None
         records = convert(
-            source,
+            path,
             export or os.devnull,
             mapping=job,
             to=configuration.export_type,
@@ -217,7 +233,7 @@ def _convert(
     except FileNotFoundError as error:
         return TpuReport(failures=[f"{error.filename}: {error.strerror}."])
     except ConfigError as error:
-        if source.is_file():
+        if path.is_file():
             raise
         return TpuReport(failures=[str(error)])  # an empty folder, or a link to nothing
     if records.rejects_file:
@@ -227,13 +243,14 @@ def _convert(
     return TpuReport(records, [export] if export else [])
 
 
-def _export_name(configuration: TpuConfiguration, source: Path, number: int) -> str:
-    """d:swarm drew the input model's id at random, so new records never replaced an export.
+def _export_name(configuration: TpuConfiguration, path: Path, number: int) -> str:
+    """Name an export as d:swarm did, after the ids of the output and the input model.
 
-    Made from the input's name and state, the id keeps that, but lets a mere rerun replace.
+    d:swarm drew the input model's id at random, so new records never replaced an export. Here it is
+    made from the input's name, size and time, which keeps that but lets a mere rerun replace.
     """
     output_model = re.sub(r"[^\w.-]", "_", configuration.mapping.dswarm.output_model_id or "output")
-    states = [(file.stat().st_size, file.stat().st_mtime_ns) for file in find_files([str(source)])]
-    input_model = f"DataModel-{uuid5(NAMESPACE_URL, ascii((source.name, states)))}"
+    states = [(file.stat().st_size, file.stat().st_mtime_ns) for file in find_files([str(path)])]
+    input_model = f"DataModel-{uuid5(NAMESPACE_URL, ascii((path.name, states)))}"
     extension = re.split("[/+]", configuration.export_type.lower())[-1]
     return f"export-of-{output_model}-{input_model}-{number}.{extension}"
