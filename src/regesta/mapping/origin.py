@@ -1,4 +1,4 @@
-"""Where in a mapping file something was written."""
+"""Origins: the file and line at which a part of a mapping was written, for errors and traces."""
 
 import re
 from collections import Counter
@@ -13,8 +13,16 @@ Key = tuple[str | int, ...]
 
 TOO_DEEP = "this is nested too deeply. Write it with fewer levels."
 
+TOML_TOKEN = re.compile(
+    r'''"""(?:\\.|[^\\])*?"{3,5}|\'\'\'.*?\'{3,5}|"(?:\\.|[^"\\])*"|'[^']*'|\#[^\n]*'''
+    r"""|[\[\]{}=,\n]|[^\s\[\]{}=,.#"']+""",
+    re.DOTALL,
+)
+
 
 class Origin(Struct, frozen=True):
+    """A place in a mapping file."""
+
     file: str
     line: int
 
@@ -36,6 +44,8 @@ class Origin(Struct, frozen=True):
 
 
 class MappingError(ConfigError):
+    """A mistake in a mapping, with the place where it stands."""
+
     def __init__(self, origin: Origin, message: str) -> None:
         super().__init__(origin, message)
         self.origin = origin
@@ -45,24 +55,10 @@ class MappingError(ConfigError):
         return f"{self.origin}: {self.message}"
 
 
-TOML_TOKEN = re.compile(
-    r'''"""(?:\\.|[^\\])*?"{3,5}|\'\'\'.*?\'{3,5}|"(?:\\.|[^"\\])*"|'[^']*'|\#[^\n]*'''
-    r"""|[\[\]{}=,\n]|[^\s\[\]{}=,.#"']+""",
-    re.DOTALL,
-)
-
-
-class _Level(Struct):
-    """An open table or array."""
-
-    path: Key
-    index: int | None = None  # of the array's current item
-
-
 def key_lines(toml: str) -> dict[Key, int]:
-    """The line of each key and array item in valid TOML, which no TOML library reports."""
+    """Return the line of each key and array item in valid TOML, which no TOML library reports."""
     lines: dict[Key, int] = {}
-    levels = [_Level(())]
+    levels = [_OpenValue(())]
     tables: Counter[Key] = Counter()
     key: Key = ()
     line, in_value, header = 1, False, 0
@@ -97,7 +93,14 @@ def key_lines(toml: str) -> dict[Key, int]:
             path = level.path + (key if level.index is None else (level.index,))
             lines.setdefault(path, line)
             if token in "[{":
-                levels.append(_Level(path, 0 if token == "[" else None))
+                levels.append(_OpenValue(path, 0 if token == "[" else None))
                 key, in_value = (), token == "["
         line += token.count("\n")
     return lines
+
+
+class _OpenValue(Struct):
+    """A TOML table or array that is not yet closed."""
+
+    path: Key
+    index: int | None = None  # of the array's current item

@@ -1,8 +1,8 @@
-"""How a Python function becomes a step in a chain.
+"""The decorator `step`, which makes a Python function usable in a mapping's chains.
 
-The first parameter takes the value, and the others take the arguments written in the mapping.
-Those are checked against their annotations and converted once, when the mapping is loaded: `str`,
-`int`, `float`, `bool`, a `Literal` of words, `re.Pattern[str]` or `Table`.
+The function's first parameter takes the value, and the others take the arguments written in the
+mapping. Those are checked against their annotations and converted once, when the mapping is loaded:
+`str`, `int`, `float`, `bool`, a `Literal` of words, `re.Pattern[str]` or `Table`.
 """
 
 from collections.abc import Callable
@@ -16,6 +16,8 @@ MARK = "__regesta_step__"
 
 
 class StepTraits(Struct, frozen=True):
+    """The arguments that `step` was given for one function."""
+
     whole: bool = False
     single: bool = False
     on_empty: bool = False

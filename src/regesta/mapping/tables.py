@@ -20,6 +20,8 @@ _COMMA_IN_VALUE = re.compile(r'[^,"\n]*,[^ ,"\n][^,"\n]*, ')  # a,Weir, Ann
 
 
 class Table(Struct):
+    """A lookup table, as a step is given it."""
+
     name: str
     entries: Entries
     misses: Counter[tuple[str, str]]  # by table and value; a mapping's tables share one counter
@@ -31,9 +33,10 @@ def delimiter_of(text: str) -> str:
 
 @lru_cache(16)  # the workbench loads a mapping at every keystroke
 def read_entries(text: str, column: str | None = None) -> Entries:
-    """The first column's keys with their values. A key that is repeated gets all its values.
+    """Read a table's file as the keys in its first column, each with its value or values.
 
-    The values are in the second column, or in `column`: a number, or a name in the header.
+    The values are in the second column, or in `column`: a number, or a name in the header. A key
+    that is repeated gets all its values.
     """
     delimiter = delimiter_of(text)
     rows, index = _rows(text, delimiter), 1
@@ -57,7 +60,7 @@ def read_entries(text: str, column: str | None = None) -> Entries:
 
 
 def _rows(text: str, delimiter: str) -> dict[int, list[str]]:
-    """By line number."""
+    """Return the rows that are not blank, by their line numbers."""
     # A last line of our own is lost in a cell if a quotation mark is still open at the end.
     lines = [*io.StringIO(text, newline=""), _END]
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
@@ -76,7 +79,7 @@ def _rows(text: str, delimiter: str) -> dict[int, list[str]]:
 
 
 def _refuse_other_widths(rows: dict[int, list[str]], width: int, delimiter: str) -> None:
-    """A row that is wider than the header, or than others, may have an unquoted delimiter."""
+    """Refuse a row with one cell, or with too many, which suggests an unquoted delimiter."""
     for line, cells in rows.items():
         if len(cells) < 2:
             raise ValueError(

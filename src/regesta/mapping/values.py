@@ -1,4 +1,4 @@
-"""The native dialect's rules for values: text is trimmed NFC, and blanks and repeats vanish."""
+"""Values in the native dialect: text is trimmed and in NFC ("tidy"), and blanks are dropped."""
 
 import re
 from collections.abc import Iterable
@@ -7,12 +7,13 @@ from unicodedata import normalize
 
 from regesta.model.document import to_json
 
-_SERIALISED = re.compile(r'\s*[aOs]:\d+:["{]')  # by PHP, whose counts of bytes NFC would spoil
+_PHP_SERIALISED = re.compile(r'\s*[aOs]:\d+:["{]')  # NFC would spoil its counts of bytes
 
 
 def tidy_text(text: str) -> str:
+    """Trim text and normalise it to NFC."""
     composed = normalize("NFC", text)
-    return (composed if composed is text or not _SERIALISED.match(text) else text).strip()
+    return (composed if composed is text or not _PHP_SERIALISED.match(text) else text).strip()
 
 
 def tidy_deep(value: Any) -> Any:
@@ -30,7 +31,7 @@ def tidy_deep(value: Any) -> Any:
 
 
 def flatten(value: Any) -> list[Any]:
-    """A value, a list of values or None, as a flat list of tidy values without blanks."""
+    """Turn a value, a list of values or None into a flat list of tidy values without blanks."""
     if isinstance(value, str):
         return [text] if (text := tidy_text(value)) else []
     if isinstance(value, dict):
@@ -41,12 +42,12 @@ def flatten(value: Any) -> list[Any]:
 
 
 def as_text(value: Any) -> str:
-    """Numbers, truth values and objects as JSON writes them."""
+    """Return text as it is, and a number, truth value or object as JSON writes it."""
     return value if isinstance(value, str) else to_json(value).decode().strip('"')
 
 
 def distinct(values: list[Any]) -> list[Any]:
-    """Without repeats. Values are compared as JSON, in which 1, true and "1" all differ."""
+    """Drop repeats. Values are compared as JSON, in which 1, true and "1" all differ."""
     firsts: dict[bytes, Any] = {}
     for value in values:
         firsts.setdefault(to_json(value), value)
@@ -54,12 +55,12 @@ def distinct(values: list[Any]) -> list[Any]:
 
 
 def is_met(values: list[Any]) -> bool:
-    """Whether a condition is met: it gives a value, and one that is not false."""
+    """Tell whether a condition is met: it gave at least one value that is not false."""
     return any(value is not False for value in values)
 
 
 def one_line(text: str | None) -> str:
-    """XML text that is to stay verbatim: only tabs and line feeds, its layout, are taken out."""
+    """Take the layout, tabs and line feeds, out of XML text that must otherwise stay verbatim."""
     if not text or not text.strip(" \t\n\r"):
         return ""
     return text.replace("\t", "").replace("\n", " ")

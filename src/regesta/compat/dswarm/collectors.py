@@ -30,7 +30,6 @@ class Collector:
 
     def prepare(self, rule: DswarmRule) -> None:
         """Read the parameters and set `flush_at`. This is called once, before any record."""
-        pass
 
     def reset(self) -> None:
         self.values: list[list[str]] = [[] for _ in self.names]

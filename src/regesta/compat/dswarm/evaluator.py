@@ -24,7 +24,7 @@ _Edge = tuple[Component | None, int]
 
 
 class Evaluator:
-    """Maps one record's tree at a time. `fields` has each rule with the names of its output field."""
+    """Maps one record's tree at a time. `fields` has each rule with its output's field names."""
 
     def __init__(
         self,

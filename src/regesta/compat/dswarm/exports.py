@@ -23,12 +23,11 @@ from regesta.sinks.writers import FileWriter, JsonArrayWriter, xml_text
 _DECLARATION = b"<?xml version='1.0' encoding='UTF-8'?>\n"
 _NAME = re.compile(r"[^\W\d][\w.-]*")
 
-
 _JsonShape = Callable[[OutputModel, Fields], Any]
 
 
 class _XmlEncoder:
-    """Writes a document as an element. The record class's namespace is declared outside it, as ns1."""
+    """Writes a document as an element. The namespace of its class is declared outside, as ns1."""
 
     def __init__(self, model: OutputModel) -> None:
         self._model = model

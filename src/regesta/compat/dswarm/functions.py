@@ -32,17 +32,14 @@ ALLOW_HOST_HINT = "with --allow-host, or with allow_hosts in regesta.toml"
 
 _VARIABLE = re.compile(r"\$\{([^}]*)\}")
 
-
 DOTTED_I_LANGUAGES = ("tr", "az")
 
 _URL = re.compile(r"(?i)(?:https?|ftp|file|mailto|jar):\S+")
-
 
 _ISBN = re.compile("[0-9X]+")
 _ISSN = re.compile("([0-9]{4})-?([0-9]{3})([0-9xX])")
 _DEWEY = re.compile(r"([0-9]{1,3})(?:\.([0-9]+))?")
 _DIGITS_KEPT = {"100": 1, "10": 2, "1": 3, "0.1": 4, "0.01": 5}
-
 
 _JSON_PATH_TOKEN = re.compile(r"""'[^']*'|"[^"]*"|\.length\(\)|(?<=\.)[^\W\d][\w:@-]*""")
 
@@ -83,7 +80,7 @@ class Parameters(dict[str, str]):
         return int(text)
 
     def choice(self, name: str, *choices: str) -> str:
-        """Return the choice that a parameter names, in any letter case. The first is the default."""
+        """Return the choice that a parameter names, ignoring case. The first is the default."""
         given = self.get(name, "").strip() or choices[0]
         for choice in choices:
             if choice.lower() == given.lower():

@@ -49,7 +49,6 @@ _MAPPING_FILE = "mapping.toml"
 
 _NEEDS_ESCAPES = re.compile(r"[\x00-\x09\x0b-\x1f\x7f]|'''")
 
-
 # Stands among the fields' names for whether a record is mapped, skipped, deleted or rejected.
 _STATUS = ""
 
@@ -158,7 +157,7 @@ class _Migration:
             self._native[name] = field
 
     def _compare_until_equal(self) -> _DocumentComparison:
-        """Compare old and new. A field that differs stays with d:swarm, and the comparison repeats."""
+        """Compare old and new, again after each time that a field differs and is given back."""
         timestamped = {
             name for name, rules in self._by_field.items() if any(map(_uses_timestamp, rules))
         }

@@ -21,7 +21,6 @@ from regesta.mapping.values import as_text
 
 _Kind = TypeVar("Saved")
 
-
 _CHARACTERS = {"\\t": "\t", "\\n": "\n", "\\r": "\r", "\\\\": "\\"}
 
 

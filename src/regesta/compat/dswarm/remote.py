@@ -31,7 +31,7 @@ def _sql_db_request(parameters: Parameters) -> Function:
 
 
 def _prepare_query(parameters: Parameters) -> Callable[[str], list[Any]]:
-    """Return a function that runs the query with a value for each `?`, and gives the first column."""
+    """Return a function that runs the query with a value for `?`, and gives the first column."""
     database = Database(_database_url(parameters))
     tokens = lex(parameters["query"], Quoting.default(database.kind))
     parts = ("(:value)" if it.text == "?" else it.text.replace(":", r"\:") for it in tokens)

@@ -106,7 +106,7 @@ class DswarmRule(Struct, frozen=True, eq=False):
         return paths[0][: shared_depth(*paths)]
 
     def reads_content(self, each: Input) -> bool:
-        """Tell whether an input reads the one path that holds all data, such as MARC's subfields."""
+        """Tell whether an input reads the path that holds all data, such as MARC's subfields."""
         content = self.schema.content_schema.value_attribute_path
         return names_of(each.path) == names_of(content.steps)
 

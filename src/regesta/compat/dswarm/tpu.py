@@ -32,7 +32,6 @@ _KEYS_WITH_EFFECT = (
 )
 _ON_WINDOWS = re.compile(r"[A-Za-z]:|\\\\")
 
-
 _LARGE_FILE = 8 * 2**20  # bytes; from this size on, all processes work on one file at a time
 
 
@@ -93,7 +92,7 @@ def run_tpu(
     jobs: int | None = None,
     on_read: Callable[[int], None] | None = None,
 ) -> TpuReport:
-    """Convert the input files: the small ones side by side, then each large one with all processes."""
+    """Convert the inputs: small files side by side, then each large one with all processes."""
     job = MappingJob(configuration.mapping)
     job.load()
     jobs = jobs or min(configuration.threads or available_cores(), available_cores())
@@ -189,7 +188,7 @@ class _PropertiesReader:
         return int(text) or None
 
     def _find(self, kind: str, identifier: str) -> Path | None:
-        """Find the file for an id. The id may also be a path, such as that of a migrated mapping."""
+        """Find the file for an id. The id may also be a path, as to a migrated mapping."""
         folders = [self._file.parent / f"{kind}s"]
         if self._saved:
             folders[:0] = [self._saved / f"{kind}s", self._saved, self._saved.parent / f"{kind}s"]

@@ -41,11 +41,9 @@ _OFTEN_PREFIXED = ("lang", "href", "about", "resource", "schemaLocation")
 _GROUPED = re.compile(r"(\^?)\((?:\?:)?([^()^$]*)\)(\$?)")
 _LITERAL = re.compile(r"(\^?)([\w -]+)(\$?)")
 
-
 _NOT_BLANK = 'is_not("")'
 
 _PLAIN_TEXT = re.compile(r"(?:\\[^\w]|[^\\.^$*+?{}\[\]()|])+")
-
 
 _ONE_FOR_ONE = (
     "trim",
@@ -357,7 +355,7 @@ def _python_pattern(java: str) -> str:
 
 
 def _match_all(java: str) -> list[str]:
-    """Return the step for every whole match. `match_all` gives the first group, so that spans all."""
+    """Return a step for every whole match. As `match_all` gives group 1, that is the whole."""
     pattern = _python_pattern(java)
     if re.search(r"\\[1-9]", java):
         raise Untranslatable("a pattern with a back reference")

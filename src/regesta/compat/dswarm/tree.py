@@ -42,7 +42,6 @@ class PathStep(Struct, frozen=True):
 AttributePath = tuple[PathStep, ...]
 Names = tuple[str, ...]
 
-
 Node = Any  # an lxml element, or a dict for a JSON object
 
 
@@ -73,7 +72,7 @@ def describe(path: AttributePath) -> str:
 
 
 def shared_depth(*paths: AttributePath) -> int:
-    """Return the length of the longest prefix that all paths share and that is shorter than each."""
+    """Return the length of the paths' longest common prefix that is shorter than each of them."""
     for depth, steps in enumerate(zip(*(path[:-1] for path in paths), strict=False)):
         if len({step.name for step in steps}) > 1:
             return depth
@@ -102,7 +101,7 @@ def parse_tree(record: Record, with_envelope: bool) -> Parsed:
 
 
 def members(node: Node) -> Iterator[tuple[str, str | Node]]:
-    """Yield a node's values and child nodes with their names. An element's name has its namespace."""
+    """Yield a node's values and child nodes with their names. An element's has its namespace."""
     if type(node) is TableNode:
         yield TYPE, "RecordType"
         yield from ((column, cell) for column, cells in node.items() for cell in cells)

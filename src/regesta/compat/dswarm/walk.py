@@ -128,7 +128,7 @@ def _end(state: "_NodeState") -> None:
 
 
 def _visit_children(element: Node, state: "_NodeState") -> None:
-    """Do what `_visit` does, for XML of which only one kind of child is read. This is the hot loop."""
+    """The hot loop: a faster `_visit` for an XML element of which one kind of child is read."""
     by_name = state.by_name
     for child in element[:]:
         tag = child.tag

@@ -73,7 +73,7 @@ def trim_punctuation(value: str) -> str:
 
 
 def _ends_in_dash(value: str) -> bool:
-    """A dash that stands apart is a separator, unless it leaves a date open."""
+    """Tell whether a value ends in a dash that is a separator, and not the end of an open date."""
     return value.endswith((" -", " --")) and not value.rstrip(" -")[-1:].isdigit()
 
 
@@ -114,7 +114,7 @@ def _without_stray_brackets(value: str) -> str:
 
 
 def _closed(value: str, opening: str, closing: str) -> str:
-    """A bracket opened in the middle was closed in a part that was not selected."""
+    """Close a bracket whose partner stood in a part of the field that was not selected."""
     if value[-1] == opening:
         return value[:-1]
     return value + closing if value.rfind(opening) > value.rfind(closing) else value

@@ -1,6 +1,7 @@
-"""Reads the tokens of a date as terms, and the terms as one span of years.
+"""The parser for dates in free text, such as "2. Hälfte 18. Jh.", behind the step `year_range`.
 
-The patterns here match the tokens' kinds, one character a token, as `words` names them.
+The text is cut into tokens, the tokens are read as terms (a year, a decade or a century), and the
+terms are joined into one span of years.
 """
 
 import re
@@ -14,37 +15,38 @@ from regesta.mapping.functions.text import fold
 from regesta.mapping.functions.years import roman_years_as_digits
 
 
-# MERGED The words of dates, in lower case and without accents.
-# MERGED
-# MERGED Each has a kind of one character, over which the grammar is written, and a number. A few Swedish
-# MERGED words are here because museums there leave them in their English records.
-class DateToken(NamedTuple):
+class _DateToken(NamedTuple):
+    """A word, number or sign in a date. `digits` is how many the number was written with."""
+
     kind: str
     number: int = 0
     digits: int = 0
 
 
-SMALL = "d"  # a number that may be a day or a century
-SHORT = "s"  # any other of one or two digits
-YEAR = "y"
-ORDINAL = "o"  # -1 is the last
-DECADE = "D"  # 1850s
-HUNDRED = "H"  # 1800s
-MONTH = "M"
-PERIOD = "C"  # a century or millennium, by its length
-PERIOD_FROM_ONE = "G"  # the same, counted from the year 1, as in German and French
-FRACTION = "F"  # by how many make the whole
-THIRD = "P"  # early, middle or late
-BCE, CE = "B", "A"
-CIRCA, BEFORE, AFTER, OR_EARLIER, OR_LATER = "~", "<", ">", "{", "}"
-TO, UNTIL, AND = "-", "u", ","
-UNIT = "U"  # makes the number before it a measure
-LABEL = "L"  # makes the number after it something else than a year
-CALENDAR = "X"
-OTHER = "w"
+# The kinds of token. Each is one character, so that the grammar can be regular expressions.
+_SMALL = "d"  # a number that may be a day or a century
+_SHORT = "s"  # any other of one or two digits
+_YEAR = "y"
+_ORDINAL = "o"  # -1 is the last
+_DECADE = "D"  # 1850s
+_HUNDRED = "H"  # 1800s
+_MONTH = "M"
+_PERIOD = "C"  # a century or millennium, by its length
+_PERIOD_FROM_ONE = "G"  # the same, counted from the year 1, as in German and French
+_FRACTION = "F"  # by how many make the whole
+_THIRD = "P"  # early, middle or late
+_BCE, _CE = "B", "A"
+_CIRCA, _BEFORE, _AFTER, _OR_EARLIER, _OR_LATER = "~", "<", ">", "{", "}"
+_TO, _UNTIL, _AND = "-", "u", ","
+_UNIT = "U"  # makes the number before it a measure
+_LABEL = "L"  # makes the number after it something else than a year
+_CALENDAR = "X"
+_OTHER = "w"
 
+# Words are in lower case and without accents. A few Swedish ones are here because museums there
+# leave them in their English records.
 _KINDS = {
-    DateToken(MONTH): """
+    _DateToken(_MONTH): """
         jan januar janner january januari feb febr februar february februari mar marz maerz mrz
         march maart mrt apr april mai may mei jun juni june jul juli july aug august augustus sep
         sept september okt oct oktober october nov november dez dec dezember december
@@ -52,49 +54,49 @@ _KINDS = {
         decembre gennaio febbraio marzo aprile maggio giugno luglio agosto settembre ottobre
         dicembre enero febrero abril mayo junio julio septiembre octubre noviembre diciembre
         ianuarie februarie martie aprilie iunie iulie septembrie octombrie noiembrie decembrie""",
-    DateToken(PERIOD, 100): "century centuries cent eeuw eeuwen eeuws eeuwse",
-    DateToken(PERIOD, 1000): "millennium millennia mill",
-    DateToken(PERIOD_FROM_ONE, 100): """
+    _DateToken(_PERIOD, 100): "century centuries cent eeuw eeuwen eeuws eeuwse",
+    _DateToken(_PERIOD, 1000): "millennium millennia mill",
+    _DateToken(_PERIOD_FROM_ONE, 100): """
         jahrhundert jahrhunderts jahrhunderte jh jhs jhd jhds jhdt jhdts jht jahrh
         siecle siecles secolo secoli sec secc siglo siglos secol secolul secolului""",
-    DateToken(PERIOD_FROM_ONE, 1000): """
+    _DateToken(_PERIOD_FROM_ONE, 1000): """
         jahrtausend jahrtausends jt jtsd millenaire millennio milenio mileniul""",
-    DateToken(
-        FRACTION, 2
+    _DateToken(
+        _FRACTION, 2
     ): "half halfte haelfte helft halften h moitie meta mitad jumatate jumatatea",
-    DateToken(FRACTION, 3): "drittel dr tiers tercio treime",
-    DateToken(FRACTION, 4): "quarter viertel kwart viert quart quarto cuarto sfert",
-    DateToken(FRACTION, 10): "decade jahrzehnt decennium decennie decennio decada deceniu",
-    DateToken(THIRD, 1): """
+    _DateToken(_FRACTION, 3): "drittel dr tiers tercio treime",
+    _DateToken(_FRACTION, 4): "quarter viertel kwart viert quart quarto cuarto sfert",
+    _DateToken(_FRACTION, 10): "decade jahrzehnt decennium decennie decennio decada deceniu",
+    _DateToken(_THIRD, 1): """
         early beginning start anfang anf beginn fruh fruhe fruhen fruhes begin vroeg vroege
         borjan debut inizio inizi principio principios comienzos inicios inceput inceputul inc""",
-    DateToken(THIRD, 2): """
+    _DateToken(_THIRD, 2): """
         mid middle mitte mittleres midden medio mitten milieu mi mediados mijloc mijlocul mijl""",
-    DateToken(THIRD, 3): """
+    _DateToken(_THIRD, 3): """
         late end ende spat spate spaten spates ausgehendes eind einde laat slutet
         fin fine fines finales sfarsit sfarsitul sfirsitul sf""",
-    DateToken(ORDINAL, -1): """
+    _DateToken(_ORDINAL, -1): """
         last final letzte letzten letzter letztes laatste sista dernier derniere ultimo ultima
         ultimul""",
-    DateToken(BCE): "bc bce",
-    DateToken(CE): "ad ce",
-    DateToken(CIRCA): """
+    _DateToken(_BCE): "bc bce",
+    _DateToken(_CE): "ad ce",
+    _DateToken(_CIRCA): """
         c ca circa cca approx approximately about around um etwa gegen zirka rond omstreeks
         ongeveer omkring vers environ env verso intorno hacia aprox aproximativ""",
-    DateToken(BEFORE): "before pre ante vor spatestens voor uiterlijk fore avant antes inainte",
-    DateToken(AFTER): """
+    _DateToken(_BEFORE): "before pre ante vor spatestens voor uiterlijk fore avant antes inainte",
+    _DateToken(_AFTER): """
         after post since nach ab seit fruhestens na vanaf sinds efter apres depuis dopo despues
         desde dupa""",
-    DateToken(OR_EARLIER): "orearlier",
-    DateToken(OR_LATER): "orlater onwards ff",
-    DateToken(TO): "to through",
-    DateToken(UNTIL): "until till bis tot hasta",
-    DateToken(AND): "and or und oder bzw en och eller et ou e o y si sau",
-    DateToken(UNIT): """
+    _DateToken(_OR_EARLIER): "orearlier",
+    _DateToken(_OR_LATER): "orlater onwards ff",
+    _DateToken(_TO): "to through",
+    _DateToken(_UNTIL): "until till bis tot hasta",
+    _DateToken(_AND): "and or und oder bzw en och eller et ou e o y si sau",
+    _DateToken(_UNIT): """
         years jahre jahren jaar mm cm m km g kg pp pages seiten blz stuck stuks pieces copies
         exemplare eur euro dm ans ani""",
-    DateToken(LABEL): "no nr inv number nummer cat kat not nicht niet",
-    DateToken(CALENDAR): "ah hijri hidschra bp vs mya",
+    _DateToken(_LABEL): "no nr inv number nummer cat kat not nicht niet",
+    _DateToken(_CALENDAR): "ah hijri hidschra bp vs mya",
 }
 _ORDINALS = (
     """first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth
@@ -125,27 +127,26 @@ _FILLERS = """
     du le la l au il del dell della di el a al ale"""
 
 FILLERS = frozenset(_FILLERS.split())
-ROMAN = {word: number for number, word in enumerate(_ROMAN_NUMERALS.split(), 1)}
+_ROMAN = {word: number for number, word in enumerate(_ROMAN_NUMERALS.split(), 1)}
 WORDS = {word: token for token, words in _KINDS.items() for word in words.split()}
 WORDS |= {
-    word: DateToken(ORDINAL, number)
+    word: _DateToken(_ORDINAL, number)
     for words in _ORDINALS
     for number, word in enumerate(words.split(), 1)
 }
 WORDS |= {
-    stem + ending: DateToken(ORDINAL, number)
+    stem + ending: _DateToken(_ORDINAL, number)
     for number, stem in enumerate(_GERMAN_ORDINALS.split(), 1)
     for ending in ("e", "en", "er", "es")
 }
 WORDS |= {
-    word: DateToken(HUNDRED, 100 * number, 4)
+    word: _DateToken(_HUNDRED, 100 * number, 4)
     for number, word in enumerate(_ITALIAN_HUNDREDS.split(), 12)
 }
 
+_Replacement = str | Callable[[re.Match[str]], str]
 
-Replacement = str | Callable[[re.Match[str]], str]
-
-_DAY, _MONTH = r"(?:[0-2]?\d|3[01])", r"(?:0?\d|1[0-2])"
+_DD, _MM = r"(?:[0-2]?\d|3[01])", r"(?:0?\d|1[0-2])"
 _CHRIST = r"(?:chr(?:istus|isti|\.? ?geb)?|c|u\.? ?z|d\.? ?z|kr)\b\.?"
 _ORDINAL_END = r"(?:st|nd|rd|th|ste|de|e)"
 _JESUS = r"(?:j\.?[ –-]?c|jesus.christ|(?:de )?c(?:risto)?|c?hr(?:istos)?|n\.? ?e|notre ere)\b\.?"
@@ -154,8 +155,8 @@ _COUNT = r"(?:al )?([ivx]+|\d\d?)(?:th)?\b"
 _AFTER_ROMAN = "(?:jh|jahrh|jahrt|cent|eeuw|siecle|sec|siglo|mill?en|meta|mitad|quart)"
 _PARTS = {"2": "half", "3": "drittel", "4": "quarter"}  # Romanian "1/4 sec. XX"
 
-# Phrases and numeric dates are first respelt as words that the tables have.
-_RESPELLINGS: tuple[tuple[str, Replacement], ...] = (
+# Phrases and numeric dates are first rewritten as words that the tables have.
+_REWRITES: tuple[tuple[str, _Replacement], ...] = (
     (r"[\[\]]", ""),
     (r"[\u2010-\u2015\u2212]", "–"),
     (rf"(?<![a-z])(?:(?:v|vor|voor|f)\.? ?{_CHRIST}|b\. ?c\b\.?(?: ?e\b\.?)?)|(?<=\d)ante", " bc "),
@@ -186,12 +187,12 @@ _RESPELLINGS: tuple[tuple[str, Replacement], ...] = (
     (r"(?<![\d.,])(\d{1,3})[.,](\d00)\b(?=.*\bbc\b)", r"\1\2"),
     (r"^-(\d{4})-\d\d-\d\d(?:t[\d:.+z-]+)?$", r"\1 bc"),
     (r"(^|[/–-] ?|\b(?:to|bis|tot) )[-–](0\d{3}|\d{1,3})(?![\d.]| [a-z]{3,} \d{4})", r"\1\2 bc"),
-    (rf"(?<!\d)(\d{{4}})([-./]){_MONTH}\2{_DAY}(?!\d)(?:[t ]\d\d:[\d:.+z-]+)?", r" jan \1 "),
-    (rf"(?<![\d.])(\d{{4}})\.{_MONTH}(?![\d.])", r" jan \1 "),
+    (rf"(?<!\d)(\d{{4}})([-./]){_MM}\2{_DD}(?!\d)(?:[t ]\d\d:[\d:.+z-]+)?", r" jan \1 "),
+    (rf"(?<![\d.])(\d{{4}})\.{_MM}(?![\d.])", r" jan \1 "),
     (r"(?<!\d)(1\d{3}|20\d\d)(?:0\d|1[0-2])(?:[0-2]\d|3[01])(?!\d)", r" jan \1 "),
-    (rf"(?<!\d){_DAY}([-./]) ?{_DAY}\1 ?(\d{{4}})(?!\d)", r" jan \2 "),
-    (rf"(?<![\d.])(?<!\d{{4}}[-–/]){_MONTH}[./](\d{{4}})(?!\d)", r" jan \1 "),
-    (rf"(?<![\d.]){_DAY}\.{_MONTH}\.(?= ?(?:[-–/]|bis))", " jan "),
+    (rf"(?<!\d){_DD}([-./]) ?{_DD}\1 ?(\d{{4}})(?!\d)", r" jan \2 "),
+    (rf"(?<![\d.])(?<!\d{{4}}[-–/]){_MM}[./](\d{{4}})(?!\d)", r" jan \1 "),
+    (rf"(?<![\d.]){_DD}\.{_MM}\.(?= ?(?:[-–/]|bis))", " jan "),
     (r"(?<!\d)(1\d|20)(?:--|\?\?|uu|xx|__)(?!\w)", r"\g<1>00-talet"),
     (r"(?<![\d–-])(1\d\d|20\d)[-?ux_](?! ?\w)", r"\g<1>0er"),
     (r"\b(?:jaren|annees|anni|anos|anii|decada del?) ['’]?(\d{1,3}0)\b", r"\1er"),
@@ -207,59 +208,13 @@ _TOKEN = rf"""
   | (?P<word>[^\W0-9_]+)
   | (?P<sign>[-–/,;&~±<>(])
 """
-_SIGNS = {"~": CIRCA, "±": CIRCA, "<": BEFORE, ">": AFTER}
-_SIGNS |= dict.fromkeys(",;&(", AND)
-HYPHEN = DateToken(TO, 1)  # unlike a dash or a slash, it may stand before a month
+_SIGNS = {"~": _CIRCA, "±": _CIRCA, "<": _BEFORE, ">": _AFTER}
+_SIGNS |= dict.fromkeys(",;&(", _AND)
+_HYPHEN = _DateToken(_TO, 1)  # unlike a dash or a slash, it may stand before a month
 
-
-@cache
-def _patterns() -> tuple[list[tuple[re.Pattern[str], Replacement]], re.Pattern[str]]:
-    return [(re.compile(old), new) for old, new in _RESPELLINGS], re.compile(_TOKEN, re.VERBOSE)
-
-
-def tokenise(text: str) -> list[DateToken]:
-    respellings, token = _patterns()
-    text = " ".join(roman_years_as_digits(fold(text)).lower().split())
-    for pattern, replacement in respellings:
-        text = pattern.sub(replacement, text)
-    tokens = [_token(found) for found in token.finditer(text) if found[0] not in FILLERS]
-    # A half that is not counted is the middle, as in "metà del XVIII secolo".
-    for place, each in enumerate(tokens):
-        is_counted = place and tokens[place - 1].kind in (SMALL, ORDINAL)
-        if each == WORDS["half"] and not is_counted:
-            tokens[place] = WORDS["middle"]
-    return tokens
-
-
-def _token(found: re.Match[str]) -> DateToken:
-    if found["digits"]:
-        return _number(found)
-    if found["roman"] in ROMAN:
-        return DateToken(ORDINAL, ROMAN[found["roman"]])
-    if sign := found["sign"]:
-        return HYPHEN if sign == "-" else DateToken(_SIGNS.get(sign, TO))
-    # Another script may well mean another calendar.
-    return WORDS.get(found[0], DateToken(OTHER if found[0].isascii() else CALENDAR))
-
-
-def _number(found: re.Match[str]) -> DateToken:
-    number, digits = int(found["digits"]), len(found["digits"])
-    if found["plural"] and number % 100 == 0 and 0 < number < 2000:
-        kind = HUNDRED
-    elif found["plural"] or found["decade"]:
-        kind = DECADE
-    elif found["ordinal"] and digits < 3:
-        kind = ORDINAL
-    else:
-        kind = YEAR if digits > 2 else SMALL if 0 < number < 32 else SHORT
-    return DateToken(kind, number, digits)
-
-
-# MERGED Reads the tokens of a date as terms, and the terms as one span of years.
-# MERGED
-# MERGED The patterns here match the tokens' kinds, one character a token, as `words` names them.
 Span = tuple[int, int]
 
+# The grammar. Its patterns match the tokens' kinds, one character a token.
 _LAST_YEAR = 2100
 _DAYS = re.compile(r"(?:(?<!y-)[do][-u,]){0,3}[do]?M(?:[do](?:[-u][do])?(?![CGBAF]))?(?:,(?=y))?")
 _DOUBTFUL = re.compile(r"X|L[dsy]|[dsy]U")
@@ -279,171 +234,215 @@ _TERM = re.compile(
 )
 
 
-class _Unsure(Exception):
-    """The text may be a date, but not one that this grammar can vouch for."""
+class _AmbiguousDate(Exception):
+    """The text may be a date, but the grammar cannot tell for certain which."""
 
 
 @dataclass
-class _Term:
+class _DateTerm:
     """One year, decade or century, with what is said about it."""
 
-    core: DateToken
+    core: _DateToken
     marks: str  # circa, before, after
-    part: list[DateToken]
-    period: DateToken | None
+    part: list[_DateToken]
+    period: _DateToken | None
     era: str
-    link: DateToken | None  # what joins it to the next term
+    link: _DateToken | None  # what joins it to the next term
 
 
 @lru_cache(maxsize=8192)
 def read_span(text: str, circa: int, reach: int) -> Span | None:
+    """Return the earliest and the latest year of a date, or None. `year_range` has the rules."""
     try:
-        terms = _terms(_without_days(tokenise(text)))
-        _share_backwards(terms)
+        terms = _terms(_without_days(_tokenise(text)))
+        _inherit_from_later_terms(terms)
         spans = _spans(terms, circa)
-    except _Unsure:
+    except _AmbiguousDate:
         return None
     earliest, latest = min(span[0] for span in spans), max(span[1] for span in spans)
-    if set(terms[0].marks) & {BEFORE, UNTIL, OR_EARLIER}:
+    if set(terms[0].marks) & {_BEFORE, _UNTIL, _OR_EARLIER}:
         earliest -= reach
-    if set(terms[-1].marks) & {AFTER, OR_LATER, TO}:
+    if set(terms[-1].marks) & {_AFTER, _OR_LATER, _TO}:
         latest += reach
     return earliest, latest
 
 
-def _kinds(tokens: list[DateToken]) -> str:
+def _tokenise(text: str) -> list[_DateToken]:
+    rewrites, token = _patterns()
+    text = " ".join(roman_years_as_digits(fold(text)).lower().split())
+    for pattern, replacement in rewrites:
+        text = pattern.sub(replacement, text)
+    tokens = [_token(found) for found in token.finditer(text) if found[0] not in FILLERS]
+    # A half that is not counted is the middle, as in "metà del XVIII secolo".
+    for place, each in enumerate(tokens):
+        is_counted = place and tokens[place - 1].kind in (_SMALL, _ORDINAL)
+        if each == WORDS["half"] and not is_counted:
+            tokens[place] = WORDS["middle"]
+    return tokens
+
+
+@cache
+def _patterns() -> tuple[list[tuple[re.Pattern[str], _Replacement]], re.Pattern[str]]:
+    return [(re.compile(old), new) for old, new in _REWRITES], re.compile(_TOKEN, re.VERBOSE)
+
+
+def _token(found: re.Match[str]) -> _DateToken:
+    if found["digits"]:
+        return _number(found)
+    if found["roman"] in _ROMAN:
+        return _DateToken(_ORDINAL, _ROMAN[found["roman"]])
+    if sign := found["sign"]:
+        return _HYPHEN if sign == "-" else _DateToken(_SIGNS.get(sign, _TO))
+    # Another script may well mean another calendar.
+    return WORDS.get(found[0], _DateToken(_OTHER if found[0].isascii() else _CALENDAR))
+
+
+def _number(found: re.Match[str]) -> _DateToken:
+    number, digits = int(found["digits"]), len(found["digits"])
+    if found["plural"] and number % 100 == 0 and 0 < number < 2000:
+        kind = _HUNDRED
+    elif found["plural"] or found["decade"]:
+        kind = _DECADE
+    elif found["ordinal"] and digits < 3:
+        kind = _ORDINAL
+    else:
+        kind = _YEAR if digits > 2 else _SMALL if 0 < number < 32 else _SHORT
+    return _DateToken(kind, number, digits)
+
+
+def _kinds(tokens: list[_DateToken]) -> str:
     return "".join(token.kind for token in tokens)
 
 
-def _without_days(tokens: list[DateToken]) -> list[DateToken]:
-    if _kinds(tokens[:2]) == TO + YEAR:
-        raise _Unsure  # "-1200" is BCE to some and "until 1200" to others
-    if _kinds(tokens[:1]) == TO:
-        tokens[0] = DateToken(UNTIL)
+def _without_days(tokens: list[_DateToken]) -> list[_DateToken]:
+    if _kinds(tokens[:2]) == _TO + _YEAR:
+        raise _AmbiguousDate  # "-1200" is BCE to some and "until 1200" to others
+    if _kinds(tokens[:1]) == _TO:
+        tokens[0] = _DateToken(_UNTIL)
     for days in reversed(list(_DAYS.finditer(_kinds(tokens)))):
         # What is left of "May - 3 June 1901" or "1901 May - June" is no open range.
         start, end = days.span()
-        lone = _kinds(tokens[end : end + 1]) != YEAR
-        if lone and _kinds(tokens[end : end + 1]) in (TO, UNTIL):
-            end += not start or tokens[start - 1].kind != YEAR
-        elif lone and start and tokens[start - 1].kind in (TO, UNTIL):
+        lone = _kinds(tokens[end : end + 1]) != _YEAR
+        if lone and _kinds(tokens[end : end + 1]) in (_TO, _UNTIL):
+            end += not start or tokens[start - 1].kind != _YEAR
+        elif lone and start and tokens[start - 1].kind in (_TO, _UNTIL):
             start -= 1
         del tokens[start:end]
     return tokens
 
 
-def _terms(tokens: list[DateToken]) -> list[_Term]:
+def _terms(tokens: list[_DateToken]) -> list[_DateTerm]:
     kinds = _kinds(tokens)
     found = list(_TERM.finditer(kinds))
     if not found or _DOUBTFUL.search(kinds) or _NUMBER.search(_TERM.sub("", kinds)):
-        raise _Unsure
+        raise _AmbiguousDate
     terms = [_term(match, tokens) for match in found]
-    if OTHER in kinds and any(map(_may_be_a_count, terms)):
-        raise _Unsure
+    if _OTHER in kinds and any(map(_may_be_a_count, terms)):
+        raise _AmbiguousDate
     return terms
 
 
-def _may_be_a_count(term: _Term) -> bool:
-    """Among unknown words, as in "Lot 350", three digits alone are no year."""
-    starts_range = term.link is not None and term.link.kind != AND
+def _may_be_a_count(term: _DateTerm) -> bool:
+    """Tell whether a term is three digits alone, which in "Lot 350" and the like is no year."""
+    starts_range = term.link is not None and term.link.kind != _AND
     return term.core.digits == 3 and not (term.era or starts_range)
 
 
-def _term(match: re.Match[str], tokens: list[DateToken]) -> _Term:
-    def group(name: str) -> list[DateToken]:
+def _term(match: re.Match[str], tokens: list[_DateToken]) -> _DateTerm:
+    def group(name: str) -> list[_DateToken]:
         return tokens[slice(*match.span(name))] if match[name] else []
 
     core, *period = group("period") or group("number")
-    return _Term(
+    return _DateTerm(
         core=core,
         marks=match["before"] + (match["after"] or ""),
         part=group("part") or group("decade") or group("late_part"),
         period=period[-1] if period else None,
-        era=match["era"] or (CE if CE in match["before"] else ""),
+        era=match["era"] or (_CE if _CE in match["before"] else ""),
         link=next(iter(group("link")), None),
     )
 
 
-def _share_backwards(terms: list[_Term]) -> None:
-    """In "5th-4th century BC", the last term speaks for the one before it."""
+def _inherit_from_later_terms(terms: list[_DateTerm]) -> None:
+    """Give a term the era and period of the next, as "5th-4th century BC" needs."""
     for later, term in pairwise(reversed(terms)):
         if term.link:
             term.era = term.era or later.era
-            if term.core.kind in (SMALL, ORDINAL):
+            if term.core.kind in (_SMALL, _ORDINAL):
                 term.period = term.period or later.period
 
 
-def _spans(terms: list[_Term], circa: int) -> list[Span]:
+def _spans(terms: list[_DateTerm], circa: int) -> list[Span]:
     spans: list[Span] = []
     widened: list[Span] = []
     for before, term in zip([None, *terms], terms, strict=False):
-        ranged = before and before.link and before.link.kind != AND
+        ranged = before and before.link and before.link.kind != _AND
         if before and before.link and _is_abbreviated(term, before):
             term.core = _completed(term.core, before.core, before.link)
-        if before and before.link and before.era == CE:
-            term.era = term.era or CE
+        if before and before.link and before.era == _CE:
+            term.era = term.era or _CE
         span = _period(term, term.period) if term.period else _years(term)
         if ranged and span[1] < spans[-1][0]:
-            raise _Unsure
+            raise _AmbiguousDate
         spans.append(span)
-        is_year = not term.period and term.core.kind not in (DECADE, HUNDRED)
-        about = CIRCA in term.marks or (before and ranged and CIRCA in before.marks)
+        is_year = not term.period and term.core.kind not in (_DECADE, _HUNDRED)
+        about = _CIRCA in term.marks or (before and ranged and _CIRCA in before.marks)
         widened.append((span[0] - circa, span[1] + circa) if about and is_year else span)
     return widened
 
 
-def _is_abbreviated(term: _Term, before: _Term) -> bool:
-    if term.period or before.period or BCE in (term.era, before.era):
+def _is_abbreviated(term: _DateTerm, before: _DateTerm) -> bool:
+    if term.period or before.period or _BCE in (term.era, before.era):
         return False
     return term.core.digits < min(3, before.core.digits)
 
 
-def _completed(short: DateToken, full: DateToken, link: DateToken) -> DateToken:
-    """The end of "1806-7", "1999/00" or "1920s-30s"."""
+def _completed(short: _DateToken, full: _DateToken, link: _DateToken) -> _DateToken:
+    """Complete the abbreviated end of "1806-7", "1999/00" or "1920s-30s"."""
     unit = 10**short.digits
     number = full.number - full.number % unit + short.number
-    if number < full.number and link == HYPHEN and short.number <= 12:
+    if number < full.number and link == _HYPHEN and short.number <= 12:
         return full  # a month, as in "1880-02"
     if number < full.number:
         number += unit
         if number - full.number > unit // 2:
-            raise _Unsure
-    return DateToken(DECADE if short.kind == DECADE else YEAR, number, full.digits)
+            raise _AmbiguousDate
+    return _DateToken(_DECADE if short.kind == _DECADE else _YEAR, number, full.digits)
 
 
-def _years(term: _Term) -> Span:
+def _years(term: _DateTerm) -> Span:
     kind, number, digits = term.core
-    length = {DECADE: 10, HUNDRED: 100}.get(kind, 1)
-    if not number or number % length or kind == ORDINAL or (digits < 3 and not term.era):
-        raise _Unsure
-    if term.era == BCE:
+    length = {_DECADE: 10, _HUNDRED: 100}.get(kind, 1)
+    if not number or number % length or kind == _ORDINAL or (digits < 3 and not term.era):
+        raise _AmbiguousDate
+    if term.era == _BCE:
         return _part_of(1 - number - length, length, term.part)
     if number > _LAST_YEAR:
-        raise _Unsure
+        raise _AmbiguousDate
     return _part_of(number, length, term.part)
 
 
-def _period(term: _Term, period: DateToken) -> Span:
+def _period(term: _DateTerm, period: _DateToken) -> Span:
     count, length = term.core.number, period.number
-    start = -count * length if term.era == BCE else (count - 1) * length
+    start = -count * length if term.era == _BCE else (count - 1) * length
     if count < 1 or start >= _LAST_YEAR:
-        raise _Unsure
-    if _kinds(term.part) == DECADE:  # "20er Jahre des 19. Jahrhunderts"
+        raise _AmbiguousDate
+    if _kinds(term.part) == _DECADE:  # "20er Jahre des 19. Jahrhunderts"
         if start < 0 or term.part[0].number >= length:
-            raise _Unsure
+            raise _AmbiguousDate
         return start + term.part[0].number, start + term.part[0].number + 9
-    from_one = period.kind == PERIOD_FROM_ONE and start >= 0
+    from_one = period.kind == _PERIOD_FROM_ONE and start >= 0
     earliest, latest = _part_of(start + from_one, length, term.part)
     return earliest or 1, latest
 
 
-def _part_of(start: int, length: int, part: list[DateToken]) -> Span:
+def _part_of(start: int, length: int, part: list[_DateToken]) -> Span:
     if not part or length == 1:
         return start, start + length - 1
     # Without a fraction it is "early", or "first third", whose second word reads as an ordinal.
-    pieces = 3 if part[-1].kind == THIRD else part[-1].number
-    counted = part if part[-1].kind == THIRD else part[:-1]
+    pieces = 3 if part[-1].kind == _THIRD else part[-1].number
+    counted = part if part[-1].kind == _THIRD else part[:-1]
     places = [pieces if t.number < 0 else t.number for t in counted if t.kind not in "-u,"]
     if pieces < 2 or max(places) > pieces:
-        raise _Unsure
+        raise _AmbiguousDate
     return start + length * (min(places) - 1) // pieces, start + length * max(places) // pieces - 1

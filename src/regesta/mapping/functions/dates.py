@@ -1,4 +1,4 @@
-"""Dates: free text as a range of years."""
+"""Dates: free text as a range of years, or as a time for an index."""
 
 import re
 from datetime import UTC
@@ -59,12 +59,12 @@ def earliest_year(value: str, table: Table | None = None) -> str | None:
     Example: ["1377 [1998]", "1290 AH", "0001-01-01", "undated"] | earliest_year -> ["1998"]
     """
     span = None if _EXPLAINED.search(value) else year_range(value, reach=0)
-    span = span or range_of_last_resort(value, table)
+    span = span or fallback_range(value, table)
     return str(span["earliest"]) if span else None
 
 
-def range_of_last_resort(wording: str, table: Table | None) -> dict[str, int] | None:
-    """The first year in a text that is no plain date, or else what a user's table says of it."""
+def fallback_range(wording: str, table: Table | None) -> dict[str, int] | None:
+    """Return the first year in a text that is no plain date, or else what a user's table says."""
     if (first := year(wording)) and not _OTHER_ERA.search(wording):
         return {"earliest": int(first), "latest": int(first)}
     found = lookup(wording[:_MAX_LENGTH], table) if table else None

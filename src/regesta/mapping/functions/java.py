@@ -1,4 +1,4 @@
-"""Java's ways: steps that do what the DataImportHandler's transformers did."""
+"""Java: steps that give the same results as Java's classes, for mappings that were migrated."""
 
 from collections.abc import Callable
 from datetime import datetime

@@ -35,6 +35,8 @@ _URI = re.compile(r"https?://\S*/([a-z]{2,3})(?:\.html)?")
 
 
 class _IsoLanguage(NamedTuple):
+    """A language, with its English name and its codes."""
+
     name: str
     short: str  # ISO 639-1, or "" if it has none
     marc: str  # ISO 639-2/B
@@ -173,7 +175,7 @@ def _by_code() -> dict[str, _IsoLanguage]:
 
 
 def _iso_table(standard: str) -> list[dict[str, str]]:
-    """From pycountry's files, as importing and asking it would take a third of a short run."""
+    """Read pycountry's own file, as importing and asking it would take a third of a short run."""
     package = find_spec("pycountry")
     assert package
     file = Path(str(package.origin)).with_name("databases") / f"iso{standard}.json"

@@ -1,4 +1,4 @@
-"""Lookups."""
+"""Lookups: translating values by a table."""
 
 from regesta.mapping.step import step
 from regesta.mapping.tables import Table

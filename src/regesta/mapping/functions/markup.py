@@ -21,7 +21,7 @@ _NO_TAG = re.compile(r"<(?![^<>]*>|!--)")
 _BARE_AMPERSAND = re.compile(r"&(?!#?\w{1,32};)")
 
 
-class _Text(HTMLParser):
+class _TextExtractor(HTMLParser):
     def __init__(self, html: str) -> None:
         super().__init__()
         self.closed = set(_END_TAG.findall(html.lower()))
@@ -61,7 +61,7 @@ def html_to_text(value: str) -> str:
         return value
     if not _MARKUP.search(value):
         return normalize("NFC", " ".join(value.split()))
-    parser = _Text(value)
+    parser = _TextExtractor(value)
     # Left to the parser, "x<y" would lose its end and "?a&copy=1" would gain a ©.
     html = _NO_TAG.sub("&lt;", _BARE_AMPERSAND.sub("&amp;", value)).replace("<![", "&lt;![")
     # It would search the whole rest again for each comment that never ends.

@@ -4,7 +4,7 @@ import re
 from functools import cache, lru_cache
 from typing import Any
 
-from regesta.mapping.functions.dates import range_of_last_resort, widest, year_range
+from regesta.mapping.functions.dates import fallback_range, widest, year_range
 from regesta.mapping.step import step
 from regesta.mapping.tables import Table
 from regesta.model.museum import epoch_of
@@ -47,7 +47,7 @@ def dated(value: Any, table: Table | None = None, reach: int = 10) -> dict[str, 
     known = [year for year in (earliest, latest) if year is not None and year not in _OPEN_ENDS]
     if known and not worded:
         return {"earliest": known[0], "latest": known[0]}
-    return worded or (range_of_last_resort(wording, table) if wording else None)
+    return worded or (fallback_range(wording, table) if wording else None)
 
 
 def _stated(value: object) -> int | None:
@@ -75,7 +75,7 @@ def event_kind(values: list[str], table: Table) -> list[str]:
 
 @lru_cache(maxsize=256)
 def _event_keys(values: tuple[str, ...]) -> tuple[list[str], str]:
-    """The keys to try, and the one to report."""
+    """Return the keys to look up, and the one to report as a miss."""
     terms = [" ".join(value.lower().split()) for value in values if "://" not in value]
     keys = [key for value in values if "://" in value for key in _keys_of(value)] + terms
     return keys, next(filter(_WORD.search, terms), "".join(keys[:1]))

@@ -20,7 +20,7 @@ _ROLES = frozenset(word.replace("_", " ") for word in _ROLE_LIST.split())
 _PARTICLES = frozenset({"von", "vom", "van", "zu", "zum", "zur", "de", "der", "den", "ten", "ter"})
 _SUFFIXES = frozenset({"jr", "sr", "jun", "sen", "ii", "iii", "iv"})
 _BRACKETED = re.compile(r"[(\[<]([^()\[\]<>]*)[)\]>]")  # quicker to search for without the space
-_ASIDE = re.compile(f" ?{_BRACKETED.pattern}")
+_SPACED_BRACKETS = re.compile(f" ?{_BRACKETED.pattern}")
 _DATED = re.compile(r"\d{3}|\d(?:st|nd|rd|th|\.) ?(?:cent|J)|\d ?(?:B\.? ?C|A\.? ?D|v\. ?Chr)")
 _WRITTEN_TWICE = re.compile(r"^(\S{1,50} .{1,100}) \1$")  # a name, then its display form
 _TRAILING_YEARS = re.compile(r" (?:ca\. |[*†-])?\d{3,4}\??(?: ?[-–] ?(?:\d{3,4}\??)?)?$")
@@ -33,7 +33,9 @@ def plain_name(value: str) -> str:
     Example: ["Moss, Ada B., 1871-1940, editor."] | plain_name -> ["Moss, Ada B."]
     Example: ["Ried, Jan (1602-1660) [Maler]"] | plain_name -> ["Ried, Jan"]
     """
-    value = _ASIDE.sub(lambda aside: "" if _is_addition(aside[1]) else aside[0], value)
+    value = _SPACED_BRACKETS.sub(
+        lambda bracketed: "" if _is_addition(bracketed[1]) else bracketed[0], value
+    )
     name, *others = (_without_years(part.strip()) for part in value.split(","))
     # "Moss, Ed" has a forename, and "Moss, ed." a role.
     kept = [part for part in others if part and (part == "Ed" or not _is_addition(part))]
@@ -41,7 +43,7 @@ def plain_name(value: str) -> str:
 
 
 def _without_years(part: str) -> str:
-    """In "Jan 1602-1660" the name stays, but "born 1602" is a date as a whole."""
+    """Remove the years from "Jan 1602-1660", but not from "born 1602", which is all a date."""
     return _TRAILING_YEARS.sub("", part) if part[:1].isupper() else part
 
 
@@ -51,8 +53,8 @@ def role(value: str) -> str | None:
 
     Example: ["Ried, Jan (Maler)", "Moss, A. (Ada)"] | role -> ["maler"]
     """
-    for aside in _BRACKETED.findall(value):
-        if (word := _as_role(aside)) in _ROLES:
+    for bracketed in _BRACKETED.findall(value):
+        if (word := _as_role(bracketed)) in _ROLES:
             return word
     return None
 
@@ -63,7 +65,7 @@ def without_role(value: str) -> str:
 
     Example: ["Studio 2000 (Fotograf)"] | without_role -> ["Studio 2000"]
     """
-    return _ASIDE.sub(_unless_role, value) if _BRACKETED.search(value) else value
+    return _SPACED_BRACKETS.sub(_unless_role, value) if _BRACKETED.search(value) else value
 
 
 @step
@@ -79,8 +81,8 @@ def name_and_role(value: str, table: Table) -> dict[str, str]:
     return {"name": name, "role": code if isinstance(code, str) else "".join(code[:1])}
 
 
-def _unless_role(aside: re.Match[str]) -> str:
-    return "" if _as_role(aside[1]) in _ROLES else aside[0]
+def _unless_role(bracketed: re.Match[str]) -> str:
+    return "" if _as_role(bracketed[1]) in _ROLES else bracketed[0]
 
 
 def _as_role(text: str) -> str:

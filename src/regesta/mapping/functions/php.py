@@ -26,7 +26,7 @@ def from_php(value: str, values: bool = False, invalid: Invalid = "reject") -> A
     try:
         data = unserialize(value)
     except ValueError as error:
-        return _instead(value, invalid, error)
+        return _handle_invalid(value, invalid, error)
     return list(data.values()) if values and isinstance(data, dict) else data
 
 
@@ -39,7 +39,7 @@ def php_to_json(value: str, invalid: Invalid = "reject") -> str | None:
     try:
         data = unserialize(value)
     except ValueError as error:
-        return _instead(value, invalid, error)
+        return _handle_invalid(value, invalid, error)
     return None if data is None else to_json(data).decode()
 
 
@@ -65,7 +65,7 @@ def to_php_list(values: list[Any]) -> list[str]:
     return [to_php(values)]
 
 
-def _instead(value: str, invalid: Invalid, error: ValueError) -> str | None:
+def _handle_invalid(value: str, invalid: Invalid, error: ValueError) -> str | None:
     if invalid == "reject":
         cause = 'broken PHP-serialised text (invalid="keep" or "drop" would keep the record)'
         raise BadRecord(cause, str(error))

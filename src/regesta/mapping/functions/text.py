@@ -1,4 +1,4 @@
-"""Text: cutting, extending and respelling each value."""
+"""Text: cutting, extending and changing each value, also by Python's regular expressions."""
 
 import re
 from base64 import b64decode
@@ -9,9 +9,9 @@ from regesta.mapping.step import step
 
 # Only the accents of Latin, Greek and Cyrillic: in other scripts a mark makes another letter.
 _ACCENTS = "\u0300-\u036f\ufe20-\ufe2f"
-_RESPELT = {"ß": "ss", "æ": "ae", "Æ": "AE", "œ": "oe", "Œ": "OE", "þ": "th", "Þ": "Th"}
-_RESPELT.update(zip("øØłŁđĐðÐħĦı", "oOlLdDdDhHi", strict=True))
-_FOLDED = re.compile(f"[{_ACCENTS}{''.join(_RESPELT)}]")
+_REPLACED_LETTERS = {"ß": "ss", "æ": "ae", "Æ": "AE", "œ": "oe", "Œ": "OE", "þ": "th", "Þ": "Th"}
+_REPLACED_LETTERS.update(zip("øØłŁđĐðÐħĦı", "oOlLdDdDhHi", strict=True))
+_FOLDED = re.compile(f"[{_ACCENTS}{''.join(_REPLACED_LETTERS)}]")
 
 
 def _some_separator(*separators: str) -> None:
@@ -137,7 +137,7 @@ def fold(value: str) -> str:
     """
     if value.isascii():
         return value
-    plain = _FOLDED.sub(lambda found: _RESPELT.get(found[0], ""), normalize("NFKD", value))
+    plain = _FOLDED.sub(lambda found: _REPLACED_LETTERS.get(found[0], ""), normalize("NFKD", value))
     return normalize("NFC", plain)
 
 

@@ -63,7 +63,7 @@ def year(value: str) -> str | None:
 
 
 def _years(text: str) -> tuple[str, ...]:
-    return _remembered(text) if len(text) < 40 else _find(text)
+    return _find_cached(text) if len(text) < 40 else _find(text)
 
 
 def _find(text: str) -> tuple[str, ...]:
@@ -73,4 +73,4 @@ def _find(text: str) -> tuple[str, ...]:
     return tuple(whole or decade + "0" for whole, decade in found)
 
 
-_remembered = lru_cache(maxsize=4096)(_find)
+_find_cached = lru_cache(maxsize=4096)(_find)

@@ -1,1 +1,1 @@
-"""What Java's own classes do, on which d:swarm and the DataImportHandler rest."""
+"""The behaviour of Java's own classes, for the dialects of tools that were written in Java."""

@@ -1,4 +1,4 @@
-"""Java's SimpleDateFormat."""
+"""Dates and times as in Java: the patterns of SimpleDateFormat, and the names of time zones."""
 
 import re
 from calendar import monthrange
@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from regesta.mapping.java.locales import find_locale
 
 _OFFSET = re.compile(r"(?:GMT|UTC)?([+-])(\d\d?):?(\d\d)?")
-ZONE_HOURS = {
+_ZONE_HOURS = {
     "Z": 0,
     "UTC": 0,
     "GMT": 0,
@@ -37,25 +37,6 @@ _PLACES = {
     "PST": "America/Los_Angeles",
 }
 
-
-def find_zone(name: str) -> tzinfo:
-    place = _PLACES.get(name.upper(), name)
-    try:
-        return fixed_zone(place) or ZoneInfo(place)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise ValueError(f'there is no time zone "{name}". Write it like "Asia/Tokyo".') from None
-
-
-def fixed_zone(written: str) -> tzinfo | None:
-    """What an offset or an abbreviation after a time stands for."""
-    if offset := _OFFSET.fullmatch(written):
-        sign, hours, minutes = offset.groups("0")
-        return timezone(timedelta(hours=int(sign + hours), minutes=int(sign + minutes)))
-    if (known := ZONE_HOURS.get(written.upper())) is not None:
-        return timezone(timedelta(hours=known)) if known else UTC
-    return None
-
-
 _PART = re.compile(r"([a-zA-Z])\1*|'((?:[^']|'')*)'|[^a-zA-Z']+|'")
 _NUMBERS: dict[str, Callable[[datetime], int]] = {
     "y": lambda moment: moment.year,
@@ -75,8 +56,12 @@ _NUMBERS: dict[str, Callable[[datetime], int]] = {
 }
 _YEARS_BACK = 80  # how far a year of two digits may lie in the past
 
+_Part = str | tuple[str, int]  # text, or a letter and how often it is repeated
+
 
 class DatePattern:
+    """A pattern of SimpleDateFormat, such as "dd.MM.yyyy", for reading and writing times."""
+
     def __init__(self, pattern: str, locale: str = "en") -> None:
         self._locale = locale
         self._parts = [_part(found, pattern) for found in _PART.finditer(pattern)]
@@ -86,13 +71,15 @@ class DatePattern:
         self._match = re.compile(expression, re.IGNORECASE).match
 
     def parse(self, text: str) -> datetime:
-        """Lenient: 31 April is 1 May, and text after the date is ignored. Raises ValueError."""
+        """Read a time, or raise `ValueError`. As in Java, 31 April is 1 May and more text is
+        ignored.
+        """
         if not (found := self._match(text)):
             raise ValueError(f'"{text}" does not fit the date format')
         numbers, zone = {"y": 1970, "M": 1, "d": 1}, None
         for (letter, width), written in zip(self._fields, found.groups(), strict=True):
             if letter in "zZX":
-                zone = fixed_zone(written.upper())
+                zone = _fixed_zone(written.upper())
             elif _is_number(letter, width):
                 is_short_year = letter == "y" and width <= 2 == len(written)
                 numbers[letter] = _full_year(int(written)) if is_short_year else int(written)
@@ -106,12 +93,12 @@ class DatePattern:
     def format(self, moment: datetime) -> str:
         return "".join(p if isinstance(p, str) else self._write(*p, moment) for p in self._parts)
 
-    def _expression(self, part: "_Part", following: "_Part") -> str:
+    def _expression(self, part: _Part, following: _Part) -> str:
         if isinstance(part, str):
             return f"(?-i:{re.escape(part)})"
         letter, width = part
         if letter in "zZX":
-            zones = "|".join(ZONE_HOURS)
+            zones = "|".join(_ZONE_HOURS)
             return rf"[ \t]*((?:GMT|UTC)?[+-]\d\d?:?(?:\d\d)?|{zones})"
         if not _is_number(letter, width):
             names = sorted(_numbers_by_name(letter, self._locale), key=len, reverse=True)
@@ -136,7 +123,29 @@ class DatePattern:
 
 date_pattern = lru_cache(maxsize=256)(DatePattern)
 
-_Part = str | tuple[str, int]  # text, or a letter and how often it is repeated
+
+def find_zone(name: str) -> tzinfo:
+    """Return the time zone that Java knows by this name, or raise `ValueError`."""
+    place = _PLACES.get(name.upper(), name)
+    try:
+        return _fixed_zone(place) or ZoneInfo(place)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValueError(f'there is no time zone "{name}". Write it like "Asia/Tokyo".') from None
+
+
+def add_months(moment: datetime, months: int) -> datetime:
+    year, month = divmod(moment.year * 12 + moment.month - 1 + months, 12)
+    return moment.replace(year, month + 1, min(moment.day, monthrange(year, month + 1)[1]))
+
+
+def _fixed_zone(written: str) -> tzinfo | None:
+    """Return the zone for an offset or an abbreviation that stands after a time."""
+    if offset := _OFFSET.fullmatch(written):
+        sign, hours, minutes = offset.groups("0")
+        return timezone(timedelta(hours=int(sign + hours), minutes=int(sign + minutes)))
+    if (known := _ZONE_HOURS.get(written.upper())) is not None:
+        return timezone(timedelta(hours=known)) if known else UTC
+    return None
 
 
 def _part(found: re.Match[str], pattern: str) -> _Part:
@@ -184,8 +193,3 @@ def _assemble(numbers: Mapping[str, int]) -> datetime:
     month = add_months(datetime(numbers["y"], 1, 1), numbers["M"] - 1)
     days = get("D", numbers["d"]) - 1
     return month + timedelta(days, get("s", 0), 0, get("S", 0), get("m", 0), hours)
-
-
-def add_months(moment: datetime, months: int) -> datetime:
-    year, month = divmod(moment.year * 12 + moment.month - 1 + months, 12)
-    return moment.replace(year, month + 1, min(moment.day, monthrange(year, month + 1)[1]))

@@ -1,4 +1,4 @@
-"""Java's names for locales."""
+"""Locales as in Java: their names, and numbers as each of them writes them."""
 
 import re
 from decimal import Decimal
@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from babel import Locale
+
+
+_STYLES = ("number", "integer", "percent", "currency")
 
 
 @cache
@@ -19,15 +22,14 @@ def find_locale(name: str) -> "Locale":
         raise ValueError(f'there is no locale "{name}". Write it like "de-DE".') from None
 
 
-STYLES = ("number", "integer", "percent", "currency")
-
-
 class NumberPattern:
+    """Java's NumberFormat, which reads a number, an integer, a percentage or an amount of money."""
+
     def __init__(self, style: str, locale: str = "en") -> None:
         from babel import numbers
 
-        if (style := style.lower()) not in STYLES:
-            raise ValueError(f'formatStyle is "{style}". Choose from: {", ".join(STYLES)}.')
+        if (style := style.lower()) not in _STYLES:
+            raise ValueError(f'formatStyle is "{style}". Choose from: {", ".join(_STYLES)}.')
         known = find_locale(locale)
         self._style = style
         self._group, self._point = (
@@ -42,7 +44,7 @@ class NumberPattern:
         self._match = re.compile(rf"([-−])?{around}").fullmatch
 
     def parse(self, text: str) -> int | float:
-        """A whole number is an integer, however it is written. Raises ValueError."""
+        """Read a number, or raise `ValueError`. A whole number is an integer, however written."""
         found = self._match(text)
         if not found or not (found[2] or found[3]):
             raise ValueError(f'"{text}" is not in the format "{self._style}"')

@@ -1,20 +1,21 @@
 """Java's regular expressions and replacement strings, with Java's results.
 
-A pattern that Java would refuse raises `ValueError`.
+A pattern is translated into a Python one. One that Java would refuse raises `ValueError`.
 """
 
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-SHORT_CLASSES = {
+# The members of Java's named character classes.
+_SHORT_CLASSES = {
     "d": "0-9",
     "w": "a-zA-Z0-9_",
     "s": r" \t-\r",
     "h": r" \t\xa0\u1680\u180e\u2000-\u200a\u202f\u205f\u3000",
     "v": r"\n-\r\x85\u2028\u2029",
 }
-POSIX_CLASSES = {
+_POSIX_CLASSES = {
     "Lower": "a-z",
     "Upper": "A-Z",
     "ASCII": r"\x00-\x7f",
@@ -29,7 +30,7 @@ POSIX_CLASSES = {
     "XDigit": "0-9a-fA-F",
     "Space": r" \t-\r",
 }
-JAVA_CLASSES = {
+_JAVA_CLASSES = {
     "javaLowerCase": r"\p{Lowercase}",
     "javaUpperCase": r"\p{Uppercase}",
     "javaLetter": r"\p{L}",
@@ -41,10 +42,6 @@ JAVA_CLASSES = {
     "javaWhitespace": r"\t-\r\x1c- \u1680\u2000-\u2006\u2008-\u200a\u2028\u2029\u205f\u3000",
 }
 
-
-# MERGED A Java pattern as a Python one.
-# MERGED
-# MERGED No global flags are used: each construct is spelt out as it stands under the flags in force.
 _BREAKS = r"\n\r\x85\u2028\u2029"
 _CONTROLS = {"t": "\t", "n": "\n", "r": "\r", "f": "\f", "a": "\a", "e": "\x1b"}
 
@@ -61,42 +58,105 @@ _CODE = re.compile(
     r"|(?P<hex>x\{\w{1,6}\}|x\w{2}|u\w{4}))"
 )
 
+_REPLACEMENT = re.compile(r"\\(.)|\$\{(\w+)\}|\$([0-9]+)|([^\\$]+)|.", re.DOTALL)
+
+
+class JavaPattern:
+    """A compiled Java pattern. `search` is Java's `find`, and `fullmatch` is its `matches`."""
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+        compiled = _compile(source)
+        self.search: Callable[..., re.Match[str] | None] = compiled.search
+        self.fullmatch: Callable[[str], re.Match[str] | None] = compiled.fullmatch
+        self.groups: int = compiled.groups
+        self._names = compiled.groupindex
+
+    def finditer(self, text: str) -> Iterator[re.Match[str]]:
+        """Yield all matches. After an empty one Java moves on, where Python would try again."""
+        position = 0
+        while position <= len(text) and (found := self.search(text, position)):
+            yield found
+            position = found.end() + (found.end() == found.start())
+
+    def split(self, text: str) -> list[str]:
+        """Split as Java does: groups add no parts, and empty parts at the end are dropped."""
+        parts, start = [], 0
+        for found in self.finditer(text):
+            if found.end():
+                parts.append(text[start : found.start()])
+                start = found.end()
+        if not parts:
+            return [text]
+        parts.append(text[start:])
+        while parts and not parts[-1]:
+            parts.pop()
+        return parts
+
+    def replacer(self, replacement: str) -> Callable[[str], str]:
+        """Return a function that does Java's `replaceAll` on a text."""
+        template = self.parse_replacement(replacement)
+
+        def replace_all(text: str) -> str:
+            parts, start = [], 0
+            for found in self.finditer(text):
+                parts.append(text[start : found.start()])
+                parts += [part if isinstance(part, str) else found[part] or "" for part in template]
+                start = found.end()
+            return "".join(parts) + text[start:]
+
+        return replace_all
+
+    def parse_replacement(self, replacement: str) -> list[str | int]:
+        """Split a replacement into literal text and the numbers of groups."""
+        parts: list[str | int] = []
+        for token in _REPLACEMENT.finditer(replacement):
+            escaped, name, digits, text = token.groups()
+            if escaped or text:
+                parts.append(escaped or text)
+            elif name in self._names:
+                parts.append(self._names[name])
+            elif digits and int(digits[0]) <= self.groups:
+                number = _longest_group_number(digits, self.groups)
+                parts += [int(number), digits[len(number) :]]
+            else:
+                raise ValueError(
+                    f'in the replacement "{replacement}", {token[0]} names no group. '
+                    "Put a backslash before it to keep it as text."
+                )
+        return parts
+
 
 def translate(source: str) -> str:
-    r"""The pattern for Python. With `\p{…}` or an uneven look-behind it needs `regex`, not `re`."""
+    r"""Return the Python pattern for a Java one.
+
+    With `\p{…}` or a look-behind of varying length, it needs the package `regex` instead of `re`.
+    """
     try:
-        return _Translation(source).pattern()
+        return _PatternTranslator(source).pattern()
     except ValueError as error:
-        raise wrong_pattern(source, error) from None
+        raise _wrong_pattern(source, error) from None
 
 
-def wrong_pattern(source: str, cause: object) -> ValueError:
-    return ValueError(f'the pattern "{source}" is wrong: {cause}.')
+def _compile(source: str) -> Any:
+    translated = translate(source)
+    try:
+        return re.compile(translated)
+    except (re.error, OverflowError):
+        import regex
+
+        try:
+            return regex.compile(translated)
+        except regex.error as error:
+            raise _wrong_pattern(source, str(error).partition(" at position")[0]) from None
 
 
-def longest_group_number(digits: str, groups: int) -> str:
-    """With two groups, `$12` is the first group followed by a 2."""
-    length = 1
-    while length < len(digits) and int(digits[: length + 1]) <= groups:
-        length += 1
-    return digits[:length]
+class _PatternTranslator:
+    """Translates one pattern, token by token.
 
+    The result has no global flags: each construct is written out as the flags in force make it.
+    """
 
-def _unquote(quoted: re.Match[str]) -> str:
-    return quoted[0] if quoted[1] is None else "".join(rf"\x{{{ord(c):x}}}" for c in quoted[1])
-
-
-def _escaped(character: str, special: str) -> str:
-    if not character.isprintable():
-        return character.encode("unicode_escape").decode()
-    return f"\\{character}" if character in special else character
-
-
-def _in_class(character: str) -> str:
-    return _escaped(character, "\\[]^-&~|")
-
-
-class _Translation:
     def __init__(self, source: str) -> None:
         self._text = _QUOTED.sub(_unquote, source)
         self._at = 0
@@ -149,7 +209,7 @@ class _Translation:
         if self._skip(r"\z"):
             return r"\Z"
         if self._skip(r"\R"):
-            return rf"(?:\r\n|[{SHORT_CLASSES['v']}])"
+            return rf"(?:\r\n|[{_SHORT_CLASSES['v']}])"
         for same in (r"\b", r"\B", r"\G", r"\X"):
             if self._skip(same):
                 return same
@@ -175,7 +235,7 @@ class _Translation:
         if named := self._take(_NAMED_REFERENCE):
             reference = f"(?P={named[1]})"
         elif digits := re.match(r"\\([1-9][0-9]*)", self._text[self._at :]):
-            number = longest_group_number(digits[1], self._groups)
+            number = _longest_group_number(digits[1], self._groups)
             self._at += 1 + len(number)
             reference = f"(?:\\{number})"
         else:
@@ -201,7 +261,7 @@ class _Translation:
         return _escaped(character, "\\.^$*+?{}[]()|")
 
     def _class(self) -> str:
-        """Nested classes become alternatives, and intersections look-aheads."""
+        """Translate a class: nested classes become alternatives, and intersections look-aheads."""
         is_negated = self._skip("^")
         operands = [self._union(is_first=True)]
         while self._skip("&&"):
@@ -244,22 +304,22 @@ class _Translation:
         return "".join(a if a == b else f"{a}-{b}" for a, b in spans if a <= b).swapcase()
 
     def _named_class(self) -> tuple[str, bool] | None:
-        r"""The members of a class such as `\d` or `\P{L}`, and whether it is negated."""
+        r"""Return the members of a class such as `\d` or `\P{L}`, and whether it is negated."""
         if found := self._take(_PROPERTY):
             return self._property(found[2] or found[3]), found[1] == "P"
         letter = self._text[self._at + 1 : self._at + 2]
-        if self._peek() != "\\" or letter.lower() not in SHORT_CLASSES:
+        if self._peek() != "\\" or letter.lower() not in _SHORT_CLASSES:
             return None
         self._at += 2
         is_unicode = "U" in self._flags and letter in "dwsDWS"
-        members = f"\\{letter.lower()}" if is_unicode else SHORT_CLASSES[letter.lower()]
+        members = f"\\{letter.lower()}" if is_unicode else _SHORT_CLASSES[letter.lower()]
         return members, letter.isupper()
 
     def _property(self, name: str) -> str:
-        if name in POSIX_CLASSES and "U" not in self._flags:
+        if name in _POSIX_CLASSES and "U" not in self._flags:
             is_folded = "i" in self._flags and name in ("Lower", "Upper")
-            return POSIX_CLASSES["Alpha" if is_folded else name]
-        return JAVA_CLASSES.get(name) or rf"\p{{{name.removeprefix('Is')}}}"
+            return _POSIX_CLASSES["Alpha" if is_folded else name]
+        return _JAVA_CLASSES.get(name) or rf"\p{{{name.removeprefix('Is')}}}"
 
     def _character(self) -> str:
         if code := self._take(_CODE):
@@ -282,86 +342,27 @@ class _Translation:
         return character
 
 
-# MERGED Java's regular expressions and replacement strings, with Java's results.
-# MERGED
-# MERGED A pattern that Java would refuse raises `ValueError`.
-_REPLACEMENT = re.compile(r"\\(.)|\$\{(\w+)\}|\$([0-9]+)|([^\\$]+)|.", re.DOTALL)
+def _wrong_pattern(source: str, cause: object) -> ValueError:
+    return ValueError(f'the pattern "{source}" is wrong: {cause}.')
 
 
-class JavaPattern:
-    """`search` is Java's `find`, and `fullmatch` its `matches`. Both give a Python match."""
-
-    def __init__(self, source: str) -> None:
-        self.source = source
-        compiled = _compile(source)
-        self.search: Callable[..., re.Match[str] | None] = compiled.search
-        self.fullmatch: Callable[[str], re.Match[str] | None] = compiled.fullmatch
-        self.groups: int = compiled.groups
-        self._names = compiled.groupindex
-
-    def finditer(self, text: str) -> Iterator[re.Match[str]]:
-        """After an empty match Java moves on, where Python would try the same place again."""
-        position = 0
-        while position <= len(text) and (found := self.search(text, position)):
-            yield found
-            position = found.end() + (found.end() == found.start())
-
-    def split(self, text: str) -> list[str]:
-        """Groups add no parts, and empty parts at the end are dropped."""
-        parts, start = [], 0
-        for found in self.finditer(text):
-            if found.end():
-                parts.append(text[start : found.start()])
-                start = found.end()
-        if not parts:
-            return [text]
-        parts.append(text[start:])
-        while parts and not parts[-1]:
-            parts.pop()
-        return parts
-
-    def replacer(self, replacement: str) -> Callable[[str], str]:
-        """Java's `replaceAll`, as a function of the text."""
-        template = self.parse_replacement(replacement)
-
-        def replace_all(text: str) -> str:
-            parts, start = [], 0
-            for found in self.finditer(text):
-                parts.append(text[start : found.start()])
-                parts += [part if isinstance(part, str) else found[part] or "" for part in template]
-                start = found.end()
-            return "".join(parts) + text[start:]
-
-        return replace_all
-
-    def parse_replacement(self, replacement: str) -> list[str | int]:
-        """Literal text and the numbers of groups."""
-        parts: list[str | int] = []
-        for token in _REPLACEMENT.finditer(replacement):
-            escaped, name, digits, text = token.groups()
-            if escaped or text:
-                parts.append(escaped or text)
-            elif name in self._names:
-                parts.append(self._names[name])
-            elif digits and int(digits[0]) <= self.groups:
-                number = longest_group_number(digits, self.groups)
-                parts += [int(number), digits[len(number) :]]
-            else:
-                raise ValueError(
-                    f'in the replacement "{replacement}", {token[0]} names no group. '
-                    "Put a backslash before it to keep it as text."
-                )
-        return parts
+def _longest_group_number(digits: str, groups: int) -> str:
+    """Return the digits that name a group: with two groups, `$12` is group 1 followed by a 2."""
+    length = 1
+    while length < len(digits) and int(digits[: length + 1]) <= groups:
+        length += 1
+    return digits[:length]
 
 
-def _compile(source: str) -> Any:
-    translated = translate(source)
-    try:
-        return re.compile(translated)
-    except (re.error, OverflowError):
-        import regex
+def _unquote(quoted: re.Match[str]) -> str:
+    return quoted[0] if quoted[1] is None else "".join(rf"\x{{{ord(c):x}}}" for c in quoted[1])
 
-        try:
-            return regex.compile(translated)
-        except regex.error as error:
-            raise wrong_pattern(source, str(error).partition(" at position")[0]) from None
+
+def _escaped(character: str, special: str) -> str:
+    if not character.isprintable():
+        return character.encode("unicode_escape").decode()
+    return f"\\{character}" if character in special else character
+
+
+def _in_class(character: str) -> str:
+    return _escaped(character, "\\[]^-&~|")

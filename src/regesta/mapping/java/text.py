@@ -1,4 +1,4 @@
-"""HTML to text in Lucene's manner, which keeps all white space."""
+"""Text as Java libraries convert it: Lucene's removal of HTML, and Java's URLEncoder."""
 
 import re
 import sys
@@ -25,9 +25,13 @@ _MARKUP = re.compile(
 
 
 def strip_html(html: str) -> str:
-    """Block tags become line ends, and entities their characters."""
+    """Remove HTML tags and resolve entities. Block tags become line ends; white space stays."""
     text = _MARKUP.sub(_replacement, html)
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # joins two halves
+
+
+def encode_url(text: str) -> str:
+    return quote_plus(text, safe="*").replace("~", "%7E")
 
 
 def _replacement(found: re.Match[str]) -> str:
@@ -44,7 +48,3 @@ def _replacement(found: re.Match[str]) -> str:
             code = int(found[base], 10 if base == "decimal" else 16)
             return chr(code) if code <= sys.maxunicode else found[0]
     return ""
-
-
-def encode_url(text: str) -> str:
-    return quote_plus(text, safe="*").replace("~", "%7E")

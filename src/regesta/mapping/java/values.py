@@ -1,4 +1,4 @@
-"""A row's values, which keep their SQL type and are written as Java writes them."""
+"""Database values as in Java: they keep their SQL type, and are written as Java writes them."""
 
 from base64 import b64decode, b64encode
 from datetime import UTC, date, datetime, tzinfo
@@ -28,7 +28,7 @@ JSON_TYPES = frozenset({str, int, float, bool, type(None)})
 
 
 def from_python(value: Any) -> Value:
-    """What a driver or a user's transformer gave."""
+    """Convert a value that a database driver or a user's transformer gave."""
     if isinstance(value, list | tuple):
         return [_scalar(item) for item in value]
     return _scalar(value)
@@ -65,12 +65,15 @@ def to_python(value: Value) -> Any:
 
 
 def items_of(value: Value) -> list[Scalar]:
-    """Without NULLs."""
+    """Return a value as a list, without NULLs."""
     return [item for item in (value if isinstance(value, list) else [value]) if item is not None]
 
 
 def as_text(value: Value) -> str:
-    """NULL is the empty text. Bytes are read as UTF-8, where Java would print their address."""
+    """Write a value as Java does, with NULL as the empty text.
+
+    Bytes are read as UTF-8, where Java would print their address.
+    """
     if isinstance(value, str):
         return value
     if value is None:
@@ -104,7 +107,7 @@ def _double(number: float) -> str:
 
 
 def as_instant(value: Typed, zone: tzinfo) -> str:
-    """A time or a date as Solr takes it. One without a zone of its own is in `zone`."""
+    """Write a time or a date as Solr takes it. One without a zone of its own is in `zone`."""
     if zone is UTC and len(value.text) == len("2015-03-01T09:00:00"):
         return f"{value.text}Z"
     return str(plain(datetime.fromisoformat(value.text), zone))

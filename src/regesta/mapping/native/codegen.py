@@ -1,6 +1,7 @@
-"""Writes a program as Python functions. They must agree with `trace`, which is the plain version.
+"""Code generation: a program as Python functions, which must agree with the `interpreter`.
 
-Of the mapping's own text only field names enter the code, as literals; all else is in variables.
+Of the mapping's own text, only the names of fields enter the code, as literals. Everything else is
+passed in variables.
 """
 
 from collections import Counter
@@ -26,13 +27,16 @@ _DEEPEST_CONDITION = 60  # each is a level of indentation, of which Python allow
 
 
 class GeneratedCode:
-    """`document` gives a record's fields or the name of its skip; `identity` only its ids."""
+    """A program's two functions.
+
+    `document` returns a record's fields, or the name of the skip that applies. `identity` returns
+    only its ids. If `nanoseconds` is given, the time that each rule takes is added to it.
+    """
 
     document: Callable[[Any, Record, Header | None], Fields | str]
     identity: Callable[[Any, Record, Header | None], Fields]
 
     def __init__(self, program: ir.Program, nanoseconds: Counter[str] | None = None) -> None:
-        """The time that each rule takes is added to `nanoseconds`, if that is given."""
         code = _CodeWriter(nanoseconds)
         code.function("document", program.fields, program.skips)
         code.function("identity", program.identity, ())
@@ -41,7 +45,7 @@ class GeneratedCode:
         self._step_on_line = code.step_on_line
 
     def reject_for(self, error: BaseException) -> BadRecord:
-        """The reject for an exception in the generated code, naming the step that raised it."""
+        """Return the reject for an exception in this code, naming the step that raised it."""
         frame = error.__traceback__
         while frame and frame.tb_frame.f_code.co_filename != _FILE:
             frame = frame.tb_next
@@ -50,26 +54,11 @@ class GeneratedCode:
         return ir.selector_failure(error)
 
 
-def _runs(steps: Iterable[ir.Step]) -> list[list[ir.Step]]:
-    """A step on each value shares the loop of one before it that gives a single text."""
-    runs: list[list[ir.Step]] = []
-    for step in steps:
-        before = runs[-1][-1] if runs else None
-        if before and before.gives == "text" and _takes_each(before) and _takes_each(step):
-            runs[-1].append(step)
-        else:
-            runs.append([step])
-    return runs
-
-
-def _takes_each(step: ir.Step) -> bool:
-    return not (step.traits.whole or step.traits.on_empty)
-
-
 class _CodeWriter:
-    """Each method that returns text has written lines that leave a list in that variable.
+    """Writes the lines of the functions.
 
-    Lists are shared between variables, so a finished one is never changed. Empty may be None.
+    A method that returns text has written lines that leave a list in the variable of that name.
+    Variables share lists, so a finished list is never changed. None may stand for an empty list.
     """
 
     def __init__(self, nanoseconds: Counter[str] | None) -> None:
@@ -117,7 +106,9 @@ class _CodeWriter:
 
     @contextmanager
     def _timing(self, rule: str, node: str) -> Iterator[None]:
-        """The fields of an object count towards the rule that makes it."""
+        """Time the lines written meanwhile. An object's fields count towards the rule that makes
+        it.
+        """
         if self._nanoseconds is None or node != "node":
             yield
             return
@@ -141,50 +132,50 @@ class _CodeWriter:
             self._write(f"if not {values}: raise {self._constant(field)}.missing()")
         return values
 
-    def _input(self, source: ir.Input, node: str) -> str:
-        match source:
-            case ir.Select() if source.book_slot:
-                values = self._assign(f"{node}[{source.book_slot()}]")
-                if source.finish:
-                    self._write_if(values, f"{values} = {self._constant(source.finish)}({values})")
+    def _input(self, operand: ir.Input, node: str) -> str:
+        match operand:
+            case ir.Select() if operand.reserve_slot:
+                values = self._assign(f"{node}[{operand.reserve_slot()}]")
+                if operand.finish:
+                    self._write_if(values, f"{values} = {self._constant(operand.finish)}({values})")
                 return values
             case ir.Select(read_by=(readers, place)):
                 return self._assign(f"{self._constant(readers)}[{place}]({node})")
             case ir.Select():
-                return self._assign(f"{self._constant(source.read)}({node})")
+                return self._assign(f"{self._constant(operand.read)}({node})")
             case ir.RecordSelect():
-                return self._assign(f"{self._constant(source.read)}(record, header)")
+                return self._assign(f"{self._constant(operand.read)}(record, header)")
             case ir.Constant():
-                return self._assign(f"[*{self._constant(source.values)}]")
+                return self._assign(f"[*{self._constant(operand.values)}]")
             case ir.FieldValues():
-                return self._assign(self._variables[source.field])
+                return self._assign(self._variables[operand.field])
             case ir.Template():
-                return self._template(source, node)
+                return self._template(operand, node)
             case ir.Either():
-                return self._either(source.alternatives, node)
+                return self._either(operand.alternatives, node)
             case ir.Each():
-                return self._each(source, node)
+                return self._each(operand, node)
             case ir.Chain():
-                return self._chain(source, node)
+                return self._chain(operand, node)
 
-    def _all(self, sources: Sequence[ir.Input], node: str) -> str:
-        if len(sources) > _MOST_ADDED_IN_PAIRS:
+    def _all(self, operands: Sequence[ir.Input], node: str) -> str:
+        if len(operands) > _MOST_ADDED_IN_PAIRS:
             values = self._assign("[]")
-            for source in sources:
-                more = self._input(source, node)
+            for operand in operands:
+                more = self._input(operand, node)
                 self._write(f"if {more}: {values} += {more}")
             return values
-        values = self._input(sources[0], node)
-        for source in sources[1:]:
-            more = self._input(source, node)
+        values = self._input(operands[0], node)
+        for operand in operands[1:]:
+            more = self._input(operand, node)
             self._write(f"if {more}: {values} = {values} + {more} if {values} else {more}")
         return values
 
-    def _either(self, sources: Sequence[ir.Input], node: str) -> str:
-        values = self._input(sources[0], node)
-        for source in sources[1:]:
+    def _either(self, operands: Sequence[ir.Input], node: str) -> str:
+        values = self._input(operands[0], node)
+        for operand in operands[1:]:
             with self._block(f"if not {values}"):
-                self._write(f"{values} = {self._input(source, node)}")
+                self._write(f"{values} = {self._input(operand, node)}")
         return values
 
     def _template(self, template: ir.Template, node: str) -> str:
@@ -228,9 +219,9 @@ class _CodeWriter:
             yield
 
     def _steps(self, chain: ir.Chain, values: str) -> str:
-        is_text = all(source.is_text for source in chain.inputs)
-        for run in _runs(chain.steps):
-            step = run[0]
+        is_text = all(operand.is_text for operand in chain.inputs)
+        for group in _group_steps(chain.steps):
+            step = group[0]
             if step.wants_text and not is_text:
                 self._write_if(values, f"{values} = [*map(as_text, {values})]")
             if step.traits.on_empty:
@@ -239,12 +230,12 @@ class _CodeWriter:
                 with self._if_any(values):
                     self._call(f"{values} = {{}}", step, values, chain)
             else:
-                self._each_value(values, run, chain)
-            is_text = run[-1].gives_text(is_text)
+                self._each_value(values, group, chain)
+            is_text = group[-1].gives_text(is_text)
         return values
 
-    def _each_value(self, values: str, run: Sequence[ir.Step], chain: ir.Chain) -> None:
-        *earlier, last = run
+    def _each_value(self, values: str, group: Sequence[ir.Step], chain: ir.Chain) -> None:
+        *earlier, last = group
         with self._if_any(values):
             self._write("results = []")
             with self._block(f"for value in {values}"):
@@ -293,7 +284,7 @@ class _CodeWriter:
 
     @contextmanager
     def _if_any(self, values: str) -> Iterator[None]:
-        """Tests in a row go inside the first, so that an empty field costs only that one."""
+        """Write `if values:`. Such tests in a row are nested, so that an empty field costs one."""
         depth = self._depth
         self._depth += self._last_test == (values, depth, len(self.lines))
         with self._block(f"if {values}"):
@@ -307,3 +298,19 @@ class _CodeWriter:
         self._depth += 1
         yield
         self._depth -= 1
+
+
+def _group_steps(steps: Iterable[ir.Step]) -> list[list[ir.Step]]:
+    """Group the steps that can share a loop: each takes the single text that the last one gave."""
+    groups: list[list[ir.Step]] = []
+    for step in steps:
+        before = groups[-1][-1] if groups else None
+        if before and before.gives == "text" and _takes_each(before) and _takes_each(step):
+            groups[-1].append(step)
+        else:
+            groups.append([step])
+    return groups
+
+
+def _takes_each(step: ir.Step) -> bool:
+    return not (step.traits.whole or step.traits.on_empty)

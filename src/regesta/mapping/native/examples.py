@@ -1,4 +1,4 @@
-"""Runs the examples that stand in mapping files."""
+"""Running the examples in mapping files: each is a record with the result that it must give."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -17,6 +17,8 @@ _OAI_RECORD = re.compile(r"<record\b[^>]*>\s*<header\b")
 
 
 class ExampleResult(Struct):
+    """An example, and each way in which the mapping's result differs from it."""
+
     example: Example
     faults: list[str]
 
@@ -27,7 +29,7 @@ class ExampleResult(Struct):
 def run_examples(
     layers: Sequence[Layer], presets: bool = True, for_few: bool = False
 ) -> Iterator[ExampleResult]:
-    """Try each layer's examples on the mapping as far as that layer, with default parameters."""
+    """Try each layer's examples on the layers up to that one, with the example's own parameters."""
     for count, layer in enumerate(layers, 1):
         if not layer.examples or (layer.is_preset and not presets):
             continue
@@ -43,9 +45,27 @@ def run_examples(
 
 
 def check_examples(layers: Sequence[Layer]) -> None:
-    failed = [str(verdict) for verdict in run_examples(layers, presets=False) if verdict.faults]
+    """Raise `ConfigError` if an example in the user's own layers fails."""
+    failed = [str(result) for result in run_examples(layers, presets=False) if result.faults]
     if failed:
         raise ConfigError("\n".join(failed))
+
+
+def example_record(example: Example, mapping: NativeMapping) -> Record:
+    """Return an example's text as a record in the format that the mapping reads."""
+    text = example.record.strip("\n")
+    record_format = mapping.reader.example_format
+    context = Context(record_format)
+    if text.lstrip().startswith("<"):
+        from regesta.formats.xml.namespaces import PREFIXES
+
+        text = text.strip()
+        context = Context(
+            "marcxml" if record_format == "marctext" else record_format,
+            envelope="oai" if _OAI_RECORD.match(text) else "",
+            namespaces=tuple((PREFIXES | mapping.rules.namespaces).items()),
+        )
+    return Record(text.encode(), context, Place("example", 1))
 
 
 def _faults(example: Example, mapping: NativeMapping) -> Iterator[str]:
@@ -73,19 +93,3 @@ def _faults(example: Example, mapping: NativeMapping) -> Iterator[str]:
 
 def _show(value: Any) -> str:
     return "absent" if value == [] else to_json(value).decode()
-
-
-def example_record(example: Example, mapping: NativeMapping) -> Record:
-    text = example.record.strip("\n")
-    record_format = mapping.reader.example_format
-    context = Context(record_format)
-    if text.lstrip().startswith("<"):
-        from regesta.formats.xml.namespaces import PREFIXES
-
-        text = text.strip()
-        context = Context(
-            "marcxml" if record_format == "marctext" else record_format,
-            envelope="oai" if _OAI_RECORD.match(text) else "",
-            namespaces=tuple((PREFIXES | mapping.rules.namespaces).items()),
-        )
-    return Record(text.encode(), context, Place("example", 1))

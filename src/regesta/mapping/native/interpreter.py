@@ -1,4 +1,4 @@
-"""Runs a program on one record step by step, and keeps the values that it saw on the way."""
+"""The interpreter, which runs a program on one record step by step and keeps a trace."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -14,7 +14,7 @@ from regesta.model.record import Header, Record
 
 
 class Interpreter:
-    """Offers the functions of `Generated`, and collects `rules` as they run."""
+    """Has the same functions as `GeneratedCode`, and adds each rule's trace to `rules`."""
 
     def __init__(self, program: ir.Program) -> None:
         self.rules: list[RuleTrace] = []
@@ -72,7 +72,9 @@ class Interpreter:
         log.append(trace)
         trace.ran = self._met(chain.when, chain.unless, node, trace.conditions)
         if trace.ran:
-            values = [v for source in chain.inputs for v in self._input(source, node, trace.inputs)]
+            values = [
+                v for operand in chain.inputs for v in self._input(operand, node, trace.inputs)
+            ]
             for step in chain.steps:
                 values = _apply(step, values, chain.origin)
                 trace.steps.append(StepTrace(step.text, values))
@@ -86,40 +88,40 @@ class Interpreter:
             is_met(self._chain(chain, node, log)) for chain in unless
         )
 
-    def _input(self, source: ir.Input, node: Any, log: list[Any]) -> Values:
-        match source:
+    def _input(self, operand: ir.Input, node: Any, log: list[Any]) -> Values:
+        match operand:
             case ir.Chain():
-                return self._chain(source, node, log)
+                return self._chain(operand, node, log)
             case ir.Either():
-                found = (self._input(option, node, log) for option in source.alternatives)
+                found = (self._input(option, node, log) for option in operand.alternatives)
                 return next(filter(None, found), [])
             case ir.Each():
-                text = ", ".join(" else ".join(m.text for m in group) for group in source.matches)
-                objects = self._each(source, node)
-                log.append(StepTrace(text, objects, tuple(field.path for field in source.fields)))
+                text = ", ".join(" else ".join(m.text for m in group) for group in operand.matches)
+                objects = self._each(operand, node)
+                log.append(StepTrace(text, objects, tuple(field.path for field in operand.fields)))
                 return objects
             case _:
-                parts = source.parts if isinstance(source, ir.Template) else (source,)
+                parts = operand.parts if isinstance(operand, ir.Template) else (operand,)
                 fields = tuple(it.field.path for it in parts if isinstance(it, ir.FieldValues))
-                log.append(StepTrace(source.text, values := self._select(source, node), fields))
+                log.append(StepTrace(operand.text, values := self._select(operand, node), fields))
                 return values
 
     def _select(
         self,
-        source: ir.Select | ir.RecordSelect | ir.Constant | ir.FieldValues | ir.Template,
+        operand: ir.Select | ir.RecordSelect | ir.Constant | ir.FieldValues | ir.Template,
         node: Any,
     ) -> Values:
-        match source:
+        match operand:
             case ir.Select():
-                return list(source.read(node) or ())
+                return list(operand.read(node) or ())
             case ir.RecordSelect():
-                return source.read(self._record, self._header)
+                return operand.read(self._record, self._header)
             case ir.Constant():
-                return source.values
+                return operand.values
             case ir.FieldValues():
-                return self._values[source.field]
+                return self._values[operand.field]
             case ir.Template():
-                parts = [self._select(part, node) for part in source.parts]
+                parts = [self._select(part, node) for part in operand.parts]
                 return flatten("".join(as_text(part[0]) for part in parts)) if all(parts) else []
 
     def _each(self, each: ir.Each, node: Any) -> Values:

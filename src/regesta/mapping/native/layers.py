@@ -1,4 +1,4 @@
-"""Finds a mapping's files: those that were named, and those that they extend."""
+"""Layers: finding a mapping's files and those that they extend, and merging their rules."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,10 +17,17 @@ from regesta.mapping.native.rules import Layer, Rule, Rules, RuleText
 from regesta.mapping.origin import Origin
 from regesta.mapping.protocol import Params
 
+PRESETS = Path(__file__).resolve().parents[1] / "presets"
+
 
 class Files:
+    """Reads a mapping's files from the disk. A subclass can give unsaved text, or limit access."""
+
     def has(self, path: Path) -> bool:
-        """Asked before each file is read. A `ValueError` is blamed on the line that names it."""
+        """Tell whether a file exists. This is asked before each file is read.
+
+        A `ValueError` is reported as a mistake in the line that names the file.
+        """
         return path.is_file()
 
     def read(self, path: Path) -> str:
@@ -28,7 +35,7 @@ class Files:
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
-        """Mappings that are loaded meanwhile get their files from here."""
+        """Have the mappings that are loaded within the block get their files from here."""
         token = _in_use.set(self)
         try:
             yield
@@ -39,10 +46,7 @@ class Files:
 DISK = Files()
 
 _in_use = ContextVar("mapping_files", default=DISK)
-mapping_files = _in_use.get
-
-
-PRESETS = Path(__file__).resolve().parents[1] / "presets"
+mapping_files = _in_use.get  # gives the `Files` that are in use
 
 
 def preset_names() -> list[str]:
@@ -50,7 +54,7 @@ def preset_names() -> list[str]:
 
 
 def read_layers(names: Iterable[str], folder: Path) -> list[Layer]:
-    """The layers in the order in which they apply. One that is named twice applies once."""
+    """Read layers in the order in which they apply. One that is named twice applies once."""
     layers: dict[Path, Layer] = {}
 
     def add(path: Path, within: tuple[Path, ...]) -> None:
@@ -75,6 +79,45 @@ def read_layers(names: Iterable[str], folder: Path) -> list[Layer]:
     return list(layers.values())
 
 
+def short_name(path: Path) -> str:
+    """Return a file's name for messages: relative to the working directory, if it lies there."""
+    here = Path.cwd()
+    return os.path.normpath(path.relative_to(here) if path.is_relative_to(here) else path)
+
+
+def merge(layers: Sequence[Layer]) -> Rules:
+    """Merge layers, each on top of those before it, and check that they make a whole mapping."""
+    rules = merge_partial(layers)
+    top = Origin(layers[-1].name, 1)
+    if rules.base and rules.format is None:
+        rules.format = rules.base.format
+    if rules.format is None:
+        raise top.error('say what the mapping reads, such as format = "marc", or what it extends.')
+    if not rules.fields and not rules.base:
+        raise top.error("the mapping has no [fields].")
+    return rules
+
+
+def merge_partial(layers: Sequence[Layer]) -> Rules:
+    """Merge layers that need not make a whole mapping, such as the lower ones alone."""
+    rules = Rules()
+    for layer in layers:
+        for name in layer.drop:
+            _drop(rules, name)
+        _merge_fields(rules, layer)
+        _merge_skips(rules, layer)
+        _merge_settings(rules, layer)
+    return rules
+
+
+def check_params(given: Params, declared: Params) -> None:
+    """Raise `ConfigError` for a given parameter that is not declared."""
+    for name in given:
+        if name not in declared:
+            cure = suggest(name, declared) or " Declare it under [params] in the mapping."
+            raise ConfigError(f'the mapping has no parameter "{name}".{cure}')
+
+
 def _find(name: str, folder: Path) -> Path:
     if name in preset_names():
         return PRESETS / f"{name}.toml"
@@ -96,42 +139,6 @@ def _read_layer(path: Path) -> Layer:
 @cache
 def _read_preset(path: Path) -> Layer:
     return parse_layer(DISK.read(path), path.stem, path.parent, is_preset=True)
-
-
-def short_name(path: Path) -> str:
-    here = Path.cwd()
-    return os.path.normpath(path.relative_to(here) if path.is_relative_to(here) else path)
-
-
-def merge_partial(layers: Sequence[Layer]) -> Rules:
-    """The lower layers of a mapping need not be one by themselves."""
-    rules = Rules()
-    for layer in layers:
-        for name in layer.drop:
-            _drop(rules, name)
-        _merge_fields(rules, layer)
-        _merge_skips(rules, layer)
-        _merge_settings(rules, layer)
-    return rules
-
-
-def merge(layers: Sequence[Layer]) -> Rules:
-    rules = merge_partial(layers)
-    top = Origin(layers[-1].name, 1)
-    if rules.base and rules.format is None:
-        rules.format = rules.base.format
-    if rules.format is None:
-        raise top.error('say what the mapping reads, such as format = "marc", or what it extends.')
-    if not rules.fields and not rules.base:
-        raise top.error("the mapping has no [fields].")
-    return rules
-
-
-def check_params(given: Params, declared: Params) -> None:
-    for name in given:
-        if name not in declared:
-            cure = suggest(name, declared) or " Declare it under [params] in the mapping."
-            raise ConfigError(f'the mapping has no parameter "{name}".{cure}')
 
 
 def _drop(rules: Rules, name: RuleText) -> None:

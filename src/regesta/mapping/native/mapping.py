@@ -1,4 +1,4 @@
-"""A mapping in the native dialect, ready to run."""
+"""`NativeMapping`: a mapping in the native dialect that is ready to run."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -348,8 +348,8 @@ class _SelectorWatcher(Interpreter):
 
     has_selected = has_found = False
 
-    def _input(self, source: Input, node: Any, log: list[Any]) -> list[Any]:
-        values = super()._input(source, node, log)
-        if isinstance(source, Select):
+    def _input(self, operand: Input, node: Any, log: list[Any]) -> list[Any]:
+        values = super()._input(operand, node, log)
+        if isinstance(operand, Select):
             self.has_selected, self.has_found = True, self.has_found or bool(values)
         return values

@@ -1,4 +1,4 @@
-"""Reads one mapping file into a `Layer`, and refuses whatever has no place in it."""
+"""The parser for mapping files, which reads one TOML file into a `Layer` and checks its keys."""
 
 import re
 import tomllib
@@ -27,6 +27,7 @@ _KIND_NAMES = {str: "text in quotes", dict: "a table", list: "a list", bool: "tr
 
 
 def parse_layer(text: str, name: str, folder: Path, is_preset: bool = False) -> Layer:
+    """Parse a file's text. Errors call it `name`, and the paths in it start at `folder`."""
     with Origin(name, 1).locating_errors():  # tomllib gives no line for what exhausts Python
         try:
             content = tomllib.loads(text)
@@ -58,19 +59,8 @@ def parse_layer(text: str, name: str, folder: Path, is_preset: bool = False) -> 
     )
 
 
-def _syntax_error(name: str, text: str, message: str) -> MappingError:
-    place = re.search(r" \(at (?:line (\d+), column \d+|end of document)\)", message)
-    line = int(place[1]) if place and place[1] else text.count("\n") + 1
-    cause = message[: place.start()] if place else message
-    if cause.startswith(("Cannot overwrite", "Cannot declare")):
-        cure = "Each name may stand only once."
-    else:
-        cure = "Put a chain in 'single quotes', or in '''three''' if it holds an apostrophe."
-    return Origin(name, line).error(f"not valid TOML ({cause}). {cure}")
-
-
 class _TomlValue:
-    """A value in the file that knows where it stands."""
+    """A value in the file, with its key and its line."""
 
     def __init__(self, value: Any, key: Key, file: str, folder: Path, lines: dict[Key, int]):
         self.value = value
@@ -126,14 +116,25 @@ class _TomlValue:
         return key in self.value and self[key].of(bool)
 
 
+def _syntax_error(name: str, text: str, message: str) -> MappingError:
+    place = re.search(r" \(at (?:line (\d+), column \d+|end of document)\)", message)
+    line = int(place[1]) if place and place[1] else text.count("\n") + 1
+    cause = message[: place.start()] if place else message
+    if cause.startswith(("Cannot overwrite", "Cannot declare")):
+        cure = "Each name may stand only once."
+    else:
+        cure = "Put a chain in 'single quotes', or in '''three''' if it holds an apostrophe."
+    return Origin(name, line).error(f"not valid TOML ({cause}). {cure}")
+
+
 def _rule(node: _TomlValue) -> Rule:
     if not isinstance(node.value, dict):
-        return Rule((Block(node.origin, tuple(map(_source, node.as_list()))),))
+        return Rule((Block(node.origin, tuple(map(_input, node.as_list()))),))
     node.allow(_BLOCK_KEYS + _FLAGS)
     return Rule((_block(node),), *map(node.flag, _FLAGS))
 
 
-def _source(node: _TomlValue) -> RuleText | Block:
+def _input(node: _TomlValue) -> RuleText | Block:
     if not isinstance(node.value, dict):
         return node.written()
     node.allow(_BLOCK_KEYS)
@@ -145,7 +146,7 @@ def _block(node: _TomlValue) -> Block:
         raise node.origin.error(TOO_DEEP)
     block = Block(
         node.origin,
-        sources=tuple(node.items("from", _source)),
+        sources=tuple(node.items("from", _input)),
         each=node.optional("each", _TomlValue.written),
         fields=node.entries("fields", _rule),
         then=node.optional("then", _TomlValue.written),

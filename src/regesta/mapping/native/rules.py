@@ -1,4 +1,4 @@
-"""A mapping as it was written: the rule tree, with the file and line of each part."""
+"""Rules: a mapping as it was written, with the file and line of each part."""
 
 from collections import abc
 from collections.abc import Callable, Iterator
@@ -15,7 +15,7 @@ from regesta.model.record import Record
 
 
 class RuleText(Struct, frozen=True):
-    """A chain, a list of steps or a selector, not yet parsed."""
+    """A string in a mapping file that is not yet parsed, such as a chain or a selector."""
 
     text: str
     origin: Origin
@@ -23,7 +23,7 @@ class RuleText(Struct, frozen=True):
 
 
 class Block(Struct, frozen=True):
-    """The long form of a rule. The short form is a block with one source."""
+    """The long form of a rule. The short form is a block with one input."""
 
     origin: Origin
     sources: tuple["RuleText | Block", ...] = ()
@@ -48,6 +48,8 @@ class Rule(Struct, frozen=True):
 
 
 class Example(Struct, frozen=True):
+    """A record in a mapping file, with what the mapping must make of it."""
+
     origin: Origin
     record: str
     expect: dict[str, Any] = {}
@@ -90,7 +92,7 @@ class BaseMapping(Protocol):
 
 
 class Rules(Struct, kw_only=True):
-    """All that a mapping says, in one layer or merged from several."""
+    """Everything that a mapping says, in one layer or merged from several."""
 
     format: RuleText | None = None
     fields: dict[str, Rule] = {}
@@ -110,7 +112,7 @@ class Rules(Struct, kw_only=True):
 
 
 class Layer(Rules, kw_only=True):
-    """One file."""
+    """One mapping file: its own rules, and its changes to those of the layers below it."""
 
     name: str
     is_preset: bool
@@ -124,31 +126,32 @@ class Layer(Rules, kw_only=True):
 
 
 def show_rules(rules: Rules) -> str:
-    lines = [line for name, rule in rules.fields.items() for line in _rule(name, rule)]
+    """Write merged rules as text, each with the file and line that it came from."""
+    lines = [line for name, rule in rules.fields.items() for line in _rule_lines(name, rule)]
     for name, conditions in rules.skips.items():
         lines += [_line(f"skip.{name}", condition) for condition in conditions]
     lines += [_line("hide", selector) for selector in rules.hide]
     return "\n".join(lines)
 
 
-def _rule(name: str, rule: Rule) -> Iterator[str]:
+def _rule_lines(name: str, rule: Rule) -> Iterator[str]:
     for block in rule.blocks:
-        yield from _block(name, block)
+        yield from _block_lines(name, block)
     for flag in ("required", "hidden", "repeats"):
         if getattr(rule, flag):
             yield f"{name}.{flag} = true  # {rule.origin}"
 
 
-def _block(name: str, block: Block) -> Iterator[str]:
-    for number, source in enumerate(block.sources, 1):
-        if isinstance(source, Block):
-            yield from _block(f"{name}[{number}]", source)
+def _block_lines(name: str, block: Block) -> Iterator[str]:
+    for number, item in enumerate(block.sources, 1):
+        if isinstance(item, Block):
+            yield from _block_lines(f"{name}[{number}]", item)
         else:
-            yield _line(name, source)
+            yield _line(name, item)
     if block.each:
         yield _line(f"{name}.each", block.each)
     for inner, rule in block.fields.items():
-        yield from _rule(f"{name}.fields.{inner}", rule)
+        yield from _rule_lines(f"{name}.fields.{inner}", rule)
     if block.then:
         yield _line(f"{name}.then", block.then)
     yield from (_line(f"{name}.when", condition) for condition in block.when)

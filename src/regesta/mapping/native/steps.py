@@ -1,4 +1,4 @@
-"""Finds the function behind a step, and checks and converts its arguments."""
+"""Steps in a chain: finding the function for a name, and checking and converting its arguments."""
 
 import inspect
 import re
@@ -22,54 +22,45 @@ from regesta.registry import Registry
 
 Function = Callable[..., Any]
 
-PLUGINS: Registry[Function] = Registry("function", "regesta.functions", {})
+_PLUGINS: Registry[Function] = Registry("function", "regesta.functions", {})
 
 _KIND_NAMES = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
 
 
 def built_in_steps() -> Iterator[tuple[str, Function]]:
+    """Yield each built-in step with its name, importing their modules only as far as needed."""
     for name in functions.MODULES:
         yield from _built_in_module(name).items()
 
 
-@cache
-def _built_in_module(name: str) -> dict[str, Function]:
-    return _marked(import_module(f"{functions.__name__}.{name}"))
-
-
-def _marked(module: ModuleType) -> dict[str, Function]:
-    members = vars(module).items()
-    return {name.rstrip("_"): item for name, item in members if hasattr(item, MARK)}
-
-
-def python_steps(source: str, file: str) -> dict[str, Function]:
-    """Run a mapping's Python file, and collect its marked functions."""
-    module = ModuleType(f"regesta_steps_{abs(hash((file, source)))}")
+def python_steps(code: str, file: str) -> dict[str, Function]:
+    """Run the code of a mapping's Python file, and return its steps by name."""
+    module = ModuleType(f"regesta_steps_{abs(hash((file, code)))}")
     module.__file__ = file
     sys.modules[module.__name__] = module  # dataclasses and type hints look it up there
     try:
-        exec(compile(source, file, "exec"), vars(module))
+        exec(compile(code, file, "exec"), vars(module))
     except SyntaxError as error:
         raise ConfigError(f"{file}, line {error.lineno}: {error.msg}.") from None
     except (Exception, SystemExit) as error:
         lines = [f.lineno for f in extract_tb(error.__traceback__) if f.filename == file]
         raise ConfigError(f"{file}, line {lines[-1]}: {type(error).__name__}: {error}") from None
-    return _marked(module)
+    return _steps_in(module)
 
 
 def find_step(name: str, own: dict[str, Function]) -> tuple[Function, str]:
-    """The function and, if it is a plugin's, that package's release.
+    """Return a step's function and, if it is a plugin's, the release of that package.
 
-    A mapping's own steps come first, so that a new built-in never changes its meaning.
+    A mapping's own steps come first, so that a new built-in step never changes its meaning.
     """
     if name in own:
         return own[name], ""
     for known, function in built_in_steps():
         if known == name:
             return function, ""
-    if name in PLUGINS.names():
-        return PLUGINS[name], PLUGINS.release(name)
-    hint = suggest(name, [*own, *dict(built_in_steps()), *PLUGINS.names()])
+    if name in _PLUGINS.names():
+        return _PLUGINS[name], _PLUGINS.release(name)
+    hint = suggest(name, [*own, *dict(built_in_steps()), *_PLUGINS.names()])
     raise ValueError(f'no function "{name}".{hint or " Your own need the mark @regesta.step."}')
 
 
@@ -80,12 +71,13 @@ def bind_step(
     table: Callable[[str, str | None], Table],
     is_verbatim: bool,
 ) -> Step:
+    """Return the step for a call. `value_of` evaluates an argument, and `table` loads a table."""
     traits: StepTraits = getattr(function, MARK, StepTraits())
     value, hints, parameters = _signature(function)
-    trusted = function.__module__.startswith(functions.__name__)
+    is_built_in = function.__module__.startswith(functions.__name__)
     matched = list(_match_arguments(call, parameters))
     # A built-in step that takes a table and a column is given that column as its table.
-    chosen = dict(matched).get("column") if trusted else None
+    chosen = dict(matched).get("column") if is_built_in else None
     column = tidy_text(as_text(value_of(chosen))) if isinstance(chosen, str) else None
 
     def argument(name: str, written: str) -> Any:
@@ -100,10 +92,39 @@ def bind_step(
     )
     if traits.check:
         traits.check(*arguments)
-    gives = _gives(hints.get("return"), hints.get(value), traits) if trusted else "any"
-    if traits.whole and not trusted:
-        function = _tidying(function)
+    gives = _result_kind(hints.get("return"), hints.get(value), traits) if is_built_in else "any"
+    if traits.whole and not is_built_in:
+        function = _with_tidy_results(function)
     return Step(call.text, function, arguments, traits, hints.get(value) in (str, list[str]), gives)
+
+
+def keeping_language(step: Step) -> Step:
+    """Return the same step, changed so that the text it makes keeps the language of its input."""
+
+    def apply(values: list[Any], *arguments: Any) -> list[Any]:
+        results = []
+        for value in values:
+            for result in flatten(step.function(value, *arguments)):
+                if isinstance(value, Tagged) and isinstance(result, str):
+                    result = Tagged(result)
+                    result.language = value.language
+                results.append(result)
+        return results
+
+    if step.traits.whole:
+        return step
+    gives: Literal["any", "texts"] = "any" if step.gives == "any" else "texts"
+    return Step(step.text, apply, step.arguments, StepTraits(whole=True), step.wants_text, gives)
+
+
+@cache
+def _built_in_module(name: str) -> dict[str, Function]:
+    return _steps_in(import_module(f"{functions.__name__}.{name}"))
+
+
+def _steps_in(module: ModuleType) -> dict[str, Function]:
+    members = vars(module).items()
+    return {name.rstrip("_"): item for name, item in members if hasattr(item, MARK)}
 
 
 @cache
@@ -160,7 +181,10 @@ def _convert(value: Any, hint: Any, what: str, table: Callable[[str], Table]) ->
         raise ValueError(f'{what} must be {_KIND_NAMES.get(kind, kind)}, not "{text}".') from None
 
 
-def _gives(result: Any, taken: Any, traits: StepTraits) -> Literal["text", "texts", "same", "any"]:
+def _result_kind(
+    result: Any, taken: Any, traits: StepTraits
+) -> Literal["text", "texts", "same", "any"]:
+    """Tell from a built-in step's annotations what its results are. See `Step.gives`."""
     kinds = set(get_args(result)) if get_origin(result) in (Union, UnionType) else {result}
     if not traits.whole and kinds <= {str, NoneType}:
         return "text"
@@ -171,24 +195,5 @@ def _gives(result: Any, taken: Any, traits: StepTraits) -> Literal["text", "text
     return "same" if keeps_type else "any"
 
 
-def _tidying(function: Function) -> Function:
+def _with_tidy_results(function: Function) -> Function:
     return lambda values, *arguments: flatten(function(list(values), *arguments))
-
-
-def keeping_language(step: Step) -> Step:
-    """The same step, but the text that it makes inherits the language of the text that it got."""
-
-    def apply(values: list[Any], *arguments: Any) -> list[Any]:
-        results = []
-        for value in values:
-            for result in flatten(step.function(value, *arguments)):
-                if isinstance(value, Tagged) and isinstance(result, str):
-                    result = Tagged(result)
-                    result.language = value.language
-                results.append(result)
-        return results
-
-    if step.traits.whole:
-        return step
-    gives: Literal["any", "texts"] = "any" if step.gives == "any" else "texts"
-    return Step(step.text, apply, step.arguments, StepTraits(whole=True), step.wants_text, gives)

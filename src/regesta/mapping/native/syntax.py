@@ -1,4 +1,4 @@
-"""The grammar of a chain: `selector, selector else selector | step | step("argument")`.
+"""The syntax of a chain: `selector, selector else selector | step | step("argument")`.
 
 What a selector means depends on the format, so here it stays text. Mistakes raise `ValueError`.
 """
@@ -14,7 +14,7 @@ _CALL = re.compile(r"([A-Za-z_]\w*)\s*(?:\((.*)\))?", re.DOTALL)
 _KEYWORD = re.compile(r"([A-Za-z_]\w*)\s*=(.*)", re.DOTALL)
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _MARK = re.compile(rf"""{_QUOTED}|["'()\[\],|]|\selse\s""")
-_KEPT = 4096  # parsed texts; the workbench loads nearly the same mapping at every keystroke
+_CACHE_SIZE = 4096  # parsed texts; the workbench loads nearly the same mapping at every keystroke
 _CLOSERS = {"(": ")", "[": "]"}
 
 
@@ -28,7 +28,7 @@ class Call(Struct, frozen=True):
 
 
 def parse_chain(text: str) -> tuple[list[list[str]], list[Call]]:
-    """The selectors, each as its alternatives, and the steps."""
+    """Split a chain into its selectors, each as a list of alternatives, and its steps."""
     head, *steps = split(text, "|")
     selectors = [split(term, "else") for term in split(head, ",")]
     if not all(all(alternatives) for alternatives in selectors):
@@ -40,17 +40,7 @@ def parse_steps(text: str) -> list[Call]:
     return [_parse_step(step) for step in split(text, "|")]
 
 
-def _parse_step(text: str) -> Call:
-    if call := parse_call(text):
-        return call
-    if not text:
-        raise ValueError('a step is missing beside "|".')
-    raise ValueError(
-        f'"{text}" is not a step. Write name or name("argument"), with "|" between steps.'
-    )
-
-
-@lru_cache(_KEPT)
+@lru_cache(_CACHE_SIZE)
 def parse_call(text: str) -> Call | None:
     match = _CALL.fullmatch(text)
     if not match:
@@ -78,6 +68,7 @@ def parse_literal(text: str) -> str | int | float | bool:
 
 
 def quoted(text: str) -> str:
+    """Write text as a literal for a chain."""
     return '"' + text.replace('"', '""') + '"'
 
 
@@ -86,27 +77,37 @@ def split(text: str, separator: str) -> list[str]:
     return list(_split(text, separator))
 
 
-@lru_cache(_KEPT)
+def _parse_step(text: str) -> Call:
+    if call := parse_call(text):
+        return call
+    if not text:
+        raise ValueError('a step is missing beside "|".')
+    raise ValueError(
+        f'"{text}" is not a step. Write name or name("argument"), with "|" between steps.'
+    )
+
+
+@lru_cache(_CACHE_SIZE)
 def _split(text: str, separator: str) -> list[str]:
     parts: list[str] = []
-    awaited: list[str] = []
+    expected: list[str] = []
     start = position = 0
     while found := _MARK.search(text, position):
         mark, position = found[0].strip(), found.end()
         if mark == '"':
             raise ValueError(f"a quotation mark is not closed in: {text}")
-        if mark == "'" and awaited:  # outside brackets it is an apostrophe in a column's name
+        if mark == "'" and expected:  # outside brackets it is an apostrophe in a column's name
             position = text.find("'", position) + 1
             if not position:
                 raise ValueError(f"an apostrophe is not closed in: {text}")
         elif mark in _CLOSERS:
-            awaited.append(_CLOSERS[mark])
+            expected.append(_CLOSERS[mark])
         elif mark in (")", "]"):
-            if not awaited or awaited.pop() != mark:
+            if not expected or expected.pop() != mark:
                 raise ValueError(f'"{mark}" closes nothing in: {text}')
-        elif mark == separator and not awaited:
+        elif mark == separator and not expected:
             parts.append(text[start : found.start()].strip())
             start = position
-    if awaited:
-        raise ValueError(f'"{awaited[-1]}" is missing in: {text}')
+    if expected:
+        raise ValueError(f'"{expected[-1]}" is missing in: {text}')
     return [*parts, text[start:].strip()]

@@ -1,6 +1,7 @@
-"""Chains in a file with `verbatim = true`: nothing is trimmed or normalised, and blanks travel.
+"""Verbatim chains: in a file with `verbatim = true`, no value is trimmed or normalised.
 
-The steps here exist only in such files, or stand in for built-in ones that would normalise.
+Empty strings also pass from step to step there. The steps in `STEPS` exist only in such files, or
+replace built-in ones that would normalise.
 """
 
 import re
@@ -59,8 +60,8 @@ STEPS: dict[str, Callable[..., str]] = {
 }
 
 
-def untidied(step: Step) -> Step:
-    """The same step, with its results left as they are."""
+def without_tidying(step: Step) -> Step:
+    """Return the same step, with its results left as they are."""
 
     def apply(values: list[Any], *arguments: Any) -> list[Any]:
         return [result for value in values for result in _flat(step.function(value, *arguments))]
@@ -70,35 +71,36 @@ def untidied(step: Step) -> Step:
     return Step(step.text, apply, step.arguments, StepTraits(whole=True), step.wants_text, "any")
 
 
-def select(text: str, nodes: SelectorFactory, reader: RecordReader) -> Select:
+def select(text: str, factory: SelectorFactory, reader: RecordReader) -> Select:
+    """Return a selector for XML, tables or JSON that leaves the text as it is."""
     if reader.example_format == "marctext":
         raise ValueError('MARC selectors cannot be verbatim. Use format = "xml" for MARCXML.')
-    cells, is_xml = nodes.cells(text), reader.example_format != "json"
-    spelt = one_line if is_xml and not _ATTRIBUTE.search(text) else as_text
+    cells, is_xml = factory.cells(text), reader.example_format != "json"
+    to_text = one_line if is_xml and not _ATTRIBUTE.search(text) else as_text
 
     def read(node: Any) -> list[str]:
         found = (cell for cell in _flat(cells(node)) if not isinstance(cell, dict))
-        return list(filter(None, map(spelt, found)))
+        return list(filter(None, map(to_text, found)))
 
     return Select(text, read)
 
 
-def select_column(text: str, nodes: SelectorFactory) -> Select:
-    """A database tells the empty text from NULL, so it is a value. Numbers stay numbers."""
-    cells = nodes.cells(text)
+def select_column(text: str, factory: SelectorFactory) -> Select:
+    """Return a selector for SQL rows. Numbers stay numbers, and unlike NULL, "" is a value."""
+    cells = factory.cells(text)
     return Select(text, lambda node: list(_flat(cells(node))), is_text=False)
 
 
 def without_blanks(chain: Chain) -> Chain:
-    """Blanks are dropped once, when they reach the field."""
+    """Return the chain with a last step that drops empty strings before they reach the field."""
     if not chain.steps and not any(isinstance(each, Chain) for each in chain.inputs):
         return chain
     traits = StepTraits(whole=True, single=chain.is_single)
-    last = Step("without blanks", _filled, (), traits, wants_text=False, gives="same")
+    last = Step("without blanks", _not_blank, (), traits, wants_text=False, gives="same")
     return Chain(chain.origin, chain.inputs, (*chain.steps, last), chain.when, chain.unless)
 
 
-def _filled(values: list[Any]) -> list[Any]:
+def _not_blank(values: list[Any]) -> list[Any]:
     return [value for value in values if value != ""]
 
 

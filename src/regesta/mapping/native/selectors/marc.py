@@ -1,7 +1,9 @@
 """MARC selectors, such as `245$abnp`, `6..$x`, `008/35-37` or `264[ind2="1"]$b`.
 
-All of a mapping's selectors are answered in one pass over the record, so each is given a slot in
-the list of answers.
+The MARC scanner answers all of a mapping's selectors in one pass over the record, so each selector
+has a slot in the list of results. Simple rules are left to the scanner altogether, which writes
+them as members of the JSON document. Their values then never become Python objects, which is most
+of what such a rule costs.
 """
 
 import re
@@ -21,9 +23,18 @@ from regesta.formats.marc.selector import FieldTest, Finish, Member, Selector
 from regesta.mapping.functions.lists import default, first, join
 from regesta.mapping.functions.lookup import lookup
 from regesta.mapping.functions.text import trim_end
-from regesta.mapping.native import program as ir
 from regesta.mapping.native.codegen import GeneratedCode
-from regesta.mapping.native.program import AS_TEXT, Program, Select, Step
+from regesta.mapping.native.program import (
+    AS_TEXT,
+    NAMED_BY_DATA,
+    Chain,
+    Either,
+    Input,
+    Program,
+    ProgramField,
+    Select,
+    Step,
+)
 from regesta.mapping.native.rules import Rules
 from regesta.mapping.native.selectors.punctuation import with_punctuation
 from regesta.mapping.native.selectors.reader import ReadResult, WriteDocuments, parse_foreign
@@ -33,145 +44,6 @@ from regesta.model.document import CHILDREN, DELETED, Outcome
 from regesta.model.record import Parsed, Record
 from regesta.model.schema import Schema
 
-# MERGED Leaves to the MARC scanner those rules that it can take all the way to JSON.
-# MERGED
-# MERGED Their values then never become Python objects, which is most of what a plain rule costs.
-_READ_AFTERWARDS = ("id", "record_id", DELETED, CHILDREN)
-_REMEMBERED = 512  # results of each step, as dates, places and headings repeat
-
-_Misses = Counter[tuple[str, str]]  # by lookup table and value
-
-
-def with_members(
-    program: ir.Program, schema: Schema | None, select: Callable[[Selector], ir.Select]
-) -> ir.Program:
-    """The program with each stretch of such rules made one. Its documents are only fit for JSON."""
-    if any(field.name == ir.NAMED_BY_DATA for field in program.fields):
-        return program
-    needed = {need for field in program.fields for need in field.needs}
-    needed |= {need for skip in program.skips for need in skip.needs}
-    members = {
-        field: member
-        for field in program.fields
-        if field not in needed and _needs_no_check(field, schema) and (member := _member(field))
-    }
-    fields: list[ir.ProgramField] = []
-    for are_members, group in groupby(_hidden_last(program.fields, members), members.__contains__):
-        stretch = list(group)
-        if are_members:
-            source = select(Selector("members", members=tuple(map(members.__getitem__, stretch))))
-            chain = ir.Chain(stretch[0].origin, (source,))
-            stretch = [
-                replace(stretch[0], chains=(chain,), single=False, repeats=True, is_pair=True)
-            ]
-        fields += stretch
-    return replace(program, fields=tuple(fields))
-
-
-def as_members(program: ir.Program, misses: _Misses) -> Selector | None:
-    """The whole document, if the program has an id and nothing but such rules."""
-    names = {field.name for field in program.fields}
-    has_id = any(field.name == "id" and field.single for field in program.fields)
-    if program.skips or not has_id or names & {ir.NAMED_BY_DATA, DELETED, CHILDREN}:
-        return None
-    wanted = [None if it.hidden else _member(it, misses) for it in program.fields]
-    members = tuple(filter(None, wanted))
-    return Selector("members", members=members) if len(members) == len(wanted) else None
-
-
-def _hidden_last(
-    fields: Sequence[ir.ProgramField], members: dict[ir.ProgramField, Member]
-) -> Iterator[ir.ProgramField]:
-    """A hidden rule need not part the members around it."""
-    waiting: list[ir.ProgramField] = []
-    for field in fields:
-        if field.hidden:
-            waiting.append(field)
-            continue
-        if field not in members:
-            yield from waiting
-            waiting.clear()
-        yield field
-    yield from waiting
-
-
-def _needs_no_check(field: ir.ProgramField, schema: Schema | None) -> bool:
-    if field.hidden or field.required or field.name in _READ_AFTERWARDS:
-        return False
-    if schema is None:
-        return True
-    listed = schema.field(field.name)
-    if listed is None:
-        return schema.open and field.name != schema.key
-    return (field.single or listed.multiple) and not listed.required and field.name != schema.key
-
-
-def _member(field: ir.ProgramField, misses: _Misses | None = None) -> Member | None:
-    """Return the field as a member that the scanner writes, or None if it cannot.
-
-    Lookups count their misses in `misses`, and are not allowed without it.
-    """
-    chains, fallback = _without_default(field)
-    if field.single and len(chains) > 1:  # a value that goes unused must not count as a miss
-        misses = None
-    wanted = [each for chain in chains for each in _selectors(chain, field.single, misses)]
-    if len(found := tuple(filter(None, wanted))) < len(wanted):
-        return None
-    return Member(field.name, found, field.single, field.repeats, fallback, field.required)
-
-
-def _without_default(field: ir.ProgramField) -> tuple[Sequence[ir.Chain], str]:
-    chain, *others = field.chains
-    steps = _without_first(chain.steps, field.single)
-    if not others and steps and steps[-1].function is default and (text := steps[-1].arguments[0]):
-        return [replace(chain, steps=tuple(steps[:-1]))], text
-    return field.chains, ""
-
-
-def _without_first(steps: Sequence[ir.Step], only_first: bool) -> Sequence[ir.Step]:
-    return steps[:-1] if only_first and steps and steps[-1].function is first else steps
-
-
-def _selectors(source: ir.Input, only_first: bool, misses: _Misses | None) -> list[Selector | None]:
-    """Those whose texts, one after another, are its values. None is for what cannot be put so."""
-    if isinstance(source, ir.Select) and source.is_text:
-        return [None if source.finish else source.selector]
-    if isinstance(source, ir.Either) and only_first:
-        return [each for part in source.alternatives for each in _selectors(part, True, None)]
-    if not isinstance(source, ir.Chain) or source.when or source.unless:
-        return [None]
-    chain = source.with_first_step_selected()
-    is_idle = chain.steps == (AS_TEXT,)  # as selectors give nothing but text
-    steps = () if is_idle else _without_first(chain.steps, only_first)
-    looks_up = any(step.function is lookup for step in steps)
-    if not all(map(_is_plain, steps)) or (looks_up and misses is None):
-        return [None]
-    only_first &= not steps
-    inner = [each for part in chain.inputs for each in _selectors(part, only_first, misses)]
-    then = tuple(_as_finish(step, misses) for step in steps)
-    return [each and replace(each, then=each.then + then) for each in inner]
-
-
-def _is_plain(step: ir.Step) -> bool:
-    """A built-in from one text to texts."""
-    return step.gives in ("text", "texts") and not (step.traits.whole or step.traits.on_empty)
-
-
-def _as_finish(step: ir.Step, misses: _Misses | None) -> Finish:
-    function, arguments = step.function, step.arguments
-    if not arguments:
-        return function
-    if function is lookup:
-        table = replace(arguments[0], misses=misses)
-        known, options = table.entries.get, arguments[1:]
-        return lambda text: known(text) or lookup(text, table, *options)
-    return lru_cache(_REMEMBERED)(lambda text: function(text, *arguments))
-
-
-# MERGED MARC selectors, such as `245$abnp`, `6..$x`, `008/35-37` or `264[ind2="1"]$b`.
-# MERGED
-# MERGED All of a mapping's selectors are answered in one pass over the record, so each is given a slot in
-# MERGED the list of answers.
 _TEST = r'\[((?:"[^"]*"|[^\]"])*)\]'
 _SELECTOR = re.compile(
     rf"(?P<tag>\d{{3}}-\d{{3}}|[0-9A-Za-z.]{{3}})?(?P<tests>(?:{_TEST})*)"
@@ -181,9 +53,74 @@ _CONDITION = re.compile(r"(!?)\s*(ind1|ind2|for|\$\S)\s*(?:(!?=)(.+))?", re.DOTA
 _OPTIONS = ("filing", "punctuated")
 _HELP = 'Write it like 245$ab, 6..$x, 100-899, 008/35-37, LDR/6 or 264[ind2="1"]$b.'
 
+# The fields that Python reads after mapping, so that the scanner must not write them as JSON.
+_READ_AFTERWARDS = ("id", "record_id", DELETED, CHILDREN)
+_CACHE_SIZE = 512  # results of each step, as dates, places and headings repeat
+
+_Misses = Counter[tuple[str, str]]  # by lookup table and value
+
+
+class MarcReader:
+    """The reader for MARC in any of its serialisations."""
+
+    example_format = "marctext"
+    read: Callable[[Record], ReadResult]
+
+    def __init__(self, rules: Rules, warnings: Counter[str]) -> None:
+        self.root = _MarcSelectors(within_field=False)
+        self._warnings = warnings
+        self.hidden: list[Selector] = []
+        for written in rules.hide:
+            with written.origin.locating_errors():
+                self.hidden += map(_whole_fields, split(written.text, ","))
+
+    def prepare(self) -> None:
+        self.selectors = self.root.selectors()
+        self._reserved = self._reserved_selection()
+        self.read = self._reserved.read if FAST else self._read_and_warn
+
+    def for_json(
+        self, program: Program, schema: Schema | None
+    ) -> tuple[Callable[[Record], ReadResult], GeneratedCode] | None:
+        if not FAST:
+            return None
+        self.root.cancel_reservations()
+        code = GeneratedCode(_with_members(program, schema, self.root.of_members))
+        return self._reserved_selection().read, code
+
+    def writer(self, program: Program) -> WriteDocuments | None:
+        misses: _Misses = Counter()
+        document = _as_members(program, misses) if FAST else None
+        return _DocumentWriter(MarcSelection([document], self.hidden), misses) if document else None
+
+    def _reserved_selection(self) -> MarcSelection:
+        return MarcSelection(self.root.selectors(reserved=True), self.hidden, self._parse)
+
+    def _read_and_warn(self, record: Record) -> ReadResult:
+        self._warnings[SLOW_PATH] += 1
+        return self._reserved.read(record)
+
+    def read_plainly(self, record: Record) -> ReadResult:
+        return self._selection.read_slowly(record)
+
+    @cached_property
+    def _selection(self) -> MarcSelection:
+        return MarcSelection(self.selectors, self.hidden, self._parse)
+
+    def body(self, record: Record) -> Any:
+        return self._selection.visible(self._parse(record).body)
+
+    def raw(self) -> Callable[[Record], str]:
+        raise ValueError("raw() would show hidden fields and MARC-8. Write marcxml().")
+
+    def _parse(self, record: Record) -> Parsed:
+        is_marc = FORMATS[record.context.format].family == "marc"
+        return parse(record) if is_marc else parse_foreign(record, "marc")
+
 
 @lru_cache(1024)
 def parse_selector(text: str, within_field: bool = False) -> Selector:
+    """Parse a selector for the record, or for one field within `each`."""
     if text == "marcxml()" and not within_field:
         return Selector("marcxml")
     if within_field and text in ("ind1", "ind2", "tag"):
@@ -254,13 +191,20 @@ def _test(text: str) -> FieldTest:
     return FieldTest(found[2], values, negated=bool(found[1]) or found[3] == "!=")
 
 
-class _Slots:
-    """The selectors for the record, or for one kind of field."""
+def _whole_fields(text: str) -> Selector:
+    selector = parse_selector(text)
+    if selector.take != "joined" or selector.codes:
+        raise ValueError(f'name whole fields here, such as 700 or 541[ind1="0"], not {text}.')
+    return selector
+
+
+class _MarcSelectors:
+    """Makes the selectors for the record or for one kind of field, and gives each its slot."""
 
     def __init__(self, within_field: bool) -> None:
         self._within_field = within_field
-        self._written: dict[tuple[Selector, _Slots | None], int] = {}
-        self._booked: dict[tuple[Selector, _Slots | None], int] = {}
+        self._written: dict[tuple[Selector, _MarcSelectors | None], int] = {}
+        self._reserved: dict[tuple[Selector, _MarcSelectors | None], int] = {}
 
     def select(self, text: str, languages: bool) -> Select:
         selector = parse_selector(text, self._within_field)
@@ -275,49 +219,49 @@ class _Slots:
     def cells(self, text: str) -> Callable[[Any], list[Any]]:
         raise ValueError('in MARC, use "each" to keep the subfields of one field together.')
 
-    def inner(self) -> "_Slots":
+    def inner(self) -> "_MarcSelectors":
         if self._within_field:
             raise ValueError('MARC fields do not nest, so "each" cannot stand within "each".')
-        return _Slots(within_field=True)
+        return _MarcSelectors(within_field=True)
 
-    def matches(self, text: str, inner: "_Slots") -> Select:
+    def matches(self, text: str, inner: "_MarcSelectors") -> Select:
         return self._add(text, _whole_fields(text), inner)
 
-    def selectors(self, booked: bool = False) -> tuple[Selector, ...]:
-        """As they were written, or as generated code has booked them."""
+    def selectors(self, reserved: bool = False) -> tuple[Selector, ...]:
+        """Return the selectors as they were written, or those that generated code has reserved."""
         return tuple(
-            replace(selector, take="parts", parts=inner.selectors(booked)) if inner else selector
-            for selector, inner in (self._booked if booked else self._written)
+            replace(selector, take="parts", parts=inner.selectors(reserved)) if inner else selector
+            for selector, inner in (self._reserved if reserved else self._written)
         )
 
-    def _add(self, text: str, selector: Selector, inner: "_Slots | None") -> Select:
+    def _add(self, text: str, selector: Selector, inner: "_MarcSelectors | None") -> Select:
         read = itemgetter(self._written.setdefault((selector, inner), len(self._written)))
 
         def with_step(step: Step) -> Select | None:
-            wanted = _including(selector, step)
+            wanted = _with_step(selector, step)
             if wanted is None:
                 return None
-            return Select(text, read, True, partial(self._book, wanted, inner), None, wanted)
+            return Select(text, read, True, partial(self._reserve, wanted, inner), None, wanted)
 
-        book_slot = partial(self._book, selector, inner)
-        return Select(text, read, inner is None, book_slot, with_step, selector)
+        reserve_slot = partial(self._reserve, selector, inner)
+        return Select(text, read, inner is None, reserve_slot, with_step, selector)
 
     def of_members(self, selector: Selector) -> Select:
-        """For generated code only."""
-        return Select("", list, True, partial(self._book, selector, None))
+        """Return a selector for members that the scanner writes. Only generated code can use it."""
+        return Select("", list, True, partial(self._reserve, selector, None))
 
-    def _book(self, selector: Selector, inner: "_Slots | None") -> int:
-        return self._booked.setdefault((selector, inner), len(self._booked))
+    def _reserve(self, selector: Selector, inner: "_MarcSelectors | None") -> int:
+        return self._reserved.setdefault((selector, inner), len(self._reserved))
 
-    def cancel_bookings(self) -> None:
-        self._booked.clear()
+    def cancel_reservations(self) -> None:
+        self._reserved.clear()
         for _, inner in self._written:
             if inner:
-                inner.cancel_bookings()
+                inner.cancel_reservations()
 
 
-def _including(selector: Selector, step: Step) -> Selector | None:
-    """The scanner can trim and join, and then makes far fewer strings."""
+def _with_step(selector: Selector, step: Step) -> Selector | None:
+    """Return the selector with `trim_end` or `join` done by the scanner, which spares strings."""
     has_only_data = selector.tags and all(tag.isdigit() and tag >= "010" for tag in selector.tags)
     if selector.take not in ("subfields", "joined") or not has_only_data:
         return None
@@ -326,13 +270,6 @@ def _including(selector: Selector, step: Step) -> Selector | None:
     if step.function is join and step.arguments == (" ",):
         return replace(selector, take="text")
     return None
-
-
-def _whole_fields(text: str) -> Selector:
-    selector = parse_selector(text)
-    if selector.take != "joined" or selector.codes:
-        raise ValueError(f'name whole fields here, such as 700 or 541[ind1="0"], not {text}.')
-    return selector
 
 
 class _DocumentWriter:
@@ -364,57 +301,137 @@ class _DocumentWriter:
         return outcomes
 
 
-class MarcReader:
-    example_format = "marctext"
-    read: Callable[[Record], ReadResult]
+def _with_members(
+    program: Program, schema: Schema | None, select: Callable[[Selector], Select]
+) -> Program:
+    """Return the program with each series of rules that the scanner can write made into one.
 
-    def __init__(self, rules: Rules, warnings: Counter[str]) -> None:
-        self.root = _Slots(within_field=False)
-        self._warnings = warnings
-        self.hidden: list[Selector] = []
-        for written in rules.hide:
-            with written.origin.locating_errors():
-                self.hidden += map(_whole_fields, split(written.text, ","))
+    Its documents can only be encoded as JSON.
+    """
+    if any(field.name == NAMED_BY_DATA for field in program.fields):
+        return program
+    needed = {need for field in program.fields for need in field.needs}
+    needed |= {need for skip in program.skips for need in skip.needs}
+    members = {
+        field: member
+        for field in program.fields
+        if field not in needed and _needs_no_check(field, schema) and (member := _member(field))
+    }
+    fields: list[ProgramField] = []
+    for are_members, group in groupby(_hidden_last(program.fields, members), members.__contains__):
+        adjacent = list(group)
+        if are_members:
+            operand = select(Selector("members", members=tuple(map(members.__getitem__, adjacent))))
+            chain = Chain(adjacent[0].origin, (operand,))
+            adjacent = [
+                replace(adjacent[0], chains=(chain,), single=False, repeats=True, is_pair=True)
+            ]
+        fields += adjacent
+    return replace(program, fields=tuple(fields))
 
-    def prepare(self) -> None:
-        self.selectors = self.root.selectors()
-        self._booked = self._as_booked()
-        self.read = self._booked.read if FAST else self._read_and_warn
 
-    def for_json(
-        self, program: Program, schema: Schema | None
-    ) -> tuple[Callable[[Record], ReadResult], GeneratedCode] | None:
-        if not FAST:
-            return None
-        self.root.cancel_bookings()
-        code = GeneratedCode(with_members(program, schema, self.root.of_members))
-        return self._as_booked().read, code
+def _as_members(program: Program, misses: _Misses) -> Selector | None:
+    """Return one selector for the whole document, if it has an id and the scanner can write all."""
+    names = {field.name for field in program.fields}
+    has_id = any(field.name == "id" and field.single for field in program.fields)
+    if program.skips or not has_id or names & {NAMED_BY_DATA, DELETED, CHILDREN}:
+        return None
+    wanted = [None if it.hidden else _member(it, misses) for it in program.fields]
+    members = tuple(filter(None, wanted))
+    return Selector("members", members=members) if len(members) == len(wanted) else None
 
-    def writer(self, program: Program) -> WriteDocuments | None:
-        misses: _Misses = Counter()
-        document = as_members(program, misses) if FAST else None
-        return _DocumentWriter(MarcSelection([document], self.hidden), misses) if document else None
 
-    def _as_booked(self) -> MarcSelection:
-        return MarcSelection(self.root.selectors(booked=True), self.hidden, self._parse)
+def _hidden_last(
+    fields: Sequence[ProgramField], members: dict[ProgramField, Member]
+) -> Iterator[ProgramField]:
+    """Move hidden fields behind the members around them, so that those stay in one series."""
+    waiting: list[ProgramField] = []
+    for field in fields:
+        if field.hidden:
+            waiting.append(field)
+            continue
+        if field not in members:
+            yield from waiting
+            waiting.clear()
+        yield field
+    yield from waiting
 
-    def _read_and_warn(self, record: Record) -> ReadResult:
-        self._warnings[SLOW_PATH] += 1
-        return self._booked.read(record)
 
-    def read_plainly(self, record: Record) -> ReadResult:
-        return self._selection.read_slowly(record)
+def _needs_no_check(field: ProgramField, schema: Schema | None) -> bool:
+    if field.hidden or field.required or field.name in _READ_AFTERWARDS:
+        return False
+    if schema is None:
+        return True
+    listed = schema.field(field.name)
+    if listed is None:
+        return schema.open and field.name != schema.key
+    return (field.single or listed.multiple) and not listed.required and field.name != schema.key
 
-    @cached_property
-    def _selection(self) -> MarcSelection:
-        return MarcSelection(self.selectors, self.hidden, self._parse)
 
-    def body(self, record: Record) -> Any:
-        return self._selection.visible(self._parse(record).body)
+def _member(field: ProgramField, misses: _Misses | None = None) -> Member | None:
+    """Return the field as a member that the scanner writes, or None if it cannot.
 
-    def raw(self) -> Callable[[Record], str]:
-        raise ValueError("raw() would show hidden fields and MARC-8. Write marcxml().")
+    Lookups count their misses in `misses`, and are not allowed without it.
+    """
+    chains, fallback = _without_default(field)
+    if field.single and len(chains) > 1:  # a value that goes unused must not count as a miss
+        misses = None
+    wanted = [each for chain in chains for each in _member_selectors(chain, field.single, misses)]
+    if len(found := tuple(filter(None, wanted))) < len(wanted):
+        return None
+    return Member(field.name, found, field.single, field.repeats, fallback, field.required)
 
-    def _parse(self, record: Record) -> Parsed:
-        is_marc = FORMATS[record.context.format].family == "marc"
-        return parse(record) if is_marc else parse_foreign(record, "marc")
+
+def _without_default(field: ProgramField) -> tuple[Sequence[Chain], str]:
+    chain, *others = field.chains
+    steps = _without_first(chain.steps, field.single)
+    if not others and steps and steps[-1].function is default and (text := steps[-1].arguments[0]):
+        return [replace(chain, steps=tuple(steps[:-1]))], text
+    return field.chains, ""
+
+
+def _without_first(steps: Sequence[Step], only_first: bool) -> Sequence[Step]:
+    return steps[:-1] if only_first and steps and steps[-1].function is first else steps
+
+
+def _member_selectors(
+    operand: Input, only_first: bool, misses: _Misses | None
+) -> list[Selector | None]:
+    """Return the selectors whose texts, in order, are the input's values.
+
+    None in the list stands for a part that the scanner cannot do.
+    """
+    if isinstance(operand, Select) and operand.is_text:
+        return [None if operand.finish else operand.selector]
+    if isinstance(operand, Either) and only_first:
+        return [
+            each for part in operand.alternatives for each in _member_selectors(part, True, None)
+        ]
+    if not isinstance(operand, Chain) or operand.when or operand.unless:
+        return [None]
+    chain = operand.with_first_step_selected()
+    does_nothing = chain.steps == (AS_TEXT,)  # as selectors give nothing but text
+    steps = () if does_nothing else _without_first(chain.steps, only_first)
+    looks_up = any(step.function is lookup for step in steps)
+    if not all(map(_is_text_step, steps)) or (looks_up and misses is None):
+        return [None]
+    only_first &= not steps
+    inner = [each for part in chain.inputs for each in _member_selectors(part, only_first, misses)]
+    then = tuple(_as_finish(step, misses) for step in steps)
+    return [each and replace(each, then=each.then + then) for each in inner]
+
+
+def _is_text_step(step: Step) -> bool:
+    """Tell whether a step is a built-in one that turns one text into texts."""
+    return step.gives in ("text", "texts") and not (step.traits.whole or step.traits.on_empty)
+
+
+def _as_finish(step: Step, misses: _Misses | None) -> Finish:
+    function, arguments = step.function, step.arguments
+    if not arguments:
+        return function
+    if function is lookup:
+        table = replace(arguments[0], misses=misses)
+        known, options = table.entries.get, arguments[1:]
+        return lambda text: known(text) or lookup(text, table, *options)
+    return lru_cache(_CACHE_SIZE)(lambda text: function(text, *arguments))

@@ -31,14 +31,14 @@ _DOUBLED_MARK = re.compile(r" ?[:;=/](?= [:;=/]$)")  # the first of two, as in "
 _NUMERATION = re.compile(r"[IVXL]+[.,]*$")  # of a pope or a king, in $b
 _NO_NUMBER = "[...]"  # what German records put in $n for an unnumbered part
 
-Answer = Sequence[list[list[str]]]
+_Fields = Sequence[list[list[str]]]  # for each field, the texts of each part that was selected
 
 
-def with_punctuation(selector: Selector) -> tuple[Selector, Callable[[Answer], list[str]]]:
-    """What to ask the record, and the function that makes one text of each field in the answer.
+def with_punctuation(selector: Selector) -> tuple[Selector, Callable[[_Fields], list[str]]]:
+    """Return the selector to use instead, and the function that makes one text of each field.
 
-    An answer has no subfield codes, so the subfields are asked for twice: all in their order,
-    and then those of each role.
+    A selector's result has no subfield codes, so the subfields are selected twice: all in their
+    order, and then those of each role.
     """
     linked = {tag for test in selector.tests if test.subject == "for" for tag in test.values}
     tags = linked or selector.tags
@@ -59,7 +59,7 @@ def with_punctuation(selector: Selector) -> tuple[Selector, Callable[[Answer], l
     if is_subject:
         parts.append(Selector("subfields", codes="a"))
 
-    def punctuate(fields: Answer) -> list[str]:
+    def punctuate(fields: _Fields) -> list[str]:
         texts = []
         for field in fields:
             if linked:
@@ -81,12 +81,12 @@ def with_punctuation(selector: Selector) -> tuple[Selector, Callable[[Answer], l
 
 
 def _without_direction_marks(subfields: list[str]) -> list[str]:
-    """Hebrew and Arabic subfields stand between these, which would hide their punctuation."""
+    """Strip the marks around Hebrew and Arabic subfields, which would hide their punctuation."""
     return [bare for text in subfields if (bare := text.strip(" \u200e\u200f"))]
 
 
 def _each_subject(subfields: list[str], main_terms: list[str]) -> list[list[str]]:
-    """Some vendors put several subjects in one field, each in an $a."""
+    """Split a field at each $a, since some vendors put several subjects into one."""
     subjects = [subfields[:1]]
     for text in subfields[1:]:
         if text in main_terms[1:]:
@@ -159,6 +159,6 @@ def _after_full_stop(start: str, text: str) -> str:
 
 
 def _without_full_stop(title: str) -> str:
-    """An abbreviation keeps its dot."""
+    """Remove a final full stop, unless it belongs to an abbreviation."""
     is_needless = title[-1] == "." and not trim_punctuation(title).endswith(".")
     return title[:-1].rstrip() if is_needless else title

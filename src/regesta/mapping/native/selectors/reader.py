@@ -1,4 +1,8 @@
-"""What the language asks of a family of formats. A wrong selector raises `ValueError`."""
+"""Readers: the interface between the native dialect and a family of formats.
+
+A reader first makes a mapping's selectors, and raises `ValueError` for a wrong one. Then it parses
+each record into the node that those selectors read.
+"""
 
 import re
 from collections import Counter
@@ -23,10 +27,18 @@ _READERS = {
     **dict.fromkeys(("dc", "ese", "edm", "lido", "xml"), "xml:XmlReader"),
     **dict.fromkeys(("csv", "tsv", "xlsx", "json", "sql"), "data:DataReader"),
 }
-_LIKE = {"xml": "xml", "data": "json"}  # by family, the format whose reader a plugin's shares
+_FORMAT_BY_FAMILY = {"xml": "xml", "data": "json"}  # whose reader a plugin's format shares
+
+_NAME_OR_STRING = re.compile(r""""[^"]*"|'[^']*'|\$([A-Za-z_]\w*)""")
+
+# Gives each record's outcome, or None to have it mapped as usual. It adds to the remarks what it
+# noticed in the records that it wrote, and nothing for the others.
+WriteDocuments = Callable[[Sequence[Record], Remarks], list[Outcome | None]]
 
 
 class ReadResult(Protocol):
+    """A record as a reader has parsed it."""
+
     @property
     def values(self) -> Any:
         """The node that the document's own selectors read."""
@@ -40,6 +52,8 @@ class ReadResult(Protocol):
 
 
 class PlainReadResult(Struct, gc=False):
+    """A `ReadResult`, for readers that have no class of their own for it."""
+
     values: Any
     header: Header | None
     deleted: bool
@@ -52,55 +66,53 @@ class SelectorFactory(Protocol):
     def select(self, text: str, languages: bool) -> Select: ...
 
     def cells(self, text: str) -> Callable[[Any], list[Any]]:
-        """Like `select`, but blanks keep their positions."""
+        """Return a function that reads like `select`, but keeps blanks in their positions."""
 
     def inner(self) -> "SelectorFactory":
-        """For the fields of an `each`."""
+        """Return the factory for the fields of an `each`."""
 
     def matches(self, text: str, inner: Any) -> Select:
         """Select the nodes that the selectors of `inner` will read."""
 
 
 class RecordReader(Protocol):
+    """Parses records for one mapping. `root` makes the selectors for the record as a whole."""
+
     @property
     def root(self) -> SelectorFactory: ...
     @property
     def example_format(self) -> str: ...
 
     def prepare(self) -> None:
-        """All selectors have been made."""
+        """Get ready to read. This is called once, after all selectors have been made."""
 
     def read(self, record: Record, /) -> ReadResult: ...
 
     def read_plainly(self, record: Record, /) -> ReadResult:
-        """The same, without any compiled code."""
+        """Do what `read` does without any compiled code, for the interpreter."""
 
     def body(self, record: Record) -> Any:
-        """The whole record, for a Python step."""
+        """Return the whole parsed record, for a Python step."""
 
     def raw(self) -> Callable[[Record], str]:
-        """What gives the text of the record that was read last."""
-
-
-# Gives each record's outcome, or None to have it mapped as usual. It adds to the remarks what it
-# noticed in the records that it wrote, and nothing for the others.
-WriteDocuments = Callable[[Sequence[Record], Remarks], list[Outcome | None]]
+        """Return a function that gives the text of the record that was read last."""
 
 
 @runtime_checkable
 class JsonWritingReader(Protocol):
-    """A reader that can itself write some fields as JSON."""
+    """A reader that can itself write some fields as JSON, which is faster."""
 
     def for_json(
         self, program: Program, schema: Schema | None
     ) -> tuple[Callable[[Record], ReadResult], GeneratedCode] | None:
-        """What stands in for `read`, and the code that goes with it."""
+        """Return a replacement for `read`, and the code that goes with it."""
 
     def writer(self, program: Program) -> WriteDocuments | None:
-        """What writes whole documents, if the reader can do all of the program."""
+        """Return a function that writes whole documents, if the reader can run all the program."""
 
 
 def open_reader(rules: Rules, warnings: Counter[str]) -> RecordReader:
+    """Return the reader for a mapping's format, importing its module only now."""
     assert rules.format
     name = rules.format.text
     like = name if name in _READERS else _plugin_formats().get(name)
@@ -113,14 +125,8 @@ def open_reader(rules: Rules, warnings: Counter[str]) -> RecordReader:
     return reader
 
 
-def _plugin_formats() -> dict[str, str]:
-    """All of the MARC family are "marc" to a mapping."""
-    families = {name: FORMATS[name].family for name in FORMATS.plugins()}
-    return {name: _LIKE[family] for name, family in families.items() if family in _LIKE}
-
-
 def parse_foreign(record: Record, expected: str) -> Parsed:
-    """Of a record in another format, only a deletion without metadata is of use."""
+    """Reject a record of another format than the mapping's, unless it is a bare deletion."""
     if record.context.envelope:
         parsed = parse(record)
         if parsed.deleted and parsed.body is None:
@@ -128,10 +134,9 @@ def parse_foreign(record: Record, expected: str) -> Parsed:
     raise BadRecord(f'the mapping reads "{expected}", but the record is "{record.context.format}"')
 
 
-_NAME_OR_STRING = re.compile(r""""[^"]*"|'[^']*'|\$([A-Za-z_]\w*)""")
-
-
 def expand(text: str, paths: dict[str, str], within: tuple[str, ...] = ()) -> str:
+    """Replace each short name in a selector, such as `$titles`, by its path under `[paths]`."""
+
     def substitute(found: re.Match[str]) -> str:
         name = found[1]
         if name is None:
@@ -143,3 +148,16 @@ def expand(text: str, paths: dict[str, str], within: tuple[str, ...] = ()) -> st
         return expand(paths[name], paths, (*within, name))
 
     return _NAME_OR_STRING.sub(substitute, text)
+
+
+def _plugin_formats() -> dict[str, str]:
+    """Return the plugins' formats, each with the built-in format whose reader it shares.
+
+    Those of the MARC family are left out, since a mapping calls them all "marc".
+    """
+    families = {name: FORMATS[name].family for name in FORMATS.plugins()}
+    return {
+        name: _FORMAT_BY_FAMILY[family]
+        for name, family in families.items()
+        if family in _FORMAT_BY_FAMILY
+    }

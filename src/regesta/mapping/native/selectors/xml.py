@@ -39,6 +39,8 @@ _WRAPPER_NAMESPACES = (None, PREFIXES["oai"], PREFIXES["oai_dc"], PREFIXES["srw_
 
 
 class XmlReader:
+    """The reader for XML. It makes its selectors itself, as they work alike on every element."""
+
     def __init__(self, rules: Rules, warnings: Counter[str]) -> None:
         assert rules.format
         self.root = self
@@ -49,7 +51,9 @@ class XmlReader:
         self.paths: list[str] = []
         # An unprefixed name depends on the record's namespace, so each has its own compilation.
         self._plain: dict[str, Sequence[XPathQuery]] = {}
-        self._current: Sequence[XPathQuery] = []  # what answers each path for the latest record
+        self._current: Sequence[
+            XPathQuery
+        ] = []  # each path's query, for the record that was read last
         self._texts: list[Callable[[Any], list[str]]] = []  # their method `texts`
         self._as_written: Any = None  # the latest record, unless its namespaces were renamed
 
@@ -80,7 +84,7 @@ class XmlReader:
         return Select(text, self.locator(text), is_text=False)
 
     def locator(self, text: str) -> Callable[[Any], list[Any]]:
-        """Gives the elements that a path leads to, or else its texts."""
+        """Return a function that gives the elements that a path leads to, or else its texts."""
         slot = self._add(text)
         return lambda node: self._current[slot].items(node)
 
@@ -99,7 +103,7 @@ class XmlReader:
         if found is None:
             return self.read_plainly(record)
         parsed, queries = found
-        self._answer_with(queries)
+        self._use_queries(queries)
         self._as_written = parsed.body
         return PlainReadResult(parsed.body, parsed.header, False, ())
 
@@ -119,7 +123,7 @@ class XmlReader:
         namespace = root.tag[1:].rpartition("}")[0]
         if namespace not in self._plain:
             self._plain[namespace] = [LxmlQuery(path) for path in self._compile_all(namespace)]
-        self._answer_with(self._plain[namespace])
+        self._use_queries(self._plain[namespace])
         return PlainReadResult(root, parsed.header, parsed.deleted, repairs)
 
     def body(self, record: Record) -> Any:
@@ -136,7 +140,7 @@ class XmlReader:
     def _may_lack_prefixes(self, record: Record) -> bool:
         return self._format in _DUBLIN_CORE and bool(_UNPREFIXED_TITLE.search(record.data))
 
-    def _answer_with(self, queries: Sequence[XPathQuery]) -> None:
+    def _use_queries(self, queries: Sequence[XPathQuery]) -> None:
         if queries is not self._current:
             self._current, self._texts[:] = queries, [query.texts for query in queries]
 
@@ -166,8 +170,8 @@ class XmlReader:
     def _can_read(self, record_format: str) -> bool:
         if self._format == "xml":
             return record_format == "marcxml" or FORMATS[record_format].family == "xml"
-        kin = _DUBLIN_CORE if self._format in _DUBLIN_CORE else (self._format,)
-        return record_format == "xml" or record_format in kin
+        related = _DUBLIN_CORE if self._format in _DUBLIN_CORE else (self._format,)
+        return record_format == "xml" or record_format in related
 
 
 def _move_to_dublin_core(root: Any) -> bool:

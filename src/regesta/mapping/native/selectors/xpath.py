@@ -1,4 +1,9 @@
-"""Lets XPath leave out the prefix of the format's own namespace, which XPath 1.0 cannot do."""
+"""XPath for selectors: compiling a path, and evaluating it with lxml or on the compiled tree.
+
+A mapping may leave out the prefix of its format's own namespace, which XPath 1.0 does not allow, so
+each path is rewritten first. The compiled tree is faster, and gives the same results as lxml for
+the paths and records that it accepts.
+"""
 
 import re
 from collections.abc import Callable, Sequence
@@ -13,6 +18,13 @@ from regesta.formats.xml.compiled.xpath import parse_xpath
 from regesta.mapping.step import Tagged
 from regesta.mapping.values import as_text, tidy_text
 from regesta.model.record import Parsed, Record
+
+try:
+    from regesta.formats.xml.compiled.tree import TreeReader
+except ImportError:  # installed without a C compiler
+    FAST = False
+else:
+    FAST = True
 
 _NAME = r"[^\W\d][\w.\-]*"
 _TOKEN = re.compile(
@@ -29,9 +41,11 @@ _FUNCTIONS = (
 )
 _OWN = "_own"
 
+_XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
+
 
 class CompiledXPath(Struct, frozen=True):
-    """In strict XPath."""
+    """A path in strict XPath, with the prefixes that it uses."""
 
     xpath: etree.XPath
     prefixes: dict[str, str]
@@ -40,8 +54,9 @@ class CompiledXPath(Struct, frozen=True):
 def compile_xpath(
     path: str, prefixes: dict[str, str], own: str | None, loose_attributes: bool
 ) -> CompiledXPath:
-    """`own` is the namespace of names without a prefix; a prefix bound to "" is dropped.
+    """Rewrite a mapping's path as strict XPath, and compile it.
 
+    `own` is the namespace of names without a prefix, and a prefix that is bound to "" is dropped.
     With `loose_attributes`, `@type` also matches that name in a namespace, as LIDO writes it.
     """
     previous = ""
@@ -80,25 +95,19 @@ def compile_xpath(
     return CompiledXPath(xpath, bound)
 
 
-try:
-    from regesta.formats.xml.compiled.tree import TreeReader
-except ImportError:  # installed without a C compiler
-    FAST = False
-else:
-    FAST = True
-
-_XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
-
-
 class XPathQuery(Protocol):
+    """One path, ready to be evaluated on elements."""
+
     def items(self, element: Any, /) -> list[Any]:
-        """The elements that are found, and the text of everything else."""
+        """Return the elements that are found, and the text of anything else that is found."""
 
     def texts(self, element: Any, /) -> list[str]:
-        """The text of all that is found: trimmed, in NFC and without blanks."""
+        """Return the text of all that is found: trimmed, in NFC and without blanks."""
 
 
 class LxmlQuery:
+    """An `XPathQuery` on lxml's elements."""
+
     def __init__(self, path: CompiledXPath) -> None:
         self._xpath = path.xpath
 
@@ -116,7 +125,11 @@ class LxmlQuery:
 
 
 class CompiledQueries:
-    """`paths_for` gives a mapping's paths for the records of one namespace."""
+    """Reads records into the compiled tree, with a query on that tree for each of a mapping's
+    paths.
+
+    `paths_for` gives those paths for the records of one namespace.
+    """
 
     def __init__(
         self, aliases: dict[str, str], paths_for: Callable[[str], list[CompiledXPath]]
@@ -126,7 +139,7 @@ class CompiledQueries:
         self._queries: dict[str, Sequence[XPathQuery]] = {}
 
     def read(self, record: Record) -> tuple[Parsed, Sequence[XPathQuery]] | None:
-        """None if the record or one of the paths needs lxml."""
+        """Parse a record. Return None if the record or one of the paths needs lxml."""
         parsed = self._reader.read(record) if self._reader else None
         if parsed is None:
             return None
@@ -152,6 +165,7 @@ def text_of(item: Any) -> str:
 
 
 def tagged(item: Any, context: Any) -> Tagged:
+    """Return an item's text with its xml:lang. Text that is no element has that of `context`."""
     text = Tagged(tidy_text(text_of(item)))
     text.language = _language_of(context if isinstance(item, str) else item).strip()
     return text
