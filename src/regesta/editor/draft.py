@@ -94,12 +94,12 @@ def has_rules(layers: list[Layer]) -> bool:
 
 
 def compile_layers(
-    workspace: Workspace, layers: list[Layer], for_few: bool = False
+    workspace: Workspace, layers: list[Layer], interpreted: bool = False
 ) -> NativeMapping:
     """Compile the layers without running their examples. Call this within `draft_layers`."""
     rules = merge(layers)
     check_params(workspace.spec.params, rules.params)
-    return compile_rules(rules, workspace.spec.params, for_few=for_few)
+    return compile_rules(rules, workspace.spec.params, interpreted=interpreted)
 
 
 def draft_mapping(workspace: Workspace, draft: Draft) -> NativeMapping | None:

@@ -37,7 +37,7 @@ class KeepExample(Edit):
     def apply(self, own_layer: EditableLayer) -> None:
         if not (found := nearest(own_layer.workspace.records, self.record)):
             raise ConfigError("there is no record to keep.")
-        mapping = compile_layers(own_layer.workspace, own_layer.layers, for_few=True)
+        mapping = compile_layers(own_layer.workspace, own_layer.layers, interpreted=True)
         params = own_layer.workspace.public_params
         try:
             text = _as_text(found[1], mapping)
@@ -74,7 +74,7 @@ class RenewExamples(Edit):
 
 
 def _outcome_of(example: Example, own_layer: EditableLayer) -> dict[str, Any]:
-    mapping = compile_rules(merge(own_layer.layers), example.params, for_few=True)
+    mapping = compile_rules(merge(own_layer.layers), example.params, interpreted=True)
     return _outcome(example_record(example, mapping), mapping)
 
 

@@ -90,8 +90,8 @@ def _show_record(shown: Preview, record: Record) -> None:
 def _run(
     shown: Preview, workspace: Workspace, layers: list[Layer], record: Record | None
 ) -> list[RuleTrace]:
-    mapping = compile_layers(workspace, layers, for_few=True)
-    for result in run_examples(layers, presets=False, for_few=True):
+    mapping = compile_layers(workspace, layers, interpreted=True)
+    for result in run_examples(layers, presets=False, interpreted=True):
         if result.faults:
             origin = result.example.origin
             problem = _problem(

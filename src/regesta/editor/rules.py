@@ -93,7 +93,7 @@ def _block_data(block: Block, text_of: Spelling) -> RuleData:
     data = {
         "from": [
             text_of(it) if isinstance(it, RuleText) else _block_data(it, text_of)
-            for it in block.sources
+            for it in block.inputs
         ],
         "each": block.each and block.each.text,
         "fields": {name: data_of(rule, text_of) for name, rule in block.fields.items()},
@@ -206,7 +206,7 @@ class _Outliner:
 
     def part(self, part: RulePart) -> ShownPart:
         block, origin = part.rule.blocks[0], part.rule.origin
-        files = [origin.file, *(source.origin.file for source in block.sources)]
+        files = [origin.file, *(source.origin.file for source in block.inputs)]
         return ShownPart(
             part.section,
             part.is_override,
@@ -220,7 +220,7 @@ class _Outliner:
     def _block(self, block: Block, path: RulePath) -> ShownBlock:
         sources = [
             self._block(it, at) if isinstance(it, Block) else self._chain(it, at)
-            for number, it in enumerate(block.sources)
+            for number, it in enumerate(block.inputs)
             for at in [[*path, "from", number]]
         ]
         fields = {

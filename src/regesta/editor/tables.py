@@ -76,7 +76,7 @@ def named_in(params: Params) -> list[str]:
 
 def _chains(block: Block) -> Iterator[RuleText]:
     nested = (inner for rule in block.fields.values() for inner in rule.blocks)
-    for part in (*block.sources, *nested, *block.when, *block.unless, block.then):
+    for part in (*block.inputs, *nested, *block.when, *block.unless, block.then):
         if part:
             yield from _chains(part) if isinstance(part, Block) else [part]
 

@@ -245,7 +245,7 @@ class _FieldScope:
         if block.then:
             with block.then.origin.locating_errors():
                 steps, languages = self._steps(parse_steps(block.then.text), block.then, languages)
-        chains = tuple(self._chain(written, languages) for written in block.sources)
+        chains = tuple(self._chain(written, languages) for written in block.inputs)
         if len(chains) == 1 and not (steps or block.when or block.unless):
             return chains[0]
         when, unless = tuple(map(self._chain, block.when)), tuple(map(self._chain, block.unless))

@@ -27,7 +27,7 @@ class ExampleResult(Struct):
 
 
 def run_examples(
-    layers: Sequence[Layer], presets: bool = True, for_few: bool = False
+    layers: Sequence[Layer], presets: bool = True, interpreted: bool = False
 ) -> Iterator[ExampleResult]:
     """Try each layer's examples on the layers up to that one, with the example's own parameters."""
     for count, layer in enumerate(layers, 1):
@@ -40,7 +40,7 @@ def run_examples(
             except ConfigError as error:
                 raise example.origin.error(str(error)) from None
             if (key := to_json(example.params)) not in by_params:
-                by_params[key] = compile_rules(rules, example.params, for_few=for_few)
+                by_params[key] = compile_rules(rules, example.params, interpreted=interpreted)
             yield ExampleResult(example, list(_faults(example, by_params[key])))
 
 

@@ -51,25 +51,25 @@ _Code = GeneratedCode | Interpreter
 
 
 def compile_rules(
-    rules: Rules, params: Params, timed: bool = False, for_few: bool = False
+    rules: Rules, params: Params, timed: bool = False, interpreted: bool = False
 ) -> "NativeMapping":
     """Make merged rules ready to run. The arguments are those of `NativeMapping`."""
     if rules.base:
-        return LayeredMapping(rules, params, rules.base, timed, for_few)
-    return NativeMapping(rules, params, timed, for_few)
+        return LayeredMapping(rules, params, rules.base, timed, interpreted)
+    return NativeMapping(rules, params, timed, interpreted)
 
 
 class NativeMapping(Mapping):
     """A mapping in the native dialect: a reader for its format, and the code for its rules.
 
-    With `timed`, the remarks tell how long each rule took. With `for_few`, the rules are
-    interpreted, which for a few records is quicker than generating code.
+    With `timed`, the remarks tell how long each rule took. With `interpreted`, no code is
+    generated for the rules, which is quicker for a few records.
     """
 
     is_native = True
 
     def __init__(
-        self, rules: Rules, params: Params, timed: bool = False, for_few: bool = False
+        self, rules: Rules, params: Params, timed: bool = False, interpreted: bool = False
     ) -> None:
         self.rules = rules
         self._remarks = Remarks()
@@ -77,7 +77,7 @@ class NativeMapping(Mapping):
         resources = Resources(rules, params, self._remarks.misses)
         self.reader = open_reader(rules, self._remarks.warnings)
         self.program = bind(rules, self.reader, resources)
-        if for_few:
+        if interpreted:
             self.apply = self._interpret  # type: ignore[method-assign]
         else:
             nanoseconds = self._remarks.nanoseconds if timed else None
@@ -228,9 +228,9 @@ class LayeredMapping(NativeMapping):
     is_native = False
 
     def __init__(
-        self, rules: Rules, params: Params, base: BaseMapping, timed: bool, for_few: bool
+        self, rules: Rules, params: Params, base: BaseMapping, timed: bool, interpreted: bool
     ) -> None:
-        super().__init__(rules, params, timed, for_few)
+        super().__init__(rules, params, timed, interpreted)
         self._base = base
         self.read_options, self.output_model = base.mapping.read_options, base.mapping.output_model
         self.unique_ids = self.unique_ids and rules.fields["id"].origin.file not in rules.verbatim
@@ -328,14 +328,14 @@ def _inner_rules(blocks: Iterable[RuleText | Block]) -> dict[str, Rule]:
     rules: dict[str, Rule] = {}
     for block in blocks:
         if isinstance(block, Block):
-            rules |= block.fields | _inner_rules(block.sources)
+            rules |= block.fields | _inner_rules(block.inputs)
     return rules
 
 
 def _type_of(rule: Rule) -> Type:
     """Tell a field's type from the last step that can change it."""
     block = rule.blocks[0]
-    last = block.then or next(iter(block.sources), None)
+    last = block.then or next(iter(block.inputs), None)
     if not isinstance(last, RuleText):
         return "object" if block.fields else "text"
     names = re.findall(r"(?:^|\|)\s*(\w+)", last.text)

@@ -146,14 +146,14 @@ def _block(node: _TomlValue) -> Block:
         raise node.origin.error(TOO_DEEP)
     block = Block(
         node.origin,
-        sources=tuple(node.items("from", _input)),
+        inputs=tuple(node.items("from", _input)),
         each=node.optional("each", _TomlValue.written),
         fields=node.entries("fields", _rule),
         then=node.optional("then", _TomlValue.written),
         when=tuple(node.items("when", _TomlValue.written)),
         unless=tuple(node.items("unless", _TomlValue.written)),
     )
-    if bool(block.sources) == bool(block.fields) or (block.each and not block.fields):
+    if bool(block.inputs) == bool(block.fields) or (block.each and not block.fields):
         raise node.origin.error(f'"{node.name}" needs either "from", or "each" with "fields".')
     return block
 

@@ -26,7 +26,7 @@ class Block(Struct, frozen=True):
     """The long form of a rule. The short form is a block with one input."""
 
     origin: Origin
-    sources: tuple["RuleText | Block", ...] = ()
+    inputs: tuple["RuleText | Block", ...] = ()
     each: RuleText | None = None
     fields: dict[str, "Rule"] = {}
     then: RuleText | None = None
@@ -143,7 +143,7 @@ def _rule_lines(name: str, rule: Rule) -> Iterator[str]:
 
 
 def _block_lines(name: str, block: Block) -> Iterator[str]:
-    for number, item in enumerate(block.sources, 1):
+    for number, item in enumerate(block.inputs, 1):
         if isinstance(item, Block):
             yield from _block_lines(f"{name}[{number}]", item)
         else:
