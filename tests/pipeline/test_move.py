@@ -6,7 +6,7 @@ import psycopg
 import pytest
 
 import regesta
-from regesta.pipeline import admin as moving
+from regesta.pipeline import admin
 from regesta.store.documents import Decision, save_decision
 from support.accounts import add_user, sign_in, signed_in, stranger
 from support.projects import Library, books, counts
@@ -111,12 +111,12 @@ def test_a_path_is_no_place_to_move_to(shelf):
 
 
 def test_a_copy_that_differs_is_taken_back(shelf, url, monkeypatch):
-    def garble(source, target, copy=moving.copy_tables):
+    def garble(source, target, copy=admin.copy_tables):
         copy(source, target)
         target.connection.exec_driver_sql("UPDATE records SET origin = 'x' WHERE id = 2")
 
     with monkeypatch.context() as patch:
-        patch.setattr(moving, "copy_tables", garble)
+        patch.setattr(admin, "copy_tables", garble)
         with pytest.raises(regesta.RegestaError, match='the table "records" differs'):
             regesta.move(shelf.project, url)
     assert regesta.move(regesta.load_project(shelf.folder), url).rows["records"] == 3

@@ -59,7 +59,7 @@ def test_a_plan_gives_way_to_a_run(library, monkeypatch):
     project, reports = library.project, []
     night = threading.Thread(target=lambda: reports.append(regesta.run(project, jobs=1)))
 
-    def endless_remap(store, mappers, feed, run, on_mapped):
+    def endless_remap(store, mapper, source_run, run, on_mapped):
         night.start()
         for _ in range(6_000):
             on_mapped(1)

@@ -49,16 +49,16 @@ def test_a_remap_that_was_stopped_publishes_nothing_and_goes_on(library, monkeyp
     library.map_with(MAPPING)
     library.run()
     library.map_with(MAPPING + "year = 'year | first'")
-    store_verdicts, calls = remap.store_verdicts, []
+    save_remapped, calls = remap.save_remapped, []
 
     def stop_at_the_third(*arguments):
-        calls.append(store_verdicts(*arguments))
+        calls.append(save_remapped(*arguments))
         if len(calls) == 3:
             raise KeyboardInterrupt
 
     monkeypatch.setattr(remap, "TASK_RECORDS", 10)
     monkeypatch.setattr(remap, "COMMIT_RECORDS", 10)
-    monkeypatch.setattr(remap, "store_verdicts", stop_at_the_third)
+    monkeypatch.setattr(remap, "save_remapped", stop_at_the_third)
     with pytest.raises(KeyboardInterrupt):
         library.run()
     assert not any("year" in document for document in library.documents().values())

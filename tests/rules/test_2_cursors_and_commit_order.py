@@ -26,14 +26,14 @@ def test_a_page_is_stored_with_its_cursor_before_the_source_fails(library):
 def test_a_page_that_is_not_stored_moves_no_cursor(library, monkeypatch):
     library.map_with(OAI_MAPPING)
     library.play(Page("", [oai_record("oai:1", "Weirs", "b1")], {"token": "2"}))
-    deliver = HarvestWriter.deliver
+    add_records = HarvestWriter.add_records
 
     def die_after_writing(*arguments):
-        deliver(*arguments)
+        add_records(*arguments)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
-        patch.setattr(HarvestWriter, "deliver", die_after_writing)
+        patch.setattr(HarvestWriter, "add_records", die_after_writing)
         library.play(Page("", [oai_record("oai:2", "Locks", "b2")], {"token": "3"}))
     library.play()
 

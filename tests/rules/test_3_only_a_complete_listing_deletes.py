@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 from regesta.errors import UnreachableError
-from regesta.model.harvest import Closed, Closing, Incomplete, Opened, Page, Seen
+from regesta.model.harvest import Closed, Closing, Incomplete, Opened, Page, Seen, ask
 from support.projects import MAPPING, OAI_MAPPING, books, counts, oai_record
 
 BROKEN = '{"id": "b1", "title": '
@@ -140,8 +140,17 @@ def test_a_sweep_by_keys_learns_what_is_unknown_and_what_is_absent(library):
     seen, closing = Seen("", ["oai:1", "oai:3", "oai:4"], {}), Closing("", {})
     library.play(Opened("", {}), seen, closing, Closed("", {}))
 
-    assert (seen.unknown, closing.absent) == (["oai:3", "oai:4"], ["oai:2"])
+    assert library.scripted.answers == [["oai:3", "oai:4"], ["oai:2"]]
     assert library.titles() == {"b1": "Weirs"}
+
+
+def test_a_question_whose_answer_is_lost_stops_the_source_before_it_closes_its_listing():
+    def harvest():
+        yield from ask(Closing("", {}))
+        yield Closed("", {})
+
+    with pytest.raises(TypeError, match="Closing got no answer"):
+        list(harvest())
 
 
 def test_one_failing_source_does_not_stop_the_others(library):

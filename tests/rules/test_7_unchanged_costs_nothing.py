@@ -3,7 +3,7 @@ import os
 import pytest
 
 import regesta
-from regesta.pipeline import source_run
+from regesta.pipeline import mapper
 from regesta.store import packing, tables
 from support.projects import books, counts
 
@@ -11,13 +11,13 @@ from support.projects import books, counts
 @pytest.fixture
 def mapped(monkeypatch):
     """The bytes of each record that was given to the mapping."""
-    seen, map_batch = [], source_run.map_batch
+    seen, map_batch = [], mapper.map_batch
 
     def watched(job, records):
         seen.extend(record.data for record in records)
         return map_batch(job, records)
 
-    monkeypatch.setattr(source_run, "map_batch", watched)
+    monkeypatch.setattr(mapper, "map_batch", watched)
     return seen
 
 

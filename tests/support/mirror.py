@@ -1,7 +1,7 @@
 """The least that a store does with a source's events, in memory."""
 
 import json
-from itertools import islice
+from itertools import count, islice
 
 from regesta.errors import BadRecord
 from regesta.formats.format import parse
@@ -22,8 +22,11 @@ class Mirror:
         self.incomplete = None
         stream = source.harvest(self.state)
         try:
-            for event in islice(stream, events):
-                self._apply(event)
+            answer = None
+            for _ in islice(count(), events):
+                if not (event := harvest.next_event(stream, answer)):
+                    break
+                answer = self._apply(event)
                 self.state = json.loads(json.dumps(event.state))
         finally:
             stream.close()
@@ -43,14 +46,15 @@ class Mirror:
                     self._take(piece)
             case harvest.Seen():
                 self._listed.update(event.keys)
-                event.unknown += [key for key in event.keys if _name(key) not in self.titles]
+                return [key for key in event.keys if _name(key) not in self.titles]
             case harvest.Closing():
-                event.absent += absent
+                return absent
             case harvest.Closed():
                 for key in absent:
                     self._remove(key)
             case harvest.Incomplete():
                 self.incomplete = event.cause
+        return None
 
     def _take(self, piece):
         if isinstance(piece, Notice):

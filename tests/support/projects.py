@@ -54,13 +54,15 @@ class Scripted:
     def __init__(self, *events):
         self.events = events
         self.states = []
+        self.answers = []  # to the questions among the events
 
     def harvest(self, state):
         self.states.append(state)
         for event in self.events:
             if isinstance(event, BaseException):
                 raise event
-            yield event
+            if (answer := (yield event)) is not None:
+                self.answers.append(answer)
 
 
 class Library:

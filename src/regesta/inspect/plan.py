@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct, field
 
 from regesta.pipeline.dry_run import DryRun, open_dry_run
-from regesta.pipeline.report import SAMPLES, Report, SampledCount
+from regesta.pipeline.report import SAMPLES, Report, SampledCount, count_by_cause
 from regesta.project.project import Project
 from regesta.store import faults
 from regesta.store.changes import Change
@@ -99,7 +99,7 @@ def plan(project: Project, examples: int = SAMPLES, jobs: int | None = None) -> 
         open_dry_run(project, store, jobs, add_changes) as dry_run,
     ):
         result.holds, result.held = dry_run.holds, dry_run.held
-        result.clashes = dry_run.clashes
+        result.clashes = dry_run.id_conflicts
         _add_remapping(result, dry_run)
     result.rank_fields()
     return result
@@ -122,14 +122,17 @@ def _add_change(result: Plan, change: Change, examples: int) -> None:
 
 def _add_remapping(result: Plan, dry_run: DryRun) -> None:
     """Add what the mappings reported: counts, new rejects, skips, warnings and lookup misses."""
-    total, rejected = Report(), Report()
-    for source in dry_run.feeds:
+    total = Report()
+    for source in dry_run.source_runs:
         total += source.report
-        if source.report.read:
-            result.remapped[source.name] = source.report.read
-        for reject in faults.rejects_of(dry_run.transaction, source.number, only_new=True):
-            rejected.add_reject(reject)
-    result.rejects, result.skips = rejected.causes, dict(total.skips.most_common())
+        if source.read:
+            result.remapped[source.name] = source.read
+    result.rejects = count_by_cause(
+        reject
+        for source in dry_run.source_runs
+        for reject in faults.rejects_of(dry_run.transaction, source.number, only_new=True)
+    )
+    result.skips = dict(total.skips.most_common())
     result.warnings = sorted(total.warnings)
     result.lookup_misses = {
         table: dict(misses.values.most_common(10)) for table, misses in total.misses.items()

@@ -3,11 +3,15 @@
 A source's records fall into parts: one for each file, or a single one for a server's list. Every
 event carries the state to resume from, which is stored in the same transaction as the event.
 An event that changes the state is stored before the next one is asked for.
+
+Two events, `Seen` and `Closing`, are questions. The store sends its answer into the source's
+generator, which receives it with `keys = yield from ask(question)`.
 """
 
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any, Protocol
@@ -17,6 +21,7 @@ from msgspec import Struct
 from regesta.model.record import Piece
 
 State = dict[str, Any]  # JSON-like, never secret, and empty before the first harvest
+Answer = list[str]  # the keys of records
 
 STAMPS = "stamps"  # the entry of the given state that holds what was `Stamped`, by name
 MAX_ABSENT = 1_001
@@ -42,25 +47,22 @@ class Page(Struct):
 class Seen(Struct):
     """Within a listing: the records with these keys still exist, though they are not sent.
 
-    Before it asks for the next event, the store adds to `unknown` the keys that it has no record
-    for, or only a deletion.
+    The store answers with the keys for which it has no record, or only a deletion.
     """
 
     part: str
     keys: Sequence[str]
     state: State
-    unknown: list[str] = []
 
 
 class Closing(Struct):
     """Asks what `Closed` would sweep, so that an absence can be confirmed first.
 
-    Before it asks for the next event, the store adds those keys to `absent`, up to `MAX_ABSENT`.
+    The store answers with the keys of those records, up to `MAX_ABSENT`.
     """
 
     part: str
     state: State
-    absent: list[str] = []
 
 
 class Closed(Struct):
@@ -108,6 +110,24 @@ class Source(Protocol):
 
     def harvest(self, state: State) -> Iterator[Event]:
         """Yield the events since `state`. Raises a `RegestaError` if the source fails."""
+
+
+def ask(question: Seen | Closing) -> Generator[Event, Any, Answer]:
+    """Yield a question from a source, and return the store's answer."""
+    answer: Answer | None = yield question
+    if answer is None:  # to go on as if it were empty could delete records that still exist
+        raise TypeError(f"{type(question).__name__} got no answer: read events with next_event().")
+    return answer
+
+
+def next_event(events: Iterator[Event], answer: Answer | None) -> Event | None:
+    """Get a source's next event, or None at its end. `answer` is for a question just before it."""
+    if answer is None or not isinstance(events, Generator):
+        return next(events, None)
+    with suppress(StopIteration):
+        event: Event = events.send(answer)
+        return event
+    return None
 
 
 def clock_lead(server_time: datetime | None) -> int | None:

@@ -1,8 +1,9 @@
-"""A copy of the store in one SQLite file, wherever the store itself is."""
+"""The commands that look after a store: `backup`, `restore`, `move`, `undo` and `verify`."""
 
 import os
 import re
 import shutil
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -18,11 +19,11 @@ from regesta.formats.text import to_text
 from regesta.model.sink import PartlyComparableSink
 from regesta.pipeline.dry_run import open_dry_run
 from regesta.pipeline.orphans import orphans_among
-from regesta.pipeline.report import FINISHED_WITH_FAULTS, SampledCount
-from regesta.pipeline.run import follow_all
-from regesta.pipeline.run_report import RunReport
+from regesta.pipeline.report import FINISHED_WITH_FAULTS, Failure, SampledCount
+from regesta.pipeline.run import sync_sinks
+from regesta.pipeline.run_report import RunReport, holds_of_sinks
 from regesta.pipeline.source_run import stored_limits
-from regesta.pipeline.sync import Failure, SinkReport, sync_sink, undeleted
+from regesta.pipeline.sync import SinkReport, sync_sink, undeleted_ids
 from regesta.project.loader import STORE_VARIABLE
 from regesta.project.project import Project, ProjectSink
 from regesta.sinks.atomic_file import AtomicFile, sync_folder
@@ -47,22 +48,30 @@ from regesta.store.sinks import register_sinks
 from regesta.store.tables import decisions, records, stories, users
 from regesta.store.transaction import Transaction, chunks
 
+_WORK_THAT_WRITES = ("run", "images", "enrichment")
+_NO_REFERENCE = r"(?!\$\{\w+\}(?:[@&]|$))"
+_PASSWORD_IN_LOGIN = re.compile(rf"^([\w+]+://[^:/]*):{_NO_REFERENCE}[^@]*@")
+_PASSWORD_IN_QUERY = re.compile(rf"(?<=[?&])\w*password={_NO_REFERENCE}[^&]*&?")
+
 
 def backup(project: Project, file: str | os.PathLike[str]) -> None:
-    """The copy shows one moment, even while a run goes on. The file appears whole or not at all."""
+    """Copy the store into one SQLite file, wherever the store itself is.
+
+    The copy shows one moment, even while a run goes on. The file appears whole or not at all.
+    """
     path = Path(file)
     project.check_output(path, "backup")
     if path.is_dir():
         raise ConfigError(f"{path} is a folder. Name a file in it, such as {path / 'store.db'}.")
     with project.open_store() as store:
-        _keep_fuller_backup(project, path)
+        _refuse_to_replace_fuller_backup(project, path)
         path.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=f".{path.name[:60]}.", dir=path.parent) as folder:
             draft = Path(folder, "draft")
             try:
                 with Store(draft, create=True) as copy:
                     copy_store(store, copy)
-                    damage = _altered(copy)
+                    damage = _find_altered(copy)
             except StoreUnusable as error:
                 if error.place != str(draft):
                     raise
@@ -77,7 +86,26 @@ def backup(project: Project, file: str | os.PathLike[str]) -> None:
     sync_folder(path.parent)
 
 
-def _keep_fuller_backup(project: Project, path: Path) -> None:
+def restore(project: Project, file: str | os.PathLike[str], replace: bool = False) -> None:
+    """Fill the project's store from a backup. The next run puts the sinks right."""
+    path = Path(file)
+    if isinstance(project.store, Path) and path.resolve() == project.store.resolve():
+        raise ConfigError(f"{path} is the store itself. Name a backup.")
+    try:
+        with _open_backup(path) as copy:
+            _fill_from(copy, project, replace)
+    except StoreError as error:
+        if isinstance(error, StoreUnusable) and error.place == str(path):
+            raise _damaged_backup(path, error.cause) from None
+        if isinstance(project.store, Path) and str(project.store) in str(error):
+            cure = (
+                "If it is damaged, move it aside with its -wal and -shm files, and restore again."
+            )
+            raise StoreError(f"{error}. {cure}") from None
+        raise
+
+
+def _refuse_to_replace_fuller_backup(project: Project, path: Path) -> None:
     """A store that was lost and begun anew must not take the place of its own backup."""
     if not path.is_file():
         return
@@ -89,43 +117,24 @@ def _keep_fuller_backup(project: Project, path: Path) -> None:
         return  # nothing could be restored from it
     filled, run = summary_of(project.store)
     # Accounts and stories cannot be harvested again, but a store that is further on may drop them.
-    precious = [
+    irreplaceable = [
         records,
         tables.documents,
         *([users, stories, decisions] if run <= earlier_run else []),
     ]
     lost = earlier - filled
-    if names := [table.name for table in precious if table.name in lost]:
+    if names := [table.name for table in irreplaceable if table.name in lost]:
         raise OutputError(
             f"{path} holds {' and '.join(names)}, and the store has none, so it stays as it is."
             f" If the store was lost: regesta restore --replace {path}. Else name another file."
         )
 
 
-def restore(project: Project, file: str | os.PathLike[str], replace: bool = False) -> None:
-    """Fill the project's store from a backup. The next run puts the sinks right."""
-    path = Path(file)
-    if isinstance(project.store, Path) and path.resolve() == project.store.resolve():
-        raise ConfigError(f"{path} is the store itself. Name a backup.")
-    try:
-        with _opened(path) as copy:
-            _fill_from(copy, project, replace)
-    except StoreError as error:
-        if isinstance(error, StoreUnusable) and error.place == str(path):
-            raise _damaged(path, error.cause) from None
-        if isinstance(project.store, Path) and str(project.store) in str(error):
-            cure = (
-                "If it is damaged, move it aside with its -wal and -shm files, and restore again."
-            )
-            raise StoreError(f"{error}. {cure}") from None
-        raise
-
-
 @contextmanager
-def _opened(path: Path) -> Iterator[Store]:
-    """An older backup is migrated in a copy, so that the release which made it can still use it."""
+def _open_backup(path: Path) -> Iterator[Store]:
+    """Open and check a backup. An old one is migrated in a copy, so its release can read it."""
     if path.is_file() and (damage := find_damage(path)):
-        raise _damaged(path, damage)
+        raise _damaged_backup(path, damage)
     with TemporaryDirectory() as folder:
         is_old = path.is_file() and is_outdated(path)
         try:
@@ -133,17 +142,17 @@ def _opened(path: Path) -> Iterator[Store]:
         except NoStore:
             raise ConfigError(f"{path} is missing, or is no backup of a store.") from None
         with copy:
-            if damage := _altered(copy):
-                raise _damaged(path, damage)
+            if damage := _find_altered(copy):
+                raise _damaged_backup(path, damage)
             yield copy
 
 
-def _altered(store: Store) -> str | None:
+def _find_altered(store: Store) -> str | None:
     with store.reading() as transaction:
         return find_altered(transaction)
 
 
-def _damaged(path: Path, cause: str) -> InputError:
+def _damaged_backup(path: Path, cause: str) -> InputError:
     return InputError(
         f"the backup {path} cannot be read: {cause}. The store is as it was. Use another backup."
     )
@@ -159,13 +168,9 @@ def _fill_from(copy: Store, project: Project, replace: bool) -> None:
         copy_store(copy, store)
 
 
-_WORK_THAT_WRITES = ("run", "images", "enrichment")
-_NO_REFERENCE = r"(?!\$\{\w+\}(?:[@&]|$))"
-_PASSWORD_IN_LOGIN = re.compile(rf"^([\w+]+://[^:/]*):{_NO_REFERENCE}[^@]*@")
-_PASSWORD_IN_QUERY = re.compile(rf"(?<=[?&])\w*password={_NO_REFERENCE}[^&]*&?")
-
-
 class MoveResult(Struct, frozen=True):
+    """What `move` has done."""
+
     origin: Path  # the file, which stays
     setting: str  # `store`, as it now stands in the project file
     lacks_password: bool  # the URL had one, and the setting has not
@@ -177,7 +182,7 @@ def move(project: Project, url: str) -> MoveResult:
 
     `url` may hold "${NAME}", which goes into the file as it is. A password in plain does not.
     """
-    origin, file = _movable(project)
+    origin, file = _movable_files(project)
     location, setting = project.secrets.fill_in(url), _without_password(url)
     with project.open_store() as source, ExitStack() as held:
         for purpose in _WORK_THAT_WRITES:
@@ -193,7 +198,7 @@ def move(project: Project, url: str) -> MoveResult:
     return MoveResult(origin, setting, setting != url, rows)
 
 
-def _movable(project: Project) -> tuple[Path, Path]:
+def _movable_files(project: Project) -> tuple[Path, Path]:
     if os.environ.get(STORE_VARIABLE):
         raise ConfigError(f"{STORE_VARIABLE} overrules the project file. Unset it for the move.")
     if not isinstance(project.store, Path):
@@ -216,7 +221,10 @@ def _open_target(location: str) -> Store:
 
 
 def _copy(source: Transaction, target: Store) -> dict[str, int]:
-    """A target that has this very content is that of a move which was cut short at its end."""
+    """Copy and compare all tables, and return their numbers of rows.
+
+    A target that already has this very content is accepted: it is from a move that was cut short.
+    """
     expected = checksums(source)
     with target.writing() as transaction:
         if was_blank := is_blank(transaction):
@@ -238,7 +246,7 @@ def _without_password(url: str) -> str:
 
 
 def _with_store(file: Path, setting: str) -> bytes:
-    """Comments and layout stay."""
+    """The project file with a new `store` setting. Its comments and layout stay."""
     document = tomlkit.parse(to_text(file.read_bytes()))
     if "store" not in document:
         return f"{tomlkit.dumps({'store': setting})}\n{document.as_string()}".encode()
@@ -247,6 +255,8 @@ def _with_store(file: Path, setting: str) -> bytes:
 
 
 class UndoHeld(RegestaError):
+    """An undo would remove so many documents that it must be accepted first."""
+
     exit_status = FINISHED_WITH_FAULTS
 
     def __init__(self, removals: int) -> None:
@@ -257,21 +267,17 @@ class UndoHeld(RegestaError):
 
 
 class UndoForecast(Struct):
-    """Documents, but for those that would be held."""
+    """The documents that the next run would change, without those that it would hold."""
 
     added: int = 0
     updated: int = 0
     removed: int = 0
     holds: list[Hold] = []
 
-    def count(self, changes: list[Change]) -> None:
-        for change in changes:
-            self.added += not change.old
-            self.removed += not change.new
-            self.updated += bool(change.old and change.new)
-
 
 class UndoReport(Struct):
+    """What `undo` has done, and what the next run would do."""
+
     undone: UndoneRun
     sinks: dict[str, SinkReport]
     next_run: UndoForecast | str  # or why it could not even start
@@ -283,45 +289,56 @@ class UndoReport(Struct):
 
 
 def undo(project: Project, jobs: int | None = None, accept: bool = False) -> UndoReport:
-    """Publish the earlier documents again, as new changes. Sources and mappings stay as they are.
+    """Undo the last run that changed something, by publishing the earlier documents again.
 
-    So the next run repeats the changes, unless their cause is put right first. Removals that
-    a run would hold are refused, unless they are `accept`ed.
+    Sources and mappings stay as they are, so the next run repeats the changes unless their cause is
+    put right first. Removals that a run would hold are refused, unless they are `accept`ed.
     """
     with project.open_store() as store, store.locked():
         with store.writing() as transaction:
             limits = stored_limits(project, transaction)
             if not accept and (removals := count_drastic_removals(transaction, limits)):
                 raise UndoHeld(removals)
-            report = RunReport(begin_run(transaction, "undo"))
+            run = begin_run(transaction, "undo")
             register_sinks(transaction, project.sink_places)
-            if (undone := undo_last_run(transaction, report.run)) is None:
+            if (undone := undo_last_run(transaction, run)) is None:
                 raise RegestaError("there is no run left to take back.")
-        follow_all(project, store, report)
+        synced = sync_sinks(project, store, run)
+        exit_status = RunReport(run, sinks=synced, holds=holds_of_sinks(synced)).exit_status
         with store.writing() as transaction:
-            finish_run(transaction, report.run, report.exit_status)
+            finish_run(transaction, run, exit_status)
         try:
             next_run: UndoForecast | str = _forecast(project, store, jobs)
         except ConfigError as error:
             next_run = str(error)
-    return UndoReport(undone, report.sinks, next_run, report.exit_status)
+    return UndoReport(undone, synced, next_run, exit_status)
 
 
 def _forecast(project: Project, store: Store, jobs: int | None) -> UndoForecast:
-    forecast = UndoForecast()
-    with open_dry_run(project, store, jobs, forecast.count) as rehearsal:
-        forecast.holds = rehearsal.holds
-        forecast.removed -= rehearsal.held_removals
-        forecast.updated -= rehearsal.held - rehearsal.held_removals
-    return forecast
+    counts = Counter[str]()
+
+    def count(changes: list[Change]) -> None:
+        counts.update(
+            "added" if not it.old else "updated" if it.new else "removed" for it in changes
+        )
+
+    with open_dry_run(project, store, jobs, count) as dry_run:
+        return UndoForecast(
+            added=counts["added"],
+            updated=counts["updated"] - (dry_run.held - dry_run.held_removals),
+            removed=counts["removed"] - dry_run.held_removals,
+            holds=dry_run.holds,
+        )
 
 
 class SinkComparison(Struct):
+    """How one sink differs from the store."""
+
     compared: int = 0
     not_compared: int = 0  # they were sent, in change files that their reader has removed
     differing: SampledCount = field(default_factory=SampledCount)  # missing, or with other content
     undeleted: SampledCount = field(default_factory=SampledCount)
-    leftover: SampledCount = field(default_factory=SampledCount)  # owned, but from no source
+    leftover: SampledCount = field(default_factory=SampledCount)  # orphans
     refused: int = 0  # known rejects, and so no difference
     repair: SinkReport | None = None
     failure: Failure | None = None
@@ -338,6 +355,8 @@ class SinkComparison(Struct):
 
 
 class Verification(Struct):
+    """The result of `verify`, by sink."""
+
     sinks: dict[str, SinkComparison]  # after a repair, what is still wrong
 
     @property
@@ -350,7 +369,10 @@ class Verification(Struct):
 
 
 def verify(project: Project, repair: bool = False) -> Verification:
-    """Without `repair` this writes nothing, and may be called during a run."""
+    """Compare each sink with the store, document by document.
+
+    Without `repair` this writes nothing, and may be called during a run.
+    """
     with project.open_store() as store:
         if not repair:
             return Verification({t.name: _compare(project, store, t) for t in project.sinks})
@@ -376,8 +398,10 @@ def _compare(project: Project, store: Store, target: ProjectSink) -> SinkCompari
     try:
         with closing(target.sink), store.reading() as transaction:
             return _differences(project, transaction, target)
+    except StoreError:
+        raise
     except (RegestaError, OSError) as error:
-        return SinkComparison(failure=Failure.of(error, project))
+        return SinkComparison(failure=Failure.of(error, project.redact))
 
 
 def _differences(project: Project, transaction: Transaction, target: ProjectSink) -> SinkComparison:
@@ -397,13 +421,13 @@ def _differences(project: Project, transaction: Transaction, target: ProjectSink
         found.compared += len(batch) - sent
         found.not_compared += sent
         found.refused += len(refused)
-        _note(found.differing, [each for each in ids if each not in refused])
-    for ids in undeleted(transaction, sink, row) if row else ():
-        _note(found.undeleted, ids)
+        _add_ids(found.differing, [each for each in ids if each not in refused])
+    for ids in undeleted_ids(transaction, sink, row) if row else ():
+        _add_ids(found.undeleted, ids)
     for ids in chunks(sink.owned_ids()):
-        _note(found.leftover, orphans_among(transaction, ids, since))
+        _add_ids(found.leftover, orphans_among(transaction, ids, since))
     return found
 
 
-def _note(group: SampledCount, ids: list[str]) -> None:
+def _add_ids(group: SampledCount, ids: list[str]) -> None:
     group.add(len(ids), *ids)

@@ -1,4 +1,4 @@
-"""Validates a mapping and runs its examples, without reading a record."""
+"""`check`: validating a mapping and running its examples, without reading a record."""
 
 from msgspec import Struct
 
@@ -12,6 +12,8 @@ from regesta.pipeline.convert import PathName, PathNames, as_names
 
 
 class CheckResult(Struct):
+    """What `check` found in a mapping that is valid."""
+
     layers: list[str]
     fields: int
     examples: int
@@ -26,14 +28,14 @@ def check(
     folder: PathName = ".",
     dswarm: DswarmSettings | None = None,
 ) -> CheckResult:
-    """A mistake in the mapping raises `ConfigError`; an example that fails is listed."""
+    """Check a mapping. A mistake raises `ConfigError`, and an example that fails is listed."""
     layers = load_layers(
         MappingSpec(as_names(mapping), {}, str(folder), dswarm or DswarmSettings())
     )
     rules = merge(layers)
     check_params(params or {}, rules.params)
     compile_rules(rules, params or {})
-    verdicts = list(run_examples(layers))
-    failures = [str(verdict) for verdict in verdicts if verdict.faults]
+    results = list(run_examples(layers))
+    failures = [str(result) for result in results if result.faults]
     names = [layer.name for layer in layers]
-    return CheckResult(names, len(rules.fields), len(verdicts), failures, show_rules(rules))
+    return CheckResult(names, len(rules.fields), len(results), failures, show_rules(rules))

@@ -1,8 +1,8 @@
-"""The pipeline without the store: files in, documents out."""
+"""`convert`: the pipeline without the store. Files go in, and documents come out."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import closing
 from functools import partial
 from html import escape
 from operator import attrgetter
@@ -21,71 +21,24 @@ from regesta.model.record import Piece, Record, Reject
 from regesta.model.schema_loader import load_schema
 from regesta.model.sink import Writer
 from regesta.pipeline.batch import MappingJob, RecordList, batched, map_batch, only_copies_rows
-from regesta.pipeline.output import (
-    Clashes,
-    Output,
-    RejectFile,
-    check_destinations,
-    default_path,
-    in_order,
-)
+from regesta.pipeline.output import Output, check_destinations, with_results
 from regesta.pipeline.report import Report
 from regesta.processes.pool import Pool
 from regesta.sinks.writers import open_file_writer
-
-UNKNOWN_ID = "the id of a deleted OAI record cannot be told from its header"
-_CURE = (
-    'a project ("regesta run") remembers each header\'s document; '
-    'or have the mapping take the id from meta("id") or meta("local_id")'
-)
-_DELETION = '<record><header status="deleted"><identifier>{}</identifier></header></record>'
-_ENVELOPE = attrgetter("context.envelope")
-_FEW_WITNESSES, _MANY_WITNESSES = 2, 32  # from a batch without guesses, and from one with them
-
-
-class Deletions:
-    """A guess stands if the headers of live records give their ids, and none has failed to."""
-
-    def __init__(self, job: MappingJob) -> None:
-        self._job = job
-        self._guesses_hold: dict[str, bool] = {}  # by format
-
-    def checked(self, batch: list[Piece], results: list[Result]) -> list[Result]:
-        """The results, with a reject for each deletion that might miss, or hit another record."""
-        records = [piece for piece in batch if type(piece) is Record]
-        if not any(map(_ENVELOPE, records)):
-            return results
-        live, guessed = [], []
-        for index, record in enumerate(records):
-            if record.context.envelope == "oai" and type(outcome := results[index]) is Outcome:
-                if not outcome.deleted:
-                    live.append((record, outcome))
-                elif self._job.load().guesses_id(record):
-                    guessed.append((index, outcome))
-        wanted = _MANY_WITNESSES if guessed else _FEW_WITNESSES
-        for witness in live[:: len(live) // wanted + 1]:
-            self._hear(*witness)
-        for index, outcome in guessed:
-            record = records[index]
-            if not self._guesses_hold.get(record.context.format):
-                detail = f"{outcome.key}: {_CURE}"
-                results[index] = Reject(UNKNOWN_ID, detail, record.place, record.data, outcome.key)
-        return results
-
-    def _hear(self, record: Record, outcome: Outcome) -> None:
-        format = record.context.format
-        if outcome.documents and outcome.key and self._guesses_hold.get(format, True):
-            data = _DELETION.format(escape(outcome.key)).encode()
-            (guess,) = map_batch(self._job, [Record(data, record.context, record.place)]).results
-            deletions = guess.documents if isinstance(guess, Outcome) else ()
-            ids = {deletion.id for deletion in deletions if deletion.id}
-            self._guesses_hold[format] = outcome.documents[0].id in ids
-
 
 PathName = str | os.PathLike[str]
 PathNames = PathName | Iterable[PathName]
 
 _BATCH_BYTES = 2 * 2**20  # a worker's every task costs about a millisecond besides its work
+
+UNKNOWN_ID = "the id of a deleted OAI record cannot be told from its header"
+_UNKNOWN_ID_CURE = (
+    'a project ("regesta run") remembers each header\'s document; '
+    'or have the mapping take the id from meta("id") or meta("local_id")'
+)
+_OAI_DELETION = '<record><header status="deleted"><identifier>{}</identifier></header></record>'
+_ENVELOPE = attrgetter("context.envelope")
+_FEW_SAMPLES, _MANY_SAMPLES = 2, 32  # live records from a batch without guesses, and with them
 
 
 def convert(
@@ -106,11 +59,10 @@ def convert(
 ) -> Report:
     """Stream records through a mapping to a file, to a Solr core or to standard output."""
     paths = as_names(inputs)
-    job = (
-        mapping
-        if isinstance(mapping, MappingJob)
-        else _job(mapping, params, dswarm, _is_export(to))
-    )
+    if isinstance(mapping, MappingJob):
+        job = mapping
+    else:
+        job = _job(mapping, params, dswarm, _is_export(to))
     if timings:
         job = replace(job, mapping=replace(job.mapping, timed=True))
     loaded = job.load()
@@ -119,29 +71,19 @@ def convert(
     file = target if isinstance(target, Path) else None
     inputs = [*paths, *as_names(schema or ()), *as_names(ca_file or ())]
     check_destinations(inputs, {"output": file, "rejects file": rejects}, job.mapping)
-    with ExitStack() as stack:
-        writer = stack.enter_context(closing(_open_writer(target, to, ca_file, loaded)))
-        kept = stack.enter_context(closing(RejectFile(Path(rejects or default_path(file)))))
-        clashes = stack.enter_context(closing(Clashes()))
-        pool = stack.enter_context(Pool(jobs))
+    with (
+        closing(_open_writer(target, to, ca_file, loaded)) as writer,
+        closing(Output(writer, rejects, file=file, unique_ids=loaded.unique_ids)) as out,
+        Pool(jobs) as pool,
+    ):
         schema_in_force = given_schema or writer.schema()
         job = replace(job, encode=writer.encode, schema=schema_in_force, needs_ids=writer.needs_ids)
-        delivery = Output(writer, kept, clashes if loaded.unique_ids else None, file)
         if to and _is_export(to):
-            delivery.report.warnings |= find_export(to).warnings(loaded.output_model)
+            out.report.warnings |= find_export(to).warnings(loaded.output_model)
         pieces = read_inputs(paths, read_options_for(loaded, reading), on_read)
         if isinstance(target, str):
-            pieces = _safe_for_index(pieces, loaded)
-        return deliver_all(pieces, job, pool, delivery)
-
-
-def deliver_all(pieces: Iterable[Piece], job: MappingJob, pool: Pool, delivery: Output) -> Report:
-    deletions = Deletions(job)
-    work, is_light = partial(map_batch, job), partial(only_copies_rows, job)
-    for batch, mapped in pool.map(work, _tasks(pieces), is_light):
-        delivery.deliver(batch, deletions.checked(batch, mapped.results))
-        delivery.report.add_remarks(mapped.remarks)
-    return delivery.finish()
+            pieces = _require_id_prefix(pieces, loaded)
+        return map_and_write(pieces, job, pool, out)
 
 
 def documents(
@@ -152,20 +94,31 @@ def documents(
     reading: ReadOptions | None = None,
     dswarm: DswarmSettings | None = None,
 ) -> Iterator[Fields | Reject]:
-    """Each document, deletion and reject in turn, for a program that does its own writing."""
+    """Yield each document, deletion and reject in turn, for a program that does its own writing."""
     job = _job(mapping, params, dswarm, for_export=False)
-    deletions = Deletions(job)
-    for batch, records in _tasks(
-        read_inputs(as_names(inputs), read_options_for(job.load(), reading))
-    ):
-        for _, result in in_order(batch, deletions.checked(batch, map_batch(job, records).results)):
+    deletions = _DeletionCheck(job)
+    pieces = read_inputs(as_names(inputs), read_options_for(job.load(), reading))
+    for batch, records in _tasks(pieces):
+        results, _ = map_batch(job, records)
+        for _, result in with_results(batch, deletions.checked(batch, results)):
             if isinstance(result, Reject):
                 yield result
             elif isinstance(result, Outcome) and result.skipped is None:
                 yield from (from_json(document.body) for document in result.documents)
 
 
+def map_and_write(pieces: Iterable[Piece], job: MappingJob, pool: Pool, output: Output) -> Report:
+    """Map the records in batches, write their documents in order, and commit."""
+    deletions = _DeletionCheck(job)
+    work, is_light = partial(map_batch, job), partial(only_copies_rows, job)
+    for batch, (results, remarks) in pool.map(work, _tasks(pieces), is_light):
+        output.write(batch, deletions.checked(batch, results))
+        output.report.add_remarks(remarks)
+    return output.finish()
+
+
 def as_names(names: PathNames) -> tuple[str, ...]:
+    """One path or several, as a tuple of strings."""
     several = [names] if isinstance(names, str | os.PathLike) else names
     return tuple(os.fspath(name) for name in several)
 
@@ -206,7 +159,7 @@ def _open_writer(
     return SolrWriter(target, ca_file=Path(ca_file) if ca_file else None)
 
 
-def _safe_for_index(pieces: Iterable[Piece], mapping: Mapping) -> Iterator[Piece]:
+def _require_id_prefix(pieces: Iterable[Piece], mapping: Mapping) -> Iterator[Piece]:
     for piece in pieces:
         if isinstance(piece, Record) and (unset := mapping.missing_for_index(piece.context.format)):
             raise ConfigError(
@@ -219,3 +172,47 @@ def _safe_for_index(pieces: Iterable[Piece], mapping: Mapping) -> Iterator[Piece
 def _tasks(pieces: Iterable[Piece]) -> Iterator[tuple[list[Piece], list[Record]]]:
     for batch in batched(pieces, _BATCH_BYTES):
         yield batch, RecordList([piece for piece in batch if type(piece) is Record])
+
+
+class _DeletionCheck:
+    """Checks the ids that a mapping guesses for OAI deletions, which have only a header.
+
+    Without a store, nothing remembers which document a header belongs to. So some live records are
+    mapped as if they were deleted. Guesses are trusted if that has given the right id, and never a
+    wrong one.
+    """
+
+    def __init__(self, job: MappingJob) -> None:
+        self._job = job
+        self._guesses_hold: dict[str, bool] = {}  # by format
+
+    def checked(self, batch: list[Piece], results: list[Result]) -> list[Result]:
+        """The results, with a reject for each deletion that might miss, or hit another record."""
+        records = [piece for piece in batch if type(piece) is Record]
+        if not any(map(_ENVELOPE, records)):
+            return results
+        live, guessed = [], []
+        for index, record in enumerate(records):
+            if record.context.envelope == "oai" and type(outcome := results[index]) is Outcome:
+                if not outcome.deleted:
+                    live.append((record, outcome))
+                elif self._job.load().guesses_id(record):
+                    guessed.append((index, outcome))
+        wanted = _MANY_SAMPLES if guessed else _FEW_SAMPLES
+        for sample in live[:: len(live) // wanted + 1]:
+            self._test_guess(*sample)
+        for index, outcome in guessed:
+            record = records[index]
+            if not self._guesses_hold.get(record.context.format):
+                detail = f"{outcome.key}: {_UNKNOWN_ID_CURE}"
+                results[index] = Reject(UNKNOWN_ID, detail, record.place, record.data, outcome.key)
+        return results
+
+    def _test_guess(self, record: Record, outcome: Outcome) -> None:
+        format = record.context.format
+        if outcome.documents and outcome.key and self._guesses_hold.get(format, True):
+            data = _OAI_DELETION.format(escape(outcome.key)).encode()
+            (guess,), _ = map_batch(self._job, [Record(data, record.context, record.place)])
+            deletions = guess.documents if isinstance(guess, Outcome) else ()
+            ids = {deletion.id for deletion in deletions if deletion.id}
+            self._guesses_hold[format] = outcome.documents[0].id in ids

@@ -1,6 +1,6 @@
-"""What the next run would publish if the sources brought nothing new.
+"""The dry run: what the next run would publish if the sources brought nothing new.
 
-It is the run's own code in a transaction that is taken back, so the two cannot disagree.
+It is the run's own code in a transaction that is rolled back, so the two cannot disagree.
 """
 
 from collections import Counter
@@ -10,10 +10,16 @@ from contextlib import contextmanager
 from msgspec.structs import replace
 
 from regesta.model.visibility import VisibilityFilter
-from regesta.pipeline.mapper import open_mappers
+from regesta.pipeline.mapper import LocalMapper
 from regesta.pipeline.remap import remap
 from regesta.pipeline.report import SampledCount
-from regesta.pipeline.source_run import SourceRun, enrol_feeds, load_source_runs, stored_limits
+from regesta.pipeline.source_run import (
+    SourceRun,
+    load_source_runs,
+    register_source_runs,
+    stored_limits,
+)
+from regesta.processes.pool import Pool
 from regesta.project.project import Project
 from regesta.store.changes import Change, all_changes
 from regesta.store.database import Store
@@ -24,32 +30,44 @@ from regesta.store.sources import source_row
 from regesta.store.sweep import sweep
 from regesta.store.transaction import Transaction
 
-Note = Callable[[list[Change]], None]
+OnChanges = Callable[[list[Change]], None]
 
 
 class DryRun:
     """The store as it would be just before publishing. `transaction` shows its new rejects too."""
 
     def __init__(
-        self, project: Project, transaction: Transaction, feeds: Sequence[SourceRun], note: Note
+        self,
+        project: Project,
+        transaction: Transaction,
+        source_runs: Sequence[SourceRun],
+        on_changes: OnChanges,
     ) -> None:
         self.transaction = transaction
-        self.feeds = feeds  # in their reports, `unchanged` counts all that were mapped
-        self.clashes = SampledCount()  # those that no run has reported
-        self._kinds: dict[object, Change] = {}  # one for all that a hold would treat alike
-        self._counts: Counter[object] = Counter()
-        limits, disclosure = stored_limits(project, transaction), VisibilityFilter(project.schema)
-        holds = find_holds(transaction, limits, disclosure, self._watched(note, disclosure))
+        self.source_runs = source_runs
+        self.id_conflicts = SampledCount()  # those that no run has reported
+        # Changes that a hold would treat alike are of one kind. Only one of each kind is kept.
+        self._example_by_kind: dict[object, Change] = {}
+        self._count_by_kind: Counter[object] = Counter()
+        limits, visibility = stored_limits(project, transaction), VisibilityFilter(project.schema)
+        holds = find_holds(transaction, limits, visibility, self._changes(on_changes, visibility))
+        held = [
+            (change, self._count_by_kind[kind])
+            for kind, change in self._example_by_kind.items()
+            if holds.held_losses(change)
+        ]
         self.holds = holds.as_list()
-        held = [(it, self._counts[kind]) for kind, it in self._kinds.items() if holds.keep_back(it)]
-        self.held = sum(count for _, count in held)
+        self.held = sum(count for _, count in held)  # documents
         self.held_removals = sum(count for change, count in held if change.new is None)
 
-    def _watched(self, note: Note, disclosure: VisibilityFilter) -> Iterator[list[Change]]:
-        for page in all_changes(self.transaction, disclosure):
-            self._count_clashes(page)
+    def _changes(
+        self, on_changes: OnChanges, visibility: VisibilityFilter
+    ) -> Iterator[list[Change]]:
+        """Yield the pages of all changes, and count each on the way."""
+        for page in all_changes(self.transaction, visibility):
+            self._count_id_conflicts(page)
             self._count_losses(page)
-            note([change for change in page if change.is_visible])
+            on_changes([change for change in page if change.alters_document])
             yield page
 
     def _count_losses(self, page: Sequence[Change]) -> None:
@@ -57,29 +75,32 @@ class DryRun:
             if change.old and change.losses:
                 removal = not change.new, change.is_announced
                 kind = change.old.source, removal, *change.losses, None, *change.accepted
-                if kind not in self._kinds:
-                    self._kinds[kind] = replace(change, differences=())
-                self._counts[kind] += 1
+                if kind not in self._example_by_kind:
+                    self._example_by_kind[kind] = replace(change, differences=())
+                self._count_by_kind[kind] += 1
 
-    def _count_clashes(self, page: Sequence[Change]) -> None:
-        places = {each.document: each.contest.clash for each in page if each.contest.clash}
+    def _count_id_conflicts(self, page: Sequence[Change]) -> None:
+        places = {it.document: it.resolution.conflict for it in page if it.resolution.conflict}
         for document in sorted(places.keys() - reported_id_conflicts(self.transaction, places)):
-            self.clashes.add(1, str(IdConflict(document, list(places[document]))))
+            self.id_conflicts.add(1, str(IdConflict(document, list(places[document]))))
 
 
 @contextmanager
-def open_dry_run(project: Project, store: Store, jobs: int | None, note: Note) -> Iterator[DryRun]:
-    """Call this with the store locked. `note` is told every change, held or not, in pages.
+def open_dry_run(
+    project: Project, store: Store, jobs: int | None, on_changes: OnChanges
+) -> Iterator[DryRun]:
+    """Remap and sweep as a run would, and roll it back at the end. The store must be locked.
 
-    While records are mapped it gets empty pages, so that it can end the work by raising.
+    `on_changes` gets every change, held or not, in pages. While records are mapped it gets empty
+    pages, so that it can end the work by raising.
     """
-    feeds = load_source_runs(project)
-    with store.rehearsal(), store.writing() as transaction:
-        run = begin_run(transaction, "rehearsal")
-        enrol_feeds(transaction, feeds, run)
-        with open_mappers(jobs) as mappers:
-            for feed in feeds:
-                remap(store, mappers, feed, run, lambda _: note([]))
-                last = source_row(transaction, feed.number)
-                sweep(store, feed.number, run, not (last.harvest or last.problem))
-        yield DryRun(project, transaction, feeds, note)
+    source_runs = load_source_runs(project)
+    with store.dry_run(), store.writing() as transaction:
+        run = begin_run(transaction, "dry run")
+        register_source_runs(transaction, source_runs, run)
+        with Pool(jobs) as pool:
+            for each in source_runs:
+                remap(store, LocalMapper(pool), each, run, lambda _: on_changes([]))
+                last = source_row(transaction, each.number)
+                sweep(store, each.number, run, is_complete=not (last.harvest or last.problem))
+        yield DryRun(project, transaction, source_runs, on_changes)

@@ -1,4 +1,4 @@
-"""Every live document, straight from the store."""
+"""`export`: writing every live document, straight from the store."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -60,7 +60,7 @@ def export(
 
 
 def published(project: Project, *, public: bool = False) -> Iterator[Fields]:
-    """The same documents, for a program."""
+    """Yield the documents that `export` would write, for a program."""
     with project.open_store() as store, store.reading() as transaction:
         for batch in _batches(project, store, transaction, public):
             yield from (from_json(document.body) for document in batch)
@@ -73,14 +73,18 @@ def _batches(
         yield from live_documents(transaction)
         return
     finder = LinkFinder(project.schema, project.images)
-    earlier = load_snapshot(KeyValueStore(store)) if project.enrichers else None
-    is_stale = earlier and VisibilitySnapshot.of(project.schema, project.images).hides_more_than(
-        earlier
-    )
-    made = (field.name for it in project.enrichers.values() for field in it.fields())
-    stale = {name.partition(".")[0] for name in made} if is_stale else ()
+    stale = _stale_enriched_fields(project, store)
     for batch in live_documents(transaction):
         views = (
             (it, finder.public_view(it.id or "", from_json(it.body), stale)[0]) for it in batch
         )
         yield [replace(it, body=to_json(fields)) for it, fields in views if fields is not None]
+
+
+def _stale_enriched_fields(project: Project, store: Store) -> set[str]:
+    """The enrichers' fields, if they were made from values that have become private since."""
+    earlier = load_snapshot(KeyValueStore(store)) if project.enrichers else None
+    if earlier and VisibilitySnapshot.of(project.schema, project.images).hides_more_than(earlier):
+        names = (field.name for it in project.enrichers.values() for field in it.fields())
+        return {name.partition(".")[0] for name in names}
+    return set()

@@ -1,264 +1,356 @@
-"""Taking in a harvest: the source's events go, in order, through the workers into the store."""
+"""Harvesting: reading a source's events, mapping the records in them, and storing both.
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, groupby
+The ingest is a straight line: read, cut into batches, detect changes, map, commit. It runs from one
+checkpoint to the next. A checkpoint follows each event that changes the source's state or asks the
+store a question, and the source goes on only when everything before the checkpoint is committed.
+"""
+
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from itertools import groupby
+from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from regesta.errors import RegestaError
-from regesta.model import harvest
-from regesta.model.harvest import STAMPS, Event, State
+from regesta.model.harvest import (
+    STAMPS,
+    Answer,
+    Closed,
+    Closing,
+    Damaged,
+    Event,
+    Incomplete,
+    Opened,
+    Page,
+    Removed,
+    Seen,
+    Stamped,
+    State,
+    next_event,
+)
 from regesta.model.record import Notice, Piece, Record, Reject
 from regesta.pipeline.batch import batched
-from regesta.pipeline.mapper import Mappers
+from regesta.pipeline.mapper import TASK_BYTES, TASK_RECORDS, Mapper, Task, TaskResult
+from regesta.pipeline.report import Failure
 from regesta.pipeline.shutdown import GracefulShutdown
-from regesta.pipeline.source_run import (
-    COMMIT_BYTES,
-    COMMIT_RECORDS,
-    TASK_BYTES,
-    TASK_RECORDS,
-    SourceRun,
-    Task,
-    TaskResult,
-)
+from regesta.pipeline.source_run import COMMIT_RECORDS, SourceRun
+from regesta.project.project import Project
 from regesta.store import sources
-from regesta.store.database import Store
+from regesta.store.database import Store, StoreError
 from regesta.store.packing import Packer, hash_of
-from regesta.store.records import HarvestWriter, IncomingRecord, has_delivered, records_like
+from regesta.store.records import HarvestWriter, IncomingRecord, has_delivered, records_with_hashes
+from regesta.store.runs import now
 from regesta.store.transaction import Row, Transaction, storable
 
+_COMMIT_BYTES = 24 * 2**20  # of records as they were delivered
+_MAX_CAUSES = 3  # that the store keeps of an incomplete harvest
 
-class Recognition:
-    """It looks ahead of what is written, so it remembers which stored records are spoken for."""
+
+def harvest(
+    project: Project,
+    store: Store,
+    mapper: Mapper,
+    source_run: SourceRun,
+    run: int,
+    on_read: Callable[[int], None] | None = None,
+) -> None:
+    """Store what a source has to deliver, and note in `source_run` how the harvest ended.
+
+    `on_read` is called with each number of bytes that were read.
+    """
+    ingest = _Ingest(store, mapper, source_run, run, on_read)
+    try:
+        ingest.run()
+    except StoreError:
+        raise
+    except (RegestaError, OSError) as error:
+        source_run.failure = Failure.of(error, project.redact)
+    source_run.incomplete = [project.redact(cause) for cause in ingest.incomplete]
+    values: dict[str, object] = {"harvest": None, "problem": None, "last_success": now()}
+    if source_run.failure:
+        values = {"problem": source_run.failure.message}
+    elif source_run.incomplete:
+        values = {"harvest": None, "problem": "; ".join(source_run.incomplete[:_MAX_CAUSES])}
+    damage = project.redact("; ".join(ingest.damage[:_MAX_CAUSES]))
+    with store.writing() as transaction:
+        sources.set_source(transaction, source_run.number, damage=damage or None, **values)
+
+
+class _Checkpoint(Struct):
+    """The state to resume from, once everything before it is stored."""
+
+    state: str
+
+
+class _Batch(Struct):
+    """What is written to the store, in order. Its changed records make one task."""
+
+    items: list[IncomingRecord | Event | _Checkpoint] = []  # records stand in for their `Page`
+    records: list[IncomingRecord] = []  # those among the items
+    size: int = 0  # in bytes
+
+
+class _Ingest:
+    """One harvest of one source, from its events to the store."""
+
+    def __init__(
+        self,
+        store: Store,
+        mapper: Mapper,
+        source_run: SourceRun,
+        run: int,
+        on_read: Callable[[int], None] | None,
+    ) -> None:
+        self._store, self._mapper, self._source_run = store, mapper, source_run
+        self._on_read = on_read
+        number = source_run.number
+        with store.writing() as transaction:
+            row = sources.source_row(transaction, number)
+            began = row.harvest or run
+            sources.set_source(transaction, number, harvest=began)
+            self._reader = _EventReader(source_run, row, sources.load_state(transaction, number))
+            self._packer = sources.packer_for(transaction, number)
+            self._is_first = not has_delivered(transaction, number)
+        self._detector = _ChangeDetector(store, number)
+        self._writer = HarvestWriter(number, source_run.entry.mapping, run, began, self._is_first)
+        self._until_training = sources.SAMPLES
+        self.incomplete: list[str] = []  # the causes in `Incomplete` events
+        self.damage: list[str] = []  # and in `Damaged` events
+
+    def run(self) -> None:
+        """Ingest all events. What came before a failure of the source, or SIGTERM, is stored."""
+        answer = None
+        with GracefulShutdown() as shutdown, closing(self._reader) as reader:
+            while not reader.has_ended:
+                events = reader.read_to_checkpoint(answer, shutdown)
+                batches = self._cut_into_batches(events)
+                tasks = self._detect_changes(batches)
+                results = self._mapper.map(tasks)
+                answer = self._commit_all(results)
+        if reader.error:
+            raise reader.error
+
+    def _cut_into_batches(
+        self, events: Iterable[Event | _Checkpoint]
+    ) -> Iterator[tuple[_Batch, list[Record | Reject]]]:
+        """Yield each batch with the records and rejects that its `records` stand for."""
+        batch, pieces = _Batch(), list[Record | Reject]()
+        for event in events:
+            if isinstance(event, Removed):
+                self._detector.free_part(storable(event.part))
+            if not isinstance(event, Page):
+                batch.items.append(event)
+                continue
+            for some in batched(event.pieces):
+                if batch.size >= TASK_BYTES or len(batch.items) >= TASK_RECORDS:
+                    yield batch, pieces
+                    batch, pieces = _Batch(), []
+                pieces += self._add_to_batch(batch, storable(event.part), some)
+        if batch.items:
+            yield batch, pieces
+
+    def _add_to_batch(
+        self, batch: _Batch, part: str, pieces: Sequence[Piece]
+    ) -> list[Record | Reject]:
+        """Add the records and rejects, and return them. Notices go to the report."""
+        added = []
+        for piece in pieces:
+            if isinstance(piece, Notice):
+                self._source_run.report.add_notice(piece)
+            else:
+                added.append(piece)
+        records = [_incoming(part, piece) for piece in added]
+        batch.items += records
+        batch.records += records
+        batch.size += (size := sum(len(piece.data) for piece in added))
+        if self._on_read:
+            self._on_read(size)
+        return added
+
+    def _detect_changes(
+        self, batches: Iterable[tuple[_Batch, list[Record | Reject]]]
+    ) -> Iterator[tuple[_Batch, Task]]:
+        """Yield each batch with the task of mapping those records that the store lacks."""
+        for batch, pieces in batches:
+            if pieces and not self._is_first:
+                self._detector.find_stored(batch.records)
+            new = [p for p, it in zip(pieces, batch.records, strict=True) if it.stored is None]
+            yield batch, self._source_run.task(self._packer if new else Packer(), new)
+
+    def _commit_all(self, mapped: Iterable[tuple[_Batch, TaskResult]]) -> Answer | None:
+        """Commit the batches, several at a time. If they end in a question, return its answer."""
+        waiting: list[_Batch] = []
+        answer = None
+        for batch, (results, remarks) in mapped:
+            new = [record for record in batch.records if record.stored is None]
+            for record, result in zip(new, results, strict=True):
+                record.result = result
+            self._source_run.report.add_remarks(remarks)
+            waiting.append(batch)
+            if self._is_commit_due(waiting):
+                answer, waiting = self._commit(waiting), []
+        return self._commit(waiting) if waiting else answer
+
+    def _is_commit_due(self, waiting: Sequence[_Batch]) -> bool:
+        count, size = sum(len(it.items) for it in waiting), sum(it.size for it in waiting)
+        return 0 < self._until_training <= count or count >= COMMIT_RECORDS or size >= _COMMIT_BYTES
+
+    def _commit(self, batches: Sequence[_Batch]) -> Answer | None:
+        answer = None
+        items = (item for batch in batches for item in batch.items)
+        with self._store.writing() as transaction, self._writer.within(transaction):
+            # Neighbouring records of one part are written together, to save statements.
+            for part, group in groupby(items, _part_of_record):
+                neighbours: list[Any] = list(group)
+                if part is not None:
+                    self._writer.add_records(part, neighbours)
+                    continue
+                for event in neighbours:
+                    if isinstance(event, Seen | Closing):
+                        answer = self._answer(event)
+                    else:
+                        self._write_event(transaction, event)
+            formats = " ".join(sorted(self._reader.formats))
+            sources.set_source(transaction, self._source_run.number, formats=formats)
+        for batch in batches:
+            self._detector.release(batch.records)
+            self._count(batch.records)
+        self._train_when_due(sum(len(batch.records) for batch in batches))
+        return answer
+
+    def _answer(self, question: Seen | Closing) -> Answer:
+        if isinstance(question, Seen):
+            return self._writer.mark_listed(storable(question.part), question.keys)
+        return self._writer.absent_keys(storable(question.part))
+
+    def _write_event(self, transaction: Transaction, event: Event | _Checkpoint) -> None:
+        match event:
+            case Opened(part):
+                self._writer.open_listing(storable(part))
+            case Closed(part):
+                self._writer.close_listing(storable(part))
+            case Removed(part):  # the same as an empty listing
+                self._writer.open_listing(storable(part))
+                self._writer.close_listing(storable(part))
+            case Incomplete(_, cause):
+                self.incomplete.append(cause)
+            case Damaged(cause):
+                self.damage.append(cause)
+            case Stamped(name, stamp):
+                sources.save_stamp(transaction, self._source_run.number, storable(name), stamp)
+            case _Checkpoint(state):
+                sources.set_source(transaction, self._source_run.number, state=state)
+
+    def _count(self, records: Sequence[IncomingRecord]) -> None:
+        current = (self._source_run.entry.mapping, None)
+        for each in records:
+            if each.stored is None:
+                self._source_run.count(each.number, each.result, None)
+            elif each.stored.mapping in current:  # else the remapping counts it
+                self._source_run.count(each.number, each.stored, each.stored.status)
+
+    def _train_when_due(self, committed: int) -> None:
+        """Train the source's compression dictionaries, once enough of its records are stored."""
+        if 0 < self._until_training <= committed:
+            with self._store.writing() as transaction:
+                sources.train_dictionaries(transaction, self._source_run.number)
+                self._packer = sources.packer_for(transaction, self._source_run.number)
+        self._until_training -= committed
+
+
+class _EventReader:
+    """Reads a source's events, from one checkpoint to the next."""
+
+    def __init__(self, source_run: SourceRun, row: Row, state: State) -> None:
+        self._source_run = source_run
+        self._events = self._all_events(state)
+        self._state: str = row.state
+        self.formats: set[str] = set(row.formats.split())  # of all records that it has delivered
+        self.has_ended = False
+        self.error: Exception | None = None  # with which the source failed
+
+    def read_to_checkpoint(
+        self, answer: Answer | None, shutdown: GracefulShutdown
+    ) -> Iterator[Event | _Checkpoint]:
+        """Give the source the `answer` to its last question, and yield what it tells next."""
+        try:
+            while not shutdown.is_requested and (event := next_event(self._events, answer)):
+                answer = None
+                if isinstance(event, Page):
+                    self._check_formats(event.pieces)
+                yield event
+                state = _state_as_text(event.state)
+                if state != self._state or isinstance(event, Seen | Closing):
+                    self._state = state
+                    yield _Checkpoint(state)
+                    return
+        except (RegestaError, OSError) as error:
+            self.error = error
+        self.has_ended = True
+
+    def close(self) -> None:
+        self._events.close()
+
+    def _all_events(self, state: State) -> Generator[Event, Any, None]:
+        """A plugin may return any iterator. This makes it a generator, which can be closed."""
+        yield from self._source_run.source.harvest(state)
+
+    def _check_formats(self, pieces: Sequence[Piece]) -> None:
+        for name in {p.context.format for p in pieces if type(p) is Record} - self.formats:
+            self._source_run.check_format(name)
+            self.formats.add(name)
+
+
+class _ChangeDetector:
+    """Finds incoming records in the store by their hash, so that they are not mapped again.
+
+    It works ahead of the commits, so it reserves each stored record for the part that matched it.
+    """
 
     def __init__(self, store: Store, source: int) -> None:
         self._store, self._source = store, source
-        self._removed: set[str] = set()
-        self._claims: dict[int, str] = {}  # the part that each is on its way to
+        self._removed_parts: set[str] = set()
+        self._reserved: dict[int, str] = {}  # parts, by the number of the stored record
 
-    def give_up(self, part: str) -> None:
-        """Other parts may take over this one's records, as a renamed file does."""
-        self._removed.add(part)
+    def free_part(self, part: str) -> None:
+        """Let other parts take over the records of a removed one, as a renamed file does."""
+        self._removed_parts.add(part)
 
-    def recognise(self, pages: Sequence[tuple[str, Sequence[IncomingRecord]]]) -> None:
-        """Set `known` or `twin` in the deliveries of each part."""
-        hashes = [delivery.hash for _, deliveries in pages for delivery in deliveries]
+    def find_stored(self, records: Sequence[IncomingRecord]) -> None:
+        """Set `stored` and `duplicate` in those records whose bytes the store has."""
         with self._store.reading() as transaction:
-            stored = records_like(transaction, self._source, hashes)
-        for part, deliveries in pages if stored else ():
-            for delivery in deliveries:
-                if alike := stored.get(delivery.hash):
-                    delivery.known = self._claim(part, alike)
-                    delivery.twin = min(alike, key=lambda row: (row.cause is None, row.arrived))
+            found = records_with_hashes(transaction, self._source, [it.hash for it in records])
+        for record in records if found else ():
+            if equal := found.get(record.hash):
+                record.stored = self._reserve(record.part, equal)
+                record.duplicate = min(equal, key=lambda row: (row.cause is None, row.arrived))
 
-    def release(self, written: Sequence[IncomingRecord]) -> None:
-        for delivery in written:
-            if delivery.known:
-                self._claims.pop(delivery.known.id, None)
+    def release(self, committed: Sequence[IncomingRecord]) -> None:
+        """End the reservations for these records."""
+        for record in committed:
+            if record.stored:
+                self._reserved.pop(record.stored.id, None)
 
-    def _claim(self, part: str, alike: Sequence[Row]) -> Row | None:
-        for row in sorted(alike, key=lambda row: row.name != part) if len(alike) > 1 else alike:
-            is_free = row.name == part or row.missing is not None or row.name in self._removed
-            if is_free and self._claims.setdefault(row.id, part) == part:
+    def _reserve(self, part: str, equal: Sequence[Row]) -> Row | None:
+        for row in sorted(equal, key=lambda row: row.name != part) if len(equal) > 1 else equal:
+            is_free = row.name == part or row.missing is not None or row.name in self._removed_parts
+            if is_free and self._reserved.setdefault(row.id, part) == part:
                 return row
         return None
 
 
-class _Delivered(Struct):
-    part: str
-    deliveries: list[IncomingRecord]
-
-
-class _Bundle(Struct):
-    """Events on their way to the store. The records of its pages make one task."""
-
-    steps: list[Event | _Delivered] = []
-    deliveries: list[IncomingRecord] = []
-    size: int = 0
-    state: str | None = None  # to resume from, once this is stored
-
-
-class Intake:
-    def __init__(
-        self,
-        store: Store,
-        mappers: Mappers,
-        feed: SourceRun,
-        run: int,
-        on_read: Callable[[int], None] | None,
-    ) -> None:
-        self._store, self._mappers, self._feed, self._on_read = store, mappers, feed, on_read
-        with store.writing() as transaction:
-            row = sources.source_row(transaction, feed.number)
-            sources.set_source(transaction, feed.number, harvest=row.harvest or run)
-            self._given = sources.load_state(transaction, feed.number)
-            self._packer = sources.packer_for(transaction, feed.number)
-            self._is_first = not has_delivered(transaction, feed.number)
-        self._state: str = row.state
-        self._formats = set(row.formats.split())
-        mapping, since = feed.enrolment.mapping, row.harvest or run
-        self._ledger = HarvestWriter(feed.number, mapping, run, since, self._is_first)
-        self._recognition = Recognition(store, feed.number)
-        self._until_training = sources.SAMPLES
-        self._has_ended = False
-        self._error: Exception | None = None
-        self.shortfalls: list[str] = []
-        self.damage: list[str] = []
-
-    def take_all(self) -> None:
-        """What came before the source failed, or before SIGTERM, is stored first."""
-        with GracefulShutdown() as grace:
-            events = self._until_failure(grace)
-            while not self._has_ended:
-                self._take_stretch(events)
-        if self._error:
-            raise self._error
-
-    def _until_failure(self, grace: GracefulShutdown) -> Iterator[Event]:
-        try:
-            for event in grace.until_stopped(self._feed.source.harvest(self._given)):
-                if isinstance(event, harvest.Page):
-                    self._check_formats(event.pieces)
-                yield event
-        except (RegestaError, OSError) as error:
-            self._error = error
-        self._has_ended = True
-
-    def _check_formats(self, pieces: Sequence[Piece]) -> None:
-        for name in {p.context.format for p in pieces if type(p) is Record} - self._formats:
-            self._feed.check_format(name)
-            self._formats.add(name)
-
-    def _take_stretch(self, events: Iterator[Event]) -> None:
-        """Up to the next event that has to be in the store before the source may go on."""
-        waiting: list[_Bundle] = []
-        for bundle, done in self._mappers.map(self._feed, self._tasks(events)):
-            self._complete(bundle, done)
-            waiting.append(bundle)
-            count = sum(len(each.deliveries) + len(each.steps) for each in waiting)
-            is_first = 0 < self._until_training <= count
-            if is_first or count >= COMMIT_RECORDS or sum(b.size for b in waiting) >= COMMIT_BYTES:
-                self._commit(waiting)
-                waiting = []
-        if waiting:
-            self._commit(waiting)
-
-    def _tasks(self, events: Iterator[Event]) -> Iterator[tuple[_Bundle, Task]]:
-        bundle, pieces = _Bundle(), list[Record | Reject]()
-        for event in events:
-            state = _as_text(event.state)
-            for batch in batched(event.pieces) if isinstance(event, harvest.Page) else ():
-                if bundle.size >= TASK_BYTES or len(bundle.steps) + len(pieces) >= TASK_RECORDS:
-                    yield bundle, self._task(bundle, pieces)
-                    bundle, pieces = _Bundle(), []
-                pieces += self._add(bundle, event.part, batch)  # type: ignore[union-attr]
-            if isinstance(event, harvest.Removed):
-                self._recognition.give_up(storable(event.part))
-            if not isinstance(event, harvest.Page):
-                bundle.steps.append(event)
-            if state != self._state or isinstance(event, harvest.Seen | harvest.Closing):
-                bundle.state = self._state = state
-                break
-        if bundle.steps or bundle.state:
-            yield bundle, self._task(bundle, pieces)
-
-    def _add(self, bundle: _Bundle, part: str, batch: Sequence[Piece]) -> list[Record | Reject]:
-        pieces = []
-        for piece in batch:
-            if isinstance(piece, Notice):
-                self._feed.report.add_notice(piece)
-            else:
-                pieces.append(piece)
-        deliveries = [_delivery(piece) for piece in pieces]
-        bundle.steps.append(_Delivered(storable(part), deliveries))
-        bundle.deliveries += deliveries
-        bundle.size += (size := sum(len(piece.data) for piece in pieces))
-        if self._on_read:
-            self._on_read(size)
-        return pieces
-
-    def _task(self, bundle: _Bundle, pieces: Sequence[Record | Reject]) -> Task:
-        if pieces and not self._is_first:
-            pages = [(s.part, s.deliveries) for s in bundle.steps if isinstance(s, _Delivered)]
-            self._recognition.recognise(pages)
-        new = [p for p, each in zip(pieces, bundle.deliveries, strict=True) if each.known is None]
-        return Task(self._feed.job, self._packer if new else Packer(), new)
-
-    def _complete(self, bundle: _Bundle, done: TaskResult) -> None:
-        new = [each for each in bundle.deliveries if each.known is None]
-        for delivery, verdict, data in zip(new, done.verdicts, done.data, strict=True):
-            delivery.verdict, delivery.data = verdict, data
-        self._feed.report.add_remarks(done.remarks)
-
-    def _count(self, deliveries: Sequence[IncomingRecord]) -> None:
-        current = (self._feed.enrolment.mapping, None)
-        for each in deliveries:
-            if each.known is None:
-                self._feed.count(each.record, each.verdict, None)
-            elif each.known.mapping in current:  # else the remapping counts it
-                self._feed.count(each.record, each.known, each.known.fate)
-
-    def _commit(self, bundles: Sequence[_Bundle]) -> None:
-        number = self._feed.number
-        with self._store.writing() as transaction, self._ledger.within(transaction):
-            for step in _joined(step for bundle in bundles for step in bundle.steps):
-                self._write(transaction, step)
-            state = {"state": bundles[-1].state} if bundles[-1].state else {}
-            formats = " ".join(sorted(self._formats))
-            sources.set_source(transaction, number, formats=formats, **state)
-        for bundle in bundles:
-            self._recognition.release(bundle.deliveries)
-            self._count(bundle.deliveries)
-        self._train(sum(len(bundle.deliveries) for bundle in bundles))
-
-    def _write(self, transaction: Transaction, step: Event | _Delivered) -> None:
-        ledger = self._ledger
-        match step:
-            case _Delivered(part, deliveries):
-                ledger.deliver(part, deliveries)
-            case harvest.Opened(part):
-                ledger.open(storable(part))
-            case harvest.Seen(part, keys):
-                step.unknown += ledger.confirm(storable(part), keys)
-            case harvest.Closing(part):
-                step.absent += ledger.absent(storable(part))
-            case harvest.Closed(part):
-                ledger.close(storable(part))
-            case harvest.Removed(part):
-                ledger.open(storable(part))
-                ledger.close(storable(part))
-            case harvest.Incomplete(_, cause):
-                self.shortfalls.append(cause)
-            case harvest.Damaged(cause):
-                self.damage.append(cause)
-            case harvest.Stamped(name, stamp):
-                sources.save_stamp(transaction, self._feed.number, storable(name), stamp)
-
-    def _train(self, count: int) -> None:
-        if 0 < self._until_training <= count:
-            with self._store.writing() as transaction:
-                sources.train_dictionaries(transaction, self._feed.number)
-                self._packer = sources.packer_for(transaction, self._feed.number)
-        self._until_training -= count
-
-
-def _joined(steps: Iterable[Event | _Delivered]) -> Iterator[Event | _Delivered]:
-    """Neighbouring pages of one part as one, since each statement has its price."""
-    for part, group in groupby(steps, lambda it: it.part if isinstance(it, _Delivered) else None):
-        if part is None:
-            yield from group
-        else:
-            pages = (it.deliveries for it in group if isinstance(it, _Delivered))
-            yield _Delivered(part, list(chain.from_iterable(pages)))
-
-
-def _delivery(piece: Record | Reject) -> IncomingRecord:
+def _incoming(part: str, piece: Record | Reject) -> IncomingRecord:
     if isinstance(piece, Record):
-        return IncomingRecord(hash_of(piece), piece.place, bool(piece.context.envelope))
-    return IncomingRecord(hash_of(piece), piece.place, is_record=False)
+        return IncomingRecord(part, hash_of(piece), piece.place, bool(piece.context.envelope))
+    return IncomingRecord(part, hash_of(piece), piece.place, is_record=False)
 
 
-def _as_text(state: State) -> str:
+def _part_of_record(item: object) -> str | None:
+    return item.part if type(item) is IncomingRecord else None
+
+
+def _state_as_text(state: State) -> str:
     own = {name: value for name, value in state.items() if name != STAMPS}
     return msgspec.json.encode(own, order="sorted").decode()

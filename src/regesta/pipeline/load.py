@@ -1,9 +1,8 @@
-"""Files in, rows out: the pipeline of `convert`, with a database's table at its end."""
+"""`load`: the pipeline of `convert`, with a table of the user's database as its output."""
 
 from collections import abc
 from collections.abc import Callable, Iterable
 from contextlib import closing
-from pathlib import Path
 
 from regesta.errors import ConfigError
 from regesta.formats.format import ReadOptions
@@ -11,8 +10,8 @@ from regesta.formats.inputs import read_inputs
 from regesta.formats.times import zone_named
 from regesta.mapping.protocol import MappingSpec, OutputField, Params
 from regesta.pipeline.batch import MappingJob
-from regesta.pipeline.convert import PathName, PathNames, as_names, deliver_all
-from regesta.pipeline.output import Clashes, Output, RejectFile, check_destinations, default_path
+from regesta.pipeline.convert import PathName, PathNames, as_names, map_and_write
+from regesta.pipeline.output import Output, check_destinations
 from regesta.pipeline.report import Report
 from regesta.processes.pool import Pool
 from regesta.sinks.sql.loader import Shape
@@ -51,13 +50,10 @@ def load(
     pieces = read_inputs(paths, reading or ReadOptions(), on_read)
     with (
         closing(SqlWriter(Database(into), layout)) as writer,
-        closing(RejectFile(Path(rejects or default_path(None)))) as kept,
-        closing(Clashes()) as clashes,
+        closing(Output(writer, rejects, count_unchanged=lambda: writer.unchanged)) as output,
         Pool(jobs) as pool,
     ):
-        report = deliver_all(pieces, job, pool, Output(writer, kept, clashes))
-    report.unchanged = min(writer.unchanged, report.written)
-    report.written -= report.unchanged
+        report = map_and_write(pieces, job, pool, output)
     report.warnings |= writer.warnings
     return report
 

@@ -1,17 +1,13 @@
-"""Applying an edited mapping to the stored records. It may stop anywhere, and go on later."""
+"""Remapping: applying an edited mapping to the stored records, without harvesting them again.
 
-from collections.abc import Callable, Iterator, Sequence
+A remapping may stop anywhere, and the next run goes on with it.
+"""
 
-from regesta.pipeline.mapper import Mappers
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from regesta.pipeline.mapper import TASK_BYTES, TASK_RECORDS, Mapper, Task, TaskResult
 from regesta.pipeline.shutdown import GracefulShutdown
-from regesta.pipeline.source_run import (
-    COMMIT_RECORDS,
-    TASK_BYTES,
-    TASK_RECORDS,
-    SourceRun,
-    Task,
-    TaskResult,
-)
+from regesta.pipeline.source_run import COMMIT_RECORDS, SourceRun
 from regesta.store.database import Store
 from regesta.store.packing import MappingResult, PackedRecord, Packer, unpacked_size
 from regesta.store.records import PreviousResult, mark_mapped, save_remapped, stale_records
@@ -22,43 +18,61 @@ _COMMIT_BYTES = 8 * 2**20  # of packed documents
 
 def remap(
     store: Store,
-    mappers: Mappers,
-    feed: SourceRun,
+    mapper: Mapper,
+    source_run: SourceRun,
     run: int,
     on_mapped: Callable[[int], None] | None = None,
 ) -> None:
-    """`on_mapped` is called with each number of records that were mapped."""
-    mapping = feed.enrolment.mapping
+    """Map those of a source's stored records that another mapping was last applied to.
+
+    `on_mapped` is called with each number of records that were mapped.
+    """
+    mapping = source_run.entry.mapping
     with store.reading() as transaction:
-        if source_row(transaction, feed.number).mapping == mapping:
+        if source_row(transaction, source_run.number).mapping == mapping:
             return
-        packer = packer_for(transaction, feed.number)
-    with GracefulShutdown() as grace:
-        answers = mappers.map(feed, grace.until_stopped(_tasks(store, feed, packer)))
-        _store(store, feed, answers, run, on_mapped)
+        packer = packer_for(transaction, source_run.number)
+    with GracefulShutdown() as shutdown:
+        tasks = shutdown.until_stopped(_tasks(store, source_run, packer))
+        _commit_all(store, source_run, mapper.map(tasks), run, on_mapped)
     with store.writing() as transaction:
-        set_source(transaction, feed.number, mapping=mapping)
+        set_source(transaction, source_run.number, mapping=mapping)
 
 
-def _store(
+def _tasks(
+    store: Store, source_run: SourceRun, packer: Packer
+) -> Iterator[tuple[list[PreviousResult], Task]]:
+    previous, stored, size = list[PreviousResult](), list[PackedRecord](), 0
+    for result, record in stale_records(store, source_run.number, source_run.entry.mapping):
+        previous.append(result)
+        stored.append(record)
+        size += unpacked_size(record.data)
+        if size >= TASK_BYTES or len(stored) >= TASK_RECORDS:
+            yield previous, source_run.task(packer, stored=stored)
+            previous, stored, size = [], [], 0
+    if stored:
+        yield previous, source_run.task(packer, stored=stored)
+
+
+def _commit_all(
     store: Store,
-    feed: SourceRun,
-    answers: Iterator[tuple[list[PreviousResult], TaskResult]],
+    source_run: SourceRun,
+    mapped: Iterable[tuple[list[PreviousResult], TaskResult]],
     run: int,
     on_mapped: Callable[[int], None] | None,
 ) -> None:
-    mapping = feed.enrolment.mapping
+    mapping = source_run.entry.mapping
     waiting: list[tuple[PreviousResult, MappingResult]] = []
     size = 0
-    for rows, done in answers:
-        feed.report.add_remarks(done.remarks)
+    for previous, (results, remarks) in mapped:
+        source_run.report.add_remarks(remarks)
         if on_mapped:
-            on_mapped(len(rows))
-        for row, verdict in zip(rows, done.verdicts, strict=True):
-            waiting.append((row, verdict))
-            size += sum(len(version.body or b"") for version in verdict.versions)
-            if row.missing is None:
-                feed.count(row.id, verdict, row.fate)
+            on_mapped(len(results))
+        for old, new in zip(previous, results, strict=True):
+            waiting.append((old, new))
+            size += sum(len(version.body or b"") for version in new.versions)
+            if old.missing is None:
+                source_run.count(old.id, new, old.status)
         if len(waiting) >= COMMIT_RECORDS or size >= _COMMIT_BYTES:
             _commit(store, waiting, mapping, run)
             waiting, size = [], 0
@@ -66,24 +80,9 @@ def _store(
 
 
 def _commit(
-    store: Store, done: Sequence[tuple[PreviousResult, MappingResult]], mapping: int, run: int
+    store: Store, results: Sequence[tuple[PreviousResult, MappingResult]], mapping: int, run: int
 ) -> None:
     with store.writing() as transaction:
-        save_remapped(transaction, done, run)
-        if not store.is_rehearsing:  # it rewrites every record, and a rehearsal is never resumed
-            mark_mapped(transaction, [row.id for row, _ in done], mapping)
-
-
-def _tasks(
-    store: Store, feed: SourceRun, packer: Packer
-) -> Iterator[tuple[list[PreviousResult], Task]]:
-    rows, stored, size = list[PreviousResult](), list[PackedRecord](), 0
-    for row, packed in stale_records(store, feed.number, feed.enrolment.mapping):
-        rows.append(row)
-        stored.append(packed)
-        size += unpacked_size(packed.data)
-        if size >= TASK_BYTES or len(rows) >= TASK_RECORDS:
-            yield rows, Task(feed.job, packer, stored=stored)
-            rows, stored, size = [], [], 0
-    if rows:
-        yield rows, Task(feed.job, packer, stored=stored)
+        save_remapped(transaction, results, run)
+        if not store.is_dry_run:  # marking rewrites every record, and a dry run is never resumed
+            mark_mapped(transaction, [old.id for old, _ in results], mapping)

@@ -1,22 +1,24 @@
-"""What became of the records: every one that was read is counted exactly once."""
+"""The report of what became of the records. Every record that was read is counted exactly once."""
 
 from collections import Counter
+from collections.abc import Callable, Iterable
 from typing import Any, Self
 
 from msgspec import Struct, field
 
+from regesta.errors import RegestaError
 from regesta.mapping.protocol import Remarks
 from regesta.model.record import Notice, Reject
 
 SAMPLES = 3
-MISSED_VALUES = 1000  # kept for each table; the rest are counted together
-FINISHED_WITH_FAULTS = 3
+FINISHED_WITH_FAULTS = 3  # the exit status
 
+_MAX_MISSED_VALUES = 1000  # kept for each table; the rest are counted together
 _COUNTS = ("written", "unchanged", "deleted", "skipped", "rejected", "swept")
 
 
 class SampledCount(Struct):
-    """Things of one kind: how many, and the first few."""
+    """A number of things of one kind, with the first few as samples."""
 
     count: int = 0
     samples: list[str] = []
@@ -27,7 +29,7 @@ class SampledCount(Struct):
 
 
 class LookupMisses(Struct):
-    """The values that one lookup table lacks."""
+    """The values that one lookup table lacks, each with how often it was looked up."""
 
     count: int = 0
     values: Counter[str] = field(default_factory=Counter)
@@ -35,21 +37,32 @@ class LookupMisses(Struct):
     def add(self, value: str, count: int) -> None:
         self.count += count
         self.values[value] += count
-        self.trim()
+        if len(self.values) > 2 * _MAX_MISSED_VALUES:
+            self.values = Counter(dict(self.values.most_common(_MAX_MISSED_VALUES)))
 
-    def trim(self) -> None:
-        if len(self.values) > 2 * MISSED_VALUES:
-            self.values = Counter(dict(self.values.most_common(MISSED_VALUES)))
+
+class Failure(Struct, frozen=True):
+    """The error that stopped one source or sink, while the others went on."""
+
+    message: str
+    exit_status: int = 1
+
+    @classmethod
+    def of(cls, error: Exception, redact: Callable[[str], str]) -> Self:
+        """Describe an error, in a message from which `redact` has removed the secrets."""
+        return cls(redact(str(error)), error.exit_status if isinstance(error, RegestaError) else 1)
 
 
 class Report(Struct):
+    """How many records were written, unchanged, deleted, skipped and rejected, and why."""
+
     written: int = 0
     unchanged: int = 0
     deleted: int = 0
     skipped: int = 0
     rejected: int = 0
     swept: int = 0  # vanished from their source, and so not among those read
-    new_rejects: int = 0
+    new_rejects: int = 0  # those that no earlier run has reported
     causes: dict[str, SampledCount] = {}
     skips: Counter[str] = field(default_factory=Counter)
     repairs: Counter[str] = field(default_factory=Counter)
@@ -72,13 +85,10 @@ class Report(Struct):
         self.skipped += 1
         self.skips[name] += 1
 
-    def add_reject(self, reject: Reject, new: bool = True) -> None:
-        """A reject that an earlier run has reported is counted, but is no news."""
+    def add_reject(self, reject: Reject) -> None:
         self.rejected += 1
-        if new:
-            self.new_rejects += 1
-            sample = f"{reject.place}: {reject.detail}" if reject.detail else str(reject.place)
-            self.causes.setdefault(reject.cause, SampledCount()).add(1, sample)
+        self.new_rejects += 1
+        _add_cause(self.causes, reject)
 
     def add_notice(self, notice: Notice) -> None:
         self.notices.setdefault(notice.text, SampledCount()).add(1, notice.origin)
@@ -110,6 +120,8 @@ class Report(Struct):
         return self
 
     def as_dict(self) -> dict[str, Any]:
+        """The report as `--report` writes it."""
+
         def groups(named: dict[str, SampledCount]) -> dict[str, Any]:
             return {name: {"count": g.count, "samples": g.samples} for name, g in named.items()}
 
@@ -129,3 +141,16 @@ class Report(Struct):
             "rejects_file": self.rejects_file,
             "timings": {rule: spent / 1e9 for rule, spent in self.nanoseconds.most_common()},
         }
+
+
+def count_by_cause(rejects: Iterable[Reject]) -> dict[str, SampledCount]:
+    """Count rejects by their cause, with the places of the first few."""
+    causes: dict[str, SampledCount] = {}
+    for reject in rejects:
+        _add_cause(causes, reject)
+    return causes
+
+
+def _add_cause(causes: dict[str, SampledCount], reject: Reject) -> None:
+    sample = f"{reject.place}: {reject.detail}" if reject.detail else str(reject.place)
+    causes.setdefault(reject.cause, SampledCount()).add(1, sample)

@@ -1,4 +1,9 @@
-"""How a project stands. It reads only the store, and may be called during a run."""
+"""The status of a project: its counts, its lasting problems and its rejects.
+
+Everything here only reads the store, and may be called during a run. A few rejects or refusals are
+reported once and are then no problem. If all records, or many, are affected, that is a lasting
+problem, which `run` reports too.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -28,82 +33,9 @@ from regesta.store.sweep import count_spared
 from regesta.store.transaction import Row, Transaction
 
 
-# MERGED Problems that last after the run that met them. `run` and `status` both find them here.
-# MERGED
-# MERGED A few rejects or refusals are reported once and are then no problem. All of them, or many, are.
-def source_problems(project: Project, transaction: Transaction) -> dict[int, str]:
-    """By the number of the source: why its records do not reach the sinks or the visitors."""
-    rejects, hidden = faults.count_rejects(transaction), count_hidden(transaction)
-    found = {}
-    for source, limits in stored_limits(project, transaction).items():
-        if source in rejects or source in hidden:
-            size = count_documents(transaction, source)
-            problems = (
-                _rejects_problem(transaction, source, rejects.get(source, 0), size, limits),
-                _flag_problem(hidden.get(source, Counter()), size, limits),
-            )
-            if any(problems):
-                found[source] = " ".join(filter(None, problems))
-    return found
-
-
-def sink_problem(transaction: Transaction, sink: int) -> str | None:
-    if not (refused := faults.count_refusals(transaction, sink)):
-        return None
-    size, limits = sum(count_live(transaction).values()), SourceLimits()
-    if refused >= size:
-        what = "every document"
-    elif limits.too_many_are_rejected(refused, size):
-        what = f"{refused:,} of {size:,} documents"
-    elif faults.refuses_latest_changes(transaction, sink, limits.more_than):
-        what = "every document that has changed lately"
-    else:
-        return None
-    return f"it refuses {what}. `regesta rejects` says why."
-
-
-def enricher_problems(enrichers: Mapping[str, EnricherStatus]) -> Iterator[str]:
-    for name, status in enrichers.items():
-        if status.problem:
-            yield f"enricher {name}: {status.problem}"
-        elif not status.done and sum(status.faults.values()) > SourceLimits().more_than:
-            cure = "`regesta enrich --faults` says why."
-            yield f"enricher {name}: every document is at fault. {cure}"
-
-
-def _rejects_problem(
-    transaction: Transaction, source: int, rejects: int, size: int, limits: SourceLimits
-) -> str | None:
-    if not rejects:
-        return None
-    if not faults.has_good_records(transaction, source):
-        what = "every record is rejected"
-    elif limits.too_many_are_rejected(rejects, size):
-        what = f"{rejects:,} records are rejected, and it has {size:,} documents"
-    elif faults.is_last_delivery_rejected(transaction, source, limits.more_than):
-        what = "every record of the last delivery is rejected"
-    else:
-        return None
-    return f"{what}. `regesta rejects` says why."
-
-
-def _flag_problem(hidden: Counter[Reason], size: int, limits: SourceLimits) -> str | None:
-    """An empty flag is a usual way to say no, so it counts only if no document is visible."""
-    are_all_hidden = hidden.total() >= size
-    unclear = Counter(
-        {it: count for it, count in hidden.items() if it and (it[1] is not None or are_all_hidden)}
-    )
-    if not unclear or not (are_all_hidden or limits.too_many_vanish(unclear.total(), size)):
-        return None
-    flag, value = max(sorted(unclear, key=str), key=unclear.__getitem__)
-    cause = f'they have no "{flag}"' if value is None else f'"{flag}" has a value such as "{value}"'
-    return (
-        f"{unclear.total():,} of {size:,} documents are hidden from visitors because {cause}."
-        " Let the mapping give true or false."
-    )
-
-
 class SourceStatus(Struct):
+    """The state of one source."""
+
     documents: int = 0
     last_success: datetime | None = None
     problem: str | None = None  # of its last harvest, or why its records do not get through
@@ -112,6 +44,8 @@ class SourceStatus(Struct):
 
 
 class SinkStatus(Struct):
+    """The state of one sink."""
+
     place: str
     lag: int = 0  # documents whose latest change it has not taken
     last_success: datetime | None = None
@@ -120,6 +54,8 @@ class SinkStatus(Struct):
 
 
 class RunStatus(Struct):
+    """The state of the last run."""
+
     number: int
     command: str
     started: datetime | None
@@ -129,6 +65,8 @@ class RunStatus(Struct):
 
 
 class Status(Struct):
+    """The state of a project, as `regesta status` shows it."""
+
     store: str
     sources: dict[str, SourceStatus]
     sinks: dict[str, SinkStatus]
@@ -164,6 +102,7 @@ class Status(Struct):
 
 
 def status(project: Project, count_images: bool = True) -> Status:
+    """Read a project's status from its store. A project that has never run has one too."""
     found = Status(
         "",
         {each.name: SourceStatus() for each in project.sources},
@@ -180,32 +119,6 @@ def status(project: Project, count_images: bool = True) -> Status:
     except NoStore as error:
         found.store = error.place
     return found
-
-
-def stored_sources(project: Project, transaction: Transaction) -> dict[str, Row]:
-    """By their names in the project file, which may have changed since the last run."""
-    return match_sources(project.sources, all_sources(transaction))
-
-
-def _run_problem(store: Store) -> str | None:
-    """A repair reads no source, so it does not count."""
-    with store.reading() as transaction:
-        last = runs.last_run(transaction, other_than="repair")
-    if last is None:
-        return None
-    if last.finished is None and _was_interrupted(store):
-        return f"the last {last.command} did not finish."
-    return "a run was taken back, and none has followed." if last.command == "undo" else None
-
-
-def _was_interrupted(store: Store) -> bool:
-    """A run that is at work has the lock. One that starts just now waits for us."""
-    try:
-        with store.locked(briefly=True), store.reading() as transaction:
-            last = runs.last_run(transaction, other_than="repair")
-            return last is not None and last.finished is None
-    except (StoreBusy, StoreError):  # the latter for a user who may only read
-        return False
 
 
 def _fill_in(found: Status, project: Project, transaction: Transaction) -> None:
@@ -239,10 +152,36 @@ def _fill_in(found: Status, project: Project, transaction: Transaction) -> None:
         found.last_run = RunStatus(run.id, run.command, *times, run.status)
 
 
+def _run_problem(store: Store) -> str | None:
+    """Why the last run may have left the store behind. A repair reads no source, and is ignored."""
+    with store.reading() as transaction:
+        last = runs.last_run(transaction, other_than="repair")
+    if last is None:
+        return None
+    if last.finished is None and _was_interrupted(store):
+        return f"the last {last.command} did not finish."
+    return "a run was taken back, and none has followed." if last.command == "undo" else None
+
+
+def _was_interrupted(store: Store) -> bool:
+    """Whether the last run is unfinished while nobody has the lock. A new run waits for us."""
+    try:
+        with store.locked(briefly=True), store.reading() as transaction:
+            last = runs.last_run(transaction, other_than="repair")
+            return last is not None and last.finished is None
+    except (StoreBusy, StoreError):  # the latter for a user who may only read
+        return False
+
+
+def stored_sources(project: Project, transaction: Transaction) -> dict[str, Row]:
+    """The sources' rows, by their names in the project file, which may have changed."""
+    return match_sources(project.sources, all_sources(transaction))
+
+
 def rejects(
     project: Project, name: str | None = None, cause: str = ""
 ) -> Iterator[tuple[str, Reject]]:
-    """Each with the name of its source, or of the sink that refused it.
+    """Yield the current rejects, each with the name of its source or of the sink that refused it.
 
     `name` picks one source or sink, and `cause` those whose cause contains these words.
     """
@@ -258,3 +197,80 @@ def rejects(
                 yield from (
                     (sink, it) for it in refusals_of(transaction, row.id, sink, cause=cause)
                 )
+
+
+def source_problems(project: Project, transaction: Transaction) -> dict[int, str]:
+    """Why the records of a source do not reach the sinks or the visitors, by its number."""
+    rejects, hidden = faults.count_rejects(transaction), count_hidden(transaction)
+    found = {}
+    for source, limits in stored_limits(project, transaction).items():
+        if source in rejects or source in hidden:
+            size = count_documents(transaction, source)
+            problems = (
+                _rejects_problem(transaction, source, rejects.get(source, 0), size, limits),
+                _flag_problem(hidden.get(source, Counter()), size, limits),
+            )
+            if any(problems):
+                found[source] = " ".join(filter(None, problems))
+    return found
+
+
+def sink_problem(transaction: Transaction, sink: int) -> str | None:
+    """Describe a sink's refusals, if they are so many that they are a lasting problem."""
+    if not (refused := faults.count_refusals(transaction, sink)):
+        return None
+    size, limits = sum(count_live(transaction).values()), SourceLimits()
+    if refused >= size:
+        what = "every document"
+    elif limits.too_many_are_rejected(refused, size):
+        what = f"{refused:,} of {size:,} documents"
+    elif faults.refuses_latest_changes(transaction, sink, limits.more_than):
+        what = "every document that has changed lately"
+    else:
+        return None
+    return f"it refuses {what}. `regesta rejects` says why."
+
+
+def enricher_problems(enrichers: Mapping[str, EnricherStatus]) -> Iterator[str]:
+    """Describe each enricher that has failed, or that can make nothing of any document."""
+    for name, status in enrichers.items():
+        if status.problem:
+            yield f"enricher {name}: {status.problem}"
+        elif not status.done and sum(status.faults.values()) > SourceLimits().more_than:
+            cure = "`regesta enrich --faults` says why."
+            yield f"enricher {name}: every document is at fault. {cure}"
+
+
+def _rejects_problem(
+    transaction: Transaction, source: int, rejects: int, size: int, limits: SourceLimits
+) -> str | None:
+    if not rejects:
+        return None
+    if not faults.has_good_records(transaction, source):
+        what = "every record is rejected"
+    elif limits.too_many_are_rejected(rejects, size):
+        what = f"{rejects:,} records are rejected, and it has {size:,} documents"
+    elif faults.is_last_delivery_rejected(transaction, source, limits.more_than):
+        what = "every record of the last delivery is rejected"
+    else:
+        return None
+    return f"{what}. `regesta rejects` says why."
+
+
+def _flag_problem(hidden: Counter[Reason], size: int, limits: SourceLimits) -> str | None:
+    """Describe a visible flag that hides many documents by an unclear value.
+
+    An empty flag is a usual way to say no, so it counts only if no document is visible.
+    """
+    are_all_hidden = hidden.total() >= size
+    unclear = Counter(
+        {it: count for it, count in hidden.items() if it and (it[1] is not None or are_all_hidden)}
+    )
+    if not unclear or not (are_all_hidden or limits.too_many_vanish(unclear.total(), size)):
+        return None
+    flag, value = max(sorted(unclear, key=str), key=unclear.__getitem__)
+    cause = f'they have no "{flag}"' if value is None else f'"{flag}" has a value such as "{value}"'
+    return (
+        f"{unclear.total():,} of {size:,} documents are hidden from visitors because {cause}."
+        " Let the mapping give true or false."
+    )

@@ -1,1 +1,1 @@
-"""`regesta.toml` to configured parts."""
+"""Projects: `loader` reads a `regesta.toml` into a `Project`, which holds the configured parts."""

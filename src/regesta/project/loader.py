@@ -1,4 +1,4 @@
-"""Reading a project file. Every part is checked, and none is contacted."""
+"""Loading a project file. Every part is built and checked, and none is contacted."""
 
 import hashlib
 import os
@@ -41,7 +41,7 @@ from regesta.store.holds import SourceLimits
 PROJECT_FILE = "regesta.toml"
 STORE_VARIABLE = "REGESTA_STORE"
 
-_CHECKED_APART = ("store", "file", "files", "mapping")  # by `Project.check_output`
+_CHECKED_ELSEWHERE = ("store", "file", "files", "mapping")  # by `Project.check_output`
 
 
 class _ProjectFile(Struct):
@@ -63,7 +63,7 @@ class _MappingSettings(Struct):
 
 
 def load_project(path: Path | str = PROJECT_FILE, *, for_reading: bool = False) -> Project:
-    """The project in a file, or in a folder's regesta.toml.
+    """Load the project in a file, or in a folder's regesta.toml.
 
     One that is `for_reading` cannot be run, and does without the secrets of sources and sinks.
     """
@@ -76,7 +76,7 @@ def load_project(path: Path | str = PROJECT_FILE, *, for_reading: bool = False) 
 class _Loader:
     def __init__(self, path: Path, for_reading: bool) -> None:
         self._path = path
-        self._excusable: tuple[type[Exception], ...] = (UnsetVariable,) if for_reading else ()
+        self._ignored_errors: tuple[type[Exception], ...] = (UnsetVariable,) if for_reading else ()
         self._folder = path.absolute().parent
         self._secrets = Secrets()
         self._preset_schemas: set[str] = set()
@@ -85,25 +85,25 @@ class _Loader:
 
     def load(self) -> Project:
         content = _read_toml(self._path)
-        with self._blaming():
+        with self._errors_in():
             file = read_settings(content, _ProjectFile)
             if not file.sources:
                 raise ConfigError('there is no source. Add one: [sources.main] files = "data/*"')
             store = self._store(file.store)
         sources = [self._source(name, table) for name, table in file.sources.items()]
-        with self._blaming():
+        with self._errors_in():
             schema = self._schema(file.schema)
         names = in_work_order(file.enrich)
         enrichers = {name: self._enricher(name, file.enrich[name], schema) for name in names}
-        with self._blaming():
+        with self._errors_in():
             schema = with_fields_of(enrichers, schema)
         tables = file.sinks or {"index": {"index": str(self._state / "index")}}
         sinks = [self._sink(name, table, schema) for name, table in tables.items()]
-        with self._blaming("[images]"):
+        with self._errors_in("[images]"):
             copies = {"copies": str(self._state / "images")}
             images = image_settings(copies | self._secrets.fill_in(file.images))
-        with self._blaming():
-            _refuse_circles(sources, sinks)
+        with self._errors_in():
+            _refuse_sinks_that_are_read(sources, sinks)
             parts = (store, sources, sinks, schema, self._secrets, self._folder, file.web)
             enrichment = (enrichers, _digest(file.enrich))
             rest = (file.cluster, tuple(_named_files(content, self._folder)))
@@ -121,7 +121,7 @@ class _Loader:
         return self._folder / Path(location).expanduser() if is_path else location
 
     def _source(self, name: str, table: Any) -> ProjectSource:
-        with self._blaming(f"[sources.{name}]"):
+        with self._errors_in(f"[sources.{name}]"):
             written = dict(_named_table(table, "sources"))
             limits = _limits(written)
             own = {key: written.pop(key) for key in list(written) if _is_about_mapping(key)}
@@ -133,7 +133,7 @@ class _Loader:
             location = _digest(written)
             try:
                 settings = self._filled_in(written)
-            except self._excusable as error:
+            except self._ignored_errors as error:
                 unset = UnconfiguredPart(f"[sources.{name}]", str(error))
                 return ProjectSource(name, unset, spec, location, limits=limits)
             if "files" in settings:
@@ -142,10 +142,10 @@ class _Loader:
             return ProjectSource(name, source, spec, location, limits=limits)
 
     def _sink(self, name: str, table: Any, schema: Schema) -> ProjectSink:
-        with self._blaming(f"[sinks.{name}]"):
+        with self._errors_in(f"[sinks.{name}]"):
             try:
                 settings = self._filled_in(_named_table(table, "sinks"))
-            except self._excusable as error:
+            except self._ignored_errors as error:
                 return ProjectSink(
                     name, cast(Sink, UnconfiguredPart(f"[sinks.{name}]", str(error)))
                 )
@@ -153,10 +153,10 @@ class _Loader:
             return ProjectSink(name, open_sink(settings, self._folder, schema), is_shared)
 
     def _enricher(self, name: str, table: Any, schema: Schema) -> Enricher:
-        with self._blaming(f"[enrich.{name}]"):
+        with self._errors_in(f"[enrich.{name}]"):
             settings = dict(_named_table(table, "enrich"))
             for key, value in settings.items():
-                with suppress(*self._excusable):  # readers call no service
+                with suppress(*self._ignored_errors):  # readers call no service
                     settings[key] = self._secrets.fill_in(value)
             return ENRICHERS[name](settings, self._folder, schema)
 
@@ -179,7 +179,8 @@ class _Loader:
         return msgspec.structs.replace(load_schema(name), open=True)
 
     @contextmanager
-    def _blaming(self, table: str = "") -> Iterator[None]:
+    def _errors_in(self, table: str = "") -> Iterator[None]:
+        """Add the file's and the table's name to a `ConfigError`, and hide the secrets in it."""
         try:
             yield
         except ConfigError as error:
@@ -192,14 +193,14 @@ def _digest(table: dict[str, Any]) -> str:
 
 
 def _named_files(setting: Any, folder: Path, key: str = "") -> Iterator[Path]:
-    """The files that any setting names, a plugin's too. A mapping's parameter may be any text."""
+    """The files that any setting names, a plugin's too. Mapping parameters are not searched."""
     if isinstance(setting, dict) and key != "params":
         for name, each in setting.items():
             yield from _named_files(each, folder, name)
     elif isinstance(setting, list):
         for each in setting:
             yield from _named_files(each, folder, key)
-    elif isinstance(setting, str) and key not in _CHECKED_APART:
+    elif isinstance(setting, str) and key not in _CHECKED_ELSEWHERE:
         with suppress(UnsetVariable, OSError, RuntimeError, ValueError):  # it is no file's name
             if (path := folder / Path(Secrets().fill_in(setting)).expanduser()).is_file():
                 yield path
@@ -222,8 +223,8 @@ def _read_toml(path: Path) -> dict[str, Any]:
         raise ConfigError(f"{path} is not valid TOML: {error}.") from None
 
 
-def _refuse_circles(sources: list[ProjectSource], sinks: list[ProjectSink]) -> None:
-    """A document that is read back as a record could never be deleted."""
+def _refuse_sinks_that_are_read(sources: list[ProjectSource], sinks: list[ProjectSink]) -> None:
+    """Refuse a sink that a source reads. A document that comes back could never be deleted."""
     for given, target in product(sources, sinks):
         source, place = given.source, Path(target.sink.place)
         if isinstance(source, FileSource) and place.is_absolute() and source.would_read(place):
@@ -234,7 +235,7 @@ def _refuse_circles(sources: list[ProjectSource], sinks: list[ProjectSink]) -> N
 
 
 def _is_about_mapping(key: str) -> bool:
-    """Misspellings too, so that they get the right suggestion."""
+    """Whether a source's key is a mapping setting, or a misspelling that needs that suggestion."""
     return bool(re.fullmatch(r"(mapp?ings?|param(eter)?s?|reader|allow(ed)?_hosts?)", key))
 
 
@@ -259,7 +260,7 @@ def _params(table: dict[str, Any]) -> Params:
 
 
 def _schemas_of_presets(spec: MappingSpec) -> set[str]:
-    """With no mapping, the presets that apply are Finc's."""
+    """The schemas that a mapping's presets are for. With no mapping, Finc's presets apply."""
     from regesta.mapping.native.layers import read_layers
 
     layers = read_layers(spec.layers, Path(spec.folder))

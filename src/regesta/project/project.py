@@ -1,4 +1,4 @@
-"""A project: sources, their mappings, a store and sinks. It need not come from a file."""
+"""The `Project`: sources with their mappings, a store and sinks. It need not come from a file."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -21,6 +21,7 @@ from regesta.sinks.files import SnapshotFile
 from regesta.sources.files import FileSource
 from regesta.store.database import Store
 from regesta.store.holds import SourceLimits
+from regesta.store.transaction import storable
 
 STATE_FOLDER = ".regesta"
 STORE_FILE = "store.sqlite"
@@ -28,6 +29,8 @@ STORE_FILE = "store.sqlite"
 
 @dataclass(frozen=True)
 class ProjectSource:
+    """A source under its name in the project, with its mapping."""
+
     name: str
     source: Source
     mapping: MappingSpec = field(default_factory=MappingSpec)
@@ -39,6 +42,8 @@ class ProjectSource:
 
 @dataclass(frozen=True)
 class ProjectSink:
+    """A sink under its name in the project."""
+
     name: str
     sink: Sink
     is_shared: bool = False  # others may write to it too, so ids need a prefix of their own
@@ -46,7 +51,7 @@ class ProjectSink:
 
 @dataclass(frozen=True)
 class Project:
-    """Between sources, the one that is listed first wins an id."""
+    """All that a run needs. Between sources, the one that is listed first wins an id."""
 
     store: Path | str  # a SQLite file or a PostgreSQL URL
     sources: Sequence[ProjectSource]
@@ -74,6 +79,10 @@ class Project:
 
     def open_store(self, create: bool = False) -> Store:
         return Store(self.store, create)
+
+    def redact(self, text: str) -> str:
+        """Make a message fit for the store and for reports: without secrets, NUL or stray bytes."""
+        return storable(self.secrets.hide(text))
 
     def open_copies(self) -> Copies:
         if not (url := self.images.bucket):
@@ -142,7 +151,10 @@ class Project:
 
 
 class UnconfiguredPart:
-    """The store still knows it by its name. Any use of it says what is missing."""
+    """Stands in for a source or a sink whose secrets are not set, in commands that only read.
+
+    The store still knows it by its name. Any use of it says what is missing.
+    """
 
     def __init__(self, table: str, cause: str) -> None:
         self.place = table

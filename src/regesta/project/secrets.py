@@ -1,4 +1,4 @@
-"""Values that come from the environment as "${NAME}", and must turn up nowhere else."""
+"""Secrets: values that settings take from the environment as "${NAME}". No output shows them."""
 
 import os
 import re
@@ -7,7 +7,7 @@ from typing import Any
 from regesta.errors import ConfigError
 
 _REFERENCE = re.compile(r"\$(\$?)\{([A-Za-z_][A-Za-z0-9_]*)\}")
-_SHORTEST = 6  # to hide anything shorter would garble every message
+_MIN_LENGTH = 6  # to hide anything shorter would garble every message
 
 
 class UnsetVariable(ConfigError):
@@ -15,6 +15,8 @@ class UnsetVariable(ConfigError):
 
 
 class Secrets:
+    """Fills in references to environment variables, and remembers the values to hide them later."""
+
     def __init__(self) -> None:
         self._names: dict[str, str] = {}  # by value
 
@@ -32,8 +34,9 @@ class Secrets:
         return value
 
     def hide(self, text: str) -> str:
+        """Put the reference back wherever a text has a secret's value."""
         for value in sorted(self._names, key=len, reverse=True):
-            if len(value) >= _SHORTEST:
+            if len(value) >= _MIN_LENGTH:
                 text = text.replace(value, f"${{{self._names[value]}}}")
         return text
 

@@ -3,7 +3,7 @@
 import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Generic, TypeVar
@@ -13,7 +13,7 @@ from msgspec import Meta, Struct
 from xxhash import xxh3_64_hexdigest
 
 from regesta import net
-from regesta.model.harvest import Event, Incomplete, State
+from regesta.model.harvest import Answer, Event, Incomplete, State, next_event
 
 PART = ""  # the one part of a remote source
 CLOCK_PUT_BACK = "the server's clock was put back, so earlier changes were read again"
@@ -91,7 +91,7 @@ class RemoteSource(ABC, Generic[AnyState]):
             sleep=sleep,
         )
 
-    def harvest(self, state: State) -> Iterator[Event]:
+    def harvest(self, state: State) -> Generator[Event, Answer | None, None]:
         progress = msgspec.convert(state, self.state_type)
         if progress.identity != self._identity:
             progress = self.state_type(identity=self._identity)
@@ -101,9 +101,10 @@ class RemoteSource(ABC, Generic[AnyState]):
                 if time.time() < progress.not_before:
                     until = datetime.fromtimestamp(progress.not_before, UTC)
                     raise net.RetryLaterError(client.address, until)
-                for event in self._harvest(client, progress):
+                events, answer = self._harvest(client, progress), None
+                while event := next_event(events, answer):
                     state = event.state
-                    yield event
+                    answer = yield event
             except net.RetryLaterError as wait:  # `progress` may be past a page not yet yielded
                 yield Incomplete(PART, str(wait), state | {"not_before": wait.until.timestamp()})
             except IncompleteList as stop:

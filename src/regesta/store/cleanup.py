@@ -1,10 +1,10 @@
-"""Forgetting what nothing needs any more, so that the store does not grow night after night."""
+"""Cleanup: deleting what nothing needs any more, so that the store does not grow every night."""
 
 from sqlalchemy import ColumnElement, delete, exists, func, or_, select
 
 from regesta.store import enrichments, tables
-from regesta.store import sinks as claims
 from regesta.store.runs import now
+from regesta.store.sinks import forget_claims
 from regesta.store.tables import documents, history, parts, records, runs, sinks, sources, versions
 from regesta.store.transaction import Transaction
 
@@ -14,21 +14,13 @@ KEPT_SECONDS = 90 * 24 * 3600
 
 
 def clean_up(transaction: Transaction) -> None:
+    """Delete old history, unused records and versions, and what has long left the project."""
     _forget_history(transaction)
     _forget_sources(transaction)
     _forget_records(transaction)
     _forget_sinks(transaction)
     _forget_deletions(transaction)
     enrichments.forget_unused(transaction, now() - KEPT_SECONDS)
-
-
-def _is_needed() -> ColumnElement[bool]:
-    """Of a version: it is published, or `undo` may publish it again."""
-    is_published = (documents.c.id == versions.c.document) & (documents.c.version == versions.c.id)
-    return or_(
-        exists().where(is_published).correlate(versions),
-        exists().where(history.c.version == versions.c.id).correlate(versions),
-    )
 
 
 def _forget_history(transaction: Transaction) -> None:
@@ -68,14 +60,14 @@ def _forget_records(transaction: Transaction) -> None:
 def _forget_sinks(transaction: Transaction) -> None:
     is_long_gone = sinks.c.configured < now() - KEPT_SECONDS
     for (sink,) in transaction.rows(select(sinks.c.id).where(is_long_gone)):
-        claims.forget_claims(transaction, sink)
+        forget_claims(transaction, sink)
         for table in (tables.refusals, tables.orphans):
             transaction.execute(delete(table).where(table.c.sink == sink))
     transaction.execute(delete(sinks).where(is_long_gone))
 
 
 def _forget_deletions(transaction: Transaction) -> None:
-    """Only those that every sink has taken, and that `undo` cannot reach."""
+    """Forget the old deletions that every sink has taken, and that `undo` cannot reach."""
     recent = transaction.value(
         select(func.min(runs.c.id)).where(runs.c.started >= now() - KEPT_SECONDS)
     )
@@ -88,3 +80,12 @@ def _forget_deletions(transaction: Transaction) -> None:
     ids = [each for each, change in transaction.rows(old) if taken is None or change <= taken]
     transaction.change_among(delete(documents), documents.c.id, ids)
     transaction.change_among(delete(tables.enriched), tables.enriched.c.document, ids)
+
+
+def _is_needed() -> ColumnElement[bool]:
+    """The condition that a version is published, or that `undo` may publish it again."""
+    is_published = (documents.c.id == versions.c.document) & (documents.c.version == versions.c.id)
+    return or_(
+        exists().where(is_published).correlate(versions),
+        exists().where(history.c.version == versions.c.id).correlate(versions),
+    )

@@ -29,10 +29,12 @@ END $$"""
 _IDENTITY = """
 SELECT current_database(), left(md5(system_identifier || ' ' || current_schema()), 8)
 FROM pg_control_system()"""
-_IS_ORPHAN = "pg_try_advisory_xact_lock_shared(owner)"
+_IS_ABANDONED = "pg_try_advisory_xact_lock_shared(owner)"
 
 
 class BatchStatus(StrEnum):
+    """How a worker's attempt at a batch ended."""
+
     DONE = "done"
     FAILED = "failed"  # with an error that a local run would have met too
     REFUSED = "refused"
@@ -41,6 +43,8 @@ class BatchStatus(StrEnum):
 
 
 class BatchReply(NamedTuple):
+    """A worker's answer to a batch."""
+
     batch: int
     worker: str
     outcome: BatchStatus
@@ -48,11 +52,11 @@ class BatchReply(NamedTuple):
 
 
 class _Session:
-    """A connection of its own, since locks and notifications belong to one."""
+    """A connection of its own, since locks and notifications belong to one connection."""
 
     def __init__(self, address: str) -> None:
         self._backend = PostgreSQL(address)
-        with self._explaining():
+        with self._translating_errors():
             self._proxy = self._backend.engine.raw_connection()
             self._connection = cast(Any, self._proxy.driver_connection)
             self._connection.autocommit = True
@@ -62,19 +66,19 @@ class _Session:
         self._backend.engine.dispose()
 
     def _rows(self, sql: str, *values: object) -> list[Any]:
-        with self._explaining():
+        with self._translating_errors():
             cursor = self._connection.execute(sql, values or None, binary=bool(values))
             return list(cursor) if cursor.description else []
 
     @contextmanager
-    def _explaining(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except psycopg.Error as error:
             raise StoreUnusable(self._backend.place, error) from None
 
     def identity(self) -> str:
-        """The same by whatever address the store is reached, and another for every store."""
+        """A name for the store that is unique, and the same by whatever address it is reached."""
         [(database, server)] = self._rows(_IDENTITY)
         return f"{database}-{server}"
 
@@ -86,7 +90,7 @@ class Outbox(_Session):
         super().__init__(address)
         self._owner = randbits(63)
         self._rows(_CREATE)
-        self._rows(f"DELETE FROM cluster_batches WHERE {_IS_ORPHAN}")
+        self._rows(f"DELETE FROM cluster_batches WHERE {_IS_ABANDONED}")
         self._rows("SELECT pg_advisory_lock(%s)", self._owner)
         self._rows(f"LISTEN regesta_{self._owner}")
 
@@ -97,8 +101,8 @@ class Outbox(_Session):
         return batch
 
     def collect(self, batches: Collection[int], seconds: float) -> list[BatchReply]:
-        """Take out those that have been answered, waiting this long for the first."""
-        with self._explaining():
+        """Remove and return the answers to these batches, waiting up to `seconds` for the first."""
+        with self._translating_errors():
             list(self._connection.notifies(timeout=seconds, stop_after=1))
         sql = (
             "DELETE FROM cluster_batches WHERE id = ANY(%s) AND outcome IS NOT NULL"
@@ -111,7 +115,7 @@ class Outbox(_Session):
         ]
 
     def in_hand(self, batches: Collection[int]) -> dict[int, str]:
-        """Those that a living worker has taken, or that are answered, each with its worker."""
+        """The batches that a living worker has taken, or that are answered, with their workers."""
         sql = (
             "SELECT id, worker FROM cluster_batches WHERE id = ANY(%s) AND CASE"
             " WHEN worker IS NULL THEN false WHEN outcome IS NOT NULL THEN true"
@@ -133,7 +137,7 @@ class Inbox(_Session):
 
     @contextmanager
     def taking(self, batch: int) -> Iterator[tuple[str, bytes] | None]:
-        """Its kind and its task, unless it was begun before or nobody waits for it."""
+        """Lock a batch and yield its kind and task. None if it was begun before or nobody waits."""
         if not self._rows("SELECT pg_try_advisory_lock(%s)", batch)[0][0]:
             yield None
             return
@@ -143,7 +147,7 @@ class Inbox(_Session):
             self._rows("SELECT pg_advisory_unlock(%s)", batch)
 
     def _begin(self, batch: int) -> tuple[str, bytes] | None:
-        self._rows(f"DELETE FROM cluster_batches WHERE id = %s AND {_IS_ORPHAN}", batch)
+        self._rows(f"DELETE FROM cluster_batches WHERE id = %s AND {_IS_ABANDONED}", batch)
         sql = (
             "UPDATE cluster_batches SET worker = %s WHERE id = %s AND worker IS NULL"
             " RETURNING kind, task"

@@ -1,4 +1,4 @@
-"""Copying a whole store, between any two databases, and telling whether two hold the same."""
+"""Copying a whole store between any two databases, and checking a copy."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -17,6 +17,8 @@ from regesta.store.transaction import BATCH, Transaction
 
 
 class TableChecksum(Struct, frozen=True):
+    """What two copies of a table must agree in."""
+
     rows: int
     digest: int  # of all values, whatever the order of the rows
 
@@ -30,18 +32,18 @@ def copy_store(source: Store, target: Store) -> None:
 def copy_tables(source: Transaction, target: Transaction) -> None:
     for table in metadata.tables.values():
         target.execute(delete(table))
-    for table in _copied():
+    for table in _copied_tables():
         for rows in _pages(source, table):
             target.insert(table, rows)
 
 
 def checksums(transaction: Transaction) -> dict[str, TableChecksum]:
-    """By table. Every row is read."""
-    return {table.name: _tally(transaction, table) for table in _copied()}
+    """The checksum of each table, for which every row is read."""
+    return {table.name: _checksum(transaction, table) for table in _copied_tables()}
 
 
 def find_altered(transaction: Transaction) -> str | None:
-    """The first record or document that no longer fits its hash, which no database checks."""
+    """Describe the first record or document that does not fit its hash. No database checks that."""
     checks: list[tuple[str, Table, str, Callable[[bytes, bytes], bool]]] = [
         ("record", records, "data", is_intact),
         ("document", versions, "body", lambda body, hash: xxh3_128_digest(body) == hash),
@@ -57,12 +59,12 @@ def find_altered(transaction: Transaction) -> str | None:
 
 
 def is_blank(transaction: Transaction) -> bool:
-    """Whether it holds no more than a new store does."""
-    tables = (table for table in _copied() if table not in (revision, counters))
+    """Whether the store holds no more than a new one does."""
+    tables = (table for table in _copied_tables() if table not in (revision, counters))
     return not any(transaction.row(select(literal(1)).select_from(it).limit(1)) for it in tables)
 
 
-def _tally(transaction: Transaction, table: Table) -> TableChecksum:
+def _checksum(transaction: Transaction, table: Table) -> TableChecksum:
     count = digest = 0
     for rows in _pages(transaction, table):
         count += len(rows)
@@ -70,7 +72,7 @@ def _tally(transaction: Transaction, table: Table) -> TableChecksum:
     return TableChecksum(count, digest)
 
 
-def _copied() -> list[Table]:
+def _copied_tables() -> list[Table]:
     return [table for table in metadata.tables.values() if table.info.get("copied", True)]
 
 

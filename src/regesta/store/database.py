@@ -1,4 +1,4 @@
-"""Opening a store, and its transactions."""
+"""The `Store`: opening or creating one, its transactions and its locks."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -17,7 +17,12 @@ from regesta.store.packing import Unpacker
 from regesta.store.tables import REVISIONS, counters, metadata, revision, runs
 from regesta.store.transaction import Transaction
 
-_KNOCKS, _SECONDS_BETWEEN_KNOCKS = 3_000, 0.1
+# The locks that order the access to the others, which are named for the work that they exclude.
+_ACQUIRE = "acquire"  # held while a lock is being taken, and all along by a brief holder
+_DRY_RUN = "dry-run"  # held by a dry run, which has the run's lock only until a run wants it
+_RUN_WAITING = "run-waiting"  # held by a run that waits for a dry run to end
+
+_LOCK_ATTEMPTS, _SECONDS_BETWEEN_ATTEMPTS = 3_000, 0.1
 
 
 class StoreError(RegestaError):
@@ -25,7 +30,7 @@ class StoreError(RegestaError):
 
 
 class StoreUnusable(StoreError):
-    """The database has refused something."""
+    """The database has reported an error, such as a full disk or a lost connection."""
 
     def __init__(self, place: str, error: BaseException | None) -> None:
         self.cause = str(error).strip().partition("\n")[0]
@@ -39,17 +44,17 @@ class StoreUnusable(StoreError):
 
 
 class NoStore(RegestaError):
-    """The project has never run."""
+    """There is no store, because the project has never run."""
 
     def __init__(self, place: str) -> None:
         super().__init__(f"there is no store at {place} yet. `regesta run` makes it.")
         self.place = place
 
 
-class _OfThisThread(local):
+class _ThreadState(local):
     def __init__(self) -> None:
         self.unpacker = Unpacker()
-        self.rehearsal: Transaction | None = None
+        self.dry_run: Transaction | None = None
 
 
 class Store:
@@ -57,7 +62,7 @@ class Store:
 
     def __init__(self, location: Path | str, create: bool = False) -> None:
         self._backend = backend_for(location)
-        self._thread = _OfThisThread()
+        self._thread = _ThreadState()
         self.place = self._backend.place
         try:
             self._bring_up_to_date(create)
@@ -78,88 +83,89 @@ class Store:
 
     @contextmanager
     def reading(self) -> Iterator[Transaction]:
-        """Sees the store as of one moment, and holds up no writer."""
+        """A transaction that sees the store as of one moment, and holds up no writer."""
         with self._transaction(writes=False) as transaction:
             yield transaction
 
     @contextmanager
     def writing(self) -> Iterator[Transaction]:
+        """A transaction that commits at its end, unless there is an error."""
         with self._transaction(writes=True) as transaction:
             yield transaction
-            if transaction is not self._thread.rehearsal:
+            if transaction is not self._thread.dry_run:
                 transaction.connection.commit()
 
     @contextmanager
-    def rehearsal(self) -> Iterator[None]:
-        """All that this thread writes meanwhile is seen by no other, and is taken back."""
+    def dry_run(self) -> Iterator[None]:
+        """Run all of this thread's transactions as one, which is rolled back at the end."""
         with self._transaction(writes=True) as transaction:
-            self._thread.rehearsal = transaction
+            self._thread.dry_run = transaction
             try:
                 yield
             finally:
-                self._thread.rehearsal = None
+                self._thread.dry_run = None
 
     @property
-    def is_rehearsing(self) -> bool:
-        return self._thread.rehearsal is not None
+    def is_dry_run(self) -> bool:
+        return self._thread.dry_run is not None
 
     @contextmanager
     def locked(self, purpose: str = "run", briefly: bool = False) -> Iterator[None]:
-        """Keep out others with this purpose, or raise `Busy`. Readers and curators go on.
+        """Keep out others with this purpose, or raise `StoreBusy`. Readers and curators go on.
 
-        For one who has it only `briefly` the others wait: no night's run fails over a curator.
+        Others wait for a lock that is held only `briefly`, so no nightly run fails over a curator.
         """
-        with self._explaining(), ExitStack() as held:
-            with ExitStack() as door:
-                self._wait_for("door", door)
+        with self._translating_errors(), ExitStack() as held:
+            with ExitStack() as acquiring:
+                self._wait_for(_ACQUIRE, acquiring)
                 if purpose == "run" and not briefly:
-                    self._send_guest_away(door)
+                    self._wait_for(_RUN_WAITING, acquiring)
+                    self._wait_for(_DRY_RUN, acquiring)
                 held.enter_context(self._backend.lock(purpose))
                 if briefly:
-                    held.push(door.pop_all())
+                    held.push(acquiring.pop_all())
             yield
 
     @contextmanager
     def locked_until_run(self) -> Iterator[Callable[[], None]]:
-        """The run's lock, until a run wants it. Call what this gives often: it then raises."""
-        with self._explaining(), ExitStack() as held:
-            with ExitStack() as door:
-                self._wait_for("door", door)
-                held.enter_context(self._backend.lock("guest"))
-                held.enter_context(self._backend.lock("run"))
-            yield self._give_way
+        """Hold the run's lock for a dry run, which gives way when a real run wants it.
 
-    def _give_way(self) -> None:
+        Call the yielded function often. It raises once a run is waiting.
+        """
+        with self._translating_errors(), ExitStack() as held:
+            with ExitStack() as acquiring:
+                self._wait_for(_ACQUIRE, acquiring)
+                held.enter_context(self._backend.lock(_DRY_RUN))
+                held.enter_context(self._backend.lock("run"))
+            yield self._raise_if_run_waits
+
+    def _raise_if_run_waits(self) -> None:
         try:
-            with self._backend.lock("bell"):
+            with self._backend.lock(_RUN_WAITING):
                 pass
         except StoreBusy:
             raise RegestaError(
                 "this has given way to a run. Try again when it has ended."
             ) from None
 
-    def _send_guest_away(self, door: ExitStack) -> None:
-        self._wait_for("bell", door)
-        self._wait_for("guest", door)
-
     def _wait_for(self, purpose: str, held: ExitStack) -> None:
-        for _ in range(_KNOCKS):
+        for _ in range(_LOCK_ATTEMPTS):
             with suppress(StoreBusy):
                 return held.enter_context(self._backend.lock(purpose))
-            time.sleep(_SECONDS_BETWEEN_KNOCKS)
+            time.sleep(_SECONDS_BETWEEN_ATTEMPTS)
         raise StoreBusy
 
     @contextmanager
     def _transaction(self, writes: bool) -> Iterator[Transaction]:
-        if self._thread.rehearsal:
-            yield self._thread.rehearsal
+        if self._thread.dry_run:
+            yield self._thread.dry_run
             return
-        with self._explaining(), self._backend.engine.connect() as connection:
+        with self._translating_errors(), self._backend.engine.connect() as connection:
             self._backend.begin(connection, writes)
             yield Transaction(connection, self._thread.unpacker)
 
     @contextmanager
-    def _explaining(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except DBAPIError as error:
@@ -204,27 +210,27 @@ class Store:
 
 
 def foreign_tables(location: Path | str) -> list[str]:
-    """Those of a database that no store has. Nothing is created."""
-    with _glance(location) as connection:
+    """The tables of a database that do not belong to a store. Nothing is created."""
+    with _plain_connection(location) as connection:
         return sorted(set(inspect(connection).get_table_names()) - set(metadata.tables))
 
 
 def is_outdated(file: Path) -> bool:
-    """Whether opening it as a store would migrate it."""
-    with _glance(file) as connection:
+    """Whether opening this file as a store would migrate it."""
+    with _plain_connection(file) as connection:
         return _revision(connection) in REVISIONS[:-1]
 
 
 def find_damage(file: Path) -> str | None:
     """SQLite's first complaint about a file, of which it reads every page."""
-    with _glance(file) as connection:
+    with _plain_connection(file) as connection:
         found = connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar()
     return None if found == "ok" else f"it is damaged ({str(found).splitlines()[-1]})"
 
 
 def summary_of(location: Path | str) -> tuple[set[str], int]:
     """The tables that have rows, and the number of the last run. Nothing is migrated."""
-    with _glance(location) as connection:
+    with _plain_connection(location) as connection:
         names = set(inspect(connection).get_table_names()) & set(metadata.tables)
         any_row = select(literal(1)).limit(1)
         filled = {it for it in names if connection.scalar(any_row.select_from(metadata.tables[it]))}
@@ -232,7 +238,7 @@ def summary_of(location: Path | str) -> tuple[set[str], int]:
 
 
 @contextmanager
-def _glance(location: Path | str) -> Iterator[Connection]:
+def _plain_connection(location: Path | str) -> Iterator[Connection]:
     backend = backend_for(location)
     try:
         with backend.engine.connect() as connection:

@@ -1,4 +1,8 @@
-"""Published documents, and the log of their changes."""
+"""Published documents: reading them, the log of their changes, and curators' decisions on them.
+
+A published document is three layers, merged when it is read: what the mapping made, what enrichers
+added, and what curators decided. Writing a decision does not need the run's lock.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -22,89 +26,6 @@ from regesta.store.tables import (
 )
 from regesta.store.transaction import Row, Transaction
 
-_ENRICHMENTS = (
-    select(enriched.c.document, enrichments.c.fields)
-    .join(
-        enrichments,
-        (enrichments.c.model == enriched.c.model) & (enrichments.c.input == enriched.c.input),
-    )
-    .order_by(enriched.c.document, enriched.c.enricher)
-)
-
-
-class Decision(Struct, frozen=True):
-    """A curator's word on one value of a field. It applies for as long as that value is there."""
-
-    document: str
-    field: str
-    quote: str  # the value itself or, of an object, its "quote"
-    value: Any = None  # takes its place; None drops it
-    curator: str = ""
-
-
-def merge_layers(mapped: Fields, added: Iterable[Fields], decided: Iterable[Decision]) -> Fields:
-    """Enrichments add fields and lengthen lists, but replace nothing. Decisions come last."""
-    whole = dict(mapped)
-    for fields in added:
-        for name, value in fields.items():
-            present = whole.setdefault(name, value)
-            if isinstance(present, list) and isinstance(value, list):
-                whole[name] = present + [each for each in value if each not in present]
-    for decision in decided:
-        _apply(decision, whole)
-    return whole
-
-
-def _apply(decision: Decision, whole: Fields) -> None:
-    if (present := whole.get(decision.field)) is None:
-        return
-    values = present if isinstance(present, list) else [present]
-    decided = [
-        _overruled(each, decision) if _quote(each) == decision.quote else each for each in values
-    ]
-    if kept := [each for each in decided if each is not None]:
-        whole[decision.field] = kept if isinstance(present, list) else kept[0]
-    else:
-        del whole[decision.field]
-
-
-def _overruled(value: Any, decision: Decision) -> Any:
-    """An object is laid over the present one, whose other parts may thus stay up to date."""
-    if isinstance(value, dict) and isinstance(decision.value, dict):
-        return value | decision.value
-    return decision.value
-
-
-def _quote(value: Any) -> Any:
-    return value.get("quote") if isinstance(value, dict) else str(value)
-
-
-def decisions_on(transaction: Transaction, ids: Iterable[str]) -> list[Decision]:
-    query = select(decisions).order_by(*decisions.primary_key)
-    return [
-        Decision(document, field, quote, value and msgspec.json.decode(value), curator)
-        for document, field, quote, value, curator, _ in transaction.among(
-            query, decisions.c.document, ids
-        )
-    ]
-
-
-def merged_bodies(transaction: Transaction, mapped: Mapping[str, bytes]) -> dict[str, bytes]:
-    """The JSON of whole documents, given that of their mapped layers by id."""
-    added, decided = defaultdict(list), defaultdict(list)
-    if transaction.row(select(enriched).limit(1)):
-        for document, fields in transaction.among(_ENRICHMENTS, enriched.c.document, mapped):
-            added[document].append(msgspec.json.decode(fields))
-    if transaction.row(select(decisions).limit(1)):
-        for decision in decisions_on(transaction, mapped):
-            decided[decision.document].append(decision)
-    layered = {
-        each: to_json(merge_layers(msgspec.json.decode(mapped[each]), added[each], decided[each]))
-        for each in {*added, *decided}
-    }
-    return {**mapped, **layered}
-
-
 _BATCH_BYTES = 2 * 2**20  # a sink holds a batch several times over
 
 _c = documents.c
@@ -115,9 +36,19 @@ _CONTENT = (_c.id, versions.c.body, _c.created, _UPDATED)
 _LOG = select(_c.change, *_CONTENT).outerjoin(versions, versions.c.id == _c.version)
 _LIVE = select(*_CONTENT).join(versions, versions.c.id == _c.version)
 
+_ENRICHMENTS = (
+    select(enriched.c.document, enrichments.c.fields)
+    .join(
+        enrichments,
+        (enrichments.c.model == enriched.c.model) & (enrichments.c.input == enriched.c.input),
+    )
+    .order_by(enriched.c.document, enriched.c.enricher)
+)
+
 
 def take_change_numbers(transaction: Transaction, count: int) -> range:
-    """Numbers in commit order: the counter's row stays locked until the transaction ends.
+    """Take the next numbers of the change log. They come in commit order, since the counter's row
+    stays locked until the transaction ends.
 
     A sequence would let a later number be seen first, and a sink's cursor pass the earlier one.
     """
@@ -127,11 +58,12 @@ def take_change_numbers(transaction: Transaction, count: int) -> range:
 
 
 def lock_log(transaction: Transaction) -> None:
-    """Every writer does so before it touches a document, so that no two can deadlock."""
+    """Lock the change log. Each writer does so before it touches a document, against deadlocks."""
     take_change_numbers(transaction, 0)
 
 
 def last_change(transaction: Transaction) -> int:
+    """The number of the latest change."""
     return int(transaction.value(select(counters.c.value).where(_IS_CHANGE)))
 
 
@@ -154,24 +86,25 @@ def changes_between(
 
 
 def count_changes(transaction: Transaction, after: int, deletions_after: int) -> int:
+    """The number of documents and deletions that `changes_between` would give."""
     is_due = _c.version.is_not(None) | (_c.change > deletions_after)
     return transaction.count(documents, _c.change > after, is_due)
 
 
 def count_live(transaction: Transaction) -> dict[int, int]:
-    """By source."""
+    """The number of live documents, by source."""
     query = select(_c.source, func.count()).where(_c.version.is_not(None)).group_by(_c.source)
     return dict(transaction.rows(query))
 
 
 def live_documents(transaction: Transaction) -> Iterator[list[Document]]:
-    """Batches in the order of their ids."""
+    """Batches of all live documents, in the order of their ids."""
     for rows in transaction.pages(_LIVE, _c.id):
         yield from _batches(transaction, rows)
 
 
 def find_documents(transaction: Transaction, ids: Sequence[str]) -> list[Document]:
-    """Those that are live, in the order of `ids`."""
+    """The live documents with these ids, in the order of `ids`."""
     found = {row[0]: row for row in transaction.among(_LIVE, _c.id, ids)}
     return _documents(transaction, [found[each] for each in ids if each in found])
 
@@ -196,21 +129,23 @@ def live_ids(transaction: Transaction, ids: Iterable[str]) -> set[str]:
 
 
 def update_times(transaction: Transaction, ids: Iterable[str]) -> dict[str, int]:
+    """By id, when a public value of the document last changed."""
     return dict(transaction.among(select(_c.id, _UPDATED), _c.id, ids))
 
 
 def deleted_ids(transaction: Transaction, ids: Iterable[str], after: int) -> list[str]:
-    """Those whose deletion came after the change `after`."""
+    """Those ids whose deletion came after the change `after`."""
     query = select(_c.id, _c.change).where(_c.version.is_(None))
     return [each for each, change in transaction.among(query, _c.id, ids) if change > after]
 
 
 def deletion(document: str) -> Document:
+    """The document that tells a sink to delete this id."""
     return Document(document, to_json({"id": document, DELETED: True}), True)
 
 
 def _batches(transaction: Transaction, rows: Sequence[Row]) -> Iterator[list[Document]]:
-    """A page of large documents is unpacked some at a time."""
+    """Unpack a page of rows, in several batches if its documents are large."""
     start = size = 0
     for end, (_, body, _, _) in enumerate(rows, 1):
         size += unpacked_size(body) if body else 0
@@ -221,13 +156,23 @@ def _batches(transaction: Transaction, rows: Sequence[Row]) -> Iterator[list[Doc
 
 def _documents(transaction: Transaction, rows: Sequence[Row]) -> list[Document]:
     mapped = {each: transaction.unpack(body) for each, body, _, _ in rows if body is not None}
-    whole = merged_bodies(transaction, mapped)
+    whole = _merged_bodies(transaction, mapped)
     return [
         DatedDocument(each, whole[each], False, created, max(created, updated or 0))
         if each in whole
         else deletion(each)
         for each, _, created, updated in rows
     ]
+
+
+class Decision(Struct, frozen=True):
+    """A curator's decision on one value of a field. It applies while that value is there."""
+
+    document: str
+    field: str
+    quote: str  # the value itself or, of an object, its "quote"
+    value: Any = None  # takes its place; None drops it
+    curator: str = ""
 
 
 def save_decision(transaction: Transaction, decision: Decision) -> None:
@@ -242,3 +187,70 @@ def withdraw_decision(transaction: Transaction, decision: Decision) -> None:
     c = decisions.c
     same = (c.document == decision.document, c.field == decision.field, c.quote == decision.quote)
     transaction.execute(delete(decisions).where(*same))
+
+
+def decisions_on(transaction: Transaction, ids: Iterable[str]) -> list[Decision]:
+    query = select(decisions).order_by(*decisions.primary_key)
+    return [
+        Decision(document, field, quote, value and msgspec.json.decode(value), curator)
+        for document, field, quote, value, curator, _ in transaction.among(
+            query, decisions.c.document, ids
+        )
+    ]
+
+
+def merge_layers(mapped: Fields, added: Iterable[Fields], decided: Iterable[Decision]) -> Fields:
+    """Merge a document's layers.
+
+    Enrichments add fields and lengthen lists, but replace nothing. Decisions come last.
+    """
+    whole = dict(mapped)
+    for fields in added:
+        for name, value in fields.items():
+            present = whole.setdefault(name, value)
+            if isinstance(present, list) and isinstance(value, list):
+                whole[name] = present + [each for each in value if each not in present]
+    for decision in decided:
+        _apply_decision(decision, whole)
+    return whole
+
+
+def _merged_bodies(transaction: Transaction, mapped: Mapping[str, bytes]) -> dict[str, bytes]:
+    """The JSON of whole documents, given that of their mapped layers by id."""
+    added, decided = defaultdict(list), defaultdict(list)
+    if transaction.row(select(enriched).limit(1)):
+        for document, fields in transaction.among(_ENRICHMENTS, enriched.c.document, mapped):
+            added[document].append(msgspec.json.decode(fields))
+    if transaction.row(select(decisions).limit(1)):
+        for decision in decisions_on(transaction, mapped):
+            decided[decision.document].append(decision)
+    layered = {
+        each: to_json(merge_layers(msgspec.json.decode(mapped[each]), added[each], decided[each]))
+        for each in {*added, *decided}
+    }
+    return {**mapped, **layered}
+
+
+def _apply_decision(decision: Decision, whole: Fields) -> None:
+    if (present := whole.get(decision.field)) is None:
+        return
+    values = present if isinstance(present, list) else [present]
+    decided = [
+        _replacement(each, decision) if _quote_of(each) == decision.quote else each
+        for each in values
+    ]
+    if kept := [each for each in decided if each is not None]:
+        whole[decision.field] = kept if isinstance(present, list) else kept[0]
+    else:
+        del whole[decision.field]
+
+
+def _replacement(value: Any, decision: Decision) -> Any:
+    """The decided value. An object is merged into the present one, whose other parts stay."""
+    if isinstance(value, dict) and isinstance(decision.value, dict):
+        return value | decision.value
+    return decision.value
+
+
+def _quote_of(value: Any) -> Any:
+    return value.get("quote") if isinstance(value, dict) else str(value)

@@ -1,4 +1,4 @@
-"""The little in which SQLite and PostgreSQL differ: connecting, beginning and locking."""
+"""The database backends, SQLite and PostgreSQL: how each connects, begins and locks."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -13,6 +13,8 @@ from regesta.permissions import PRIVATE_FILE
 
 
 class StoreBusy(RegestaError):
+    """Another process holds the lock."""
+
     def __init__(self) -> None:
         super().__init__(
             "another run is at work on this project, or an `undo` or `restore`. Wait for it to end;"
@@ -21,21 +23,23 @@ class StoreBusy(RegestaError):
 
 
 class Backend(Protocol):
+    """What a `Store` needs of its database."""
+
     engine: Engine
     place: str  # without secrets
 
     def may_exist(self) -> bool: ...
 
     def prepare(self) -> None:
-        """Make room for a store that may not exist yet."""
+        """Create what must exist before a new store's tables can be made."""
 
     def begin(self, connection: Connection, writes: bool) -> None:
-        """A reader sees one moment throughout."""
+        """Begin a transaction. A reader sees the store as of one moment throughout."""
 
     def exclude_other_migrations(self, connection: Connection) -> None: ...
 
     def lock(self, purpose: str) -> AbstractContextManager[None]:
-        """It ends with the process, however that ends."""
+        """Take a lock or raise `StoreBusy`. The lock ends with the process, however that ends."""
 
 
 def backend_for(location: Path | str) -> Backend:
@@ -43,11 +47,16 @@ def backend_for(location: Path | str) -> Backend:
 
 
 def notice_of_move(path: Path) -> Path:
-    """While it exists, a server that was not restarted cannot save stories to the old file."""
+    """The file that marks a store as moved to PostgreSQL.
+
+    While it exists, a server that was not restarted cannot save stories to the old file.
+    """
     return path.with_name(f"{path.name}.moved")
 
 
 class SQLite:
+    """A store in a file. Each lock is a file beside it."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         self.place = str(path)
@@ -90,7 +99,7 @@ class SQLite:
             )
 
     def exclude_other_migrations(self, connection: Connection) -> None:
-        """Every writer has the file to itself."""
+        """Nothing to do, since every writer has the file to itself."""
 
     @contextmanager
     def lock(self, purpose: str) -> Iterator[None]:
@@ -112,6 +121,8 @@ class SQLite:
 
 
 class PostgreSQL:
+    """A store in a PostgreSQL database. Its locks are advisory locks."""
+
     _LOCK = "hashtext('regesta ' || :purpose), hashtext(coalesce(current_schema(), ''))"
 
     def __init__(self, address: str) -> None:
@@ -148,7 +159,7 @@ class PostgreSQL:
         return True
 
     def prepare(self) -> None:
-        """The database is the operator's to make."""
+        """Nothing to do, since the operator creates the database."""
 
     def begin(self, connection: Connection, writes: bool) -> None:
         connection.begin()  # a COPY goes past SQLAlchemy, which would then see nothing to commit

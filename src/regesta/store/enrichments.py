@@ -1,7 +1,8 @@
-"""Which enrichments the documents are due, and the results. None of it needs the run's lock.
+"""Stored enrichments: which ones each document is due, their results, and the queue of documents.
 
 A document is linked to a model and an input. A link that has no result yet is pending and shows
-nothing, so an outdated value goes as soon as its link moves.
+nothing, so an outdated value goes as soon as its link moves. Documents whose links must be checked
+come from the change log and from a queue. None of this needs the run's lock.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -23,19 +24,21 @@ from regesta.store.tables import (
 )
 from regesta.store.transaction import Row, Transaction, storable
 
-# MERGED Which enrichments the documents are due, and the results. None of it needs the run's lock.
-# MERGED
-# MERGED A document is linked to a model and an input. A link that has no result yet is pending and shows
-# MERGED nothing, so an outdated value goes as soon as its link moves.
 NO_FIELDS = "{}"
-CURSOR = "enrichment"  # the counter of the change up to which the links are known
+_CURSOR = "enrichment"  # the counter of the change up to which the links are known
+
+_SETTINGS = "enrichment settings"
 
 _l, _r = enriched.c, enrichments.c
+_d = documents.c
 _IS_RESULT = and_(_r.model == _l.model, _r.input == _l.input)
 _LINKS = enriched.outerjoin(enrichments, _IS_RESULT)
+_MAPPED = select(_d.id, versions.c.body).join(versions, versions.c.id == _d.version)
 
 
 class EnrichmentResult(NamedTuple):
+    """What a model made of one input."""
+
     input: str  # a digest of what the model was given
     fields: str = NO_FIELDS  # JSON
     data: bytes | None = None
@@ -45,12 +48,12 @@ class EnrichmentResult(NamedTuple):
 def set_links(
     transaction: Transaction, enricher: str, model: str, inputs: Mapping[str, str | None]
 ) -> None:
-    """`inputs` has, by document, the digest that it is due, or None if it is due nothing."""
+    """Link documents to their inputs. `inputs` has a digest for each, or None if none is due."""
     query = select(_l.document, _l.model, _l.input, _r.fields).select_from(_LINKS)
     rows = transaction.among(query.where(_l.enricher == enricher), _l.document, inputs)
     outdated = [row for row in rows if (row.model, row.input) != (model, inputs[row.document])]
-    level = {row.document for row in rows} - {row.document for row in outdated}
-    due = {id: digest for id, digest in inputs.items() if digest and id not in level}
+    current = {row.document for row in rows} - {row.document for row in outdated}
+    due = {id: digest for id, digest in inputs.items() if digest and id not in current}
     if not (outdated or due):
         return
     own = delete(enriched).where(_l.enricher == enricher)
@@ -61,33 +64,24 @@ def set_links(
     showing = {digest for (digest,) in transaction.among(known, _r.input, set(due.values()))}
     gained = [id for id, digest in due.items() if digest in showing]
     lost = [row.document for row in outdated if row.fields not in (None, NO_FIELDS)]
-    _announce(transaction, enricher, [*gained, *lost])
+    _log_enrichment_changes(transaction, enricher, [*gained, *lost])
 
 
 def save_results(
     transaction: Transaction, enricher: str, model: str, results: Sequence[EnrichmentResult]
 ) -> None:
-    """An input keeps its first result, so a repeat changes nothing."""
+    """Store results. An input keeps its first result, so a repeat changes nothing."""
     lock_log(transaction)
     known = causes_of(transaction, model, [each.input for each in results])
     if new := [each for each in results if each.input not in known]:
         transaction.insert(enrichments, [(model, *each, None) for each in new])
         showing = [each.input for each in new if each.fields != NO_FIELDS]
         linked = transaction.among(select(_l.document).where(_l.model == model), _l.input, showing)
-        _announce(transaction, enricher, [id for (id,) in linked])
-
-
-def _announce(transaction: Transaction, enricher: str, ids: Iterable[str]) -> None:
-    """Our own changes alter no input, so a survey that was level stays so."""
-    before = last_change(transaction)
-    log_changes(transaction, ids)
-    is_level = (counters.c.name == CURSOR, counters.c.value == before)
-    transaction.execute(update(counters).where(*is_level).values(value=last_change(transaction)))
-    change = update(enrichers).where(enrichers.c.name == enricher)
-    transaction.execute(change.values(edition=enrichers.c.edition + 1))
+        _log_enrichment_changes(transaction, enricher, [id for (id,) in linked])
 
 
 def linked_page(transaction: Transaction, enricher: str) -> list[str]:
+    """The first page of the documents that are linked to an enricher."""
     query = select(_l.document).where(_l.enricher == enricher)
     return [id for (id,) in transaction.page(query, _l.document, None)]
 
@@ -118,7 +112,7 @@ def faults_of(transaction: Transaction, enricher: str) -> Iterator[Row]:
 
 
 def links_of(transaction: Transaction, document: str) -> Sequence[Row]:
-    """Each with its enricher and model, and the fields and cause of its result, if it has one."""
+    """A document's links: enricher and model, with the fields and cause of the result if any."""
     query = select(_l.enricher, _l.model, _r.fields, _r.cause).select_from(_LINKS)
     return transaction.rows(query.where(_l.document == document).order_by(_l.enricher))
 
@@ -148,13 +142,13 @@ def data_of(transaction: Transaction, enricher: str) -> Iterator[Sequence[Row]]:
 
 
 def edition(transaction: Transaction, enricher: str) -> int:
-    """It moves whenever the enricher's links or results do."""
+    """A number that rises whenever the enricher's links or results change."""
     query = select(enrichers.c.edition).where(enrichers.c.name == enricher)
     return int(transaction.value(query) or 0)
 
 
 def all_enrichers(transaction: Transaction) -> dict[str, Row]:
-    """Those that ever ran. One that is switched off has no model."""
+    """The rows of all enrichers that ever ran. One that is switched off has no model."""
     return {row.name: row for row in transaction.rows(select(enrichers))}
 
 
@@ -167,27 +161,23 @@ def set_problem(transaction: Transaction, enricher: str, problem: str | None) ->
     transaction.upsert(enrichers, [row], keep="model edition")
 
 
-_SETTINGS = "enrichment settings"
-_d = documents.c
-_MAPPED = select(_d.id, versions.c.body).join(versions, versions.c.id == _d.version)
-
-
 def requeue_if_settings_changed(transaction: Transaction, settings: int) -> None:
+    """Queue every document again, if this digest of the enrichers' settings is a new one."""
     if _counter(transaction, _SETTINGS) != settings:
-        transaction.upsert(counters, [(_SETTINGS, settings), (CURSOR, 0)])
+        transaction.upsert(counters, [(_SETTINGS, settings), (_CURSOR, 0)])
 
 
 def enqueue(transaction: Transaction, ids: Iterable[str]) -> None:
-    """A document's images can change while the document does not."""
+    """Queue documents whose images have changed, which the change log does not show."""
     if transaction.row(select(enrichers).where(enrichers.c.model.is_not(None)).limit(1)):
         transaction.upsert(enrichment_queue, [(id,) for id in sorted(set(ids))])
 
 
 def dequeue_page(transaction: Transaction) -> list[str]:
-    """Their ids, which count as surveyed once the transaction commits."""
-    changed = transaction.page(select(_d.change, _d.id), _d.change, _counter(transaction, CURSOR))
+    """The next ids whose links must be checked. They leave the queue on commit."""
+    changed = transaction.page(select(_d.change, _d.id), _d.change, _counter(transaction, _CURSOR))
     if changed:
-        transaction.upsert(counters, [(CURSOR, changed[-1].change)])
+        transaction.upsert(counters, [(_CURSOR, changed[-1].change)])
         return [row.id for row in changed]
     ids = [
         id
@@ -203,9 +193,24 @@ def live_page(transaction: Transaction, after: str | None) -> list[str]:
 
 
 def mapped_documents(transaction: Transaction, ids: Sequence[str]) -> dict[str, Fields]:
-    """Those that are live, without their other layers."""
+    """The live documents with these ids as the mapping made them, without their other layers."""
     rows = transaction.among(_MAPPED, _d.id, ids)
     return {id: from_json(transaction.unpack(body)) for id, body in sorted(rows)}
+
+
+def _log_enrichment_changes(transaction: Transaction, enricher: str, ids: Iterable[str]) -> None:
+    """Log that these documents have gained or lost enrichments.
+
+    That alters no enricher's input, so a cursor that was at the end of the log moves along.
+    """
+    before = last_change(transaction)
+    log_changes(transaction, ids)
+    is_up_to_date = (counters.c.name == _CURSOR, counters.c.value == before)
+    transaction.execute(
+        update(counters).where(*is_up_to_date).values(value=last_change(transaction))
+    )
+    change = update(enrichers).where(enrichers.c.name == enricher)
+    transaction.execute(change.values(edition=enrichers.c.edition + 1))
 
 
 def _counter(transaction: Transaction, name: str) -> int | None:

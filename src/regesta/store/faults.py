@@ -1,4 +1,7 @@
-"""Rejects, refusals and clashes: kept while they last, and new until they were reported once."""
+"""Faults: rejects, refusals and id conflicts.
+
+The store keeps each for as long as it lasts. It counts as new until a run has reported it.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
@@ -14,7 +17,7 @@ from regesta.store.tables import documents, id_conflicts, parts, records, refusa
 from regesta.store.transaction import Transaction
 
 _c = records.c
-_STANDING = (_c.cause.is_not(None), _c.missing.is_(None))
+_IS_CURRENT_REJECT = (_c.cause.is_not(None), _c.missing.is_(None))
 
 
 class IdConflict(Struct, frozen=True):
@@ -30,8 +33,9 @@ class IdConflict(Struct, frozen=True):
 def rejects_of(
     transaction: Transaction, source: int, only_new: bool = False, cause: str = ""
 ) -> Iterator[Reject]:
+    """A source's current rejects. `cause` picks those whose cause contains these words."""
     query = select(_c.id, _c.cause, _c.detail, _c.key, _c.origin, _c.number, _c.byte, _c.line)
-    query = query.add_columns(_c.data).where(_c.source == source, *_STANDING)
+    query = query.add_columns(_c.data).where(_c.source == source, *_IS_CURRENT_REJECT)
     for rows in transaction.pages(query.where(~_c.reported) if only_new else query, _c.id):
         for row in rows:
             if cause in row.cause:
@@ -60,8 +64,8 @@ def refusals_of(
 
 
 def count_rejects(transaction: Transaction) -> Mapping[int, int]:
-    """By source."""
-    query = select(_c.source, func.count()).where(*_STANDING).group_by(_c.source)
+    """The number of current rejects, by source."""
+    query = select(_c.source, func.count()).where(*_IS_CURRENT_REJECT).group_by(_c.source)
     return dict(transaction.rows(query))
 
 
@@ -70,7 +74,10 @@ def count_refusals(transaction: Transaction, sink: int) -> int:
 
 
 def count_newly_refused(transaction: Transaction, run: int) -> tuple[int, int]:
-    """Documents, however many sinks refuse each: all, and those that this run published."""
+    """Count the documents with a new refusal: all of them, and those that this run published.
+
+    A document counts once, however many sinks refuse it.
+    """
     query = select(func.count(refusals.c.document.distinct())).where(~refusals.c.reported)
     of_run = query.join(documents, documents.c.id == refusals.c.document)
     return transaction.value(query), transaction.value(of_run.where(documents.c.run == run))
@@ -86,14 +93,14 @@ def has_good_records(
 
 
 def is_last_delivery_rejected(transaction: Transaction, source: int, more_than: int) -> bool:
-    """Whether no good record has come with or after the latest so many rejects."""
-    latest = select(_c.delivered).where(_c.source == source, *_STANDING)
+    """Whether the source's latest records, more than `more_than` of them, are all rejected."""
+    latest = select(_c.delivered).where(_c.source == source, *_IS_CURRENT_REJECT)
     since = transaction.value(latest.order_by(_c.delivered.desc()).offset(more_than).limit(1))
     return since is not None and not has_good_records(transaction, source, _c.delivered >= since)
 
 
 def refuses_latest_changes(transaction: Transaction, sink: int, more_than: int) -> bool:
-    """Whether it took no document of the runs that made the latest so many changes."""
+    """Whether the sink refuses all of the latest runs' changes, which exceed `more_than`."""
     c = documents.c
     live = select(c.run).where(c.version.is_not(None)).order_by(c.change.desc())
     is_refused = select(refusals).where(refusals.c.sink == sink, refusals.c.document == c.id)
@@ -110,7 +117,7 @@ def drop_rejects(
 
     A record that an earlier mapping could map stays, since its documents are published.
     """
-    query = select(_c.id, _c.origin, _c.listing).where(_c.source == source, *_STANDING)
+    query = select(_c.id, _c.origin, _c.listing).where(_c.source == source, *_IS_CURRENT_REJECT)
     if not (rejects := transaction.rows(query.where(_c.fate.is_(None)))):
         return 0
     readings = select(_c.origin, func.max(_c.listing)).where(_c.source == source)
@@ -121,14 +128,15 @@ def drop_rejects(
 
 
 def has_unmapped_rejects(transaction: Transaction, source: int) -> bool:
-    query = select(_c.id).where(_c.source == source, *_STANDING, _c.fate.is_(None))
+    """Whether the source has a reject that no mapping has ever made a document of."""
+    query = select(_c.id).where(_c.source == source, *_IS_CURRENT_REJECT, _c.fate.is_(None))
     return transaction.row(query.limit(1)) is not None
 
 
 def find_id_conflicts(
     transaction: Transaction, only_new: bool, limit: int
 ) -> tuple[int, list[IdConflict]]:
-    """How many there are, and the first of them."""
+    """The number of id conflicts, and the first `limit` of them."""
     conditions = [~id_conflicts.c.reported] if only_new else []
     query = select(id_conflicts).where(*conditions).order_by(id_conflicts.c.document).limit(limit)
     first = [IdConflict(row[0], msgspec.json.decode(row[1])) for row in transaction.rows(query)]
@@ -141,6 +149,7 @@ def reported_id_conflicts(transaction: Transaction, ids: Iterable[str]) -> set[s
 
 
 def mark_reported(transaction: Transaction) -> None:
-    for table, conditions in ((records, _STANDING), (refusals, ()), (id_conflicts, ())):
+    """Mark every current fault as reported, so that it is no longer new."""
+    for table, conditions in ((records, _IS_CURRENT_REJECT), (refusals, ()), (id_conflicts, ())):
         unreported = update(table).where(~table.c.reported, *conditions)
         transaction.execute(unreported.values(reported=True))

@@ -1,4 +1,7 @@
-"""The documents that a `visible` flag hides, and whether their flag clearly says no."""
+"""Hidden documents: those that a `visible` flag keeps from visitors, each with the reason.
+
+`status` uses the list to notice a flag that has an unclear value in many documents.
+"""
 
 from collections import Counter, defaultdict
 
@@ -15,23 +18,23 @@ from regesta.store.transaction import Transaction
 Reason = tuple[str, str | None] | None
 
 _HIDDEN, _CURSOR = "hidden", "hidden cursor"  # kinds in the key-value table
-_LONGEST_VALUE = 40
+_MAX_VALUE_LENGTH = 40
 
 _c = key_values.c
 
 
-def update_hidden(transaction: Transaction, disclosure: VisibilityFilter) -> None:
-    """Follow the change log as a sink does, and start again if the schema has other flags."""
-    flags, last = to_json(sorted(disclosure.flags)).decode(), last_change(transaction)
+def update_hidden(transaction: Transaction, visibility: VisibilityFilter) -> None:
+    """Update the list from the change log, as a sink would. If the flags change, start anew."""
+    flags, last = to_json(sorted(visibility.flags)).decode(), last_change(transaction)
     cursor = transaction.value(select(_c.value).where(_c.kind == _CURSOR, _c.key == flags))
     if cursor is None:
         transaction.execute(delete(key_values).where(_c.kind.in_((_HIDDEN, _CURSOR))))
-    if not disclosure.flags:
+    if not visibility.flags:
         return
     for batch in changes_between(transaction, int(bytes(cursor or b"0")), last):
         ids = [each.id for each in batch]
         transaction.change_among(delete(key_values).where(_c.kind == _HIDDEN), _c.key, ids)
-        reasons = ((each.id, _reason(each, disclosure)) for each in batch)
+        reasons = ((each.id, _reason(each, visibility)) for each in batch)
         transaction.insert(
             key_values, [(_HIDDEN, key, reason) for key, reason in reasons if reason]
         )
@@ -39,7 +42,7 @@ def update_hidden(transaction: Transaction, disclosure: VisibilityFilter) -> Non
 
 
 def count_hidden(transaction: Transaction) -> dict[int, Counter[Reason]]:
-    """By source."""
+    """The number of hidden documents, by source and reason."""
     query = (
         select(documents.c.source, _c.value, func.count())
         .select_from(key_values.join(documents, documents.c.id == _c.key))
@@ -52,10 +55,10 @@ def count_hidden(transaction: Transaction) -> dict[int, Counter[Reason]]:
     return found
 
 
-def _reason(document: Document, disclosure: VisibilityFilter) -> bytes | None:
-    if document.deleted or disclosure.is_visible(fields := from_json(document.body)):
+def _reason(document: Document, visibility: VisibilityFilter) -> bytes | None:
+    if document.deleted or visibility.is_visible(fields := from_json(document.body)):
         return None
-    if (unclear := disclosure.unclear_flag(fields)) is None:
+    if (unclear := visibility.unclear_flag(fields)) is None:
         return to_json(None)
     flag, value = unclear
-    return to_json((flag, value and value[:_LONGEST_VALUE]))
+    return to_json((flag, value and value[:_MAX_VALUE_LENGTH]))

@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 from sqlalchemy import delete, func, select, update
 
 from regesta.model.visibility import VisibilityFilter
-from regesta.store.changes import WHOLE, Change, all_changes, filled_among, is_within
+from regesta.store.changes import WHOLE_DOCUMENT, Change, all_changes, filled_among, is_within
 from regesta.store.runs import now
 from regesta.store.sources import all_sources
 from regesta.store.tables import counters, documents, holds, pending, runs, sources, versions
@@ -22,7 +22,7 @@ _FEW_DELETIONS = 100
 _EARLIER = "vanished before the hold of {}"
 _ACCEPTED = "last run with accepted removals of {}"
 
-Kind = Literal["removed", "emptied", "removals", "field", "leftovers", "doubts"]
+_HoldKind = Literal["removed", "emptied", "removals", "field", "leftovers", "doubts"]
 _Percent = Annotated[float, Meta(gt=0, le=100)]
 
 
@@ -39,16 +39,16 @@ class SourceLimits(Struct, frozen=True):
     more_than: Annotated[int, Meta(ge=0)] = 10
 
     def too_many_vanish(self, count: int, total: int) -> bool:
-        """For documents that go without their source saying so."""
+        """The limit for documents that go without their source saying so."""
         return self._reaches(self.vanished_percent, count, total) or self.too_many_go(count, total)
 
     def too_many_are_deleted(self, count: int, total: int) -> bool:
-        """For documents that their source says are gone."""
+        """The limit for documents that their source says are gone."""
         is_bulk = count > _FEW_DELETIONS and self._reaches(self.deleted_percent, count, total)
         return is_bulk or self.too_many_go(count, total)
 
     def too_many_go(self, count: int, total: int) -> bool:
-        """For all removals together."""
+        """The limit for all removals together."""
         is_large_share = total > self.more_than and count * 100 >= total * self.removed_percent
         return is_large_share or count > self.most_removed
 
@@ -63,13 +63,20 @@ class SourceLimits(Struct, frozen=True):
 
 
 class Hold(Struct, frozen=True):
+    """A loss that waits for a person to accept it.
+
+    A source's hold is of the kind "removed", "emptied", "removals" or "field". A sink's hold is on
+    its orphans: "leftovers" if they are too many, and "doubts" if they may come from rejected
+    records.
+    """
+
     name: str  # of the source, or for leftovers the sink
-    kind: Kind
+    kind: _HoldKind
     count: int
     total: int  # of how many documents; for a field, those that had it
     since: int
     examples: Sequence[str]
-    field: str = WHOLE
+    field: str = WHOLE_DOCUMENT
     earlier: int = 0  # documents that vanished on the days before, and count towards the limit
 
     def __str__(self) -> str:
@@ -87,8 +94,8 @@ class Hold(Struct, frozen=True):
         return f"{self.name}: {what} ({', '.join(self.examples)})"
 
 
-class Holds:
-    """The holds in force, which say which changes must wait."""
+class ActiveHolds:
+    """The holds in force on the sources, which say which changes must wait."""
 
     def __init__(self) -> None:
         self._holds: dict[tuple[int, str], Hold] = {}  # by source and field
@@ -102,7 +109,7 @@ class Holds:
     def as_list(self) -> list[Hold]:
         return list(self._holds.values())
 
-    def keep_back(self, change: Change) -> list[str]:
+    def held_losses(self, change: Change) -> list[str]:
         """The losses for which the change must wait."""
         if not change.losses or change.old is None:
             return []
@@ -121,75 +128,86 @@ class Holds:
         earlier = [
             (_EARLIER.format(source), hold.earlier)
             for (source, field), hold in self._holds.items()
-            if field == WHOLE
+            if field == WHOLE_DOCUMENT
         ]
         transaction.upsert(counters, earlier)
 
 
 def stored_holds(transaction: Transaction) -> dict[tuple[int, str], Hold]:
+    """The sources' holds as the last run left them, by source and field."""
     query = select(holds, sources.c.name).join(sources, sources.c.id == holds.c.source)
     found = {}
     for source, field, kind, count, total, since, examples, name in transaction.rows(query):
         ids = msgspec.json.decode(examples)
-        earlier = _counter(transaction, _EARLIER.format(source)) if field == WHOLE else 0
+        earlier = _counter(transaction, _EARLIER.format(source)) if field == WHOLE_DOCUMENT else 0
         found[source, field] = Hold(name, kind, count, total, since, ids, field, earlier)
     return found
 
 
 def accept(transaction: Transaction, source: int) -> bool:
-    """Release what is held of this source, and nothing that may come after."""
+    """Release what is held of a source now, and no later loss. Return whether it had a hold."""
     of_source = select(documents).where(
         documents.c.id == pending.c.document, documents.c.source == source
     )
     query = select(pending).where(pending.c.held.is_not(None), of_source.exists())
     for rows in transaction.pages(query, pending.c.document):
-        released = [(_both(held, accepted), None, document) for document, held, accepted in rows]
+        released = [
+            (_merged_lists(held, accepted), None, document) for document, held, accepted in rows
+        ]
         transaction.update(pending, "accepted held", released)
     return transaction.execute(delete(holds).where(holds.c.source == source)) > 0
 
 
 def mark_held(transaction: Transaction, held: Iterable[tuple[str, Sequence[str]]]) -> None:
+    """Note with each pending id the losses that are held, which are all that `accept` releases."""
     transaction.update(pending, "held", [(_to_text(losses), name) for name, losses in held])
 
 
-def forget_marks(transaction: Transaction) -> None:
+def clear_held_marks(transaction: Transaction) -> None:
     transaction.execute(update(pending).where(pending.c.held.is_not(None)).values(held=None))
 
 
-def note_accepted(transaction: Transaction, published: Iterable[Change], run: int) -> None:
-    """Once a person has accepted removals, the sum of vanished documents starts again."""
-    accepted = {each.old.source for each in published if each.old and WHOLE in each.accepted}
+def save_accepted(transaction: Transaction, published: Iterable[Change], run: int) -> None:
+    """Note the sources whose accepted removals were published. Their vanished documents are counted
+    anew from this run on.
+    """
+    accepted = {
+        each.old.source for each in published if each.old and WHOLE_DOCUMENT in each.accepted
+    }
     transaction.upsert(counters, [(_ACCEPTED.format(source), run) for source in accepted])
 
 
 def find_holds(
     transaction: Transaction,
     limits: Mapping[int, SourceLimits],
-    disclosure: VisibilityFilter,
+    visibility: VisibilityFilter,
     pages: Iterable[list[Change]] | None = None,
-) -> Holds:
-    """The holds that the pending changes call for, judged before any of them is published."""
-    tallies: dict[int, _Tally] = defaultdict(_Tally)
-    for changes in pages or all_changes(transaction, disclosure, published_only=True):
+) -> ActiveHolds:
+    """Find the holds that the pending changes call for, before any of them is published."""
+    by_source: dict[int, _SourceLosses] = defaultdict(_SourceLosses)
+    for changes in pages or all_changes(transaction, visibility, published_only=True):
         for change in changes:
             if change.old:
-                tallies[change.old.source].add(change)
-    stored, found = stored_holds(transaction), Holds()
+                by_source[change.old.source].add(change)
+    stored, found = stored_holds(transaction), ActiveHolds()
     for source in all_sources(transaction):
         before = {field: hold for (number, field), hold in stored.items() if number == source.id}
         own_limits = limits.get(source.id, SourceLimits())
-        check = _SourceCheck(transaction, source, own_limits, tallies[source.id], before)
-        check.hold_removals(found, disclosure)
+        check = _SourceCheck(transaction, source, own_limits, by_source[source.id], before)
+        check.hold_removals(found, visibility)
         check.hold_fields(found)
     return found
 
 
 def count_documents(transaction: Transaction, source: int) -> int:
+    """The number of a source's live documents."""
     c = documents.c
     return transaction.count(documents, c.source == source, c.version.is_not(None))
 
 
 class _Losses:
+    """The number of documents that suffer one kind of loss, and the first few ids."""
+
     def __init__(self) -> None:
         self.count = 0
         self.examples: list[str] = []
@@ -200,7 +218,7 @@ class _Losses:
             self.examples.append(document)
 
 
-class _Tally:
+class _SourceLosses:
     """What one source would lose, and no one has accepted."""
 
     def __init__(self) -> None:
@@ -213,7 +231,7 @@ class _Tally:
         self.leaving += change.leaves_its_source
         losses = _unaccepted(change)
         for loss in losses:
-            if loss == WHOLE:
+            if loss == WHOLE_DOCUMENT:
                 self.removed.add(change.document)
                 if not change.is_announced:
                     self.vanished.add(change.document)
@@ -226,8 +244,8 @@ class _Tally:
 class _SourceCheck:
     """Compares a source's losses with its limits.
 
-    A standing hold is judged by the size and the date at which it began, so that neither
-    additions nor waiting can end it.
+    An existing hold is judged by the size and the date at which it began, so that neither additions
+    nor waiting can end it.
     """
 
     def __init__(
@@ -235,42 +253,47 @@ class _SourceCheck:
         transaction: Transaction,
         source: Row,
         limits: SourceLimits,
-        tally: _Tally,
+        source_losses: _SourceLosses,
         before: Mapping[str, Hold],
     ) -> None:
         self._transaction, self._source, self._limits = transaction, source, limits
-        self._tally, self._before = tally, before
+        self._losses, self._before = source_losses, before
 
-    def hold_removals(self, found: Holds, disclosure: VisibilityFilter) -> None:
-        removed, vanished = self._tally.removed, self._tally.vanished
+    def hold_removals(self, found: ActiveHolds, visibility: VisibilityFilter) -> None:
+        removed, vanished = self._losses.removed, self._losses.vanished
         if not removed.count:
             return
-        source, limits, before = self._source.id, self._limits, self._before.get(WHOLE)
+        source, limits, before = self._source.id, self._limits, self._before.get(WHOLE_DOCUMENT)
         size = count_documents(self._transaction, source)
         total = max(removed.count, min(size, before.total)) if before else size
         earlier = self._vanished_earlier() if vanished.count else 0
-        is_standing = before is not None and removed.count >= before.total
+        was_held = before is not None and removed.count >= before.total
         if self._source.rank is None:
             found.add(source, self._hold("removed", removed, total), covers_deletions=True)
-        elif self._tally.leaving == size and not self._gains_documents(disclosure):
+        elif self._losses.leaving == size and not self._gains_documents(visibility):
             found.add(source, self._hold("emptied", removed, total), covers_deletions=True)
         elif limits.too_many_are_deleted(removed.count - vanished.count, total):
             found.add(source, self._hold("removals", removed, total), covers_deletions=True)
         elif vanished.count and limits.too_many_vanish(vanished.count + earlier, total + earlier):
             found.add(source, self._hold("removals", vanished, total, earlier=earlier))
-        elif is_standing or limits.too_many_go(removed.count, total):
+        elif was_held or limits.too_many_go(removed.count, total):
             found.add(source, self._hold("removals", removed, total), covers_deletions=True)
 
-    def hold_fields(self, found: Holds) -> None:
-        lost, held = self._tally.fields, set[str]()
+    def hold_fields(self, found: ActiveHolds) -> None:
+        lost, held = self._losses.fields, set[str]()
         totals = self._count_having([it for it in lost if lost[it].count > self._limits.more_than])
         for field, total in sorted(totals.items()):
-            if field in self._tally.outermost or _outer(field) not in held:
+            if field in self._losses.outermost or _outer(field) not in held:
                 found.add(self._source.id, self._hold("field", lost[field], total, field))
             held.add(field)
 
     def _hold(
-        self, kind: Kind, losses: _Losses, total: int, field: str = WHOLE, earlier: int = 0
+        self,
+        kind: _HoldKind,
+        losses: _Losses,
+        total: int,
+        field: str = WHOLE_DOCUMENT,
+        earlier: int = 0,
     ) -> Hold:
         name, since = self._source.name, self._since(field)
         return Hold(name, kind, losses.count, total, since, losses.examples, field, earlier)
@@ -280,7 +303,7 @@ class _SourceCheck:
 
     def _vanished_earlier(self) -> int:
         """Documents that vanished within the last `days` and have not come back."""
-        start = self._since(WHOLE) - self._limits.days * 24 * 3600
+        start = self._since(WHOLE_DOCUMENT) - self._limits.days * 24 * 3600
         accepted = _counter(self._transaction, _ACCEPTED.format(self._source.id))
         recent = select(func.min(runs.c.id)).where(runs.c.started > start, runs.c.id > accepted)
         if not self._limits.days or (first := self._transaction.value(recent)) is None:
@@ -290,22 +313,22 @@ class _SourceCheck:
         is_recent = c.run >= first, c.source == self._source.id
         return self._transaction.count(documents, *has_vanished, *is_recent)
 
-    def _gains_documents(self, disclosure: VisibilityFilter) -> bool:
+    def _gains_documents(self, visibility: VisibilityFilter) -> bool:
         return any(
             change.new and change.new.source == self._source.id
-            for changes in all_changes(self._transaction, disclosure)
+            for changes in all_changes(self._transaction, visibility)
             for change in changes
         )
 
     def _count_having(self, fields: Collection[str]) -> dict[str, int]:
         """For those of `fields` that too many documents lose: how many have them."""
-        lost, are_too_many = self._tally.fields, self._limits.too_many_lose_a_field
-        standing = {
+        lost, are_too_many = self._losses.fields, self._limits.too_many_lose_a_field
+        still_held = {
             field: max(lost[field].count, before.total)
             for field in fields
             if (before := self._before.get(field)) and are_too_many(lost[field].count, before.total)
         }
-        undecided, having = set(fields) - standing.keys(), Counter[str]()
+        undecided, having = set(fields) - still_held.keys(), Counter[str]()
         query = select(documents.c.id, versions.c.body).where(documents.c.source == self._source.id)
         query = query.join(versions, versions.c.id == documents.c.version)
         for rows in self._transaction.pages(query, documents.c.id) if undecided else ():
@@ -314,7 +337,7 @@ class _SourceCheck:
             undecided = {it for it in undecided if are_too_many(lost[it].count, having[it])}
             if not undecided:
                 break
-        return standing | {field: max(lost[field].count, having[field]) for field in undecided}
+        return still_held | {field: max(lost[field].count, having[field]) for field in undecided}
 
 
 def _outer(field: str) -> str:
@@ -327,13 +350,13 @@ def _counter(transaction: Transaction, name: str) -> int:
 
 
 def _unaccepted(change: Change) -> Sequence[str]:
-    """To accept the loss of a field accepts that of the fields nested in it."""
+    """The losses that no one has accepted. Accepting a field's covers the fields nested in it."""
     if not change.accepted:
         return change.losses
     return [it for it in change.losses if not any(is_within(it, each) for each in change.accepted)]
 
 
-def _both(held: str, accepted: str | None) -> str:
+def _merged_lists(held: str, accepted: str | None) -> str:
     return _to_text([*msgspec.json.decode(held), *msgspec.json.decode(accepted or "[]")])
 
 

@@ -1,4 +1,4 @@
-"""Which images the documents link to, and what became of each file or address."""
+"""Stored facts about images: which ones the documents link to, and the state of each file."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -37,7 +37,7 @@ _CURSOR, _SETTINGS = "images", "image settings"
 
 
 def cursor_for(transaction: Transaction, settings: int) -> int:
-    """The change up to which the links are known. Under other settings, all starts afresh."""
+    """The change up to which the links are known. Under other settings it is reset to 0."""
     known = dict(transaction.rows(select(counters.c.name, counters.c.value)))
     if known.get(_SETTINGS) == settings:
         return int(known[_CURSOR])
@@ -57,7 +57,7 @@ def has_links(transaction: Transaction) -> bool:
 def set_links(
     transaction: Transaction, ids: Iterable[str], rows: Sequence[tuple[Any, ...]]
 ) -> None:
-    """`rows` are all links of these documents. A file stays known until it is looked for again."""
+    """Replace all links of these documents. A file stays known until it is looked for again."""
     known = transaction.among(select(_l.key), _l.document, ids)
     gone = {key for (key,) in known} - {row[0] for row in rows}
     transaction.change_among(delete(image_links), _l.key, gone)
@@ -67,14 +67,14 @@ def set_links(
 
 
 def local_links(transaction: Transaction, after: str | None) -> Sequence[Row]:
-    """A page of them, each with its record's source and origin."""
+    """A page of the links to local files, each with its record's source and origin."""
     return transaction.page(_LOCAL, _l.key, after)
 
 
 def set_places(
     transaction: Transaction, rows: Sequence[tuple[str | None, str | None, str]]
 ) -> None:
-    """Each row has the file's place or the cause that there is none, and the link's key."""
+    """Store where links lead. A row has the file's place or why there is none, and the key."""
     transaction.update(image_links, "place cause", rows)
     moved = transaction.among(select(_l.document), _l.key, [key for *_, key in rows])
     enqueue(transaction, (id for (id,) in moved))
@@ -124,13 +124,13 @@ def all_facts(transaction: Transaction) -> Iterable[str]:
 
 
 def facts_of(transaction: Transaction, keys: Iterable[str]) -> dict[str, str | None]:
-    """By a statement that is built once, as every page of hits needs it."""
+    """The image facts by link. Every page of hits needs them, so the statement is built once."""
     found = (transaction.connection.execute(_FACTS, {"keys": it}).all() for it in chunks(keys))
     return {key: facts for rows in found for key, facts in rows}
 
 
 def served_as(transaction: Transaction, key: str) -> Row | None:
-    """In one query, as every tile needs it: the document, its change and version, and the facts."""
+    """A link's document, change, version and image facts, in one query as every tile needs it."""
     return transaction.connection.execute(_SERVED, {"key": key}).first()
 
 

@@ -1,4 +1,4 @@
-"""What is kept between runs: a fitted model, the answers of a service, a run's counts."""
+"""The key-value store, for what is kept between runs: fitted models, services' answers, counts."""
 
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -11,7 +11,7 @@ _c = key_values.c
 
 
 class KeyValueStore:
-    """Bytes by kind and key. Each call commits, so what was paid for outlasts a later failure."""
+    """Bytes by kind and key. Each call commits, so what was paid for survives a later failure."""
 
     def __init__(self, store: Store) -> None:
         self._store = store

@@ -1,8 +1,8 @@
-"""Records and documents as they are stored: hashed, and compressed one by one.
+"""Packing: hashing and compressing records and documents for the store, one by one.
 
 A dictionary trained on a source's own records makes single records nearly as small as a whole
-compressed file would. Each compressed value names its dictionary. Workers import this module, so
-it stays clear of SQL.
+compressed file would. Each compressed value names its dictionary. Workers import this module, so it
+imports nothing that needs SQL.
 """
 
 from collections.abc import Callable, Sequence
@@ -18,8 +18,7 @@ from regesta.model.document import Document, Outcome
 from regesta.model.record import Context, Place, Record, Reject
 from regesta.version import code_digest
 
-LONGEST_ID = 1_000  # in bytes; PostgreSQL cannot index much more
-
+_MAX_ID_BYTES = 1_000  # PostgreSQL cannot index much more
 _LEVEL = 1
 _DICTIONARY_SIZE = 96 * 1024
 
@@ -31,7 +30,7 @@ _context = lru_cache(maxsize=64)(msgspec.msgpack.Decoder(Context | None).decode)
 
 
 class PackedVersion(Struct, gc=False, array_like=True):
-    """A document or, without a hash and a body, a deletion."""
+    """A hashed and compressed document or, without a hash and a body, a deletion."""
 
     document: str
     record_id: str | None
@@ -40,18 +39,19 @@ class PackedVersion(Struct, gc=False, array_like=True):
 
 
 class MappingResult(Struct, gc=False, array_like=True):
-    """What became of a record: it has either a fate or a cause for its rejection."""
+    """What a mapping made of a record, ready to be stored: a `status`, or a reject's `cause`."""
 
     key: str | None
-    fate: str | None = None
-    rule: str | None = None
+    status: str | None = None  # "mapped", "skipped" or "deleted"
+    rule: str | None = None  # the one that skipped it
     cause: str | None = None
     detail: str | None = None
     versions: Sequence[PackedVersion] = ()
+    data: bytes = b""  # the packed record, unless the store has it already
 
 
 class PackedRecord(Struct, gc=False, array_like=True):
-    """A stored record and its place, on their way to a worker."""
+    """A stored record and its place, on their way to a worker for remapping."""
 
     data: bytes
     origin: str
@@ -60,59 +60,21 @@ class PackedRecord(Struct, gc=False, array_like=True):
     line: int | None
 
 
-class _OwnId(Struct):
-    record_id: Any = None
-
-
-_read_own_id = msgspec.json.Decoder(_OwnId).decode
-
-
-def hash_of(piece: Record | Reject) -> bytes:
-    if isinstance(piece, Record):
-        return xxh3_128_digest(piece.data, _seed(piece.context))
-    surroundings = (piece.cause, piece.key, "" if piece.data else piece.place.origin)
-    return xxh3_128_digest(piece.data, xxh3_64_intdigest(ascii(surroundings).encode()))
-
-
-@lru_cache(maxsize=64)
-def _seed(context: Context) -> int:
-    return xxh3_64_intdigest(_encode(context))
-
-
-def mapping_fingerprint(fingerprint: str) -> int:
-    """A mapping's fingerprint, short enough to keep with every record.
-
-    The engine's code counts too, so that no upgrade leaves documents of the old one behind.
-    """
-    engine = code_digest("compat", "formats", "mapping", "model")
-    return xxh3_64_intdigest((fingerprint + engine).encode()) >> 1
-
-
-def train(samples: Sequence[bytes]) -> tuple[int, bytes] | None:
-    """A dictionary and its number, unless the samples are too little to learn from."""
-    try:
-        trained = zstandard.train_dictionary(
-            _DICTIONARY_SIZE, list(samples), k=1000, d=8, f=18, accel=2, level=_LEVEL
-        )
-    except zstandard.ZstdError:
-        return None
-    return trained.dict_id(), trained.as_bytes()
-
-
 class Packer(Struct, frozen=True):
-    """Packs one source's records and documents. It pickles."""
+    """Packs one source's records and documents with that source's dictionaries. It pickles."""
 
     record_dictionary: bytes = b""
     document_dictionary: bytes = b""
 
-    def data(self, pieces: Sequence[Record | Reject]) -> list[bytes]:
+    def pack_records(self, pieces: Sequence[Record | Reject]) -> list[bytes]:
+        """Compress each record's bytes together with its context."""
         compress = _compressor(self.record_dictionary)
         return [
             compress(_encode((piece.data, piece.context if isinstance(piece, Record) else None)))
             for piece in pieces
         ]
 
-    def records(self, stored: Sequence[PackedRecord]) -> list[Record]:
+    def unpack_records(self, stored: Sequence[PackedRecord]) -> list[Record]:
         unpack = Unpacker().unpack
         records = []
         for each in stored:
@@ -122,50 +84,52 @@ class Packer(Struct, frozen=True):
             records.append(Record(data, context, place))
         return records
 
-    def verdicts(self, results: Sequence[Outcome | Reject]) -> list[MappingResult]:
+    def pack_results(self, results: Sequence[Outcome | Reject]) -> list[MappingResult]:
+        """Hash and compress the documents. An id that cannot be stored rejects its record."""
         compress = _compressor(self.document_dictionary)
-        return [_verdict(result, compress) for result in results]
+        return [_pack_result(result, compress) for result in results]
 
 
-def _compressor(dictionary: bytes) -> Callable[[bytes], bytes]:
-    known = _prepared(dictionary) if dictionary else None
-    return zstandard.ZstdCompressor(level=_LEVEL, dict_data=known).compress
+class Unpacker:
+    """Decompresses stored values, and caches their dictionaries. Each thread needs its own."""
+
+    def __init__(self) -> None:
+        self._by_dictionary = {0: zstandard.ZstdDecompressor()}
+
+    def unpack(self, packed: bytes, load_dictionary: Callable[[int], bytes]) -> bytes:
+        number = zstandard.get_frame_parameters(packed).dict_id
+        if number not in self._by_dictionary:
+            dictionary = zstandard.ZstdCompressionDict(load_dictionary(number))
+            self._by_dictionary[number] = zstandard.ZstdDecompressor(dict_data=dictionary)
+        return self._by_dictionary[number].decompress(packed)
 
 
-@lru_cache(maxsize=4)
-def _prepared(dictionary: bytes) -> zstandard.ZstdCompressionDict:
-    prepared = zstandard.ZstdCompressionDict(dictionary)
-    prepared.precompute_compress(level=_LEVEL)
-    return prepared
+def hash_of(piece: Record | Reject) -> bytes:
+    """The hash by which a record or a reject is recognised when it is delivered again."""
+    if isinstance(piece, Record):
+        return xxh3_128_digest(piece.data, _seed(piece.context))
+    surroundings = (piece.cause, piece.key, "" if piece.data else piece.place.origin)
+    return xxh3_128_digest(piece.data, xxh3_64_intdigest(ascii(surroundings).encode()))
 
 
-def _verdict(result: Outcome | Reject, compress: Callable[[bytes], bytes]) -> MappingResult:
-    if isinstance(result, Reject):
-        key = result.key if _is_usable(result.key) else None
-        return MappingResult(key, cause=result.cause, detail=result.detail)
-    versions = [_version(each, each.id, compress) for each in result.documents if each.id]
-    key = result.key or (versions[0].document if versions else None)
-    for name in (key, *[version.document for version in versions]):
-        if name and not _is_usable(name):
-            cause = f"the id is over {LONGEST_ID:,} bytes long or holds a NUL character"
-            return MappingResult(
-                key if _is_usable(key) else None, cause=cause, detail=repr(name[:60])
-            )
-    fate = "deleted" if result.deleted else "skipped" if result.skipped else "mapped"
-    return MappingResult(key, fate, result.skipped, versions=versions)
+def mapping_fingerprint(fingerprint: str) -> int:
+    """Shorten a mapping's fingerprint to a number, which is kept with every record.
+
+    regesta's own code counts too, so that an upgrade remaps the documents of the old release.
+    """
+    engine = code_digest("compat", "formats", "mapping", "model")
+    return xxh3_64_intdigest((fingerprint + engine).encode()) >> 1
 
 
-def _version(document: Document, name: str, compress: Callable[[bytes], bytes]) -> PackedVersion:
-    body = document.body
-    own_id = _read_own_id(body).record_id
-    record_id = own_id if own_id != name and _is_usable(own_id) else None
-    if document.deleted:
-        return PackedVersion(name, record_id, None, None)
-    return PackedVersion(name, record_id, xxh3_128_digest(body), compress(body))
-
-
-def _is_usable(name: object) -> bool:
-    return isinstance(name, str) and "\0" not in name and 0 < len(name.encode()) <= LONGEST_ID
+def train(samples: Sequence[bytes]) -> tuple[int, bytes] | None:
+    """Train a dictionary, and return its number and bytes. None if the samples are too few."""
+    try:
+        trained = zstandard.train_dictionary(
+            _DICTIONARY_SIZE, list(samples), k=1000, d=8, f=18, accel=2, level=_LEVEL
+        )
+    except zstandard.ZstdError:
+        return None
+    return trained.dict_id(), trained.as_bytes()
 
 
 def unpacked_size(packed: bytes) -> int:
@@ -173,7 +137,7 @@ def unpacked_size(packed: bytes) -> int:
 
 
 def read_data(unpacked: bytes) -> tuple[bytes, Context | None]:
-    """A record's bytes and its context, which what could not be read as a record lacks."""
+    """Split an unpacked record into its bytes and its context. Unreadable input has no context."""
     data, context = _decode(unpacked)
     return data, _context(bytes(context))
 
@@ -186,15 +150,56 @@ def is_intact(unpacked: bytes, hash: bytes) -> bool:
     )
 
 
-class Unpacker:
-    """Serves one thread."""
+class _OwnId(Struct):
+    record_id: Any = None
 
-    def __init__(self) -> None:
-        self._by_dictionary = {0: zstandard.ZstdDecompressor()}
 
-    def unpack(self, packed: bytes, load_dictionary: Callable[[int], bytes]) -> bytes:
-        number = zstandard.get_frame_parameters(packed).dict_id
-        if number not in self._by_dictionary:
-            dictionary = zstandard.ZstdCompressionDict(load_dictionary(number))
-            self._by_dictionary[number] = zstandard.ZstdDecompressor(dict_data=dictionary)
-        return self._by_dictionary[number].decompress(packed)
+_read_own_id = msgspec.json.Decoder(_OwnId).decode
+
+
+@lru_cache(maxsize=64)
+def _seed(context: Context) -> int:
+    return xxh3_64_intdigest(_encode(context))
+
+
+def _compressor(dictionary: bytes) -> Callable[[bytes], bytes]:
+    known = _prepared_dictionary(dictionary) if dictionary else None
+    return zstandard.ZstdCompressor(level=_LEVEL, dict_data=known).compress
+
+
+@lru_cache(maxsize=4)
+def _prepared_dictionary(dictionary: bytes) -> zstandard.ZstdCompressionDict:
+    prepared = zstandard.ZstdCompressionDict(dictionary)
+    prepared.precompute_compress(level=_LEVEL)
+    return prepared
+
+
+def _pack_result(result: Outcome | Reject, compress: Callable[[bytes], bytes]) -> MappingResult:
+    if isinstance(result, Reject):
+        key = result.key if _is_usable(result.key) else None
+        return MappingResult(key, cause=result.cause, detail=result.detail)
+    versions = [_pack_version(each, each.id, compress) for each in result.documents if each.id]
+    key = result.key or (versions[0].document if versions else None)
+    for name in (key, *[version.document for version in versions]):
+        if name and not _is_usable(name):
+            cause = f"the id is over {_MAX_ID_BYTES:,} bytes long or holds a NUL character"
+            return MappingResult(
+                key if _is_usable(key) else None, cause=cause, detail=repr(name[:60])
+            )
+    status = "deleted" if result.deleted else "skipped" if result.skipped else "mapped"
+    return MappingResult(key, status, result.skipped, versions=versions)
+
+
+def _pack_version(
+    document: Document, name: str, compress: Callable[[bytes], bytes]
+) -> PackedVersion:
+    body = document.body
+    own_id = _read_own_id(body).record_id
+    record_id = own_id if own_id != name and _is_usable(own_id) else None
+    if document.deleted:
+        return PackedVersion(name, record_id, None, None)
+    return PackedVersion(name, record_id, xxh3_128_digest(body), compress(body))
+
+
+def _is_usable(name: object) -> bool:
+    return isinstance(name, str) and "\0" not in name and 0 < len(name.encode()) <= _MAX_ID_BYTES

@@ -1,4 +1,4 @@
-"""Staging: the ids whose winner has to be looked at again."""
+"""Pending ids: those whose records have changed, so that their winner must be chosen again."""
 
 from collections.abc import Iterable
 
@@ -15,13 +15,14 @@ def mark_pending(transaction: Transaction, ids: Iterable[str]) -> None:
 
 
 def mark_pending_by_key(transaction: Transaction, keys: Iterable[str | None]) -> None:
-    """Stage the documents of all records with these keys, since one may supersede another."""
+    """Mark the documents of all records with these keys, since one record may supersede another."""
     query = select(versions.c.document).select_from(_WITH_RECORDS)
     rows = transaction.among(query, records.c.key, {key for key in keys if key is not None})
     mark_pending(transaction, dict.fromkeys(each for (each,) in rows))
 
 
 def mark_pending_where(transaction: Transaction, condition: ColumnElement[bool]) -> None:
+    """Mark the documents of all versions and records that meet a condition."""
     query = select(versions.c.document).select_from(_WITH_RECORDS).where(condition).distinct()
     for rows in transaction.pages(query, versions.c.document):
         mark_pending(transaction, [each for (each,) in rows])

@@ -1,4 +1,4 @@
-"""Publishing the winners of pending ids, but for those that a hold keeps back."""
+"""Publishing the winners of the pending ids, unless a hold keeps them back, and undoing that."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -12,21 +12,26 @@ from regesta.store.changes import PENDING, Change, changes_of, removal_causes
 from regesta.store.database import Store
 from regesta.store.documents import count_live, lock_log, take_change_numbers, update_times
 from regesta.store.holds import (
+    ActiveHolds,
     Hold,
-    Holds,
     SourceLimits,
+    clear_held_marks,
     find_holds,
-    forget_marks,
     mark_held,
-    note_accepted,
+    save_accepted,
 )
 from regesta.store.pending import mark_pending
 from regesta.store.runs import now
 from regesta.store.tables import documents, history, id_conflicts, pending, records, runs, versions
 from regesta.store.transaction import Transaction
 
+_PAGES_AT_ONCE = 10
+_CONFLICT_PLACES = select(id_conflicts.c.document, id_conflicts.c.places)
+
 
 class RecordSet:
+    """A set of record numbers, which takes one bit for each record in the store."""
+
     def __init__(self) -> None:
         self._bits = bytearray()
 
@@ -39,18 +44,16 @@ class RecordSet:
     def __len__(self) -> int:
         return self._as_number().bit_count()
 
-    def shared_with(self, other: "RecordSet") -> int:
+    def count_shared(self, other: "RecordSet") -> int:
         return (self._as_number() & other._as_number()).bit_count()
 
     def _as_number(self) -> int:
         return int.from_bytes(self._bits, "little")
 
 
-_PAGES_AT_ONCE = 10
-_CLASH_PLACES = select(id_conflicts.c.document, id_conflicts.c.places)
-
-
 class Published(Struct):
+    """What publishing did, for the run's report."""
+
     holds: Sequence[Hold] = ()
     # By source: the records that had a document published, and the markers that removed one.
     written: dict[int, RecordSet] = field(default_factory=lambda: defaultdict(RecordSet))
@@ -60,46 +63,47 @@ class Published(Struct):
 
 
 def publish(
-    store: Store, run: int, disclosure: VisibilityFilter, limits: Mapping[int, SourceLimits]
+    store: Store, run: int, visibility: VisibilityFilter, limits: Mapping[int, SourceLimits]
 ) -> Published:
+    """Find the holds, then publish every change that is not held, in several transactions."""
     with store.reading() as transaction:
-        holds = find_holds(transaction, limits, disclosure)
+        holds = find_holds(transaction, limits, visibility)
     with store.writing() as transaction:
         holds.save(transaction)
-        forget_marks(transaction)
-    publisher = _Publisher(holds, run, disclosure)
+        clear_held_marks(transaction)
+    publisher = _Publisher(holds, run, visibility)
     after = None
     while True:
         with store.writing() as transaction:
             for _ in range(_PAGES_AT_ONCE):
                 if not (rows := transaction.page(PENDING, pending.c.document, after)):
                     return publisher.published
-                publisher.settle(transaction, changes_of(transaction, rows, disclosure))
+                publisher.publish_page(transaction, changes_of(transaction, rows, visibility))
                 after = rows[-1][0]
 
 
 class _Publisher:
-    def __init__(self, holds: Holds, run: int, disclosure: VisibilityFilter) -> None:
-        self._disclosure = disclosure
+    def __init__(self, holds: ActiveHolds, run: int, visibility: VisibilityFilter) -> None:
+        self._visibility = visibility
         self._holds = holds
         self._run = run
         self.published = Published(holds.as_list())
 
-    def settle(self, transaction: Transaction, changes: Sequence[Change]) -> None:
+    def publish_page(self, transaction: Transaction, changes: Sequence[Change]) -> None:
         lock_log(transaction)
-        held = {c.document: losses for c in changes if (losses := self._holds.keep_back(c))}
+        held = {c.document: losses for c in changes if (losses := self._holds.held_losses(c))}
         mark_held(transaction, held.items())
         free = [change for change in changes if change.document not in held]
-        self._publish(transaction, [change for change in free if change.is_visible])
-        note_accepted(transaction, [change for change in free if change.accepted], self._run)
+        self._publish(transaction, [change for change in free if change.alters_document])
+        save_accepted(transaction, [change for change in free if change.accepted], self._run)
         moved = [
             (change.new.source, change.new.version, change.document)
             for change in free
-            if change.old and change.new and not change.is_visible
+            if change.old and change.new and not change.alters_document
             if change.old.version != change.new.version
         ]
         transaction.update(documents, "source version", moved)
-        _note_clashes(transaction, changes)
+        _save_id_conflicts(transaction, changes)
         transaction.execute(
             delete(pending).where(_span(pending, changes), pending.c.held.is_(None))
         )
@@ -130,9 +134,9 @@ class _Publisher:
         transaction.insert(history, before)
 
     def _is_private(self, change: Change) -> bool:
-        """Visitors must not learn even when a private value has changed."""
+        """Whether only private values change. Visitors must not learn even when that happened."""
         return bool(change.old and change.new) and not any(
-            self._disclosure.shows_change(name, _value(was), _value(now))
+            self._visibility.shows_change(name, _value(was), _value(now))
             for name, was, now in change.differences
         )
 
@@ -141,20 +145,20 @@ def _value(raw: msgspec.Raw | None) -> object:
     return None if raw is None else msgspec.json.decode(raw)
 
 
-def _note_clashes(transaction: Transaction, changes: Sequence[Change]) -> None:
+def _save_id_conflicts(transaction: Transaction, changes: Sequence[Change]) -> None:
     found = [
-        (change.document, msgspec.json.encode(change.contest.clash).decode(), False)
+        (change.document, msgspec.json.encode(change.resolution.conflict).decode(), False)
         for change in changes
-        if change.contest.clash
+        if change.resolution.conflict
     ]
-    # Each further change that is lost is news.
-    lost = [change.document for change in changes if change.contest.has_lost_change]
-    known = dict(transaction.among(_CLASH_PLACES, id_conflicts.c.document, lost))
-    news = [document for document, places, _ in found if known.get(document, places) != places]
-    transaction.change_among(delete(id_conflicts), id_conflicts.c.document, news)
+    # Each further change that is lost is changed.
+    lost = [change.document for change in changes if change.resolution.has_lost_change]
+    known = dict(transaction.among(_CONFLICT_PLACES, id_conflicts.c.document, lost))
+    changed = [document for document, places, _ in found if known.get(document, places) != places]
+    transaction.change_among(delete(id_conflicts), id_conflicts.c.document, changed)
     transaction.upsert(id_conflicts, found, keep="reported")
     if transaction.count(id_conflicts, _span(id_conflicts, changes)):
-        ended = [change.document for change in changes if not change.contest.clash]
+        ended = [change.document for change in changes if not change.resolution.conflict]
         transaction.change_among(delete(id_conflicts), id_conflicts.c.document, ended)
 
 
@@ -163,6 +167,8 @@ def _span(table: Table, changes: Sequence[Change]) -> ColumnElement[bool]:
 
 
 class UndoneRun(Struct):
+    """The run that was undone, and how many documents that has restored and removed."""
+
     run: int
     started: int
     restored: int = 0
@@ -170,7 +176,7 @@ class UndoneRun(Struct):
 
 
 def count_drastic_removals(transaction: Transaction, limits: Mapping[int, SourceLimits]) -> int:
-    """All that `undo_last_run` would remove, if a run would hold as many deletions; else 0."""
+    """How many documents `undo_last_run` would remove, if a run would hold as many; else 0."""
     last = select(func.max(history.c.run)).correlate(None).scalar_subquery()
     query = (
         select(documents.c.source, history.c.version.is_(None), documents.c.version.is_(None))

@@ -1,4 +1,7 @@
-"""All that the store knows under one name. Every query uses an index and has a limit."""
+"""The history of one record or document: all that the store knows under an id, for `why`.
+
+Every query uses an index and has a limit.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -20,13 +23,13 @@ from regesta.store.tables import (
 from regesta.store.transaction import Row, Transaction
 
 MOST_ROWS = 50  # a careless export gives one id to thousands of records
-_MOST_REJECTS_SEARCHED = 500
+_MAX_REJECTS_SEARCHED = 500
 
 _r, _v = records.c, versions.c
 
 
 def records_named(transaction: Transaction, name: str) -> list[Row]:
-    """Those with this key or own id, or with a document of this id."""
+    """The records that have this key or `record_id`, or that gave a document with this id."""
     numbers: list[int] = []
     for column, number in ((_r.key, _r.id), (_v.record_id, _v.record), (_v.document, _v.record)):
         query = select(number).where(column == name).limit(MOST_ROWS)
@@ -35,20 +38,20 @@ def records_named(transaction: Transaction, name: str) -> list[Row]:
 
 
 def records_numbered(transaction: Transaction, numbers: Sequence[int]) -> list[Row]:
-    """In these rows, `part` is the part's name."""
+    """The records with these numbers. In the rows, `part` is the part's name."""
     columns = [column for column in records.c if column is not _r.part]
     query = select(*columns, parts.c.name.label("part")).join(parts, parts.c.id == _r.part)
     return transaction.among(query, _r.id, numbers)
 
 
 def rejects_with(transaction: Transaction, source: int, text: str) -> Iterator[Row]:
-    """A rejected record may have no id to be found by, so the first of them are searched."""
+    """Search a source's first rejects for a text, since a reject may have no id to be found by."""
     query = (
         select(_r.id, _r.missing, _r.data)
         .where(_r.source == source, _r.cause.is_not(None))
         .order_by(_r.id)
     )
-    for row in transaction.rows(query.limit(_MOST_REJECTS_SEARCHED)):
+    for row in transaction.rows(query.limit(_MAX_REJECTS_SEARCHED)):
         if row.missing is None and text.encode() in read_data(transaction.unpack(row.data))[0]:
             yield from records_numbered(transaction, [row.id])
 
@@ -59,7 +62,7 @@ def versions_of(transaction: Transaction, record: int) -> Sequence[Row]:
 
 
 def document_named(transaction: Transaction, name: str) -> Row | None:
-    """With the `record` and `hash` of the published version, if there is one."""
+    """A document's row, with the `record` and `hash` of the published version if there is one."""
     query = select(documents, _v.record, _v.hash).outerjoin(versions, _v.id == documents.c.version)
     return transaction.row(query.where(documents.c.id == name))
 

@@ -1,4 +1,7 @@
-"""Storing what a source delivers: its parts, their listings and their records."""
+"""Stored records: writing a harvest, writing a remapping, and reading records back.
+
+A source's records fall into parts, such as its files. A listing is one complete reading of a part.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,80 +21,51 @@ from regesta.store.sources import set_source
 from regesta.store.tables import counters, parts, records, versions
 from regesta.store.transaction import BATCH, Row, Transaction, storable
 
+_c = records.c
+_READABLE = (_c.gone.is_(None), _c.mapping.is_not(None))
 _storable_origin = lru_cache(maxsize=16)(storable)
 
 
 class IncomingRecord(Struct, gc=False):
-    """A record or a reject, which is either `known` already or comes with a verdict and data."""
+    """A record or a reject on its way into the store. It is `stored` already, or has a `result`."""
 
+    part: str
     hash: bytes
     place: Place
     enveloped: bool = False
     is_record: bool = True
-    known: Row | None = None  # the stored record with the same bytes
-    twin: Row | None = (
-        None  # an equal record or reject in another part, whose past this one inherits
-    )
-    verdict: MappingResult | None = None
-    data: bytes = b""
-    record: int = 0  # its number, once it is stored
+    stored: Row | None = None  # the stored record with the same bytes, which this one repeats
+    duplicate: Row | None = None  # an equal one, in any part, whose arrival a new row inherits
+    result: MappingResult | None = None
+    number: int = 0  # in the store, once it is written
 
 
 class _Part(Struct):
     name: str
     id: int
     listing: int
-    is_new: bool = False  # so it has no earlier records to look after
-
-
-def records_like(
-    transaction: Transaction, source: int, hashes: Iterable[bytes]
-) -> dict[bytes, list[Row]]:
-    """The source's records with these hashes, each with the `name` of its part."""
-    c = records.c
-    query = select(
-        c.id, c.hash, c.source, parts.c.name, c.missing, c.mapping, c.key, c.fate, c.rule, c.cause
-    ).join(parts, parts.c.id == c.part)
-    found = defaultdict(list)
-    for row in transaction.among(query.add_columns(c.arrived, c.reported), c.hash, set(hashes)):
-        if row.source == source:
-            found[row.hash].append(row)
-    return found
-
-
-def has_delivered(transaction: Transaction, source: int) -> bool:
-    return transaction.row(select(parts).where(parts.c.source == source).limit(1)) is not None
-
-
-def version_rows(first_id: int, record: int, verdict: MappingResult) -> list[tuple[Any, ...]]:
-    return [
-        (number, record, each.document, each.record_id, None, each.hash, each.body)
-        for number, each in enumerate(verdict.versions, first_id)
-    ]
-
-
-def outcome_columns(verdict: MappingResult) -> tuple[str | None, ...]:
-    """The values of key, fate, rule, cause and detail."""
-    cause, detail = verdict.cause, verdict.detail
-    if cause is not None:
-        cause, detail = storable(cause), storable(detail or "")
-    return verdict.key, verdict.fate, verdict.rule, cause, detail
+    is_new: bool = False  # so it has no earlier records to replace or to miss
 
 
 class HarvestWriter:
-    """Writes the events of one harvest, some at a time."""
+    """Writes the records and listings of one harvest, in one transaction after another.
+
+    `harvest` is the run in which the harvest began, and `is_first` says that the source has never
+    delivered anything. Then any record that a new one supersedes is pending already.
+    """
 
     def __init__(self, source: int, mapping: int, run: int, harvest: int, is_first: bool) -> None:
-        self._is_first = is_first  # then any record that a new one supersedes is staged already
         self._source, self._mapping, self._run, self._harvest = source, mapping, run, harvest
-        self._current: _Part | None = None
-        self._last_delivered: _Part | None = None
+        self._is_first = is_first
+        self._current_part: _Part | None = None
+        self._last_filled_part: _Part | None = None
 
     @contextmanager
     def within(self, transaction: Transaction) -> Iterator[None]:
+        """Let the other methods write in this transaction."""
         self._transaction = transaction
-        self._record = transaction.next_id(records)
-        self._version = transaction.next_id(versions)
+        self._next_record = transaction.next_id(records)
+        self._next_version = transaction.next_id(versions)
         query = select(counters.c.value).where(counters.c.name == "sequence")
         self._sequence: int = transaction.value(query) or 0
         self._keys: list[str | None] = []
@@ -99,155 +73,160 @@ class HarvestWriter:
         mark_pending_by_key(transaction, self._keys)
         transaction.upsert(counters, [("sequence", self._sequence)])
 
-    def open(self, name: str) -> None:
+    def open_listing(self, name: str) -> None:
+        """Begin a new listing of the part with this name."""
         part = self._part(name)
         part.listing += 1
-        part.is_new = part.is_new and self._last_delivered is not part
+        part.is_new = part.is_new and self._last_filled_part is not part
         self._transaction.update(parts, "listing", [(part.listing, part.id)])
 
-    def deliver(self, name: str, deliveries: Sequence[IncomingRecord]) -> None:
-        part = self._part(name)
-        self._last_delivered = part
-        new, again = [], []
-        made: list[tuple[Any, ...]] = []
-        for delivery in deliveries:
+    def add_records(self, name: str, incoming: Sequence[IncomingRecord]) -> None:
+        """Insert a part's new records with their versions, and move those that it has repeated."""
+        part = self._last_filled_part = self._part(name)
+        new, repeated = [], []
+        new_versions: list[tuple[Any, ...]] = []
+        for record in incoming:
             self._sequence += 1
-            place = delivery.place
-            whereabouts = (
+            place = record.place
+            delivery = (
                 *(part.id, part.listing, self._sequence, self._run),
                 *(_storable_origin(place.origin), place.number, place.offset, place.line),
                 *(None, None),
             )
-            if delivery.known is not None:
-                delivery.record = delivery.known.id
-                again.append((*whereabouts, delivery.record))
-            elif delivery.verdict is not None:
-                delivery.record = self._record
-                new.append(self._row(delivery, delivery.verdict, whereabouts))
-                made += version_rows(self._version + len(made), self._record, delivery.verdict)
-                self._record += 1
-        self._version += len(made)
+            if record.stored is not None:
+                record.number = record.stored.id
+                repeated.append((*delivery, record.number))
+            elif record.result is not None:
+                record.number = self._next_record
+                new.append(self._row(record, record.result, delivery))
+                first_version = self._next_version + len(new_versions)
+                new_versions += _version_rows(first_version, record.number, record.result)
+                self._next_record += 1
+        self._next_version += len(new_versions)
         self._transaction.insert(records, new)
-        self._transaction.insert(versions, made)
+        self._transaction.insert(versions, new_versions)
         columns = "part listing sequence delivered origin number byte line missing gone"
-        self._transaction.update(records, columns, again)
+        self._transaction.update(records, columns, repeated)
         if self._is_first:
-            mark_pending(self._transaction, [document for _, _, document, *_ in made])
-        self._follow_up(part, deliveries)
+            mark_pending(self._transaction, [document for _, _, document, *_ in new_versions])
+        self._update_earlier_records(part, incoming)
 
-    def confirm(self, name: str, keys: Sequence[str]) -> list[str]:
-        """Count the records with these keys as listed, and give the keys that have none."""
-        part, c = self._part(name), records.c
-        query = select(c.id, c.key, c.part, c.fate).where(c.gone.is_(None))
-        found = self._transaction.among(query, c.key, map(storable, keys))
+    def mark_listed(self, name: str, keys: Sequence[str]) -> list[str]:
+        """Count the records with these keys as listed. Return the keys that have no live record."""
+        part = self._part(name)
+        query = select(_c.id, _c.key, _c.part, _c.fate).where(_c.gone.is_(None))
+        found = self._transaction.among(query, _c.key, map(storable, keys))
         found = [row for row in found if row.part == part.id]
         listed = [(part.listing, None, row.id) for row in found]
         self._transaction.update(records, "listing missing", listed)
         live = {row.key for row in found if row.fate != "deleted"}
         return [key for key in keys if key not in live]
 
-    def absent(self, name: str) -> list[str]:
-        """Keys that the open listing has not named."""
-        part, c = self._part(name), records.c
+    def absent_keys(self, name: str) -> list[str]:
+        """The keys that the part's open listing has not named, up to `MAX_ABSENT`."""
+        part = self._part(name)
         query = (
-            select(c.key)
-            .where(c.part == part.id, c.gone.is_(None), c.key.is_not(None))
-            .where(c.fate.is_distinct_from("deleted"))
-            .group_by(c.key)
-            .having(func.max(c.listing) < part.listing)
+            select(_c.key)
+            .where(_c.part == part.id, _c.gone.is_(None), _c.key.is_not(None))
+            .where(_c.fate.is_distinct_from("deleted"))
+            .group_by(_c.key)
+            .having(func.max(_c.listing) < part.listing)
         )
         return [key for (key,) in self._transaction.rows(query.limit(MAX_ABSENT))]
 
-    def close(self, name: str) -> None:
-        """Mark what the listing did not name. The sweep decides what that means."""
+    def close_listing(self, name: str) -> None:
+        """Mark as missing what the listing did not name. The sweep decides whether it has left."""
         part = self._part(name)
         if not part.is_new:
-            c = records.c
-            unnamed = (c.part == part.id, c.listing < part.listing, c.missing.is_(None))
+            unnamed = (_c.part == part.id, _c.listing < part.listing, _c.missing.is_(None))
             self._transaction.execute(update(records).where(*unnamed).values(missing=self._harvest))
 
     def _part(self, name: str) -> _Part:
-        if self._current is None or self._current.name != name:
+        if self._current_part is None or self._current_part.name != name:
             named = (parts.c.source == self._source, parts.c.name == name)
             if row := self._transaction.row(select(parts.c.id, parts.c.listing).where(*named)):
-                self._current = _Part(name, *row)
+                self._current_part = _Part(name, *row)
             else:
-                self._current = _Part(name, self._transaction.next_id(parts), 0, is_new=True)
-                self._transaction.insert(parts, [(self._current.id, self._source, name, 0)])
-        return self._current
+                self._current_part = _Part(name, self._transaction.next_id(parts), 0, is_new=True)
+                self._transaction.insert(parts, [(self._current_part.id, self._source, name, 0)])
+        return self._current_part
 
-    def _row(
-        self, new: IncomingRecord, verdict: MappingResult, whereabouts: tuple[Any, ...]
-    ) -> Any:
-        twin = new.twin if new.twin and new.twin.cause == verdict.cause else None
+    def _row(self, new: IncomingRecord, result: MappingResult, delivery: tuple[Any, ...]) -> Any:
+        equal = new.duplicate if new.duplicate and new.duplicate.cause == result.cause else None
         return (
-            *(self._record, self._source, new.hash, new.enveloped),
-            twin.arrived if twin else self._harvest,
-            *whereabouts,
+            *(new.number, self._source, new.hash, new.enveloped),
+            equal.arrived if equal else self._harvest,
+            *delivery,
             self._mapping if new.is_record else None,
-            *outcome_columns(verdict),
-            bool(twin and twin.cause and twin.reported),
-            new.data,
+            *_result_columns(result),
+            bool(equal and equal.cause and equal.reported),
+            result.data,
         )
 
-    def _follow_up(self, part: _Part, deliveries: Sequence[IncomingRecord]) -> None:
-        outcomes = [each.verdict or each.known for each in deliveries]
+    def _update_earlier_records(self, part: _Part, incoming: Sequence[IncomingRecord]) -> None:
+        results = [each.result or each.stored for each in incoming]
         if not self._is_first:
-            self._keys += [outcome.key for outcome in outcomes if outcome]
-        if any(
-            each.known and each.known.mapping not in (self._mapping, None) for each in deliveries
-        ):
-            set_source(self._transaction, self._source, mapping=None)
+            self._keys += [result.key for result in results if result]
+        current = (self._mapping, None)
+        if any(each.stored and each.stored.mapping not in current for each in incoming):
+            set_source(self._transaction, self._source, mapping=None)  # so that it is remapped
         if not part.is_new:
-            self._replace_earlier(part, deliveries, outcomes)
+            self._retire_superseded(part, incoming, results)
 
-    def _replace_earlier(
-        self, part: _Part, deliveries: Sequence[IncomingRecord], outcomes: Sequence[Any]
+    def _retire_superseded(
+        self, part: _Part, incoming: Sequence[IncomingRecord], results: Sequence[Any]
     ) -> None:
-        """Drop earlier deliveries that can never count again.
+        """Mark as gone the earlier records that can never count again.
 
-        A key that the mapping made is no ground for that: after an edit it may differ.
+        A shared key is not enough if the mapping made it, since after an edit it may differ.
         """
-        c = records.c
         retire = (
             update(records)
-            .where(c.gone.is_(None), _unindexed(c.part) == part.id)
-            .where(or_(c.listing < part.listing, c.delivered < self._run))
+            .where(_c.gone.is_(None), _unindexed(_c.part) == part.id)
+            .where(or_(_c.listing < part.listing, _c.delivered < self._run))
             .values(missing=self._harvest, gone=self._run)
         )
-        good = {each.key for each in outcomes if each.key and each.fate}
-        outdated = retire.where(or_(c.enveloped, c.cause.is_not(None)))
-        self._transaction.change_among(outdated, c.key, good)
-        rejects = retire.where(c.cause.is_not(None), c.fate.is_(None))
-        bad = {each.key for each in outcomes if each.key and not each.fate}
-        self._transaction.change_among(rejects, c.key, bad)
-        nameless = rejects.where(c.source == self._source, c.listing < part.listing)
-        origins = {_storable_origin(each.place.origin) for each in deliveries}
-        self._transaction.change_among(nameless.where(_unindexed(c.key) == ""), c.origin, origins)
+        good = {each.key for each in results if each.key and each.status}
+        outdated = retire.where(or_(_c.enveloped, _c.cause.is_not(None)))
+        self._transaction.change_among(outdated, _c.key, good)
+        rejects = retire.where(_c.cause.is_not(None), _c.fate.is_(None))
+        bad = {each.key for each in results if each.key and not each.status}
+        self._transaction.change_among(rejects, _c.key, bad)
+        keyless = rejects.where(_c.source == self._source, _c.listing < part.listing)
+        origins = {_storable_origin(each.place.origin) for each in incoming}
+        self._transaction.change_among(keyless.where(_unindexed(_c.key) == ""), _c.origin, origins)
 
 
-def _unindexed(column: ColumnElement[Any]) -> ColumnElement[Any]:
-    """Keeps the database from choosing this column's index, which would select far too much."""
-    return func.coalesce(column, "" if column.type.python_type is str else 0)
+def has_delivered(transaction: Transaction, source: int) -> bool:
+    """Whether the store has any part of this source."""
+    return transaction.row(select(parts).where(parts.c.source == source).limit(1)) is not None
 
 
-_c = records.c
+def records_with_hashes(
+    transaction: Transaction, source: int, hashes: Iterable[bytes]
+) -> dict[bytes, list[Row]]:
+    """The source's records by hash. A row has its part's `name`, and its result's attributes."""
+    query = select(
+        *(_c.id, _c.hash, _c.source, parts.c.name, _c.missing, _c.mapping, _c.arrived),
+        *(_c.key, _c.fate.label("status"), _c.rule, _c.cause, _c.reported),
+    ).join(parts, parts.c.id == _c.part)
+    found = defaultdict(list)
+    for row in transaction.among(query, _c.hash, set(hashes)):
+        if row.source == source:
+            found[row.hash].append(row)
+    return found
 
 
 class PreviousResult(Struct, gc=False):
-    """What an earlier mapping made of a record."""
+    """What an earlier mapping made of a stored record."""
 
     id: int
     key: str | None
-    fate: str | None
+    status: str | None
     rule: str | None
     cause: str | None
     reported: bool
     missing: int | None
-
-
-def place_of(row: Row) -> Place:
-    return Place(row.origin, row.number, row.byte, row.line)
 
 
 def stale_records(
@@ -271,73 +250,54 @@ def stale_records(
             after = rows[-1].id
 
 
-def record_of(transaction: Transaction, row: Row) -> Record | None:
-    """The record in a row of `records`, unless it could not be read as one."""
-    data, context = read_data(transaction.unpack(row.data))
-    return Record(data, context, place_of(row)) if context else None
-
-
 def save_remapped(
-    transaction: Transaction, verdicts: Sequence[tuple[PreviousResult, MappingResult]], run: int
+    transaction: Transaction, results: Sequence[tuple[PreviousResult, MappingResult]], run: int
 ) -> None:
-    """Write what differs from the earlier outcomes, and stage the documents that it bears on."""
-    current = _current_versions(transaction, [row.id for row, _ in verdicts])
+    """Write what differs from the previous results, and mark the ids concerned as pending."""
+    current = _current_versions(transaction, [old.id for old, _ in results])
     first_id = transaction.next_id(versions)
-    outcomes, changed, keys, documents = [], [], [], []
-    made: list[tuple[Any, ...]] = []
-    for row, verdict in verdicts:
-        key, fate, rule, cause, detail = outcome_columns(verdict)
-        if cause is not None and row.fate is not None:  # the last good version stays
-            key, fate, rule = row.key, row.fate, row.rule
-        elif [(each.document, each.hash) for each in verdict.versions] != current[row.id]:
-            changed.append(row.id)
-            made += version_rows(first_id + len(made), row.id, verdict)
-            documents += [document for document, _ in current[row.id]]
-        if (key, fate) != (row.key, row.fate):
-            keys += [row.key, key]
-        if cause is not None or (key, fate, rule, cause) != (
-            row.key,
-            row.fate,
-            row.rule,
-            row.cause,
-        ):
-            is_reported = row.reported and cause == row.cause
-            outcomes.append((key, fate, rule, cause, detail, is_reported, row.id))
+    updates, changed, keys, ids = [], [], [], []
+    new_versions: list[tuple[Any, ...]] = []
+    for old, new in results:
+        key, status, rule, cause, detail = _result_columns(new)
+        if cause is not None and old.status is not None:  # the last good version stays
+            key, status, rule = old.key, old.status, old.rule
+        elif [(each.document, each.hash) for each in new.versions] != current[old.id]:
+            changed.append(old.id)
+            new_versions += _version_rows(first_id + len(new_versions), old.id, new)
+            ids += [document for document, _ in current[old.id]]
+        if (key, status) != (old.key, old.status):
+            keys += [old.key, key]
+        before = old.key, old.status, old.rule, old.cause
+        if cause is not None or (key, status, rule, cause) != before:
+            is_reported = old.reported and cause == old.cause
+            updates.append((key, status, rule, cause, detail, is_reported, old.id))
     retire = update(versions).where(versions.c.retired.is_(None)).values(retired=run)
     transaction.change_among(retire, versions.c.record, changed)
-    transaction.insert(versions, made)
-    transaction.update(records, "key fate rule cause detail reported", outcomes)
-    mark_pending(
-        transaction, dict.fromkeys([*documents, *(document for _, _, document, *_ in made)])
-    )
+    transaction.insert(versions, new_versions)
+    transaction.update(records, "key fate rule cause detail reported", updates)
+    ids += [document for _, _, document, *_ in new_versions]
+    mark_pending(transaction, dict.fromkeys(ids))
     mark_pending_by_key(transaction, keys)
 
 
 def mark_mapped(transaction: Transaction, ids: Sequence[int], mapping: int) -> None:
-    """So that a remapping that was stopped need not do these records again."""
+    """Note the mapping in these records, so that a stopped remapping need not do them again."""
     transaction.update(records, "mapping", [(mapping, record) for record in ids])
 
 
-def _current_versions(transaction: Transaction, ids: Sequence[int]) -> dict[int, list[Any]]:
-    c = versions.c
-    query = select(c.id, c.record, c.document, c.hash).where(c.retired.is_(None))
-    current = defaultdict(list)
-    for _, record, document, digest in sorted(map(tuple, transaction.among(query, c.record, ids))):
-        current[record].append((document, digest))
-    return current
-
-
-_READABLE = (_c.gone.is_(None), _c.mapping.is_not(None))
-
-
 def count_records(transaction: Transaction, source: int) -> int:
+    """The number of records that `records_from` can give."""
     return transaction.count(records, _c.source == source, *_READABLE)
 
 
 def records_from(
     store: Store, source: int, number: int, backwards: bool = False
 ) -> Iterator[tuple[int, Record]]:
-    """Each with its number, from that one on. No transaction stays open."""
+    """A source's records with their numbers, starting at `number`.
+
+    The cost does not depend on how many records there are, and no transaction stays open.
+    """
     query = select(_c.id, _c.data, _c.origin, _c.number, _c.byte, _c.line)
     query = query.where(_c.source == source, *_READABLE)
     query = query.order_by(_c.id.desc() if backwards else _c.id)
@@ -351,3 +311,43 @@ def records_from(
         if len(rows) < size:
             return
         number, size = rows[-1].id + (-1 if backwards else 1), BATCH
+
+
+def record_of(transaction: Transaction, row: Row) -> Record | None:
+    """The record in a row of `records`, unless it could not be read as one."""
+    data, context = read_data(transaction.unpack(row.data))
+    return Record(data, context, place_of(row)) if context else None
+
+
+def place_of(row: Row) -> Place:
+    """Where in its source the record in a row of `records` was found."""
+    return Place(row.origin, row.number, row.byte, row.line)
+
+
+def _current_versions(transaction: Transaction, ids: Sequence[int]) -> dict[int, list[Any]]:
+    c = versions.c
+    query = select(c.id, c.record, c.document, c.hash).where(c.retired.is_(None))
+    current = defaultdict(list)
+    for _, record, document, digest in sorted(map(tuple, transaction.among(query, c.record, ids))):
+        current[record].append((document, digest))
+    return current
+
+
+def _version_rows(first_id: int, record: int, result: MappingResult) -> list[tuple[Any, ...]]:
+    return [
+        (number, record, each.document, each.record_id, None, each.hash, each.body)
+        for number, each in enumerate(result.versions, first_id)
+    ]
+
+
+def _result_columns(result: MappingResult) -> tuple[str | None, ...]:
+    """The values for the columns key, fate, rule, cause and detail."""
+    cause, detail = result.cause, result.detail
+    if cause is not None:
+        cause, detail = storable(cause), storable(detail or "")
+    return result.key, result.status, result.rule, cause, detail
+
+
+def _unindexed(column: ColumnElement[Any]) -> ColumnElement[Any]:
+    """Keep the database from choosing this column's index, which would select far too much."""
+    return func.coalesce(column, "" if column.type.python_type is str else 0)

@@ -1,4 +1,4 @@
-"""The list of runs."""
+"""The list of runs, and the store's clock."""
 
 import time
 from datetime import UTC, datetime
@@ -19,6 +19,7 @@ def as_datetime(seconds: int | None) -> datetime | None:
 
 
 def begin_run(transaction: Transaction, command: str) -> int:
+    """Enter a new run of this command, and return its number."""
     run = transaction.next_id(runs)
     transaction.insert(runs, [(run, command, now(), None, None)])
     return run

@@ -1,4 +1,7 @@
-"""The sources that the store knows. It goes by their numbers, so that names may change."""
+"""What the store knows of each source: its number, its state and its compression dictionaries.
+
+The store refers to a source by its number, so that the source can be renamed.
+"""
 
 from collections.abc import Sequence
 from typing import Any, Protocol
@@ -14,7 +17,7 @@ from regesta.store.tables import dictionaries, records, sources, stamps, version
 from regesta.store.transaction import Row, Transaction
 
 SAMPLES = 1_000  # records to train a dictionary on
-_LARGEST_SAMPLE = 16 * 1024
+_MAX_SAMPLE_BYTES = 16 * 1024
 
 
 class _Named(Protocol):
@@ -26,7 +29,7 @@ class _Named(Protocol):
 
 
 class SourceEntry(Struct, frozen=True):
-    """A source as the project names it today."""
+    """A source as the project file describes it today."""
 
     name: str
     kind: str
@@ -50,7 +53,7 @@ def set_source(transaction: Transaction, source: int, **values: Any) -> None:
 def register_sources(
     transaction: Transaction, listed: Sequence[SourceEntry], run: int
 ) -> list[int]:
-    """Match the project's sources with the stored ones, and give their numbers."""
+    """Enter the project's sources in the store, and return their numbers."""
     stored = all_sources(transaction)
     matches = match_sources(listed, stored)
     numbers = []
@@ -63,12 +66,15 @@ def register_sources(
     ranked = sorted((row.rank, row.id) for row in stored if row.rank is not None)
     before = [number for _, number in ranked if number in numbers]
     if before != [number for number in numbers if number in before]:
-        _stage_shared_ids(transaction)
+        _mark_shared_ids_pending(transaction)
     return numbers
 
 
 def match_sources(listed: Sequence[_Named], stored: Sequence[Row]) -> dict[str, Row]:
-    """By name and location, then by location alone, then by name alone."""
+    """Find the stored row of each listed source, and return the rows by the listed names.
+
+    They are matched by name and location, then by location alone, then by name alone.
+    """
     matches: dict[str, Row] = {}
     free = list(stored)
     for compared in (("name", "location"), ("location",), ("name",)):
@@ -83,6 +89,49 @@ def match_sources(listed: Sequence[_Named], stored: Sequence[Row]) -> dict[str, 
                 matches[source.name] = alike[0]
                 free.remove(alike[0])
     return matches
+
+
+def load_state(transaction: Transaction, source: int) -> State:
+    """The state from which a source resumes, with its stamps."""
+    state: State = msgspec.json.decode(source_row(transaction, source).state)
+    query = select(stamps.c.name, stamps.c.stamp).where(stamps.c.source == source)
+    if stamped := dict(transaction.rows(query)):
+        state[STAMPS] = stamped
+    return state
+
+
+def save_stamp(transaction: Transaction, source: int, name: str, stamp: str | None) -> None:
+    if stamp is None:
+        transaction.execute(delete(stamps).where(stamps.c.source == source, stamps.c.name == name))
+    else:
+        transaction.upsert(stamps, [(source, name, stamp)])
+
+
+def packer_for(transaction: Transaction, source: int) -> Packer:
+    row = source_row(transaction, source)
+    numbers = (row.record_dictionary, row.document_dictionary)
+    return Packer(*(transaction.dictionary(number) if number else b"" for number in numbers))
+
+
+def train_dictionaries(transaction: Transaction, source: int) -> None:
+    """Train the dictionaries that a source lacks, on its latest records and documents."""
+    row = source_row(transaction, source)
+    with_records = versions.join(records, versions.c.record == records.c.id)
+    samples = {
+        "record_dictionary": select(records.c.data).order_by(records.c.id.desc()),
+        "document_dictionary": select(versions.c.body)
+        .select_from(with_records)
+        .where(versions.c.body.is_not(None))
+        .order_by(versions.c.id.desc()),
+    }
+    for name, query in samples.items():
+        if getattr(row, name) is None:
+            found = transaction.rows(query.where(records.c.source == source).limit(SAMPLES))
+            if trained := train(
+                [transaction.unpack(each)[:_MAX_SAMPLE_BYTES] for (each,) in found]
+            ):
+                transaction.upsert(dictionaries, [trained], keep="data")
+                set_source(transaction, source, **{name: trained[0]})
 
 
 def _add(transaction: Transaction, source: SourceEntry) -> Row:
@@ -106,7 +155,7 @@ def _refresh(transaction: Transaction, row: Row, source: SourceEntry, rank: int,
 def _note_presence(
     transaction: Transaction, row: Row, numbers: Sequence[int], listed: Sequence[SourceEntry]
 ) -> None:
-    """A source that left the project keeps its records, and has them again if it comes back."""
+    """Note that a source has left the project or come back. It keeps its records meanwhile."""
     is_listed = row.id in numbers
     if not is_listed:
         is_name_taken = any(source.name == row.name for source in listed)
@@ -116,47 +165,7 @@ def _note_presence(
         mark_pending_where(transaction, records.c.source == row.id)
 
 
-def _stage_shared_ids(transaction: Transaction) -> None:
+def _mark_shared_ids_pending(transaction: Transaction) -> None:
     other = versions.alias()
     rival = (other.c.document == versions.c.document) & (other.c.record != versions.c.record)
     mark_pending_where(transaction, exists().where(rival))
-
-
-def load_state(transaction: Transaction, source: int) -> State:
-    state: State = msgspec.json.decode(source_row(transaction, source).state)
-    query = select(stamps.c.name, stamps.c.stamp).where(stamps.c.source == source)
-    if stamped := dict(transaction.rows(query)):
-        state[STAMPS] = stamped
-    return state
-
-
-def save_stamp(transaction: Transaction, source: int, name: str, stamp: str | None) -> None:
-    if stamp is None:
-        transaction.execute(delete(stamps).where(stamps.c.source == source, stamps.c.name == name))
-    else:
-        transaction.upsert(stamps, [(source, name, stamp)])
-
-
-def packer_for(transaction: Transaction, source: int) -> Packer:
-    row = source_row(transaction, source)
-    numbers = (row.record_dictionary, row.document_dictionary)
-    return Packer(*(transaction.dictionary(number) if number else b"" for number in numbers))
-
-
-def train_dictionaries(transaction: Transaction, source: int) -> None:
-    """Learn from the source's latest records how to pack those to come."""
-    row = source_row(transaction, source)
-    with_records = versions.join(records, versions.c.record == records.c.id)
-    samples = {
-        "record_dictionary": select(records.c.data).order_by(records.c.id.desc()),
-        "document_dictionary": select(versions.c.body)
-        .select_from(with_records)
-        .where(versions.c.body.is_not(None))
-        .order_by(versions.c.id.desc()),
-    }
-    for name, query in samples.items():
-        if getattr(row, name) is None:
-            found = transaction.rows(query.where(records.c.source == source).limit(SAMPLES))
-            if trained := train([transaction.unpack(each)[:_LARGEST_SAMPLE] for (each,) in found]):
-                transaction.upsert(dictionaries, [trained], keep="data")
-                set_source(transaction, source, **{name: trained[0]})

@@ -1,4 +1,7 @@
-"""Deciding which of the records that a source no longer lists have really left it."""
+"""The sweep: deciding which of the records that a source no longer lists have really left it.
+
+Such a record is `missing` at first, and `gone` once it is swept. Until then it is "spared".
+"""
 
 from collections.abc import Sequence
 
@@ -15,50 +18,59 @@ _NEVER_MAPPED = (_c.cause.is_not(None), _c.fate.is_(None), _c.missing.is_(None))
 
 
 def sweep(store: Store, source: int, run: int, is_complete: bool) -> None:
-    """A missing record stays while a reject may be its new version, or the harvest fell short."""
+    """Mark a source's missing records as gone, and their ids as pending.
+
+    A record is spared if a reject may be its new version, or if the harvest was not complete.
+    """
     query = select(_c.id, _c.key, _c.fate, _c.missing).where(_c.source == source, *_UNDECIDED)
-    after = newest_nameless = None
+    after = newest_keyless = None
     while True:
         with store.writing() as transaction:
             if not (rows := transaction.page(query, _c.id, after)):
                 return
-            if newest_nameless is None:
-                newest_nameless = _newest_nameless_reject(transaction, source)
-            _sweep(transaction, source, run, rows, newest_nameless if is_complete else run)
+            if newest_keyless is None:
+                newest_keyless = _newest_keyless_reject(transaction, source)
+            _sweep_page(transaction, source, run, rows, newest_keyless if is_complete else run)
         after = rows[-1].id
 
 
 def release_spared(transaction: Transaction, source: Row, run: int) -> bool:
-    """Sweep what stays only for a reject without a key, unless the source was not read whole."""
+    """Sweep the records that are spared only because of a reject without a key.
+
+    Nothing is swept unless the source was read whole. Return whether any record was.
+    """
     if source.harvest or source.problem or source.damage:
         return False
     query = select(_c.id, _c.key, _c.fate, _c.missing).where(_c.source == source.id, *_UNDECIDED)
     count = 0
     for rows in transaction.pages(query, _c.id):
-        count += _sweep(transaction, source.id, run, rows, spared_up_to=0)
+        count += _sweep_page(transaction, source.id, run, rows, spared_up_to=0)
     return count > 0
-
-
-def _sweep(
-    transaction: Transaction, source: int, run: int, rows: Sequence[Row], spared_up_to: int
-) -> int:
-    gone = _gone(transaction, source, rows, spared_up_to)
-    transaction.update(records, "gone", [(run, row.id) for row in gone])
-    mark_pending_by_key(transaction, [row.key for row in gone])
-    return len(gone)
 
 
 def count_spared(transaction: Transaction, source: int) -> int:
     return transaction.count(records, _c.source == source, *_UNDECIDED)
 
 
-def _newest_nameless_reject(transaction: Transaction, source: int) -> int:
-    """A reject without a key may be any record that was still listed before the reject came."""
+def _sweep_page(
+    transaction: Transaction, source: int, run: int, rows: Sequence[Row], spared_up_to: int
+) -> int:
+    gone = _records_that_left(transaction, source, rows, spared_up_to)
+    transaction.update(records, "gone", [(run, row.id) for row in gone])
+    mark_pending_by_key(transaction, [row.key for row in gone])
+    return len(gone)
+
+
+def _newest_keyless_reject(transaction: Transaction, source: int) -> int:
+    """The harvest that brought the latest reject without a key, or 0.
+
+    Such a reject may be any record that was still listed before the reject came.
+    """
     query = select(func.max(_c.arrived)).where(_c.source == source, *_NEVER_MAPPED)
     return int(transaction.value(query.where(func.coalesce(_c.key, "") == "")) or 0)
 
 
-def _gone(
+def _records_that_left(
     transaction: Transaction, source: int, rows: Sequence[Row], spared_up_to: int
 ) -> list[Row]:
     query = select(versions.c.record, versions.c.record_id).where(versions.c.record_id.is_not(None))

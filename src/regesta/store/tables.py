@@ -1,6 +1,7 @@
-"""The store's format. Any change here needs a migration and a new `REVISIONS` entry.
+"""The store's tables. Any change here needs a migration and a new entry in `REVISIONS`.
 
-Ids are given out by the run that holds the lock, and times are whole seconds since 1970.
+Ids are given out by the run that holds the lock, and times are whole seconds since 1970. A few
+tables have other names in SQL than here, because the names in SQL are part of the released format.
 """
 
 from typing import Any
@@ -18,9 +19,6 @@ from sqlalchemy import (
     column,
 )
 
-# MERGED The store's format. Any change here needs a migration and a new `REVISIONS` entry.
-# MERGED
-# MERGED Ids are given out by the run that holds the lock, and times are whole seconds since 1970.
 REVISIONS = ("0005",)  # oldest first
 
 metadata = MetaData()
@@ -48,6 +46,7 @@ def _where_set(name: str, condition: str, *columns: str) -> Index:
 
 revision = Table("regesta_revision", metadata, _key("version_num", Text))
 
+# Named numbers, such as the last change and the cursors of the image and enrichment steps.
 counters = Table("counters", metadata, _key("name", Name), _always("value"))
 
 runs = Table(
@@ -80,10 +79,13 @@ sources = Table(
     _maybe("damage", Text),  # what an earlier one found, and is still there
 )
 
+# Small facts that a source keeps apart from its state, such as what a file looked like.
 stamps = Table("stamps", metadata, _key("source"), _key("name", Name), _always("stamp", Text))
 
+# Zstandard dictionaries, with which records and documents are packed.
 dictionaries = Table("dictionaries", metadata, _key("id"), _always("data", LargeBinary))
 
+# The parts of a source: one for each file, or a single one for a server's list.
 parts = Table(
     "parts",
     metadata,
@@ -94,6 +96,7 @@ parts = Table(
     Index("parts_by_name", "source", "name", unique=True),
 )
 
+# Records as they were delivered, and rejects.
 records = Table(
     "records",
     metadata,
@@ -116,7 +119,7 @@ records = Table(
     # What the mapping made of it. A reject keeps the key and fate of its last good mapping.
     _maybe("mapping"),  # none for what could not even be read as a record
     _maybe("key", Name),
-    _maybe("fate", Text),  # "mapped", "skipped" or "deleted"
+    _maybe("fate", Text),  # the result's status: "mapped", "skipped" or "deleted"
     _maybe("rule", Text),  # the one that skipped it
     _maybe("cause", Text),  # why it is rejected
     _maybe("detail", Text),
@@ -129,6 +132,7 @@ records = Table(
     _where_set("records_rejected", "cause", "source", "id"),
 )
 
+# The documents and deletions that the mapping made of each record.
 versions = Table(
     "versions",
     metadata,
@@ -145,6 +149,7 @@ versions = Table(
     _where_set("versions_retired", "retired", "id"),
 )
 
+# The ids whose winner has yet to be published.
 pending = Table(
     "pending",
     metadata,
@@ -154,7 +159,8 @@ pending = Table(
     sqlite_with_rowid=False,
 )
 
-# Also the change log: a document keeps only its latest change, so the log is never longer.
+# The published version of each id. This is also the change log: a document keeps only its latest
+# change, so the log never has more entries than there are documents.
 documents = Table(
     "documents",
     metadata,
@@ -171,6 +177,7 @@ documents = Table(
     sqlite_with_rowid=False,
 )
 
+# What the latest runs have replaced, for `undo`.
 history = Table(
     "history",
     metadata,
@@ -181,6 +188,7 @@ history = Table(
     sqlite_with_rowid=False,
 )
 
+# The holds on sources. A sink's hold is in its row in `sinks`.
 holds = Table(
     "holds",
     metadata,
@@ -216,6 +224,7 @@ sinks = Table(
     _maybe("hold", Text),  # JSON
 )
 
+# Documents that a sink did not take.
 refusals = Table(
     "refusals",
     metadata,
@@ -227,6 +236,7 @@ refusals = Table(
     _always("last_run"),
 )
 
+# Documents that a sink owns for this project, but that no source produces.
 orphans = Table(
     "leftovers",
     metadata,
@@ -249,6 +259,7 @@ enrichments = Table(
     _where_set("enrichments_unused", "unused", "unused"),
 )
 
+# The links from documents to the enrichments that they are due.
 enriched = Table(
     "enriched",
     metadata,
@@ -268,12 +279,14 @@ enrichers = Table(
     _maybe("problem", Text),
 )
 
+# Documents whose links must be checked, though the documents themselves have not changed.
 enrichment_queue = Table("unsurveyed", metadata, _key("document", Name))
 
 key_values = Table(
     "shelf", metadata, _key("kind", Name), _key("key", Name), _always("value", LargeBinary)
 )
 
+# Curators' decisions on single values.
 decisions = Table(
     "decisions",
     metadata,
@@ -310,7 +323,6 @@ image_files = Table(
     _maybe("unused"),  # since when no document links to it
 )
 
-
 users = Table(
     "users",
     metadata,
@@ -324,7 +336,8 @@ users = Table(
     Index("users_by_login", "login", unique=True),
 )
 
-# Sessions and the counts behind rate limits. A backup would bring ended sessions back to life.
+# Entries that expire: sessions, and the counts behind rate limits. They are in no backup, since
+# restoring it would make ended sessions valid again.
 cache_entries = Table(
     "fleeting",
     metadata,
@@ -343,17 +356,15 @@ visitor_reports = Table(
     Column("kind", Name, nullable=False),  # "object" or "story"
     Column("subject", Name, nullable=False),  # its id
     Column("message", Text, nullable=False),
-    Column("reporter", Name),  # a user's id; none for a stranger
+    Column("reporter", Name),  # a user's id; none if the visitor was not signed in
     Column("created", Number, nullable=False),
     Column("is_read", Boolean, nullable=False),
     Index("reports_by_time", "kind", "created"),
     Index("reports_by_reporter", "reporter"),
 )
 
-
-# MERGED Visitors' stories and favourites. They name documents by id, and outlive them.
-# MERGED
-# MERGED Times are milliseconds since 1970, as lists go by them.
+# Visitors' stories and favourites name documents by id, and outlive them. Their times are
+# milliseconds since 1970, because lists are sorted by them.
 stories = Table(
     "stories",
     metadata,
@@ -372,7 +383,7 @@ stories = Table(
     Index("stories_by_publication", "published"),
 )
 
-# Of published stories alone.
+# The search index of the published stories.
 story_words = Table(
     "story_words",
     metadata,

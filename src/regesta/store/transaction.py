@@ -1,4 +1,9 @@
-"""One transaction, with the bulk statements that everything else is made of."""
+"""Transactions, with the queries and bulk statements that the rest of the store is built from.
+
+In bulk statements, tuples go straight to the driver, which is three times as quick as named
+parameters. SQLite repeats a statement at no cost. PostgreSQL would plan and answer each row's
+statement on its own, so it gets arrays.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -24,122 +29,28 @@ from sqlalchemy.types import TypeEngine
 from regesta.store.packing import Unpacker
 from regesta.store.tables import dictionaries
 
-# MERGED Statements on many rows. Tuples go straight to the driver, three times as quick as by names.
-# MERGED
-# MERGED SQLite repeats a statement at no cost. PostgreSQL would plan and answer each row's on its own.
-Rows = Sequence[tuple[Any, ...]]
-
-# Values that were put into a statement would live as long as it does: until a garbage collection.
-CHUNK = "chunk"
-_FIRST_ANALYSIS = 1_000  # rows
-
-
-def bulk_for(connection: Connection) -> "RowByRow":
-    return (InArrays if connection.dialect.name == "postgresql" else RowByRow)(connection)
-
-
-class RowByRow:
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-
-    def is_in_chunk(self, column: ColumnElement[Any]) -> ColumnElement[bool]:
-        return column.in_(bindparam(CHUNK, expanding=True))
-
-    def insert(self, table: Table, rows: Rows, on_conflict: str = "") -> None:
-        marks = ", ".join("?" * len(table.c))
-        sql = f"INSERT INTO {table.name} ({_names(table.c)}) VALUES ({marks}) {on_conflict}"
-        self._connection.exec_driver_sql(sql, list(rows))
-
-    def update(self, table: Table, columns: Sequence[str], rows: Rows) -> None:
-        changes = ", ".join(f'"{name}" = ?' for name in columns)
-        keys = " AND ".join(f'"{column.name}" = ?' for column in table.primary_key)
-        sql = f"UPDATE {table.name} SET {changes} WHERE {keys}"
-        self._connection.exec_driver_sql(sql, list(rows))
-
-
-class InArrays(RowByRow):
-    """One statement may touch a row only once, so of rows with one key the last is taken."""
-
-    def is_in_chunk(self, column: ColumnElement[Any]) -> ColumnElement[bool]:
-        return column == any_(bindparam(CHUNK, type_=ARRAY(_type_of(column))))
-
-    def insert(self, table: Table, rows: Rows, on_conflict: str = "") -> None:
-        into = f"{table.name} ({_names(table.c)})"
-        if on_conflict:
-            sql = f"INSERT INTO {into} SELECT * FROM {self._given(table.c)} {on_conflict}"
-            key = itemgetter(*(at for at, column in enumerate(table.c) if column.primary_key))
-            self._execute(sql, {key(row): row for row in rows}.values())
-        else:
-            driver: Any = self._connection.connection
-            sql = f"COPY {into} FROM STDIN (FORMAT BINARY)"
-            with driver.cursor() as cursor, cursor.copy(sql) as copy:
-                copy.set_types(self._kinds(table.c))
-                for row in rows:
-                    copy.write_row(row)
-        self._keep_statistics(table, len(rows))
-
-    def update(self, table: Table, columns: Sequence[str], rows: Rows) -> None:
-        given = self._given([*(table.c[name] for name in columns), *table.primary_key])
-        changes = ", ".join(f'"{name}" = given."{name}"' for name in columns)
-        keys = " AND ".join(f'own."{it.name}" = given."{it.name}"' for it in table.primary_key)
-        sql = f"UPDATE {table.name} AS own SET {changes} FROM {given} WHERE {keys}"
-        self._execute(sql, {row[len(columns) :]: row for row in rows}.values())
-
-    def _keep_statistics(self, table: Table, added: int) -> None:
-        """Autovacuum comes too late for a first harvest, whose batches would each read all rows."""
-        since, due = self._connection.info.get(table, (0, _FIRST_ANALYSIS))
-        if (since := since + added) >= due:
-            self._connection.exec_driver_sql(f"ANALYZE (SKIP_LOCKED) {table.name}")
-            since, due = 0, due * 8
-        self._connection.info[table] = since, due
-
-    def _given(self, columns: Iterable[Column[Any]]) -> str:
-        arrays = ", ".join(f"%s::{kind}[]" for kind in self._kinds(columns))
-        return f"unnest({arrays}) AS given ({_names(columns)})"
-
-    def _kinds(self, columns: Iterable[Column[Any]]) -> list[str]:
-        return [_type_of(it).compile(self._connection.dialect).lower() for it in columns]
-
-    def _execute(self, sql: str, rows: Iterable[tuple[Any, ...]]) -> None:
-        self._connection.exec_driver_sql(sql, tuple(map(list, zip(*rows, strict=True))))
-
-
-def _names(columns: Iterable[Column[Any]]) -> str:
-    return ", ".join(f'"{column.name}"' for column in columns)
-
-
-def _type_of(column: ColumnElement[Any]) -> TypeEngine[Any]:
-    """Without its collation, which a cast cannot name."""
-    return Text() if column.type.python_type is str else column.type
-
-
 Item = TypeVar("Item")
 Row = Any  # SQLAlchemy's row: a tuple whose columns are also attributes
 
+Rows = Sequence[tuple[Any, ...]]
+
 BATCH = 500
 
-
-def chunks(items: Iterable[Item], size: int = BATCH) -> Iterator[list[Item]]:
-    rest = iter(items)
-    while chunk := list(islice(rest, size)):
-        yield chunk
-
-
-def storable(text: str) -> str:
-    """PostgreSQL takes no NUL, and no database takes the stray bytes of a file's name."""
-    if text.isascii() and "\0" not in text:
-        return text
-    return text.replace("\0", "\\0").encode(errors="backslashreplace").decode()
+# Values that were put into a statement would live as long as it does: until a garbage collection.
+_CHUNK = "chunk"
+_FIRST_ANALYSIS = 1_000  # rows
 
 
 class Transaction:
+    """One open transaction on a store."""
+
     def __init__(self, connection: Connection, unpacker: Unpacker) -> None:
         self.connection = connection
         self._unpacker = unpacker
-        self._bulk = bulk_for(connection)
+        self._bulk = _bulk_for(connection)
 
     def execute(self, statement: Executable) -> int:
-        """The number of rows that it changed."""
+        """Execute a statement, and return the number of rows that it changed."""
         return self.connection.execute(statement).rowcount
 
     def rows(self, query: Executable) -> Sequence[Row]:
@@ -163,11 +74,12 @@ class Transaction:
         return [row for result in results for row in result.all()]
 
     def change_among(self, change: Any, column: ColumnElement[Any], values: Iterable[Any]) -> None:
+        """Execute an update or a delete on the rows whose `column` has one of `values`."""
         self._for_chunks(change.where(self._bulk.is_in_chunk(column)), values)
 
     def _for_chunks(self, statement: Executable, values: Iterable[Any]) -> list[CursorResult[Any]]:
         """Execute a statement that has a chunk of values, for some of the values at a time."""
-        return [self.connection.execute(statement, {CHUNK: chunk}) for chunk in chunks(values)]
+        return [self.connection.execute(statement, {_CHUNK: chunk}) for chunk in chunks(values)]
 
     def page(self, query: Any, column: ColumnElement[Any], after: Any) -> Sequence[Row]:
         """The next rows in the order of `column`, from the start if `after` is None."""
@@ -201,6 +113,108 @@ class Transaction:
             self._bulk.insert(table, rows, f"ON CONFLICT ({', '.join(keys)}) DO {action}")
 
     def update(self, table: Table, columns: str, rows: Rows) -> None:
-        """Each row has the values of `columns` and then its primary key."""
+        """Update rows. Each has the values of the named `columns`, then its primary key."""
         if rows:
             self._bulk.update(table, columns.split(), rows)
+
+
+def chunks(items: Iterable[Item], size: int = BATCH) -> Iterator[list[Item]]:
+    rest = iter(items)
+    while chunk := list(islice(rest, size)):
+        yield chunk
+
+
+def storable(text: str) -> str:
+    """Escape what a database cannot store: NUL in PostgreSQL, and a file name's stray bytes."""
+    if text.isascii() and "\0" not in text:
+        return text
+    return text.replace("\0", "\\0").encode(errors="backslashreplace").decode()
+
+
+def _bulk_for(connection: Connection) -> "_RowByRowStatements":
+    return (_ArrayStatements if connection.dialect.name == "postgresql" else _RowByRowStatements)(
+        connection
+    )
+
+
+class _RowByRowStatements:
+    """Bulk statements for SQLite, which are repeated for each row."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def is_in_chunk(self, column: ColumnElement[Any]) -> ColumnElement[bool]:
+        return column.in_(bindparam(_CHUNK, expanding=True))
+
+    def insert(self, table: Table, rows: Rows, on_conflict: str = "") -> None:
+        marks = ", ".join("?" * len(table.c))
+        sql = f"INSERT INTO {table.name} ({_names(table.c)}) VALUES ({marks}) {on_conflict}"
+        self._connection.exec_driver_sql(sql, list(rows))
+
+    def update(self, table: Table, columns: Sequence[str], rows: Rows) -> None:
+        changes = ", ".join(f'"{name}" = ?' for name in columns)
+        keys = " AND ".join(f'"{column.name}" = ?' for column in table.primary_key)
+        sql = f"UPDATE {table.name} SET {changes} WHERE {keys}"
+        self._connection.exec_driver_sql(sql, list(rows))
+
+
+class _ArrayStatements(_RowByRowStatements):
+    """Bulk statements for PostgreSQL, which take all rows at once.
+
+    One statement may touch a row only once, so of rows with the same key the last is taken.
+    """
+
+    def is_in_chunk(self, column: ColumnElement[Any]) -> ColumnElement[bool]:
+        return column == any_(bindparam(_CHUNK, type_=ARRAY(_type_of(column))))
+
+    def insert(self, table: Table, rows: Rows, on_conflict: str = "") -> None:
+        into = f"{table.name} ({_names(table.c)})"
+        if on_conflict:
+            sql = f"INSERT INTO {into} SELECT * FROM {self._given(table.c)} {on_conflict}"
+            key = itemgetter(*(at for at, column in enumerate(table.c) if column.primary_key))
+            self._execute(sql, {key(row): row for row in rows}.values())
+        else:
+            driver: Any = self._connection.connection
+            sql = f"COPY {into} FROM STDIN (FORMAT BINARY)"
+            with driver.cursor() as cursor, cursor.copy(sql) as copy:
+                copy.set_types(self._kinds(table.c))
+                for row in rows:
+                    copy.write_row(row)
+        self._keep_statistics(table, len(rows))
+
+    def update(self, table: Table, columns: Sequence[str], rows: Rows) -> None:
+        given = self._given([*(table.c[name] for name in columns), *table.primary_key])
+        changes = ", ".join(f'"{name}" = given."{name}"' for name in columns)
+        keys = " AND ".join(f'own."{it.name}" = given."{it.name}"' for it in table.primary_key)
+        sql = f"UPDATE {table.name} AS own SET {changes} FROM {given} WHERE {keys}"
+        self._execute(sql, {row[len(columns) :]: row for row in rows}.values())
+
+    def _keep_statistics(self, table: Table, added: int) -> None:
+        """Analyse a table as it grows.
+
+        Autovacuum comes too late for a first harvest, whose batches would each read all rows.
+        """
+        since, due = self._connection.info.get(table, (0, _FIRST_ANALYSIS))
+        if (since := since + added) >= due:
+            self._connection.exec_driver_sql(f"ANALYZE (SKIP_LOCKED) {table.name}")
+            since, due = 0, due * 8
+        self._connection.info[table] = since, due
+
+    def _given(self, columns: Iterable[Column[Any]]) -> str:
+        arrays = ", ".join(f"%s::{kind}[]" for kind in self._kinds(columns))
+        return f"unnest({arrays}) AS given ({_names(columns)})"
+
+    def _kinds(self, columns: Iterable[Column[Any]]) -> list[str]:
+        return [_type_of(it).compile(self._connection.dialect).lower() for it in columns]
+
+    def _execute(self, sql: str, rows: Iterable[tuple[Any, ...]]) -> None:
+        self._connection.exec_driver_sql(sql, tuple(map(list, zip(*rows, strict=True))))
+
+
+def _names(columns: Iterable[Column[Any]]) -> str:
+    return ", ".join(f'"{column.name}"' for column in columns)
+
+
+def _type_of(column: ColumnElement[Any]) -> TypeEngine[Any]:
+    """A column's type without its collation, which a cast cannot name."""
+    return Text() if column.type.python_type is str else column.type

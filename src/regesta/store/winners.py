@@ -1,8 +1,8 @@
-"""One id has one winner, whatever the order of work.
+"""Winners: choosing one version for each id, whatever the order of work, and finding id conflicts.
 
 Of the records of one source that share a key, only the latest counts. Among the documents and
-deletions that are left for an id, the latest wins within a source, and between sources the
-document of the source that is listed first.
+deletions that are left for an id, the latest wins within a source, and between sources the document
+of the source that is listed first.
 """
 
 from collections import defaultdict
@@ -17,7 +17,7 @@ from regesta.store.records import place_of
 from regesta.store.tables import parts, records, versions
 from regesta.store.transaction import Row, Transaction
 
-_MOST_PLACES = 3
+_MAX_PLACES = 3
 
 _c = records.c
 _CANDIDATES = (
@@ -38,84 +38,92 @@ _DELIVERIES = (
 
 
 class VersionRef(Struct, gc=False):
+    """A stored version of a document without its body, and the record that it was made from."""
+
     document: str
     version: int
     hash: bytes | None  # None for a deletion
     record: int
     source: int
-    key: str
+    key: str = ""  # the record's; not read for a published version
 
 
 class Resolution(Struct, gc=False):
-    """What the sources have to say about one id."""
+    """The winners for one id, and the id conflict among its records if there is one."""
 
-    offers: Sequence[VersionRef]  # each source's own winner, the overall one first
-    clash: Sequence[str] = ()  # the places of different records that claim the id
-    has_lost_change: bool = False  # the clash is that a changed record loses to an unchanged file
+    winners: Sequence[VersionRef]  # each source's own winner, the overall one first
+    conflict: Sequence[str] = ()  # the places of different records that have the id
+    has_lost_change: bool = False  # the conflict is a changed record losing to an unchanged file
 
 
-NO_OFFERS = Resolution(())
+NO_WINNER = Resolution(())
 
 
 def delivery_order(row: Row) -> tuple[Any, ...]:
+    """The sort key of a record within its source. Later records win."""
     return path_order(row.part), row.sequence
 
 
 def latest_deliveries(rows: Iterable[Row]) -> dict[tuple[int, str], Row]:
-    """By source and key."""
+    """The latest of these records for each source and key."""
     return {(row.source, row.key): row for row in sorted(rows, key=delivery_order)}
 
 
 def deliveries_of(transaction: Transaction, keys: Iterable[str]) -> list[Row]:
+    """The records with these keys that were mapped and have not gone."""
     return transaction.among(_DELIVERIES, _c.key, keys)
 
 
 def resolve_ids(
     transaction: Transaction, ids: Sequence[str], sources: Mapping[int, Row]
 ) -> dict[str, Resolution]:
-    """For those of `ids` that a record claims. `sources` are the project's, by their numbers."""
-    claims: dict[str, list[VersionRef]] = defaultdict(list)
+    """Resolve those `ids` that have a version. `sources` are the project's, by their numbers."""
+    by_id: dict[str, list[VersionRef]] = defaultdict(list)
     for row in transaction.among(_CANDIDATES, versions.c.document, ids):
         candidate = VersionRef(*row)
         if candidate.source in sources:
-            claims[candidate.document].append(candidate)
-    keys = {candidate.key for claim in claims.values() for candidate in claim}
+            by_id[candidate.document].append(candidate)
+    keys = {candidate.key for candidates in by_id.values() for candidate in candidates}
     shared = {key for (key,) in transaction.among(_SHARED_KEYS, _c.key, keys)}
     found, disputed = {}, {}
-    for document, claim in claims.items():
-        if len(claim) > 1 or claim[0].key in shared:
-            disputed[document] = claim
-        elif claim[0].hash:
-            found[document] = Resolution(claim)
-    keys = {candidate.key for claim in disputed.values() for candidate in claim}
-    judge = _Judge(deliveries_of(transaction, keys), sources)
-    return found | {document: judge.decide(claim) for document, claim in disputed.items()}
+    for document, candidates in by_id.items():
+        if len(candidates) > 1 or candidates[0].key in shared:
+            disputed[document] = candidates
+        elif candidates[0].hash:
+            found[document] = Resolution(candidates)
+    keys = {candidate.key for candidates in disputed.values() for candidate in candidates}
+    resolver = _Resolver(deliveries_of(transaction, keys), sources)
+    return found | {
+        document: resolver.resolve(candidates) for document, candidates in disputed.items()
+    }
 
 
-class _Judge:
+class _Resolver:
+    """Resolves the ids that several records have, or whose record shares its key with another."""
+
     def __init__(self, deliveries: Sequence[Row], sources: Mapping[int, Row]) -> None:
         self._sources = sources
         self._deliveries = {row.id: row for row in deliveries}
         self._latest = {row.id for row in latest_deliveries(deliveries).values()}
 
-    def decide(self, claim: Sequence[VersionRef]) -> Resolution:
+    def resolve(self, candidates: Sequence[VersionRef]) -> Resolution:
         by_source = defaultdict(list)
-        for candidate in sorted(claim, key=self._order):
+        for candidate in sorted(candidates, key=self._order):
             by_source[candidate.source].append(candidate)
-        offers: list[VersionRef] = []
+        winners: list[VersionRef] = []
         rivals: list[VersionRef] = []
         for source in sorted(by_source, key=lambda source: self._sources[source].rank):
-            if standing := self._standing(by_source[source]):
-                offers.append(standing[-1])
+            if live := self._live(by_source[source]):
+                winners.append(live[-1])
                 if self._sources[source].unique_ids:
-                    rivals += [standing[-1], *self._rivals(standing, by_source[source])]
+                    rivals += [live[-1], *self._rivals(live, by_source[source])]
         distinct = list({each.hash: each for each in reversed(rivals)}.values())
         distinct.sort(key=lambda each: each is not rivals[0])
-        shown = distinct[:_MOST_PLACES] if len(distinct) > 1 else []
+        shown = distinct[:_MAX_PLACES] if len(distinct) > 1 else []
         for in_order in by_source.values():
             if places := self._lost_change(in_order):
-                return Resolution(offers, places, has_lost_change=True)
-        return Resolution(offers, [str(place_of(self._deliveries[each.record])) for each in shown])
+                return Resolution(winners, places, has_lost_change=True)
+        return Resolution(winners, [str(place_of(self._deliveries[each.record])) for each in shown])
 
     def _lost_change(self, in_order: Sequence[VersionRef]) -> list[str]:
         """The places of the winner and of a newer record, if only its file's name lets it win."""
@@ -133,17 +141,17 @@ class _Judge:
     def _order(self, candidate: VersionRef) -> tuple[Any, ...]:
         return delivery_order(self._deliveries[candidate.record]), candidate.version
 
-    def _standing(self, in_order: Sequence[VersionRef]) -> list[VersionRef]:
+    def _live(self, in_order: Sequence[VersionRef]) -> list[VersionRef]:
         """One source's documents that are neither superseded nor deleted."""
-        standing: list[VersionRef] = []
+        live: list[VersionRef] = []
         for candidate in in_order:
             if candidate.record not in self._latest:
                 continue
             if candidate.hash:
-                standing.append(candidate)
+                live.append(candidate)
             else:
-                standing = [each for each in standing if self._are_two_records(each, candidate)]
-        return standing
+                live = [each for each in live if self._are_two_records(each, candidate)]
+        return live
 
     def _are_two_records(self, one: VersionRef, other: VersionRef) -> bool:
         """Whether the source itself tells them apart, so that deleting one leaves the other."""
@@ -151,10 +159,10 @@ class _Judge:
         return are_enveloped and one.key != other.key
 
     def _rivals(
-        self, standing: Sequence[VersionRef], everything: Sequence[VersionRef]
+        self, live: Sequence[VersionRef], everything: Sequence[VersionRef]
     ) -> list[VersionRef]:
         """The documents that came in one file or list with the winner, and are no mere update."""
-        winner = self._deliveries[standing[-1].record]
+        winner = self._deliveries[live[-1].record]
 
         def is_rival(candidate: VersionRef) -> bool:
             other = self._deliveries[candidate.record]

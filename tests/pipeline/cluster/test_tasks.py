@@ -10,7 +10,8 @@ from regesta.errors import RegestaError
 from regesta.model.record import Context, Place, Record, Reject
 from regesta.pipeline.cluster.mapping import MappingKind, answer_to, read_task
 from regesta.pipeline.cluster.tasks import PendingTask
-from regesta.pipeline.source_run import Task, load_source_runs, map_and_pack
+from regesta.pipeline.mapper import map_and_pack
+from regesta.pipeline.source_run import load_source_runs
 from regesta.store.cluster_batches import BatchStatus, Inbox, Outbox
 from regesta.store.packing import Packer
 
@@ -68,11 +69,11 @@ def test_a_task_gives_the_same_answer_after_encoding_and_decoding(plain_library)
         Record(b'{"id": "b"}', Context("json", parent="a"), place),
         Record(b"{}", Context("json"), place),
     ]
-    task, kind = Task(source_run.job, Packer(), pieces), MappingKind(source_run)
-    done = kind.unpack(answer_to(read_task(kind.pack(task)), source_run.job, None))
+    task, kind = source_run.task(Packer(), pieces), MappingKind()
+    results, _ = kind.unpack(answer_to(read_task(kind.pack(task)), source_run.job, None))
 
-    assert [it.key for it in done.verdicts] == [None, "a", "k", "b", None]
-    assert done.data == map_and_pack(task).data
+    assert [it.key for it in results] == [None, "a", "k", "b", None]
+    assert [it.data for it in results] == [it.data for it in map_and_pack(task)[0]]
 
 
 def test_a_batch_is_begun_once_and_keeps_its_first_answer(postgres):

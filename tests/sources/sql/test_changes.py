@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import regesta
-from regesta.model.harvest import Page
+from regesta.model.harvest import Page, next_event
 from support.databases import UserDatabase, only_on, sql_project
 from support.projects import counts
 
@@ -254,8 +254,9 @@ class Interrupted:
         self._source, self._happen = source, [happen]
 
     def harvest(self, state):
-        for event in self._source.harvest(state):
-            yield event
+        events, answer = self._source.harvest(state), None
+        while event := next_event(events, answer):
+            answer = yield event
             if isinstance(event, Page) and self._happen:
                 self._happen.pop()()
 

@@ -23,11 +23,12 @@ from regesta.mapping.java.values import Value
 from regesta.mapping.protocol import MappingSpec, Params
 from regesta.model.harvest import Event, Source, State
 from regesta.model.schema import OPEN
+from regesta.pipeline.report import Failure
 from regesta.pipeline.run import run
 from regesta.pipeline.run_report import RunReport
 from regesta.pipeline.status import status
-from regesta.pipeline.sync import Failure
 from regesta.project.project import STATE_FOLDER, STORE_FILE, Project, ProjectSink, ProjectSource
+from regesta.store.database import StoreError
 from regesta.store.runs import finish_run
 
 _LAST_IMPORT_FILE = "last-import.json"
@@ -99,8 +100,10 @@ class DataImport:
         if not report.failures:
             try:
                 self._finish(project, report, is_accepted)
+            except StoreError:
+                raise
             except RegestaError as error:
-                report.sinks[SINK].failure = Failure.of(error, project)
+                report.sinks[SINK].failure = Failure.of(error, project.redact)
             with project.open_store() as store, store.writing() as transaction:
                 finish_run(transaction, report.run, report.exit_status)
         asked = self.params | (params or {})

@@ -17,7 +17,7 @@ from regesta.model.record import Context, Place, Record, Reject
 from regesta.pipeline.batch import MappingJob
 from regesta.pipeline.cluster.dispatch import Dispatcher, Tag
 from regesta.pipeline.cluster.tasks import KILLS_ITS_WORKER, decode, encode
-from regesta.pipeline.source_run import SourceRun, Task, TaskResult, map_and_pack
+from regesta.pipeline.mapper import Task, TaskResult, map_and_pack
 from regesta.store.packing import MappingResult, PackedRecord, Packer
 
 _LEVEL = -1  # of compression: the coordinator's time is scarcer than bandwidth
@@ -36,30 +36,24 @@ class MappingMessage(Struct):
 
 
 class _MappingAnswer(Struct):
-    verdicts: list[MappingResult]
-    data: list[bytes]
+    results: list[MappingResult]
     repairs: dict[str, int]
     misses: list[tuple[tuple[str, str], int]]
     warnings: dict[str, int]
 
 
-class ClusterMappers:
+class ClusterMapper:
     """Maps records on the cluster's workers, in place of this machine's cores."""
 
     def __init__(self, dispatcher: Dispatcher[Task, TaskResult], at_once: int) -> None:
         self._dispatcher, self._at_once = dispatcher, at_once
 
-    def map(
-        self, source_run: SourceRun, tasks: Iterable[tuple[Tag, Task]]
-    ) -> Iterator[tuple[Tag, TaskResult]]:
-        return self._dispatcher.map(MappingKind(source_run), tasks, self._at_once)
+    def map(self, tasks: Iterable[tuple[Tag, Task]]) -> Iterator[tuple[Tag, TaskResult]]:
+        return self._dispatcher.map(MappingKind(), tasks, self._at_once)
 
 
 class MappingKind:
-    """The `TaskKind` for mapping one source's records."""
-
-    def __init__(self, source_run: SourceRun) -> None:
-        self._source_run = source_run
+    """The `TaskKind` for mapping records."""
 
     def pack(self, task: Task) -> bytes:
         contexts: dict[Context, int] = {}
@@ -69,18 +63,16 @@ class MappingKind:
             if isinstance(it, Record)
         ]
         rejects = {at: it for at, it in enumerate(task.pieces) if isinstance(it, Reject)}
-        packer, source_run = task.packer, self._source_run
+        packer = task.packer
         numbers = _number_of(packer.record_dictionary), _number_of(packer.document_dictionary)
         content = list(contexts), records, rejects, task.stored
-        packed = encode(
-            MappingMessage(source_run.name, source_run.enrolment.mapping, numbers, *content)
-        )
+        packed = encode(MappingMessage(task.source, task.fingerprint, numbers, *content))
         return zstandard.compress(packed, _LEVEL)
 
     def unpack(self, answer: bytes) -> TaskResult:
         it = decode(answer, _MappingAnswer)
         remarks = Remarks(Counter(it.repairs), Counter(dict(it.misses)), Counter(it.warnings))
-        return TaskResult(it.verdicts, it.data, remarks)
+        return it.results, remarks
 
     def size(self, task: Task) -> int:
         return len(task.pieces) + len(task.stored)
@@ -89,22 +81,21 @@ class MappingKind:
         return replace(task, pieces=task.pieces[part], stored=task.stored[part])
 
     def join(self, answers: Sequence[TaskResult]) -> TaskResult:
-        whole = TaskResult([], [], Remarks())
-        for each in answers:
-            whole.verdicts += each.verdicts
-            whole.data += each.data
-            whole.remarks.repairs += each.remarks.repairs
-            whole.remarks.misses += each.remarks.misses
-            whole.remarks.warnings += each.remarks.warnings
-        return whole
+        all_results, all_remarks = list[MappingResult](), Remarks()
+        for results, remarks in answers:
+            all_results += results
+            all_remarks.repairs += remarks.repairs
+            all_remarks.misses += remarks.misses
+            all_remarks.warnings += remarks.warnings
+        return all_results, all_remarks
 
     def name(self, task: Task) -> str:
-        [piece] = task.pieces or task.packer.records(task.stored)
+        [piece] = task.pieces or task.packer.unpack_records(task.stored)
         return str(piece.place)
 
     def reject(self, task: Task, detail: str) -> TaskResult:
-        verdict = MappingResult(None, cause=KILLS_ITS_WORKER, detail=detail)
-        return TaskResult([verdict], task.packer.data(task.pieces), Remarks())
+        [data] = task.packer.pack_records(task.pieces) or [b""]  # a stored record has none
+        return [MappingResult(None, cause=KILLS_ITS_WORKER, detail=detail, data=data)], Remarks()
 
 
 @lru_cache(maxsize=4)
@@ -123,9 +114,10 @@ def answer_to(task: MappingMessage, job: MappingJob, dictionary: Callable[[int],
     for at, reject in task.rejects.items():
         pieces.insert(at, reject)
     packer = Packer(*(dictionary(number) if number else b"" for number in task.dictionaries))
-    done = map_and_pack(Task(job, packer, pieces, task.stored))
-    if any(it.detail and it.detail.startswith("MemoryError") for it in done.verdicts):
+    results, said = map_and_pack(
+        Task(task.source, task.fingerprint, job, packer, pieces, task.stored)
+    )
+    if any(it.detail and it.detail.startswith("MemoryError") for it in results):
         raise MemoryError  # a step blames its record, but the batch or the worker may be at fault
-    said = done.remarks
     remarks = dict(said.repairs), list(said.misses.items()), dict(said.warnings)
-    return encode(_MappingAnswer(done.verdicts, done.data, *remarks))
+    return encode(_MappingAnswer(results, *remarks))

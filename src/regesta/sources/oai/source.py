@@ -22,6 +22,7 @@ from regesta.model.harvest import (
     Page,
     Seen,
     State,
+    ask,
     clock_setback,
 )
 from regesta.model.record import Header, Notice, Piece, Record
@@ -245,10 +246,10 @@ class _OaiHarvest:
                 raise IncompleteList(
                     f"{self._repository.address}: a listed identifier cannot be read"
                 )
-            seen = Seen(PART, [header.id for header, gone in page.headers if not gone], before)
-            yield seen
+            keys = [header.id for header, gone in page.headers if not gone]
+            unknown = yield from ask(Seen(PART, keys, before))
             pieces: list[Piece] = [each for each in page.pieces if isinstance(each, Notice)]
-            for key in seen.unknown:
+            for key in unknown:
                 pieces += self._get_record(key) or [
                     self._notice("a listed record cannot be fetched")
                 ]
@@ -257,12 +258,12 @@ class _OaiHarvest:
     def _close(self, counts_as_sweep: bool) -> Iterator[Event]:
         progress = self._progress
         closing = Closing(PART, progress.state())
-        yield closing
-        if closing.absent:
+        absent = yield from ask(closing)
+        if absent:
             self._refuse_vanished_sets()
-        is_confirmed = len(closing.absent) < MAX_ABSENT
+        is_confirmed = len(absent) < MAX_ABSENT
         if is_confirmed:  # a list that shifts skips a few, not thousands
-            for key in closing.absent:
+            for key in absent:
                 if pieces := self._get_record(key):
                     notice = self._notice("a record was not listed but still exists, and is kept")
                     yield Page(PART, [*pieces, notice], closing.state)

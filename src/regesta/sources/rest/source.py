@@ -19,7 +19,16 @@ from regesta.formats.inputs import read_stream
 from regesta.formats.text import as_bytes, to_text
 from regesta.formats.xml.tags import TAG, as_text
 from regesta.model.document import DELETED
-from regesta.model.harvest import Closed, Closing, Event, Opened, Page, clock_lead, clock_setback
+from regesta.model.harvest import (
+    Closed,
+    Closing,
+    Event,
+    Opened,
+    Page,
+    ask,
+    clock_lead,
+    clock_setback,
+)
 from regesta.model.record import Notice, Piece, Record
 from regesta.model.settings import read_settings
 from regesta.sources.remote import (
@@ -86,9 +95,8 @@ class RestSource(RemoteSource[RestState]):
         yield Opened(PART, progress.state())
         pager = yield from listing.read({})
         if pager.may_have_skipped or pager.looks_capped(progress.size):
-            closing = Closing(PART, progress.state())
-            yield closing
-            if closing.absent:
+            absent = yield from ask(Closing(PART, progress.state()))
+            if absent:
                 pager = yield from listing.read({})
                 pager.check_not_capped(progress.size)
         progress.size = pager.size

@@ -23,6 +23,7 @@ from regesta.model.harvest import (
     Page,
     Seen,
     State,
+    ask,
     clock_lead,
     clock_setback,
 )
@@ -159,8 +160,9 @@ class _SqlHarvest:
         batches = spooled(self._root.relation.project(self._key))
         for rows in chunks((tuple(row) for batch in batches for row in batch.rows), _SEEN_KEYS):
             keys = dict(zip(map(self._records.key_of, rows), rows, strict=True))
-            yield (seen := Seen(_PART, [key for key in keys if key not in changed], self._state))
-            for chunk in chunks(seen.unknown):
+            unchanged = [key for key in keys if key not in changed]
+            unknown = yield from ask(Seen(_PART, unchanged, self._state))
+            for chunk in chunks(unknown):
                 yield self._page({key: keys[key] for key in chunk if key})
 
     def _page(self, wanted: Mapping[str, Values]) -> Page:

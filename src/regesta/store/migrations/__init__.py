@@ -1,4 +1,4 @@
-"""Brings a store of an earlier release up to date, in the caller's transaction."""
+"""Migrations, which bring a store of an earlier release up to date in the caller's transaction."""
 
 from pathlib import Path
 
