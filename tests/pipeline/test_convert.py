@@ -87,7 +87,7 @@ def test_a_worker_that_dies_fails_the_run_and_leaves_the_old_output(tmp_path, re
     assert [path.read_text() for path in tmp_path.glob("*out*")] == ["last night"]
 
 
-def test_only_different_records_of_one_file_clash(tmp_path, mapping):
+def test_only_different_records_of_one_file_are_an_id_conflict(tmp_path, mapping):
     filler = [{"n": n} for n in range(45_000)]  # enough to spill to disk between the two
     first = [{"n": "a"}, {"n": "same"}, *filler, {"n": "same"}, {"n": "a", "kind": "b"}]
     write_lines(tmp_path / "1.jsonl", first)

@@ -23,7 +23,7 @@ def convert(tmp_path):
     return run
 
 
-def test_a_guessed_id_stands_where_live_records_bear_it_out(convert):
+def test_a_guessed_id_is_trusted_if_live_records_confirm_it(convert):
     deletion, _ = convert(page(GONE, live("oai:x:1", marc("1"))))
     assert deletion == {"id": "9", "record_id": "9", "_deleted": True}
 
@@ -48,7 +48,7 @@ def test_the_command_names_the_cure_and_ends_with_status_3(tmp_path, regesta):
     assert "regesta run" in done.stderr
 
 
-def test_an_id_that_always_comes_from_the_header_needs_no_witness(convert):
+def test_an_id_that_always_comes_from_the_header_needs_no_live_record_to_confirm_it(convert):
     assert convert(page(GONE))[0]["record_id"] == "oai:x:9"
     layer = """extends = "marc-finc"\nreplace.record_id = 'meta("local_id") | first'"""
     assert convert(page(GONE), layer)[0]["id"] == "9"

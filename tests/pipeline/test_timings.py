@@ -2,7 +2,7 @@ import json
 
 SLOW = """import time, regesta
 @regesta.step
-def dawdle(value):
+def slow_step(value):
     time.sleep(0.2)
     return value
 """
@@ -12,7 +12,7 @@ python = "steps.py"
 hidden = 'hidden'
 [fields]
 id = 'id | first'
-title = 'title | dawdle'
+title = 'title | slow_step'
 """
 
 

@@ -92,7 +92,7 @@ def test_records_packed_with_a_dictionary_are_remapped(library):
     assert library.documents()["b2499"]["note"] == "Bound in green cloth, with maps"
 
 
-def test_a_rehearsal_tells_what_the_run_then_does_and_changes_nothing(library):
+def test_a_dry_run_tells_what_the_run_then_does_and_changes_nothing(library):
     library.write("data/a.jsonl", [*books(150, year="1901"), *books(150, 152, place="Meissen")])
     library.map_with(MAPPING + "year = 'year | first'")
     library.run()

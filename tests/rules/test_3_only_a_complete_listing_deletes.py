@@ -172,7 +172,7 @@ def test_what_a_lasting_reject_spares_may_be_accepted_as_gone(library):
     assert list(library.documents()) == ["b0", "b1"]
 
 
-def test_but_not_while_a_file_is_cut(library):
+def test_spared_records_cannot_be_accepted_as_gone_while_a_file_is_cut(library):
     library.write("data/a.jsonl", books(3))
     library.run()
     library.remove("data/a.jsonl")

@@ -150,7 +150,7 @@ def test_a_new_core_is_not_sent_deletions_from_before_its_time(plain_library, co
     assert core.ids() == ["b0", "b1", "more"]
 
 
-def test_owns_adopts_a_few_leftovers_and_nothing_else(plain_library, core):
+def test_owns_adopts_a_few_orphans_and_nothing_else(plain_library, core):
     adopt(plain_library, core, books(4, source_id="67"))
     plain_library.write("data/a.jsonl", books(2, source_id="67"))
 
@@ -159,7 +159,7 @@ def test_owns_adopts_a_few_leftovers_and_nothing_else(plain_library, core):
 
 
 @pytest.mark.parametrize("name", ["core", "main"])
-def test_many_leftovers_are_held_and_only_those_shown_are_released(plain_library, core, name):
+def test_many_orphans_are_held_and_only_those_shown_are_released(plain_library, core, name):
     library = plain_library
     adopt(library, core, books(150, source_id="67"))
     library.write("data/a.jsonl", books(140, 1000, source_id="67"))
@@ -172,7 +172,7 @@ def test_many_leftovers_are_held_and_only_those_shown_are_released(plain_library
     assert len(core.ids()) == 1001 - 140 + 400
 
 
-def test_leftovers_wait_for_a_source_that_failed_and_are_held_beside_rejects(plain_library, core):
+def test_orphans_wait_for_a_source_that_failed_and_are_held_beside_rejects(plain_library, core):
     library = plain_library
     adopt(library, core, books(3, source_id="67"))
     library.map_with(MAPPING + "source_id = 'value(\"67\") | first'")

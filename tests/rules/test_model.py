@@ -318,7 +318,7 @@ def test_every_sink_ends_equal_to_a_clean_rebuild(plain_library, killer, seed):
     live_through(plain_library, killer, seed)
 
 
-def test_and_so_does_solr_with_the_store_in_postgresql(tmp_path, postgres, solr_core, killer):
+def test_solr_ends_equal_to_a_clean_rebuild_with_the_store_in_postgresql(tmp_path, postgres, solr_core, killer):
     core = solr_core(
         schema_xml("".join(f'<field name="{it}" type="string"/>' for it in SCHEMA["fields"]))
     )
