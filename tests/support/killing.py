@@ -53,7 +53,7 @@ def _run_until(file, moment, accept):
 
     # Small batches, so that a few records take many transactions.
     files._PAGE_PIECES = harvest.TASK_RECORDS = harvest.COMMIT_RECORDS = 3
-    remap.TASK_RECORDS = remap.COMMIT_RECORDS = transaction.BATCH = records.BATCH = 3
+    remap.TASK_RECORDS = remap.COMMIT_RECORDS = transaction.PAGE_SIZE = records.PAGE_SIZE = 3
     sys.modules["regesta.store.publish"]._PAGES_AT_ONCE = 1
     sqlalchemy = sys.modules["sqlalchemy"]
     sqlalchemy.event.listen(sqlalchemy.Engine, "commit", tick)

@@ -115,7 +115,7 @@ class _Ingest:
             self._is_first = not has_delivered(transaction, number)
         self._detector = _ChangeDetector(store, number)
         self._writer = HarvestWriter(number, source_run.entry.mapping, run, began, self._is_first)
-        self._until_training = sources.SAMPLES
+        self._until_training = sources.TRAINING_SAMPLES
         self.incomplete: list[str] = []  # the causes in `Incomplete` events
         self.damage: list[str] = []  # and in `Damaged` events
 

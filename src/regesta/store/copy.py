@@ -13,7 +13,7 @@ from zstandard import ZstdError
 from regesta.store.database import Store
 from regesta.store.packing import is_intact
 from regesta.store.tables import counters, metadata, records, revision, versions
-from regesta.store.transaction import BATCH, Transaction
+from regesta.store.transaction import PAGE_SIZE, Transaction
 
 
 class TableChecksum(Struct, frozen=True):
@@ -77,6 +77,6 @@ def _copied_tables() -> list[Table]:
 
 
 def _pages(transaction: Transaction, table: Table) -> Iterator[list[tuple[Any, ...]]]:
-    query = select(table).execution_options(yield_per=BATCH)
+    query = select(table).execution_options(yield_per=PAGE_SIZE)
     for rows in transaction.connection.execute(query).partitions():
         yield [tuple(row) for row in rows]

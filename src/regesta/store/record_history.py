@@ -22,7 +22,7 @@ from regesta.store.tables import (
 )
 from regesta.store.transaction import Row, Transaction
 
-MOST_ROWS = 50  # a careless export gives one id to thousands of records
+MAX_ROWS = 50  # a careless export gives one id to thousands of records
 _MAX_REJECTS_SEARCHED = 500
 
 _r, _v = records.c, versions.c
@@ -32,9 +32,9 @@ def records_named(transaction: Transaction, name: str) -> list[Row]:
     """The records that have this key or `record_id`, or that gave a document with this id."""
     numbers: list[int] = []
     for column, number in ((_r.key, _r.id), (_v.record_id, _v.record), (_v.document, _v.record)):
-        query = select(number).where(column == name).limit(MOST_ROWS)
+        query = select(number).where(column == name).limit(MAX_ROWS)
         numbers += [each for (each,) in transaction.rows(query)]
-    return records_numbered(transaction, list(dict.fromkeys(numbers))[:MOST_ROWS])
+    return records_numbered(transaction, list(dict.fromkeys(numbers))[:MAX_ROWS])
 
 
 def records_numbered(transaction: Transaction, numbers: Sequence[int]) -> list[Row]:
@@ -58,7 +58,7 @@ def rejects_with(transaction: Transaction, source: int, text: str) -> Iterator[R
 
 def versions_of(transaction: Transaction, record: int) -> Sequence[Row]:
     query = select(_v.id, _v.document, _v.hash, _v.retired).where(_v.record == record)
-    return transaction.rows(query.limit(MOST_ROWS))
+    return transaction.rows(query.limit(MAX_ROWS))
 
 
 def document_named(transaction: Transaction, name: str) -> Row | None:

@@ -19,7 +19,7 @@ from regesta.store.packing import MappingResult, PackedRecord, read_data
 from regesta.store.pending import mark_pending, mark_pending_by_key
 from regesta.store.sources import set_source
 from regesta.store.tables import counters, parts, records, versions
-from regesta.store.transaction import BATCH, Row, Transaction, storable
+from regesta.store.transaction import PAGE_SIZE, Row, Transaction, storable
 
 _c = records.c
 _READABLE = (_c.gone.is_(None), _c.mapping.is_not(None))
@@ -245,7 +245,7 @@ def stale_records(
             with store.reading() as transaction:
                 rows = transaction.page(query.where(_c.part == part), _c.id, after)
             yield from ((PreviousResult(*row[:7]), PackedRecord(*row[7:])) for row in rows)
-            if len(rows) < BATCH:
+            if len(rows) < PAGE_SIZE:
                 break
             after = rows[-1].id
 
@@ -310,7 +310,7 @@ def records_from(
         yield from ((at, record) for at, record in page if record)
         if len(rows) < size:
             return
-        number, size = rows[-1].id + (-1 if backwards else 1), BATCH
+        number, size = rows[-1].id + (-1 if backwards else 1), PAGE_SIZE
 
 
 def record_of(transaction: Transaction, row: Row) -> Record | None:

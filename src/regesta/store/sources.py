@@ -16,7 +16,7 @@ from regesta.store.pending import mark_pending_where
 from regesta.store.tables import dictionaries, records, sources, stamps, versions
 from regesta.store.transaction import Row, Transaction
 
-SAMPLES = 1_000  # records to train a dictionary on
+TRAINING_SAMPLES = 1_000  # records to train a dictionary on
 _MAX_SAMPLE_BYTES = 16 * 1024
 
 
@@ -126,7 +126,9 @@ def train_dictionaries(transaction: Transaction, source: int) -> None:
     }
     for name, query in samples.items():
         if getattr(row, name) is None:
-            found = transaction.rows(query.where(records.c.source == source).limit(SAMPLES))
+            found = transaction.rows(
+                query.where(records.c.source == source).limit(TRAINING_SAMPLES)
+            )
             if trained := train(
                 [transaction.unpack(each)[:_MAX_SAMPLE_BYTES] for (each,) in found]
             ):

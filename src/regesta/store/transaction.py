@@ -34,7 +34,7 @@ Row = Any  # SQLAlchemy's row: a tuple whose columns are also attributes
 
 Rows = Sequence[tuple[Any, ...]]
 
-BATCH = 500
+PAGE_SIZE = 500
 
 # Values that were put into a statement would live as long as it does: until a garbage collection.
 _CHUNK = "chunk"
@@ -84,7 +84,7 @@ class Transaction:
     def page(self, query: Any, column: ColumnElement[Any], after: Any) -> Sequence[Row]:
         """The next rows in the order of `column`, from the start if `after` is None."""
         rest = query if after is None else query.where(column > after)
-        return self.rows(rest.order_by(column).limit(BATCH))
+        return self.rows(rest.order_by(column).limit(PAGE_SIZE))
 
     def pages(self, query: Any, column: ColumnElement[Any]) -> Iterator[Sequence[Row]]:
         """All rows in the order of `column`, which comes first. They may be changed meanwhile."""
@@ -118,7 +118,7 @@ class Transaction:
             self._bulk.update(table, columns.split(), rows)
 
 
-def chunks(items: Iterable[Item], size: int = BATCH) -> Iterator[list[Item]]:
+def chunks(items: Iterable[Item], size: int = PAGE_SIZE) -> Iterator[list[Item]]:
     rest = iter(items)
     while chunk := list(islice(rest, size)):
         yield chunk
