@@ -69,7 +69,7 @@ def _skip_rule(conditions: tuple[RuleText, ...]) -> Rule:
 
 
 def _as_applied(name: str, rule: Rule, verbatim: set[str]) -> Rule:
-    """A d:swarm project keeps repeated values unasked, and an override must say so."""
+    """A rule in another dialect keeps repeated values, so an override must say so."""
     return replace(rule, repeats=True) if rule.origin.file in verbatim and name != "id" else rule
 
 

@@ -225,7 +225,7 @@ class _MarcNodeFinder(_NodeFinder):
     def reads(self, selector: str, each: str, values: Collection[str]) -> Iterator[ValueRead]:
         try:
             asked, matches = _marc_selectors(selector, each)
-        except ValueError:  # `meta`, or a d:swarm project's path
+        except ValueError:  # `meta`, or a path in another dialect
             yield from super().reads(selector, "", values)
             return
         for match in matches:

@@ -99,7 +99,7 @@ def test_a_table_or_a_number_may_be_left_out(tmp_path):
     assert through(tmp_path, ["a", "b"], f("occurrence"), f("lookup", default="?")) == ["?", "?"]
 
 
-def test_empty_strings_travel_but_are_not_written(tmp_path):
+def test_empty_strings_pass_between_functions_but_are_not_written(tmp_path):
     split = f("split", delimiter=",")
     assert through(tmp_path, ["a,,b,"], split) == ["a", "b"]
     assert through(tmp_path, ["a,,b,"], split, f("count")) == ["1", "2", "3"]

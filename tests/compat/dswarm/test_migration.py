@@ -42,7 +42,7 @@ def test_real_projects_give_equal_output(shared, tmp_path, name, native, mapping
     assert list(regesta.documents(inputs, mapping=result.file)) == before != []
 
 
-def test_what_has_no_equal_stays_as_a_layer(tmp_path):
+def test_what_has_no_translation_stays_as_a_layer(tmp_path):
     rules = (
         mapping(tagged("^100$"), "people"),
         mapping(tagged("^(700|710)$"), "people"),
@@ -121,12 +121,27 @@ ELEMENTS = "<all>{}</all>".format(
 )
 
 
+@pytest.mark.parametrize("is_table", [True, False])
+def test_nearly_each_function_alone_becomes_a_native_rule(tmp_path, is_table):
+    path, text, reader = ("a", TABLE, CSV) if is_table else ("a/rdf:value", ELEMENTS, None)
+    rules = [mapping(path, f"n{number}", each) for number, each in enumerate(FUNCTIONS)]
+
+    result = migrated(tmp_path, text, *rules, reader=reader)
+
+    reasons = ["a pattern that may match nothing", "the function multi-collect"]
+    reasons += [] if is_table else ["the function concat"]  # an element may repeat
+    assert sorted(result.kept.values()) == sorted(reasons)
+    assert result.native == len(FUNCTIONS) - len(reasons)
+
+
 @settings(max_examples=40)
 @given(
     st.lists(st.lists(st.sampled_from(FUNCTIONS), max_size=4), min_size=8, max_size=8),
     st.booleans(),
 )
-def test_a_rule_that_is_taken_for_an_exact_equal_never_differs(tmp_path_factory, chains, is_table):
+def test_a_rule_that_counts_as_an_exact_translation_never_differs(
+    tmp_path_factory, chains, is_table
+):
     inputs = ["a", "b"] if is_table else ["a/rdf:value", "b/rdf:value"]
     rules = [mapping(inputs[: 1 + n % 2], f"n{n}", *chain) for n, chain in enumerate(chains)]
     text, reader = (TABLE, CSV) if is_table else (ELEMENTS, None)

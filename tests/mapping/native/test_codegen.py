@@ -155,6 +155,16 @@ def test_rules_that_the_scanner_writes_itself_give_the_same_json(tmp_path, rules
     )
 
 
+def test_the_scanner_does_write_simple_rules_itself(tmp_path):
+    mapping = load(tmp_path, "format = 'marc'\nfields.a = '003'\nfields.b = '005 | upper'")
+    source = with_control_fields("003x", "005y")
+
+    (written,) = mapping.for_json(None)(source).documents
+
+    assert "b" not in written  # it is part of a piece of finished JSON
+    assert to_json(written) == b'{"a":["x"],"b":["Y"]}'
+
+
 EACH_VALUE = ['trim_end(". ")', "upper", 'drop("b")', 'split(";")', 'lookup("t", keep=true)']
 WRITTEN_RULE = st.builds(
     lambda head, steps, end, repeats: {
@@ -201,9 +211,13 @@ def test_a_deleted_or_faulty_record_is_not_written_by_the_scanner(tmp_path):
 def test_the_scanner_counts_no_miss_of_a_record_that_it_declines(tmp_path):
     rules = {"format": "marc", "fields": {"t": '003 | lookup("t")', "id": "001"}, "tables": TABLES}
     mapping = load(tmp_path, tomlkit.dumps(rules))
-    without_id = [with_control_fields("003x"), with_control_fields("003y")]
-    mapping.write_documents([with_control_fields("001b1", "003x"), *without_id])
-    assert dict(mapping.take_remarks().misses) == {("t", "x"): 1}
+    written = with_control_fields("001b1", "003x")
+    declined = [with_control_fields("003x"), with_control_fields("003y")]  # they have no id
+
+    outcomes = mapping.write_documents([declined[0], written, declined[1], written])
+
+    assert [outcome is not None for outcome in outcomes] == [False, True, False, True]
+    assert dict(mapping.take_remarks().misses) == {("t", "x"): 2}
 
 
 def test_generated_code_follows_records_between_namespaces_and_parsers(tmp_path):

@@ -129,7 +129,7 @@ def test_any_chain_either_loads_or_is_a_named_mistake(tmp_path, record_format, p
     assert "1.toml, line 4" in outcome
 
 
-def test_dropping_a_field_that_another_needs_is_blamed_on_the_drop(tmp_path):
+def test_dropping_a_field_that_another_needs_is_reported_at_the_drop(tmp_path):
     base = "format = 'json'\nfields.a = 'a'\nfields.b = 'field(\"a\")'"
     with pytest.raises(ConfigError, match=r'2\.toml, line 1: "b" needs "a"'):
         load(tmp_path, base, "drop = ['a']")

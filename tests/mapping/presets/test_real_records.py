@@ -53,9 +53,9 @@ def formats(shared):
 
 @pytest.mark.parametrize("name", preset_names())
 def test_a_preset_passes_its_own_examples(name, tmp_path):
-    verdicts = list(run_examples(read_layers([name], tmp_path)))
-    assert verdicts
-    assert [str(verdict) for verdict in verdicts if verdict.faults] == []
+    results = list(run_examples(read_layers([name], tmp_path)))
+    assert results
+    assert [str(result) for result in results if result.faults] == []
 
 
 @pytest.mark.parametrize("name", SAMPLES)

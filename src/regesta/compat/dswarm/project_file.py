@@ -19,7 +19,7 @@ from regesta.errors import ConfigError
 from regesta.formats.format import ReadOptions, StrictOptions
 from regesta.mapping.values import as_text
 
-_Kind = TypeVar("Saved")
+_Kind = TypeVar("_Kind")
 
 _CHARACTERS = {"\\t": "\t", "\\n": "\n", "\\r": "\r", "\\\\": "\\"}
 

@@ -29,7 +29,7 @@ function provenance({ section, origin, is_override: isOverride }) {
   return `${isOverride ? "Overridden in" : "In"} ${origin}`;
 }
 
-/** What a d:swarm project's own mappings did, which can be read but not edited. */
+/** What the rules in another dialect did, which can be read but not edited. */
 function inherited(name) {
   const inputs = Object.hasOwn(state.preview.inherited, name) ? state.preview.inherited[name] : [];
   return inputs.map(({ selector, values, origin, steps = [] }) =>

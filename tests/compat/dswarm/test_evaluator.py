@@ -47,7 +47,7 @@ def test_a_name_in_another_namespace_is_another_name(tmp_path):
     assert mapped(tmp_path, xml, *each) == {"a": ["Weirs"], "b": ["Locks"]}
 
 
-def test_a_condition_is_not_met_by_a_namesake_in_another_namespace(tmp_path):
+def test_a_condition_is_not_met_by_the_same_name_in_another_namespace(tmp_path):
     xml = """<r xmlns:dc="http://purl.org/dc/elements/1.1/" xmlns:ex="http://example.org/terms">
         <dc:title>Weirs</dc:title><dc:type>text</dc:type><ex:type>image</ex:type></r>"""
     each = (
@@ -223,7 +223,7 @@ def filtered(tmp_path_factory):
 
 
 @given(st.lists(st.tuples(st.sampled_from(["1", "2", "3", ""]), SUBFIELDS), max_size=5))
-def test_the_short_cuts_give_what_testing_each_filter_would(filtered, fields):
+def test_the_shortcuts_give_what_testing_each_filter_would(filtered, fields):
     root = etree.Element("r")
     for tag, subfields in fields:
         field = etree.SubElement(root, "field", {"tag": tag})
