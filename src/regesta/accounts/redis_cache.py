@@ -15,6 +15,7 @@ _TIMEOUT_SECONDS = 3
 
 class RedisCache:
     """A `TtlCache` in Redis. At most `max_waiting` threads wait for a reply."""
+
     def __init__(self, url: str, max_waiting: int) -> None:
         self._limiter = ConcurrencyLimiter("Redis", max_waiting)
         try:

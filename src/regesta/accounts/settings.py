@@ -11,6 +11,7 @@ from regesta.project.project import Project
 
 class ProviderSettings(Struct, frozen=True):
     """The `[web.accounts.openid]` table."""
+
     issuer: str
     client_id: str
     client_secret: str | None = None  # a public client has none
@@ -29,6 +30,7 @@ class ProviderSettings(Struct, frozen=True):
 
 class AccountSettings(Struct, frozen=True):
     """The `[web.accounts]` table."""
+
     registration: bool = False
     session_days: Annotated[int, Meta(ge=1, le=365)] = 14
     redis: str | None = None  # a URL; then Redis keeps the sessions, and not the store
