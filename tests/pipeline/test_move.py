@@ -21,7 +21,7 @@ def url(postgres):
 
 
 @pytest.fixture
-def shelf(plain_library):
+def small_library(plain_library):
     plain_library.write("data/books.jsonl", books(3))
     plain_library.run()
     return plain_library
@@ -56,9 +56,9 @@ def test_everything_moves_and_the_next_run_has_nothing_to_do(plain_library, url)
             assert (name_of(ada), StoryClient(ada).titles()) == ("ada", ["Jugs"])
 
 
-def test_the_project_file_keeps_its_comments_and_gets_no_password(shelf, url, regesta):
+def test_the_project_file_keeps_its_comments_and_gets_no_password(small_library, url, regesta):
     text = '# Our books\r\n[sources.main]\r\nfiles = "data"  # nightly\r\n'
-    file = shelf.write("regesta.toml", text)
+    file = small_library.write("regesta.toml", text)
     done = regesta("move", url.replace("postgres@", "postgres:p/w%40-secret@"))
     assert (done.status, "secret" in done.stderr, "PGPASSWORD" in done.stderr) == (0, False, True)
     assert file.read_bytes().decode() == f'store = "{url}"\n\n{text}'
@@ -75,42 +75,42 @@ def test_the_project_file_keeps_its_comments_and_gets_no_password(shelf, url, re
     ],
 )
 def test_a_reference_is_written_as_it_is_and_a_password_is_not(
-    shelf, url, monkeypatch, given, written
+    small_library, url, monkeypatch, given, written
 ):
     monkeypatch.setenv("URL", url)
     monkeypatch.setenv("WORD", "herons")
-    shelf.settings["store"] = ".regesta/store.sqlite"
+    small_library.settings["store"] = ".regesta/store.sqlite"
     place = url.partition("@")[2]
-    assert regesta.move(shelf.project, given.replace("{}", place)).setting == written.replace(
-        "{}", place
-    )
-    assert "herons" not in (shelf.folder / "regesta.toml").read_text()
-    assert regesta.load_project(shelf.folder).store.startswith("postgresql://")
-    assert titles(shelf.folder) == ["Book 0", "Book 1", "Book 2"]
+    assert regesta.move(
+        small_library.project, given.replace("{}", place)
+    ).setting == written.replace("{}", place)
+    assert "herons" not in (small_library.folder / "regesta.toml").read_text()
+    assert regesta.load_project(small_library.folder).store.startswith("postgresql://")
+    assert titles(small_library.folder) == ["Book 0", "Book 1", "Book 2"]
 
 
-def test_a_store_with_no_more_than_an_account_is_not_overwritten(shelf, url, tmp_path):
+def test_a_store_with_no_more_than_an_account_is_not_overwritten(small_library, url, tmp_path):
     add_user(Library(tmp_path / "other", url).project, "ada")
     with pytest.raises(regesta.ConfigError, match="holds data"):
-        regesta.move(shelf.project, url)
-    assert "store" not in (shelf.folder / "regesta.toml").read_text()
-    assert shelf.run().exit_status == 0
+        regesta.move(small_library.project, url)
+    assert "store" not in (small_library.folder / "regesta.toml").read_text()
+    assert small_library.run().exit_status == 0
 
 
-def test_another_programs_database_is_left_as_it_is(shelf, url):
+def test_another_programs_database_is_left_as_it_is(small_library, url):
     with psycopg.connect(url, autocommit=True) as connection:
         connection.execute("CREATE TABLE loans (id int)")
         with pytest.raises(regesta.ConfigError, match='it has a table "loans"'):
-            regesta.move(shelf.project, url)
+            regesta.move(small_library.project, url)
         assert connection.execute("SELECT count(*) FROM pg_stat_user_tables").fetchone() == (1,)
 
 
-def test_a_path_is_no_place_to_move_to(shelf):
+def test_a_path_is_no_place_to_move_to(small_library):
     with pytest.raises(regesta.ConfigError, match="by a URL like"):
-        regesta.move(shelf.project, "elsewhere.sqlite")
+        regesta.move(small_library.project, "elsewhere.sqlite")
 
 
-def test_a_copy_that_differs_is_taken_back(shelf, url, monkeypatch):
+def test_a_copy_that_differs_is_taken_back(small_library, url, monkeypatch):
     def garble(source, target, copy=admin.copy_tables):
         copy(source, target)
         target.connection.exec_driver_sql("UPDATE records SET origin = 'x' WHERE id = 2")
@@ -118,29 +118,29 @@ def test_a_copy_that_differs_is_taken_back(shelf, url, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(admin, "copy_tables", garble)
         with pytest.raises(regesta.RegestaError, match='the table "records" differs'):
-            regesta.move(shelf.project, url)
-    assert regesta.move(regesta.load_project(shelf.folder), url).rows["records"] == 3
+            regesta.move(small_library.project, url)
+    assert regesta.move(regesta.load_project(small_library.folder), url).rows["records"] == 3
 
 
-def test_a_move_that_was_cut_short_after_the_copy_can_be_repeated(shelf, url, monkeypatch):
-    project = shelf.project
+def test_a_move_that_was_cut_short_after_the_copy_can_be_repeated(small_library, url, monkeypatch):
+    project = small_library.project
     with monkeypatch.context() as patch:
         patch.delattr(os, "fsync")
         with pytest.raises(AttributeError):
             regesta.move(project, url)
-    assert regesta.move(regesta.load_project(shelf.folder), url).rows["records"] == 3
+    assert regesta.move(regesta.load_project(small_library.folder), url).rows["records"] == 3
 
 
-def test_a_server_that_was_not_restarted_saves_nothing_to_the_old_file(shelf, url):
-    regesta.move(earlier := shelf.project, url)
+def test_a_server_that_was_not_restarted_saves_nothing_to_the_old_file(small_library, url):
+    regesta.move(earlier := small_library.project, url)
     with pytest.raises(regesta.RegestaError, match="has moved to PostgreSQL"):
         add_user(earlier, "ada")
-    shelf.remove(".regesta/store.sqlite.moved")
-    assert shelf.run().exit_status == 0
+    small_library.remove(".regesta/store.sqlite.moved")
+    assert small_library.run().exit_status == 0
 
 
 @pytest.mark.parametrize("work", ["run", "images", "enrichment"])
-def test_nothing_is_moved_while_the_project_is_at_work(shelf, url, work):
+def test_nothing_is_moved_while_the_project_is_at_work(small_library, url, work):
     busy = pytest.raises(regesta.RegestaError, match="another run is at work")
-    with shelf.project.open_store() as store, store.locked(work), busy:
-        regesta.move(shelf.project, url)
+    with small_library.project.open_store() as store, store.locked(work), busy:
+        regesta.move(small_library.project, url)

@@ -16,7 +16,7 @@ def untitled(*numbers):
     return [{"id": f"b{n}"} for n in range(*numbers)]
 
 
-def verdict(library):
+def status_and_problems(library):
     """Of a run that has nothing new to tell: its exit status, and the problems that last."""
     library.run()
     report, status = library.run(), library.status()
@@ -35,16 +35,16 @@ def verdict(library):
 def test_rejects_are_a_problem_while_they_are_all_or_many(library, records, problem):
     library.map_with(MAPPING)
     library.write("data/a.jsonl", records)
-    assert verdict(library) == (3, [f"source main: {problem}"])
+    assert status_and_problems(library) == (3, [f"source main: {problem}"])
     library.write("data/a.jsonl", [*untitled(2), *books(2, 40)])
-    assert verdict(library) == (0, [])
+    assert status_and_problems(library) == (0, [])
 
 
 def test_a_mapping_that_rejects_every_record_is_a_problem_though_the_documents_stay(plain_library):
     plain_library.write("data/a.jsonl", books(3))
     plain_library.run()
     plain_library.map_with(MAPPING.replace("'title |", "'titel |"))
-    assert verdict(plain_library) == (3, ["source main: every record is rejected"])
+    assert status_and_problems(plain_library) == (3, ["source main: every record is rejected"])
     assert len(plain_library.documents()) == 3
 
 
@@ -54,9 +54,12 @@ def test_a_delivery_of_nothing_but_rejects_is_a_problem_however_large_the_source
     library.write("data/1.jsonl", books(100))
     library.run()
     library.write("data/2.jsonl", untitled(11))
-    assert verdict(library) == (3, ["source main: every record of the last delivery is rejected"])
+    assert status_and_problems(library) == (
+        3,
+        ["source main: every record of the last delivery is rejected"],
+    )
     library.write("data/3.jsonl", books(100, 101))
-    assert verdict(library) == (0, [])
+    assert status_and_problems(library) == (0, [])
 
 
 class Choosy(PlainSink):
@@ -115,18 +118,18 @@ def test_an_unclear_flag_hides_at_once_and_is_a_problem(library, records, proble
     assert library.run().exit_status == 3
     with regesta.Catalogue(library.project) as catalogue:
         assert catalogue.get(["b0"]) == []
-    assert verdict(library)[1][0].startswith(f"source main: {problem}")
+    assert status_and_problems(library)[1][0].startswith(f"source main: {problem}")
     library.write("data/a.jsonl", books(len(records), shown=False))
-    assert verdict(library) == (0, [])
+    assert status_and_problems(library) == (0, [])
 
 
 def test_a_flag_that_the_schema_gains_is_checked_in_unchanged_documents(plain_library):
     plain_library.write("data/a.jsonl", books(3, shown="Y"))
     plain_library.run()
     plain_library.settings["schema"] = FLAGGED
-    assert verdict(plain_library)[0] == 3
+    assert status_and_problems(plain_library)[0] == 3
     del plain_library.settings["schema"]
-    assert verdict(plain_library) == (0, [])
+    assert status_and_problems(plain_library) == (0, [])
 
 
 def test_many_documents_that_lose_their_flag_are_hidden_at_once_and_reported(plain_library):
@@ -137,7 +140,7 @@ def test_many_documents_that_lose_their_flag_are_hidden_at_once_and_reported(pla
 
     assert plain_library.run().exit_status == 3
     assert "shown" not in plain_library.documents()["b0"]
-    assert verdict(plain_library) == (0, [])
+    assert status_and_problems(plain_library) == (0, [])
 
 
 def test_a_run_that_died_before_it_published_is_not_healthy(library):
@@ -155,7 +158,7 @@ def test_a_run_that_died_before_it_published_is_not_healthy(library):
     assert library.status().problems == ["the last run did not finish."]
     regesta.verify(library.project, repair=True)
     assert library.status().problems == ["the last run did not finish."]
-    assert verdict(library) == (0, [])
+    assert status_and_problems(library) == (0, [])
 
 
 def test_rejects_of_a_removed_update_file_are_dropped_on_request(library):

@@ -292,14 +292,14 @@ def live_through(library, killer, seed, core=None):
     world.write(rebuilt)
     rebuilt.run()
     assert rebuilt.documents() == library.documents()
-    lost_changes = clashing_ids(library, "which changed in run")  # a rebuild knows no past
-    assert clashing_ids(rebuilt) | lost_changes == clashing_ids(library)
+    lost_changes = conflicting_ids(library, "which changed in run")  # a rebuild knows no past
+    assert conflicting_ids(rebuilt) | lost_changes == conflicting_ids(library)
 
 
-def clashing_ids(library, saying=""):
+def conflicting_ids(library, saying=""):
     with library.project.open_store() as store, store.reading() as transaction:
-        _, clashes = find_id_conflicts(transaction, only_new=False, limit=1000)
-    return {clash.id for clash in clashes if saying in str(clash)}
+        _, conflicts = find_id_conflicts(transaction, only_new=False, limit=1000)
+    return {conflict.id for conflict in conflicts if saying in str(conflict)}
 
 
 def wait_for_the_lock(library):
@@ -318,7 +318,9 @@ def test_every_sink_ends_equal_to_a_clean_rebuild(plain_library, killer, seed):
     live_through(plain_library, killer, seed)
 
 
-def test_solr_ends_equal_to_a_clean_rebuild_with_the_store_in_postgresql(tmp_path, postgres, solr_core, killer):
+def test_solr_ends_equal_to_a_clean_rebuild_with_the_store_in_postgresql(
+    tmp_path, postgres, solr_core, killer
+):
     core = solr_core(
         schema_xml("".join(f'<field name="{it}" type="string"/>' for it in SCHEMA["fields"]))
     )

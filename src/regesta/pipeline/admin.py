@@ -238,7 +238,7 @@ def _copy(source: Transaction, target: Store) -> dict[str, int]:
             )
         if differing:
             raise ConfigError(f"{target.place} holds data. Make a new database for the move.")
-    return {name: tally.rows for name, tally in expected.items()}
+    return {name: checksum.rows for name, checksum in expected.items()}
 
 
 def _without_password(url: str) -> str:

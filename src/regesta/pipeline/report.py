@@ -37,6 +37,10 @@ class LookupMisses(Struct):
     def add(self, value: str, count: int) -> None:
         self.count += count
         self.values[value] += count
+        self.trim()
+
+    def trim(self) -> None:
+        """Forget the rarest values, if there are far too many."""
         if len(self.values) > 2 * _MAX_MISSED_VALUES:
             self.values = Counter(dict(self.values.most_common(_MAX_MISSED_VALUES)))
 

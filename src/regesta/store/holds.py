@@ -70,7 +70,7 @@ class Hold(Struct, frozen=True):
     records.
     """
 
-    name: str  # of the source, or for leftovers the sink
+    name: str  # of the source, or for orphans the sink
     kind: _HoldKind
     count: int
     total: int  # of how many documents; for a field, those that had it
