@@ -153,6 +153,7 @@ def test_the_code_flow_signs_in_and_out(browsers, iam):
     assert name_of(second) is None
 
 
+@pytest.mark.browser
 def test_chromium_follows_a_form_to_the_provider_and_back_and_signs_out_there(servers, iam):
     """The provider is at "localhost", which is another site than "127.0.0.1"."""
     options = PHONE | {"locale": "de", "viewport": {"width": 340, "height": 600}}
