@@ -12,7 +12,7 @@ def agreed_outcome(mapping, record):
         except BadRecord as reject:
             result = reject
         assert _as_json(result) == traced, (_as_json(result), traced)
-    if outcome := mapping.written([record])[0]:
+    if outcome := mapping.write_documents([record])[0]:
         assert [it.body for it in outcome.documents] == [*map(to_json, result.documents)], traced
         assert (outcome.key, result.deleted) == (result.key, False), traced
         return "written"

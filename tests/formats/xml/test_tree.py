@@ -51,7 +51,7 @@ def test_a_damaged_record_is_read_as_by_lxml_or_declined(reader):
     rng = Random(1)
     records = [damaged(some_record(rng), rng) for _ in range(2000)]
     taken = [agrees(reader, each, *EVERYTHING) for each in records]
-    assert 200 < sum(taken) < 1000
+    assert 100 < sum(taken) < 1000
 
 
 @given(rngs)

@@ -12,9 +12,7 @@ if TYPE_CHECKING:
 
 
 def split(stream: BinaryIO, origin: str, options: ReadOptions) -> Iterator[Piece]:
-    from regesta.formats.table.sheets import (
-        open_workbook,  # parsing a row needs no workbook library
-    )
+    from regesta.formats.table.sheets import open_workbook  # `parse` needs no workbook library
 
     with open_workbook(stream, origin) as book:
         chosen, others = ([book.sheet(options.sheet)], []) if options.sheet else book.choose()
