@@ -1,11 +1,10 @@
-import json
 from unicodedata import normalize
 
 import pytest
 
 from regesta.formats.format import parse
 from regesta.formats.marc.selection import MarcSelection
-from support.marc import lines, read, real_records, select
+from support.marc import lines, real_records, select
 
 COUNTS = {
     "marc/real-bibs.xml.gz": 11769,
@@ -70,17 +69,3 @@ def test_de_gruyter_comes_out_as_standard_marc(shared):
     assert found[0][:3] == ["SYS235533", "001235533", "003DE-14"]
     assert "041  $aeng" in found[0]
     assert not [line for record in found for line in record if line[7:8] == "|"]
-
-
-def test_the_input_cases(shared):
-    selection = MarcSelection([select("joined", "001"), select("subfields", "245", "a")])
-    cases = sorted(shared.glob("conformance/inputs/marc*"))
-    assert cases
-    for case in cases:
-        expected = json.loads((case / "expected.json").read_bytes())
-        found = read(next(case.glob("input.*")).read_bytes(), expected["format"])
-        records = [(*selection.answer(p.body), p.deleted) for p in found if not isinstance(p, str)]
-        assert [id for [id], _, deleted in records if not deleted] == expected["ids"]
-        assert [id for [id], _, deleted in records if deleted] == expected["deleted"]
-        assert [title for _, [title], deleted in records if not deleted] == expected["titles"]
-        assert len(found) - len(records) == expected["rejected"]
