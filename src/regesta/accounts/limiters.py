@@ -7,7 +7,7 @@ from threading import Semaphore, local
 
 from regesta.accounts.errors import NotSignedIn, RateLimited
 from regesta.accounts.ttl_cache import TtlCache, cache_key
-from regesta.errors import UnreachableError
+from regesta.errors import Translatable, UnreachableError
 
 _LOGIN_WINDOW_SECONDS = 15 * 60
 _MAX_FAILURES_PER_ADDRESS = 50  # a school or a reading room has one address
@@ -25,7 +25,12 @@ class RateLimiter:
     def count(self, what: str, who: str, limit: int, seconds: int) -> None:
         """Count one action, and raise `RateLimited` if there are over `limit` in `seconds`."""
         if self._cache.add(cache_key("count", what, who), 1, seconds) > limit:
-            raise RateLimited(f"Too many {what}. Try again in {-(-seconds // 60)} minutes.")
+            minutes = -(-seconds // 60)
+            raise RateLimited(
+                Translatable(
+                    "Too many {what}. Try again in {minutes} minutes.", what=what, minutes=minutes
+                )
+            )
 
     @contextmanager
     def password_attempt(self, login: str, address: str) -> Iterator[None]:
@@ -43,14 +48,14 @@ class RateLimiter:
         try:
             for who, limit in limits.items():
                 to_undo.append(who)
-                self.count("failed sign-ins", who, limit, _LOGIN_WINDOW_SECONDS)
+                self.count(Translatable("failed sign-ins"), who, limit, _LOGIN_WINDOW_SECONDS)
             yield
         except NotSignedIn:
             to_undo.clear()
             raise
         finally:
             for who in to_undo:
-                key = cache_key("count", "failed sign-ins", who)
+                key = cache_key("count", Translatable("failed sign-ins"), who)
                 self._cache.add(key, -1, _LOGIN_WINDOW_SECONDS)
 
 

@@ -30,7 +30,7 @@ from regesta.accounts.errors import NotSignedIn
 from regesta.accounts.limiters import ConcurrencyLimiter
 from regesta.accounts.sessions import ProviderTokens
 from regesta.accounts.settings import ProviderSettings
-from regesta.errors import ConfigError, RegestaError, UnreachableError
+from regesta.errors import ConfigError, RegestaError, Translatable, UnreachableError
 from regesta.net import Client, RetryPolicy, parse_url, register_secret
 from regesta.store.runs import now
 
@@ -121,7 +121,9 @@ class OpenIdProvider:
     def exchange_code(self, secret: str, callback: str, state: str, code: str) -> Grant:
         """Finish the flow that `sign_in_url` started with the same secret and callback."""
         if not (secret and code) or state != _derive("state", secret):
-            raise NotSignedIn("The sign-in was cancelled, took too long or began elsewhere.")
+            raise NotSignedIn(
+                Translatable("The sign-in was cancelled, took too long or began elsewhere.")
+            )
         verifier = _derive("verifier", secret)
         response = self._fetch_tokens(
             "authorization_code", code=code, redirect_uri=callback, code_verifier=verifier
@@ -211,7 +213,9 @@ class OpenIdProvider:
             raise _protocol_error(self.settings.issuer, error) from None
         if cause in _USER_ERRORS:
             wrong = "The name or the password is wrong."
-            raise NotSignedIn(wrong if grant_type == "password" else "The provider has refused.")
+            raise NotSignedIn(
+                wrong if grant_type == "password" else Translatable("The provider has refused.")
+            )
         raise UnreachableError(
             f'the provider refuses the grant "{grant_type}" with {cause[:50]!r}.'
             ' Check "client_id" and "client_secret", and that the client may use this grant.'

@@ -14,7 +14,7 @@ from regesta.accounts.settings import account_settings
 from regesta.accounts.text import clean_text
 from regesta.accounts.ttl_cache import StoreCache, TtlCache, cache_key
 from regesta.accounts.users import User
-from regesta.errors import UnreachableError
+from regesta.errors import Translatable, UnreachableError
 from regesta.project.project import Project
 from regesta.store.database import Store
 from regesta.store.runs import now
@@ -103,8 +103,10 @@ class AccountService:
     def register(self, name: str, password: str, address: str) -> NewSession:
         """Create a local account and sign in, if the site allows registration."""
         if not self.settings.registration:
-            raise Forbidden("Accounts are made by this site's operator.")
-        self.rate_limiter.count("new accounts", address, _MAX_REGISTRATIONS_AN_HOUR, 3600)
+            raise Forbidden(Translatable("Accounts are made by this site's operator."))
+        self.rate_limiter.count(
+            Translatable("new accounts"), address, _MAX_REGISTRATIONS_AN_HOUR, 3600
+        )
         return self._begin_local(users.add_local_account(self.store, name, password))
 
     def change_password(self, user: User, old: str, new: str, address: str) -> NewSession:

@@ -4,6 +4,7 @@ import re
 from unicodedata import combining, normalize
 
 from regesta.accounts.errors import InvalidInput
+from regesta.errors import Translatable
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _SYMBOL_RUN = re.compile(r"([^\w\s]{30})([^\w\s]+)")  # combining accents count as symbols
@@ -17,7 +18,11 @@ def clean_text(text: str, what: str, max_length: int) -> str:
     text = _UNPRINTABLE.sub("", re.sub(r"\r\n?", "\n", text))
     text = normalize("NFC", _SYMBOL_RUN.sub(_drop_excess_accents, text)).strip()
     if len(text) > max_length:
-        raise InvalidInput(f"The {what} is longer than {max_length:,} characters.")
+        raise InvalidInput(
+            Translatable(
+                "The {what} is longer than {limit} characters.", what=what, limit=max_length
+            )
+        )
     return text
 
 

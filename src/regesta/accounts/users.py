@@ -15,6 +15,7 @@ from sqlalchemy import select, update
 from sqlalchemy.dialects import postgresql, sqlite
 
 from regesta.accounts.errors import Conflict, Forbidden, InvalidInput, NotFound, NotSignedIn
+from regesta.errors import Translatable
 from regesta.extras import require
 from regesta.store.database import Store
 from regesta.store.runs import now
@@ -50,7 +51,7 @@ def require_user(visitor: User | None) -> User:
 
 def require_curator(visitor: User | None) -> User:
     if not (user := require_user(visitor)).is_admin:
-        raise Forbidden("Only curators may do this.")
+        raise Forbidden(Translatable("Only curators may do this."))
     return user
 
 
@@ -146,7 +147,9 @@ def _update_local(store: Store, id: str, **values: object) -> Row:
     with store.writing() as transaction:
         if row := transaction.row(change.values(stamp=token_hex(8), **values).returning(users)):
             return row
-    raise InvalidInput("This account has its password and its roles at the sign-in provider.")
+    raise InvalidInput(
+        Translatable("This account has its password and its roles at the sign-in provider.")
+    )
 
 
 def _hash(password: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from msgspec import Struct
 
-from regesta.errors import ConfigError
+from regesta.errors import ConfigError, Translatable
 
 Point = tuple[float, float]
 
@@ -35,8 +35,10 @@ class Box(Struct, frozen=True):
         is_on_earth = abs(self.west) <= 180 and abs(self.east) <= 180
         if not (is_on_earth and -90 <= self.south <= self.north <= 90):
             raise ConfigError(
-                "a box is west, south, east, north: longitudes from -180 to 180, latitudes from"
-                " -90 to 90, and south before north."
+                Translatable(
+                    "a box is west, south, east, north: longitudes from -180 to 180,"
+                    " latitudes from -90 to 90, and south before north."
+                )
             )
 
     @classmethod
@@ -45,7 +47,9 @@ class Box(Struct, frozen=True):
         try:
             west, south, east, north = map(float, re.split(r"\s*[,;]\s*|\s+", text.strip()))
         except ValueError:
-            raise ConfigError("a box is four numbers, such as 5.9,47.3,15,55.1.") from None
+            raise ConfigError(
+                Translatable("a box is four numbers, such as 5.9,47.3,15,55.1.")
+            ) from None
         if east - west >= 360:
             west, east = -180, 180
         west, east = (x if abs(x) <= 180 else (x + 180) % 360 - 180 for x in (west, east))

@@ -7,7 +7,7 @@ from typing import Literal, Protocol, get_args, runtime_checkable
 from msgspec import Struct
 from msgspec.structs import force_setattr
 
-from regesta.errors import ConfigError, UnreachableError, suggest
+from regesta.errors import ConfigError, Translatable, UnreachableError, suggest
 from regesta.model.document import to_json
 from regesta.model.geography import Box, Heatmap, MapView
 from regesta.model.schema import Role
@@ -58,15 +58,19 @@ class Query(Struct, frozen=True):
     def __post_init__(self) -> None:
         if len(self.text) > MAX_CHARACTERS or len(self.terms()) > MAX_TERMS:
             raise ConfigError(
-                f"the search is too long: use at most {MAX_TERMS} words"
-                f" and {MAX_CHARACTERS:,} characters."
+                Translatable(
+                    "the search is too long: use at most {words} words"
+                    " and {characters} characters.",
+                    words=MAX_TERMS,
+                    characters=MAX_CHARACTERS,
+                )
             )
         if min(self.limit, self.offset) < 0 or self.offset + self.limit > MAX_HITS:
             raise ConfigError(f"a search can show hits 1 to {MAX_HITS:,} only.")
         if self.sort not in get_args(Sort):
             raise ConfigError(f'no order "{self.sort}".{suggest(self.sort, get_args(Sort))}')
         if any(abs(year or 0) > MAX_YEAR for year in self.years or ()):
-            raise ConfigError("a year has at most seven digits.")
+            raise ConfigError(Translatable("a year has at most seven digits."))
         earliest, latest = self.years or (None, None)
         if earliest is not None and latest is not None and earliest > latest:
             force_setattr(self, "years", (latest, earliest))  # as people give years BCE
@@ -82,10 +86,16 @@ class Query(Struct, frozen=True):
         if any(isinstance(it, str) for it in (self.facets, self.ids, *self.filters.values())):
             raise ConfigError("give facets, their values and ids as lists.")
         if max(len(self.facets), len(self.filters)) > MAX_FACETS:
-            raise ConfigError(f"a search can use at most {MAX_FACETS} facets.")
+            raise ConfigError(
+                Translatable("a search can use at most {limit} facets.", limit=MAX_FACETS)
+            )
         chosen = sum(map(len, self.filters.values()))
         if self.facet_limit < 1 or max(self.facet_limit, chosen) > MAX_FACET_VALUES:
-            raise ConfigError(f"a search can count or choose 1 to {MAX_FACET_VALUES:,} values.")
+            raise ConfigError(
+                Translatable(
+                    "a search can count or choose 1 to {limit} values.", limit=MAX_FACET_VALUES
+                )
+            )
 
     def terms(self) -> dict[str, bool]:
         """Return the words and phrases that must match, and whether each is quoted.

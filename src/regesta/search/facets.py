@@ -6,7 +6,7 @@ from itertools import count
 
 from msgspec import Struct
 
-from regesta.errors import ConfigError, suggest
+from regesta.errors import ConfigError, Translatable, suggest
 from regesta.model.query import Query
 from regesta.model.schema import Schema
 
@@ -24,7 +24,10 @@ def check_facets(query: Query, schema: Schema) -> None:
     """
     for name in (*query.facets, *query.filters):
         if not schema.is_public_facet(name):
-            raise ConfigError(f'there is no facet "{name}".{suggest(name, public_facets(schema))}')
+            hint = suggest(name, public_facets(schema))
+            raise ConfigError(
+                Translatable('there is no facet "{name}".{hint}', name=name, hint=hint)
+            )
 
 
 class HistogramBar(Struct, frozen=True):

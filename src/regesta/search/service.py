@@ -321,7 +321,7 @@ def _suggestions(
     text: str, limit: int, schema: Schema, search: Callable[[Query], Results]
 ) -> list[str]:
     if not 1 <= limit <= MAX_SUGGESTIONS:
-        raise ConfigError(f"there are 1 to {MAX_SUGGESTIONS} _suggestions at a time.")
+        raise ConfigError(f"there are 1 to {MAX_SUGGESTIONS} suggestions at a time.")
     query = Query(text, limit * _HITS_PER_SUGGESTION, completing=True)
     if not (typed := analysis.indexed(text)):
         return []

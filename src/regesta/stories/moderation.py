@@ -15,6 +15,7 @@ from regesta.accounts.service import AccountService
 from regesta.accounts.text import clean_text
 from regesta.accounts.users import User, require_curator
 from regesta.enrich.entities.values import FIELD, Entity, decisions_for, entities_in
+from regesta.errors import Translatable
 from regesta.search.service import Item
 from regesta.store import documents
 from regesta.store.documents import Decision, decisions_on
@@ -29,7 +30,8 @@ ReportKind = Literal["object", "story"]
 MAX_MESSAGE_LENGTH = 2_000
 _MAX_REPORTS_AN_HOUR = 20  # of a user, or of the anonymous visitors at one address
 _MAX_ANONYMOUS_REPORTS_AN_HOUR = 500  # all together, so that a robot cannot fill the store
-_NO_ENTITY = "The object has no such entity."
+_REPORTS = Translatable("reports")  # as in "Too many reports"
+_NO_ENTITY = Translatable("The object has no such entity.")
 
 # A decision on an entity brings decisions on its names with it. In place of a curator, they carry
 # this prefix and the entity's id, and so they are withdrawn together with the main decision.
@@ -64,11 +66,11 @@ def report_object(
 ) -> None:
     """File a report on an object. An anonymous visitor is rate-limited by their `address`."""
     if not (message := clean_text(message, "message", MAX_MESSAGE_LENGTH)):
-        raise InvalidInput("Say what is wrong with the object.")
+        raise InvalidInput(Translatable("Say what is wrong with the object."))
     limiter = accounts.rate_limiter
-    limiter.count("reports", visitor.id if visitor else address, _MAX_REPORTS_AN_HOUR, 3600)
+    limiter.count(_REPORTS, visitor.id if visitor else address, _MAX_REPORTS_AN_HOUR, 3600)
     if not visitor:
-        limiter.count("reports", "strangers", _MAX_ANONYMOUS_REPORTS_AN_HOUR, 3600)
+        limiter.count(_REPORTS, "strangers", _MAX_ANONYMOUS_REPORTS_AN_HOUR, 3600)
     with accounts.store.writing() as transaction:
         _insert_report(transaction, "object", item.id, message, visitor)
 
@@ -76,7 +78,7 @@ def report_object(
 def report_story(accounts: AccountService, user: User, id: str, message: str) -> None:
     """File a report on a public story."""
     message = clean_text(message, "message", MAX_MESSAGE_LENGTH)
-    accounts.rate_limiter.count("reports", user.id, _MAX_REPORTS_AN_HOUR, 3600)
+    accounts.rate_limiter.count(_REPORTS, user.id, _MAX_REPORTS_AN_HOUR, 3600)
     with accounts.store.writing() as transaction:
         _insert_report(transaction, "story", read_story(transaction, None, id).id, message, user)
 
@@ -92,7 +94,7 @@ def find_report(transaction: Transaction, user: User, kind: ReportKind, id: str)
     conditions = [visitor_reports.c.kind == kind, _has_id(id)]
     for report in _select_reports(transaction, user, conditions, 1, 0):
         return report
-    raise NotFound("There is no report with that id.")
+    raise NotFound(Translatable("There is no report with that id."))
 
 
 def mark_report(
@@ -155,7 +157,7 @@ def withdraw_decision(transaction: Transaction, user: User, id: str, quote: str)
     made = _link_decisions(transaction, id)
     meant = [it for it in made if it.quote == quote or it.curator == _IMPLIED_BY + quote]
     if not meant:
-        raise NotFound("There is no such decision.")
+        raise NotFound(Translatable("There is no such decision."))
     for decision in meant:
         documents.withdraw_decision(transaction, decision)
 

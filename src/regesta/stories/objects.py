@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, zip_longest
 
 from regesta.accounts.errors import NotFound
+from regesta.errors import Translatable
 from regesta.model import museum
 from regesta.model.query import Query
 from regesta.model.schema import Schema
@@ -22,7 +23,7 @@ def visible_object(catalogue: Catalogue, id: str) -> Item:
     """Return an object that visitors may see, or raise `NotFound`."""
     for item in catalogue.get([id]):
         return item
-    raise NotFound("There is no object with that id.")
+    raise NotFound(Translatable("There is no object with that id."))
 
 
 def public_ids(

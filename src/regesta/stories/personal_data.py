@@ -9,6 +9,7 @@ from sqlalchemy import Column, delete, select, update
 
 from regesta.accounts.errors import NotFound
 from regesta.accounts.users import account_by_id
+from regesta.errors import Translatable
 from regesta.store.database import Store
 from regesta.store.tables import decisions, favourites, ratings, stories, users, visitor_reports
 from regesta.store.transaction import Row
@@ -20,7 +21,7 @@ def export(store: Store, id: str) -> dict[str, Any]:
     """Return everything that is stored about a user, as values that JSON can hold."""
     with store.reading() as transaction:
         if (account := account_by_id(transaction, id)) is None:
-            raise NotFound("The account has been deleted.")
+            raise NotFound(Translatable("The account has been deleted."))
 
         def rows(owner: Column[Any], order: Column[Any]) -> Sequence[Row]:
             return transaction.rows(select(owner.table).where(owner == id).order_by(order))

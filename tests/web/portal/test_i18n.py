@@ -95,6 +95,13 @@ def test_a_projects_file_rewords_only_its_own_messages(books):
     [
         ("/?lang=de&page=0", 400, "„page“ reicht von 1 bis 4166."),
         ("/?lang=nl&to=x", 400, "‘to’ moet een geheel getal zijn."),
+        (
+            "/?lang=de&f.material=x",
+            400,
+            "Es gibt keine Facette „material“. Meinten Sie „materials“?",
+        ),
+        ("/?lang=de&from=12345678", 400, "Eine Jahreszahl hat höchstens sieben Ziffern."),
+        ("/stories/none?lang=nl", 404, "Dit verhaal bestaat niet."),
         ("/signin/callback?lang=de", 404, "Diese Seite hat keinen Anmeldedienst."),
     ],
 )

@@ -2,7 +2,7 @@
 
 import re
 
-from regesta.errors import ConfigError, suggest
+from regesta.errors import ConfigError, Translatable, suggest
 
 RGB = tuple[int, int, int]
 
@@ -35,8 +35,10 @@ def parse_colour(text: str) -> RGB:
     if (numbers := _FUNCTION.fullmatch(plain)) and max(map(int, numbers.groups())) < 256:
         return int(numbers[1]), int(numbers[2]), int(numbers[3])
     raise ConfigError(
-        'write a colour as "#cc3333", as "rgb(204, 51, 51)" or by its name.'
-        + suggest(plain[:20], SWATCHES)
+        Translatable(
+            'write a colour as "#cc3333", as "rgb(204, 51, 51)" or by its name.{hint}',
+            hint=suggest(plain[:20], SWATCHES),
+        )
     )
 
 
