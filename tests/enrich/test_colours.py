@@ -137,7 +137,9 @@ def test_shiny_colours_are_the_saturated_ones_in_that_order(colours):
 
 
 def test_every_vase_stands_on_a_backdrop_that_is_not_in_its_palette(prepared, shared):
-    for path in sorted((shared / "data/images/jpg").glob("lma-*")):
+    vases = sorted((shared / "data/images/jpg").glob("lma-*"))
+    assert vases
+    for path in vases:
         pixels = sample(prepared(path)[0])
         shown, backdrop = parts_of(pixels, False)
         assert backdrop[-1, 0], path.name

@@ -157,3 +157,8 @@ def test_a_facets_count_is_exact_though_the_value_is_rare_in_one_run(tmp_path, m
         deliver(sink, *(document(f"{run}-{n}", format=[it]) for n, it in enumerate(formats)))
     hits = sink.reader().search(Query(facets=["format"], facet_limit=1))
     assert hits.facets == {"format": [FacetCount("Book", 10)]}
+
+
+def test_an_unchanged_schema_keeps_its_edition_from_release_to_release(tmp_path):
+    deliver(opened(tmp_path), SALT)
+    assert [it.name for it in tmp_path.glob("index/edition-*")] == ["edition-01cf0326a61f1ae0"]

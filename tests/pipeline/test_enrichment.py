@@ -189,7 +189,7 @@ def test_an_unusable_input_is_tried_again_only_on_request(museum, shouter):
     assert regesta.update_enrichments(museum.project, retry=True).computed == {"shouts": 1}
 
 
-def test_the_documents_at_fault_are_listed_and_their_stories_say_so(tmp_path, shouter):
+def test_the_documents_at_fault_are_listed_and_their_record_histories_say_so(tmp_path, shouter):
     museum = shouting(tmp_path)
     museum.hold(**titled(a="jug", b="psst", c="cup"))
     shouter.before = fail_with(UnreachableError("it is down"), on="cup")

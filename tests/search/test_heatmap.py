@@ -33,7 +33,7 @@ def test_the_command_writes_geojson(request, regesta, tmp_path, engine):
     ]
 
 
-def test_a_picture_closes_in_on_the_hits_and_is_darker_where_there_are_more(tmp_path):
+def test_a_picture_zooms_in_on_the_hits_and_is_darker_where_there_are_more(tmp_path):
     project = indexed(tmp_path, {"index": "index"}, FIELDS, RECORDS).project
     api.heatmap(project, output=tmp_path / "h.png")
     _, _, rows, _ = png.Reader(bytes=(tmp_path / "h.png").read_bytes()).asRGB8()

@@ -264,7 +264,7 @@ def test_threads_share_a_catalogue(catalogue):
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_later_run_shows_with_its_times(request, tmp_path, monkeypatch, engine):
     def at(seconds):
-        for module in ("runs", "publishing"):
+        for module in ("runs", "publish"):
             monkeypatch.setattr(f"regesta.store.{module}.now", lambda: seconds)
 
     at(1_000)

@@ -73,7 +73,7 @@ def test_a_hit_names_the_view_that_matched(catalogue):
     assert jug.view == jug.links[1].key
 
 
-def test_every_count_agrees_with_the_blended_hits(catalogue):
+def test_every_count_agrees_with_the_hits_by_words_and_pictures(catalogue):
     query = Query("red", limit=0, facets=["materials"], count_years=True)
     results = catalogue.search(query)
     assert (results.total, results.years) == (5, {1600: 2, 1700: 1, 1800: 1, 1900: 1})
@@ -164,7 +164,7 @@ def test_a_withheld_image_stops_matching_before_any_run(museum):
         assert (ids(catalogue.similar("cup")), ids(catalogue.similar("jug"))) == (["sea"], [])
 
 
-def test_words_are_searched_without_the_text_half(museum, monkeypatch, tmp_path, caplog):
+def test_words_are_searched_without_the_text_encoder(museum, monkeypatch, tmp_path, caplog):
     vectors._text_half.cache_clear()
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "another user"))
     with Catalogue(museum.project) as catalogue:
@@ -200,7 +200,7 @@ def test_vectors_of_two_models_never_mix():
 
 
 @given(st.lists(st.booleans(), max_size=80), st.integers(1, 10))
-def test_widening_finds_just_the_nearest_that_meet_the_conditions(meets, most):
+def test_the_post_filter_finds_just_the_nearest_that_meet_the_conditions(meets, most):
     ranking = [Neighbour(str(rank), -rank) for rank in range(len(meets))]
     good = [it.id for it, does in zip(ranking, meets, strict=True) if does]
 
@@ -209,6 +209,6 @@ def test_widening_finds_just_the_nearest_that_meet_the_conditions(meets, most):
         return Hits(len(hits), hits[: query.limit])
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(post_filter, "MOST_IDS", 16)
+        patch.setattr(post_filter, "MAX_IDS", 16)
         found = nearest(ranking, Query(), most, ask)
     assert [it.id for it in found if it.id in good] == good[:most]

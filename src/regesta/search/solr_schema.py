@@ -1,4 +1,4 @@
-"""Giving a project's Solr cores the fields that it needs."""
+"""`regesta schema`: finding the fields that a project's Solr cores lack, and adding them."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ _TYPE_BY_CLASS: dict[type, Type] = {bool: "boolean", int: "integer", float: "num
 
 
 class MissingFields(Struct):
-    """What one core lacked."""
+    """The fields that one core lacked, and whether they were added."""
 
     sink: str
     fields: list[str]
@@ -33,7 +33,7 @@ class MissingFields(Struct):
 def solr_schema(
     project: Project, apply: bool = False, sink: str | None = None
 ) -> list[MissingFields]:
-    """For each Solr sink, or the one named. With `apply`, a managed schema gets the fields."""
+    """Check each Solr sink, or the one named. With `apply`, a managed schema gets the fields."""
     candidates = [project.sink(sink)] if sink else project.sinks
     cores = {each.name: each.sink for each in candidates if isinstance(each.sink, SolrSink)}
     if not cores:
@@ -54,13 +54,14 @@ def solr_schema(
 
 
 def _mapped_fields(project: Project) -> Iterator[Field]:
-    """So that a core can be made ready before the first run."""
+    """Yield the fields that the mappings declare, so that a core is ready before the first run."""
     for source in project.sources:
         for field in load_mapping(source.mapping).output_fields():
             yield Field(field.name, field.type, multiple=True)
 
 
 def _stored_fields(project: Project) -> Iterator[Field]:
+    """Yield the fields of the stored documents, with the types that their values have."""
     types: dict[str, set[Type]] = defaultdict(set)
     listed = set()
     with suppress(NoStore), project.open_store() as store, store.reading() as transaction:

@@ -51,8 +51,8 @@ def model(language):
     ],
 )
 def test_the_real_models_find_names_and_little_else(language, field, text, names):
-    (finds,) = model(language).read([InputText(field, text, language)])
-    assert [(text[it.start : it.end], it.type) for it in finds if it.is_sure] == names
+    (spans,) = model(language).read([InputText(field, text, language)])
+    assert [(text[it.start : it.end], it.type) for it in spans if it.is_sure] == names
 
 
 @pytest.mark.parametrize(
@@ -64,20 +64,20 @@ def test_the_real_models_find_names_and_little_else(language, field, text, names
     ],
 )
 def test_what_a_title_is_about_is_left_to_an_authority(language, title, subject):
-    ((find,),) = model(language).read([InputText("title", title, language)])
-    assert (title[find.start : find.end], find.type, find.is_sure) == (subject, None, False)
+    ((span,),) = model(language).read([InputText("title", title, language)])
+    assert (title[span.start : span.end], span.type, span.is_sure) == (subject, None, False)
 
 
 def test_a_place_in_a_list_is_left_to_an_authority_and_one_that_acts_is_none():
     text = "Griechenland, Götter, Kampf, rechts geht Paris"
-    (finds,) = model("de").read([InputText("description", text, "de")])
-    assert [(text[it.start : it.end], it.is_sure) for it in finds] == [("Griechenland", False)]
+    (spans,) = model("de").read([InputText("description", text, "de")])
+    assert [(text[it.start : it.end], it.is_sure) for it in spans] == [("Griechenland", False)]
 
 
 def test_the_place_in_a_persons_name_is_not_what_a_title_shows():
     title = "The Holy Family with Saints Anne and Catherine of Alexandria"
-    (finds,) = model("en").read([InputText("title", title, "en")])
-    assert "Alexandria" not in [title[it.start : it.end] for it in finds]
+    (spans,) = model("en").read([InputText("title", title, "en")])
+    assert "Alexandria" not in [title[it.start : it.end] for it in spans]
 
 
 @pytest.mark.parametrize(

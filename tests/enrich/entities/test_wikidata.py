@@ -6,8 +6,7 @@ from itertools import pairwise
 import pytest
 
 from regesta import Catalogue, Query
-from regesta.enrich.entities import wikidata as answers
-from regesta.enrich.entities import wikidata as api
+from regesta.enrich.entities import wikidata as wikidata_module
 from regesta.enrich.entities.wikidata import read_item
 from regesta.search.entity_cards import EntityCard
 from regesta.store.key_value import KeyValueStore
@@ -170,7 +169,7 @@ def test_only_an_explicit_missing_is_believed_from_the_store(museum, wikidata):
     languages = wikidata.asked("languages")[0].split("|")[:-1]
     with museum.project.open_store() as store:
         kind = f"items.{'.'.join(languages)}"
-        answers.AnswerCache(KeyValueStore(store), kind, None).put({"Q21": None})
+        wikidata_module.AnswerCache(KeyValueStore(store), kind, None).put({"Q21": None})
     wikidata.requests.clear()
     museum.take(identified("Holm", "Q101", "Q21"))
     assert wikidata.asked("ids") == ["Q21"]
@@ -183,14 +182,14 @@ def test_a_long_wait_is_kept_to_by_later_runs(museum, wikidata, monkeypatch):
     assert "asked to be left until" in museum.enrich().problem
     assert len(wikidata.requests) == 1
 
-    monkeypatch.setattr(api, "now", lambda: int(time.time()) + 3_601)
+    monkeypatch.setattr(wikidata_module, "now", lambda: int(time.time()) + 3_601)
     assert museum.enrich().pending == 0
 
 
 def test_an_old_miss_is_asked_for_again_when_the_name_next_comes_up(museum, wikidata, monkeypatch):
     museum.take({"description": "in Paris"})
     wikidata.items["Q90"] = place("Q90", "Paris", 2.3, 48.9)
-    monkeypatch.setattr(answers, "now", lambda: int(time.time()) + 181 * 86_400)
+    monkeypatch.setattr(wikidata_module, "now", lambda: int(time.time()) + 181 * 86_400)
     museum.take({"description": "in Paris"}, {"description": "gemalt in Paris"})
     assert (museum.quotes("o0"), museum.quotes("o1")) == (["Paris"], ["Q90"])
 
@@ -214,7 +213,7 @@ def test_what_was_answered_before_the_trouble_is_not_asked_again(museum, wikidat
 @pytest.mark.parametrize(("trouble", "seconds"), [(read_only, 5), (limiting(7), 7)])
 def test_a_short_wait_is_sat_out(museum, wikidata, monkeypatch, trouble, seconds):
     waits = []
-    monkeypatch.setattr(api.time, "sleep", waits.append)
+    monkeypatch.setattr(wikidata_module.time, "sleep", waits.append)
     wikidata.trouble = lambda: trouble() if len(wikidata.requests) == 1 else None
     assert museum.take(*OBJECTS).pending == 0
     assert [it for it in waits if it > 1] == [seconds]
