@@ -177,6 +177,16 @@ def test_one_of_several_values_highlights_only_its_own_source_and_targets_can_be
     expect(page.locator("#document .target")).to_have_text("techniques")
 
 
+def test_a_record_is_found_by_its_text_and_by_a_schema_violation(user):
+    page = user.page
+    page.get_by_label("Find a record").fill("aaa")
+    page.keyboard.press("Enter")
+    expect(page.locator("[data-field=title]")).to_contain_text("aaa!")
+    user.write(SAVED + "credit = 'name | split(\"u\")'")
+    page.get_by_label("Go to a record").select_option(label="that breaks the schema")
+    expect(page.locator("[data-field=title]")).to_contain_text("Jug")
+
+
 def test_it_fits_a_phone(browser, served):
     with opened(browser, served[0], **PHONE) as user:
         assert not scrolls_sideways(user.page)
