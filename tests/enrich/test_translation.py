@@ -65,7 +65,7 @@ def test_the_cost_is_shown_before_anything_is_spent(museum, deepl, regesta):
     museum.table["characters_per_run"] = 7
     museum.save()
     refused = regesta("run")
-    assert (refused.status, deepl.requests) == (0, [])
+    assert (refused.status, deepl.requests) == (3, [])
     assert "set characters_per_run = 8" in refused.stderr
 
     museum.table["characters_per_run"] = 8

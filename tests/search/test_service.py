@@ -291,6 +291,8 @@ def test_a_catalogue_may_be_opened_before_the_first_run(plain_library):
         assert found(catalogue) == ["a"]
 
 
+@pytest.mark.solr
+@pytest.mark.opensearch
 def test_real_museum_objects_are_found_alike_on_every_engine(request, shared, plain_library):
     source = {"files": str(shared / "data/oai/kenom-lido.xml.gz"), "mapping": "lido-museum"}
     plain_library.sources["main"] = source | {"params": {"source_id": "kenom"}}
