@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from regesta import Box, Catalogue, ConfigError, MapView, NotReady, Query, solr_schema
 from regesta.model.geography import points_in
-from regesta.search.facets import HistogramBar
+from regesta.search.facets import YearBar
 from support.engines import ENGINES, cells, counts, ids, indexed, new_sink, public
 
 FIELDS = {
@@ -128,7 +128,7 @@ def test_a_range_of_years_finds_what_overlaps_it(catalogue, years, expected):
 
 
 def test_the_histogram_has_round_bars_and_no_gaps(catalogue):
-    bars = [HistogramBar(-1000, -1, 2), HistogramBar(0, 999, 0), HistogramBar(1000, 1999, 3)]
+    bars = [YearBar(-1000, -1, 2), YearBar(0, 999, 0), YearBar(1000, 1999, 3)]
     assert catalogue.histogram(Query(), bars=4) == bars
     assert catalogue.histogram(Query("nothing")) == []
 

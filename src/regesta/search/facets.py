@@ -30,7 +30,7 @@ def check_facets(query: Query, schema: Schema) -> None:
             )
 
 
-class HistogramBar(Struct, frozen=True):
+class YearBar(Struct, frozen=True):
     """The number of documents whose earliest year lies from `first` to `last`."""
 
     first: int
@@ -38,7 +38,7 @@ class HistogramBar(Struct, frozen=True):
     documents: int
 
 
-def histogram_bars(years: Mapping[int, int], bars: int = 40) -> list[HistogramBar]:
+def histogram_bars(years: Mapping[int, int], bars: int = 40) -> list[YearBar]:
     """Group counts by year into at most `bars` bars, of one round width and with no gaps.
 
     A limit below two counts as two.
@@ -52,4 +52,4 @@ def histogram_bars(years: Mapping[int, int], bars: int = 40) -> list[HistogramBa
     for year, documents in years.items():
         sums[year // width] += documents
     numbers = range(first // width, last // width + 1)
-    return [HistogramBar(n * width, (n + 1) * width - 1, sums[n]) for n in numbers]
+    return [YearBar(n * width, (n + 1) * width - 1, sums[n]) for n in numbers]

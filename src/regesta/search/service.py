@@ -29,7 +29,7 @@ from regesta.model.visibility import VisibilityFilter, hides_more
 from regesta.project.loader import load_project
 from regesta.project.project import Project
 from regesta.search.entity_cards import EntityCard, article_ids, visible_cards
-from regesta.search.facets import HistogramBar, check_facets, histogram_bars, public_facets
+from regesta.search.facets import YearBar, check_facets, histogram_bars, public_facets
 from regesta.search.operator_search import index_of
 from regesta.search.pictures import Picture, PublicPictures
 from regesta.search.vectors import HybridSearch
@@ -174,7 +174,7 @@ class Catalogue:
         """Return titles with the words typed so far, the last of which may be unfinished."""
         return _suggestions(text, limit, self.schema, self.search)
 
-    def histogram(self, query: Query, bars: int = 40) -> list[HistogramBar]:
+    def histogram(self, query: Query, bars: int = 40) -> list[YearBar]:
         """Count the hits by their earliest year, in at most so many bars."""
         years = self.search(replace(query, limit=0, offset=0, facets=(), count_years=True)).years
         return histogram_bars(years, bars)
