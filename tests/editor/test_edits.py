@@ -238,7 +238,7 @@ def test_overriding_a_presets_rules_without_a_change_gives_the_same_document(
 ):
     session = editing(name, records, below=[preset], schema="finc", source_id="3")
     before = session.preview()
-    long_ones = [it for it in before.rules if len(it.parts[0].block.inputs) != 1][:8]
+    long_ones = [it for it in before.rules if len(it.parts[0].block.sources) != 1][:8]
     session.edit(
         *(SetFlag(it.name, "required", False) for it in long_ones if "skip" not in it.name)
     )

@@ -14,7 +14,7 @@ def test_each_segment_has_the_values_after_it_even_where_chains_share_a_line(edi
         "then = 'last', when = 'note' }"
     )
     block = editing("a.csv", CSV).preview(text, 3).rules[0].parts[0].block
-    chains = (*block.inputs, block.then, *block.when)
+    chains = (*block.sources, block.then, *block.when)
     assert [[segment.values for segment in chain.segments] for chain in chains] == [
         [["pot;tool"], ["pot", "tool"]],
         [["Weir lock"], ["WEIR LOCK"]],
