@@ -180,7 +180,7 @@ def test_visitors_get_no_count_or_facet_value_of_another_writer(any_shared):
 
 
 def test_too_many_foreign_documents_to_list_need_an_owns_query(any_shared, monkeypatch):
-    monkeypatch.setattr(visibility, "MOST_WITHHELD", 1)
+    monkeypatch.setattr(visibility, "MAX_WITHHELD", 1)
     library = any_shared.first.library
     any_shared.first.run(a="Apples", p="Apples")
     with Catalogue(library.project) as catalogue:

@@ -33,6 +33,8 @@ class DeepLTranslation(Struct, frozen=True):
 
 
 class _DeepLReply(Struct):
+    """The body of a reply to a request for translations."""
+
     translations: list[DeepLTranslation]
 
 

@@ -16,9 +16,7 @@ from regesta.images.facts import GRID
 from regesta.images.vips import Image
 
 _ROUNDS = 8
-_AXIS_WEIGHTS = np.array(
-    [1, 2, 2], np.float32
-)  # a palette should tell hues apart, more than shades
+_AXIS_WEIGHTS = np.array([1, 2, 2], np.float32)  # hues matter more than shades
 _ALIKE = 7  # colours that are closer than this are one
 _MIN_SHARE = 0.01
 _SHINY_SATURATION = 0.2

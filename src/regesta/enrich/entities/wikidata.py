@@ -179,6 +179,8 @@ class AnswerCache(Generic[_Answer]):
 
 
 class _FetchedItem(Struct, frozen=True):
+    """An item as it is cached, with the id of its country, whose ISO code is looked up later."""
+
     item: WikidataItem
     country: str | None  # its id
 

@@ -15,12 +15,7 @@ from regesta.model.geography import LEVELS, Box, Grid, Point, cell_numbers, colu
 
 CELLS = {level: f"cell_{level}" for level in LEVELS}
 
-_INDEXED_LEVELS = (
-    6,
-    9,
-    12,
-    15,
-)  # the grid levels whose cells can be searched, and not only counted
+_INDEXED_LEVELS = (6, 9, 12, 15)  # grid levels whose cells are searchable, not only countable
 _BITS = 26  # of each coordinate in a strip, for a precision of 60 cm
 
 
