@@ -202,6 +202,6 @@ def _accept(
 def _drop_rejects(transaction: Transaction, source_run: SourceRun, run: int) -> int:
     """Drop the rejects whose files have gone. In `updates` mode no listing would ever show that."""
     source = source_run.source
-    if not (isinstance(source, FileSource) and source.adds_up):
+    if not (isinstance(source, FileSource) and source.is_updates_mode):
         return 0
     return faults.drop_rejects(transaction, source_run.number, run, source.has_file)

@@ -93,9 +93,9 @@ class FileSource:
         self._options = ReadOptions(**settings)
         if self._options.format:
             FORMATS[self._options.format]
-        self.adds_up = mode == "updates"
+        self.is_updates_mode = mode == "updates"
         # A new release may read more of a file, but to replay updates would undo later ones.
-        reader = (self._options, mode if self.adds_up else code_digest("formats"))
+        reader = (self._options, mode if self.is_updates_mode else code_digest("formats"))
         self._reader_digest = xxh3_64_hexdigest(msgspec.json.encode(reader))
 
     @property
@@ -127,7 +127,7 @@ class FileSource:
         files = {self._name(path): path for path in found}
         if not files and not state:
             raise InputError(f"no file matches {' or '.join(self._patterns)} in {self._folder}.")
-        harvest = self._harvest_updates if self.adds_up else self._harvest_snapshot
+        harvest = self._harvest_updates if self.is_updates_mode else self._harvest_snapshot
         yield from harvest(files, stamps)
 
     def _harvest_snapshot(
@@ -176,7 +176,7 @@ class FileSource:
         self, name: str, path: Path, known: _FileStamp, applied: set[tuple[Any, ...]]
     ) -> Iterator[Event]:
         """Read a file unless its content is known."""
-        part = _UPDATES if self.adds_up else name
+        part = _UPDATES if self.is_updates_mode else name
         try:
             if self._stat(path, known) == known:
                 yield from [Damaged(known.damage, _STARTED)] if known.damage else ()
@@ -199,7 +199,7 @@ class FileSource:
             yield Incomplete(part, stamp.damage, _STARTED)
         elif stamp.damage:
             yield Damaged(stamp.damage, _STARTED)
-        elif is_read and not self.adds_up:
+        elif is_read and not self.is_updates_mode:
             yield Closed(part, _STARTED)
         is_too_new = time.time_ns() - stamp.changed < _FILE_TIME_RESOLUTION
         yield _stamped(name, replace(stamp, changed=0) if is_too_new else stamp)
@@ -209,7 +209,7 @@ class FileSource:
     ) -> Generator[Event, None, _FileStamp]:
         """Yield a file's records. Return its stamp, marked as damaged if records may be missing."""
         pieces = read_found_file(path, self._options, name)
-        if not self.adds_up and stamp.size < stamp.whole_size and ends_in_mid_line(path):
+        if not self.is_updates_mode and stamp.size < stamp.whole_size and ends_in_mid_line(path):
             pieces = _reject_last_record(pieces)
         page: list[Piece] = []
         size, has_gap, last = 0, False, None
@@ -233,7 +233,7 @@ class FileSource:
 
         In a snapshot, a file of no bytes is a failed export. But a day may have no updates.
         """
-        return reject.cause == NO_RECORDS or (reject.cause == EMPTY and self.adds_up)
+        return reject.cause == NO_RECORDS or (reject.cause == EMPTY and self.is_updates_mode)
 
     def _stat(self, path: Path, stamp: _FileStamp) -> _FileStamp:
         stat = path.stat()

@@ -146,8 +146,7 @@ def _mysql_time(text: str) -> datetime | str:
 
 
 def _mysql_timestamp(zone: MysqlZone, text: str) -> datetime | str:
-    """Parse a TIMESTAMP, keeping the server's local time so that it can be bound in another query.
-    """
+    """Parse a TIMESTAMP. It stays in the server's local time, to be bound in other queries."""
     return _mysql_time(zone.with_offset(text))
 
 
