@@ -1,19 +1,22 @@
-"""The README and the tutorial, followed as a new user would."""
+"""The README, the tutorial and the first plugin, followed as a new user would."""
 
 import os
 import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pymarc
 
-from support import ROOT
+from support import ROOT, unavailable
 from support.manual import blocks, calls
 from support.serving import serving
+from support.solr import solr_program
 
 EXAMPLE_DATA = ROOT / "examples/library/data"
+SOLR_SECTION = "8. Send it to Solr"
 
 
 def shell(command, folder):
@@ -54,7 +57,7 @@ def type_commands(block, folder):
 
 
 def file_of(block, folder):
-    return folder / re.search(r"`(\S+\.toml)`", block.lead)[1]
+    return folder / re.search(r"`(\S+\.(?:toml|py|csv))`", block.lead)[1]
 
 
 def save_file(block, folder):
@@ -73,12 +76,53 @@ def run_as_cron(block, folder):
     assert shell(command, folder) == ""
 
 
-STEPS = {"console": type_commands, "toml": save_file, "diff": apply_diff, "crontab": run_as_cron}
+STEPS = {
+    "console": type_commands,
+    "crontab": run_as_cron,
+    "csv": save_file,
+    "diff": apply_diff,
+    "python": save_file,
+    "toml": save_file,
+}
+
+
+def blocks_of(page):
+    return [block for block in blocks() if block.page.name == page]
+
+
+def follow(steps, folder):
+    for block in steps:
+        STEPS[block.language](block, folder)
+
+
+def changed(steps, pattern, replacement):
+    return [replace(it, text=re.sub(pattern, replacement, it.text)) for it in steps]
 
 
 def test_the_tutorial_works_as_written_and_prints_what_it_shows(tmp_path):
     shutil.copytree(EXAMPLE_DATA, tmp_path / "data")
-    tutorial = [block for block in blocks() if block.page.name == "tutorial.md"]
-    assert {block.language for block in tutorial} == STEPS.keys()
-    for block in tutorial:
-        STEPS[block.language](block, tmp_path)
+    steps = [block for block in blocks_of("tutorial.md") if block.section != SOLR_SECTION]
+    assert {block.language for block in steps} == {"console", "crontab", "diff", "toml"}
+    follow(steps, tmp_path)
+
+
+def test_the_tutorial_reaches_solr(tmp_path, solr, monkeypatch):
+    if not shutil.which("curl"):
+        unavailable("curl is not installed")
+    monkeypatch.setenv("PATH", str(solr_program().parent), prepend=os.pathsep)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    shutil.copytree(EXAMPLE_DATA, tmp_path / "data")
+    shown = "http://localhost:8983(?!/solr/CORE)"  # that one is in the comment that `init` writes
+    address = solr.url.removesuffix("/solr")
+    follow(changed(blocks_of("tutorial.md"), shown, address), tmp_path)
+    assert solr.get("catalogue/select", q="*:*")["response"]["numFound"] == 6
+    shell(f"solr delete -c catalogue --solr-url {address}", tmp_path)
+
+
+def test_the_first_plugin_works_as_written(tmp_path, tmp_path_factory, monkeypatch):
+    site = tmp_path_factory.mktemp("site")
+    monkeypatch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
+    steps = [block for block in blocks_of("plugins.md") if block.section == "A first plugin"]
+    assert {block.language for block in steps} == {"console", "csv", "python", "toml"}
+    install = f"python -m pip install --no-index --no-build-isolation --target {site}"
+    follow(changed(steps, "pip install", install), tmp_path)

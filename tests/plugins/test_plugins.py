@@ -16,7 +16,7 @@ from support import ROOT
 from support.manual import blocks
 
 PACKAGE, PROJECT = (Path(__file__).with_name(name) for name in ("regesta-example", "project"))
-PAGE = ROOT / "docs/architecture.md"
+PAGE = ROOT / "docs/plugins.md"
 
 
 @pytest.fixture(scope="module")
@@ -109,7 +109,8 @@ def test_a_plugin_that_cannot_be_imported_is_named(regesta, site):
 
 def test_the_manual_shows_these_very_files():
     files = [*PACKAGE.glob("*.toml"), *PACKAGE.glob("*/[a-z]*.py"), *PROJECT.glob("*.toml")]
-    shown = [block.text for block in blocks("python", "toml") if block.page == PAGE]
+    on_page = [block for block in blocks("python", "toml") if block.page == PAGE]
+    shown = [block.text for block in on_page if block.section != "A first plugin"]
     assert sorted(shown) == sorted(file.read_text() for file in files)
 
 

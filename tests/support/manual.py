@@ -23,6 +23,7 @@ _REDIRECTION = re.compile(r"\s\d?[<>]+\s*[^\s'\"]+(?=\s|$)")
 class Block:
     page: Path
     line: int
+    section: str  # the nearest second-level heading above it
     lead: str  # the line of prose before it
     language: str
     text: str
@@ -39,13 +40,14 @@ def blocks(*languages):
         text = page.read_text("utf-8")
         for match in _BLOCK.finditer(text):
             line = text.count("\n", 0, match.start(2)) + 1
-            found.append(Block(page, line, match[1], match[2], dedent(match[3])))
+            *_, section = "", *re.findall(r"^## (.*)", text[: match.start(2)], re.M)
+            found.append(Block(page, line, section, match[1], match[2], dedent(match[3])))
     return [block for block in found if block.language in languages or not languages]
 
 
 def examples(*languages):
-    """Repeats a test for each block. The plugin's are left to its own tests, which install it."""
-    found = [block for block in blocks(*languages) if block.page.name != "architecture.md"]
+    """Repeats a test for each block. Plugins have their own tests, which install them first."""
+    found = [block for block in blocks(*languages) if block.page.name != "plugins.md"]
     return pytest.mark.parametrize("block", found, ids=str)
 
 
