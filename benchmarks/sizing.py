@@ -6,13 +6,11 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-import httpx
 import psycopg
 import tomlkit
 
 from benchmarks.corpus import marcxml, repeat_xml, sample
 from benchmarks.harness import HERE, SHARED, Bench
-from benchmarks.serve import resident_megabytes, running_server
 
 BOOKS, PAINTINGS, EMBEDDED = 40_000, 10_000, 24
 IMAGES = SHARED / "data/images"
@@ -110,10 +108,6 @@ def _vectors(bench: Bench) -> None:
     (folder / ".regesta/store.sqlite").unlink()
     cost = bench.regesta("run", "-j", 2, cwd=folder)
     bench.report("embedding on the CPU: the largest process", cost.megabytes, "MB")
-    with running_server(folder) as (address, process):
-        httpx.get(f"{address}/?q=horse", timeout=300, trust_env=False).raise_for_status()
-        resident = resident_megabytes(process)
-    bench.report("a server that has searched pictures by a text", resident, "MB")
 
     with regesta.load_project(folder).open_store() as store, store.reading() as transaction:
         _, model, data = next(iter(data_of(transaction, "embeddings")))[0]
