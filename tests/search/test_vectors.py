@@ -165,7 +165,7 @@ def test_a_withheld_image_stops_matching_before_any_run(museum):
 
 
 def test_words_are_searched_without_the_text_encoder(museum, monkeypatch, tmp_path, caplog):
-    vectors._text_half.cache_clear()
+    vectors._text_encoder.cache_clear()
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "another user"))
     with Catalogue(museum.project) as catalogue:
         assert [ids(catalogue.search(Query("red"))) for _ in range(2)] == [["sea"], ["sea"]]
@@ -174,7 +174,7 @@ def test_words_are_searched_without_the_text_encoder(museum, monkeypatch, tmp_pa
 
 
 def test_words_are_searched_without_the_extra(museum, monkeypatch, caplog):
-    vectors._text_half.cache_clear()
+    vectors._text_encoder.cache_clear()
     monkeypatch.delitem(sys.modules, "regesta.enrich.embeddings.onnx_model")
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with Catalogue(museum.project) as catalogue:
