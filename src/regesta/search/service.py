@@ -45,7 +45,7 @@ _HITS_PER_SUGGESTION = 3  # many objects share a title
 
 _RETRY_SECONDS = 2  # before a project file that failed to load is read again
 
-_log = logging.getLogger("regesta.search.catalogue")  # operators' log filters may name it
+_log = logging.getLogger(__name__)
 
 
 class Item(Struct, frozen=True):

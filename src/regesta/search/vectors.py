@@ -55,7 +55,7 @@ _QUICK_READ_SECONDS, _KEEP_FACTOR = 0.5, 10
 
 _Table = TypeVar("_Table")
 
-_log = logging.getLogger("regesta.search.likeness")  # operators' log filters may name it
+_log = logging.getLogger(__name__)
 
 
 class HybridHits(Struct, frozen=True):

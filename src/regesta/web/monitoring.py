@@ -17,7 +17,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from regesta.errors import RegestaError
 from regesta.version import VERSION
 
-_log = logging.getLogger("regesta.web.monitoring")
+_log = logging.getLogger(__name__)
 
 _METHODS = ("GET", "HEAD", "POST", "OPTIONS")
 _BUCKETS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)  # seconds

@@ -17,7 +17,7 @@ from regesta.enrich.embeddings.preprocessing import Pixels
 from regesta.enrich.embeddings.vectors import Vectors, unit
 from regesta.errors import ConfigError, OutputError
 
-_log = logging.getLogger("regesta.enrich.embeddings.converted")  # log filters may name it
+_log = logging.getLogger(__name__)
 
 
 class CpuImageEncoder:
