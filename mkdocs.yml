@@ -1,6 +1,7 @@
 site_name: regesta
 site_description: One search index for the records of libraries, archives and museums
 site_dir: build/site
+use_directory_urls: false  # so that the built pages also open from the disk
 hooks: [tools/mkdocs_hooks.py]
 
 # The pages lie side by side in docs/, where messages and tests name them. Only this groups them.
