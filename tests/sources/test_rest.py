@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from regesta import net
 from regesta.errors import ConfigError, InputError
-from regesta.model.harvest import Page
+from regesta.model.harvest import Closing, Page, next_event
 from regesta.sources.rest.source import RestSource
 from support.mirror import Mirror
 from support.rest_server import RestServer
@@ -188,7 +188,7 @@ def test_keys_reach_only_the_configured_origin_and_are_kept_nowhere(server):
         server.states_total = False
         server.tamper = lambda start, *_: start == 2 and moved
         table = {"rest": "/linked?wskey=url-secret", "headers": {"X-Auth": "header-secret"}}
-        events = list(source(server, table).harvest({}))
+        events = all_events(source(server, table))
     sent = [(r.query.get("wskey"), r.headers["X-Auth"]) for r in server.requests + other.requests]
     assert sent == [("url-secret", "header-secret")] * 2 + [(None, None)]
     assert "secret" not in repr(events)
@@ -234,6 +234,15 @@ def test_a_wrong_setting_is_named(run, style, table, words):
     assert words in str(raised.value)
 
 
+def all_events(rest_source):
+    """The events of a first harvest, in which no record can be absent."""
+    stream, events, answer = rest_source.harvest({}), [], None
+    while event := next_event(stream, answer):
+        events.append(event)
+        answer = [] if isinstance(event, Closing) else None
+    return events
+
+
 def test_expo_db_is_paged_by_fst_and_len(shared):
     record = json.loads((shared / "data/xcurator/expodb-record.json").read_text())
     records = [record | {"imdasid": number} for number in range(3)]
@@ -244,7 +253,8 @@ def test_expo_db_is_paged_by_fst_and_len(shared):
 
     with WebServer(answer) as server:
         table = {"rest": "/?mim=json&len=2", "record": "records", "offset_param": "fst"}
-        pages = [each for each in source(server, table).harvest({}) if isinstance(each, Page)]
+        events = all_events(source(server, table))
+    pages = [each for each in events if isinstance(each, Page)]
     assert [json.loads(piece.data) for page in pages for piece in page.pieces] == records
 
 
