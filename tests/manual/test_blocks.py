@@ -29,7 +29,7 @@ def test_each_graphql_block_fits_the_schema(block):
     assert graphql.validate(SCHEMA._schema, graphql.parse(block.text)) == []
 
 
-@examples("python")
+@examples("python", marks=manual_scenes.marks)
 def test_each_python_block_runs(block, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
     code, names = manual_scenes.stage(block, tmp_path, request)

@@ -45,10 +45,11 @@ def blocks(*languages):
     return [block for block in found if block.language in languages or not languages]
 
 
-def examples(*languages):
+def examples(*languages, marks=lambda block: ()):
     """Repeats a test for each block. Plugins have their own tests, which install them first."""
     found = [block for block in blocks(*languages) if block.page.name != "plugins.md"]
-    return pytest.mark.parametrize("block", found, ids=str)
+    cases = [pytest.param(block, marks=marks(block), id=str(block)) for block in found]
+    return pytest.mark.parametrize("block", cases)
 
 
 def calls(script):

@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 from support import ROOT, entities
 from support.dih import data_config
 from support.images import Museum, picture
@@ -11,6 +13,13 @@ from support.solr import schema_xml
 
 _CATALOGUE = ROOT / "examples/library/data/catalogue.xml"
 _VASE = {"title": "Vase", "materials": ["clay"], "years": {"earliest": -500, "latest": -450}}
+
+
+def marks(block):
+    """Say what a block's scene needs. It asks for its fixtures only when the test runs."""
+    if "DataImport" in block.text:
+        return [pytest.mark.solr, pytest.mark.mariadb]
+    return [pytest.mark.ai] if block.page.name in ("entities.md", "image-search.md") else []
 
 
 def stage(block, folder, request):
