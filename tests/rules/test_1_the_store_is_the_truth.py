@@ -61,7 +61,7 @@ def test_a_remap_that_was_stopped_publishes_nothing_and_goes_on(library, monkeyp
     monkeypatch.setattr(remap, "save_remapped", stop_at_the_third)
     with pytest.raises(KeyboardInterrupt):
         library.run()
-    assert not any("year" in document for document in library.documents().values())
+    assert ["year" in document for document in library.documents().values()] == [False] * 30
 
     assert counts(library.run()) == {"written": 30}
     assert len(calls) == 5  # one more batch, and the closing one
