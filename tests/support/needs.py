@@ -28,7 +28,7 @@ NEEDS = {
 
 def pytest_configure(config):
     for need in NEEDS:
-        config.addinivalue_line("markers", f"{need}: see docs/development")
+        config.addinivalue_line("markers", f"{need}: see docs/development.md")
     config.addinivalue_line("markers", "slow: takes many seconds, so only CI runs it unasked")
 
 
