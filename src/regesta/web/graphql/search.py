@@ -155,8 +155,10 @@ class FacetType:
     values: list[FacetValue]
 
 
-@strawberry.type(description="The hits whose earliest year lies from `first` to `last`.")
-class YearBar:
+@strawberry.type(
+    name="YearBar", description="The hits whose earliest year lies from `first` to `last`."
+)
+class YearBarType:
     """One bar of the histogram of years."""
 
     first: int
@@ -216,10 +218,10 @@ class SearchConnection:
         ]
 
     @strawberry.field(description="A histogram with at most so many bars, of one round width.")
-    def years(self, bars: int = 40) -> list[YearBar]:
+    def years(self, bars: int = 40) -> list[YearBarType]:
         _require_between("bars", bars, 2, _MAX_BARS)
         found = histogram_bars(self._count(count_years=True).years, bars)
-        return [YearBar(first=bar.first, last=bar.last, count=bar.documents) for bar in found]
+        return [YearBarType(first=bar.first, last=bar.last, count=bar.documents) for bar in found]
 
     @strawberry.field(description="The finest grid of at most so many cells that covers `view`.")
     def heatmap(self, view: BoxInput | None = None, cells: int = 4_096) -> HeatmapType:
