@@ -107,6 +107,20 @@ def test_a_reject_of_unknown_identity_spares_whatever_went_missing_with_it(libra
     assert list(library.documents()) == ["b0", "b1", "b3"]
 
 
+@pytest.mark.parametrize(("still_listed", "exit_status"), [(3, 0), (2, 3)])
+def test_a_withdrawn_record_that_a_reject_spares_is_a_lasting_problem(
+    library, still_listed, exit_status
+):
+    library.write("data/a.jsonl", books(4))
+    library.run()
+    library.write("data/a.jsonl", [BROKEN, *books(still_listed)])
+    library.run()
+
+    assert (library.run().exit_status, len(library.documents())) == (exit_status, 4)
+    assert library.status().is_healthy == (exit_status == 0)
+    assert library.run("main").exit_status == 0
+
+
 def test_a_lasting_reject_is_reported_once_and_blocks_no_later_deletion(library):
     nameless = {"title": "No id"}
     library.write("data/night-1.jsonl", [nameless, *books(3)])

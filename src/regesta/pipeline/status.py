@@ -28,7 +28,7 @@ from regesta.store.faults import refusals_of, rejects_of
 from regesta.store.hidden import Reason, count_hidden
 from regesta.store.holds import Hold, SourceLimits, count_documents, stored_holds
 from regesta.store.sinks import find_sinks
-from regesta.store.sources import all_sources, match_sources
+from regesta.store.sources import all_sources, match_sources, source_row
 from regesta.store.sweep import count_spared
 from regesta.store.transaction import Row, Transaction
 
@@ -208,6 +208,7 @@ def source_problems(project: Project, transaction: Transaction) -> dict[int, str
             size = count_documents(transaction, source)
             problems = (
                 _rejects_problem(transaction, source, rejects.get(source, 0), size, limits),
+                _spared_problem(transaction, source, rejects.get(source, 0)),
                 _flag_problem(hidden.get(source, Counter()), size, limits),
             )
             if any(problems):
@@ -255,6 +256,22 @@ def _rejects_problem(
     else:
         return None
     return f"{what}. `regesta rejects` says why."
+
+
+def _spared_problem(transaction: Transaction, source: int, rejects: int) -> str | None:
+    """Describe more spared records than there are rejects: some of them have left the source.
+
+    After a harvest that fell short, all that it missed is spared, and that has its own problem.
+    """
+    row = source_row(transaction, source)
+    if not rejects or row.harvest or row.problem or row.damage:
+        return None
+    if (spared := count_spared(transaction, source)) <= rejects:
+        return None
+    return (
+        f"{spared:,} records that it no longer lists are still published, as a reject may be one"
+        f" of them. Mend what `regesta rejects` shows, or `regesta run --accept {row.name}`."
+    )
 
 
 def _flag_problem(hidden: Counter[Reason], size: int, limits: SourceLimits) -> str | None:
