@@ -80,5 +80,5 @@ def test_the_image_is_built_from_files_and_extras_that_exist():
 
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     (extras,) = (value.removeprefix("EXTRAS=") for step, value in steps if step == "ARG")
-    assert set(extras.split(",")) == set(project["optional-dependencies"]) - {"dev"}
+    assert set(extras.split(",")) == set(project["optional-dependencies"]) - {"bench", "dev"}
     assert project["readme"] in copied

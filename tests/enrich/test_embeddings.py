@@ -10,7 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import pyvips
-import torch
+
+torch = pytest.importorskip("torch", reason="the extra ai is not installed: make install")
+
+# ruff: noqa: E402
 from safetensors.torch import load_file, save_file
 from torch import nn
 from transformers import CLIPConfig, CLIPModel
@@ -29,6 +32,8 @@ from regesta.store.enrichments import data_of
 from support import models
 from support.engines import ids
 from support.pictured import BLUE, RED, Pictured
+
+pytestmark = pytest.mark.ai
 
 WIDTH = 64
 OPEN_CLIP = {

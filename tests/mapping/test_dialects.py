@@ -66,7 +66,7 @@ def install(monkeypatch, registry, name, part):
     monkeypatch.setattr(registry, "_loaded", {})
     monkeypatch.setattr(EntryPoint, "load", lambda _: part)
     point = EntryPoint(name, "regesta_example:PART", "")
-    monkeypatch.setattr(registry, "_points", {name: point})
+    monkeypatch.setattr(registry, "_entry_points", {name: point})
 
 
 @pytest.fixture

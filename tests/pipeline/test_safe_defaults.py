@@ -112,7 +112,7 @@ def test_what_holds_private_data_is_closed_to_other_users(plain_library, umask, 
         plain_library.run()
         regesta.convert(data, home / "out.jsonl", jobs=1)
         regesta.backup(plain_library.project, home / "backup")
-        with plain_library.project.open_copies().receiving():
+        with plain_library.project.open_copies().staging_folder():
             pass
     finally:
         os.umask(before)

@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 from regesta.errors import UnreachableError
-from regesta.model.harvest import Closed, Closing, Incomplete, Opened, Page, Seen, ask
+from regesta.model.harvest import AskAbsentKeys, Closed, Incomplete, Opened, Page, Seen, ask
 from support.projects import MAPPING, OAI_MAPPING, books, counts, oai_record
 
 BROKEN = '{"id": "b1", "title": '
@@ -151,7 +151,7 @@ def test_a_list_that_stops_short_deletes_nothing(library, ending, status):
 def test_a_sweep_by_keys_learns_what_is_unknown_and_what_is_absent(library):
     library.map_with(OAI_MAPPING)
     library.play(Page("", [ONE, TWO, oai_record("oai:3")], {}))
-    seen, closing = Seen("", ["oai:1", "oai:3", "oai:4"], {}), Closing("", {})
+    seen, closing = Seen("", ["oai:1", "oai:3", "oai:4"], {}), AskAbsentKeys("", {})
     library.play(Opened("", {}), seen, closing, Closed("", {}))
 
     assert library.scripted.answers == [["oai:3", "oai:4"], ["oai:2"]]
@@ -160,7 +160,7 @@ def test_a_sweep_by_keys_learns_what_is_unknown_and_what_is_absent(library):
 
 def test_a_question_whose_answer_is_lost_stops_the_source_before_it_closes_its_listing():
     def harvest():
-        yield from ask(Closing("", {}))
+        yield from ask(AskAbsentKeys("", {}))
         yield Closed("", {})
 
     with pytest.raises(TypeError, match="Closing got no answer"):

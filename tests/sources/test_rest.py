@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from regesta import net
 from regesta.errors import ConfigError, InputError
-from regesta.model.harvest import Closing, Page, next_event
+from regesta.model.harvest import AskAbsentKeys, Page, next_event
 from regesta.sources.rest.source import RestSource
 from support.mirror import Mirror
 from support.rest_server import RestServer
@@ -239,7 +239,7 @@ def all_events(rest_source):
     stream, events, answer = rest_source.harvest({}), [], None
     while event := next_event(stream, answer):
         events.append(event)
-        answer = [] if isinstance(event, Closing) else None
+        answer = [] if isinstance(event, AskAbsentKeys) else None
     return events
 
 

@@ -47,7 +47,7 @@ class Mirror:
             case harvest.Seen():
                 self._listed.update(event.keys)
                 return [key for key in event.keys if _name(key) not in self.titles]
-            case harvest.Closing():
+            case harvest.AskAbsentKeys():
                 return absent
             case harvest.Closed():
                 for key in absent:

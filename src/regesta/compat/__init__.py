@@ -1,1 +1,5 @@
-"""Files of other tools, run through the one pipeline."""
+"""Other tools' files, run through regesta's own pipeline.
+
+Each tool has a package with its dialect, its runner and its migration: `dih` for Solr's
+DataImportHandler, and `dswarm`. The core finds their dialects through `mapping.dialects`.
+"""

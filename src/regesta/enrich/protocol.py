@@ -100,7 +100,7 @@ class Fitted(Protocol):
 
 
 @runtime_checkable
-class Paced(Protocol):
+class ThrottledEnricher(Protocol):
     """An enricher whose service limits the rate of calls. A cluster runs one batch at a time."""
 
     @property

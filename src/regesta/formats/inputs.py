@@ -256,16 +256,16 @@ def _require_records(pieces: Iterator[Piece], origin: str) -> Iterator[Piece]:
 
 def _require_readable_file(pieces: Iterator[Piece], origin: str) -> Iterator[Piece]:
     """Pass on the pieces of many files. Raises InputError if not one of the files has records."""
-    held: list[Piece] = []
+    buffered: list[Piece] = []
     for piece in pieces:
-        held.append(piece)
+        buffered.append(piece)
         if type(piece) is Record or (type(piece) is Reject and piece.cause not in _FILE_CAUSES):
-            yield from held
+            yield from buffered
             yield from pieces
             return
-    first = next((piece for piece in held if type(piece) is Reject), None)
+    first = next((piece for piece in buffered if type(piece) is Reject), None)
     reason = f"{first.place}: {first.detail}" if first else "Name the files that have the records."
-    causes = {piece.cause for piece in held if type(piece) is Reject}
+    causes = {piece.cause for piece in buffered if type(piece) is Reject}
     error = NoRecordsError if causes == {NO_RECORDS} else InputError
     raise error(f"{origin}: none of its files has records. {reason}")
 

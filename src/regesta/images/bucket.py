@@ -62,7 +62,7 @@ class BucketCopies(Copies):
             yield paths
 
     @contextmanager
-    def receiving(self) -> Iterator[Copies]:
+    def staging_folder(self) -> Iterator[Copies]:
         known = self._digests  # first, so that no image is prepared for an unreachable bucket
         with self._temporary_folder() as temporary:
             yield Copies(temporary)

@@ -38,7 +38,7 @@ class Copies:
         yield {digest: self.path_of(digest) for digest in digests}
 
     @contextmanager
-    def receiving(self) -> Iterator["Copies"]:
+    def staging_folder(self) -> Iterator["Copies"]:
         """Provide a local folder to write to. Afterwards, its files are among the copies."""
         self.folder.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
         yield self

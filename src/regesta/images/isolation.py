@@ -31,7 +31,7 @@ class IsolatedPreparer:
 
         Raises `BadImage` for a fault of the image, and `OutputError` for one of the machine.
         """
-        with self._copies.receiving() as folder:
+        with self._copies.staging_folder() as folder:
             folder.require_room()
             process = self._idle_process()
             arguments = original, folder, self._megapixels, _LONGEST_SECONDS

@@ -87,7 +87,7 @@ class LinkFinder:
         self._schema = schema
         self._settings = settings
         self._limits = SizeLimits(settings.limits)
-        self._disclosure = VisibilityFilter(schema)
+        self._visibility = VisibilityFilter(schema)
         self._fields = schema.with_role("image")
         self._image_role = lru_cache(maxsize=10_000)(self._find_image_role)
         names = (field.name.rpartition(".")[2].strip("*") for field in self._fields)
@@ -132,10 +132,10 @@ class LinkFinder:
         for name in stale:
             document.pop(name, None)
         links = self.take(id, document)
-        return self._disclosure.public_part(document), links
+        return self._visibility.public_part(document), links
 
     def _link_fields_of(self, record: Fields) -> Iterator[_LinkField]:
-        if self._disclosure.is_visible(record):
+        if self._visibility.is_visible(record):
             yield from self._link_fields(record, "", record)
             for child in parts(record, CHILDREN):
                 yield from self._link_fields_of(child)
@@ -146,7 +146,7 @@ class LinkFinder:
             names = [name for name in _LINK_NAMES if name in holder][:1] or names
         for name in names:
             is_image, may_nest = self._image_role(prefix + name)
-            if is_image and self._disclosure.is_public(prefix + name):
+            if is_image and self._visibility.is_public(prefix + name):
                 yield _LinkField(holder, prefix, name, record)
             if is_image or may_nest:
                 for part in parts(holder, name):
@@ -173,7 +173,7 @@ class LinkFinder:
         return ImageLink(
             key=xxh3_128_hexdigest(f"{id}\0{text}".encode()),
             text=text,
-            way=self._way(text, service, limit),
+            way=self._kind_of(text, service, limit),
             limit=limit,
             service=service,
             preview=beside("preview") if is_alone else None,
@@ -202,7 +202,7 @@ class LinkFinder:
             others += self._statements_in(holder, prefix)
             if stated:
                 break
-        public = [text for path, text in stated if self._disclosure.is_public(path)]
+        public = [text for path, text in stated if self._visibility.is_public(path)]
         return self._limits.of([text for _, text in stated], others), public
 
     def _statements_in(self, holder: Fields, prefix: str) -> Iterator[str]:
@@ -223,10 +223,10 @@ class LinkFinder:
                         yield from self._statements_in(part, f"{path}.")
 
     def _first(self, holder: Fields, prefix: str, name: str) -> str | None:
-        is_there = name in holder and self._disclosure.is_public(prefix + name)
+        is_there = name in holder and self._visibility.is_public(prefix + name)
         return next(iter(texts(holder, name)), None) if is_there else None
 
-    def _way(self, text: str, service: str | None, limit: SizeLimit) -> LinkKind:
+    def _kind_of(self, text: str, service: str | None, limit: SizeLimit) -> LinkKind:
         """Decide how an image is shown. A capped one needs a copy, as its URL gives the whole."""
         if limit.side == WITHHELD:
             return "withheld"

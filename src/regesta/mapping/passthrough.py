@@ -8,7 +8,15 @@ from msgspec.json import Decoder
 from regesta.formats.format import FORMATS
 from regesta.mapping.protocol import Remarks
 from regesta.mapping.values import as_text, tidy_deep, tidy_text
-from regesta.model.document import DELETED, Document, Fields, Mapped, Outcome, Result, to_json
+from regesta.model.document import (
+    DELETED,
+    Document,
+    Fields,
+    Mapped,
+    Outcome,
+    OutcomeOrReject,
+    to_json,
+)
 from regesta.model.record import Parsed, Record
 
 try:
@@ -48,7 +56,7 @@ def begins_with_row(records: Sequence[Record]) -> bool:
     return cells_as_object is not None and bool(records) and records[0].context.format in _TABLES
 
 
-def pass_rows_through(records: Sequence[Record]) -> list[Result] | None:
+def pass_rows_through(records: Sequence[Record]) -> list[OutcomeOrReject] | None:
     """Write rows straight to JSON without parsing them, with the result of `pass_through`.
 
     Return None unless all records are full rows of the same table.
@@ -59,7 +67,7 @@ def pass_rows_through(records: Sequence[Record]) -> list[Result] | None:
         return None
     keys = tuple(b",%s:" % to_json(name) for name in names)
     id_column = names.index("id") if "id" in names else -1
-    results: list[Result] = []
+    results: list[OutcomeOrReject] = []
     for record in records:
         if not (written := cells_as_object(record.data, keys, id_column, _tidy_cell)):
             return None

@@ -117,7 +117,10 @@ class Mapping(ABC):
         return True
 
     def guesses_id(self, deletion: Record) -> bool:
-        """Tell whether a live record's id comes from content that this OAI deletion lacks."""
+        """Tell whether a deletion's id is only a guess.
+
+        It is if the id rule reads the metadata, since an OAI deletion has only a header.
+        """
         return False
 
     def missing_for_index(self, record_format: str) -> list[str]:

@@ -46,7 +46,7 @@ class DatedDocument(Document, gc=False, array_like=True):
 
 
 class Outcome(Struct, gc=False, array_like=True):
-    """The result of mapping one record, like `Mapped` but with its documents encoded."""
+    """A `Mapped` whose documents are encoded."""
 
     documents: Sequence[Document]
     key: str | None = None
@@ -54,4 +54,4 @@ class Outcome(Struct, gc=False, array_like=True):
     skipped: str | None = None
 
 
-Result = Outcome | Reject
+OutcomeOrReject = Outcome | Reject

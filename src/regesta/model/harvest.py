@@ -4,7 +4,7 @@ A source's records fall into parts: one for each file, or a single one for a ser
 event carries the state to resume from, which is stored in the same transaction as the event.
 An event that changes the state is stored before the next one is asked for.
 
-Two events, `Seen` and `Closing`, are questions. The store sends its answer into the source's
+Two events, `Seen` and `AskAbsentKeys`, are questions. The store sends its answer into the source's
 generator, which receives it with `keys = yield from ask(question)`.
 """
 
@@ -55,7 +55,7 @@ class Seen(Struct):
     state: State
 
 
-class Closing(Struct):
+class AskAbsentKeys(Struct):
     """Asks what `Closed` would sweep, so that an absence can be confirmed first.
 
     The store answers with the keys of those records, up to `MAX_ABSENT`.
@@ -102,7 +102,7 @@ class Stamped(Struct):
     state: State
 
 
-Event = Opened | Page | Seen | Closing | Closed | Incomplete | Damaged | Removed | Stamped
+Event = Opened | Page | Seen | AskAbsentKeys | Closed | Incomplete | Damaged | Removed | Stamped
 
 
 class Source(Protocol):
@@ -112,7 +112,7 @@ class Source(Protocol):
         """Yield the events since `state`. Raises a `RegestaError` if the source fails."""
 
 
-def ask(question: Seen | Closing) -> Generator[Event, Any, Answer]:
+def ask(question: Seen | AskAbsentKeys) -> Generator[Event, Any, Answer]:
     """Yield a question from a source, and return the store's answer."""
     answer: Answer | None = yield question
     if answer is None:  # to go on as if it were empty could delete records that still exist
@@ -140,7 +140,7 @@ def clock_setback(
 ) -> timedelta:
     """How far a server's clock was put back between two readings.
 
-    Changes made after that have stamps from before the first reading, so a harvest that asks for
+    Changes made after that have timestamps from before the first reading, so a harvest that asks for
     what has changed since then would miss them.
     """
     if then is None or now is None:

@@ -169,7 +169,7 @@ class IndexReader(Protocol):
     Threads may share one.
     """
 
-    def search(self, query: Query, visit: VisitorScope | None = None) -> Hits:
+    def search(self, query: Query, scope: VisitorScope | None = None) -> Hits:
         """Run a query. Without a visitor's scope it is the operator's, and sees everything."""
 
     def close(self) -> None: ...

@@ -4,8 +4,8 @@ One run with a sink goes like this:
 
 1. `open` it with the stamp that was stored beside the sink's cursor.
 2. By the `Condition` that it gives, `write` the changes since the cursor, the documents that are
-   `differing`, or all of them. Unless the sink is in step, also delete its orphans: those of its
-   `ids` that the store knows as deleted, and those of its `owned_ids` that are not live.
+   `differing`, or all of them. Unless the sink is in step, also delete those of its `ids` that the
+   store knows as deleted, and its orphans: those of its `owned_ids` that are not live.
 3. `commit`, then store the new cursor and `stamp` in one transaction.
 
 A crash between the commit and that transaction leaves a stamp that no longer fits, so the next run
@@ -147,7 +147,7 @@ class PlainSink(ABC):
 class PartlyComparableSink(Protocol):
     """A sink that cannot read back every document that it was sent."""
 
-    def unknown(self, documents: Sequence[Document]) -> Sequence[Document]:
+    def not_comparable(self, documents: Sequence[Document]) -> Sequence[Document]:
         """Return the documents that it cannot compare. `differing` leaves them out."""
 
 
@@ -159,10 +159,10 @@ class SharedSink(Protocol):
     def is_shared(self) -> bool:
         """False if every document in it is this project's to replace."""
 
-    def unadopted(self, ids: Sequence[str]) -> set[str]:
+    def ids_outside_owns(self, ids: Sequence[str]) -> set[str]:
         """Return the ids under which it holds a document that the `owns` query does not match."""
 
-    def holding(self, documents: Sequence[Document]) -> set[str]:
+    def unchanged_ids(self, documents: Sequence[Document]) -> set[str]:
         """Return the ids of the documents that it holds unchanged, apart from enrichments.
 
         Ids may repeat in `documents`.

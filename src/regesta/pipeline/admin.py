@@ -23,7 +23,7 @@ from regesta.pipeline.report import FINISHED_WITH_FAULTS, Failure, SampledCount
 from regesta.pipeline.run import sync_sinks
 from regesta.pipeline.run_report import RunReport, holds_of_sinks
 from regesta.pipeline.source_run import stored_limits
-from regesta.pipeline.sync import SinkReport, sync_sink, undeleted_ids
+from regesta.pipeline.sync import SinkReport, missed_deletions, sync_sink
 from regesta.project.loader import STORE_VARIABLE
 from regesta.project.project import Project, ProjectSink
 from regesta.sinks.atomic_file import AtomicFile, sync_folder
@@ -414,7 +414,7 @@ def _differences(project: Project, transaction: Transaction, target: ProjectSink
         refused = sinks.refused_among(transaction, row.id, ids) if row else set()
         sent = 0
         if isinstance(sink, PartlyComparableSink):
-            unknown = {document.id or "" for document in sink.unknown(batch)}
+            unknown = {document.id or "" for document in sink.not_comparable(batch)}
             earlier = documents.unchanged_since(transaction, unknown, row.cursor if row else 0)
             ids += sorted(unknown - {document.id for document in earlier})
             sent = len(earlier)
@@ -422,7 +422,7 @@ def _differences(project: Project, transaction: Transaction, target: ProjectSink
         found.not_compared += sent
         found.refused += len(refused)
         _add_ids(found.differing, [each for each in ids if each not in refused])
-    for ids in undeleted_ids(transaction, sink, row) if row else ():
+    for ids in missed_deletions(transaction, sink, row) if row else ():
         _add_ids(found.undeleted, ids)
     for ids in chunks(sink.owned_ids()):
         _add_ids(found.leftover, orphans_among(transaction, ids, since))

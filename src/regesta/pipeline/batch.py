@@ -12,7 +12,7 @@ from regesta.errors import BadRecord
 from regesta.mapping.loader import load_mapping
 from regesta.mapping.passthrough import begins_with_row, pass_rows_through
 from regesta.mapping.protocol import Apply, Mapping, MappingSpec, Remarks
-from regesta.model.document import DELETED, Document, Fields, Outcome, Result, to_json
+from regesta.model.document import DELETED, Document, Fields, Outcome, OutcomeOrReject, to_json
 from regesta.model.record import Context, Notice, Piece, Place, Record, Reject
 from regesta.model.schema import Schema
 from regesta.model.sink import Encode
@@ -60,7 +60,7 @@ def batched(pieces: Iterable[Piece], most_bytes: int = BATCH_BYTES) -> Iterator[
         yield batch
 
 
-def map_batch(job: MappingJob, records: Sequence[Record]) -> tuple[list[Result], Remarks]:
+def map_batch(job: MappingJob, records: Sequence[Record]) -> tuple[list[OutcomeOrReject], Remarks]:
     """Map the records. Return one result for each, in order, and the mapping's remarks."""
     mapping = job.load()
     if only_copies_rows(job, records) and (rows := pass_rows_through(records)):
@@ -90,7 +90,7 @@ def _map_directly(
     return [None] * len(records)
 
 
-def _map_record(job: MappingJob, apply: Apply, record: Record) -> Result:
+def _map_record(job: MappingJob, apply: Apply, record: Record) -> OutcomeOrReject:
     key = None
     try:
         mapped = apply(record)
@@ -139,7 +139,7 @@ class RecordList(list[Record]):
         return _unpickle_records, ([*map(_DATA, self)], [*map(_CONTEXT, self)], places)
 
 
-class ResultList(list[Result]):
+class ResultList(list[OutcomeOrReject]):
     """A list of results that pickles as plain tuples, for the way back from a worker."""
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -158,5 +158,5 @@ def _unpickle_records(
     return [*map(Record, data, contexts, _PLACES.decode(places))]
 
 
-def _unpickle_results(rows: Sequence[Any]) -> list[Result]:
+def _unpickle_results(rows: Sequence[Any]) -> list[OutcomeOrReject]:
     return [Outcome([Document(*it[3:])], *it[:3]) if type(it) is tuple else it for it in rows]

@@ -16,7 +16,7 @@ from regesta.formats.inputs import read_inputs
 from regesta.mapping.dialects import find_export
 from regesta.mapping.loader import read_options_for
 from regesta.mapping.protocol import DswarmSettings, Mapping, MappingSpec, Params
-from regesta.model.document import Fields, Outcome, Result, from_json
+from regesta.model.document import Fields, Outcome, OutcomeOrReject, from_json
 from regesta.model.record import Piece, Record, Reject
 from regesta.model.schema_loader import load_schema
 from regesta.model.sink import Writer
@@ -186,7 +186,7 @@ class _DeletionCheck:
         self._job = job
         self._guesses_hold: dict[str, bool] = {}  # by format
 
-    def checked(self, batch: list[Piece], results: list[Result]) -> list[Result]:
+    def checked(self, batch: list[Piece], results: list[OutcomeOrReject]) -> list[OutcomeOrReject]:
         """The results, with a reject for each deletion that might miss, or hit another record."""
         records = [piece for piece in batch if type(piece) is Record]
         if not any(map(_ENVELOPE, records)):

@@ -73,7 +73,7 @@ class DryRun:
     def _count_losses(self, page: Sequence[Change]) -> None:
         for change in page:
             if change.old and change.losses:
-                removal = not change.new, change.is_announced
+                removal = not change.new, change.is_explicit_deletion
                 kind = change.old.source, removal, *change.losses, None, *change.accepted
                 if kind not in self._example_by_kind:
                     self._example_by_kind[kind] = replace(change, differences=())

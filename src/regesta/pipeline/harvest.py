@@ -17,8 +17,8 @@ from regesta.errors import RegestaError
 from regesta.model.harvest import (
     STAMPS,
     Answer,
+    AskAbsentKeys,
     Closed,
-    Closing,
     Damaged,
     Event,
     Incomplete,
@@ -208,7 +208,7 @@ class _Ingest:
                     self._writer.add_records(part, neighbours)
                     continue
                 for event in neighbours:
-                    if isinstance(event, Seen | Closing):
+                    if isinstance(event, Seen | AskAbsentKeys):
                         answer = self._answer(event)
                     else:
                         self._write_event(transaction, event)
@@ -220,7 +220,7 @@ class _Ingest:
         self._train_when_due(sum(len(batch.records) for batch in batches))
         return answer
 
-    def _answer(self, question: Seen | Closing) -> Answer:
+    def _answer(self, question: Seen | AskAbsentKeys) -> Answer:
         if isinstance(question, Seen):
             return self._writer.mark_listed(storable(question.part), question.keys)
         return self._writer.absent_keys(storable(question.part))
@@ -282,7 +282,7 @@ class _EventReader:
                     self._check_formats(event.pieces)
                 yield event
                 state = _state_as_text(event.state)
-                if state != self._state or isinstance(event, Seen | Closing):
+                if state != self._state or isinstance(event, Seen | AskAbsentKeys):
                     self._state = state
                     yield _Checkpoint(state)
                     return
@@ -325,7 +325,7 @@ class _ChangeDetector:
         for record in records if found else ():
             if equal := found.get(record.hash):
                 record.stored = self._reserve(record.part, equal)
-                record.duplicate = min(equal, key=lambda row: (row.cause is None, row.arrived))
+                record.first_equal = min(equal, key=lambda row: (row.cause is None, row.arrived))
 
     def release(self, committed: Sequence[IncomingRecord]) -> None:
         """End the reservations for these records."""

@@ -12,13 +12,13 @@ from regesta.mapping.protocol import Remarks
 from regesta.model.record import Record, Reject
 from regesta.pipeline.batch import MappingJob, map_batch
 from regesta.processes.pool import Pool, Tag
-from regesta.store.packing import MappingResult, PackedRecord, Packer
+from regesta.store.packing import PackedRecord, PackedResult, Packer
 
 TASK_RECORDS = 1_000
 TASK_BYTES = 2**20
 
 # One result for each record of a task, in order, and the mapping's remarks.
-TaskResult = tuple[list[MappingResult], Remarks]
+TaskResult = tuple[list[PackedResult], Remarks]
 
 
 class Task(Struct):

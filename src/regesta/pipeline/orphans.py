@@ -40,10 +40,10 @@ class Orphans:
         self._removable: tuple[bool, ...] = ()  # the values of `accepted` with which one may go
         self.must_stay = False  # whether the sink has orphans that may not be removed yet
 
-    def find(self, is_suspect: bool) -> Hold | None:
+    def find(self, sink_was_changed: bool) -> Hold | None:
         """Look for orphans if the sink `is_suspect` or is known to have some. Return their hold."""
         with self._store.reading() as transaction:
-            if not is_suspect and not sinks.has_orphans(transaction, self._row.id):
+            if not sink_was_changed and not sinks.has_orphans(transaction, self._row.id):
                 return None
             sources = [source for source in all_sources(transaction) if source.rank is not None]
         if any(each.problem or each.harvest or not each.last_success for each in sources):

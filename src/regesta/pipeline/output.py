@@ -27,7 +27,7 @@ from regesta.errors import ConfigError, OutputError
 from regesta.formats.paths import find_files
 from regesta.mapping.loader import is_file_of
 from regesta.mapping.protocol import MappingSpec
-from regesta.model.document import Document, Outcome, Result, to_json
+from regesta.model.document import Document, Outcome, OutcomeOrReject, to_json
 from regesta.model.record import Notice, Piece, Place, Record, Reject
 from regesta.model.sink import Refusal, Writer
 from regesta.permissions import open_privately
@@ -77,7 +77,7 @@ class Output:
         if self._id_conflicts:
             self._id_conflicts.close()
 
-    def write(self, batch: list[Piece], results: list[Result]) -> None:
+    def write(self, batch: list[Piece], results: list[OutcomeOrReject]) -> None:
         """Write a batch, given one result for each record in it."""
         if not self._write_if_plain(batch, results):
             self._write_each(batch, results)
@@ -99,7 +99,7 @@ class Output:
                 self._id_conflicts.add(documents, [*map(_PLACE, batch)])
         return True
 
-    def _write_each(self, batch: list[Piece], results: list[Result]) -> None:
+    def _write_each(self, batch: list[Piece], results: list[OutcomeOrReject]) -> None:
         sent: _Sent = []
         documents: list[Document] = []
         for piece, result in with_results(batch, results):
@@ -158,8 +158,8 @@ class Output:
 
 
 def with_results(
-    batch: list[Piece], results: list[Result]
-) -> Iterable[tuple[Piece, Result | Notice]]:
+    batch: list[Piece], results: list[OutcomeOrReject]
+) -> Iterable[tuple[Piece, OutcomeOrReject | Notice]]:
     """Pair each piece with its result. A reject or a notice is its own result."""
     if len(batch) == len(results):
         return zip(batch, results, strict=True)

@@ -9,7 +9,7 @@ from regesta.pipeline.mapper import TASK_BYTES, TASK_RECORDS, Mapper, Task, Task
 from regesta.pipeline.shutdown import GracefulShutdown
 from regesta.pipeline.source_run import COMMIT_RECORDS, SourceRun
 from regesta.store.database import Store
-from regesta.store.packing import MappingResult, PackedRecord, Packer, unpacked_size
+from regesta.store.packing import PackedRecord, PackedResult, Packer, unpacked_size
 from regesta.store.records import PreviousResult, mark_mapped, save_remapped, stale_records
 from regesta.store.sources import packer_for, set_source, source_row
 
@@ -62,7 +62,7 @@ def _commit_all(
     on_mapped: Callable[[int], None] | None,
 ) -> None:
     mapping = source_run.entry.mapping
-    waiting: list[tuple[PreviousResult, MappingResult]] = []
+    waiting: list[tuple[PreviousResult, PackedResult]] = []
     size = 0
     for previous, (results, remarks) in mapped:
         source_run.report.add_remarks(remarks)
@@ -80,7 +80,7 @@ def _commit_all(
 
 
 def _commit(
-    store: Store, results: Sequence[tuple[PreviousResult, MappingResult]], mapping: int, run: int
+    store: Store, results: Sequence[tuple[PreviousResult, PackedResult]], mapping: int, run: int
 ) -> None:
     with store.writing() as transaction:
         save_remapped(transaction, results, run)

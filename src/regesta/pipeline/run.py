@@ -13,7 +13,7 @@ from regesta.pipeline.enrichment.report import EnrichmentObserver
 from regesta.pipeline.enrichment.scheduling import schedule_enrichments
 from regesta.pipeline.enrichment.update import enrich_after_run
 from regesta.pipeline.harvest import harvest
-from regesta.pipeline.images.update import Consent, image_step
+from regesta.pipeline.images.update import ConfirmDownloads, image_step
 from regesta.pipeline.mapper import LocalMapper, Mapper
 from regesta.pipeline.remap import remap
 from regesta.pipeline.run_report import RunReport, build_report, save_counts
@@ -51,7 +51,7 @@ def run(
     accept: Collection[str] = (),
     jobs: int | None = None,
     on_read: Callable[[int], None] | None = None,
-    on_downloads: Consent | None = None,
+    on_downloads: ConfirmDownloads | None = None,
     observer: EnrichmentObserver | None = None,
     on_stage: Callable[[RunStage], None] | None = None,
 ) -> RunReport:

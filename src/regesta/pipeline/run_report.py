@@ -199,7 +199,7 @@ def _lost_flag_problems(
     """Report an unusual loss of the visible flag. It hides documents, and so is never held."""
     limits = stored_limits(project, transaction)
     for each in source_runs:
-        lost = published.lost_flag[each.number]
+        lost = published.lost_visible_flag[each.number]
         if lost and limits[each.number].too_many_vanish(
             lost, count_documents(transaction, each.number)
         ):

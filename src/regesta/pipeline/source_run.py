@@ -13,7 +13,7 @@ from regesta.pipeline.mapper import Task
 from regesta.pipeline.report import Failure, Report
 from regesta.project.project import Project, ProjectSource, UnconfiguredPart
 from regesta.store.holds import SourceLimits
-from regesta.store.packing import MappingResult, PackedRecord, Packer, mapping_fingerprint
+from regesta.store.packing import PackedRecord, PackedResult, Packer, mapping_fingerprint
 from regesta.store.publish import RecordSet
 from regesta.store.sources import (
     SourceEntry,
@@ -55,7 +55,7 @@ class SourceRun(Struct):
         """The number of records that were harvested or remapped."""
         return self.mapped + self.deleted + self.rejected + self.report.skipped
 
-    def count(self, record: int, result: MappingResult | Row, previous_status: str | None) -> None:
+    def count(self, record: int, result: PackedResult | Row, previous_status: str | None) -> None:
         """Count a record, given its number in the store and what the mapping made of it."""
         if result.cause is not None:
             self.rejected += 1

@@ -93,7 +93,7 @@ def catch_up(project: Project, store: Store) -> dict[str, SinkReport]:
         return {}
 
 
-def undeleted_ids(transaction: Transaction, sink: Sink, row: Row) -> Iterator[list[str]]:
+def missed_deletions(transaction: Transaction, sink: Sink, row: Row) -> Iterator[list[str]]:
     """Pages of the ids that the sink holds, though this project wrote and then deleted them."""
     for ids in chunks(sink.ids()):
         deleted = documents.deleted_ids(transaction, map(storable, ids), row.since)
@@ -119,7 +119,7 @@ class _SinkSync:
         if compare and condition is Condition.IN_STEP:
             condition = Condition.CHANGED
         self._is_in_step = condition is Condition.IN_STEP
-        self._report.hold = self._orphans.find(is_suspect=not self._is_in_step)
+        self._report.hold = self._orphans.find(sink_was_changed=not self._is_in_step)
         if self._sink.is_snapshot and self._orphans.must_stay:
             self._report.found = "left as it is, as a new file would drop documents in doubt"
             return
@@ -171,7 +171,7 @@ class _SinkSync:
             yield documents.unchanged_since(transaction, ids, self._row.cursor)
 
     def _undeleted(self, transaction: Transaction) -> Iterator[list[str]]:
-        for ids in undeleted_ids(transaction, self._sink, self._row):
+        for ids in missed_deletions(transaction, self._sink, self._row):
             just_sent = set(documents.deleted_ids(transaction, ids, self._row.cursor))
             yield [each for each in ids if each not in just_sent]
 
@@ -265,7 +265,7 @@ class _Ownership:
         with self._store.reading() as transaction:
             claimed = sinks.claimed_among(transaction, number, ids)
             sure = {id for id, it in claimed.items() if is_in_step or it == sinks.UNCONTESTED}
-            present = self._sink.unadopted([id for id in ids if id not in sure])
+            present = self._sink.ids_outside_owns([id for id in ids if id not in sure])
             foreign = _foreign_among(transaction, self._sink, present)
             new = {it.id or "" for it in batch if not it.deleted} - claimed.keys() - foreign
             contested = present | sinks.refused_among(transaction, number, [*new], _ID_IS_TAKEN)
@@ -277,7 +277,7 @@ class _Ownership:
 
     def release_refused(self, ids: Sequence[str]) -> None:
         """Give up the claims of refused documents, unless the sink has an earlier version."""
-        if self._sink and (absent := set(ids) - self._sink.unadopted(ids)):
+        if self._sink and (absent := set(ids) - self._sink.ids_outside_owns(ids)):
             with self._store.writing() as transaction:
                 sinks.release_claims(transaction, self._row.id, absent)
 
@@ -292,11 +292,11 @@ def _own_among(transaction: Transaction, sink: Sink, number: int, ids: list[str]
     if not (isinstance(sink, SharedSink) and sink.is_shared):
         return ids
     claimed = sinks.claimed_among(transaction, number, ids)
-    present = sink.unadopted([id for id in ids if id not in claimed])
+    present = sink.ids_outside_owns([id for id in ids if id not in claimed])
     foreign = _foreign_among(transaction, sink, present)
     return [id for id in ids if id not in foreign]
 
 
 def _foreign_among(transaction: Transaction, sink: SharedSink, present: set[str]) -> set[str]:
     """Those ids whose document in the sink equals no version in the store."""
-    return present - sink.holding(documents.versions_of(transaction, present))
+    return present - sink.unchanged_ids(documents.versions_of(transaction, present))

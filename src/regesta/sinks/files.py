@@ -231,14 +231,14 @@ class ChangeFiles:
         return self.ids()
 
     def differing(self, documents: Sequence[Document]) -> Sequence[Document]:
-        digests, unknown = self._read().digests, {it.id for it in self.unknown(documents)}
+        digests, unknown = self._read().digests, {it.id for it in self.not_comparable(documents)}
         return [
             it
             for it in documents
             if it.id not in unknown and digests.get(it.id or "") != self._digest(it)
         ]
 
-    def unknown(self, documents: Sequence[Document]) -> Sequence[Document]:
+    def not_comparable(self, documents: Sequence[Document]) -> Sequence[Document]:
         contents = self._read()
         return () if contents.is_whole else [d for d in documents if d.id not in contents.digests]
 

@@ -61,7 +61,7 @@ class _FileSourceSettings(ReadOptions, frozen=True, kw_only=True):
     mode: Literal["snapshot", "updates"] = "snapshot"
 
 
-class _FileStamp(Struct, frozen=True, array_like=True):
+class _FileSignature(Struct, frozen=True, array_like=True):
     """A file's size, times and digest when it was read.
 
     The empty stamp stands for a file that is being read.
@@ -120,7 +120,7 @@ class FileSource:
 
     def harvest(self, state: State) -> Iterator[Event]:
         stamps = {
-            name: msgspec.json.decode(stamp, type=_FileStamp)
+            name: msgspec.json.decode(stamp, type=_FileSignature)
             for name, stamp in state.get(STAMPS, {}).items()
         }
         found = find_files(self._patterns, self._folder, missing_ok=True)
@@ -131,14 +131,14 @@ class FileSource:
         yield from harvest(files, stamps)
 
     def _harvest_snapshot(
-        self, files: dict[str, Path], stamps: dict[str, _FileStamp]
+        self, files: dict[str, Path], stamps: dict[str, _FileSignature]
     ) -> Iterator[Event]:
         gone = sorted(stamps.keys() - files.keys(), key=path_order)
         yield from self._remove(
             gone, _unmatched_patterns(self._patterns, self._folder) if gone and files else []
         )
         # A new file may be the successor of one that has gone, and is checked against its size.
-        unknown = _FileStamp(whole_size=stamps[gone[-1]].whole_size if gone else 0)
+        unknown = _FileSignature(whole_size=stamps[gone[-1]].whole_size if gone else 0)
         for name in sorted(files, key=path_order):
             yield from self._read_if_changed(name, files[name], stamps.get(name, unknown), set())
 
@@ -153,10 +153,10 @@ class FileSource:
         yield from reasons.values()
 
     def _harvest_updates(
-        self, files: dict[str, Path], stamps: dict[str, _FileStamp]
+        self, files: dict[str, Path], stamps: dict[str, _FileSignature]
     ) -> Iterator[Event]:
         if _UPDATES not in stamps:
-            yield _stamped(_UPDATES, _FileStamp())
+            yield _stamped(_UPDATES, _FileSignature())
         for pattern in _missing_folders(self._patterns, self._folder, stamps):
             yield Incomplete(_UPDATES, f"the folder of {pattern} is not there", _STARTED)
         applied = set(map(_identity, stamps.values()))  # also the files that were renamed since
@@ -164,7 +164,7 @@ class FileSource:
         for name in names:
             known = stamps.get(name)
             moved = set() if known and not known.digest else applied
-            for event in self._read_if_changed(name, files[name], known or _FileStamp(), moved):
+            for event in self._read_if_changed(name, files[name], known or _FileSignature(), moved):
                 if isinstance(event, Opened):
                     yield from _replay_after(name, names, stamps)
                 if isinstance(event, _Postponed):
@@ -173,7 +173,7 @@ class FileSource:
                 yield event
 
     def _read_if_changed(
-        self, name: str, path: Path, known: _FileStamp, applied: set[tuple[Any, ...]]
+        self, name: str, path: Path, known: _FileSignature, applied: set[tuple[Any, ...]]
     ) -> Iterator[Event]:
         """Read a file unless its content is known."""
         part = _UPDATES if self.is_updates_mode else name
@@ -184,7 +184,7 @@ class FileSource:
             stamp = self._stat(path, replace(known, digest=_digest(path)))
             is_same = (stamp.reader_digest, stamp.digest) == (known.reader_digest, known.digest)
             if is_read := not is_same and _identity(stamp) not in applied:
-                yield _stamped(name, _FileStamp(whole_size=known.whole_size))
+                yield _stamped(name, _FileSignature(whole_size=known.whole_size))
                 yield Opened(part, _STARTED)
                 stamp = yield from self._read(part, name, path, stamp)
             is_stable = self._stat(path, stamp) == stamp
@@ -205,8 +205,8 @@ class FileSource:
         yield _stamped(name, replace(stamp, changed=0) if is_too_new else stamp)
 
     def _read(
-        self, part: str, name: str, path: Path, stamp: _FileStamp
-    ) -> Generator[Event, None, _FileStamp]:
+        self, part: str, name: str, path: Path, stamp: _FileSignature
+    ) -> Generator[Event, None, _FileSignature]:
         """Yield a file's records. Return its stamp, marked as damaged if records may be missing."""
         pieces = read_found_file(path, self._options, name)
         if not self.is_updates_mode and stamp.size < stamp.whole_size and ends_in_mid_line(path):
@@ -235,7 +235,7 @@ class FileSource:
         """
         return reject.cause == NO_RECORDS or (reject.cause == EMPTY and self.is_updates_mode)
 
-    def _stat(self, path: Path, stamp: _FileStamp) -> _FileStamp:
+    def _stat(self, path: Path, stamp: _FileSignature) -> _FileSignature:
         stat = path.stat()
         times = {"modified": stat.st_mtime_ns, "changed": stat.st_ctime_ns}
         return replace(stamp, reader_digest=self._reader_digest, size=stat.st_size, **times)
@@ -251,20 +251,22 @@ def _is_reject_without_key(piece: Record | Reject | None) -> bool:
     return isinstance(piece, Reject) and piece.key is None
 
 
-def _replay_after(name: str, names: list[str], stamps: dict[str, _FileStamp]) -> Iterator[Event]:
+def _replay_after(
+    name: str, names: list[str], stamps: dict[str, _FileSignature]
+) -> Iterator[Event]:
     """Mark the files of later dates as unread, so that a late or repeated file cannot undo them."""
     for later in names if (date := _date_order(name)[0]) else ():
-        if stamps.get(later, _FileStamp()).digest and _date_order(later)[0] > date:
-            stamps[later] = _FileStamp()
-            yield _stamped(later, _FileStamp())
+        if stamps.get(later, _FileSignature()).digest and _date_order(later)[0] > date:
+            stamps[later] = _FileSignature()
+            yield _stamped(later, _FileSignature())
 
 
-def _identity(stamp: _FileStamp) -> tuple[Any, ...]:
+def _identity(stamp: _FileSignature) -> tuple[Any, ...]:
     """Return the parts of a stamp that stay the same when its file is renamed."""
     return stamp.reader_digest, stamp.digest, stamp.modified
 
 
-def _stamped(name: str, stamp: _FileStamp) -> Stamped:
+def _stamped(name: str, stamp: _FileSignature) -> Stamped:
     return Stamped(name, msgspec.json.encode(stamp).decode(), _STARTED)
 
 

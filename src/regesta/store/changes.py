@@ -46,8 +46,10 @@ class Change(Struct, gc=False):
     accepted: Sequence[str] = ()  # the losses that a person has accepted
     losses: Sequence[str] = ()  # the fields, or `WHOLE_DOCUMENT`, that the source of `old` loses
     differences: Sequence[Difference] = ()  # if it is rewritten
-    is_announced: bool = False  # it leaves because its source says so, as by a deletion marker
-    loses_flag: bool = False  # it is hidden because its `visible` field has gone
+    is_explicit_deletion: bool = (
+        False  # it leaves because its source says so, as by a deletion marker
+    )
+    loses_visible_flag: bool = False  # it is hidden because its `visible` field has gone
 
     @property
     def alters_document(self) -> bool:
@@ -71,7 +73,7 @@ def changes_of(
     sources = {row.id: row for row in all_sources(transaction) if row.rank is not None}
     found = resolve_ids(transaction, ids, sources)
     published = {
-        row[0]: VersionRef(*row) for row in transaction.among(_PUBLISHED, documents.c.id, ids)
+        row[0]: VersionRef(*row) for row in transaction.select_in(_PUBLISHED, documents.c.id, ids)
     }
     changes = []
     for document, _, accepted in rows:
@@ -116,13 +118,13 @@ def removal_causes(transaction: Transaction, removals: Sequence[Change]) -> list
     The cause is "deleted" or "skipped", "replaced" by documents with other ids, or "swept".
     """
     numbers = [change.old.record for change in removals if change.old]
-    keys = dict(transaction.among(select(records.c.id, records.c.key), records.c.id, numbers))
+    keys = dict(transaction.select_in(select(records.c.id, records.c.key), records.c.id, numbers))
     latest = latest_deliveries(deliveries_of(transaction, set(keys.values())))
     query = select(versions.c.document, records.c.fate, records.c.id).where(
         versions.c.hash.is_(None)
     )
     query = query.join(records, records.c.id == versions.c.record).where(records.c.gone.is_(None))
-    markers = transaction.among(query, versions.c.document, [c.document for c in removals])
+    markers = transaction.select_in(query, versions.c.document, [c.document for c in removals])
     marked = {row.document: row for row in markers}
     listed = {row.id for row in all_sources(transaction) if row.rank is not None}
 
@@ -140,7 +142,7 @@ def removal_causes(transaction: Transaction, removals: Sequence[Change]) -> list
 
 def _bodies(transaction: Transaction, numbers: Sequence[int]) -> dict[int, bytes]:
     """The JSON of versions, by their numbers."""
-    rows = transaction.among(select(versions.c.id, versions.c.body), versions.c.id, numbers)
+    rows = transaction.select_in(select(versions.c.id, versions.c.body), versions.c.id, numbers)
     return {number: transaction.unpack(body) for number, body in rows}
 
 
@@ -164,7 +166,7 @@ def _find_lost_fields(
             and visibility.flags
             and visibility.hides(from_json(found[old]), from_json(found[new]))
         ):
-            change.loses_flag = not lost.isdisjoint(visibility.flags)
+            change.loses_visible_flag = not lost.isdisjoint(visibility.flags)
         else:  # a change that hides must not wait, and so counts as no loss
             change.losses = sorted(map(storable, lost - {WHOLE_DOCUMENT}))
 
@@ -173,11 +175,11 @@ def _find_lost_documents(transaction: Transaction, changes: Sequence[Change]) ->
     leaving = [change for change in changes if change.leaves_its_source]
     causes = removal_causes(transaction, leaving) if leaving else []
     skipped = [record for cause, record in causes if cause == "skipped"]
-    rules = dict(transaction.among(select(records.c.id, records.c.rule), records.c.id, skipped))
+    rules = dict(transaction.select_in(select(records.c.id, records.c.rule), records.c.id, skipped))
     for change, (cause, record) in zip(leaving, causes, strict=True):
         change.losses = () if rules.get(record) == INTERNAL_SKIP else (WHOLE_DOCUMENT,)
         is_new_delivery = change.old is not None and record != change.old.record
-        change.is_announced = cause in ("deleted", "skipped") and is_new_delivery
+        change.is_explicit_deletion = cause in ("deleted", "skipped") and is_new_delivery
 
 
 def _differences(old: bytes, new: bytes) -> list[Difference]:

@@ -51,8 +51,8 @@ def _forget_records(transaction: Transaction) -> None:
         query = select(records.c.id, records.c.part).where(records.c.source == source, *is_gone)
         for rows in transaction.pages(query.where(~is_source_of_needed), records.c.id):
             ids = [row.id for row in rows]
-            transaction.change_among(delete(versions), versions.c.record, ids)
-            transaction.change_among(delete(records), records.c.id, ids)
+            transaction.execute_in(delete(versions), versions.c.record, ids)
+            transaction.execute_in(delete(records), records.c.id, ids)
     is_empty = ~exists().where(records.c.part == parts.c.id)
     transaction.execute(delete(parts).where(is_empty))
 
@@ -78,8 +78,8 @@ def _forget_deletions(transaction: Transaction) -> None:
         documents.c.removal.is_not(None), documents.c.run < before
     )
     ids = [each for each, change in transaction.rows(old) if taken is None or change <= taken]
-    transaction.change_among(delete(documents), documents.c.id, ids)
-    transaction.change_among(delete(tables.enriched), tables.enriched.c.document, ids)
+    transaction.execute_in(delete(documents), documents.c.id, ids)
+    transaction.execute_in(delete(tables.enriched), tables.enriched.c.document, ids)
 
 
 def _is_needed() -> ColumnElement[bool]:

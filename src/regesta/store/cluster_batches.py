@@ -2,7 +2,7 @@
 
 The table is scratch space in PostgreSQL, and no part of the store's format: it is made when it is
 needed, is in no backup, and is empty after a crash. A coordinator holds an advisory lock on its
-number and a worker on its batch's, so either's death shows however it comes.
+number and a worker on its batch's. A lock ends with its process, so any crash is noticed.
 """
 
 from collections.abc import Collection, Iterator, Sequence

@@ -17,7 +17,7 @@ from regesta.store.packing import Unpacker
 from regesta.store.tables import REVISIONS, counters, metadata, revision, runs
 from regesta.store.transaction import Transaction
 
-# The locks that order the access to the others, which are named for the work that they exclude.
+# Helper locks. They are used while a main lock is taken, such as that of the run or the images.
 _ACQUIRE = "acquire"  # held while a lock is being taken, and all along by a brief holder
 _DRY_RUN = "dry-run"  # held by a dry run, which has the run's lock only until a run wants it
 _RUN_WAITING = "run-waiting"  # held by a run that waits for a dry run to end

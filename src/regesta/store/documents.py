@@ -50,7 +50,7 @@ def take_change_numbers(transaction: Transaction, count: int) -> range:
     """Take the next numbers of the change log. They come in commit order, since the counter's row
     stays locked until the transaction ends.
 
-    A sequence would let a later number be seen first, and a sink's cursor pass the earlier one.
+    An SQL sequence would not do: its numbers can commit out of order, so a sink could skip one.
     """
     transaction.execute(update(counters).where(_IS_CHANGE).values(value=counters.c.value + count))
     last = last_change(transaction)
@@ -105,38 +105,38 @@ def live_documents(transaction: Transaction) -> Iterator[list[Document]]:
 
 def find_documents(transaction: Transaction, ids: Sequence[str]) -> list[Document]:
     """The live documents with these ids, in the order of `ids`."""
-    found = {row[0]: row for row in transaction.among(_LIVE, _c.id, ids)}
+    found = {row[0]: row for row in transaction.select_in(_LIVE, _c.id, ids)}
     return _documents(transaction, [found[each] for each in ids if each in found])
 
 
 def versions_of(transaction: Transaction, ids: Collection[str]) -> list[Document]:
     """The live documents with these ids, and every version of them that is still stored."""
     query = select(versions.c.document, versions.c.body).where(versions.c.body.is_not(None))
-    rows = transaction.among(query, versions.c.document, ids)
+    rows = transaction.select_in(query, versions.c.document, ids)
     stored = [Document(each, transaction.unpack(body)) for each, body in rows]
     return [*find_documents(transaction, list(ids)), *stored]
 
 
 def unchanged_since(transaction: Transaction, ids: Iterable[str], change: int) -> list[Document]:
     """The documents and deletions with these ids, but for those that changed after `change`."""
-    rows = transaction.among(_LOG, _c.id, ids)
+    rows = transaction.select_in(_LOG, _c.id, ids)
     return _documents(transaction, [row[1:] for row in rows if row[0] <= change])
 
 
 def live_ids(transaction: Transaction, ids: Iterable[str]) -> set[str]:
     query = select(_c.id).where(_c.version.is_not(None))
-    return {each for (each,) in transaction.among(query, _c.id, ids)}
+    return {each for (each,) in transaction.select_in(query, _c.id, ids)}
 
 
 def update_times(transaction: Transaction, ids: Iterable[str]) -> dict[str, int]:
     """By id, when a public value of the document last changed."""
-    return dict(transaction.among(select(_c.id, _UPDATED), _c.id, ids))
+    return dict(transaction.select_in(select(_c.id, _UPDATED), _c.id, ids))
 
 
 def deleted_ids(transaction: Transaction, ids: Iterable[str], after: int) -> list[str]:
     """Those ids whose deletion came after the change `after`."""
     query = select(_c.id, _c.change).where(_c.version.is_(None))
-    return [each for each, change in transaction.among(query, _c.id, ids) if change > after]
+    return [each for each, change in transaction.select_in(query, _c.id, ids) if change > after]
 
 
 def deletion(document: str) -> Document:
@@ -193,7 +193,7 @@ def decisions_on(transaction: Transaction, ids: Iterable[str]) -> list[Decision]
     query = select(decisions).order_by(*decisions.primary_key)
     return [
         Decision(document, field, quote, value and msgspec.json.decode(value), curator)
-        for document, field, quote, value, curator, _ in transaction.among(
+        for document, field, quote, value, curator, _ in transaction.select_in(
             query, decisions.c.document, ids
         )
     ]
@@ -219,7 +219,7 @@ def _merged_bodies(transaction: Transaction, mapped: Mapping[str, bytes]) -> dic
     """The JSON of whole documents, given that of their mapped layers by id."""
     added, decided = defaultdict(list), defaultdict(list)
     if transaction.row(select(enriched).limit(1)):
-        for document, fields in transaction.among(_ENRICHMENTS, enriched.c.document, mapped):
+        for document, fields in transaction.select_in(_ENRICHMENTS, enriched.c.document, mapped):
             added[document].append(msgspec.json.decode(fields))
     if transaction.row(select(decisions).limit(1)):
         for decision in decisions_on(transaction, mapped):

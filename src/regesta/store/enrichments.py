@@ -50,18 +50,18 @@ def set_links(
 ) -> None:
     """Link documents to their inputs. `inputs` has a digest for each, or None if none is due."""
     query = select(_l.document, _l.model, _l.input, _r.fields).select_from(_LINKS)
-    rows = transaction.among(query.where(_l.enricher == enricher), _l.document, inputs)
+    rows = transaction.select_in(query.where(_l.enricher == enricher), _l.document, inputs)
     outdated = [row for row in rows if (row.model, row.input) != (model, inputs[row.document])]
     current = {row.document for row in rows} - {row.document for row in outdated}
     due = {id: digest for id, digest in inputs.items() if digest and id not in current}
     if not (outdated or due):
         return
     own = delete(enriched).where(_l.enricher == enricher)
-    transaction.change_among(own, _l.document, [row.document for row in outdated])
+    transaction.execute_in(own, _l.document, [row.document for row in outdated])
     transaction.insert(enriched, [(id, enricher, model, digest) for id, digest in due.items()])
     transaction.update(enrichments, "unused", [(now(), row.model, row.input) for row in outdated])
     known = select(_r.input).where(_r.model == model, _r.fields != NO_FIELDS)
-    showing = {digest for (digest,) in transaction.among(known, _r.input, set(due.values()))}
+    showing = {digest for (digest,) in transaction.select_in(known, _r.input, set(due.values()))}
     gained = [id for id, digest in due.items() if digest in showing]
     lost = [row.document for row in outdated if row.fields not in (None, NO_FIELDS)]
     _log_enrichment_changes(transaction, enricher, [*gained, *lost])
@@ -76,7 +76,9 @@ def save_results(
     if new := [each for each in results if each.input not in known]:
         transaction.insert(enrichments, [(model, *each, None) for each in new])
         showing = [each.input for each in new if each.fields != NO_FIELDS]
-        linked = transaction.among(select(_l.document).where(_l.model == model), _l.input, showing)
+        linked = transaction.select_in(
+            select(_l.document).where(_l.model == model), _l.input, showing
+        )
         _log_enrichment_changes(transaction, enricher, [id for (id,) in linked])
 
 
@@ -120,7 +122,7 @@ def links_of(transaction: Transaction, document: str) -> Sequence[Row]:
 def causes_of(transaction: Transaction, model: str, inputs: Iterable[str]) -> dict[str, str | None]:
     """For those inputs that have a result: why the model made nothing of it, or None."""
     query = select(_r.input, _r.cause).where(_r.model == model)
-    return dict(transaction.among(query, _r.input, inputs))
+    return dict(transaction.select_in(query, _r.input, inputs))
 
 
 def forget_faults(transaction: Transaction, model: str) -> None:
@@ -183,7 +185,7 @@ def dequeue_page(transaction: Transaction) -> list[str]:
         id
         for (id,) in transaction.page(select(enrichment_queue), enrichment_queue.c.document, None)
     ]
-    transaction.change_among(delete(enrichment_queue), enrichment_queue.c.document, ids)
+    transaction.execute_in(delete(enrichment_queue), enrichment_queue.c.document, ids)
     return ids
 
 
@@ -194,7 +196,7 @@ def live_page(transaction: Transaction, after: str | None) -> list[str]:
 
 def mapped_documents(transaction: Transaction, ids: Sequence[str]) -> dict[str, Fields]:
     """The live documents with these ids as the mapping made them, without their other layers."""
-    rows = transaction.among(_MAPPED, _d.id, ids)
+    rows = transaction.select_in(_MAPPED, _d.id, ids)
     return {id: from_json(transaction.unpack(body)) for id, body in sorted(rows)}
 
 

@@ -145,7 +145,7 @@ def find_id_conflicts(
 
 def reported_id_conflicts(transaction: Transaction, ids: Iterable[str]) -> set[str]:
     query = select(id_conflicts.c.document).where(id_conflicts.c.reported)
-    return {each for (each,) in transaction.among(query, id_conflicts.c.document, ids)}
+    return {each for (each,) in transaction.select_in(query, id_conflicts.c.document, ids)}
 
 
 def mark_reported(transaction: Transaction) -> None:

@@ -14,7 +14,8 @@ from regesta.store.documents import changes_between, last_change
 from regesta.store.tables import documents, key_values
 from regesta.store.transaction import Transaction
 
-# A flag and its unclear value, which is None if it has none. None for a flag that says no.
+# Why a document is hidden: (flag, its unclear value), or (flag, None) if the document lacks the
+# flag, or None if the flag plainly says no.
 Reason = tuple[str, str | None] | None
 
 _HIDDEN, _CURSOR = "hidden", "hidden cursor"  # kinds in the key-value table
@@ -33,7 +34,7 @@ def update_hidden(transaction: Transaction, visibility: VisibilityFilter) -> Non
         return
     for batch in changes_between(transaction, int(bytes(cursor or b"0")), last):
         ids = [each.id for each in batch]
-        transaction.change_among(delete(key_values).where(_c.kind == _HIDDEN), _c.key, ids)
+        transaction.execute_in(delete(key_values).where(_c.kind == _HIDDEN), _c.key, ids)
         reasons = ((each.id, _reason(each, visibility)) for each in batch)
         transaction.insert(
             key_values, [(_HIDDEN, key, reason) for key, reason in reasons if reason]

@@ -40,14 +40,16 @@ class SourceLimits(Struct, frozen=True):
 
     def too_many_vanish(self, count: int, total: int) -> bool:
         """The limit for documents that go without their source saying so."""
-        return self._reaches(self.vanished_percent, count, total) or self.too_many_go(count, total)
+        return self._reaches(self.vanished_percent, count, total) or self.exceeds_total_removals(
+            count, total
+        )
 
     def too_many_are_deleted(self, count: int, total: int) -> bool:
         """The limit for documents that their source says are gone."""
         is_bulk = count > _FEW_DELETIONS and self._reaches(self.deleted_percent, count, total)
-        return is_bulk or self.too_many_go(count, total)
+        return is_bulk or self.exceeds_total_removals(count, total)
 
-    def too_many_go(self, count: int, total: int) -> bool:
+    def exceeds_total_removals(self, count: int, total: int) -> bool:
         """The limit for all removals together."""
         is_large_share = total > self.more_than and count * 100 >= total * self.removed_percent
         return is_large_share or count > self.most_removed
@@ -114,7 +116,7 @@ class ActiveHolds:
         if not change.losses or change.old is None:
             return []
         source = change.old.source
-        if change.is_announced and source not in self._holding_deletions:
+        if change.is_explicit_deletion and source not in self._holding_deletions:
             return []
         return [loss for loss in _unaccepted(change) if (source, loss) in self._holds]
 
@@ -233,7 +235,7 @@ class _SourceLosses:
         for loss in losses:
             if loss == WHOLE_DOCUMENT:
                 self.removed.add(change.document)
-                if not change.is_announced:
+                if not change.is_explicit_deletion:
                     self.vanished.add(change.document)
             else:
                 self.fields[loss].add(change.document)
@@ -276,7 +278,7 @@ class _SourceCheck:
             found.add(source, self._hold("removals", removed, total), covers_deletions=True)
         elif vanished.count and limits.too_many_vanish(vanished.count + earlier, total + earlier):
             found.add(source, self._hold("removals", vanished, total, earlier=earlier))
-        elif was_held or limits.too_many_go(removed.count, total):
+        elif was_held or limits.exceeds_total_removals(removed.count, total):
             found.add(source, self._hold("removals", removed, total), covers_deletions=True)
 
     def hold_fields(self, found: ActiveHolds) -> None:

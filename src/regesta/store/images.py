@@ -58,9 +58,9 @@ def set_links(
     transaction: Transaction, ids: Iterable[str], rows: Sequence[tuple[Any, ...]]
 ) -> None:
     """Replace all links of these documents. A file stays known until it is looked for again."""
-    known = transaction.among(select(_l.key), _l.document, ids)
+    known = transaction.select_in(select(_l.key), _l.document, ids)
     gone = {key for (key,) in known} - {row[0] for row in rows}
-    transaction.change_among(delete(image_links), _l.key, gone)
+    transaction.execute_in(delete(image_links), _l.key, gone)
     transaction.upsert(image_links, [row for row in rows if row[3] == "file"], keep="place cause")
     transaction.upsert(image_links, [row for row in rows if row[3] != "file"])
     enqueue(transaction, (row[1] for row in rows))
@@ -76,12 +76,12 @@ def set_places(
 ) -> None:
     """Store where links lead. A row has the file's place or why there is none, and the key."""
     transaction.update(image_links, "place cause", rows)
-    moved = transaction.among(select(_l.document), _l.key, [key for *_, key in rows])
+    moved = transaction.select_in(select(_l.document), _l.key, [key for *_, key in rows])
     enqueue(transaction, (id for (id,) in moved))
 
 
 def files_at(transaction: Transaction, places: Iterable[str]) -> dict[str, Row]:
-    return {row.place: row for row in transaction.among(select(image_files), _f.place, places)}
+    return {row.place: row for row in transaction.select_in(select(image_files), _f.place, places)}
 
 
 def remote_links(transaction: Transaction, way: str) -> Iterable[Row]:

@@ -19,7 +19,7 @@ class KeyValueStore:
     def get(self, kind: str, keys: Iterable[str]) -> dict[str, bytes]:
         query = select(_c.key, _c.value).where(_c.kind == kind)
         with self._store.reading() as transaction:
-            return {key: bytes(value) for key, value in transaction.among(query, _c.key, keys)}
+            return {key: bytes(value) for key, value in transaction.select_in(query, _c.key, keys)}
 
     def put(self, kind: str, values: Mapping[str, bytes]) -> None:
         with self._store.writing() as transaction:
@@ -33,7 +33,7 @@ class KeyValueStore:
 
     def remove(self, kind: str, keys: Iterable[str]) -> None:
         with self._store.writing() as transaction:
-            transaction.change_among(delete(key_values).where(_c.kind == kind), _c.key, keys)
+            transaction.execute_in(delete(key_values).where(_c.kind == kind), _c.key, keys)
 
     def clear(self, kind: str) -> None:
         with self._store.writing() as transaction:

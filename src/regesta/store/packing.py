@@ -38,7 +38,7 @@ class PackedVersion(Struct, gc=False, array_like=True):
     body: bytes | None
 
 
-class MappingResult(Struct, gc=False, array_like=True):
+class PackedResult(Struct, gc=False, array_like=True):
     """What a mapping made of a record, ready to be stored: a `status`, or a reject's `cause`."""
 
     key: str | None
@@ -84,7 +84,7 @@ class Packer(Struct, frozen=True):
             records.append(Record(data, context, place))
         return records
 
-    def pack_results(self, results: Sequence[Outcome | Reject]) -> list[MappingResult]:
+    def pack_results(self, results: Sequence[Outcome | Reject]) -> list[PackedResult]:
         """Hash and compress the documents. An id that cannot be stored rejects its record."""
         compress = _compressor(self.document_dictionary)
         return [_pack_result(result, compress) for result in results]
@@ -174,20 +174,20 @@ def _prepared_dictionary(dictionary: bytes) -> zstandard.ZstdCompressionDict:
     return prepared
 
 
-def _pack_result(result: Outcome | Reject, compress: Callable[[bytes], bytes]) -> MappingResult:
+def _pack_result(result: Outcome | Reject, compress: Callable[[bytes], bytes]) -> PackedResult:
     if isinstance(result, Reject):
         key = result.key if _is_usable(result.key) else None
-        return MappingResult(key, cause=result.cause, detail=result.detail)
+        return PackedResult(key, cause=result.cause, detail=result.detail)
     versions = [_pack_version(each, each.id, compress) for each in result.documents if each.id]
     key = result.key or (versions[0].document if versions else None)
     for name in (key, *[version.document for version in versions]):
         if name and not _is_usable(name):
             cause = f"the id is over {_MAX_ID_BYTES:,} bytes long or holds a NUL character"
-            return MappingResult(
+            return PackedResult(
                 key if _is_usable(key) else None, cause=cause, detail=repr(name[:60])
             )
     status = "deleted" if result.deleted else "skipped" if result.skipped else "mapped"
-    return MappingResult(key, status, result.skipped, versions=versions)
+    return PackedResult(key, status, result.skipped, versions=versions)
 
 
 def _pack_version(

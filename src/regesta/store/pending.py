@@ -17,7 +17,7 @@ def mark_pending(transaction: Transaction, ids: Iterable[str]) -> None:
 def mark_pending_by_key(transaction: Transaction, keys: Iterable[str | None]) -> None:
     """Mark the documents of all records with these keys, since one record may supersede another."""
     query = select(versions.c.document).select_from(_WITH_RECORDS)
-    rows = transaction.among(query, records.c.key, {key for key in keys if key is not None})
+    rows = transaction.select_in(query, records.c.key, {key for key in keys if key is not None})
     mark_pending(transaction, dict.fromkeys(each for (each,) in rows))
 
 

@@ -59,7 +59,9 @@ class Published(Struct):
     written: dict[int, RecordSet] = field(default_factory=lambda: defaultdict(RecordSet))
     deleted: dict[int, RecordSet] = field(default_factory=lambda: defaultdict(RecordSet))
     swept: Counter[int] = field(default_factory=Counter)  # documents, by source
-    lost_flag: Counter[int] = field(default_factory=Counter)  # and those hidden for that reason
+    lost_visible_flag: Counter[int] = field(
+        default_factory=Counter
+    )  # and those hidden for that reason
 
 
 def publish(
@@ -122,7 +124,7 @@ class _Publisher:
             if new := change.new:
                 rows.append((change.document, new.source, new.version, None, *moment))
                 self.published.written[new.source].add(new.record)
-                self.published.lost_flag[new.source] += change.loses_flag
+                self.published.lost_visible_flag[new.source] += change.loses_visible_flag
             elif old := change.old:
                 cause, record = next(causes)
                 rows.append((change.document, old.source, None, cause, *moment))
@@ -151,15 +153,15 @@ def _save_id_conflicts(transaction: Transaction, changes: Sequence[Change]) -> N
         for change in changes
         if change.resolution.conflict
     ]
-    # Each further change that is lost is changed.
+    # A conflict is reported again each time that another change loses.
     lost = [change.document for change in changes if change.resolution.has_lost_change]
-    known = dict(transaction.among(_CONFLICT_PLACES, id_conflicts.c.document, lost))
+    known = dict(transaction.select_in(_CONFLICT_PLACES, id_conflicts.c.document, lost))
     changed = [document for document, places, _ in found if known.get(document, places) != places]
-    transaction.change_among(delete(id_conflicts), id_conflicts.c.document, changed)
+    transaction.execute_in(delete(id_conflicts), id_conflicts.c.document, changed)
     transaction.upsert(id_conflicts, found, keep="reported")
     if transaction.count(id_conflicts, _span(id_conflicts, changes)):
         ended = [change.document for change in changes if not change.resolution.conflict]
-        transaction.change_among(delete(id_conflicts), id_conflicts.c.document, ended)
+        transaction.execute_in(delete(id_conflicts), id_conflicts.c.document, ended)
 
 
 def _span(table: Table, changes: Sequence[Change]) -> ColumnElement[bool]:
@@ -207,7 +209,7 @@ def undo_last_run(transaction: Transaction, run: int) -> UndoneRun | None:
     undone = transaction.value(select(func.max(history.c.run)))
     if undone is None:
         return None
-    taken = UndoneRun(undone, transaction.value(select(runs.c.started).where(runs.c.id == undone)))
+    result = UndoneRun(undone, transaction.value(select(runs.c.started).where(runs.c.id == undone)))
     source = func.coalesce(records.c.source, documents.c.source)
     query = (
         select(history.c.document, history.c.version, source)
@@ -224,7 +226,7 @@ def undo_last_run(transaction: Transaction, run: int) -> UndoneRun | None:
         ]
         transaction.update(documents, "source version removal change run updated", earlier)
         mark_pending(transaction, [row.document for row in rows])
-        taken.restored += sum(row.version is not None for row in rows)
-        taken.removed += sum(row.version is None for row in rows)
+        result.restored += sum(row.version is not None for row in rows)
+        result.removed += sum(row.version is None for row in rows)
     transaction.execute(delete(history).where(history.c.run == undone))
-    return taken
+    return result

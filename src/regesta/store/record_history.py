@@ -41,7 +41,7 @@ def records_numbered(transaction: Transaction, numbers: Sequence[int]) -> list[R
     """The records with these numbers. In the rows, `part` is the part's name."""
     columns = [column for column in records.c if column is not _r.part]
     query = select(*columns, parts.c.name.label("part")).join(parts, parts.c.id == _r.part)
-    return transaction.among(query, _r.id, numbers)
+    return transaction.select_in(query, _r.id, numbers)
 
 
 def rejects_with(transaction: Transaction, source: int, text: str) -> Iterator[Row]:

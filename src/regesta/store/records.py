@@ -15,7 +15,7 @@ from sqlalchemy import ColumnElement, func, or_, select, update
 from regesta.model.harvest import MAX_ABSENT
 from regesta.model.record import Place, Record
 from regesta.store.database import Store
-from regesta.store.packing import MappingResult, PackedRecord, read_data
+from regesta.store.packing import PackedRecord, PackedResult, read_data
 from regesta.store.pending import mark_pending, mark_pending_by_key
 from regesta.store.sources import set_source
 from regesta.store.tables import counters, parts, records, versions
@@ -35,8 +35,8 @@ class IncomingRecord(Struct, gc=False):
     enveloped: bool = False
     is_record: bool = True
     stored: Row | None = None  # the stored record with the same bytes, which this one repeats
-    duplicate: Row | None = None  # an equal one, in any part, whose arrival a new row inherits
-    result: MappingResult | None = None
+    first_equal: Row | None = None  # with the same bytes, in any part; a new row copies `arrived`
+    result: PackedResult | None = None
     number: int = 0  # in the store, once it is written
 
 
@@ -50,12 +50,14 @@ class _Part(Struct):
 class HarvestWriter:
     """Writes the records and listings of one harvest, in one transaction after another.
 
-    `harvest` is the run in which the harvest began, and `is_first` says that the source has never
+    `harvest_run` is the run in which the harvest began. `is_first` says that the source has never
     delivered anything. Then any record that a new one supersedes is pending already.
     """
 
-    def __init__(self, source: int, mapping: int, run: int, harvest: int, is_first: bool) -> None:
-        self._source, self._mapping, self._run, self._harvest = source, mapping, run, harvest
+    def __init__(
+        self, source: int, mapping: int, run: int, harvest_run: int, is_first: bool
+    ) -> None:
+        self._source, self._mapping, self._run, self._harvest = source, mapping, run, harvest_run
         self._is_first = is_first
         self._current_part: _Part | None = None
         self._last_filled_part: _Part | None = None
@@ -115,7 +117,7 @@ class HarvestWriter:
         """Count the records with these keys as listed. Return the keys that have no live record."""
         part = self._part(name)
         query = select(_c.id, _c.key, _c.part, _c.fate).where(_c.gone.is_(None))
-        found = self._transaction.among(query, _c.key, map(storable, keys))
+        found = self._transaction.select_in(query, _c.key, map(storable, keys))
         found = [row for row in found if row.part == part.id]
         listed = [(part.listing, None, row.id) for row in found]
         self._transaction.update(records, "listing missing", listed)
@@ -151,8 +153,9 @@ class HarvestWriter:
                 self._transaction.insert(parts, [(self._current_part.id, self._source, name, 0)])
         return self._current_part
 
-    def _row(self, new: IncomingRecord, result: MappingResult, delivery: tuple[Any, ...]) -> Any:
-        equal = new.duplicate if new.duplicate and new.duplicate.cause == result.cause else None
+    def _row(self, new: IncomingRecord, result: PackedResult, delivery: tuple[Any, ...]) -> Any:
+        first = new.first_equal
+        equal = first if first and first.cause == result.cause else None
         return (
             *(new.number, self._source, new.hash, new.enveloped),
             equal.arrived if equal else self._harvest,
@@ -188,13 +191,13 @@ class HarvestWriter:
         )
         good = {each.key for each in results if each.key and each.status}
         outdated = retire.where(or_(_c.enveloped, _c.cause.is_not(None)))
-        self._transaction.change_among(outdated, _c.key, good)
+        self._transaction.execute_in(outdated, _c.key, good)
         rejects = retire.where(_c.cause.is_not(None), _c.fate.is_(None))
         bad = {each.key for each in results if each.key and not each.status}
-        self._transaction.change_among(rejects, _c.key, bad)
+        self._transaction.execute_in(rejects, _c.key, bad)
         keyless = rejects.where(_c.source == self._source, _c.listing < part.listing)
         origins = {_storable_origin(each.place.origin) for each in incoming}
-        self._transaction.change_among(keyless.where(_unindexed(_c.key) == ""), _c.origin, origins)
+        self._transaction.execute_in(keyless.where(_unindexed(_c.key) == ""), _c.origin, origins)
 
 
 def has_delivered(transaction: Transaction, source: int) -> bool:
@@ -211,7 +214,7 @@ def records_with_hashes(
         *(_c.key, _c.fate.label("status"), _c.rule, _c.cause, _c.reported),
     ).join(parts, parts.c.id == _c.part)
     found = defaultdict(list)
-    for row in transaction.among(query, _c.hash, set(hashes)):
+    for row in transaction.select_in(query, _c.hash, set(hashes)):
         if row.source == source:
             found[row.hash].append(row)
     return found
@@ -251,7 +254,7 @@ def stale_records(
 
 
 def save_remapped(
-    transaction: Transaction, results: Sequence[tuple[PreviousResult, MappingResult]], run: int
+    transaction: Transaction, results: Sequence[tuple[PreviousResult, PackedResult]], run: int
 ) -> None:
     """Write what differs from the previous results, and mark the ids concerned as pending."""
     current = _current_versions(transaction, [old.id for old, _ in results])
@@ -273,7 +276,7 @@ def save_remapped(
             is_reported = old.reported and cause == old.cause
             updates.append((key, status, rule, cause, detail, is_reported, old.id))
     retire = update(versions).where(versions.c.retired.is_(None)).values(retired=run)
-    transaction.change_among(retire, versions.c.record, changed)
+    transaction.execute_in(retire, versions.c.record, changed)
     transaction.insert(versions, new_versions)
     transaction.update(records, "key fate rule cause detail reported", updates)
     ids += [document for _, _, document, *_ in new_versions]
@@ -328,19 +331,21 @@ def _current_versions(transaction: Transaction, ids: Sequence[int]) -> dict[int,
     c = versions.c
     query = select(c.id, c.record, c.document, c.hash).where(c.retired.is_(None))
     current = defaultdict(list)
-    for _, record, document, digest in sorted(map(tuple, transaction.among(query, c.record, ids))):
+    for _, record, document, digest in sorted(
+        map(tuple, transaction.select_in(query, c.record, ids))
+    ):
         current[record].append((document, digest))
     return current
 
 
-def _version_rows(first_id: int, record: int, result: MappingResult) -> list[tuple[Any, ...]]:
+def _version_rows(first_id: int, record: int, result: PackedResult) -> list[tuple[Any, ...]]:
     return [
         (number, record, each.document, each.record_id, None, each.hash, each.body)
         for number, each in enumerate(result.versions, first_id)
     ]
 
 
-def _result_columns(result: MappingResult) -> tuple[str | None, ...]:
+def _result_columns(result: PackedResult) -> tuple[str | None, ...]:
     """The values for the columns key, fate, rule, cause and detail."""
     cause, detail = result.cause, result.detail
     if cause is not None:

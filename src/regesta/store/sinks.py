@@ -113,7 +113,7 @@ def replaced_bodies(
     query = select(history.c.document, versions.c.body).where(history.c.run.in_(recent))
     query = query.join(versions, versions.c.id == history.c.version)
     found = defaultdict(list)
-    for document, body in transaction.among(query, history.c.document, ids):
+    for document, body in transaction.select_in(query, history.c.document, ids):
         found[document].append(transaction.unpack(body))
     return found
 
@@ -137,7 +137,7 @@ def refused_among(
 ) -> set[str]:
     query = select(refusals.c.document).where(refusals.c.sink == sink)
     query = query.where(refusals.c.cause == cause) if cause else query
-    return {each for (each,) in transaction.among(query, refusals.c.document, ids)}
+    return {each for (each,) in transaction.select_in(query, refusals.c.document, ids)}
 
 
 def forget_refusals(transaction: Transaction, sink: int, before: int) -> None:
@@ -203,7 +203,7 @@ def forget_claims(transaction: Transaction, sink: int) -> None:
 def claimed_among(transaction: Transaction, sink: int, ids: Iterable[str]) -> dict[str, bytes]:
     """The claimed ones among these ids, each with `UNCONTESTED` or `CONTESTED`."""
     query = select(_c.key, _c.value).where(_c.kind == _claims_kind(sink))
-    return {id: bytes(value) for id, value in transaction.among(query, _c.key, ids)}
+    return {id: bytes(value) for id, value in transaction.select_in(query, _c.key, ids)}
 
 
 def count_claims(transaction: Transaction, sink: int) -> int:
@@ -221,7 +221,7 @@ def add_claims(
 
 
 def release_claims(transaction: Transaction, sink: int, ids: Iterable[str]) -> None:
-    transaction.change_among(delete(key_values).where(_c.kind == _claims_kind(sink)), _c.key, ids)
+    transaction.execute_in(delete(key_values).where(_c.kind == _claims_kind(sink)), _c.key, ids)
 
 
 def release_deleted_claims(transaction: Transaction, sink: int, after: int, up_to: int) -> None:

@@ -74,11 +74,11 @@ def _records_that_left(
     transaction: Transaction, source: int, rows: Sequence[Row], spared_up_to: int
 ) -> list[Row]:
     query = select(versions.c.record, versions.c.record_id).where(versions.c.record_id.is_not(None))
-    own_ids = dict(transaction.among(query, versions.c.record, [row.id for row in rows]))
+    own_ids = dict(transaction.select_in(query, versions.c.record, [row.id for row in rows]))
     names = {row.key for row in rows if row.key} | set(own_ids.values())
     query = select(_c.source, _c.key, _c.fate, _c.arrived).where(_c.missing.is_(None))
     rejected, renewed = set(), {}  # type: ignore[var-annotated]
-    for other in transaction.among(query, _c.key, names):
+    for other in transaction.select_in(query, _c.key, names):
         if other.source == source and other.fate is None:
             rejected.add(other.key)
         elif other.source == source:

@@ -201,6 +201,7 @@ holds = Table(
     _always("examples", Text),  # JSON
 )
 
+# Ids that different records would share.
 id_conflicts = Table(
     "clashes",
     metadata,
@@ -282,6 +283,7 @@ enrichers = Table(
 # Documents whose links must be checked, though the documents themselves have not changed.
 enrichment_queue = Table("unsurveyed", metadata, _key("document", Name))
 
+# Small values by kind and key, such as cursors and the answers of outside services.
 key_values = Table(
     "shelf", metadata, _key("kind", Name), _key("key", Name), _always("value", LargeBinary)
 )

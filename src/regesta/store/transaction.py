@@ -68,12 +68,12 @@ class Transaction:
     def next_id(self, table: Table) -> int:
         return int(self.value(select(func.max(table.c.id))) or 0) + 1
 
-    def among(self, query: Any, column: ColumnElement[Any], values: Iterable[Any]) -> list[Row]:
+    def select_in(self, query: Any, column: ColumnElement[Any], values: Iterable[Any]) -> list[Row]:
         """The rows of `query` whose `column` has one of `values`."""
         results = self._for_chunks(query.where(self._bulk.is_in_chunk(column)), values)
         return [row for result in results for row in result.all()]
 
-    def change_among(self, change: Any, column: ColumnElement[Any], values: Iterable[Any]) -> None:
+    def execute_in(self, change: Any, column: ColumnElement[Any], values: Iterable[Any]) -> None:
         """Execute an update or a delete on the rows whose `column` has one of `values`."""
         self._for_chunks(change.where(self._bulk.is_in_chunk(column)), values)
 

@@ -71,7 +71,7 @@ def latest_deliveries(rows: Iterable[Row]) -> dict[tuple[int, str], Row]:
 
 def deliveries_of(transaction: Transaction, keys: Iterable[str]) -> list[Row]:
     """The records with these keys that were mapped and have not gone."""
-    return transaction.among(_DELIVERIES, _c.key, keys)
+    return transaction.select_in(_DELIVERIES, _c.key, keys)
 
 
 def resolve_ids(
@@ -79,12 +79,12 @@ def resolve_ids(
 ) -> dict[str, Resolution]:
     """Resolve those `ids` that have a version. `sources` are the project's, by their numbers."""
     by_id: dict[str, list[VersionRef]] = defaultdict(list)
-    for row in transaction.among(_CANDIDATES, versions.c.document, ids):
+    for row in transaction.select_in(_CANDIDATES, versions.c.document, ids):
         candidate = VersionRef(*row)
         if candidate.source in sources:
             by_id[candidate.document].append(candidate)
     keys = {candidate.key for candidates in by_id.values() for candidate in candidates}
-    shared = {key for (key,) in transaction.among(_SHARED_KEYS, _c.key, keys)}
+    shared = {key for (key,) in transaction.select_in(_SHARED_KEYS, _c.key, keys)}
     found, disputed = {}, {}
     for document, candidates in by_id.items():
         if len(candidates) > 1 or candidates[0].key in shared:
@@ -111,14 +111,14 @@ class _Resolver:
         for candidate in sorted(candidates, key=self._order):
             by_source[candidate.source].append(candidate)
         winners: list[VersionRef] = []
-        rivals: list[VersionRef] = []
+        conflicting: list[VersionRef] = []
         for source in sorted(by_source, key=lambda source: self._sources[source].rank):
             if live := self._live(by_source[source]):
                 winners.append(live[-1])
                 if self._sources[source].unique_ids:
-                    rivals += [live[-1], *self._rivals(live, by_source[source])]
-        distinct = list({each.hash: each for each in reversed(rivals)}.values())
-        distinct.sort(key=lambda each: each is not rivals[0])
+                    conflicting += [live[-1], *self._conflicting_versions(live, by_source[source])]
+        distinct = list({each.hash: each for each in reversed(conflicting)}.values())
+        distinct.sort(key=lambda each: each is not conflicting[0])
         shown = distinct[:_MAX_PLACES] if len(distinct) > 1 else []
         for in_order in by_source.values():
             if places := self._lost_change(in_order):
@@ -126,7 +126,10 @@ class _Resolver:
         return Resolution(winners, [str(place_of(self._deliveries[each.record])) for each in shown])
 
     def _lost_change(self, in_order: Sequence[VersionRef]) -> list[str]:
-        """The places of the winner and of a newer record, if only its file's name lets it win."""
+        """Find a changed record that loses only because an older file's name sorts later.
+
+        Return the winner's place and that record's, or nothing.
+        """
         last = in_order[-1]
         winner = self._deliveries[last.record]
         for candidate in reversed(in_order):
@@ -158,7 +161,7 @@ class _Resolver:
         are_enveloped = all(self._deliveries[each.record].enveloped for each in (one, other))
         return are_enveloped and one.key != other.key
 
-    def _rivals(
+    def _conflicting_versions(
         self, live: Sequence[VersionRef], everything: Sequence[VersionRef]
     ) -> list[VersionRef]:
         """The documents that came in one file or list with the winner, and are no mere update."""

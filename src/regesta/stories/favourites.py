@@ -23,7 +23,7 @@ def favourites_of(transaction: Transaction, user: User) -> list[str]:
 def favourites_among(transaction: Transaction, user: User, ids: Iterable[str]) -> set[str]:
     """Return those of the ids that are the user's favourites."""
     query = select(favourites.c.document).where(favourites.c.reader == user.id)
-    return {row.document for row in transaction.among(query, favourites.c.document, ids)}
+    return {row.document for row in transaction.select_in(query, favourites.c.document, ids)}
 
 
 def add_favourite(transaction: Transaction, user: User, catalogue: Catalogue, id: str) -> None:

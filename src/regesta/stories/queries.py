@@ -71,7 +71,7 @@ def read_stories(
     transaction: Transaction, user: User | None, ids: Iterable[str]
 ) -> dict[str, Story]:
     """Return those of the stories that the visitor may see, by id."""
-    rows = transaction.among(_visible_to(user), stories.c.id, map(storable, ids))
+    rows = transaction.select_in(_visible_to(user), stories.c.id, map(storable, ids))
     return {row.id: _story(row, user) for row in rows}
 
 

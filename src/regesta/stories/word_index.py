@@ -25,7 +25,7 @@ def index(transaction: Transaction, id: str, content: StoryContent) -> None:
     query = select(story_words.c.word, story_words.c.in_title).where(of_story)
     present = {(row.word, row.in_title) for row in transaction.rows(query)}
     stale = [word for word, _ in present - wanted]
-    transaction.change_among(delete(story_words).where(of_story), story_words.c.word, stale)
+    transaction.execute_in(delete(story_words).where(of_story), story_words.c.word, stale)
     transaction.insert(story_words, [(word, id, flag) for word, flag in wanted - present])
 
 

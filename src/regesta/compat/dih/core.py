@@ -47,7 +47,7 @@ class AdoptedCore(SolrSink):
         with closing(self), store.reading() as transaction:
             for delete_query in delete_queries:
                 for ids in chunks(self._core.matching(delete_query.query)):
-                    numbers = dict(transaction.among(latest, _c.key, map(storable, ids)))
+                    numbers = dict(transaction.select_in(latest, _c.key, map(storable, ids)))
                     found |= {it: None for it in ids if numbers.get(it, 0) <= delete_query.after}
         return list(found)
 
@@ -112,7 +112,7 @@ class AdoptedCore(SolrSink):
         rejected = select(_c.key).where(_c.cause.is_not(None), _c.missing.is_(None))
         for ids in chunks(self.ids()):
             found = orphans_among(transaction, ids, since)
-            kept = {key for (key,) in transaction.among(rejected, _c.key, found)}
+            kept = {key for (key,) in transaction.select_in(rejected, _c.key, found)}
             yield from (each for each in found if each not in kept)
 
     def _unknown_deletions(self, transaction: Transaction) -> Iterator[str]:

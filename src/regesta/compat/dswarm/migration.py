@@ -174,7 +174,11 @@ class _Migration:
                 return comparison
             for name, place in differing.items():
                 if self._native.pop(name, None) is None:
-                    what = "the record's fate" if name == _STATUS else f'"{name}"'
+                    what = (
+                        "whether the record is skipped or deleted"
+                        if name == _STATUS
+                        else f'"{name}"'
+                    )
                     raise RegestaError(f"{place}: {what} would differ, so nothing was written.")
                 self._kept[name] = f"its native rule differed on {place}"
 

@@ -119,11 +119,11 @@ class OpenSearchSink:
     def differing(self, documents: Sequence[Document]) -> Sequence[Document]:
         return [it for it, is_held in self._compared(documents, set()) if not is_held]
 
-    def holding(self, documents: Sequence[Document]) -> set[str]:
+    def unchanged_ids(self, documents: Sequence[Document]) -> set[str]:
         compared = self._compared(documents, self._schema.enriched_names())
         return {it.id or "" for it, is_held in compared if is_held}
 
-    def unadopted(self, ids: Sequence[str]) -> set[str]:
+    def ids_outside_owns(self, ids: Sequence[str]) -> set[str]:
         """Return the ids that the index holds and that the `owns` query does not match.
 
         Unlike a search, `_mget` also sees what another project has not committed yet.

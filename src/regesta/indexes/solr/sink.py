@@ -123,11 +123,11 @@ class SolrSink:
     def differing(self, documents: Sequence[Document]) -> Sequence[Document]:
         return [it for it, is_held in self._compared(documents, set()) if not is_held]
 
-    def holding(self, documents: Sequence[Document]) -> set[str]:
+    def unchanged_ids(self, documents: Sequence[Document]) -> set[str]:
         compared = self._compared(documents, self._project_schema.enriched_names())
         return {it.id or "" for it, is_held in compared if is_held}
 
-    def unadopted(self, ids: Sequence[str]) -> set[str]:
+    def ids_outside_owns(self, ids: Sequence[str]) -> set[str]:
         if not ids or (self._known and not self._known.count):
             return set()
         held = set(self._stored(ids, self._core.schema.key))

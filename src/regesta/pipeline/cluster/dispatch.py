@@ -180,7 +180,7 @@ class Dispatcher(Generic[Task, Answer]):
         self._polled_at = monotonic()
 
     def _take_back_overdue(self, in_hand: dict[int, str]) -> None:
-        """Take batches back from frozen workers. Any other ends a batch that takes too long."""
+        """Take batches back from frozen workers. One that responds enforces the limit itself."""
         for batch, worker in in_hand.items():
             sent = self._sent[batch]
             sent.taken_at = sent.taken_at or monotonic()

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from regesta.enrich.protocol import Enricher, Metered, Paced, Workplace
+from regesta.enrich.protocol import Enricher, Metered, ThrottledEnricher, Workplace
 from regesta.images.copies import Copies
 from regesta.model.document import to_json
 from regesta.pipeline.cluster.dispatch import open_dispatcher
@@ -53,8 +53,8 @@ def work_on_cluster(
 
     A service is asked by one worker at a time, so that its limit holds for all of them.
     """
-    at_once = 1 if isinstance(enricher, Metered | Paced) else settings.in_flight
-    pause = enricher.pause if isinstance(enricher, Paced) else 0
+    at_once = 1 if isinstance(enricher, Metered | ThrottledEnricher) else settings.in_flight
+    pause = enricher.pause if isinstance(enricher, ThrottledEnricher) else 0
     tasks = ((len(batch), batch) for batch in _spaced(_without_repeats(batches), pause))
     kind = _EnrichmentKind(store, workplace.copies, task)
     crash, in_a_row = None, 0

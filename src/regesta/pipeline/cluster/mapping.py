@@ -18,7 +18,7 @@ from regesta.pipeline.batch import MappingJob
 from regesta.pipeline.cluster.dispatch import Dispatcher, Tag
 from regesta.pipeline.cluster.tasks import KILLS_ITS_WORKER, decode, encode
 from regesta.pipeline.mapper import Task, TaskResult, map_and_pack
-from regesta.store.packing import MappingResult, PackedRecord, Packer
+from regesta.store.packing import PackedRecord, PackedResult, Packer
 
 _LEVEL = -1  # of compression: the coordinator's time is scarcer than bandwidth
 
@@ -36,7 +36,7 @@ class MappingMessage(Struct):
 
 
 class _MappingAnswer(Struct):
-    results: list[MappingResult]
+    results: list[PackedResult]
     repairs: dict[str, int]
     misses: list[tuple[tuple[str, str], int]]
     warnings: dict[str, int]
@@ -81,7 +81,7 @@ class MappingKind:
         return replace(task, pieces=task.pieces[part], stored=task.stored[part])
 
     def join(self, answers: Sequence[TaskResult]) -> TaskResult:
-        all_results, all_remarks = list[MappingResult](), Remarks()
+        all_results, all_remarks = list[PackedResult](), Remarks()
         for results, remarks in answers:
             all_results += results
             all_remarks.repairs += remarks.repairs
@@ -95,7 +95,7 @@ class MappingKind:
 
     def reject(self, task: Task, detail: str) -> TaskResult:
         [data] = task.packer.pack_records(task.pieces) or [b""]  # a stored record has none
-        return [MappingResult(None, cause=KILLS_ITS_WORKER, detail=detail, data=data)], Remarks()
+        return [PackedResult(None, cause=KILLS_ITS_WORKER, detail=detail, data=data)], Remarks()
 
 
 @lru_cache(maxsize=4)
@@ -114,10 +114,10 @@ def answer_to(task: MappingMessage, job: MappingJob, dictionary: Callable[[int],
     for at, reject in task.rejects.items():
         pieces.insert(at, reject)
     packer = Packer(*(dictionary(number) if number else b"" for number in task.dictionaries))
-    results, said = map_and_pack(
+    results, remarks = map_and_pack(
         Task(task.source, task.fingerprint, job, packer, pieces, task.stored)
     )
     if any(it.detail and it.detail.startswith("MemoryError") for it in results):
         raise MemoryError  # a step blames its record, but the batch or the worker may be at fault
-    remarks = dict(said.repairs), list(said.misses.items()), dict(said.warnings)
+    remarks = dict(remarks.repairs), list(remarks.misses.items()), dict(remarks.warnings)
     return encode(_MappingAnswer(results, *remarks))

@@ -121,7 +121,7 @@ def pending_batches(project: Project, store: Store, name: str) -> Iterator[Input
         after = rows[-1].document
 
 
-def due_batches(
+def dry_run_batches(
     store: Store,
     enricher: Enricher,
     workplace: Workplace,

@@ -30,7 +30,7 @@ from regesta.pipeline.enrichment.report import (
     enricher_statuses,
 )
 from regesta.pipeline.enrichment.scheduling import (
-    due_batches,
+    dry_run_batches,
     pending_batches,
     reschedule_all,
     schedule_enrichments,
@@ -156,7 +156,7 @@ class _Update:
         enricher, status = self._project.enrichers[name], EnricherStatus()
         try:
             status.model = (task := self._model_of(name)).model
-            batches = due_batches(self._store, enricher, self._workplace, task, status)
+            batches = dry_run_batches(self._store, enricher, self._workplace, task, status)
             self._approve_cost(name, batches)
             deque(batches, maxlen=0)  # counts them if there was no cost to work out
         except RegestaError as error:

@@ -51,13 +51,18 @@ _Item = TypeVar("_Item")
 
 _LONGEST_LINK = 2000  # a data: URL may hold a whole image
 
-Consent = Callable[[dict[str, int]], bool]  # gets the number of downloads by host, and may decline
+ConfirmDownloads = Callable[
+    [dict[str, int]], bool
+]  # gets the number of downloads by host, and may decline
 
 _HOSTS_AT_ONCE = 4
 
 
 def update_images(
-    project: Project, download: Consent | None = None, retry: bool = False, jobs: int | None = None
+    project: Project,
+    download: ConfirmDownloads | None = None,
+    retry: bool = False,
+    jobs: int | None = None,
 ) -> ImageReport:
     """Do what a run does for images, for as long as it takes.
 
@@ -75,7 +80,10 @@ def update_images(
 
 
 def image_step(
-    project: Project, mappings: Sequence[Mapping], jobs: int | None, on_downloads: Consent | None
+    project: Project,
+    mappings: Sequence[Mapping],
+    jobs: int | None,
+    on_downloads: ConfirmDownloads | None,
 ) -> ImageReport:
     """Update the images at the end of a run. A failure is only noted, as the records are in."""
     if not project.schema.shows("image"):
@@ -201,7 +209,10 @@ def _images_locked(job: _ImageJob) -> Iterator[None]:
 
 
 def _update(
-    job: _ImageJob, consent: Consent | None, jobs: int | None, mappings: Sequence[Mapping] = ()
+    job: _ImageJob,
+    consent: ConfirmDownloads | None,
+    jobs: int | None,
+    mappings: Sequence[Mapping] = (),
 ) -> bool:
     """Do each part of an update, and return whether any document had changed."""
     has_changed = _update_links(job.project, job.store, mappings)
@@ -226,7 +237,7 @@ def _remove_unused_copies(job: _ImageJob) -> None:
 def _update_links(project: Project, store: Store, mappings: Sequence[Mapping]) -> bool:
     """Store the links of the documents that have changed, and return whether any has.
 
-    A catalogue whose `mappings` give no image is not read.
+    The documents are not read if none of the `mappings` can give an image.
     """
     finder = LinkFinder(project.schema, project.images)
     with store.writing() as transaction:
@@ -347,7 +358,7 @@ class _LocalImages:
             )
 
 
-def _update_remote(job: _ImageJob, consent: Consent | None) -> None:
+def _update_remote(job: _ImageJob, consent: ConfirmDownloads | None) -> None:
     """Measure the images that stay on a IIIF server and, given `consent`, download the others."""
     tasks = _pending_tasks(job, "iiif") if job.project.images.hosts else []
     preparer = None

@@ -15,8 +15,8 @@ from msgspec import Struct, field
 from regesta import net
 from regesta.model.harvest import (
     MAX_ABSENT,
+    AskAbsentKeys,
     Closed,
-    Closing,
     Event,
     Opened,
     Page,
@@ -257,7 +257,7 @@ class _OaiHarvest:
 
     def _close(self, counts_as_sweep: bool) -> Iterator[Event]:
         progress = self._progress
-        closing = Closing(PART, progress.state())
+        closing = AskAbsentKeys(PART, progress.state())
         absent = yield from ask(closing)
         if absent:
             self._refuse_vanished_sets()

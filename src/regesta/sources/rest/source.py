@@ -20,8 +20,8 @@ from regesta.formats.text import as_bytes, to_text
 from regesta.formats.xml.tags import TAG, as_text
 from regesta.model.document import DELETED
 from regesta.model.harvest import (
+    AskAbsentKeys,
     Closed,
-    Closing,
     Event,
     Opened,
     Page,
@@ -95,7 +95,7 @@ class RestSource(RemoteSource[RestState]):
         yield Opened(PART, progress.state())
         pager = yield from listing.read({})
         if pager.may_have_skipped or pager.looks_capped(progress.size):
-            absent = yield from ask(Closing(PART, progress.state()))
+            absent = yield from ask(AskAbsentKeys(PART, progress.state()))
             if absent:
                 pager = yield from listing.read({})
                 pager.check_not_capped(progress.size)
