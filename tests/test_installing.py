@@ -41,6 +41,7 @@ def install(folder, **variables):
     return lambda *arguments: call(*command, *arguments, cwd=folder, PYTHONPATH=path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("compiler", "path"), [({"CFLAGS": "-O0 -g0"}, "fast"), ({"CC": "no-such-compiler"}, "slow")]
 )

@@ -8,6 +8,7 @@ from regesta import ConfigError, backup, export
 from support.projects import MAPPING, books
 
 
+@pytest.mark.slow
 def test_a_night_from_the_first_run_to_a_hold_and_its_undoing(plain_library, regesta, tmp_path):
     library = plain_library
     library.map_with(MAPPING)

@@ -76,6 +76,7 @@ def end(*containers):
         assert {line["level"] for line in each.logs()} == {"info"}, each.process.output
 
 
+@pytest.mark.kubectl
 def test_the_pods_harvest_enrich_and_serve_as_two_replicas(
     stage, servers, bucket, tiny_siglip, rabbitmq
 ):
@@ -125,6 +126,7 @@ def test_the_pods_harvest_enrich_and_serve_as_two_replicas(
     assert not any(PASSWORD in each.process.output for each in stage.containers)
 
 
+@pytest.mark.kubectl
 def test_the_compose_services_harvest_enrich_and_serve_from_a_shared_folder(stage, servers):
     settings = tomlkit.parse((DEPLOY / "project/regesta.toml").read_text())
     del settings["enrich"]["embeddings"]  # its worker has the command of the pod above

@@ -19,6 +19,7 @@ def is_kedas(resource):
     return resource["apiVersion"].startswith("keda.sh/")
 
 
+@pytest.mark.kubectl
 def test_the_manifests_fit_the_strict_schemas_of_kubernetes():
     own = [each for each in resources() if not is_kedas(each)]
     for each in own:
@@ -28,6 +29,8 @@ def test_the_manifests_fit_the_strict_schemas_of_kubernetes():
         kubernetes_validate.validate(own[0] | {"dtaa": {}}, "1.36", strict=True)
 
 
+@pytest.mark.npm
+@pytest.mark.kubectl
 def test_the_autoscaler_fits_the_schemas_of_keda(tmp_path):
     install_package(Path(__file__).parent / "keda", tmp_path)
     given = json.dumps([*filter(is_kedas, resources())])
@@ -41,6 +44,7 @@ def test_the_compose_file_fits_the_compose_specification():
     assert done.returncode == 0, done.stdout
 
 
+@pytest.mark.kubectl
 def test_no_container_is_root_writes_to_its_image_or_lacks_limits():
     (user,) = (it["value"] for it in dockerfile().structure if it["instruction"] == "USER")
     assert (user, len(pods()), len(services())) == ("10001:10001", 4, 4)
@@ -55,6 +59,7 @@ def test_no_container_is_root_writes_to_its_image_or_lacks_limits():
         assert set(service["deploy"]["resources"]["limits"]) == {"cpus", "memory"}
 
 
+@pytest.mark.kubectl
 def test_secrets_are_only_referred_to():
     assert "Secret" not in {each["kind"] for each in resources()}
     texts = [path.read_text() for path in DEPLOY.rglob("*.*ml")]
@@ -62,6 +67,7 @@ def test_secrets_are_only_referred_to():
     assert passwords == {"${STORE_PASSWORD:?}", "${BROKER_PASSWORD:?}"}
 
 
+@pytest.mark.kubectl
 def test_every_volume_that_is_mounted_exists():
     for pod in pods().values():
         mounted = [it["name"] for it in pod["containers"][0]["volumeMounts"]]

@@ -12,6 +12,8 @@ from regesta.search.topics import smart_keywords
 from support.engines import ENGINES, counts, ids, new_sink
 from support.images import Museum
 
+pytestmark = pytest.mark.ai
+
 SHIPS = ["Ships in the harbour", "A ship under sail", "Ships at sail in a harbour"]
 HORSES = ["Pferd und Reiter, Inv. 12", "Der Reiter mit dem Pferd", "Pferd im Stall, Kat. Nr. 3"]
 FLOWERS = ["Tulpen in een vaas", "Een vaas met tulpen", "Tulpen van de tuin"]

@@ -9,6 +9,8 @@ from support import ROOT
 from support.engines import ids
 from support.images import picture
 
+pytestmark = pytest.mark.ai
+
 
 @pytest.fixture
 def folder(tmp_path):

@@ -103,6 +103,7 @@ def test_a_bad_image_costs_only_itself_and_is_reported_once(museum):
     assert museum.run().images.prepared == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("mishap", "cause", "tried_again"),
     [

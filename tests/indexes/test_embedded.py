@@ -76,6 +76,7 @@ def overwrite_middle(folder, ending):
     path.write_bytes(content)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["fast", "fieldnorm", "idx", "pos", "store", "term", "del"])
 def test_damage_inside_a_file_is_noticed_and_mended_by_the_next_run(plain_library, ending):
     for count in (2000, 1999):

@@ -231,6 +231,8 @@ def test_the_address_of_a_handler_stands_for_its_core(core):
     assert core.ids() == ["a"]
 
 
+@pytest.mark.standalone_solr
+@pytest.mark.solr
 def test_login_and_tls(tmp_path):
     authority, password = trustme.CA(), "s3cret/p@ss"
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")

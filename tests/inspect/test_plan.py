@@ -3,6 +3,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -137,6 +138,7 @@ def totals(before, after):
     return len(after.keys() - before.keys()), updated, len(before.keys() - after.keys())
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(RECORDS, RECORDS, st.lists(MAPPINGS, min_size=4, max_size=4), st.booleans())
 def test_the_run_does_exactly_what_the_plan_said(first, second, mappings, swapped):

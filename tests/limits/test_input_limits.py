@@ -35,6 +35,7 @@ def long_record(megabytes):
     return gzip.compress(b'{"text": "%b"}\n' % (b"a" * megabytes * MB), compresslevel=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("make", "below", "above", "message"),
     [

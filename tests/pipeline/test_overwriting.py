@@ -67,6 +67,7 @@ def test_a_sink_does_not_overwrite_the_store(library, regesta, name):
     assert len(library.documents()) == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [

@@ -163,7 +163,7 @@ def test_a_question_whose_answer_is_lost_stops_the_source_before_it_closes_its_l
         yield from ask(AskAbsentKeys("", {}))
         yield Closed("", {})
 
-    with pytest.raises(TypeError, match="Closing got no answer"):
+    with pytest.raises(TypeError, match="AskAbsentKeys got no answer"):
         list(harvest())
 
 

@@ -122,6 +122,7 @@ def test_a_lost_store_and_a_failing_source_clear_no_sink(plain_library):
     assert (ids_in(library), library.lines("all.jsonl")) == (["b0", "b1"], books(2))
 
 
+@pytest.mark.standalone_solr
 def test_a_core_that_was_down_catches_up(plain_library, core):
     library = plain_library
     library.settings["sinks"] = {"core": {"solr": core.url}}
@@ -185,6 +186,7 @@ def test_orphans_wait_for_a_source_that_failed_and_are_held_beside_rejects(plain
     assert (library.run().exit_status, core.ids()) == (0, ["b0", "b1", "theirs"])
 
 
+@pytest.mark.standalone_solr
 def test_a_refused_document_is_a_reject_that_holds_up_nothing(plain_library, core):
     library = plain_library
     library.settings["sinks"] = {"core": {"solr": core.url}}

@@ -313,6 +313,7 @@ def killer():
         yield killer
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_every_sink_ends_equal_to_a_clean_rebuild(plain_library, killer, seed):
     live_through(plain_library, killer, seed)

@@ -130,6 +130,7 @@ def test_nothing_shows_before_the_commit(location):
         assert list(sink.ids()) == ["a"]
 
 
+@pytest.mark.standalone_solr
 def test_a_wiped_sink_is_noticed(location):
     stamp = location.deliver(SALT)
     location.wipe()
@@ -137,6 +138,7 @@ def test_a_wiped_sink_is_noticed(location):
         assert location.condition is Condition.UNKNOWN
 
 
+@pytest.mark.standalone_solr
 def test_a_sink_restored_from_an_older_copy_is_noticed(location):
     stamp = location.deliver(SALT, BREAD)
     location.back_up()

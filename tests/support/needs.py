@@ -29,11 +29,14 @@ NEEDS = {
 def pytest_configure(config):
     for need in NEEDS:
         config.addinivalue_line("markers", f"{need}: see docs/development.md")
+    config.addinivalue_line("markers", "standalone_solr: left out with --solr-cloud")
     config.addinivalue_line("markers", "slow: takes many seconds, so only CI runs it unasked")
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--solr-cloud"):
+        items[:] = [item for item in items if not item.get_closest_marker("standalone_solr")]
     for item in items:
         values = item.callspec.params.values() if hasattr(item, "callspec") else ()
         given = {value for value in values if isinstance(value, str)}

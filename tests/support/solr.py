@@ -103,7 +103,7 @@ class Collection(Core):
         self._spares = spares
 
     def down(self):
-        pytest.skip("only a standalone core's files can be swapped")
+        pytest.fail("only a standalone core can be taken down: add pytest.mark.standalone_solr")
 
     def drop(self):
         """A collection takes seconds to make, so one whose schema is fixed is used again."""

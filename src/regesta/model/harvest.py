@@ -140,8 +140,8 @@ def clock_setback(
 ) -> timedelta:
     """How far a server's clock was put back between two readings.
 
-    Changes made after that have timestamps from before the first reading, so a harvest that asks for
-    what has changed since then would miss them.
+    Changes made after that have timestamps from before the first reading, so a harvest that asks
+    for what has changed since then would miss them.
     """
     if then is None or now is None:
         return timedelta()

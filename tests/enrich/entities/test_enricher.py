@@ -10,6 +10,8 @@ from regesta.store.documents import save_decision
 from support.engines import ENGINES, new_sink
 from support.entities import Museum, make_model
 
+pytestmark = pytest.mark.ai
+
 HARBOUR = {"description": "🖼 Der Hafen in Lindau."}
 
 

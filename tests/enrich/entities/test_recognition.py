@@ -12,6 +12,8 @@ from regesta.enrich.entities.values import mentions_in
 from regesta.enrich.languages import likeliest_language
 from support import unavailable
 
+pytestmark = pytest.mark.ai
+
 
 @cache
 def model(language):

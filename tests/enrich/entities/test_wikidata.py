@@ -14,6 +14,8 @@ from regesta.version import VERSION
 from support.entities import Museum
 from support.wikidata import Wikidata, down, item, limiting, person, place, read_only, slow
 
+pytestmark = pytest.mark.ai
+
 OBJECTS = [{"description": "Der Hafen in Lindau."}, {"title": "Ada Holm"}]
 
 

@@ -18,6 +18,8 @@ def apollo(tmp_path_factory):
     return install_package(Path(__file__).parent / "apollo", tmp_path_factory.mktemp("apollo"))
 
 
+@pytest.mark.slow
+@pytest.mark.npm
 def test_apollo_composes_the_subgraph_and_its_gateway_resolves_objects(apollo, museum):
     query = """{
       highlights { title { content } images { file { name } project { id } } }

@@ -119,5 +119,5 @@ def answer_to(task: MappingMessage, job: MappingJob, dictionary: Callable[[int],
     )
     if any(it.detail and it.detail.startswith("MemoryError") for it in results):
         raise MemoryError  # a step blames its record, but the batch or the worker may be at fault
-    remarks = dict(remarks.repairs), list(remarks.misses.items()), dict(remarks.warnings)
-    return encode(_MappingAnswer(results, *remarks))
+    encodable = dict(remarks.repairs), list(remarks.misses.items()), dict(remarks.warnings)
+    return encode(_MappingAnswer(results, *encodable))
