@@ -15,7 +15,7 @@ NAMES = [
     "dswarm",
     "formats",
     "store",
-    "insight",
+    "plan_and_why",
     "workbench",
     "serve",
     "portal",
