@@ -16,7 +16,7 @@ _EDITS = {
 
 def run(bench: Bench, records: int = SLUB_RECORDS) -> None:
     label = f"{records:,} records"
-    small, large = filled_project(bench, "insight", _FEW), filled_project(bench, "insight", records)
+    small, large = filled_project(bench, "plan", _FEW), filled_project(bench, "plan", records)
     for what, identifier in (("a record", _first_id(small)), ("an unknown id", "no-such-id")):
         status = 1 if identifier == "no-such-id" else 0
         few, many = (

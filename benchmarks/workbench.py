@@ -61,5 +61,5 @@ def _preview(client: httpx.Client, text: str, number: int) -> float:
     started = time.perf_counter()
     shown = client.post("api/preview", json=question).json()["answer"]
     elapsed = time.perf_counter() - started
-    assert (shown["number"], shown["problems"], bool(shown["fate"])) == (number, [], True)
+    assert (shown["number"], shown["problems"], bool(shown["status"])) == (number, [], True)
     return elapsed * 1000
