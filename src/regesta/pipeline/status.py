@@ -29,7 +29,7 @@ from regesta.store.hidden import Reason, count_hidden
 from regesta.store.holds import Hold, SourceLimits, count_documents, stored_holds
 from regesta.store.sinks import find_sinks
 from regesta.store.sources import all_sources, match_sources, source_row
-from regesta.store.sweep import count_spared
+from regesta.store.sweep import count_spared, was_read_whole
 from regesta.store.transaction import Row, Transaction
 
 
@@ -264,7 +264,7 @@ def _spared_problem(transaction: Transaction, source: int, rejects: int) -> str 
     After a harvest that fell short, all that it missed is spared, and that has its own problem.
     """
     row = source_row(transaction, source)
-    if not rejects or row.harvest or row.problem or row.damage:
+    if not rejects or not was_read_whole(row):
         return None
     if (spared := count_spared(transaction, source)) <= rejects:
         return None

@@ -34,12 +34,17 @@ def sweep(store: Store, source: int, run: int, is_complete: bool) -> None:
         after = rows[-1].id
 
 
+def was_read_whole(source: Row) -> bool:
+    """Whether a source's last harvest came to its end, with no problem and no damaged file."""
+    return not (source.harvest or source.problem or source.damage)
+
+
 def release_spared(transaction: Transaction, source: Row, run: int) -> bool:
     """Sweep the records that are spared only because of a reject without a key.
 
     Nothing is swept unless the source was read whole. Return whether any record was.
     """
-    if source.harvest or source.problem or source.damage:
+    if not was_read_whole(source):
         return False
     query = select(_c.id, _c.key, _c.fate, _c.missing).where(_c.source == source.id, *_UNDECIDED)
     count = 0
