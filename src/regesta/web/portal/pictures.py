@@ -8,7 +8,8 @@ from msgspec import Struct
 from regesta.search.pictures import Picture
 from regesta.web.portal.links import LicenceLink, licence_link, web_link
 
-_LARGE, _SMALL = 1200, 160  # pixels
+THUMBNAIL = 480  # pixels, on a card or in a list of objects
+_LARGE, _SMALL = 1200, 160  # pixels, in the viewer and below it
 
 
 class PictureViewer(Struct):

@@ -28,8 +28,8 @@ from regesta.web.portal.i18n import Translator
 from regesta.web.portal.labels import COLOURS, ENTITY_IDS, FieldLabels
 from regesta.web.portal.links import object_path
 from regesta.web.portal.parameters import LAST_PAGE, PAGE_SIZE, ResultView, SearchParameters
+from regesta.web.portal.pictures import THUMBNAIL
 
-_THUMBNAIL = 480  # pixels
 _SIMILAR_OBJECTS = 6  # on an object's page
 _GRID_SHARE = 1 / 3  # of a page's hits must have a picture, for a grid
 _MAP_SHARE = 2 / 3  # of the collection must have a point, for a map
@@ -190,7 +190,7 @@ def _thumbnail(pictures: Sequence[Picture], matched: str | None) -> str | None:
     """Return a thumbnail of the picture that matched the search, or else of the first."""
     shown = (it for it in pictures if it.is_shown)
     picture = min(shown, key=lambda it: it.link.key != matched, default=None)
-    return picture.thumbnail(_THUMBNAIL) if picture else None
+    return picture.thumbnail(THUMBNAIL) if picture else None
 
 
 def _last_page(results: Results) -> int:

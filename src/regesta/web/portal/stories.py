@@ -21,11 +21,10 @@ from regesta.web.portal.documents import DocumentSummary
 from regesta.web.portal.i18n import SOURCE_LANGUAGE, Translator
 from regesta.web.portal.links import LicenceLink, licence_link, object_path
 from regesta.web.portal.parameters import PAGE_SIZE, SearchParameters
-from regesta.web.portal.pictures import PictureViewer, picture_viewer
+from regesta.web.portal.pictures import THUMBNAIL, PictureViewer, picture_viewer
 from regesta.web.portal.results import cards_of
 from regesta.web.site import Site
 
-_THUMBNAIL = 480  # pixels
 _TRIED_FOR_A_COVER = 6  # objects
 _STORIES_ABOVE_HITS = 3
 _STARS = {str(stars): stars for stars in range(1, MAX_STARS + 1)}
@@ -75,7 +74,7 @@ def object_views(
     formatter, pictures, shown = site.collection.formatter(), site.catalogue.pictures(items), {}
     for item in items:
         view = picture_viewer(pictures[item.id], None)
-        thumbnail = view.picture.thumbnail(_THUMBNAIL) if view.picture else None
+        thumbnail = view.picture.thumbnail(THUMBNAIL) if view.picture else None
         summary = formatter.summary(item.fields, translator)
         shown[item.id] = StoryObjectView(item.id, object_path(item.id), summary, view, thumbnail)
     return shown
