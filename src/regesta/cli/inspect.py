@@ -11,7 +11,6 @@ import click
 
 import regesta
 from regesta.cli.options import (
-    PROJECT_FILE,
     dswarm_options,
     jobs_option,
     json_option,
@@ -36,6 +35,7 @@ from regesta.errors import ConfigError, RegestaError
 from regesta.inspect.humanize import abridged, counted, format_name, percent
 from regesta.mapping.protocol import MappingSpec
 from regesta.pipeline.output import check_destinations
+from regesta.project import PROJECT_FILE
 
 if TYPE_CHECKING:
     from regesta.inspect.lineage import FieldLineage, LineageInput

@@ -14,12 +14,11 @@ import click
 import regesta
 from regesta.formats.format import ReadOptions
 from regesta.mapping.protocol import DswarmSettings
+from regesta.project import PROJECT_FILE
 
 if TYPE_CHECKING:
     from regesta.mapping.protocol import Params
     from regesta.project.project import Project
-
-PROJECT_FILE = "regesta.toml"  # not taken from the project loader, which is slow to import
 
 
 # Input and mappings

@@ -32,6 +32,7 @@ from regesta.model.record import Notice, Piece, Place, Record, Reject
 from regesta.model.sink import Refusal, Writer
 from regesta.permissions import open_privately
 from regesta.pipeline.report import Report
+from regesta.project import PROJECT_FILE
 from regesta.sinks.atomic_file import has_content, refuse_database
 
 REJECTS_SUFFIX = ".rejects.jsonl"
@@ -197,7 +198,7 @@ def check_destinations(
             )
         if name.is_file():
             refuse_database(name)
-        if name.name == "regesta.toml":
+        if name.name == PROJECT_FILE:
             raise ConfigError(f"{name} is a project file. Name another file as the {purpose}.")
 
 

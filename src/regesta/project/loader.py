@@ -24,6 +24,7 @@ from regesta.model.schema import OPEN, Schema
 from regesta.model.schema_loader import load_schema, schema_from_table
 from regesta.model.settings import read_settings
 from regesta.model.sink import Sink
+from regesta.project import PROJECT_FILE
 from regesta.project.project import (
     STATE_FOLDER,
     STORE_FILE,
@@ -38,7 +39,6 @@ from regesta.sources.files import FileSource
 from regesta.sources.registry import open_source
 from regesta.store.holds import SourceLimits
 
-PROJECT_FILE = "regesta.toml"
 STORE_VARIABLE = "REGESTA_STORE"
 
 _CHECKED_ELSEWHERE = ("store", "file", "files", "mapping")  # by `Project.check_output`

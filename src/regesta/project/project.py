@@ -16,6 +16,7 @@ from regesta.mapping.protocol import MappingSpec
 from regesta.model.harvest import Source
 from regesta.model.schema import OPEN, Schema
 from regesta.model.sink import Sink
+from regesta.project import PROJECT_FILE
 from regesta.project.secrets import Secrets
 from regesta.sinks.files import SnapshotFile
 from regesta.sources.files import FileSource
@@ -114,7 +115,7 @@ class Project:
             endings = ("", "-wal", "-shm", "-journal", ".moved")
             if str(target) in (f"{store}{ending}" for ending in endings):
                 return "the store itself"
-        if (self.file and target == self.file.resolve()) or target.name == "regesta.toml":
+        if (self.file and target == self.file.resolve()) or target.name == PROJECT_FILE:
             return "the project file"
         if any(target == each.resolve() for each in self.named_files):
             return "a file that the project's settings name"

@@ -24,7 +24,7 @@ from regesta.inspect.humanize import format_name
 from regesta.inspect.names import slugify
 from regesta.inspect.source_fields import DUBLIN_CORE, is_deletion, kind_of
 from regesta.model.record import Piece, Record, Reject
-from regesta.project.loader import PROJECT_FILE
+from regesta.project import PROJECT_FILE
 from regesta.scaffold.source import FoundSource
 
 MAPPINGS_FOLDER = "mappings"

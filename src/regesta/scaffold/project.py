@@ -19,8 +19,7 @@ from regesta.model.schema import Role
 from regesta.pipeline.convert import PathName, PathNames, as_names
 from regesta.pipeline.report import Report
 from regesta.processes.pool import Pool
-from regesta.project import toml_text
-from regesta.project.loader import PROJECT_FILE
+from regesta.project import PROJECT_FILE, toml_text
 from regesta.scaffold.fields import describe_fields
 from regesta.scaffold.files import MAPPINGS_FOLDER, find_in_files
 from regesta.scaffold.keys import find_key

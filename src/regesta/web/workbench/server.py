@@ -10,7 +10,7 @@ from regesta.errors import ConfigError
 from regesta.formats.format import ReadOptions
 from regesta.mapping.protocol import DswarmSettings, MappingSpec, Params
 from regesta.pipeline.convert import PathName, PathNames, as_names
-from regesta.project.loader import PROJECT_FILE
+from regesta.project import PROJECT_FILE
 from regesta.web.server import listen, require_web_extra, serve_app
 
 PORT = 8001

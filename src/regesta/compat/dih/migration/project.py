@@ -34,7 +34,7 @@ from regesta.model.document import CHILDREN, DELETED, Fields
 from regesta.model.harvest import Page, Source
 from regesta.model.record import Record
 from regesta.model.schema import Field, Schema
-from regesta.project.loader import PROJECT_FILE
+from regesta.project import PROJECT_FILE
 from regesta.sources.sql.source import SqlSource
 from regesta.sql.database import Database
 
